@@ -1,0 +1,1 @@
+"""Covariance functions, their parameters, their algebra and their text form."""

@@ -1,0 +1,1 @@
+"""Ways to condition a process on noisy values."""

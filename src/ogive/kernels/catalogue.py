@@ -1,0 +1,21 @@
+"""The kernels that the text form knows by name."""
+
+from typing import Any
+
+from ogive.kernels.categorical import Categorical
+from ogive.kernels.linear import Constant, Linear
+from ogive.kernels.periodic import Cosine, Periodic
+from ogive.kernels.radial import RBF, Matern, RationalQuadratic
+from ogive.kernels.warped import Warped
+
+KERNELS: dict[str, Any] = {
+    "rbf": RBF,
+    "matern": Matern,
+    "rational_quadratic": RationalQuadratic,
+    "periodic": Periodic,
+    "cosine": Cosine,
+    "linear": Linear,
+    "constant": Constant,
+    "categorical": Categorical,
+    "warped": Warped,
+}

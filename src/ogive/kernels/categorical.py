@@ -1,0 +1,55 @@
+"""A kernel for labels, which have no order and no distance."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.columns import Column
+from ogive.kernels.elementary import Elementary
+from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.parameters import AMPLITUDE, Guess, Role
+from ogive.kernels.survey import Survey
+
+
+class Categorical(Elementary):
+    """sd², times `correlation` for each column in which two rows differ. At 0 the groups are independent."""
+
+    roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "correlation": Role("fraction", per_column=True)}
+    takes_categories = True
+
+    def __init__(self, sd: Any = None, correlation: Any = None, *, columns: Any = None) -> None:
+        super().__init__(sd, correlation=correlation, columns=columns)
+
+    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+        categories = [j for j, column in enumerate(columns) if column.kind == "category"]
+        return categories or list(range(len(columns)))
+
+    @property
+    def stationary(self) -> bool:
+        return True
+
+    @property
+    def smoothness(self) -> float:
+        return math.inf
+
+    def unit(self, pairs: Pairs) -> Array:
+        unit = np.ones(pairs.shape)
+        for j, correlation in enumerate(self.each("correlation", pairs.width)):
+            unit *= np.where(pairs.left(j) == pairs.right(j), 1.0, correlation)
+        return unit
+
+    def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        unit, correlations = self.unit(pairs), enumerate(self.each("correlation", pairs.width))
+        parts = [(1 - rho) * unit * (pairs.left(j) != pairs.right(j)) for j, rho in correlations]
+        return unit, self.gather("correlation", parts)
+
+    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
+        return np.zeros((pairs.width, *pairs.shape))
+
+    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+        if name == "correlation":
+            return Guess(0.5, 3.0, (1e-6, 1 - 1e-9), (0.5,))
+        return super().guess(name, columns, survey)

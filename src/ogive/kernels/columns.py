@@ -1,0 +1,51 @@
+"""What a kernel knows of its inputs: each column's name and kind."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ogive.errors import OgiveError, alternatives
+
+Choice: TypeAlias = tuple[int | str, ...]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Dates are held as days since 1970, durations as days, and categories as codes."""
+
+    label: str
+    kind: Literal["number", "date", "duration", "category"] = "number"
+
+    @property
+    def is_time(self) -> bool:
+        return self.kind in ("date", "duration")
+
+
+def numbered_columns(width: int) -> tuple[Column, ...]:
+    return tuple(Column(f"x{position}" if width > 1 else "x") for position in range(width))
+
+
+def as_choice(columns: Any) -> Choice | None:
+    """A user's `columns=` as a tuple of names and positions."""
+    if columns is None:
+        return None
+    listed = [columns] if isinstance(columns, str) or not np.iterable(columns) else list(columns)
+    if not listed or any(isinstance(c, bool) or not isinstance(c, str | int | np.integer) for c in listed):
+        raise OgiveError(f"columns must be a name, a position or a list of them, got {columns!r}")
+    return tuple(str(c) if isinstance(c, str) else int(c) for c in listed)
+
+
+def positions_of(choice: Choice, columns: Sequence[Column]) -> list[int]:
+    labels = [column.label for column in columns]
+    found = []
+    for wanted in choice:
+        if isinstance(wanted, str) and wanted not in labels:
+            raise OgiveError(f"the kernel asks for a column {wanted!r}; {alternatives(wanted, labels)}")
+        if isinstance(wanted, int) and not -len(labels) <= wanted < len(labels):
+            raise OgiveError(f"the kernel asks for column {wanted}, but x has {len(labels)}; positions start at 0")
+        found.append(labels.index(wanted) if isinstance(wanted, str) else wanted % len(labels))
+    if len(set(found)) < len(found):
+        raise OgiveError(f"columns={list(choice)} names a column twice; name each once")
+    return found

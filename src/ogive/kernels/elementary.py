@@ -1,0 +1,186 @@
+"""The base of kernels that have a formula of their own: sd² times a unit kernel, on chosen columns."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.base import Kernel
+from ogive.kernels.columns import Column, as_choice, positions_of
+from ogive.kernels.durations import Duration
+from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, Role, Setting
+from ogive.kernels.parametrised import Named
+from ogive.kernels.survey import Survey
+
+NUDGE = 1e-5  # central differences are most accurate near the cube root of the rounding error
+
+
+class Elementary(Named, Kernel):
+    """Subclasses write `unit`. Derivatives that they leave out are taken by central differences.
+
+    `shape = {"power": 1.5}` on a subclass adds a positive, unit-free parameter with that typical value.
+    """
+
+    roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE}
+    shape: ClassVar[dict[str, float]] = {}
+    amplitude: ClassVar[str] = "sd"
+    takes_categories: ClassVar[bool] = False
+    positions: tuple[int, ...] = ()  # of this kernel's columns among the inputs, once bound
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.roles = cls.roles | {name: Role(typical=value) for name, value in cls.shape.items()}
+
+    def __init__(self, sd: Any = None, *, columns: Any = None, **others: Any) -> None:
+        super().__init__(sd=sd, **others)
+        self.columns = as_choice(columns)
+
+    @abstractmethod
+    def unit(self, pairs: Pairs) -> Array:
+        """The kernel at sd = 1, as a new array. The pairs hold only this kernel's columns."""
+
+    def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        """`unit`, and its slopes for the learned parameters that come after sd."""
+        return self.unit(pairs), [self._numeric_slope(pairs, name) for name in self._learned_after_sd()]
+
+    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
+        """∂unit/∂a for each column."""
+        raise OgiveError(f"{self.name} has no derivative by its inputs; give it a unit_gradient method")
+
+    @property
+    def stationary(self) -> bool:
+        return False
+
+    @property
+    def smoothness(self) -> float:
+        return 0
+
+    def leaves(self) -> list[Kernel]:
+        return [self]
+
+    def options(self) -> dict[str, Any]:
+        return {} if self.columns is None else {"columns": list(self.columns)}
+
+    def values(self, pairs: Pairs) -> Array:
+        unit = self.unit(pairs.select(self.positions))
+        unit *= self.sd**2
+        return unit
+
+    def differentiate(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        unit, slopes = self.unit_slopes(pairs.select(self.positions))
+        variance = self.sd**2
+        values = unit * variance
+        own = [Slope(values, 2.0)] if self.is_learned("sd")[0] else []
+        return values, own + [Slope(slope.values, slope.scale * variance, slope.gaps) for slope in slopes]
+
+    def input_gradient(self, pairs: Pairs) -> Array:
+        gradient = np.zeros((pairs.width, *pairs.shape))
+        parts = self.unit_gradient(pairs.select(self.positions))
+        for position, part in zip(self.positions, parts, strict=True):
+            gradient[position] = part
+        gradient *= self.sd**2
+        return gradient
+
+    def _learned_after_sd(self) -> list[tuple[str, int]]:
+        names = [name for name in self.roles if name != "sd"]
+        return [(name, j) for name in names for j, learned in enumerate(self.is_learned(name)) if learned]
+
+    def _numeric_slope(self, pairs: Pairs, which: tuple[str, int]) -> Slope:
+        name, position = which
+        role, values = self.roles[name], np.atleast_1d(getattr(self, name)).tolist()
+        free = role.to_free(values[position])
+        ends = []
+        for nudge in (NUDGE, -NUDGE):
+            values[position] = role.from_free(free + nudge)
+            ends.append(self._changed(settings=self.settings | {name: tuple(values)}).unit(pairs))
+        return Slope(ends[0] - ends[1], 0.5 / NUDGE)
+
+    def gather(self, name: str, per_column: Sequence[Array]) -> list[Slope]:
+        """The slopes of a per-column parameter, from the slope that each column contributes."""
+        learned = self.is_learned(name)
+        if len(learned) == 1:
+            return [Slope(sum(per_column[1:], per_column[0]))] if learned[0] else []
+        return [Slope(part) for part, wanted in zip(per_column, learned, strict=True) if wanted]
+
+    def with_unit_amplitude(self) -> Self:
+        if self.settings[self.amplitude] is not None:
+            return self
+        return self._changed(settings=self.settings | {self.amplitude: (1.0,)})
+
+    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+        usable = [j for j, column in enumerate(columns) if self.takes_categories or column.kind != "category"]
+        return usable or list(range(len(columns)))
+
+    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        chosen = self.default_positions(columns) if self.columns is None else positions_of(self.columns, columns)
+        inputs = tuple(columns[position] for position in chosen)
+        for column in inputs:
+            if column.kind == "category" and not self.takes_categories:
+                raise OgiveError(
+                    f"{self.name} needs numbers or dates, but column {column.label!r} holds categories; "
+                    "use categorical or matern on that column"
+                )
+        settings = {name: self._spelled_out(name, inputs) for name in self.roles}
+        return self._changed(settings=settings, positions=tuple(chosen), _inputs=inputs)
+
+    def _spelled_out(self, name: str, inputs: Sequence[Column]) -> tuple[Setting, ...]:
+        role = self.roles[name]
+        settings = self.settings[name] or (Learn(),) * (len(inputs) if role.per_column else 1)
+        if len(settings) not in (1, len(inputs)):
+            raise OgiveError(
+                f"{self.name} has {len(settings)} values of {name} for {len(inputs)} columns "
+                f"({', '.join(column.label for column in inputs)}); give one, or one for each"
+            )
+        for position, column in enumerate(inputs):
+            setting = settings[position % len(settings)]
+            written = [setting.start, *(setting.bounds or ())] if isinstance(setting, Learn) else [setting]
+            for value in written:
+                if value and isinstance(value, Duration) != (role.is_distance and column.is_time):
+                    raise OgiveError(self._wrong_unit(name, value, column))
+        return settings
+
+    def _wrong_unit(self, name: str, value: float, column: Column) -> str:
+        written = f"{self.name} has {name}={value!r}"
+        if not self.roles[name].is_distance:
+            return f"{written}, but its {name} is no length of time; write a plain number"
+        if column.is_time:
+            return f"{written}, but column {column.label!r} holds times; write a duration, such as 1y, 7d or 12h"
+        return f"{written}, but column {column.label!r} holds no dates; write a number in the column's own units"
+
+    def guesses(self, survey: Survey) -> list[Guess]:
+        survey = survey.on(survey.x[:, self.positions])
+        found = []
+        for name in self.roles:
+            learned = self.is_learned(name)
+            for position in np.flatnonzero(learned):
+                # A shared setting answers to all the columns, a per-column one to its own.
+                columns = range(len(self.positions)) if len(learned) == 1 else [int(position)]
+                found.append(self.guess(name, list(columns), survey))
+        return found
+
+    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+        """The default prior and start of one parameter, which acts on these of the kernel's own columns."""
+        role = self.roles[name]
+        if name == self.amplitude:
+            return Guess.around(survey.amplitude, 3.0, 1e6, survey.amplitude / 2**survey.twins)
+        if name == "period":
+            peaks = survey.periods(columns[0])
+            bounds = (survey.spacing(columns[0]) / 2, 1e3 * survey.spread(columns[0]))
+            return Guess(survey.spread(columns[0]), 3.0, bounds, tuple(peaks[survey.twins :] or peaks), 0.1)
+        if role.is_distance:
+            return self._guess_length(columns, survey)
+        return Guess.around(role.typical, 1.5, 1e3)
+
+    def _guess_length(self, columns: list[int], survey: Survey) -> Guess:
+        spreads = [1.0 if self._inputs[j].kind == "category" else survey.spread(j) for j in columns]
+        width = len(self.positions)
+        # Distances grow with √width, and so must lengths (Hvarfner, Hellsten and Nardi 2024).
+        typical = math.sqrt(np.mean(np.square(spreads)) * width)
+        finest = typical * min(0.1, 4 / len(survey.x) ** (1 / width))
+        start = typical * max(0.1**survey.twins, finest / typical)
+        return Guess.around(typical, 2.0, 1e7, start, math.sqrt(start * finest), finest)

@@ -1,0 +1,112 @@
+"""Kernels with finitely many basis functions: a level and a plane."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.columns import Column
+from ogive.kernels.elementary import Elementary
+from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.parameters import AMPLITUDE, Guess, Role, setting_text
+from ogive.kernels.survey import Survey
+
+
+class Constant(Elementary):
+    """sd²: an unknown level shared by all rows."""
+
+    def __init__(self, sd: Any = None, *, columns: Any = None) -> None:
+        super().__init__(sd, columns=columns)
+
+    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+        return []
+
+    def unit(self, pairs: Pairs) -> Array:
+        return np.ones(pairs.shape)
+
+    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
+        return np.zeros((pairs.width, *pairs.shape))
+
+    @property
+    def stationary(self) -> bool:
+        return True
+
+    @property
+    def smoothness(self) -> float:
+        return math.inf
+
+
+class Scale(Constant):
+    """The number in `2 * kernel`."""
+
+    def __init__(self, factor: float) -> None:
+        super().__init__(math.sqrt(factor))
+        self.factor = factor
+
+    def text(self, digits: int | None = None) -> str:
+        if self.settings["sd"] == (math.sqrt(self.factor),):
+            return setting_text(self.factor, digits)
+        return Constant(*self.settings["sd"] or ()).text(digits)
+
+
+class Linear(Elementary):
+    """offset_sd² + Σ sd² (a − center)(b − center): a plane, whose slope along a column has this sd."""
+
+    roles: ClassVar[dict[str, Role]] = {
+        "sd": Role("non-negative", per_column=True),
+        "offset_sd": AMPLITUDE,
+        "center": Role("real", per_column=True),
+    }
+    amplitude = "offset_sd"
+
+    def __init__(self, sd: Any = None, offset_sd: Any = None, center: Any = None, *, columns: Any = None) -> None:
+        super().__init__(sd, offset_sd=offset_sd, center=center, columns=columns)
+
+    @property
+    def smoothness(self) -> float:
+        return math.inf
+
+    def _scaled(self, pairs: Pairs) -> Pairs:
+        center, sd = self.each("center", pairs.width), self.each("sd", pairs.width)
+        return pairs.map(lambda rows: (rows - center) * sd)
+
+    def unit(self, pairs: Pairs) -> Array:
+        """With an sd for each column there is no common factor to leave out, so this is the whole kernel."""
+        scaled = self._scaled(pairs)
+        total = np.full(pairs.shape, self.offset_sd**2)
+        for j in range(pairs.width):
+            total += scaled.left(j) * scaled.right(j)
+        return total
+
+    def values(self, pairs: Pairs) -> Array:
+        return self.unit(pairs.select(self.positions))
+
+    def differentiate(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        own = pairs.select(self.positions)
+        scaled, sds = self._scaled(own), list(enumerate(self.each("sd", own.width)))
+        slopes = []
+        if any(self.is_learned("sd")):
+            slopes += self.gather("sd", [2 * scaled.left(j) * scaled.right(j) for j, _ in sds])
+        if self.is_learned("offset_sd")[0]:
+            slopes.append(Slope(np.ones(pairs.shape), 2 * self.offset_sd**2))
+        if any(self.is_learned("center")):
+            slopes += self.gather("center", [-sd * (scaled.left(j) + scaled.right(j)) for j, sd in sds])
+        return self.unit(own), slopes
+
+    def input_gradient(self, pairs: Pairs) -> Array:
+        scaled = self._scaled(pairs.select(self.positions))
+        gradient = np.zeros((pairs.width, *pairs.shape))
+        for j, sd in enumerate(self.each("sd", scaled.width)):
+            gradient[self.positions[j]] = sd * scaled.right(j)
+        return gradient
+
+    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+        if name == "offset_sd":
+            return super().guess(name, columns, survey)
+        spread = math.sqrt(np.mean([survey.spread(j) ** 2 for j in columns]))
+        if name == "sd":
+            return Guess.around(survey.amplitude / spread / math.sqrt(len(self.positions)), 3.0, 1e6)
+        middle = float(np.mean(survey.x[:, columns]))
+        return Guess(middle, 3 * spread, (middle - 1e3 * spread, middle + 1e3 * spread), (middle,), spread)

@@ -1,0 +1,110 @@
+"""The pairs of rows at which a kernel is evaluated.
+
+A kernel's formula is written once, against `Pairs`; each solver lays the pairs out as it needs them.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ogive.arrays import Array
+
+
+class Pairs(ABC):
+    """Pairs (a, b) of rows with `width` columns. Whatever is computed on them is an array of `shape`."""
+
+    width: int
+    shape: tuple[int, ...]
+
+    @abstractmethod
+    def left(self, column: int) -> Array:
+        """That column of each a, in an array that broadcasts to `shape`."""
+
+    @abstractmethod
+    def right(self, column: int) -> Array:
+        """That column of each b, likewise."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Array], Array]) -> Self:
+        """The same pairs after a function from (rows, width) to (rows, any width) is applied to both sides."""
+
+    def select(self, columns: Sequence[int]) -> Self:
+        return self if list(columns) == list(range(self.width)) else self.map(lambda rows: rows[:, columns])
+
+    def gap(self, column: int) -> Array:
+        return self.left(column) - self.right(column)
+
+    def squared_distance(self, weights: Array) -> Array:
+        """Σⱼ weightⱼ (aⱼ − bⱼ)², as a new array. Subtracting comes first, so large offsets lose nothing."""
+        total = None
+        for column, weight in enumerate(weights):
+            part = self.gap(column)
+            part *= part
+            part *= weight
+            total = part if total is None else np.add(total, part, out=total)
+        return np.zeros(self.shape) if total is None else total
+
+
+class Aligned(Pairs):
+    """Row i of `a` with row i of `b`."""
+
+    def __init__(self, a: Array, b: Array) -> None:
+        self.a, self.b = a, b
+        self.width = a.shape[1]
+        self.shape = (len(a),)
+
+    def left(self, column: int) -> Array:
+        return self.a[:, column]
+
+    def right(self, column: int) -> Array:
+        return self.b[:, column]
+
+    def map(self, function: Callable[[Array], Array]) -> Self:
+        return type(self)(function(self.a), function(self.b))
+
+
+class Grid(Aligned):
+    """Every row of `a` with every row of `b`."""
+
+    def __init__(self, a: Array, b: Array) -> None:
+        super().__init__(a, b)
+        self.shape = (len(a), len(b))
+
+    def left(self, column: int) -> Array:
+        return self.a[:, column, None]
+
+    def squared_distance(self, weights: Array) -> Array:
+        if self.width < 3:
+            return super().squared_distance(weights)
+        from scipy.spatial.distance import cdist
+
+        return cdist(self.a, self.b, "sqeuclidean", w=weights)
+
+
+@dataclass(frozen=True, slots=True)
+class Slope:
+    """The derivative of a kernel's values by the free form of a learned parameter: `scale * values`.
+
+    With `gaps` it stands for one parameter per column, `scale[j] * values * gaps.gap(j) ** 2`,
+    so that a solver can contract them all without an array for each.
+    """
+
+    values: Array
+    scale: float | Array = 1.0
+    gaps: Pairs | None = None
+
+    @property
+    def count(self) -> int:
+        return 1 if self.gaps is None else self.gaps.width
+
+    def times(self, factor: Array) -> "Slope":
+        return Slope(self.values * factor, self.scale, self.gaps)
+
+    def arrays(self) -> list[Array]:
+        """The derivatives written out, one array per parameter."""
+        if self.gaps is None:
+            return [self.scale * self.values]
+        return [scale * self.values * self.gaps.gap(j) ** 2 for j, scale in enumerate(np.asarray(self.scale))]

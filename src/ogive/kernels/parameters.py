@@ -1,0 +1,200 @@
+"""A parameter is a fixed number or a `Learn`. Its role says what values it may take."""
+
+import datetime
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from ogive.errors import OgiveError
+from ogive.kernels.durations import Duration, as_duration
+
+
+def as_number(name: str, value: Any) -> float:
+    """A finite float from a number, a duration or a date."""
+    if isinstance(value, str | datetime.timedelta | np.timedelta64):
+        value = as_duration(value)
+    elif isinstance(value, datetime.date | np.datetime64):
+        value = (np.datetime64(value, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+    try:
+        number = value if isinstance(value, Duration) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if isinstance(value, bool) or not math.isfinite(number):
+        raise OgiveError(f"{name} must be a finite number, got {value!r}; leave it out to learn it")
+    return number
+
+
+@dataclass(frozen=True)
+class LogNormal:
+    """A prior for a positive parameter, whose logarithm is Gaussian with standard deviation `log_sd`."""
+
+    median: Any
+    log_sd: float = 1.0
+
+    def __post_init__(self) -> None:
+        for name in ("median", "log_sd"):
+            object.__setattr__(self, name, POSITIVE.check(f"the prior's {name}", getattr(self, name)))
+
+    def __repr__(self) -> str:
+        return f"lognormal({self.median!r}, {self.log_sd!r})"
+
+
+@dataclass(frozen=True)
+class Normal:
+    """A Gaussian prior on a parameter's own value. `Learn` makes one from a scalar `Gaussian`."""
+
+    mean: Any
+    sd: Any
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "mean", as_number("the prior's mean", self.mean))
+        object.__setattr__(self, "sd", POSITIVE.check("the prior's sd", self.sd))
+
+    def __repr__(self) -> str:
+        return f"normal({self.mean!r}, {self.sd!r})"
+
+
+@dataclass(frozen=True)
+class Learn:
+    """Learns a parameter from `start`, within `bounds`, under `prior` (a `LogNormal` or a scalar `Gaussian`)."""
+
+    start: Any = None
+    bounds: tuple[Any, Any] | None = None
+    prior: Any = None
+
+    def __post_init__(self) -> None:
+        if self.start is not None:
+            object.__setattr__(self, "start", as_number("a start", self.start))
+        if self.bounds is not None:
+            object.__setattr__(self, "bounds", self._checked_bounds(self.bounds))
+        if self.prior is not None and not isinstance(self.prior, LogNormal | Normal):
+            if not (hasattr(self.prior, "mean") and hasattr(self.prior, "sd")):
+                raise OgiveError(f"prior must be an og.LogNormal or a scalar og.Gaussian, got {self.prior!r}")
+            object.__setattr__(self, "prior", Normal(self.prior.mean, self.prior.sd))
+
+    def _checked_bounds(self, bounds: Any) -> tuple[float | None, float | None]:
+        if not isinstance(bounds, tuple | list) or len(bounds) != 2:
+            raise OgiveError(f"bounds must be a pair (lower, upper), got {bounds!r}; use None for an open end")
+        open_ends = (None, math.inf, -math.inf)
+        low, high = (None if end in open_ends else as_number("a bound", end) for end in bounds)
+        if low is not None and high is not None and low >= high:
+            raise OgiveError(f"the lower bound {low!r} must be below the upper bound {high!r}")
+        start = self.start
+        if start is not None and ((low is not None and start < low) or (high is not None and start > high)):
+            raise OgiveError(f"the start {start!r} lies outside the bounds {(low, high)}; move one of them")
+        return low, high
+
+    def __repr__(self) -> str:
+        return setting_text(self)
+
+
+Setting: TypeAlias = float | Learn
+
+
+def setting_text(setting: Setting, digits: int | None = None) -> str:
+    """`2.0` is fixed; `~2.0` is learned from there. Without `digits` the text parses back exactly."""
+    if not isinstance(setting, Learn):
+        return repr(setting) if digits is None else f"{setting:.{digits}g}"
+    words = [] if setting.start is None else [setting_text(setting.start, digits)]
+    if words and setting.bounds is None and setting.prior is None:
+        return f"~{words[0]}"
+    if setting.bounds is not None:
+        words.append(f"bounds=[{', '.join('none' if end is None else repr(end) for end in setting.bounds)}]")
+    if setting.prior is not None:
+        words.append(f"prior={setting.prior!r}")
+    return f"learn({', '.join(words)})"
+
+
+@dataclass(frozen=True)
+class Role:
+    """What kind of quantity a parameter is. Learning works on its free form: its log, its logit or itself."""
+
+    domain: Literal["positive", "non-negative", "fraction", "real"] = "positive"
+    per_column: bool = False  # left out, it is learned for each column
+    is_distance: bool = False  # in its column's units, so a duration on a date column
+    typical: float = 1.0  # for a unit-free parameter, the centre of its default prior
+
+    def check(self, name: str, value: Any) -> float:
+        number = as_number(name, value)
+        allowed, wanted = {
+            "positive": (number > 0, "positive"),
+            "non-negative": (number >= 0, "zero or positive"),
+            "fraction": (0 <= number <= 1, "between 0 and 1"),
+            "real": (True, ""),
+        }[self.domain]
+        if not allowed:
+            raise OgiveError(f"{name} must be {wanted}, got {number!r}; leave it out to learn it")
+        if number and not 1e-150 < abs(number) < 1e150:
+            raise OgiveError(f"{name} is {number!r}, whose square a float cannot hold; use other units")
+        return number
+
+    def to_free(self, value: float) -> float:
+        if self.domain == "real":
+            return value
+        if self.domain == "fraction":
+            value = min(max(value, 1e-12), 1 - 1e-12)
+            return math.log(value / (1 - value))
+        return math.log(value) if value > 0 else -math.inf
+
+    def from_free(self, free: float) -> float:
+        if self.domain == "real":
+            return float(free)
+        return 1 / (1 + math.exp(-free)) if self.domain == "fraction" else math.exp(free)
+
+    def rate(self, value: float) -> float:
+        """How fast the value changes with its free form."""
+        return {"real": 1.0, "fraction": value * (1 - value)}.get(self.domain, value)
+
+
+POSITIVE = Role()
+AMPLITUDE = Role("non-negative")
+LENGTH = Role(per_column=True, is_distance=True)
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What the data's own scales suggest for a learned parameter: a weak prior, limits and where to start."""
+
+    typical: float
+    width: float  # the prior's standard deviation, in the free form
+    bounds: tuple[float, float]
+    starts: tuple[float, ...]  # the first is the default; the others are worth a look
+    stride: float = 1.0  # a fair step in the free form
+
+    @classmethod
+    def around(cls, typical: float, width: float, reach: float, *starts: float) -> "Guess":
+        """For a positive parameter that may stray by a factor of `reach` either way."""
+        return cls(typical, width, (typical / reach, typical * reach), starts or (typical,))
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One number of a model."""
+
+    owner: str
+    name: str
+    column: str | None
+    role: Role
+    setting: Setting
+    in_days: bool = False
+
+    @property
+    def learned(self) -> bool:
+        return isinstance(self.setting, Learn)
+
+    @property
+    def value(self) -> float | None:
+        return self.setting.start if isinstance(self.setting, Learn) else self.setting
+
+    @property
+    def label(self) -> str:
+        return f"{self.owner}.{self.name}" + (f"[{self.column}]" if self.column is not None else "")
+
+    def at(self, value: float) -> Learn:
+        """This learned parameter's setting, moved to `value`."""
+        assert isinstance(self.setting, Learn)
+        low, high = self.setting.bounds or (None, None)
+        value = min(max(value, -math.inf if low is None else low), math.inf if high is None else high)
+        return replace(self.setting, start=Duration(value) if self.in_days else value)

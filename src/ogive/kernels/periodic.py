@@ -1,0 +1,110 @@
+"""Kernels that repeat. Both sum over columns, since the sine of a distance is no covariance."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.elementary import Elementary
+from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Role
+
+
+class Repeating(Elementary):
+    @property
+    def stationary(self) -> bool:
+        return True
+
+    @property
+    def smoothness(self) -> float:
+        return math.inf
+
+    def rates(self, pairs: Pairs) -> Array:
+        return 2 * np.pi / self.each("period", pairs.width)
+
+    def phases(self, pairs: Pairs) -> list[Array]:
+        """2π · gap / period, for each column."""
+        return [rate * pairs.gap(j) for j, rate in enumerate(self.rates(pairs))]
+
+    def circles(self, pairs: Pairs) -> Pairs:
+        """Each column as the cosine and sine of its phase: two calls a row, where gaps would cost one a pair."""
+        periods = self.each("period", pairs.width)
+
+        def wrap(rows: Array) -> Array:
+            phase = 2 * np.pi / periods * np.fmod(rows, periods)  # fmod is exact, so large inputs lose nothing
+            return np.hstack([np.cos(phase), np.sin(phase)])
+
+        return pairs.map(wrap)
+
+
+def _sine_of_gap(circles: Pairs, cosine: int, sine: int) -> Array:
+    return circles.left(sine) * circles.right(cosine) - circles.left(cosine) * circles.right(sine)
+
+
+class Periodic(Repeating):
+    """sd² · exp(−2 Σ sin²(π gap / period) / length²). The length is unit-free: short means a spiky cycle."""
+
+    roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": POSITIVE, "period": LENGTH}
+
+    def __init__(self, sd: Any = None, length: Any = None, period: Any = None, *, columns: Any = None) -> None:
+        super().__init__(sd, length=length, period=period, columns=columns)
+
+    def _exponent(self, circles: Pairs) -> Array:
+        # The chord between two points on the unit circle is 2 sin(π gap / period).
+        exponent = circles.squared_distance(np.full(circles.width, -0.5 / self.length**2))
+        return np.maximum(exponent, -230.0, out=exponent)
+
+    def _pulls(self, circles: Pairs, unit: Array) -> list[Array]:
+        """−∂unit/∂phase for each column."""
+        width = circles.width // 2
+        return [unit * _sine_of_gap(circles, j, width + j) / self.length**2 for j in range(width)]
+
+    def unit(self, pairs: Pairs) -> Array:
+        return np.exp(self._exponent(self.circles(pairs)))
+
+    def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        circles = self.circles(pairs)
+        exponent = self._exponent(circles)
+        unit = np.exp(exponent)
+        slopes = [Slope(unit * exponent, -2.0)] if self.is_learned("length")[0] else []
+        if any(self.is_learned("period")):
+            parts = zip(self._pulls(circles, unit), self.phases(pairs), strict=True)
+            slopes += self.gather("period", [pull * phase for pull, phase in parts])
+        return unit, slopes
+
+    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
+        pulls = self._pulls(self.circles(pairs), self.unit(pairs))
+        return [-rate * pull for rate, pull in zip(self.rates(pairs), pulls, strict=True)]
+
+
+class Cosine(Repeating):
+    """sd² · cos(2π Σ gap / period): a pure wave. Times a radial kernel, it is a wave that drifts."""
+
+    roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "period": LENGTH}
+
+    def __init__(self, sd: Any = None, period: Any = None, *, columns: Any = None) -> None:
+        super().__init__(sd, period=period, columns=columns)
+
+    def _wave(self, pairs: Pairs) -> Pairs:
+        """The cosine and sine of each row's total phase."""
+
+        def add_phases(circles: Array) -> Array:
+            turn = np.prod(circles[:, : pairs.width] + 1j * circles[:, pairs.width :], axis=1)
+            return np.column_stack([turn.real, turn.imag])
+
+        return self.circles(pairs).map(add_phases)
+
+    def unit(self, pairs: Pairs) -> Array:
+        return 1 - self._wave(pairs).squared_distance(np.array([0.5, 0.5]))
+
+    def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        if not any(self.is_learned("period")):
+            return self.unit(pairs), []
+        sine = _sine_of_gap(self._wave(pairs), 0, 1)
+        return self.unit(pairs), self.gather("period", [sine * phase for phase in self.phases(pairs)])
+
+    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
+        sine = _sine_of_gap(self._wave(pairs), 0, 1)
+        return [-rate * sine for rate in self.rates(pairs)]

@@ -1,0 +1,255 @@
+"""Kernels that fall off with distance, after each column is divided by its length."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.columns import Column
+from ogive.kernels.elementary import Elementary
+from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, setting_text
+from ogive.kernels.survey import Survey
+
+
+class Radial(Elementary):
+    """sd² · profile(r²). Subclass it with `profile` and `slope` for a kernel of your own.
+
+    Two different categories are one unit apart. On two columns, `rotate=True` learns the direction
+    of the first length's axis and `angle=` gives it, in degrees from the first column towards the second.
+    """
+
+    roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": LENGTH, "angle": Role("real")}
+    takes_categories = True
+
+    def __init__(
+        self,
+        sd: Any = None,
+        length: Any = None,
+        *,
+        columns: Any = None,
+        rotate: bool = False,
+        angle: Any = None,
+        **shape: Any,
+    ) -> None:
+        self.rotate = bool(rotate) or angle is not None
+        if self.rotate:
+            shape["angle"] = angle
+        else:
+            self.__dict__["roles"] = {name: role for name, role in self.roles.items() if name != "angle"}
+        super().__init__(sd, length=length, columns=columns, **shape)
+
+    @abstractmethod
+    def profile(self, r2: Array) -> Array:
+        """The correlation at squared distance `r2`."""
+
+    @abstractmethod
+    def slope(self, r2: Array) -> Array:
+        """The derivative of `profile` by `r2`."""
+
+    def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
+        """Both at once, for kernels in which they share work. It may overwrite `r2`."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            # A rough profile is infinitely steep at zero, where every use multiplies it by a zero gap.
+            return self.profile(r2), np.nan_to_num(self.slope(r2), posinf=0.0, neginf=0.0)
+
+    @property
+    def stationary(self) -> bool:
+        return True
+
+    @property
+    def smoothness(self) -> float:
+        with np.errstate(all="ignore"):
+            near, nearer = self.slope(np.array([1e-10, 1e-14]))
+        return 1 if abs(nearer - near) <= 1e-2 * abs(near) else 0
+
+    def options(self) -> dict[str, Any]:
+        return ({"rotate": True} if self.rotate and self.settings["angle"] is None else {}) | super().options()
+
+    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        bound = super().bind(columns, x)
+        if self.rotate and [column.kind for column in bound._inputs] != ["number", "number"]:
+            raise OgiveError(
+                f"rotated axes need two numeric columns, but {self.name} acts on "
+                f"{', '.join(column.label for column in bound._inputs)}; choose two with columns="
+            )
+        return bound
+
+    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+        if name == "angle":
+            return Guess(0.0, 1e3, (-720.0, 720.0), (22.5, 67.5), stride=30.0)
+        # Rotated axes mix the columns, so both lengths answer to both.
+        return super().guess(name, [0, 1] if self.rotate else columns, survey)
+
+    def _categories(self) -> list[int]:
+        return [j for j, column in enumerate(self._inputs) if column.kind == "category"]
+
+    def _gaps(self, pairs: Pairs) -> list[Array]:
+        """The gap along each of the kernel's axes."""
+        gaps = [pairs.gap(j) for j in range(pairs.width)]
+        for j in self._categories():
+            gaps[j] = (gaps[j] != 0).astype(float)
+        return self._turned(*gaps, self.angle) if self.rotate else gaps  # type: ignore[call-arg]
+
+    @staticmethod
+    def _turned(first: Array, second: Array, degrees: float) -> list[Array]:
+        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+        return [cos * first + sin * second, cos * second - sin * first]
+
+    def squared_distance(self, pairs: Pairs) -> Array:
+        """r², on pairs that hold only this kernel's columns."""
+        weights = self.each("length", pairs.width) ** -2
+        if self.rotate:
+            along, across = self._gaps(pairs)
+            return weights[0] * along**2 + weights[1] * across**2
+        categories = self._categories()
+        if not categories:
+            return pairs.squared_distance(weights)
+        numeric = [j for j in range(pairs.width) if j not in categories]
+        r2 = pairs.select(numeric).squared_distance(weights[numeric]) if numeric else np.zeros(pairs.shape)
+        for j in categories:
+            r2 += weights[j] * (pairs.left(j) != pairs.right(j))
+        return r2
+
+    def unit(self, pairs: Pairs) -> Array:
+        return self.profile(self.squared_distance(pairs))
+
+    def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        r2, learned = self.squared_distance(pairs), self.is_learned("length")
+        weights = self.each("length", pairs.width) ** -2
+        shared = learned == [True]
+        profile, slope = self.profile_and_slope(r2.copy() if shared else r2)
+        if shared:
+            slopes = [Slope(np.multiply(r2, slope, out=r2), -2.0)]
+        elif all(learned) and not self.rotate and not self._categories():
+            slopes = [Slope(slope, -2 * weights, pairs)]
+        else:
+            gaps = self._gaps(pairs) if any(learned) else []
+            slopes = [Slope(slope * gaps[j] ** 2, -2 * weights[j]) for j in np.flatnonzero(learned)]
+        if self.rotate and self.is_learned("angle")[0]:
+            along, across = self._gaps(pairs)
+            slopes.append(Slope(slope * along * across, math.radians(2 * (weights[0] - weights[1]))))
+        shapes = [which for which in self._learned_after_sd() if which[0] in self.shape]
+        return profile, slopes + [self._shape_slope(pairs, which) for which in shapes]
+
+    def _shape_slope(self, pairs: Pairs, which: tuple[str, int]) -> Slope:
+        return self._numeric_slope(pairs, which)
+
+    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
+        _, slope = self.profile_and_slope(self.squared_distance(pairs))
+        weights = 2 * self.each("length", pairs.width) ** -2
+        weights[self._categories()] = 0
+        parts = [weight * gap * slope for weight, gap in zip(weights, self._gaps(pairs), strict=True)]
+        return self._turned(parts[0], parts[1], -self.angle) if self.rotate else parts
+
+
+class RBF(Radial):
+    """sd² · exp(−r²/2): draws are smooth to every order."""
+
+    def profile(self, r2: Array) -> Array:
+        return _decay(0.5 * r2)
+
+    def slope(self, r2: Array) -> Array:
+        return -0.5 * self.profile(r2)
+
+    def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
+        profile = self.profile(r2)
+        return profile, np.multiply(profile, -0.5, out=r2)
+
+    @property
+    def smoothness(self) -> float:
+        return math.inf
+
+
+class Matern(Radial):
+    """Draws have nu − 1/2 derivatives; `nu` is 0.5, 1.5, 2.5 or 3.5, and is never learned."""
+
+    # With s = √(2 nu) r the profile is p(s) e⁻ˢ (Rasmussen and Williams, eq. 4.16). Highest power first.
+    POLYNOMIALS: ClassVar[dict[float, tuple[float, ...]]] = {
+        0.5: (1,),
+        1.5: (1, 1),
+        2.5: (1 / 3, 1, 1),
+        3.5: (1 / 15, 2 / 5, 1, 1),
+    }
+
+    def __init__(self, nu: float = 2.5, sd: Any = None, length: Any = None, **others: Any) -> None:
+        if not isinstance(nu, float | np.floating) or nu not in self.POLYNOMIALS:
+            written = setting_text(nu) if isinstance(nu, float) else repr(nu)
+            raise OgiveError(f"nu must be 0.5, 1.5, 2.5 or 3.5, got {written}; for a smoother kernel use RBF")
+        self.nu = float(nu)
+        super().__init__(sd, length, **others)
+
+    def options(self) -> dict[str, Any]:
+        return {"nu": self.nu} | super().options()
+
+    def _scaled(self, r2: Array, out: Array | None = None) -> Array:
+        s = np.multiply(r2, 2 * self.nu, out=out)
+        return np.sqrt(s, out=s)
+
+    def profile(self, r2: Array) -> Array:
+        s = self._scaled(r2)
+        return _times_polynomial(_decay(s), self.POLYNOMIALS[self.nu], s)
+
+    def slope(self, r2: Array) -> Array:
+        return self.profile_and_slope(np.array(r2))[1]
+
+    def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
+        s = self._scaled(r2, out=r2)
+        decay = _decay(s)
+        if self.nu == 0.5:
+            return decay, np.divide(-0.5 * decay, s, out=np.zeros_like(s), where=s > 1e-9)
+        # The slope is the profile of the next rougher kernel, at the same s, times −nu / (2 nu − 2).
+        rougher = [-self.nu / (2 * self.nu - 2) * c for c in self.POLYNOMIALS[self.nu - 1]]
+        return _times_polynomial(decay, self.POLYNOMIALS[self.nu], s), _times_polynomial(decay, rougher, s)
+
+    @property
+    def smoothness(self) -> float:
+        return self.nu - 0.5
+
+
+class RationalQuadratic(Radial):
+    """sd² · (1 + r²/(2 alpha))^−alpha: a blend of RBF kernels of many lengths."""
+
+    shape: ClassVar[dict[str, float]] = {"alpha": 1.0}
+
+    def __init__(self, sd: Any = None, length: Any = None, alpha: Any = None, **others: Any) -> None:
+        super().__init__(sd, length, alpha=alpha, **others)
+
+    def profile(self, r2: Array) -> Array:
+        return _decay(self.alpha * np.log1p(r2 / (2 * self.alpha)))
+
+    def slope(self, r2: Array) -> Array:
+        return self.profile(r2) / (-2 - r2 / self.alpha)
+
+    def _shape_slope(self, pairs: Pairs, which: tuple[str, int]) -> Slope:
+        r2 = self.squared_distance(pairs)
+        ratio = r2 / (2 * self.alpha)
+        return Slope(self.profile(r2) * (ratio / (1 + ratio) - np.log1p(ratio)), self.alpha)
+
+    @property
+    def smoothness(self) -> float:
+        return math.inf
+
+
+def _decay(exponent: Array) -> Array:
+    """exp(−exponent), kept above 1e-100: subnormal numbers slow every later operation a hundredfold."""
+    result = np.minimum(exponent, 230.0)
+    np.negative(result, out=result)
+    return np.exp(result, out=result)
+
+
+def _times_polynomial(factor: Array, coefficients: Sequence[float], s: Array) -> Array:
+    """factor · p(s), by Horner's rule in one new array."""
+    if len(coefficients) == 1:
+        return factor * coefficients[0]
+    result = s * coefficients[0]
+    for coefficient in coefficients[1:-1]:
+        result += coefficient
+        result *= s
+    result += coefficients[-1]
+    result *= factor
+    return result

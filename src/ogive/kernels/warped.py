@@ -1,0 +1,121 @@
+"""A kernel that sees a function of the inputs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.base import Kernel
+from ogive.kernels.columns import Column, as_choice, numbered_columns, positions_of
+from ogive.kernels.elementary import NUDGE
+from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.parameters import Guess, Parameter, Setting
+from ogive.kernels.parametrised import option_text
+from ogive.kernels.survey import Survey, spread_of
+
+# These need no `custom=` when a kernel is parsed or loaded.
+FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+    function.__name__: function for function in (np.log, np.log1p, np.log10, np.sqrt, np.exp, np.tanh, np.abs)
+}
+
+
+class Warped(Kernel):
+    """kernel(function(a), function(b)). The function maps an array of rows to an array of rows, row by row.
+
+    It is printed and saved under `name`, by default its own.
+    """
+
+    positions: tuple[int, ...] = ()
+    _steps: Array
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        function: Callable[[Array], Any],
+        *,
+        columns: Any = None,
+        name: str | None = None,
+    ) -> None:
+        if not isinstance(kernel, Kernel) or not callable(function):
+            raise OgiveError("a warped kernel takes a kernel and then a function, as in warped(rbf, log)")
+        self.kernel, self.function, self.columns = kernel, function, as_choice(columns)
+        self.function_name = name or getattr(function, "__name__", type(function).__name__)
+
+    def features(self, rows: Array) -> Array:
+        """What the inner kernel sees of these rows of all the inputs."""
+        with np.errstate(all="ignore"):
+            mapped = np.asarray(self.function(rows[:, self.positions]), dtype=float)
+        if mapped.ndim not in (1, 2) or len(mapped) != len(rows):
+            raise OgiveError(
+                f"{self.function_name} turned {len(rows)} rows into shape {mapped.shape}; "
+                "it must return one row for each"
+            )
+        mapped = mapped[:, None] if mapped.ndim == 1 else mapped
+        if not np.isfinite(mapped).all():
+            bad = rows[~np.isfinite(mapped).all(axis=1)][0, list(self.positions)]
+            raise OgiveError(
+                f"{self.function_name} is not finite at the input {bad.tolist()}; "
+                "leave that row out or use another function"
+            )
+        return mapped
+
+    def feature_columns(self, width: int) -> Sequence[Column]:
+        return numbered_columns(width)
+
+    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        chosen = range(len(columns)) if self.columns is None else positions_of(self.columns, columns)
+        steps = np.array([NUDGE * spread_of(x[:, position]) for position in chosen])
+        placed = self._changed(positions=tuple(chosen), _steps=steps)
+        features = placed.features(x)
+        return placed._changed(kernel=self.kernel.bind(self.feature_columns(features.shape[1]), features))
+
+    def text(self, digits: int | None = None) -> str:
+        name = self.function_name if self.function_name.isidentifier() else option_text(self.function_name)
+        columns = "" if self.columns is None else f", columns={option_text(list(self.columns))}"
+        return f"warped({self.kernel.text(digits)}, {name}{columns})"
+
+    def parameters(self) -> list[Parameter]:
+        return self.kernel.parameters()
+
+    def with_settings(self, settings: Iterator[Setting]) -> Self:
+        return self._changed(kernel=self.kernel.with_settings(settings))
+
+    def with_unit_amplitude(self) -> Self:
+        return self._changed(kernel=self.kernel.with_unit_amplitude())
+
+    def leaves(self) -> list[Kernel]:
+        return [self]
+
+    @property
+    def stationary(self) -> bool:
+        return False
+
+    @property
+    def smoothness(self) -> float:
+        return self.kernel.smoothness
+
+    def guesses(self, survey: Survey) -> list[Guess]:
+        return self.kernel.guesses(survey.on(self.features(survey.x)))
+
+    def values(self, pairs: Pairs) -> Array:
+        return self.kernel.values(pairs.map(self.features))
+
+    def differentiate(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        return self.kernel.differentiate(pairs.map(self.features))
+
+    def input_gradient(self, pairs: Pairs) -> Array:
+        inner = self.kernel.input_gradient(pairs.map(self.features))
+        gradient = np.zeros((pairs.width, *pairs.shape))
+        for position, size in zip(self.positions, self._steps, strict=True):
+            rates = pairs.map(self._rate_along(position, size))
+            gradient[position] = sum(part * rates.left(j) for j, part in enumerate(inner))
+        return gradient
+
+    def _rate_along(self, position: int, size: float) -> Callable[[Array], Array]:
+        def rate(rows: Array) -> Array:
+            step = size * np.eye(rows.shape[1])[position]
+            return (self.features(rows + step) - self.features(rows - step)) / (2 * size)
+
+        return rate

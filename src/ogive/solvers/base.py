@@ -1,0 +1,137 @@
+"""What a solver does. Throughout, S = K + diag(noise) is the covariance of the observed rows.
+
+The data `y` is a matrix with a row per observation: the target, then each basis function of the mean.
+Solvers treat those columns alike, and the model combines them. Rows are always in the caller's order.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.gaussian import Covariance
+from ogive.kernels.base import Kernel
+from ogive.solvers.target import Target
+
+# From the Gram matrix yᵀS⁻¹y to (r, M): the combination y @ r is the residual, and the symmetric
+# matrix M weighs whatever else the objective takes from the Gram matrix.
+Weigh: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+
+@dataclass(frozen=True)
+class Score:
+    """The gradient is that of −½ log|S| − ½ tr((r rᵀ + M) yᵀS⁻¹y), with r and M held.
+
+    It runs over the free forms of `kernel.learned()`, then over the rows of `noise_slopes`.
+    `information` approximates minus the Hessian, for Newton steps; without it learning takes more steps.
+    """
+
+    log_det: float
+    gram: Array
+    gradient: Array
+    information: Array | None
+
+
+class Predictor(Protocol):
+    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+        """The target's mean at each row of x given each column of y, and if wanted its variance (≥ 0).
+
+        Memory grows only with the size of the result.
+        """
+
+
+class Factor(ABC):
+    """S for one kernel and one noise variance per row. Work may wait until it is needed. It pickles."""
+
+    jitter: float = 0.0  # the share by which K's diagonal was raised so that S could be factorised
+
+    def __init__(self, solver: "Solver", kernel: Kernel, noise: Array) -> None:
+        self.solver, self.kernel, self.noise = solver, kernel, noise
+
+    @abstractmethod
+    def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        """log|S| and yᵀS⁻¹y."""
+
+    @abstractmethod
+    def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
+        """`noise_slopes` has a row of ∂noise/∂θ for each noise parameter.
+
+        This is the last thing asked of a factor made for learning, which it may use up.
+        """
+
+    @abstractmethod
+    def solve(self, y: Array) -> Array:
+        """S⁻¹y."""
+
+    @abstractmethod
+    def inverse_diagonal(self) -> Array:
+        """The diagonal of S⁻¹, which gives leave-one-out predictions and the latent variances."""
+
+    @abstractmethod
+    def predictor(self, y: Array) -> Predictor:
+        """Does the work that all predictions from this y share."""
+
+    @abstractmethod
+    def covariance(self, x: Array, target: Target) -> Covariance:
+        """The target's joint posterior covariance at x, computed only as far as it is asked for."""
+
+    def with_noise(self, noise: Array) -> "Factor":
+        """The same kernel with other noise, reusing what it can. This factor is not used afterwards."""
+        return type(self)(self.solver, self.kernel, noise)
+
+    def extended(self, x: Array, noise: Array) -> "Factor":
+        """A factor with more rows at the end. This one stays as it is."""
+        solver = type(self.solver)(np.vstack([self.solver.x, x]))
+        return solver.factor(self.kernel, np.concatenate([self.noise, noise]))
+
+    def settled(self, y: Array) -> Self:
+        """Makes the choices for prediction that depend on the data; `y` is one column, without its mean."""
+        return self
+
+    @property
+    def approximation(self) -> str | None:
+        """How this differs from exact conditioning, in a few words for the summary."""
+        return None
+
+
+class Solver(ABC):
+    """A method, bound to the observed inputs. It keeps what all parameter values share."""
+
+    name: ClassVar[str]
+
+    def __init__(self, x: Array) -> None:
+        self.x = x
+
+    @abstractmethod
+    def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
+        """With `learning`, the factor serves only until the next one is made, and need not predict."""
+
+    @classmethod
+    def objection(cls, kernel: Kernel, x: Array) -> str | None:
+        """Why this solver cannot serve that bound kernel on these inputs, if it cannot."""
+        return None
+
+    def warm_ups(self) -> list[Array]:
+        """Growing sets of rows on which learning can get close before it pays for all of them."""
+        return []
+
+    def adapted(self, kernel: Kernel, noise: Array) -> Self:
+        """A solver better suited to these parameter values, or this one if it is as good.
+
+        Learning asks before it starts and whenever it has converged, and goes on if it gets a new one.
+        """
+        return self
+
+
+def nested_subsets(x: Array, smallest: int, ratio: float, largest: int | None = None) -> list[Array]:
+    """Random sets of rows, each `ratio` times the one before. They do not depend on the order of the rows."""
+    order = np.lexsort(x.T)[np.random.default_rng(0).permutation(len(x))]
+    sizes = []
+    size = min(len(x) / ratio, largest or len(x))
+    while size >= smallest:
+        sizes.append(int(size))
+        size /= ratio
+    return [np.sort(order[:size]) for size in reversed(sizes)]

@@ -1,0 +1,272 @@
+"""Exact conditioning through the Cholesky factor of the whole covariance: O(n³) time, one n × n array."""
+
+from functools import partial
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from ogive import progress
+from ogive.arrays import Array
+from ogive.gaussian import Covariance, DenseCovariance
+from ogive.gaussian.jitter import cholesky_with_jitter, try_cholesky
+from ogive.kernels.base import Kernel
+from ogive.kernels.pairs import Aligned, Grid, Slope
+from ogive.memory import require_memory
+from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets
+from ogive.solvers.prior import PriorCovariance
+from ogive.solvers.target import Target
+from ogive.solvers.tiles import contract, kernel_matrix, spans, upper_tiles
+from ogive.threads import one_thread, threads_for
+
+LEARNING_JITTER = 1e-12  # held constant while learning, so that a noise-free evidence stays smooth
+BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
+
+
+class Dense(Solver):
+    name = "dense"
+
+    def __init__(self, x: Array) -> None:
+        super().__init__(x)
+        require_memory(
+            16 * len(x) ** 2,
+            f"the dense solver on {len(x):,} rows",
+            'leave the solver on "auto", or use fewer rows',
+        )
+        self.tiles = upper_tiles(len(x))
+        self._workspace: Array | None = None
+
+    def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
+        return (LearningFactor if learning else DenseFactor)(self, kernel, noise)
+
+    def workspace(self) -> Array:
+        """One array for every step of learning: touching fresh memory costs as much as the kernel does."""
+        if self._workspace is None:
+            self._workspace = np.zeros((len(self.x),) * 2)
+        return self._workspace
+
+    def warm_ups(self) -> list[Array]:
+        return nested_subsets(self.x, smallest=80, ratio=3)
+
+
+class DenseFactor(Factor):
+    """Tiles fill the upper triangle of a C-ordered array, which LAPACK sees as a lower triangle."""
+
+    solver: Dense
+    least_jitter = 0.0
+
+    def __init__(self, solver: Dense, kernel: Kernel, noise: Array, lower: Array | None = None) -> None:
+        super().__init__(solver, kernel, noise)
+        if lower is None:
+            lower, self.jitter = cholesky_with_jitter(self._covariance, self.least_jitter)
+        self.lower = lower
+
+    def _kernel_matrix(self) -> Array:
+        x = self.solver.x
+        matrix = np.zeros((len(x), len(x)))
+        for rows, columns in self.solver.tiles:
+            matrix[rows, columns] = self.kernel.values(Grid(x[rows], x[columns]))
+        return matrix
+
+    def _covariance(self, jitter: float) -> Array:
+        matrix = self._kernel_matrix()
+        diagonal = matrix.diagonal() * (1 + jitter) + self.noise
+        if jitter:  # a row with no variance at all has no scale of its own
+            diagonal[diagonal == 0] = jitter * diagonal.mean()
+        np.fill_diagonal(matrix, diagonal)
+        return matrix.T
+
+    def whiten(self, y: Array, overwrite: bool = False) -> Array:
+        """L⁻¹y."""
+        with threads_for(y.size * len(y)):
+            return blas.dtrsm(1.0, self.lower, y, lower=1, overwrite_b=overwrite)
+
+    def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        white = self.whiten(y)
+        return self._log_det(), white.T @ white
+
+    def _log_det(self) -> float:
+        return 2 * float(np.log(self.lower.diagonal()).sum())
+
+    def solve(self, y: Array) -> Array:
+        with threads_for(y.size * len(y)):
+            return blas.dtrsm(1.0, self.lower, self.whiten(y), lower=1, trans_a=1, overwrite_b=1)
+
+    def inverse_diagonal(self) -> Array:
+        with threads_for(len(self.lower) ** 3 / 3):
+            inverse, _ = lapack.dtrtri(self.lower, lower=1)
+        return np.array([inverse[j:, j] @ inverse[j:, j] for j in range(len(inverse))])
+
+    def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
+        return self.solver.factor(self.kernel, self.noise, learning=True).score(y, noise_slopes, weigh)
+
+    def whitened_cross(self, x: Array, target: Target) -> Array:
+        """L⁻¹ Cov(observed rows, target at x)."""
+        cross = kernel_matrix(partial(target.cross, self.kernel), x, self.solver.x)
+        return self.whiten(cross.T, overwrite=True)
+
+    def predictor(self, y: Array) -> Predictor:
+        return DensePredictor(self, y)
+
+    def covariance(self, x: Array, target: Target) -> Covariance:
+        return PosteriorCovariance(self, x, target)
+
+    def extended(self, x: Array, noise: Array) -> Factor:
+        count, solver = len(self.lower), Dense(np.vstack([self.solver.x, x]))
+        white = self.whitened_cross(x, Target())
+        corner = kernel_matrix(self.kernel.values, x, x)
+        corner[np.diag_indices(len(x))] = corner.diagonal() * (1 + self.jitter) + noise
+        corner_factor = try_cholesky((corner - white.T @ white).T)
+        noise = np.concatenate([self.noise, noise])
+        if corner_factor is None:
+            return DenseFactor(solver, self.kernel, noise)
+        lower = np.zeros((len(noise),) * 2, order="F")
+        lower[:count, :count], lower[count:, :count], lower[count:, count:] = (
+            self.lower,
+            white.T,
+            corner_factor,
+        )
+        grown = DenseFactor(solver, self.kernel, noise, lower)
+        grown.jitter = self.jitter
+        return grown
+
+
+class LearningFactor(DenseFactor):
+    """Keeps the kernel's slopes from the pass that builds S, and turns its factor into S⁻¹ in place."""
+
+    least_jitter = LEARNING_JITTER
+
+    def __init__(self, solver: Dense, kernel: Kernel, noise: Array, earlier: "LearningFactor | None" = None):
+        self._slopes: list[list[Slope | float]] = earlier._slopes if earlier else []
+        self._matrix: Array | None = earlier._matrix if earlier else None
+        super().__init__(solver, kernel, noise)
+
+    def with_noise(self, noise: Array) -> Factor:
+        if self._matrix is None:
+            self._matrix = DenseFactor._kernel_matrix(self)
+        return LearningFactor(self.solver, self.kernel, noise, self)
+
+    def _differentiate(self, rows: slice, columns: slice) -> tuple[Array, list[Slope | float]]:
+        """A slope that is a multiple of the whole kernel comes back as that number: it needs no array."""
+        values, slopes = self.kernel.differentiate(Grid(self.solver.x[rows], self.solver.x[columns]))
+        return values, [float(s.scale) if s.values is values and s.gaps is None else s for s in slopes]
+
+    def _kernel_matrix(self) -> Array:
+        matrix = self.solver.workspace()
+        if self._matrix is not None:
+            matrix[:] = self._matrix
+            return matrix
+        self._slopes, room = [], max(0.7 * matrix.size, 600_000)
+        for rows, columns in self.solver.tiles:
+            if room > 0:
+                matrix[rows, columns], slopes = self._differentiate(rows, columns)
+                room -= sum(slope.values.size for slope in slopes if isinstance(slope, Slope))
+                self._slopes.append(slopes)
+            else:
+                matrix[rows, columns] = self.kernel.values(Grid(self.solver.x[rows], self.solver.x[columns]))
+        return matrix
+
+    def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
+        white = self.whiten(y)
+        gram, solved = white.T @ white, blas.dtrsm(1.0, self.lower, white, lower=1, trans_a=1)
+        combination, others = weigh(gram)
+        alpha, mixing = solved @ combination, np.outer(combination, combination) + others
+        log_det = self._log_det()
+        with threads_for(len(y) ** 3 / 3):
+            inverse, _ = lapack.dpotri(self.lower, lower=1, overwrite_c=1)
+
+        # The gradient is ½ tr(W ∂S), where W = S⁻¹y (r rᵀ + M) yᵀS⁻¹ − S⁻¹.
+        mixed = solved @ mixing
+        diagonal = np.einsum("ij,ij->i", mixed, solved) - inverse.diagonal()
+        # With K = S − noise, the slope of an overall amplitude follows from what is already known.
+        whole = np.vdot(mixing, gram) - len(y) - diagonal @ self.noise, y @ combination - self.noise * alpha
+        traces, moves = self._contract(inverse.T, mixed, solved, alpha, whole)
+        gradient = 0.5 * np.concatenate([traces, noise_slopes @ diagonal])
+
+        # The average information, ½ (∂S α)ᵀ P (∂S α), with the mean projected out of P (Gilmour et al. 1995).
+        moves = np.asfortranarray(np.hstack([moves, noise_slopes.T * alpha[:, None]]))
+        with threads_for(moves.size * len(y) / 4):
+            information = moves.T @ blas.dsymm(1.0, inverse, moves, lower=1)
+        projected = solved.T @ moves
+        return Score(log_det, gram, gradient, 0.5 * (information - projected.T @ others @ projected))
+
+    def _contract(
+        self, inverse: Array, mixed: Array, solved: Array, alpha: Array, whole: tuple[float, Array]
+    ) -> tuple[Array, Array]:
+        """tr(W ∂K), and ∂K α as columns, for each of the kernel's parameters."""
+        count = len(self.kernel.learned())
+        traces, moves = np.zeros(count), np.zeros((len(alpha), count))
+        for tile, (rows, columns) in enumerate(self.solver.tiles):
+            slopes = self._slopes[tile] if tile < len(self._slopes) else self._differentiate(rows, columns)[1]
+            weights = mixed[rows] @ solved[columns].T
+            weights -= inverse[rows, columns]
+            share = np.ones(weights.shape[1])
+            if rows.start == columns.start:  # a square on the diagonal is its own mirror image
+                height = len(weights)
+                share[:height] = 0.5
+                weights[:, :height] *= np.tri(height, k=-1).T + np.eye(height) * (1 + self.jitter) / 2
+            first = 0
+            for slope in slopes:
+                if isinstance(slope, float):
+                    traces[first], moves[:, first] = slope * whole[0], slope * whole[1]
+                    first += 1
+                    continue
+                own = slice(first, first := first + slope.count)
+                sums, forward, backward = contract(slope, weights, alpha[rows], alpha[columns] * share)
+                traces[own] += 2 * sums
+                moves[rows, own] += forward
+                moves[columns, own] += backward * share[:, None]
+        return traces, moves
+
+
+class DensePredictor:
+    def __init__(self, factor: DenseFactor, y: Array) -> None:
+        self.factor, self.weights = factor, factor.solve(y)
+
+    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+        kernel, observed = self.factor.kernel, self.factor.solver.x
+        means = np.empty((len(x), self.weights.shape[1]))
+        variances = np.empty(len(x)) if variance else None
+        with one_thread():
+            for rows in spans(len(x), max(256, BATCH_SIZE // len(observed))):
+                progress.report("predicting", rows.start, len(x))
+                cross = kernel_matrix(partial(target.cross, kernel), x[rows], observed)
+                means[rows] = cross @ self.weights
+                if variances is not None:
+                    white = self.factor.whiten(cross.T, overwrite=True)
+                    prior = target.prior(kernel, Aligned(x[rows], x[rows]))
+                    variances[rows] = np.maximum(prior - np.einsum("ij,ij->j", white, white), 0)
+        return means, variances
+
+
+class PosteriorCovariance(Covariance):
+    """The prior's covariance less what the observed rows explain (Rasmussen and Williams, eq. 2.24)."""
+
+    def __init__(self, factor: DenseFactor, x: Array, target: Target) -> None:
+        self.factor, self.x, self.target = factor, x, target
+        self.prior = PriorCovariance(factor.kernel, x, target)
+
+    def diagonal(self) -> Array:
+        _, variances = self.factor.predictor(np.zeros((len(self.factor.lower), 1)))(self.x, self.target, True)
+        assert variances is not None
+        return variances
+
+    def rounding_scale(self) -> Array:
+        return self.prior.diagonal()
+
+    def dense(self) -> Array:
+        white = self.factor.whitened_cross(self.x, self.target)
+        matrix = self.prior.dense()
+        matrix -= white.T @ white
+        return matrix
+
+    def subset(self, index: Array) -> Covariance:
+        return PosteriorCovariance(self.factor, self.x[index], self.target)
+
+    def mapped(self, matrix: Array) -> Covariance:
+        cross = partial(self.target.cross, self.factor.kernel)
+        used, observed = np.flatnonzero(matrix.any(axis=0)), self.factor.solver.x
+        combined = np.zeros((len(matrix), len(observed)))
+        for rows in spans(len(used), max(256, BATCH_SIZE // len(observed))):
+            combined += matrix[:, used[rows]] @ kernel_matrix(cross, self.x[used[rows]], observed)
+        white, prior = self.factor.whiten(combined.T), self.prior.mapped(matrix)
+        return DenseCovariance(prior.dense() - white.T @ white, prior.rounding_scale())

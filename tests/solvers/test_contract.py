@@ -1,0 +1,123 @@
+"""Every solver gives what plain linear algebra on the whole matrix gives."""
+
+import pickle
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from ogive.kernels.columns import numbered_columns
+from ogive.kernels.pairs import Grid
+from ogive.kernels.text import parse_kernel
+from ogive.solvers.choice import solver_class
+from ogive.solvers.target import FUNCTION, Target
+
+SERIES = "matern(2.5, sd=~1.3, length=~0.9) + cosine(~0.5, ~2.2) * matern(1.5, 1, ~3) + linear(~0.2, ~0.7, ~1)"
+TABLE = "matern(2.5, sd=~1.3, length=[~2, ~3, ~4])"
+MIXED = "rbf(~1.3, [~2, ~3, ~4]) * periodic(1, ~1.5, ~2, columns=0) + linear(~0.2, ~0.7, ~1) + constant(~0.4)"
+
+# name: (a function from the inputs to a solver, kernel, columns, rows)
+CASES = {
+    "dense series": (solver_class("dense"), SERIES, 1, 40),
+    "dense table": (solver_class("dense"), TABLE, 3, 700),
+    "dense mixed": (solver_class("dense"), MIXED, 3, 700),
+}
+
+
+class Problem:
+    def __init__(self, make_solver, text, width, count):
+        rng = np.random.default_rng(0)
+        self.x = rng.uniform(0, 8, (count, width))
+        self.x[5], self.x[9] = self.x[2], self.x[3] + 1e-7  # unsorted, repeated and nearly equal
+        self.new = np.vstack([rng.uniform(-1, 9, (9, width)), self.x[:2], self.x[:1]])
+        self.y = np.column_stack([np.sin(self.x[:, 0]) + rng.normal(0, 0.3, count), np.ones(count)])
+        self.noise = rng.uniform(0.05, 0.2, count)
+        self.kernel = parse_kernel(text).bind(numbered_columns(width), self.x)
+        self.make_solver, self.solver = make_solver, make_solver(self.x)
+        self.factor = self.solver.factor(self.kernel, self.noise)
+        self.matrix = self.covariance(self.kernel, self.noise)
+
+    def covariance(self, kernel, noise):
+        return kernel.values(Grid(self.x, self.x)) + np.diag(noise)
+
+    def posterior(self, target):
+        cross = target.cross(self.kernel, Grid(self.new, self.x))
+        explained = cross @ np.linalg.solve(self.matrix, cross.T)
+        prior = target.prior(self.kernel, Grid(self.new, self.new))
+        return cross @ np.linalg.solve(self.matrix, self.y), prior - explained
+
+
+@pytest.fixture(scope="module", params=CASES)
+def problem(request):
+    return Problem(*CASES[request.param])
+
+
+def close(actual, expected, tolerance=1e-8):
+    assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def test_solves_and_evidence(problem):
+    inverse = np.linalg.inv(problem.matrix)
+    log_det, gram = problem.factor.evidence_terms(problem.y)
+    close(log_det, np.linalg.slogdet(problem.matrix)[1])
+    close(gram, problem.y.T @ inverse @ problem.y)
+    close(problem.factor.solve(problem.y), inverse @ problem.y)
+    close(problem.factor.inverse_diagonal(), inverse.diagonal())
+
+
+def test_gradient_matches_finite_differences(problem):
+    combination, others = np.array([1.0, -0.3]), np.array([[0.0, 0.1], [0.1, 0.2]])
+    start = np.array([p.role.to_free(p.value) for p in problem.kernel.learned()] + [0.0])
+
+    def objective(free):
+        matrix = problem.covariance(problem.kernel.with_free(free[:-1]), problem.noise * np.exp(free[-1]))
+        gram = problem.y.T @ np.linalg.solve(matrix, problem.y)
+        return -0.5 * (np.linalg.slogdet(matrix)[1] + np.vdot(np.outer(combination, combination) + others, gram))
+
+    expected = [(objective(start + step) - objective(start - step)) / 2e-5 for step in 1e-5 * np.eye(len(start))]
+    factor = problem.solver.factor(problem.kernel, 2 * problem.noise, learning=True).with_noise(problem.noise)
+    score = factor.score(problem.y, problem.noise[None], lambda gram: (combination, others))
+    close(score.gradient, expected, 1e-5)
+    close(score.log_det, np.linalg.slogdet(problem.matrix)[1])
+    close(score.gram, problem.factor.evidence_terms(problem.y)[1], 1e-7)
+
+
+@pytest.mark.parametrize(
+    ("target", "tolerance"),
+    [(FUNCTION, 1e-8), (Target(terms=(0,)), 1e-8), (Target(derivative=0, step=1e-6), 1e-5)],
+)
+def test_predictions(problem, target, tolerance):
+    means, covariance = problem.posterior(target)
+    predictor = problem.factor.predictor(problem.y)
+    got_means, variances = predictor(problem.new, target, True)
+    close(got_means, means, tolerance)
+    close(variances, covariance.diagonal(), tolerance)
+    close(predictor(problem.new[3:4], target, True)[1], variances[3:4])
+    close(predictor(problem.new, target, False)[0], means, tolerance)
+
+    joint = problem.factor.covariance(problem.new, target)
+    weights = np.random.default_rng(1).normal(size=(2, len(problem.new)))
+    close(joint.dense(), covariance, tolerance)
+    close(joint.diagonal(), covariance.diagonal(), tolerance)
+    close(joint.mapped(weights).dense(), weights @ covariance @ weights.T, tolerance)
+    close(joint.subset(np.array([4, 1])).dense(), covariance[np.ix_([4, 1], [4, 1])], tolerance)
+
+
+def test_draws_have_the_joint_covariance(problem):
+    covariance = problem.posterior(FUNCTION)[1]
+    draws = problem.factor.covariance(problem.new, FUNCTION).draw(4000, np.random.default_rng(0))
+    sd = np.sqrt(covariance.diagonal())
+    assert_allclose((draws.T @ draws / len(draws) - covariance) / np.outer(sd, sd), 0, atol=0.1)
+    close(draws[:, -1], draws[:, -3], 1e-6)
+
+
+def test_more_rows_equal_all_at_once(problem):
+    first = problem.make_solver(problem.x[:-7]).factor(problem.kernel, problem.noise[:-7])
+    grown = first.extended(problem.x[-7:], problem.noise[-7:])
+    close(grown.predictor(problem.y)(problem.new, FUNCTION, False)[0], problem.posterior(FUNCTION)[0])
+    close(grown.evidence_terms(problem.y)[0], np.linalg.slogdet(problem.matrix)[1])
+
+
+def test_pickles(problem):
+    copy = pickle.loads(pickle.dumps(problem.factor))
+    close(copy.solve(problem.y), problem.factor.solve(problem.y), 0)
