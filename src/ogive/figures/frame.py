@@ -1,0 +1,112 @@
+"""Everything around the marks: axes, titles, the colour bar and the legend."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib import dates, ticker
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap, Normalize
+from matplotlib.transforms import ScaledTranslation
+
+from ogive.figures import marks, palette
+from ogive.figures.description import Axis, Figure, Heatmap, Points
+from ogive.figures.marks import literal
+
+_MOST_CATEGORY_TICKS = 30
+
+
+def draw_on(ax: Axes, figure: Figure) -> None:
+    colors = _color_scale(ax, figure)
+    entries: dict[str, list[Any]] = {}
+    for depth, layer in enumerate(figure.layers):
+        artist = marks.draw_layer(ax, layer, colors, zorder=1 + depth / len(figure.layers))
+        if label := getattr(layer, "label", ""):
+            entries.setdefault(label, []).append(artist)
+    _dress(ax, "x", figure.x)
+    _dress(ax, "y", figure.y)
+    ax.set_axisbelow(True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(palette.FRAME)
+    if any(isinstance(layer, Heatmap) for layer in figure.layers):
+        ax.grid(False)
+    if figure.equal_aspect:
+        ax.set_aspect("equal")
+    if figure.title:
+        ax.set_title(literal(figure.title), loc="left", fontsize=11.5, color=palette.INK, pad=9)
+    if entries:
+        _legend(ax, entries)
+
+
+def _legend(ax: Axes, entries: dict[str, list[Any]]) -> None:
+    """Below the axes, where it hides no data. Layers with one label share an entry."""
+    characters = ax.bbox.width / ax.figure.dpi * 16
+    legend = ax.legend(
+        [tuple(artists) for artists in entries.values()],
+        ["entry"] * len(entries),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=0,
+        ncols=max(1, int(characters // (max(map(len, entries)) + 7))),
+        frameon=False,
+        fontsize=9,
+        labelcolor=palette.INK,
+        handlelength=1.5,
+        columnspacing=1.4,
+    )
+    below_labels = ax.xaxis.get_tightbbox()
+    drop = (ax.bbox.y0 - below_labels.y0) / ax.figure.dpi if below_labels else 0
+    shift = ScaledTranslation(0, -drop - 0.04, ax.figure.dpi_scale_trans)
+    legend.set_bbox_to_anchor((0.5, 0), ax.transAxes + shift)
+    # Set afterwards, since some versions of matplotlib drop labels that start with an underscore.
+    for text, label in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(literal(label))
+
+
+def _dress(ax: Axes, which: str, axis: Axis) -> None:
+    drawn = ax.xaxis if which == "x" else ax.yaxis
+    if axis.label:
+        drawn.set_label_text(literal(axis.label), fontsize=10, color=palette.INK)
+    if axis.kind == "log":
+        ax.set(**{f"{which}scale": "log"})
+    elif axis.kind == "date":
+        locator = dates.AutoDateLocator(minticks=3, maxticks=8)
+        drawn.set_major_locator(locator)
+        drawn.set_major_formatter(dates.ConciseDateFormatter(locator))
+    elif axis.kind == "category":
+        positions = range(0, len(axis.ticks), 1 + len(axis.ticks) // _MOST_CATEGORY_TICKS)
+        labels = [literal(axis.ticks[i]) for i in positions]
+        crowded = which == "x" and len(labels) * max(map(len, labels), default=0) > 48
+        slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+        drawn.set_ticks(positions, labels, **slant)
+        if labels:
+            ax.set(**{f"{which}lim": (-0.5, len(axis.ticks) - 0.5)})
+    elif drawn.get_scale() == "linear":
+        drawn.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if axis.limits is not None:
+        ax.set(**{f"{which}lim": axis.limits})
+    if axis.kind != "category":
+        drawn.grid(True, color=palette.GRID, linewidth=0.8)
+    drawn.set_tick_params(which="both", color=palette.FRAME, labelcolor=palette.INK, labelsize=9)
+
+
+def _color_scale(ax: Axes, figure: Figure) -> ScalarMappable | None:
+    """Draws the one colour bar that all coloured layers share."""
+    layers = [each for each in figure.layers if isinstance(each, Heatmap | Points) and each.values is not None]
+    if not layers:
+        return None
+    first = min(layers, key=lambda layer: isinstance(layer, Points))
+    values = np.concatenate([marks.floats(layer.values).ravel() for layer in layers])
+    values = values[np.isfinite(values)]
+    low, high = (values.min(), values.max()) if values.size else (0, 1)
+    if first.scale == "diverging":
+        low, high = -max(-low, high), max(-low, high)
+    if isinstance(first, Heatmap) and first.limits is not None:
+        low, high = first.limits
+    shades = LinearSegmentedColormap.from_list(first.scale, palette.SCALES[first.scale])
+    colors = ScalarMappable(Normalize(low, high), shades)
+    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
+    bar.set_label(literal(first.value_label), fontsize=10, color=palette.INK)
+    bar.ax.spines[:].set_visible(False)
+    bar.ax.tick_params(color=palette.FRAME, labelcolor=palette.INK, labelsize=9)
+    return colors

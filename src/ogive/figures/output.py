@@ -1,0 +1,68 @@
+"""Putting figures on the screen or in a file. matplotlib loads on first use."""
+
+import io
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ogive.errors import OgiveError
+from ogive.figures.description import Figure
+from ogive.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Sheet
+
+FORMATS = ("png", "svg", "pdf")
+
+
+def draw(figure: Figure, ax: "Axes | None" = None) -> "Axes":
+    """Draws on `ax`, or on new pyplot axes."""
+    if ax is None:
+        return draw_panels([figure])[0]
+    from ogive.figures.frame import draw_on
+
+    draw_on(ax, figure)
+    return ax
+
+
+def draw_panels(figures: Sequence[Figure], columns: int | None = None) -> list["Axes"]:
+    """Draws a grid of figures, row by row, in a new pyplot window."""
+    from matplotlib import pyplot
+
+    return _fill(pyplot.figure(), figures, columns)
+
+
+def render(figures: Figure | Sequence[Figure], format: str = "png", columns: int | None = None) -> bytes:
+    """The contents of a picture file. It needs no display, and leaves pyplot alone."""
+    if format not in FORMATS:
+        raise OgiveError(f"cannot write a picture as {format!r}; use a name that ends in .png, .svg or .pdf")
+    from matplotlib.figure import Figure as Sheet
+
+    sheet, contents = Sheet(), io.BytesIO()
+    _fill(sheet, [figures] if isinstance(figures, Figure) else figures, columns)
+    sheet.savefig(contents, format=format, dpi=150, facecolor="white")
+    return contents.getvalue()
+
+
+def save(figures: Figure | Sequence[Figure], path: str | os.PathLike[str], columns: int | None = None) -> None:
+    """Writes PNG, SVG or PDF, as the name's ending says. A failure leaves an existing file as it was."""
+    contents = render(figures, Path(path).suffix.lower().removeprefix("."), columns)
+    with replacing(path) as file:
+        file.write(contents)
+
+
+def _fill(sheet: "Sheet", figures: Sequence[Figure], columns: int | None) -> list["Axes"]:
+    if not figures:
+        raise OgiveError("there are no figures to draw; pass at least one")
+    if columns is None:
+        columns = min(3, math.ceil(math.sqrt(len(figures))))
+    elif columns < 1:
+        raise OgiveError(f"columns must be 1 or more, got {columns}; leave it out for an even grid")
+    rows = math.ceil(len(figures) / columns)
+    width, height = (8.0, 4.6 if rows == 1 else 2.9) if columns == 1 else (4.9, 3.6)
+    sheet.set_size_inches(width * columns, height * rows)
+    sheet.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1)
+    return [draw(figure, sheet.add_subplot(rows, columns, i + 1)) for i, figure in enumerate(figures)]

@@ -1,0 +1,306 @@
+"""The Gaussian distribution, in one or many dimensions."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Array, Seed
+from ogive.errors import OgiveError, OperationError
+from ogive.gaussian import conditioning, inputs, joint
+from ogive.gaussian.arithmetic import Arithmetic
+from ogive.gaussian.axes import Ellipse, PrincipalAxes, mass_within, principal_axes, radius_holding
+from ogive.gaussian.covariance import Covariance, DiagonalCovariance, RootCovariance, add
+from ogive.gaussian.factor import Factor, lower_triangular, require_matrices, units
+from ogive.gaussian.marginals import plain
+from ogive.memory import require_memory
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
+
+
+class Gaussian(Arithmetic):
+    """An immutable Gaussian: `Gaussian(mean, cov=C)`, or `sd=` or `var=` for independent coordinates.
+
+    A covariance may be singular. Densities and entropies are then those on the support.
+    """
+
+    def __init__(
+        self,
+        mean: ArrayLike,
+        *unnamed: None,
+        cov: ArrayLike | None = None,
+        sd: ArrayLike | None = None,
+        var: ArrayLike | None = None,
+    ) -> None:
+        if unnamed or sum(spread is not None for spread in (cov, sd, var)) != 1:
+            raise OperationError("give the spread by exactly one keyword: Gaussian(mean, sd=…), var=… or cov=…")
+        center = inputs.vector(mean, "mean")
+        covariance: Covariance
+        if cov is not None:
+            covariance = inputs.covariance(cov, "cov")
+            size = len(covariance.diagonal())
+            shape = (size,) if center.ndim or np.ndim(cov) else ()
+            if center.ndim and len(center) != size:
+                raise OgiveError(f"mean has {len(center)} entries, but cov is {size} × {size}; make them match")
+        else:
+            name, spread = ("sd", sd) if var is None else ("var", var)
+            variances = inputs.variances(spread, name, squared=name == "var")
+            shape = center.shape or variances.shape
+            size = shape[0] if shape else 1
+            covariance = DiagonalCovariance(inputs.one_each(variances, size, name))
+        self._hold(np.broadcast_to(center, shape), covariance)
+
+    @classmethod
+    def from_precision(
+        cls, precision: ArrayLike, *, mean: ArrayLike | None = None, information: ArrayLike | None = None
+    ) -> "Gaussian":
+        """From the inverse covariance, and either the mean or `information`, which is precision @ mean."""
+        if (mean is None) == (information is None):
+            raise OperationError("give exactly one of mean= and information= (which is precision @ mean)")
+        factor = inputs.covariance(precision, "precision").factorization
+        if len(factor.tied):
+            raise OgiveError(
+                f"precision is singular, so coordinate {factor.tied[0]} would have infinite variance; "
+                "add a prior's precision to its diagonal"
+            )
+        root = joint.inverse_root(factor)
+        name, given = ("mean", mean) if information is None else ("information", information)
+        center = inputs.one_each(inputs.vector(given, name), factor.rank, name)
+        if information is not None:
+            center = root @ (root.T @ center)
+        return cls.lazy(center if np.ndim(precision) or np.ndim(given) else center[0], RootCovariance(root))
+
+    @property
+    def cov(self) -> Any:
+        return self._shaped(self._matrix)
+
+    @property
+    def corr(self) -> Any:
+        """The correlations. A coordinate that does not vary is uncorrelated with the others."""
+        correlations = self._matrix / np.outer(units(self._variances), units(self._variances))
+        correlations[self._variances == 0] = correlations[:, self._variances == 0] = 0
+        np.fill_diagonal(correlations, 1)
+        return self._shaped(np.clip(correlations, -1, 1, out=correlations))
+
+    @property
+    def rank(self) -> int:
+        """The number of independent directions in which it varies."""
+        return self._factor.rank
+
+    @property
+    def cholesky(self) -> Any:
+        """A lower-triangular L with L @ L.T = cov."""
+        return self._shaped(self._cholesky)
+
+    @property
+    def precision(self) -> Any:
+        """The inverse of the covariance."""
+        root = joint.inverse_root(self._invertible_factor())
+        return self._shaped(root @ root.T)
+
+    @property
+    def information(self) -> Any:
+        """precision @ mean."""
+        root = joint.inverse_root(self._invertible_factor())
+        return self._shaped(root @ (root.T @ self._mean))
+
+    def logpdf(self, value: ArrayLike) -> Any:
+        """The joint log density of one point, or of each row; −inf off the support."""
+        return plain(conditioning.log_density(self._factor, self._squared_distance(value)))
+
+    def pdf(self, value: ArrayLike) -> Any:
+        with np.errstate(over="ignore"):
+            return plain(np.exp(self.logpdf(value)))
+
+    def mahalanobis(self, value: ArrayLike) -> Any:
+        """The distance of one point, or of each row, from the mean in standard deviations; inf off the support."""
+        return plain(np.sqrt(self._squared_distance(value)))
+
+    def entropy(self) -> float:
+        """The differential entropy, in nats."""
+        return -float(conditioning.log_density(self._factor, self.rank))
+
+    def kl_divergence(self, other: "Gaussian") -> float:
+        """KL(self ‖ other), in nats; inf unless both have the same support."""
+        self._require_partner(other, "kl_divergence")
+        return joint.kl_divergence(self._mean, self._factor, other._mean, other._factor)
+
+    def principal_axes(self) -> PrincipalAxes:
+        return principal_axes(self._factor)
+
+    def ellipse(self, mass: float | None = None, *, radius: float | None = None) -> Ellipse:
+        """The smallest ellipsoid that holds `mass` (0.95 by default), or the one at a Mahalanobis `radius`."""
+        if radius is None:
+            mass = 0.95 if mass is None else mass
+            radius = radius_holding(mass, self.rank)
+        elif mass is None:
+            mass = mass_within(radius, self.rank)
+        else:
+            raise OperationError("give either mass= or radius=, since each determines the other")
+        axes = self.principal_axes()
+        return Ellipse(self._mean.copy(), radius * axes.sd, axes.directions, float(radius), float(mass))
+
+    def sample(self, count: int | None = None, rng: Seed = None) -> Any:
+        """`count` draws as rows, or a single draw if `count` is left out."""
+        rows = 1 if count is None else inputs.count(count)
+        require_memory(
+            8.0 * 2 * rows * len(self._mean),
+            f"a sample of {rows:,} draws of {len(self._mean):,} coordinates",
+            "draw fewer at a time",
+        )
+        draws = self._covariance.draw(rows, inputs.generator(rng)) + self._mean
+        return plain(draws.reshape(self.shape if count is None else (rows, *self.shape)))
+
+    def __getitem__(self, key: Any) -> "Gaussian":
+        """The marginal of some coordinates."""
+        index = inputs.coordinates(key, len(self))
+        return self.lazy(self._mean[index], self._covariance.subset(index.reshape(-1)))
+
+    def condition(self, known: Mapping[int, float]) -> "Gaussian":
+        """The other coordinates, renumbered in order, given {coordinate: value}."""
+        if not hasattr(known, "items"):
+            raise OperationError(f"condition takes a dictionary such as {{0: 1.2}}, got {type(known).__name__}")
+        known = dict(known.items())
+        index = inputs.coordinates(list(known), len(self))
+        values = inputs.vector(list(known.values()), "the known values")
+        if len(np.unique(index)) < len(known):
+            raise OgiveError(f"the coordinates {list(known)} name one coordinate twice; give each one value")
+
+        def complain(row: int, gap: float) -> str:
+            return (
+                f"coordinate {index[row]} cannot be {values[row]}: the covariance and the other values fix it "
+                f"at {values[row] - gap:.12g}; leave it out, or allow for error with observe(…, noise_sd=…)"
+            )
+
+        return self.lazy(*conditioning.condition(self._mean, self._covariance, index, values, complain))
+
+    def observe(self, matrix: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike) -> tuple["Gaussian", float]:
+        """(posterior, log evidence) after seeing y = matrix @ x + independent noise, whose sd may be zero.
+
+        One row of `matrix` with several values of `y` stands for repeated readings.
+        """
+        values = np.atleast_1d(inputs.vector(y, "y"))
+        rows = inputs.finite(matrix, "matrix")
+        rows = self._columns_matched(rows.reshape(-1, 1) if rows.ndim < 2 and len(self._mean) == 1 else rows)
+        if len(rows) not in (1, len(values)):
+            raise OgiveError(f"matrix has {len(rows)} rows, but y has {len(values)} values; give one for each")
+        rows = np.broadcast_to(rows, (len(values), len(self._mean)))
+        variances = inputs.variances(noise_sd, "noise_sd", squared=False)
+        noise = DiagonalCovariance(inputs.one_each(variances, len(values), "noise_sd", per="observation"))
+
+        def complain(row: int, gap: float) -> str:
+            return (
+                f"y[{row}] cannot be {values[row]}: with no noise, the prior and the other exact observations fix "
+                f"it at {values[row] - gap:.12g}; leave it out, or give it a positive noise_sd"
+            )
+
+        mean, covariance, log_evidence = conditioning.observe(
+            self._mean, self._covariance, rows, values, noise.factorization, complain
+        )
+        return self.lazy(mean.reshape(self.shape), covariance), log_evidence
+
+    def plus_independent(self, other: "Gaussian") -> "Gaussian":
+        """The sum of this variable and an independent one."""
+        self._require_partner(other, "plus_independent")
+        mean = (self._mean + other._mean).reshape(self.shape or other.shape)
+        return self.lazy(mean, add(self._covariance, other._covariance, len(self._mean)))
+
+    def product(self, other: "Gaussian") -> tuple["Gaussian", float]:
+        """(both, log Z), where this density times the other is Z times the density of `both`."""
+        self._require_partner(other, "product")
+
+        def complain(row: int, gap: float) -> str:
+            return (
+                f"the product is zero everywhere: both Gaussians fix coordinate {row}, given the others, "
+                f"at values {abs(gap):.6g} apart; give one of them some variance there"
+            )
+
+        mean, covariance, log_z = conditioning.multiply(
+            self._mean, self._covariance, other._mean, other._covariance, complain
+        )
+        return self.lazy(mean.reshape(self.shape or other.shape), covariance), log_z
+
+    def figure(self) -> "Figure":
+        """What `plot` draws, as plain data."""
+        from ogive.gaussian.pictures import picture
+
+        return picture(self)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draws the density in one dimension, ellipses in two, and means with intervals in more."""
+        from ogive.figures import draw
+
+        return draw(self.figure(), ax)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise OperationError("a scalar Gaussian has no coordinates; Gaussian([mean], sd=…) has one")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __iter__(self) -> Iterator["Gaussian"]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        if not self.shape:
+            return f"Gaussian({self.mean:.6g}, sd={self.sd:.6g})"
+        if len(self) > 6:  # printing must not set off a long computation
+            return f"<Gaussian of {len(self):,} coordinates, mean {_listed(self.mean)}>"
+        if isinstance(self._covariance, DiagonalCovariance):
+            return f"Gaussian({_listed(self.mean)}, sd={_listed(self.sd)})"
+        return f"Gaussian({_listed(self.mean)}, cov=[{', '.join(map(_listed, self.cov))}])"
+
+    @property
+    def _factor(self) -> Factor:
+        return self._covariance.factorization
+
+    @cached_property
+    def _matrix(self) -> Array:
+        require_matrices(len(self._mean), 1)  # at once, before a lazy covariance works out its variances
+        return self._covariance.written_out.dense()
+
+    @cached_property
+    def _cholesky(self) -> Array:
+        return lower_triangular(self._factor.root)
+
+    def _invertible_factor(self) -> Factor:
+        if len(self._factor.tied):
+            raise OgiveError(
+                f"a singular Gaussian has no precision: coordinate {self._factor.tied[0]} is fixed by the others "
+                f"(rank {self.rank} of {len(self._mean)}); leave it out with g[index]"
+            )
+        return self._factor
+
+    def _squared_distance(self, value: ArrayLike) -> Array:
+        points = inputs.numbers(value, "value")
+        if not self.shape or (self.shape == (1,) and not points.ndim):
+            points = points[..., None]
+        if points.shape[-1:] != self._mean.shape:
+            raise OgiveError(
+                f"value has shape {points.shape}, but a point has {len(self._mean)} coordinates; "
+                "give one point, or several as rows"
+            )
+        inputs.require(~np.isnan(points), points, "value", "be a number", "leave it out with g[index]")
+        rows = points.reshape(int(np.prod(points.shape[:-1])), len(self._mean))
+        return joint.squared_distances(self._mean, self._factor, rows).reshape(points.shape[:-1])
+
+    def _require_partner(self, other: object, method: str) -> None:
+        if not isinstance(other, Gaussian):
+            raise OperationError(f"{method} takes another Gaussian, got {type(other).__name__}")
+        if len(other._mean) != len(self._mean):
+            raise OgiveError(
+                f"{method} needs Gaussians of one size, got {len(self._mean)} and {len(other._mean)} "
+                "coordinates; choose matching ones with g[index]"
+            )
+
+
+def _listed(values: Array) -> str:
+    shown = [f"{value:.6g}" for value in values[:6]]
+    return f"[{', '.join(shown)}{', …' if len(values) > 6 else ''}]"
