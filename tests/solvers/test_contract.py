@@ -21,6 +21,9 @@ CASES = {
     "dense series": (solver_class("dense"), SERIES, 1, 40),
     "dense table": (solver_class("dense"), TABLE, 3, 700),
     "dense mixed": (solver_class("dense"), MIXED, 3, 700),
+    "vecchia series": (solver_class("vecchia"), SERIES, 1, 40),
+    "vecchia table": (lambda x: solver_class("vecchia")(x, neighbours=100), TABLE, 3, 100),
+    "vecchia mixed": (solver_class("vecchia"), MIXED, 3, 60),
 }
 
 

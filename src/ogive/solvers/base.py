@@ -126,9 +126,14 @@ class Solver(ABC):
         return self
 
 
+def shuffled_rows(x: Array) -> Array:
+    """The rows in a random order that depends neither on the order they came in nor on the columns' units."""
+    return np.lexsort(x.T)[np.random.default_rng(0).permutation(len(x))]
+
+
 def nested_subsets(x: Array, smallest: int, ratio: float, largest: int | None = None) -> list[Array]:
     """Random sets of rows, each `ratio` times the one before. They do not depend on the order of the rows."""
-    order = np.lexsort(x.T)[np.random.default_rng(0).permutation(len(x))]
+    order = shuffled_rows(x)
     sizes = []
     size = min(len(x) / ratio, largest or len(x))
     while size >= smallest:

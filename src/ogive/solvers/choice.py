@@ -10,6 +10,7 @@ from ogive.solvers.base import Solver
 # Imported on first use, which keeps Numba off the path of small jobs.
 _HOMES = {
     "dense": ("ogive.solvers.dense", "Dense"),
+    "vecchia": ("ogive.solvers.vecchia.solver", "Vecchia"),
 }
 
 

@@ -1,0 +1,69 @@
+"""The pairs within each of a batch of neighbourhoods, laid out for the compiled loops."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.pairs import Pairs
+from ogive.solvers.vecchia import blocks, lanes
+
+BATCH_PAIRS = 32_000  # a few arrays of this size fit the processor's cache
+
+
+class Neighbourhoods(Pairs):
+    """Packed lower triangles side by side, of shape (pairs, lanes), from points (columns, size, lanes)."""
+
+    member_axis: ClassVar[int] = 0
+
+    def __init__(self, points: Array) -> None:
+        self.points, self.width = np.ascontiguousarray(points), len(points)
+        self._later, self._earlier = _triangle(points.shape[1 + self.member_axis])
+        shape = list(points.shape[1:])
+        shape[self.member_axis] = len(self._later)
+        self.shape = tuple(shape)
+
+    @classmethod
+    def of(cls, x: Array, members: Array) -> Self:
+        """`members` holds rows of `x`, with each neighbourhood along `member_axis`."""
+        return cls(np.moveaxis(x.take(members, axis=0), -1, 0))
+
+    @staticmethod
+    def batch(size: int) -> int:
+        """How many neighbourhoods of this size to take at once."""
+        return 16 * min(max(BATCH_PAIRS // (8 * size * (size + 1)), 1), 16)
+
+    def left(self, column: int) -> Array:
+        return self.points[column].take(self._later, axis=self.member_axis)
+
+    def right(self, column: int) -> Array:
+        return self.points[column].take(self._earlier, axis=self.member_axis)
+
+    def map(self, function: Callable[[Array], Array]) -> Self:
+        _, height, length = self.points.shape
+        mapped = function(self.points.reshape(self.width, height * length).T)
+        return type(self)(mapped.T.reshape(mapped.shape[1], height, length))
+
+    def squared_distance(self, weights: Array) -> Array:
+        return lanes.squared_distances(self.points, np.array(weights, float))
+
+
+class LargeNeighbourhoods(Neighbourhoods):
+    """Packed lower triangles one after another, of shape (count, pairs), from points (columns, count, size)."""
+
+    member_axis = 1
+
+    @staticmethod
+    def batch(size: int) -> int:
+        return max(2 * BATCH_PAIRS // (size * (size + 1)), 1)
+
+    def squared_distance(self, weights: Array) -> Array:
+        return blocks.squared_distances(self.points, np.array(weights, float))
+
+
+@cache
+def _triangle(size: int) -> tuple[Array, Array]:
+    later, earlier = np.tril_indices(size)
+    return later, earlier

@@ -1,0 +1,91 @@
+"""Each new point is predicted from its own neighbours, whatever else is in the batch."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.base import Kernel
+from ogive.solvers.target import Target
+from ogive.solvers.vecchia.neighbours import NeighbourSearch
+from ogive.solvers.vecchia.parallel import for_each, in_parallel
+from ogive.solvers.vecchia.regression import NoisyRows, span_for
+from ogive.solvers.vecchia.tree import MISSING
+from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
+
+FEWEST, MOST = 64, 512
+HELD_OUT = 400
+UNSEEN_CHANGE = 0.1  # as a share of the held-out error
+
+
+@dataclass(frozen=True)
+class Kriging:
+    """Regressions on `count` of the observed rows, under the kernel's local terms."""
+
+    rows: NoisyRows
+    search: NeighbourSearch
+    count: int
+
+    def __call__(self, points: Array, part: Kernel, target: Target) -> tuple[Array, Array, Array]:
+        """Each point's neighbours, their weights, and the variance that is left."""
+        neighbours = self.search.around(points, self.count)
+        return neighbours, *self.rows.regress(points, neighbours, target, part)
+
+    def held_out(self, own: Array, y: Array) -> Array:
+        """Predictions of these observed rows, each without itself."""
+
+        def work(span: slice) -> Array:
+            points = self.rows.x[own[span]]
+            neighbours = self.search.around(points, self.count)
+            neighbours[neighbours == own[span, None]] = MISSING
+            return np.einsum("ij,ij->i", self.rows.regress(points, neighbours)[0], y[neighbours])
+
+        return np.concatenate(list(in_parallel(work, len(own), span_for(self.count), "choosing neighbours")))
+
+
+def choose_count(kriging: Kriging, y: Array) -> int:
+    """Doubles the neighbours for as long as that moves held-out predictions by a visible share of their error.
+
+    The mean square of the move estimates the fall in squared error, with far less noise than the fall itself.
+    """
+    own = kriging.search.order[-HELD_OUT:]
+    predicted = kriging.held_out(own, y)
+    while kriging.count < min(MOST, len(y)):
+        larger = replace(kriging, count=min(2 * kriging.count, MOST, len(y)))
+        better = larger.held_out(own, y)
+        if np.linalg.norm(better - predicted) <= UNSEEN_CHANGE * np.linalg.norm(y[own] - better):
+            break
+        kriging, predicted = larger, better
+    return kriging.count
+
+
+@dataclass(frozen=True)
+class LocalPredictor:
+    kriging: Kriging
+    trend: Trend
+    residuals: Array  # y less its trend
+    coefficients: Coefficients
+
+    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+        means, variances = np.empty((len(x), self.residuals.shape[1])), np.empty(len(x))
+        part, of_part = self.split(target)
+
+        def work(span: slice) -> None:
+            neighbours, weights, variances[span] = self.kriging(x[span], part, of_part)
+            means[span] = np.einsum("ij,ijk->ik", weights, self.residuals.take(neighbours, axis=0))
+            if self.trend.size:
+                means[span] += self.trend.loadings(x[span], target) @ self.coefficients.means
+                variances[span] += np.square(self.trend_error(x[span], target, neighbours, weights)).sum(axis=1)
+
+        for_each(work, len(x), span_for(self.kriging.count), "predicting")
+        return means, variances if variance else None
+
+    def split(self, target: Target) -> tuple[Kernel, Target]:
+        """The local terms that the target involves, and what it takes of their sum."""
+        return local_part(target.part(self.trend.kernel)), replace(target, terms=None)
+
+    def trend_error(self, points: Array, target: Target, neighbours: Array, weights: Array) -> Array:
+        """A root of the covariance that the trend's uncertainty adds (Rasmussen and Williams, eq. 2.41)."""
+        basis = self.trend.basis(self.kriging.rows.x[neighbours.ravel()])
+        carried = np.einsum("ij,ijk->ik", weights, basis.reshape(*neighbours.shape, self.trend.size))
+        return (self.trend.loadings(points, target) - carried @ self.trend.root) @ self.coefficients.spread

@@ -1,0 +1,77 @@
+"""The best linear prediction of a point from its neighbours."""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.base import Kernel
+from ogive.kernels.pairs import Aligned
+from ogive.solvers.target import FUNCTION, Target
+from ogive.solvers.vecchia import blocks, lanes
+from ogive.solvers.vecchia.neighbourhoods import LargeNeighbourhoods, Neighbourhoods
+from ogive.solvers.vecchia.parallel import pieces
+
+LEAST_NOISE = 1e-12  # as a share of the variance; it keeps some hundreds of equal rows factorisable
+MOST_IN_LANES = 80
+INVALID = (
+    "the covariance of some neighbouring rows is not positive definite; let the noise be learned, "
+    "and check that a kernel of your own is a valid covariance function"
+)
+
+
+class NoisyRows:
+    """Values of a process at the rows of `x`, each with its own noise variance, which may be zero."""
+
+    def __init__(self, kernel: Kernel, x: Array, noise: Array) -> None:
+        self.kernel, self.x = kernel, np.ascontiguousarray(x)
+        variances = kernel.diagonal(x)
+        # A row with no variance at all has no scale of its own.
+        self.variances = np.where(variances > 0, variances, variances.mean() or noise.mean() or 1.0)
+        # The floor is smooth, for the sake of learning. `MISSING` is −1 and so finds the infinite noise.
+        self.padded_noise = np.append(np.hypot(noise, LEAST_NOISE * self.variances), np.inf)
+        self.noise = self.padded_noise[:-1]
+        self.jitter = LEAST_NOISE if np.any(noise < LEAST_NOISE * self.variances) else 0.0
+
+    def factor(self, matrices: Array, members: Array) -> Array:
+        """The Cholesky factors of these neighbourhoods' kernel matrices with their noise, in lanes."""
+        factor = lanes.cholesky(matrices, self.padded_noise.take(members))
+        if not np.isfinite(factor[-1]).all():  # a failed pivot spreads to every later one
+            raise OgiveError(INVALID)
+        return factor
+
+    def regress(
+        self, points: Array, neighbours: Array, target: Target = FUNCTION, part: Kernel | None = None
+    ) -> tuple[Array, Array]:
+        """The weights of each point's neighbours, and the variance that they leave of the target there.
+
+        The target is taken of `part` of the kernel, by default all of it.
+        """
+        part, size = part or self.kernel, neighbours.shape[1]
+        pairs = Aligned(np.repeat(points, size, axis=0), self.x.take(neighbours.ravel(), axis=0))
+        cross = target.cross(part, pairs).reshape(neighbours.shape)
+        weights, explained = np.empty(neighbours.shape), np.empty(len(points))
+        in_lanes = size <= MOST_IN_LANES
+        layout, solve = (Neighbourhoods, self._in_lanes) if in_lanes else (LargeNeighbourhoods, self._in_blocks)
+        for batch in pieces(slice(0, len(points)), layout.batch(size)):
+            weights[batch], explained[batch] = solve(neighbours[batch], cross[batch])
+        return weights, np.maximum(target.prior(part, Aligned(points, points)) - explained, 0)
+
+    def _in_lanes(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
+        members, side = neighbours.T, cross.T.copy()
+        factor = self.factor(self.kernel.values(Neighbourhoods.of(self.x, members)), members)
+        lanes.solve_forward(factor, side[None])
+        explained = np.einsum("ib,ib->b", side, side)
+        lanes.solve_backward(factor, side)
+        return side.T, explained
+
+    def _in_blocks(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
+        matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours))
+        try:
+            return blocks.regress(matrices, self.padded_noise.take(neighbours), np.ascontiguousarray(cross))
+        except np.linalg.LinAlgError:
+            raise OgiveError(INVALID) from None
+
+
+def span_for(size: int) -> int:
+    """How many neighbourhoods of this size make a few hundredths of a second's work."""
+    return Neighbourhoods.batch(size) * 16 if size <= MOST_IN_LANES else max(1_000_000 // size**2, 4)

@@ -1,0 +1,164 @@
+"""The Vecchia solver: time and memory grow in proportion to the rows, for any kernel and any columns."""
+
+import copy
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.gaussian import Covariance
+from ogive.kernels.base import Kernel
+from ogive.memory import require_memory
+from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
+from ogive.solvers.target import Target
+from ogive.solvers.vecchia.chain import Chain
+from ogive.solvers.vecchia.joint import PosteriorCovariance
+from ogive.solvers.vecchia.likelihood import likelihood_terms
+from ogive.solvers.vecchia.neighbours import NeighbourSearch
+from ogive.solvers.vecchia.prediction import FEWEST, Kriging, LocalPredictor, choose_count
+from ogive.solvers.vecchia.regression import NoisyRows
+from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
+
+EXACT_UP_TO = 64
+WORTH_ADAPTING = 0.005  # nats a row
+TRIAL_ROWS = 1024
+
+
+class Vecchia(Solver):
+    """`neighbours` is how many earlier rows each row is conditioned on in the likelihood."""
+
+    name = "vecchia"
+
+    def __init__(self, x: Array, neighbours: int | None = None) -> None:
+        super().__init__(x)
+        usual = len(x) if len(x) <= EXACT_UP_TO else 24 if x.shape[1] <= 3 else 48
+        self.requested = neighbours
+        self.neighbours = max(min(neighbours or usual, len(x) - 1), 1)
+        require_memory(
+            8 * len(x) * (3 * self.neighbours + 8 * x.shape[1]),
+            f"the vecchia solver on {len(x):,} rows",
+            "use fewer rows",
+        )
+        self.order = shuffled_rows(x)
+        self._members: Array | None = None
+
+    def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
+        return (LearningFactor if learning else VecchiaFactor)(self, kernel, noise)
+
+    def warm_ups(self) -> list[Array]:
+        return nested_subsets(self.x, smallest=300, ratio=6)
+
+    def members(self, kernel: Kernel) -> Array:
+        """The neighbourhoods for learning. The first kernel to ask picks them, so the objective stays smooth."""
+        if self._members is None:
+            search = NeighbourSearch(local_part(kernel), self.x, self.order)
+            tour = search.tour
+            self._members = np.column_stack([search.earlier(self.neighbours)[tour], tour.astype(np.int32)])
+        return self._members
+
+    def adapted(self, kernel: Kernel, noise: Array) -> Self:
+        """Picks new neighbours if, on a sample of rows, they leave clearly less variance than the old."""
+        if self._members is None or self.neighbours >= len(self.x) - 1:
+            return self
+        local = local_part(kernel)
+        rows, search = NoisyRows(local, self.x, noise), NeighbourSearch(local, self.x, self.order)
+        old = self._members[:: -(-len(self.x) // TRIAL_ROWS)]
+        own = old[:, -1]
+        before, after = (
+            np.log(rows.regress(self.x[own], neighbours)[1] + rows.noise[own]).mean()
+            for neighbours in (old[:, :-1], search.before(np.argsort(self.order)[own], self.neighbours))
+        )
+        if (before - after) / 2 < WORTH_ADAPTING:
+            return self
+        fresh = copy.copy(self)
+        fresh._members = None
+        return fresh
+
+
+class VecchiaFactor(Factor):
+    """It picks neighbours by its own kernel, so its answers do not depend on how that kernel was found."""
+
+    solver: Vecchia
+
+    def __init__(self, solver: Vecchia, kernel: Kernel, noise: Array) -> None:
+        super().__init__(solver, kernel, noise)
+        self.trend = Trend(kernel, solver.x)
+        self.basis = self.trend.basis(solver.x)
+        self.rows = NoisyRows(local_part(kernel), solver.x, noise)
+        self.jitter = self.rows.jitter
+        self.count = min(max(FEWEST, solver.neighbours + 1), len(noise))  # of neighbours for a prediction
+
+    @cached_property
+    def search(self) -> NeighbourSearch:
+        return NeighbourSearch(self.rows.kernel, self.solver.x, self.solver.order)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain.of(self.rows, self.search, self.solver.neighbours)
+
+    def _fit_trend(self, y: Array) -> tuple[Array, Coefficients]:
+        """y less its trend, and the trend's posterior."""
+        columns = np.hstack([y, self.basis])
+        white = self.chain.whiten(columns)
+        coefficients = Coefficients(self.trend, white.T @ white)
+        return columns @ coefficients.detrend, coefficients
+
+    def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        _, coefficients = self._fit_trend(y)
+        return self.chain.log_det + coefficients.log_det, coefficients.gram
+
+    def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
+        members = self.solver.members(self.kernel)
+        felt = noise_slopes * (self.noise / self.rows.noise)  # under the floor, the noise has no effect
+        terms = likelihood_terms(self.rows, members, np.hstack([y, self.basis]), felt)
+        coefficients = Coefficients(self.trend, terms.gram)
+        combination, others = weigh(coefficients.gram)
+        weights = np.outer(combination, combination) + others
+
+        owns = np.append(self.trend.owns, np.zeros(len(noise_slopes), bool))
+        gradient, information = np.empty(len(owns)), np.zeros((len(owns),) * 2)
+        gram_slopes = np.einsum("pij,ij->p", terms.gram_slopes, coefficients.local_weights(weights))
+        gradient[~owns] = -0.5 * (terms.log_det_slopes + gram_slopes)
+        information[np.ix_(~owns, ~owns)] = terms.information
+        gradient[owns], information[np.ix_(owns, owns)] = coefficients.score(weights)
+        return Score(terms.log_det + coefficients.log_det, coefficients.gram, gradient, information)
+
+    def solve(self, y: Array) -> Array:
+        return self.chain.precision_times(self._fit_trend(y)[0])
+
+    def inverse_diagonal(self) -> Array:
+        _, coefficients = self._fit_trend(self.basis[:, :0])
+        taken = self.chain.precision_times(self.basis @ coefficients.basis_spread)
+        return self.chain.precision_diagonal() - np.einsum("ij,ij->i", taken, taken)
+
+    def predictor(self, y: Array) -> LocalPredictor:
+        return LocalPredictor(Kriging(self.rows, self.search, self.count), self.trend, *self._fit_trend(y))
+
+    def covariance(self, x: Array, target: Target) -> Covariance:
+        return PosteriorCovariance(self.predictor(self.basis[:, :0]), x, target)
+
+    def extended(self, x: Array, noise: Array) -> Factor:
+        solver = Vecchia(np.vstack([self.solver.x, x]), self.solver.requested)
+        return solver.factor(self.kernel, np.concatenate([self.noise, noise]))
+
+    def settled(self, y: Array) -> Self:
+        residuals = self._fit_trend(y.reshape(-1, 1))[0][:, 0]
+        settled = copy.copy(self)
+        settled.count = choose_count(Kriging(self.rows, self.search, self.count), residuals)
+        return settled
+
+    @property
+    def approximation(self) -> str | None:
+        if self.solver.neighbours >= len(self.noise) - 1:
+            return None
+        return f"{self.solver.neighbours} neighbours for the evidence and {self.count} for each prediction"
+
+
+class LearningFactor(VecchiaFactor):
+    """Its evidence comes from the solver's own neighbourhoods, as its score does."""
+
+    def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        columns = y.shape[1]
+        score = self.score(y, np.zeros((0, len(y))), lambda _: (np.zeros(columns), np.zeros((columns, columns))))
+        return score.log_det, score.gram
