@@ -1,0 +1,10 @@
+"""The `ogive` command. Its modules import the numerical libraries only once a command runs."""
+
+
+def main() -> None:
+    try:
+        from ogive.cli.app import app
+
+        app(prog_name="ogive")
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None

@@ -1,0 +1,69 @@
+"""The list of commands, and how each of them ends."""
+
+import os
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+import ogive
+from ogive.cli.fit import fit
+from ogive.cli.predict import predict
+from ogive.cli.terminal import say
+from ogive.errors import OgiveError
+
+
+class _Commands(TyperGroup):
+    """Ends without a traceback on anything that is no bug."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            result = super().invoke(ctx)
+            sys.stdout.flush()
+            return result
+        except OgiveError as error:
+            message = str(error)
+        except MemoryError:
+            message = "out of memory; use fewer rows or columns, or a machine with more"
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            raise typer.Exit(130) from None
+        except OSError as error:
+            if error.filename is None:  # Python would flush the failed output again as it ends
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                raise typer.Exit(141) from None
+            message = str(error)
+        say(f"Error: {message}")
+        raise typer.Exit(1)
+
+
+# Rich's help pages would double the time to start.
+app = typer.Typer(
+    cls=_Commands,
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"ogive {ogive.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _ogive(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Gaussian processes: from a table to a calibrated prediction."""
+
+
+app.command()(fit)
+app.command()(predict)

@@ -1,0 +1,56 @@
+"""The options of every command that reads a table."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet; - for standard input.")]
+Target = Annotated[str, Option("--y", "-y", metavar="COLUMN", help="The column to predict, by name or number.")]
+Inputs = Annotated[
+    list[str] | None,
+    Option("--x", "-x", metavar="COLUMNS", help="The inputs, as a,b,c. Default: the other columns, except IDs."),
+]
+Output = Annotated[
+    str | None,
+    Option("--output", "-o", metavar="OUT", help="Write to a .csv, .tsv, .xlsx or .parquet file instead."),
+]
+
+_OPTIONS = {
+    "sheet": Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")],
+    "header": Annotated[int | None, Option(metavar="ROW", help="The row of column names; 0 for none.")],
+    "delimiter": Annotated[str | None, Option(metavar="CHAR", help="One character, or tab or space.")],
+    "decimal": Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")],
+    "day_first": Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")],
+    "timezone": Annotated[str | None, Option(metavar="ZONE", help="Of local times, such as Europe/Paris.")],
+    "missing": Annotated[
+        list[str] | None,
+        Option(metavar="CODE", help="A number or word that means missing; repeatable. 'none' keeps -999 as data."),
+    ],
+    "categories": Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="Columns of labels that look like numbers.")
+    ],
+}
+
+
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options above, and hands them to its `reading` parameter as one `ReadOptions`."""
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> None:
+        from ogive.tables import ReadOptions
+
+        given = {name: value for name in _OPTIONS if (value := arguments.pop(name)) is not None}
+        command(**arguments, reading=ReadOptions(**given))
+
+    parameters = [own for own in inspect.signature(command).parameters.values() if own.name != "reading"]
+    for name, annotation in _OPTIONS.items():
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+    with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
