@@ -8,7 +8,23 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import ogive` and `ogive --help` start at once.
 _HOMES = {
     "errors": ["OgiveError"],
+    "tables": ["read_table"],
     "gaussian": ["Gaussian"],
+    "kernels.base": ["Kernel"],
+    "kernels.categorical": ["Categorical"],
+    "kernels.elementary": ["Elementary"],
+    "kernels.linear": ["Constant", "Linear"],
+    "kernels.parameters": ["Learn", "LogNormal"],
+    "kernels.periodic": ["Cosine", "Periodic"],
+    "kernels.radial": ["RBF", "Matern", "Radial", "RationalQuadratic"],
+    "kernels.text": ["parse_kernel"],
+    "kernels.warped": ["Warped"],
+    "likelihoods.noise": ["Noise"],
+    "likelihoods.prediction": ["Prediction"],
+    "model.gp": ["GP"],
+    "model.posterior": ["Posterior"],
+    "model.storage": ["load"],
+    "selection.fit": ["fit"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)
@@ -16,6 +32,28 @@ __all__ = sorted(_HOME_OF)
 if TYPE_CHECKING:
     from ogive.errors import OgiveError as OgiveError
     from ogive.gaussian import Gaussian as Gaussian
+    from ogive.kernels.base import Kernel as Kernel
+    from ogive.kernels.categorical import Categorical as Categorical
+    from ogive.kernels.elementary import Elementary as Elementary
+    from ogive.kernels.linear import Constant as Constant
+    from ogive.kernels.linear import Linear as Linear
+    from ogive.kernels.parameters import Learn as Learn
+    from ogive.kernels.parameters import LogNormal as LogNormal
+    from ogive.kernels.periodic import Cosine as Cosine
+    from ogive.kernels.periodic import Periodic as Periodic
+    from ogive.kernels.radial import RBF as RBF
+    from ogive.kernels.radial import Matern as Matern
+    from ogive.kernels.radial import Radial as Radial
+    from ogive.kernels.radial import RationalQuadratic as RationalQuadratic
+    from ogive.kernels.text import parse_kernel as parse_kernel
+    from ogive.kernels.warped import Warped as Warped
+    from ogive.likelihoods.noise import Noise as Noise
+    from ogive.likelihoods.prediction import Prediction as Prediction
+    from ogive.model.gp import GP as GP
+    from ogive.model.posterior import Posterior as Posterior
+    from ogive.model.storage import load as load
+    from ogive.selection.fit import fit as fit
+    from ogive.tables import read_table as read_table
 else:
 
     def __getattr__(name: str) -> Any:

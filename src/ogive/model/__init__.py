@@ -1,0 +1,1 @@
+"""Models, learning, posteriors and the model file."""

@@ -1,0 +1,91 @@
+"""Inference under Gaussian noise, where the posterior and the evidence have closed forms."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.survey import Survey
+from ogive.model.data import Data
+from ogive.model.latent import Design, Latent, Weights
+from ogive.model.learning import Objective
+from ogive.model.mean import Trend
+from ogive.model.newton import Evaluation
+from ogive.solvers.base import Factor, Solver
+
+if TYPE_CHECKING:
+    from ogive.model.gp import GP
+
+_LET_NOISE = "let the noise be learned, with og.Noise(), or give it an sd above zero"
+
+
+class ExactEvidence(Objective):
+    def __init__(self, data: Data, trend: Trend, solver: Solver) -> None:
+        self.data, self.solver, self.design = data, solver, Design(trend, data.x, data.y)
+
+    def _noise(self, gp: "GP") -> Array:
+        return gp.likelihood.variances(len(self.data), self.data.y_sd)
+
+    def evaluate(self, gp: "GP") -> Evaluation:
+        factor = self.solver.factor(gp.kernel, self._noise(gp), learning=True)
+        slopes = gp.likelihood.slopes(len(self.data))
+        score = factor.score(self.design.columns, slopes, lambda gram: Weights(gram).weighing())
+        value = Weights(score.gram).log_evidence(score.log_det, self.design)
+        return Evaluation(value, score.gradient, score.information)
+
+    def value(self, gp: "GP") -> float:
+        return Latent(self.solver.factor(gp.kernel, self._noise(gp), learning=True), self.design).log_evidence
+
+    def on_rows(self, rows: Array) -> Objective:
+        data = self.data.take(rows)
+        return ExactEvidence(data, self.design.trend, type(self.solver)(data.x))
+
+    def survey(self) -> Survey:
+        return Survey(self.data.x, self.design.columns[:, 0], self.design.amplitude)
+
+    def adapt(self, gp: "GP") -> bool:
+        earlier, self.solver = self.solver, self.solver.adapted(gp.kernel, self._noise(gp))
+        return self.solver is not earlier
+
+
+def condition(gp: "GP", data: Data, solver: type[Solver], earlier: Factor | None = None) -> Latent:
+    """`earlier` is the factor of the first rows of the data, if there is one."""
+    noise = gp.likelihood.variances(len(data), data.y_sd)
+    if earlier is None:
+        factor = solver(data.x).adapted(gp.kernel, noise).factor(gp.kernel, noise)
+    else:
+        factor = earlier.extended(data.x[len(earlier.noise) :], noise[len(earlier.noise) :])
+    latent = Latent(factor, Design(Trend.on(gp.mean, data.inputs, data.x), data.x, data.y))
+    if gp.likelihood.sd == 0:
+        _require_interpolation(latent, data)
+    return latent
+
+
+def require_consistent(gp: "GP", data: Data) -> None:
+    """Refuses two noise-free values at one input that differ."""
+    if gp.likelihood.learned() or gp.likelihood.sd > 0:
+        return
+    exact = np.arange(len(data)) if data.y_sd is None else np.flatnonzero(data.y_sd == 0)
+    order = exact[np.lexsort(data.x[exact].T)]
+    x, y = data.x[order], data.y[order]
+    differ = np.abs(np.diff(y)) > 1e-9 * np.ptp(data.y) + 1e-15 * np.abs(y[1:])
+    for place in np.flatnonzero((x[1:] == x[:-1]).all(axis=1) & differ):
+        first, second = (data.given_row(row) for row in order[place : place + 2])
+        raise OgiveError(
+            f"rows {first} and {second} have the same input but {data.target} = {y[place]:.10g} and "
+            f"{y[place + 1]:.10g}, which cannot be with no noise; {_LET_NOISE}"
+        )
+
+
+def _require_interpolation(latent: Latent, data: Data) -> None:
+    """Jitter must not stand in for noise: the fit has to pass through every noise-free row."""
+    factor, design = latent.factor, latent.design
+    alpha = factor.solve(design.columns) @ latent.weights.residual
+    misses = np.abs(max(factor.jitter, 1e-16) * factor.kernel.diagonal(data.x) * alpha) * (factor.noise == 0)
+    if misses.max() > 1e-2 * design.amplitude:
+        row = int(np.argmax(misses))
+        raise OgiveError(
+            f"with no noise, {factor.kernel!r} cannot fit all the rows (it misses row {data.given_row(row)} "
+            f"by about {misses[row]:.2g}); {_LET_NOISE}"
+        )

@@ -1,0 +1,42 @@
+"""Missing values: rows without a target, a time or a place are left out, and other inputs are filled in."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.model.data import Data
+from ogive.model.inputs import MISSING_LEVEL, Field, Inputs
+
+_TIME_OR_PLACE = re.compile(r"t|x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
+
+
+def data_without_gaps(x: Any, y: Any, y_sd: Any = None) -> Data:
+    inputs, matrix = Inputs.of(x)
+    given = Data.with_gaps(inputs, matrix, y, y_sd)
+    needed = np.array([len(inputs.fields) == 1 or _locates(field) for field in inputs.fields])
+    kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
+    if not kept.any():
+        empty = [field.name for j, field in enumerate(inputs.fields) if needed[j] and np.isnan(matrix[:, j]).any()]
+        raise OgiveError(f"no row has a value for {' and '.join([given.target, *empty])}; check those columns")
+    data = given if kept.all() else replace(given.take(kept), kept=kept)
+    fields = (field if needed[j] else _with_fill(field, data.x[:, j]) for j, field in enumerate(inputs.fields))
+    inputs = replace(inputs, fields=tuple(fields))
+    return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()))
+
+
+def _locates(field: Field) -> bool:
+    return field.kind == "date" or bool(_TIME_OR_PLACE.fullmatch(field.name.strip().lower()))
+
+
+def _with_fill(field: Field, values: Array) -> Field:
+    gaps = np.isnan(values)
+    if field.kind == "category":
+        levels = field.levels if MISSING_LEVEL in field.levels else (*field.levels, MISSING_LEVEL)
+        return replace(field, levels=levels, fill=float(levels.index(MISSING_LEVEL)))
+    if gaps.all():
+        raise OgiveError(f"column {field.name!r} has no values; leave it out")
+    return replace(field, fill=float(np.median(values[~gaps])), flagged=bool(gaps.any()))

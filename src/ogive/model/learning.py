@@ -1,0 +1,118 @@
+"""Finds the parameters with the highest evidence times prior. One loop serves every solver and likelihood."""
+
+import warnings
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive import progress
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.survey import Survey
+from ogive.model.newton import Evaluation, Summit, maximise
+from ogive.model.priors import Priors
+from ogive.solvers.base import Solver
+from ogive.threads import one_thread
+
+if TYPE_CHECKING:
+    from ogive.model.gp import GP
+
+TOLERANCE = 0.02  # in log evidence, of which one standard error of a parameter is worth 0.5
+WARM_UP_TOLERANCE = 0.3
+CHEAP_ROWS = 250  # up to here, following every start costs next to nothing
+MOST_ADAPTATIONS = 3
+
+
+class Objective(ABC):
+    """The log evidence of some rows, as a function of the model's parameters."""
+
+    solver: Solver
+
+    @abstractmethod
+    def evaluate(self, gp: "GP") -> Evaluation:
+        """With the gradient over the free forms of `gp.learned()`."""
+
+    @abstractmethod
+    def value(self, gp: "GP") -> float: ...
+
+    @abstractmethod
+    def on_rows(self, rows: Array) -> "Objective": ...
+
+    @abstractmethod
+    def survey(self) -> Survey: ...
+
+    @abstractmethod
+    def adapt(self, gp: "GP") -> bool:
+        """Lets the solver suit itself to these parameter values, and says whether it changed."""
+
+
+class Learner:
+    def __init__(self, gp: "GP", objective: Objective) -> None:
+        self.gp, self.objective, self.survey = gp, objective, objective.survey()
+        self.priors = Priors(gp.learned(), gp.guesses(self.survey))
+        self.evaluations = 0
+
+    def evaluate(self, free: Array, objective: Objective | None = None) -> Evaluation:
+        """The log of evidence times prior."""
+        self.evaluations += 1
+        objective = objective or self.objective
+        progress.report(f"learning from {len(objective.solver.x):,} rows", self.evaluations)
+        found = objective.evaluate(self.gp.with_free(free))
+        value, gradient, curvature = self.priors.log_density(free)
+        if not np.isfinite(found.gradient).all():
+            return Evaluation(-np.inf, gradient, None)
+        information = None if found.information is None else found.information + np.diag(curvature)
+        return Evaluation(found.value + value, found.gradient + gradient, information)
+
+    def value(self, free: Array, objective: Objective | None = None) -> float:
+        value = (objective or self.objective).value(self.gp.with_free(free)) + self.priors.log_density(free)[0]
+        return value if np.isfinite(value) else -np.inf
+
+    def learn(self) -> "GP":
+        """Climbs on growing subsets of the rows, so that few steps are left to take on all of them."""
+        with one_thread():
+            summit = None
+            for rows in self.objective.solver.warm_ups():
+                summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
+            summit = self._stage(self.objective, summit, TOLERANCE)
+        if not np.isfinite(summit.value):
+            raise OgiveError(f"the evidence of {self.gp!r} is not finite on this data; check its fixed parameters")
+        if not summit.converged:
+            warnings.warn(
+                "learning stopped before it converged; fix some parameters or simplify the kernel", stacklevel=3
+            )
+        return self.gp.with_free(summit.point)
+
+    def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
+        """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
+        starts, (count, width) = self.priors.starts, objective.solver.x.shape
+        first, others = (starts[0], starts[1:]) if earlier is None else (earlier.point, starts)
+        if len(starts) == 1 or (width > 3 and earlier is not None):
+            return self._climb(objective, first, tolerance)
+        best = self._climb(
+            objective, first, max(tolerance, WARM_UP_TOLERANCE) if count <= CHEAP_ROWS else tolerance
+        )
+        if count > CHEAP_ROWS or width > 3:
+            others = [start for start in others if self.value(start, objective) > best.value][-1:]
+        for start in others:
+            rival = self._climb(objective, start, WARM_UP_TOLERANCE)
+            best = rival if rival.value > best.value else best
+        if tolerance < WARM_UP_TOLERANCE and (len(others) or count <= CHEAP_ROWS):
+            return self._climb(objective, best.point, tolerance)
+        return best
+
+    def _climb(self, objective: Objective, start: Array, tolerance: float) -> Summit:
+        objective.adapt(self.gp.with_free(start))
+        for remaining in reversed(range(MOST_ADAPTATIONS)):
+            summit = maximise(
+                lambda free: self.evaluate(free, objective),
+                start,
+                self.priors.bounds,
+                self.priors.strides,
+                tolerance,
+            )
+            start = summit.point
+            if not remaining or not objective.adapt(self.gp.with_free(start)):
+                break
+        return summit

@@ -1,0 +1,111 @@
+"""Pictures of a posterior, as plain data."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Array, Seed
+from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points
+from ogive.kernels.survey import spread_of
+from ogive.model.inputs import Field
+
+if TYPE_CHECKING:
+    from ogive.model.posterior import Posterior
+
+MAP_SIDE = 120
+MOST_SLICES = 9
+
+
+def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
+    """The pictures cover the data and, if given, the inputs x too."""
+    fields = post.inputs.fields
+    reach = post.data.x if x is None else np.vstack([post.data.x, post.inputs.encode(x)])
+    if len(fields) == 1:
+        return [curve(post, 0, reach, draws=draws, rng=rng)]
+    if len(fields) == 2 and all(field.kind == "number" for field in fields):
+        return maps(post, reach)
+    slices = [curve(post, column, reach, draws=draws, rng=rng) for column in range(len(fields))]
+    return sorted(slices, key=_swing, reverse=True)[:MOST_SLICES]
+
+
+def axis_of(field: Field) -> Axis:
+    if field.kind == "category":
+        return Axis(field.name, kind="category", ticks=field.levels)
+    return (
+        Axis(field.name, kind="date")
+        if field.kind == "date"
+        else Axis(field.name + " (days)" * (field.kind != "number"))
+    )
+
+
+def typical_row(post: "Posterior") -> Array:
+    """The median of each input, and the commonest level of each category."""
+    row = np.median(post.data.x, axis=0)
+    for column, field in enumerate(post.inputs.fields):
+        if field.kind == "category":
+            row[column] = np.bincount(post.data.x[:, column].astype(int)).argmax()
+    return row
+
+
+def curve(
+    post: "Posterior", column: int, reach: Array, through: Array | None = None, draws: int = 0, rng: Seed = 0
+) -> Figure:
+    """The fit along one input, with any others held at the row `through`."""
+    field, alone = post.inputs.fields[column], len(post.inputs.fields) == 1
+    if field.kind == "category":
+        positions = np.unique(post.data.x[:, column])
+    else:
+        count = int(np.clip(4 * len(post.data), 400, 3000)) if alone else 100
+        positions = np.linspace(*_limits(reach[:, column]), count)
+    grid = np.tile(typical_row(post) if through is None else through, (len(positions), 1))
+    grid[:, column] = positions
+    function = post.predictive(grid, noise=False)
+    lower, upper = function.interval(0.95)
+    layers: list[Layer] = []
+    if field.kind == "category":
+        layers.append(Points(positions, function.mean, lower=lower, upper=upper, role="mean", label="mean, 95%"))
+    else:
+        layers.append(Band(positions, *post.predictive(grid).interval(0.95), label="95% of observations"))
+        layers.append(Band(positions, lower, upper, label="95% of the function"))
+        if draws:
+            layers.append(Line(positions, function.sample(draws, rng), role="draw", label="draws"))
+        layers.append(Line(positions, function.mean, label="mean"))
+    if alone:
+        error = post.data.y_sd
+        ends = {} if error is None else {"lower": post.data.y - error, "upper": post.data.y + error}
+        layers.insert(-1, Points(post.data.x[:, 0], post.data.y, label="data", **ends))
+    title = "" if alone else f"{field.name}, with the other inputs typical"
+    return Figure(layers, title=title, x=axis_of(field), y=Axis(post.data.target))
+
+
+def maps(post: "Posterior", reach: Array) -> list[Figure]:
+    """The mean and the standard deviation of the function over two inputs."""
+    across, up = (np.linspace(*_limits(reach[:, column], 0.03), MAP_SIDE) for column in (0, 1))
+    grid = post.inputs.filled(np.column_stack([np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)]))
+    function, data = post.predictive(grid, noise=False), post.data
+    x, y = (axis_of(field) for field in post.inputs.fields)
+    panels = [
+        ("Mean", function.mean, Points(data.x[:, 0], data.x[:, 1], values=data.y)),
+        ("Standard deviation", function.sd, Points(data.x[:, 0], data.x[:, 1])),
+    ]
+    sparse = len(data) <= 2000  # more points would hide the map
+    return [
+        Figure(
+            [Heatmap(across, up, values.reshape(MAP_SIDE, MAP_SIDE), value_label=data.target), *[points] * sparse],
+            title=title,
+            x=x,
+            y=y,
+        )
+        for title, values, points in panels
+    ]
+
+
+def _limits(values: Array, margin: float = 0.0) -> tuple[float, float]:
+    pad = margin * np.ptp(values) if np.ptp(values) else spread_of(values)
+    return values.min() - pad, values.max() + pad
+
+
+def _swing(figure: Figure) -> float:
+    mean = figure.layers[-1]
+    assert isinstance(mean, Line | Points)
+    return float(np.ptp(np.asarray(mean.y)))

@@ -1,0 +1,141 @@
+"""The model file: an uncompressed zip of `model.json` and raw arrays. It holds data and text, never code."""
+
+import json
+import math
+import os
+import zipfile
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+import ogive
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.files import replacing
+from ogive.kernels.text import Custom, by_name, parse, parse_kernel
+from ogive.likelihoods.noise import Noise
+from ogive.model.data import Data
+from ogive.model.gp import GP
+from ogive.model.inputs import Field, Inputs
+from ogive.model.mean import mean_text
+from ogive.model.posterior import Posterior
+
+FORMAT = "ogive model"
+VERSION = 1
+
+
+def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
+    gp, data = post.gp, post.data
+    arrays = {"x": data.x, "y": data.y, "y_sd": data.y_sd, "kept": data.kept}
+    header = {
+        "kernel": gp.kernel.text(),
+        "likelihood": gp.likelihood.text(),
+        "mean": {"function": mean_text(gp.mean)} if callable(gp.mean) else gp.mean,
+        "solver": {"asked": gp.solver, "used": post.solver},
+        "inputs": asdict(data.inputs),
+        "target": data.target,
+        "filled": data.filled,
+        "log_evidence": post.log_evidence,
+        "notes": notes,
+    }
+    write_archive(path, header, {name: array for name, array in arrays.items() if array is not None})
+
+
+def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
+    """Reads a model file. `custom` holds any kernel classes and functions of your own that the model uses."""
+    header, arrays = read_archive(path)
+    try:
+        data = _data(header, arrays)
+        mean = header["mean"]
+        if isinstance(mean, dict):
+            mean = _function(mean["function"], custom)
+        likelihood = parse(header["likelihood"], {"noise": Noise})
+        gp = GP(parse_kernel(header["kernel"], custom), likelihood, mean, header["solver"]["asked"]).bound_to(data)
+        gp.require_values()
+        solver, notes, evidence = (
+            str(header["solver"]["used"]),
+            dict(header["notes"]),
+            float(header["log_evidence"]),
+        )
+    except OgiveError as error:
+        raise OgiveError(f"cannot load {os.fspath(path)}: {error}") from None
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise _damaged(path, f"a part is missing or wrong: {error}") from None
+    post = Posterior(gp, data, gp.condition(data, solver).process, notes)
+    if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
+        raise OgiveError(
+            f"with the code in custom=, the model's log evidence is {post.log_evidence:.6g}, but it was saved "
+            f"with {evidence:.6g}; hand over the same kernels and functions that it was fitted with"
+        )
+    return post
+
+
+def _function(name: str, custom: Custom) -> Any:
+    if name not in by_name(custom):
+        raise OgiveError(f"its mean is your own function; hand it over with custom={{{name!r}: ...}}")
+    return by_name(custom)[name]
+
+
+def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
+    fields = tuple(Field(**{**field, "levels": tuple(field["levels"])}) for field in header["inputs"]["fields"])
+    inputs = Inputs(fields, header["inputs"]["form"])
+    x, y, y_sd = arrays["x"], arrays["y"], arrays.get("y_sd")
+    kept = arrays["kept"] != 0 if "kept" in arrays else None
+    columns = [y] if y_sd is None else [y, y_sd]
+    if x.shape[1:] != (len(inputs.columns),) or not x.size or any(one.shape != (len(x),) for one in columns):
+        raise ValueError("its arrays differ in shape")
+    if kept is not None and (kept.ndim != 1 or kept.sum() != len(x)):
+        raise ValueError("its list of rows does not match them")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("its arrays are not finite")
+    return Data(inputs, x, y, y_sd, str(header["target"]), kept, int(header["filled"]))
+
+
+def write_archive(path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, Array]) -> None:
+    shapes = {name: array.shape for name, array in arrays.items()}
+    opening = {"format": FORMAT, "version": VERSION, "written_by": ogive.__version__, "arrays": shapes}
+    try:
+        text = json.dumps(opening | header, indent=1)
+    except (TypeError, ValueError) as error:
+        raise OgiveError(f"the notes cannot be saved: {error}; use only text, numbers, lists and dicts") from None
+    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("model.json"), text)
+        for name, array in arrays.items():
+            archive.writestr(zipfile.ZipInfo(f"{name}.f64"), np.ascontiguousarray(array, "<f8").tobytes())
+
+
+def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Array]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            header = json.loads(_member(archive, "model.json"))
+            if header["format"] != FORMAT:
+                raise ValueError("it is some other archive")
+            if header["version"] > VERSION:
+                raise OgiveError(
+                    f"{os.fspath(path)} was written by a newer ogive, in format version {header['version']}; "
+                    f"this one reads up to version {VERSION}, so upgrade ogive"
+                )
+            shapes = header["arrays"].items()
+            return header, {
+                name: np.frombuffer(_member(archive, f"{name}.f64"), "<f8").reshape(shape).copy()
+                for name, shape in shapes
+            }
+    except OgiveError:
+        raise
+    except OSError as error:
+        raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the model file's name") from None
+    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+        raise _damaged(path, str(error)) from None
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:  # so nothing is larger than the file itself
+        raise ValueError(f"{name} is compressed")
+    return archive.read(name)
+
+
+def _damaged(path: str | os.PathLike[str], cause: str) -> OgiveError:
+    return OgiveError(
+        f"{os.fspath(path)} is truncated, damaged or not a model file ({cause}); copy it again or refit"
+    )

@@ -1,0 +1,59 @@
+"""Estimators for scikit-learn's pipelines, searches and cross-validation."""
+
+from typing import Any, Self
+
+import numpy as np
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError("ogive.sklearn needs scikit-learn; install ogive with its [sklearn] extra") from error
+
+from ogive.arrays import Array
+from ogive.selection.fit import fit
+
+
+class _Estimator(BaseEstimator):
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _inputs(self, x: Any, reset: bool) -> Any:
+        """Data frames pass through whole, with their dates and categories."""
+        if not reset:
+            check_is_fitted(self)
+        if hasattr(x, "columns"):
+            return validate_data(self, x, reset=reset, skip_check_array=True)
+        return validate_data(self, x, reset=reset, ensure_all_finite="allow-nan")
+
+
+class GPRegressor(RegressorMixin, _Estimator):
+    """`og.fit` as a regressor. The parameters are that function's, and `posterior_` is its result."""
+
+    def __init__(self, kernel: Any = None, *, noise: Any = None, mean: Any = None, solver: str = "auto") -> None:
+        self.kernel = kernel
+        self.noise = noise
+        self.mean = mean
+        self.solver = solver
+
+    def fit(self, X: Any, y: Any, y_sd: Any = None) -> Self:
+        target = column_or_1d(validate_data(self, y=y, y_numeric=True), warn=True)
+        self.posterior_ = fit(self._inputs(X, reset=True), target, y_sd, **self.get_params(deep=False))
+        self.kernel_ = self.posterior_.gp.kernel
+        self.log_marginal_likelihood_value_ = self.posterior_.log_evidence
+        return self
+
+    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
+        """The mean, and if asked the sd or the covariance of new observations, noise included."""
+        x = self._inputs(X, reset=False)
+        prediction = self.posterior_.predict(x)
+        spreads = [prediction.sd] if return_std else []
+        spreads += [prediction.cov] if return_cov else []
+        return tuple(map(np.array, [prediction.mean, *spreads])) if spreads else np.array(prediction.mean)
+
+    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
+        """Joint draws of new observations, as columns."""
+        x = self._inputs(X, reset=False)
+        return self.posterior_.predict(x).sample(n_samples, random_state).T
