@@ -82,7 +82,7 @@ def observe(
     # Minimise |design z − gaps|² + |z|². The triangle T has TᵀT = I + designᵀ design, the precision of z.
     rank = root.shape[1]
     problem = np.vstack([np.column_stack([design, gaps]), np.eye(rank, rank + 1)])
-    upper = np.linalg.qr(largest_rows_first(problem), mode="r")
+    upper = np.asarray(np.linalg.qr(largest_rows_first(problem), mode="r"))
     triangle, projected, misfit = upper[:rank, :rank], upper[:rank, rank], upper[rank:, rank]
     narrowed = solve_lower(triangle.T, root.T).T
     log_evidence += float(log_density(noise, misfit @ misfit) - np.log(np.abs(triangle.diagonal())).sum())

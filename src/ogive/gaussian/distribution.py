@@ -73,7 +73,7 @@ class Gaussian(Arithmetic):
         center = inputs.one_each(inputs.vector(given, name), factor.rank, name)
         if information is not None:
             center = root @ (root.T @ center)
-        return cls.lazy(center if np.ndim(precision) or np.ndim(given) else center[0], RootCovariance(root))
+        return cls.lazy(center if np.ndim(precision) or np.asarray(given).ndim else center[0], RootCovariance(root))
 
     @property
     def cov(self) -> Any:

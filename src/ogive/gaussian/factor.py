@@ -202,7 +202,7 @@ def lower_triangular(root: Array) -> Array:
     """A square, lower-triangular L with a non-negative diagonal and L Lᵀ = root rootᵀ."""
     size, rank = root.shape
     require_matrices(size, 3)
-    upper = np.linalg.qr(root.T, mode="r")
+    upper = np.asarray(np.linalg.qr(root.T, mode="r"))
     lower = np.zeros((size, size))
     lower[:, :rank] = upper.T * np.where(upper.diagonal() < 0, -1, 1) + 0.0
     return lower

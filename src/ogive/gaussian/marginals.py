@@ -74,7 +74,7 @@ class Marginals:
 
         start, end = self._standardised(lower), self._standardised(upper)
         if np.any(np.greater(lower, upper)):
-            raise OgiveError(f"lower must not exceed upper, got {lower} and {upper}; swap them")
+            raise OgiveError(f"lower must not exceed upper, got {lower!s} and {upper!s}; swap them")
         # Each form subtracts numbers that are small where it is used.
         in_a_tail = np.where(start > 0, ndtr(-start) - ndtr(-end), ndtr(end) - ndtr(start))
         near_the_mean = (erf(end / np.sqrt(2)) - erf(start / np.sqrt(2))) / 2
