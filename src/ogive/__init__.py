@@ -12,11 +12,13 @@ _HOMES = {
     "gaussian": ["Gaussian"],
     "kernels.base": ["Kernel"],
     "kernels.categorical": ["Categorical"],
+    "kernels.dynamic": ["Oscillator", "Wiener"],
     "kernels.elementary": ["Elementary"],
     "kernels.linear": ["Constant", "Linear"],
     "kernels.parameters": ["Learn", "LogNormal"],
     "kernels.periodic": ["Cosine", "Periodic"],
     "kernels.radial": ["RBF", "Matern", "Radial", "RationalQuadratic"],
+    "kernels.sphere": ["Sphere"],
     "kernels.text": ["parse_kernel"],
     "kernels.warped": ["Warped"],
     "likelihoods.noise": ["Noise"],
@@ -34,6 +36,8 @@ if TYPE_CHECKING:
     from ogive.gaussian import Gaussian as Gaussian
     from ogive.kernels.base import Kernel as Kernel
     from ogive.kernels.categorical import Categorical as Categorical
+    from ogive.kernels.dynamic import Oscillator as Oscillator
+    from ogive.kernels.dynamic import Wiener as Wiener
     from ogive.kernels.elementary import Elementary as Elementary
     from ogive.kernels.linear import Constant as Constant
     from ogive.kernels.linear import Linear as Linear
@@ -45,6 +49,7 @@ if TYPE_CHECKING:
     from ogive.kernels.radial import Matern as Matern
     from ogive.kernels.radial import Radial as Radial
     from ogive.kernels.radial import RationalQuadratic as RationalQuadratic
+    from ogive.kernels.sphere import Sphere as Sphere
     from ogive.kernels.text import parse_kernel as parse_kernel
     from ogive.kernels.warped import Warped as Warped
     from ogive.likelihoods.noise import Noise as Noise

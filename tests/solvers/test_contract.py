@@ -19,11 +19,15 @@ MIXED = "rbf(~1.3, [~2, ~3, ~4]) * periodic(1, ~1.5, ~2, columns=0) + linear(~0.
 # name: (a function from the inputs to a solver, kernel, columns, rows)
 CASES = {
     "dense series": (solver_class("dense"), SERIES, 1, 40),
+    "state space series": (solver_class("state_space"), SERIES, 1, 40),
     "dense table": (solver_class("dense"), TABLE, 3, 700),
     "dense mixed": (solver_class("dense"), MIXED, 3, 700),
     "vecchia series": (solver_class("vecchia"), SERIES, 1, 40),
     "vecchia table": (lambda x: solver_class("vecchia")(x, neighbours=100), TABLE, 3, 100),
     "vecchia mixed": (solver_class("vecchia"), MIXED, 3, 60),
+    "latent vecchia series": (solver_class("vecchia", latent=True), SERIES, 1, 40),
+    "latent vecchia table": (lambda x: solver_class("vecchia", latent=True)(x, neighbours=100), TABLE, 3, 100),
+    "latent vecchia mixed": (solver_class("vecchia", latent=True), MIXED, 3, 60),
 }
 
 

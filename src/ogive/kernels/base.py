@@ -11,6 +11,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, OperationError
 from ogive.kernels.columns import Column, numbered_columns
+from ogive.kernels.markov import Form
 from ogive.kernels.pairs import Aligned, Grid, Pairs, Slope
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Parametrised
@@ -67,6 +68,10 @@ class Kernel(Parametrised):
     def terms(self) -> tuple["Kernel", ...]:
         """The kernels that add up to this one."""
         return (self,)
+
+    def state_space(self) -> Form | None:
+        """An elementary kernel's form for the state-space solver, on one column, if it has one."""
+        return None
 
     def diagonal(self, x: Array) -> Array:
         return self.values(Aligned(x, x))

@@ -3,9 +3,11 @@
 from typing import Any
 
 from ogive.kernels.categorical import Categorical
+from ogive.kernels.dynamic import Oscillator, Wiener
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.radial import RBF, Matern, RationalQuadratic
+from ogive.kernels.sphere import Sphere
 from ogive.kernels.warped import Warped
 
 KERNELS: dict[str, Any] = {
@@ -14,8 +16,11 @@ KERNELS: dict[str, Any] = {
     "rational_quadratic": RationalQuadratic,
     "periodic": Periodic,
     "cosine": Cosine,
+    "oscillator": Oscillator,
+    "wiener": Wiener,
     "linear": Linear,
     "constant": Constant,
     "categorical": Categorical,
     "warped": Warped,
+    "sphere": Sphere,
 }

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
+from ogive.kernels.markov import Form, Level, Line
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Role, setting_text
 from ogive.kernels.survey import Survey
@@ -25,6 +26,9 @@ class Constant(Elementary):
 
     def unit(self, pairs: Pairs) -> Array:
         return np.ones(pairs.shape)
+
+    def state_space(self) -> Form:
+        return Form(Level(self.sd))
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         return np.zeros((pairs.width, *pairs.shape))
@@ -67,6 +71,9 @@ class Linear(Elementary):
     @property
     def smoothness(self) -> float:
         return math.inf
+
+    def state_space(self) -> Form:
+        return Form(Line(self.sd, self.offset_sd, self.center))
 
     def _scaled(self, pairs: Pairs) -> Pairs:
         center, sd = self.each("center", pairs.width), self.each("sd", pairs.width)

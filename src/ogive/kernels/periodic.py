@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.elementary import Elementary
+from ogive.kernels.markov import Form, Harmonics, Wave
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Role
 
@@ -51,6 +52,9 @@ class Periodic(Repeating):
     def __init__(self, sd: Any = None, length: Any = None, period: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, length=length, period=period, columns=columns)
 
+    def state_space(self) -> Form:
+        return Form(Harmonics(self.sd, self.period, self.length))
+
     def _exponent(self, circles: Pairs) -> Array:
         # The chord between two points on the unit circle is 2 sin(π gap / period).
         exponent = circles.squared_distance(np.full(circles.width, -0.5 / self.length**2))
@@ -86,6 +90,9 @@ class Cosine(Repeating):
 
     def __init__(self, sd: Any = None, period: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, period=period, columns=columns)
+
+    def state_space(self) -> Form:
+        return Form(Wave(self.sd, self.period))
 
     def _wave(self, pairs: Pairs) -> Pairs:
         """The cosine and sine of each row's total phase."""

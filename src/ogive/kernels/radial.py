@@ -11,6 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
+from ogive.kernels.markov import Decay, Form, Level
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, setting_text
 from ogive.kernels.survey import Survey
@@ -185,6 +186,9 @@ class Matern(Radial):
 
     def options(self) -> dict[str, Any]:
         return {"nu": self.nu} | super().options()
+
+    def state_space(self) -> Form:
+        return Form(Level(self.sd), Decay(int(self.nu + 0.5), math.sqrt(2 * self.nu) / self.length))
 
     def _scaled(self, r2: Array, out: Array | None = None) -> Array:
         s = np.multiply(r2, 2 * self.nu, out=out)

@@ -1,0 +1,179 @@
+"""The state-space solver: exact conditioning on one column in O(n) time and memory."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.gaussian import Covariance
+from ogive.gaussian.jitter import JITTERS
+from ogive.kernels.base import Kernel
+from ogive.kernels.markov import OMITTED_VARIANCE
+from ogive.kernels.pairs import Aligned
+from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh
+from ogive.solvers.dense import LEARNING_JITTER
+from ogive.solvers.state_space import terms
+from ogive.solvers.state_space.joint import JointCovariance
+from ogive.solvers.state_space.prediction import StateSpacePredictor
+from ogive.solvers.state_space.score import score
+from ogive.solvers.state_space.system import System, Table, TooLarge
+from ogive.solvers.state_space.track import Track, no_data
+from ogive.solvers.target import Target
+
+SMALLEST_WARM_UP = 1500
+WARM_UP_RATIO = 8
+
+Result = TypeVar("Result")
+
+
+class StateSpace(Solver):
+    name = "state_space"
+
+    def __init__(self, x: Array) -> None:
+        super().__init__(x)
+        times = x[:, 0]
+        self.order = None if (times[:-1] <= times[1:]).all() else np.argsort(times)
+        self.times = np.ascontiguousarray(self.in_order(times))
+
+    def in_order(self, rows: Array, span: slice = slice(None)) -> Array:
+        """From the caller's order to a span of the sorted times."""
+        return rows[span] if self.order is None else rows.take(self.order[span], axis=0)
+
+    def rows_of(self, span: slice) -> Array | slice:
+        return span if self.order is None else self.order[span]
+
+    @classmethod
+    def objection(cls, kernel: Kernel, x: Array) -> str | None:
+        return terms.objection(kernel, x)
+
+    def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
+        return StateSpaceFactor(self, kernel, noise, learning)
+
+    def warm_ups(self) -> list[Array]:
+        """Runs of consecutive times, scattered over the whole span: they show the short scales and the long."""
+        subsets, count, rng = [], len(self.times), np.random.default_rng(0)
+        size = count // WARM_UP_RATIO
+        while size >= SMALLEST_WARM_UP:
+            runs = math.isqrt(size) // 2
+            length, room = size // runs, count // runs
+            starts = room * np.arange(runs) + rng.integers(room - length, size=runs)
+            steps = (starts[:, None] + np.arange(length)).ravel()
+            subsets.append(steps if self.order is None else self.order[steps])
+            size //= WARM_UP_RATIO
+        return subsets[::-1]
+
+
+class StateSpaceFactor(Factor):
+    """Holds no factorisation: each request is a pass or two over the rows."""
+
+    solver: StateSpace
+
+    def __init__(self, solver: StateSpace, kernel: Kernel, noise: Array, learning: bool = False) -> None:
+        super().__init__(solver, kernel, noise)
+        self.learning = learning
+        self._jitter: float | None = None
+        self._tables: dict[int, Table] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_tables": {}}
+
+    def with_noise(self, noise: Array) -> Factor:
+        factor = StateSpaceFactor(self.solver, self.kernel, noise, self.learning)
+        factor.system, factor._tables = self.system, self._tables
+        return factor
+
+    @cached_property
+    def system(self) -> System:
+        return System(self.kernel, self.solver.times)
+
+    @property
+    def approximation(self) -> str | None:
+        bases = {leaf.form.basis for term in self.system.terms for leaf in term.leaves}
+        if counts := sorted(basis.count // 2 for basis in bases if not basis.is_exact):
+            return (
+                f"periodic kernels keep {' and '.join(map(str, counts))} harmonics, "
+                f"all but {OMITTED_VARIANCE:.0e} of their variance"
+            )
+        return None
+
+    @property
+    def jitter(self) -> float:  # type: ignore[override]
+        if self._jitter is None:
+            self.evidence_terms(np.empty((len(self.noise), 0)))
+        return self._jitter or 0.0
+
+    def _track(self, jitter: float) -> Track:
+        noise = self.solver.in_order(self.noise)
+        if jitter:
+            prior = self.kernel.diagonal(self.solver.times[:, None])
+            noise = noise + jitter * prior
+            noise[noise == 0] = jitter * np.mean(prior + noise)  # a row with no variance has no scale of its own
+        return Track(self.system, self.solver.times, noise, tables=self._tables)
+
+    def _with_least_jitter(self, attempt: Callable[[float], Result | None]) -> Result:
+        least = self._jitter or (LEARNING_JITTER if self.learning and not self.noise.all() else 0.0)
+        for jitter in JITTERS:
+            if jitter >= least and (result := attempt(jitter)) is not None:
+                self._jitter = jitter
+                return result
+        raise OgiveError("the covariance of these rows is not positive definite; let the noise be learned")
+
+    def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        def attempt(jitter: float) -> tuple[float, Array] | None:
+            track = self._track(jitter)
+            belief, log_det, gram = track.prior(y.shape[1]), 0.0, np.zeros((y.shape[1],) * 2)
+            for _, stretch in track.stretches(partial(self.solver.in_order, y), track.spans):
+                stretch.forward(belief)
+                log_det += float(np.log(stretch.variances).sum())
+                if log_det == math.inf:
+                    return None
+                gram += stretch.values.T @ stretch.values
+            return log_det, gram
+
+        try:
+            return self._with_least_jitter(attempt)
+        except TooLarge:
+            if not self.learning:
+                raise
+            return math.inf, np.eye(y.shape[1])  # learning takes that as a step too far
+
+    def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
+        own = len(self.kernel.learned())
+        count, rows = own + len(noise_slopes), partial(self.solver.in_order, y)
+
+        def attempt(jitter: float) -> Score | None:
+            slopes = {own + place: self.solver.in_order(slope) for place, slope in enumerate(noise_slopes)}
+            if jitter:
+                times = self.solver.times[:, None]
+                of_prior = self.kernel.differentiate(Aligned(times, times))[1]
+                slopes |= {place: jitter * slope.arrays()[0] for place, slope in enumerate(of_prior)}
+            return score(self._track(jitter), rows, y.shape[1], count, slopes, weigh)
+
+        try:
+            if count:
+                return self._with_least_jitter(attempt)
+        except TooLarge:
+            pass
+        return Score(*self.evidence_terms(y), np.zeros(count), np.zeros((count, count)))
+
+    def solve(self, y: Array) -> Array:
+        solved = np.empty(y.shape)
+        for span, stretch in self._track(self.jitter).smoothed(partial(self.solver.in_order, y), y.shape[1]):
+            solved[self.solver.rows_of(span)] = stretch.values
+        return solved
+
+    def inverse_diagonal(self) -> Array:
+        diagonal = np.empty(len(self.noise))
+        for span, stretch in self._track(self.jitter).smoothed(no_data, 0, variances=True):
+            diagonal[self.solver.rows_of(span)] = stretch.variances
+        return diagonal
+
+    def predictor(self, y: Array) -> Predictor:
+        return StateSpacePredictor(self._track(self.jitter), self.solver.in_order(y))
+
+    def covariance(self, x: Array, target: Target) -> Covariance:
+        return JointCovariance(self._track(self.jitter), self.kernel, x, target)
