@@ -1,0 +1,19 @@
+"""Reading and writing users' files."""
+
+from ogive.tables.options import ReadOptions
+from ogive.tables.roles import Dataset, read_dataset, read_inputs, recipe_of
+from ogive.tables.table import Table, read_table
+from ogive.tables.writing import append_rows, beside, write_table
+
+__all__ = [
+    "Dataset",
+    "ReadOptions",
+    "Table",
+    "append_rows",
+    "beside",
+    "read_dataset",
+    "read_inputs",
+    "read_table",
+    "recipe_of",
+    "write_table",
+]

@@ -1,0 +1,164 @@
+"""From a column of cells to numbers, times or labels."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ogive.arrays import Array
+from ogive.tables import dates, numbers
+from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, rewritten, sample, tidy
+from ogive.tables.codes import find_codes
+from ogive.tables.options import ReadOptions
+
+Kind = Literal["number", "date", "clock", "category"]
+_MOST_LEVELS = 5000
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pd.Series
+    recipe: dict[str, Any]  # what was settled, as JSON, so that a later file is read the same way
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def kind(self) -> Kind:
+        return self.recipe["kind"]
+
+
+@dataclass(frozen=True)
+class Converter:
+    """Converts the columns of one file. `known` is the column's recipe from an earlier file, or empty."""
+
+    options: ReadOptions
+    delimiter: str | None
+    decimal: str | None  # the mark that the file as a whole shows
+
+    @property
+    def _missing(self) -> list[str]:
+        return [tidy(str(code)) for code in self.options.missing if code != "none"]
+
+    def values(self, cells: pa.Array) -> pa.Array:
+        return present(cells, NO_VALUE + self._missing)
+
+    def kind(self, name: str, cells: pa.Array) -> Kind:
+        few = self.values(sample(cells)).drop_null()
+        if len(few) < min(len(cells), 1000) / 10:
+            few = sample(self.values(cells).drop_null())
+        if not len(few):
+            return "category" if len(present(sample(cells), NO_LABEL).drop_null().unique()) > 1 else "number"
+        if re.search("date|datum|yyyymm|^month$|^day$", key(name)) and matches(few, dates.COMPACT).all():
+            return "date"
+        if matches(few, dates.CLOCK).mean() > 0.5 and (matches(few, ".*:.*").any() or is_clock_name(name)):
+            return "clock"
+        if matches(few, dates.DATE).mean() >= 0.5:
+            return "date"
+        return "number" if numbers.mostly_numbers(few) else "category"
+
+    def convert(self, kind: Kind, cells: pa.Array, known: dict[str, Any]) -> Column:
+        if kind == "clock":
+            return Column(pd.Series(dates.hours(self.values(cells))), {"kind": kind})
+        return {"number": self._numbers, "date": self._dates, "category": self._labels}[kind](cells, known)
+
+    def _numbers(self, cells: pa.Array, known: dict[str, Any]) -> Column:
+        shown = self.options.decimal or numbers.decimal_mark(self.values(sample(cells))) or self.decimal
+        mark = shown or self._undecided_mark(cells, known)
+        values, unit = numbers.plain(cells, mark), ""
+        if values is None:
+            cells = self.values(cells)
+            values, unit = numbers.parse(cells, mark)
+            if (words := np.isnan(values) & mask(cells.is_valid())).any():
+                other = "" if known else ", or read the column as labels with --categories"
+                raise CellError(words, f"is not a number; correct it, name it with --missing{other}")
+        if (infinite := np.isinf(values)).any():
+            raise CellError(infinite, "is infinite; correct it, or name it with --missing")
+        if unit and unit != known.get("unit", unit):
+            raise CellError(~np.isnan(values), f"is not in {known['unit']!r} as when fitting; convert it")
+        codes, notes = self._blank_codes(values, known)
+        recipe: dict[str, Any] = {"kind": "number", "decimal": mark, "delimiter": self.delimiter, "codes": codes}
+        if not np.isnan(values).all():
+            recipe["range"] = [float(np.nanmin(values)), float(np.nanmax(values))]
+        if unit:
+            recipe["unit"] = unit
+        if (np.abs(values) < 2**53).all() and (values == np.rint(values)).all():
+            values = values.astype(np.int64)
+        return Column(pd.Series(values, copy=False), recipe, notes)
+
+    def _undecided_mark(self, cells: pa.Array, known: dict[str, Any]) -> str:
+        if "decimal" in known and known["delimiter"] == self.delimiter:
+            return known["decimal"]
+        return numbers.customary_mark(cells, self.delimiter)
+
+    def _blank_codes(self, values: Array, known: dict[str, Any]) -> tuple[list[float], list[str]]:
+        """Turns the codes for missing values into NaN, in place."""
+        given = pd.to_numeric(pd.Series([code.replace(",", ".") for code in self._missing]), errors="coerce")
+        codes = [*known.get("codes", []), *given.dropna().tolist()]
+        if codes:
+            values[np.isin(values, codes)] = np.nan
+        low, high = known.get("range", (np.inf, -np.inf))
+        found = [] if "none" in self.options.missing else find_codes(values, ask=not known)
+        found = [code for code in found if not low <= code <= high]
+        if found:
+            values[np.isin(values, found)] = np.nan
+        return codes + found, [f"{code:.15g} taken as missing (--missing none keeps it)" for code in found]
+
+    def _dates(self, cells: pa.Array, known: dict[str, Any]) -> Column:
+        cells, day_first = self.values(cells), self.options.day_first
+        if day_first is None:
+            day_first = dates.day_comes_first(cells, known.get("day_first"))
+        times = dates.parse(cells, day_first, known.get("last_year"))
+        last_year = int(times.max().year) if times.notna().any() else None
+        return Column(times, {"kind": "date", "day_first": day_first, "last_year": last_year})
+
+    def _labels(self, cells: pa.Array, known: dict[str, Any]) -> Column:
+        cells = present(cells, NO_LABEL + self._missing)
+        counted = cells.drop_null().value_counts()
+        if len(counted) > _MOST_LEVELS:
+            return Column(cells.to_pandas(), {"kind": "category", "levels": []})
+        counts: Counter[str] = Counter()
+        for label, count in zip(*(part.to_pylist() for part in counted.flatten()), strict=True):
+            counts[tidy(label)] += count
+        same = _as_fitted(counts, known.get("levels", [])) if known else _in_one_case(counts)
+        if same or set(counts) != set(counted.field("values").to_pylist()):
+            cells = rewritten(cells, lambda label: same.get(tidy(label), tidy(label)))
+        notes = [f"{label!r} taken as {usual!r}" for label, usual in same.items()][:3]
+        levels = sorted({same.get(label, label) for label in counts})
+        values = cells.dictionary_encode().to_pandas().cat.set_categories(levels)
+        if known.get("levels") and (new := sorted(set(levels) - set(known["levels"]))):
+            notes.append(f"{', '.join(map(repr, new[:3]))}{', …' * (len(new) > 3)} not seen when fitting")
+        return Column(values, {"kind": "category", "levels": levels}, notes)
+
+
+def is_clock_name(name: str) -> bool:
+    return bool(re.match("time|hour|uhrzeit|zeit|heure|hora|ora|tijd|clock|localtime|utc", key(name)))
+
+
+def _in_one_case(counts: Counter[str]) -> dict[str, str]:
+    """Maps "male" to the commoner "Male". Labels such as AA, Aa and AaBb differ on purpose."""
+    spellings = defaultdict(list)
+    for label, _ in counts.most_common():
+        spellings[label.casefold()].append(label)
+    return {
+        label: labels[0]
+        for folded, labels in spellings.items()
+        if (len(folded) > 2 or folded == "no")
+        and set(labels) <= {folded, folded.upper(), folded.title(), folded.capitalize()}
+        for label in labels[1:]
+    }
+
+
+def _as_fitted(labels: Counter[str], levels: list[str]) -> dict[str, str]:
+    """Maps a new spelling to the one fitted level that it can mean: a spreadsheet saves "01" as "1"."""
+
+    def essence(label: str) -> object:
+        return float(label) if re.fullmatch(r"-?\d{1,15}(\.\d*)?", label) else label.casefold()
+
+    meanings = defaultdict(list)
+    for level in levels:
+        meanings[essence(level)].append(level)
+    new = set(labels) - set(levels)
+    return {label: meanings[essence(label)][0] for label in sorted(new) if len(meanings[essence(label)]) == 1}

@@ -1,0 +1,34 @@
+"""What a user can say about a file when the file itself leaves it open."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ogive.errors import OgiveError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each of these is worked out from the file when it is left out."""
+
+    sheet: str | int | None = None  # a name, or a number from 1
+    header: int | None = None  # the row of column names, from 1; 0 for none
+    delimiter: str | None = None  # one character, "tab" or "space"
+    decimal: str | None = None
+    encoding: str | None = None
+    day_first: bool | None = None
+    timezone: str | None = None  # of times that carry no offset
+    missing: Sequence[str | float] = ()  # "none" keeps numbers that look like codes
+    categories: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("missing", "categories"):
+            if isinstance(value := getattr(self, name), str | int | float):
+                object.__setattr__(self, name, (value,))
+        spelled = {"tab": "\t", "\\t": "\t", "space": " ", None: None}
+        object.__setattr__(self, "delimiter", spelled.get(self.delimiter, self.delimiter))
+        if (mark := self.delimiter) is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0'):
+            raise OgiveError(f"--delimiter must be one character such as ';', or tab or space; got {mark!r}")
+        if self.decimal not in (None, ".", ","):
+            raise OgiveError(f"--decimal must be '.' or ',', got {self.decimal!r}")
+        if self.header is not None and self.header < 0:
+            raise OgiveError(f"--header must be a row number from 1, or 0 for no header; got {self.header}")

@@ -1,0 +1,255 @@
+"""Which columns are inputs, and reading a later file the way that the fitted one was read."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.errors import OgiveError
+from ogive.tables.cells import key
+from ogive.tables.columns import Column
+from ogive.tables.options import ReadOptions
+from ogive.tables.table import Table
+
+if TYPE_CHECKING:
+    from ogive.model.posterior import Posterior
+
+_TIME_WORDS = (
+    "t|time|timestamp|date|datum|year|yr|quarter|month|week|day|doy|hour|minute|second|step|period|epoch|cycle"
+)
+_ID_WORDS = "id|uuid|guid|identifier|rowid|rownames"
+_COUNTER_NAMES = (
+    r"(.* )?(#|no|nr)|((row|case|record|sample|run|serial) )?number"
+    r"|index|idx|row|obs|observation|case|record|sample|run|(unnamed|index level) \d+"
+)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Columns in their roles. Both frames are indexed by the file's row numbers."""
+
+    x: pd.DataFrame
+    roles: pd.DataFrame  # "y" and whatever other roles were asked for
+    names: dict[str, str]  # the column that plays each role
+    recipe: dict[str, Any]  # JSON for `read_inputs`
+    account: str  # how the file was read, in two lines
+
+    @property
+    def y(self) -> pd.Series:
+        return self.roles["y"].rename(self.names["y"])
+
+    def error_bars(self, role: str) -> pd.Series | None:
+        """The column in this role, if it was asked for, once every row is seen to have a usable value."""
+        if role not in self.names:
+            return None
+        values = self.roles[role]
+        if values.dtype.kind not in "if":
+            raise OgiveError(f"column {self.names[role]!r} must hold numbers to serve as error bars")
+        if len(bad := values[~(values >= 0)]):
+            fault = "missing" if np.isnan(bad.iloc[0]) else f"negative ({bad.iloc[0]:g})"
+            others = f" (and {len(bad) - 1:,} more)" if len(bad) > 1 else ""
+            raise OgiveError(
+                f"row {bad.index[0]}{others}, column {self.names[role]!r}: the error bar is {fault}; "
+                "fill it in, or remove the row"
+            )
+        return values
+
+
+def read_dataset(
+    source: str | os.PathLike[str],
+    y: str,
+    x: Sequence[str] = (),
+    options: ReadOptions | None = None,
+    **roles: str | None,
+) -> Dataset:
+    """Reads a target and its inputs, without the rows that lack a target or a time.
+
+    Without `x`, the inputs are all columns that can explain something. Keywords name columns with other
+    roles, such as `y_sd="error"`; these are no inputs.
+    """
+    asked = {"y": y} | {role: name for role, name in roles.items() if name is not None}
+    table = Table(source, options, list(asked.values()))
+    names = {role: table.find(name) for role, name in asked.items()}
+    table.require_rows()
+    chosen = table.find_all(x)
+    for role, name in names.items():
+        if name in chosen or (role != "y" and name == names["y"]):
+            raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+    played = {role: table.column(name) for role, name in names.items()}
+    if played["y"].kind == "date":
+        raise OgiveError(f"the target {names['y']!r} holds dates; give --y a column of numbers or labels")
+    if chosen:
+        inputs, unused = {name: table.column(name) for name in table.joined(chosen)}, {}
+    else:
+        inputs, unused = _likely_inputs(table, [name for name in table.names if name not in names.values()])
+
+    used, left_out = np.ones(len(table), dtype=bool), []
+    needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or column.kind == "date"}
+    for name, column in ({names["y"]: played["y"]} | needed).items():
+        if count := np.count_nonzero(lacking := used & column.values.isna().to_numpy()):
+            left_out.append(f"{count:,} without {name!r}")
+            used &= ~lacking
+        if not used.any():
+            raise OgiveError(f"{table.title} has no usable row with a value for {name!r}; choose another column")
+
+    x_frame = _frame(table, inputs)[used]
+    account = f"Read {table.title}: {_counted(len(x_frame), 'row')} used"
+    account += f", left out {' and '.join(left_out)}" if left_out else ""
+    account += _remarks(table, {names[role]: column for role, column in played.items()} | inputs) + ".\n"
+    account += _describe(inputs, x_frame)
+    if unused:
+        account += f" Not used unless named in --x: {_listed([f'{name} ({why})' for name, why in unused.items()])}."
+    recipe = {
+        "inputs": {name: column.recipe for name, column in inputs.items()},
+        "roles": {role: {"name": names[role], **column.recipe} for role, column in played.items()},
+        "missing": [str(code) for code in table.options.missing],
+        "timezone": table.options.timezone,
+        "numbered": table.names if table.layout.header is None else None,
+    }
+    return Dataset(x_frame, _frame(table, played)[used], names, recipe, account)
+
+
+def read_inputs(
+    source: str | os.PathLike[str], recipe: Mapping[str, Any], options: ReadOptions | None = None
+) -> tuple[pd.DataFrame, str]:
+    """Every row of a later file, read as the fitted one was, and an account of it."""
+    options = options or ReadOptions()
+    missing = [*recipe.get("missing", ()), *options.missing]
+    options = replace(options, missing=missing, timezone=options.timezone or recipe.get("timezone"))
+    table = Table(source, options, list(recipe["inputs"]))
+    table.require_rows()
+    if table.layout.header is None or (recipe.get("by_position") and not set(recipe["inputs"]) <= set(table.names)):
+        _name_columns(table, recipe)
+    inputs = {}
+    for name, known in recipe["inputs"].items():
+        parts = known.get("parts", {})
+        if parts and {key(part) for part in parts.values()} <= {key(name) for name in table.names}:
+            inputs[name] = table.assembled({part: table.find(column) for part, column in parts.items()}, known)
+        else:
+            inputs[name] = table.column(table.find(name, by_number=table.layout.header is None), known)
+    frame = _frame(table, inputs)
+    account = f"Read {table.title}: {_counted(len(frame), 'row')}{_remarks(table, inputs)}."
+    return frame, f"{account}\n{_describe(inputs, frame)}"
+
+
+def recipe_of(post: "Posterior") -> dict[str, Any]:
+    """The recipe that was saved with a model, or else what the model itself knows of its inputs."""
+    if "table" in post.notes:
+        return post.notes["table"]
+    inputs = {
+        field.name: {"kind": "number" if field.kind == "duration" else field.kind, "levels": list(field.levels)}
+        for field in post.inputs.fields
+    }
+    return {"inputs": inputs, "by_position": post.inputs.form in ("vector", "matrix")}
+
+
+def _name_columns(table: Table, recipe: Mapping[str, Any]) -> None:
+    """Without a header, only the number of columns can show which is which."""
+    needed = [part for name, known in recipe["inputs"].items() for part in known.get("parts", {0: name}).values()]
+    layouts = [list(recipe["inputs"])] if len(recipe["inputs"]) == 1 or recipe.get("by_position") else []
+    if fitted := recipe.get("numbered"):
+        target = recipe["roles"]["y"]["name"]
+        layouts += [
+            fitted,
+            [name for name in fitted if name != target],
+            [name for name in fitted if name in needed],
+        ]
+    for names in layouts:
+        if len(names) == len(table.names):
+            return table.rename(names)
+    raise OgiveError(
+        f"the {len(table.names)} columns of {table.title} cannot be matched to the model's inputs; "
+        f"give it a header that names {', '.join(map(repr, needed))}"
+    )
+
+
+def _likely_inputs(table: Table, names: list[str]) -> tuple[dict[str, Column], dict[str, str]]:
+    """The inputs, and the reason for passing over each other column."""
+    if not (names := table.joined(names)):
+        raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
+    columns = {name: table.column(name) for name in names if not _has_word(name, _ID_WORDS)}
+    reasons = {name: _unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
+    if all(reasons.values()):  # a sole input is no ID, nor constant by mistake
+        rest = [name for name in names if reasons[name] not in ("empty", "constant")]
+        rest = rest or [name for name in names if reasons[name] == "constant"]
+        counters = [name for name in rest if reasons[name] == "a row number" and not _is_counter_name(table, name)]
+        if len(rest := counters or rest) != 1:
+            listed = _listed([f"{name} ({why})" for name, why in reasons.items()])
+            raise OgiveError(f"no column of {table.title} looks like an input: {listed}; name some with --x")
+        columns[rest[0]], reasons[rest[0]] = table.column(rest[0]), None
+    inputs = {name: columns[name] for name in names if not reasons[name]}
+    return inputs, {name: why for name, why in reasons.items() if why}
+
+
+def _unfit(table: Table, name: str, column: Column) -> str | None:
+    values = column.values.dropna()
+    if values.empty:
+        return "empty"
+    if len(values) == len(table) and (values == values.iloc[0]).all():
+        return "constant"
+    if column.kind == "category":
+        return "free text" if values.nunique() > max(0.9 * len(values), min(4, len(table) - 1)) else None
+    if column.kind != "number" or _has_word(name, _TIME_WORDS) or (values % 1).any() or not values.is_unique:
+        return None
+    in_order = values.is_monotonic_increasing or len(values) >= 20
+    counts_rows = values.min() in (0, 1) and values.max() - values.min() == len(table) - 1 and in_order
+    return "a row number" if counts_rows or _is_counter_name(table, name) else None
+
+
+def _is_counter_name(table: Table, name: str) -> bool:
+    unnamed = table.layout.header is not None and name == "1" == table.names[0]
+    return unnamed or bool(re.fullmatch(_COUNTER_NAMES, " ".join(_words(name))))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def _has_word(name: str, pattern: str) -> bool:
+    return any(re.fullmatch(f"(?:{pattern})s?", word) for word in _words(name))
+
+
+def _frame(table: Table, columns: dict[str, Column]) -> pd.DataFrame:
+    frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
+    return frame.set_axis(pd.Index(table.layout.rows + 1, name="row"))
+
+
+def _describe(inputs: dict[str, Column], frame: pd.DataFrame) -> str:
+    groups = defaultdict(list)
+    for name, column in inputs.items():
+        values = frame[name]
+        if column.kind == "date" and values.notna().any():
+            parts = " + ".join(column.recipe.get("parts", {}).values())
+            about = f"date{parts and ' from ' + parts}, {values.min().date()} to {values.max().date()}"
+        elif column.kind == "category":
+            about = f"category, {_counted(values.nunique(), 'level')}"
+        else:
+            about = "time of day, in hours" if column.kind == "clock" else column.kind
+        groups[about].append(name)
+    text = f"Inputs: {'; '.join(f'{_listed(names)} ({about})' for about, names in groups.items())}"
+    if (gaps := frame.isna().sum()).any():
+        text += f"; {_counted(gaps.sum(), 'value')} missing in {_listed(list(gaps.index[gaps > 0]), 3)}"
+    return text + "."
+
+
+def _remarks(table: Table, columns: dict[str, Column]) -> str:
+    """What was decided about the file and these columns, each thing once."""
+    places = defaultdict(list)
+    for name, column in columns.items():
+        for note in column.notes:
+            places[note].append(name)
+    remarks = table.notes + [f"in {_listed(names, 3)}, {note}" for note, names in places.items()]
+    return "".join(f"; {remark}" for remark in remarks)
+
+
+def _listed(names: list[str], most: int = 15) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"

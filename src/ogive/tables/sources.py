@@ -1,0 +1,130 @@
+"""From a path or standard input to a grid of cells, whatever the kind of file."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zipfile
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from ogive.errors import OgiveError, alternatives
+from ogive.tables.cells import key
+from ogive.tables.grid import Grid, check_bytes, check_shape
+from ogive.tables.options import ReadOptions
+from ogive.tables.text import read_text
+
+MOST_SHEET_CELLS = 50_000_000
+
+
+def read_grid(path: str, options: ReadOptions, wanted: Sequence[str]) -> Grid:
+    """`wanted` holds column names, which pick the sheet of a workbook."""
+    try:
+        if path == "-":
+            data = _read_all(sys.stdin.buffer)
+        else:
+            with open(os.path.expanduser(path), "rb") as file:
+                check_bytes(os.fstat(file.fileno()).st_size)
+                data = _read_all(file)
+        if data.startswith(b"\x1f\x8b"):
+            data = _read_all(gzip.GzipFile(fileobj=io.BytesIO(data)))
+        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return _read_workbook(data, options.sheet, wanted)
+        if options.sheet is not None:
+            raise OgiveError("it is not a workbook; leave out --sheet")
+        if re.match(rb"PAR1[\x00-\x08\x15]", data):
+            return _read_parquet(data)
+        return read_text(data, options)
+    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, CalamineError, pa.ArrowInvalid) as error:
+        raise OgiveError(f"it is damaged, cut short or no table ({error}); unpack it or save it again") from None
+    except OSError as error:
+        raise OgiveError(f"{error.strerror or error}; check the path") from None
+
+
+def _read_all(file: io.BufferedIOBase | Any) -> bytes:
+    data = io.BytesIO()
+    while block := file.read(2**22):
+        check_bytes(data.tell() + len(block))
+        data.write(block)
+    return data.getvalue()
+
+
+def _read_parquet(data: bytes) -> Grid:
+    import pyarrow.parquet
+
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
+    about = file.metadata
+    check_shape(about.num_rows, about.num_columns)
+    check_bytes(sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
+    # Repeated text is stored once, so its full size shows only after reading it that way.
+    table = pyarrow.parquet.read_table(pa.BufferReader(data), read_dictionary=file.schema.names)
+    columns, size = [], 0
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        with suppress(pa.ArrowNotImplementedError):  # lists and records are no table cells
+            if pa.types.is_dictionary(column.type):
+                for chunk in column.chunks:
+                    lengths = pa.compute.binary_length(chunk.dictionary.cast(pa.string()))
+                    check_bytes(size := size + (lengths.take(chunk.indices).sum().as_py() or 0))
+            cells = column.cast(pa.string()).fill_null("")
+            columns.append(pa.concat_arrays([pa.array([name]), *cells.chunks]))
+    return Grid(columns, np.full(len(table) + 1, len(columns)), named=True)
+
+
+def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) -> Grid:
+    if data.startswith(b"PK"):
+        _check_archive(zipfile.ZipFile(io.BytesIO(data)))
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    if sheet is not None:
+        by_number = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
+        found = (by_number | {key(name): name for name in book.sheet_names}).get(key(str(sheet)))
+        if found is None:
+            raise OgiveError(f"it has no sheet {sheet!r}; {alternatives(sheet, book.sheet_names)}")
+        names = [found]
+    else:
+        usable = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
+        names = [about.name for about in book.sheets_metadata if (about.typ, about.visible) == usable]
+    sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    # Notes and cover sheets fall away in turn, as long as some sheet is left.
+    keys = {key(name) for name in wanted}
+    for holds_table in (
+        lambda rows: any(rows),
+        lambda rows: keys <= {key(str(cell)) for row in rows[:100] for cell in row},
+        lambda rows: sum(any(isinstance(cell, int | float) for cell in row) for row in rows[:100]) >= 3,
+        lambda rows: sum(sum(cell != "" for cell in row) >= 2 for row in rows[:100]) >= 3,
+    ):
+        sheets = {name: rows for name, rows in sheets.items() if holds_table(rows)} or sheets
+    if len(sheets) != 1:
+        raise OgiveError(
+            f"it has the sheets {', '.join(map(repr, sheets or book.sheet_names))}; pick one with --sheet"
+        )
+    ((name, rows),) = sheets.items()
+    grid = Grid.from_rows([[_as_text(cell) for cell in row] for row in rows])
+    return replace(grid, sheet=name if len(book.sheet_names) > 1 else None)
+
+
+def _check_archive(archive: zipfile.ZipFile) -> None:
+    """A sheet is loaded as a full rectangle, so one cell in a far corner would fill the memory."""
+    check_bytes(sum(member.file_size for member in archive.infolist()))
+    for name in archive.namelist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+            xml = archive.read(name)
+            far_right = set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml))
+            columns = max((_column_number(letters) for letters in far_right), default=26)
+            last_filled = re.match(rb' r="[A-Z]+(\d+)"', xml[xml.rfind(b' r="', 0, xml.rfind(b"</c>")) :][:20])
+            check_shape(int(last_filled[1]) if last_filled else 0, columns, MOST_SHEET_CELLS)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _as_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -1,0 +1,250 @@
+"""A user's table: found in its file at once, and converted column by column as columns are needed."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ogive.errors import OgiveError, alternatives
+from ogive.tables import dates, numbers
+from ogive.tables.cells import CellError, key, matches, present, quoted, sample, tidy
+from ogive.tables.columns import Column, Converter, Kind, is_clock_name
+from ogive.tables.layout import find_layout
+from ogive.tables.options import ReadOptions
+from ogive.tables.sources import read_grid
+
+# Each part of a date: its usual names, and what its cells look like.
+_PARTS = {
+    "year": ("year|yr|yyyy|yy|jahr|année|annee|año|ano|anno", r"[12]\d{3}"),
+    "month": ("month|mon|mo|mm|mnth|monat|mois|mes|mese", r"0?[1-9]|1[0-2]"),
+    "day": ("day|dd|dy|da|dayofmonth|tag|jour|día|dia|giorno", r"0?[1-9]|[12]\d|3[01]"),
+    "hour": ("hour|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
+    "minute": ("minute|mn|mi", r"[0-5]?\d"),
+    "second": ("second|sec|ss", r"[0-5]?\d(?:\.\d+)?"),
+    "doy": ("doy|dayofyear|yday|julianday", r"0*[1-9]\d?|[1-3]\d\d"),
+}
+
+
+class Table:
+    """The table in a file, or in standard input for "-". `wanted` names help to find its sheet and header."""
+
+    def __init__(
+        self, source: str | os.PathLike[str], options: ReadOptions | None = None, wanted: Sequence[str] = ()
+    ) -> None:
+        if not isinstance(source, str | os.PathLike):
+            raise OgiveError(f"a table is read from a path or '-', not from a {type(source).__name__}")
+        self.path, self.options = os.fspath(source), options or ReadOptions()
+        self.title = "standard input" if self.path == "-" else os.path.basename(self.path) or self.path
+        try:
+            self.grid = read_grid(self.path, self.options, wanted)
+            self.layout = find_layout(self.grid, self.options.header, wanted)
+        except OgiveError as error:
+            raise OgiveError(f"cannot read {self.title if self.path == '-' else self.path}: {error}") from None
+        self.dialect = self.grid.dialect
+        self._index = self.layout.columns
+
+    def __len__(self) -> int:
+        return len(self.layout.rows)
+
+    @property
+    def names(self) -> list[str]:
+        """The file's columns, in its order."""
+        return list(self._index)
+
+    @property
+    def notes(self) -> list[str]:
+        """What was decided about the file as a whole."""
+        sheet = [f"sheet {self.grid.sheet!r}"] if self.grid.sheet else []
+        return sheet + self.layout.notes + ["decimal commas"] * (self.decimal == ",")
+
+    def rename(self, names: Sequence[str]) -> None:
+        """Gives names to the columns of a file that has no header."""
+        self._index = dict(zip(names, self._index.values(), strict=True))
+
+    def cells(self, name: str) -> pa.Array:
+        """A column's cells as they are written, one for each row of `layout.rows`."""
+        column, rows = self.grid.columns[self._index[name]], self.layout.rows
+        unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
+        return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
+
+    @cached_property
+    def decimal(self) -> str | None:
+        """The file's decimal mark, or None if no cell shows it."""
+        if self.options.decimal or not self.names:
+            return self.options.decimal
+        few = pa.concat_arrays([sample(self.cells(name), 200) for name in self.names])
+        return numbers.decimal_mark(present(few, []))
+
+    @cached_property
+    def _converter(self) -> Converter:
+        return Converter(self.options, self.dialect.delimiter if self.dialect else None, self.decimal)
+
+    def find(self, wanted: str | int, by_number: bool = True) -> str:
+        """The column meant by a name, in any letter case and spacing, or by a number from 1."""
+        wanted, names = tidy(str(wanted)), list(dict.fromkeys([*self.names, *self.spread]))
+        if wanted in names:
+            return wanted
+        if len(alike := [name for name in names if key(name) == key(wanted)]) == 1:
+            return alike[0]
+        if by_number and wanted.isdecimal() and 1 <= int(wanted) <= len(self.names):
+            return self.names[int(wanted) - 1]
+        if self.layout.header is None:
+            hint = (
+                f"it has no header, so give a number from 1 to {len(self.names)}, or the header's row with --header"
+            )
+        elif self.dialect and any(re.search("[;|]", name) for name in names):
+            hint = f"{alternatives(wanted, names)} (if the columns are split wrongly, pass --delimiter)"
+        else:
+            hint = alternatives(wanted, names)
+        raise OgiveError(f"{self.title} has no column {wanted!r}; {hint}")
+
+    def find_all(self, wanted: Sequence[str | int]) -> list[str]:
+        """Like `find`, where an entry may list several columns with commas between them."""
+        keys = {key(name) for name in self.names}
+        lists = [[str(entry)] if key(str(entry)) in keys else str(entry).split(",") for entry in wanted]
+        return list(dict.fromkeys(self.find(name) for names in lists for name in names if name.strip()))
+
+    @cached_property
+    def _kinds(self) -> dict[str, Kind]:
+        return dict.fromkeys(self.find_all(self.options.categories), "category")
+
+    def kind(self, name: str) -> Kind:
+        return self._kinds.get(name) or self._written_kind(name)
+
+    def _written_kind(self, name: str) -> Kind:
+        return self._converter.kind(name, self.cells(name))
+
+    @cached_property
+    def spread(self) -> dict[str, dict[str, str]]:
+        """A date that is spread over columns: its name, and the column of each part. Often empty."""
+        labels = {key(name) for entry in self.options.categories for name in str(entry).split(",")}
+        names = [name for name in self.names if key(name) not in labels]
+        found = {}
+        for part, (usual, _) in _PARTS.items():
+            for name in names:
+                if re.fullmatch(usual, key(name)) and self._holds(name, part):
+                    found[part] = name
+        clocks = [name for name in names if is_clock_name(name) and self._written_kind(name) == "clock"]
+        if self.layout.header is None and len(names) > 2:
+            if self._holds(names[0], "year") and self._runs_through_months(names[1]):
+                found = {"year": names[0], "month": names[1]}
+                if self._holds(names[2], "day") and len(self.cells(names[2]).unique()) >= 28:
+                    found["day"] = names[2]
+            clocks = [name for name in names[1:2] if matches(self._few(name), r"\d\d?:\d\d.*").all()]
+        if not (found or clocks):
+            return {}
+        time = {"clock": clocks[0]} if len(clocks) == 1 else {}
+        for part in ("hour", "minute", "second") if not time else ():
+            if part not in found:
+                break
+            time[part] = found[part]
+        if days := [name for name in names if self._written_kind(name) == "date"]:
+            has_time = matches(self._few(days[0]), r".*(?:[1-9]\d?:\d\d|:\d?[1-9]).*").any()
+            return {days[0]: {"date": days[0], **time}} if len(days) == 1 and time and not has_time else {}
+        for parts in (("year", "month", "day"), ("year", "doy"), ("year", "month")):
+            if set(parts) <= set(found):
+                name = "date" if "date" not in map(key, self.names) else "+".join(found[part] for part in parts)
+                return {name: {part: found[part] for part in parts} | (time if parts[-1] != "month" else {})}
+        return {}
+
+    def _few(self, name: str) -> pa.Array:
+        return self._converter.values(sample(self.cells(name))).drop_null()
+
+    def _holds(self, name: str, part: str) -> bool:
+        few = dates.month_numbers(self._few(name)) if part == "month" else self._few(name)
+        return len(few) > 0 and matches(few, rf"(?:{_PARTS[part][1]})(?:\.0+)?").mean() > 0.9
+
+    def _runs_through_months(self, name: str) -> bool:
+        return self._holds(name, "month") and len(self.cells(name).unique()) == 12
+
+    def joined(self, names: Sequence[str]) -> list[str]:
+        """The names, with a date in place of its parts where all of them are there."""
+        for date, parts in self.spread.items():
+            if set(parts.values()) <= set(names):
+                return list(dict.fromkeys(date if name in parts.values() else name for name in names))
+        return list(names)
+
+    def column(self, name: str, known: dict[str, Any] | None = None) -> Column:
+        """A column's values. `known` is its recipe from an earlier file, which then settles what is open."""
+        known = known or {}
+        if name in self.spread and known.get("kind", "date") == "date":
+            return self.assembled(self.spread[name], known)
+        with self._naming_cells(name):
+            column = self._converter.convert(known.get("kind") or self.kind(name), self.cells(name), known)
+            if column.kind == "number" and key(name) == "date":
+                column.notes.append("the cells are plain numbers and are read as such")
+            return self._in_zone(column, known) if column.kind == "date" else column
+
+    def assembled(self, parts: dict[str, str], known: dict[str, Any]) -> Column:
+        """The date whose parts are in these columns."""
+        values, recipe = {}, {"kind": "date"}
+        for part, name in parts.items():
+            with self._naming_cells(name):
+                cells = self._converter.values(self.cells(name))
+                if part == "date":
+                    day = self._converter.convert("date", cells, known)
+                    recipe = day.recipe
+                elif part == "clock":
+                    values["hour"] = dates.hours(cells)
+                else:
+                    cells = dates.month_numbers(cells) if part == "month" else cells
+                    values[part] = self._converter.convert("number", cells, {}).values.to_numpy()
+        with self._naming_cells(next(iter(parts.values()))):
+            times = dates.assemble(values, day.values if "date" in parts else None)
+            return self._in_zone(Column(times, recipe | {"parts": parts}), known)
+
+    def _in_zone(self, column: Column, known: dict[str, Any]) -> Column:
+        times = column.values
+        if times.dt.tz is None and self.options.timezone:
+            times = dates.in_utc(times, self.options.timezone)
+        zoned = times.dt.tz is not None
+        if zoned != known.get("zoned", zoned) and times.notna().any():
+            fault = {
+                True: "has a time zone, but the fitted times had none; write it as they were written",
+                False: "has no time zone, but the fitted times had one; add an offset or pass --timezone",
+            }
+            raise CellError(times.notna().to_numpy(), fault[zoned])
+        return Column(times, column.recipe | {"zoned": zoned}, column.notes)
+
+    @contextmanager
+    def _naming_cells(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except CellError as error:
+            cell = quoted(self.cells(name)[error.index].as_py().strip())
+            others = f" (and {error.count - 1:,} more)" if error.count > 1 else ""
+            place = f"{self.title}, row {self.layout.rows[error.index] + 1}{others}, column {name!r}"
+            raise OgiveError(f"{place}: {cell} {error.fault}") from None
+
+    def require_rows(self) -> None:
+        if not len(self):
+            raise OgiveError(f"{self.title} has a header but no rows below it; add some, or pass --header 0")
+
+
+def read_table(
+    source: str | os.PathLike[str], *, columns: Sequence[str | int] | None = None, **options: Any
+) -> pd.DataFrame:
+    """Reads CSV and its kin, gzip, a workbook or Parquet into numbers, times and text.
+
+    `source` is a path, or "-" for standard input. `columns` picks some, by name or by number from 1. The
+    options are `sheet`, `header`, `delimiter`, `decimal`, `encoding`, `day_first`, `timezone`, `missing` and
+    `categories`, like those of the commands. The frame's `attrs["notes"]` says what was decided.
+    """
+    columns = [columns] if isinstance(columns, str) else columns
+    try:
+        table = Table(source, ReadOptions(**options), [str(name) for name in columns or ()])
+        table.require_rows()
+        names = table.joined(table.find_all(columns) if columns else table.names)
+        read = {name: table.column(name) for name in names}
+    except OgiveError as error:
+        if " --" not in str(error):
+            raise
+        raise OgiveError(f"{error} (in Python the options are keywords, such as missing= and day_first=)") from None
+    frame = pd.DataFrame({name: column.values for name, column in read.items()}, copy=False)
+    frame.attrs["notes"] = table.notes + [f"{name}: {note}" for name in read for note in read[name].notes]
+    return frame

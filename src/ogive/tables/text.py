@@ -1,0 +1,133 @@
+"""Delimited text: chardet finds the encoding, CleverCSV the delimiter, and Arrow splits the cells."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+import chardet
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ogive.errors import OgiveError
+from ogive.tables.cells import matches
+from ogive.tables.dates import DATE
+from ogive.tables.grid import Dialect, Grid, check_shape
+from ogive.tables.options import ReadOptions
+
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_LONGEST_LINE = 2**20
+_NO_DELIMITER = "\x1f"
+
+
+def read_text(data: bytes, options: ReadOptions) -> Grid:
+    text, encoding = _decode(data, options.encoding)
+    head = text[: 4 * _LONGEST_LINE]
+    ending = re.search(r"\r\n?|\n", head)
+    newline = ending[0] if ending else "\n"
+    check_shape(text.count(newline[-1]), 1)
+    lines = _typical_lines(head)
+    if not lines:
+        raise OgiveError("it is empty; save the table again")
+    delimiter = options.delimiter or _sniff(lines)
+    try:
+        if delimiter == " ":
+            grid = Grid.from_rows(list(records(io.StringIO(text, newline=None), delimiter)))
+        else:
+            grid = _split(text, delimiter, len(next(records(lines[len(lines) // 2 :], delimiter))))
+    except (csv.Error, pa.ArrowInvalid) as error:
+        raise OgiveError(f"a row runs on too long ({error}); look for a quote that is never closed") from None
+    return replace(grid, dialect=Dialect(encoding, delimiter, newline), text=text)
+
+
+def records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=delimiter or _NO_DELIMITER, skipinitialspace=True)
+
+
+def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
+    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise OgiveError("it is not text, a workbook or Parquet; save it as CSV, or name its --encoding")
+    try:
+        return data.decode(encoding), codecs.lookup(encoding).name.replace("ascii", "utf-8")
+    except (LookupError, UnicodeError) as error:
+        raise OgiveError(f"{error}; save it as UTF-8, or name its --encoding, such as cp1250") from None
+
+
+def _typical_lines(head: str) -> list[str]:
+    """Lines from below any long preamble, few enough to sniff in a few milliseconds."""
+    found = (line[0] for line in re.finditer(r"[^\r\n]+", head))
+    lines = list(islice((line for line in found if not re.match(r"\s*(# |#$|```|$)", line)), 200))
+    if (longest := max(map(len, lines), default=1)) > _LONGEST_LINE:
+        raise OgiveError(f"a line is longer than the limit of {_LONGEST_LINE:,} characters; is it a table?")
+    return lines[-max(3, min(60, 20_000 // longest)) :]
+
+
+def _sniff(lines: list[str]) -> str:
+    sample = "\n".join(line[:5000] for line in lines).replace("\0", "")
+    found = clevercsv.Detector().detect(sample, delimiters=list(",;\t| "))
+    if found is None:
+        raise OgiveError("its delimiter is unclear; name it with --delimiter")
+    return "" if _is_one_column(lines, found.delimiter) else found.delimiter
+
+
+def _is_one_column(lines: list[str], delimiter: str) -> bool:
+    """Whether the table is a single column of cells such as `1,5`, `31 Jan 2024` or `Plot 7`."""
+    below = pa.array([line.strip() for line in lines[1:]], pa.string())
+    if delimiter == ",":
+        return "," not in lines[0] and len(below) > 0 and matches(below, r"-?\d+(,\d+)?").all()
+    if delimiter != " ":
+        return False
+    number = r"[-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?"
+    has_numbers = matches(below, rf"(?:.*\s)?{number}\s.*|.*\s{number}")
+    labelled = (
+        len(lines[0].split()) == 1 and has_numbers[:1].any() and not matches(below[:1], rf"(?:{number}\s*)+").any()
+    )
+    return not has_numbers.any() or labelled or matches(below, f"{DATE}|NA").all()
+
+
+def _split(text: str, delimiter: str, width: int) -> Grid:
+    """Arrow reads the rows of the usual width; titles, notes and other odd rows are put back in place."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+        odd[row.number - 1] = row.text
+        return "skip"
+
+    names = [str(index) for index in range(width)]
+    check_shape(0, width)
+    table = pyarrow.csv.read_csv(
+        # The added empty row comes out as such unless an open quote swallows it.
+        pa.BufferReader(text.encode() + (b"\n" if text.endswith("\n") else b"\n\n")),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=4 * _LONGEST_LINE),
+        pyarrow.csv.ParseOptions(
+            delimiter=delimiter or _NO_DELIMITER,
+            newlines_in_values='"' in text,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+    )
+    columns = [column.combine_chunks() for column in table.columns]
+    count = len(table) + len(odd)
+    if count - 1 in odd or any(column[-1].as_py() for column in columns):
+        raise OgiveError(f"row {count} opens a quote that is never closed; close or remove it")
+    widths = np.full(count, width, dtype=np.int32)
+    if odd:
+        extra = Grid.from_rows([next(records([row], delimiter)) for row in odd.values()])
+        widths[list(odd)] = extra.widths
+        check_shape(count, widths.max())
+        is_odd = np.zeros(count, dtype=bool)
+        is_odd[list(odd)] = True
+        order = np.where(is_odd, len(table) + np.cumsum(is_odd), np.cumsum(~is_odd)) - 1
+        columns += [pa.repeat("", len(table))] * (len(extra.columns) - width)
+        added = extra.columns + [pa.repeat("", len(odd))] * (width - len(extra.columns))
+        columns = [pa.concat_arrays(pair).take(order) for pair in zip(columns, added, strict=True)]
+    return Grid([column[:-1] for column in columns], widths[:-1])
