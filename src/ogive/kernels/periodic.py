@@ -57,8 +57,8 @@ class Periodic(Repeating):
 
     def _exponent(self, circles: Pairs) -> Array:
         # The chord between two points on the unit circle is 2 sin(π gap / period).
-        exponent = circles.squared_distance(np.full(circles.width, -0.5 / self.length**2))
-        return np.maximum(exponent, -230.0, out=exponent)
+        exponent = circles.squared_distance(np.full(circles.width, 0.5 / self.length**2))
+        return np.negative(np.minimum(exponent, 230.0, out=exponent), out=exponent)
 
     def _pulls(self, circles: Pairs, unit: Array) -> list[Array]:
         """−∂unit/∂phase for each column."""

@@ -17,7 +17,7 @@ _TIME_OR_PLACE = re.compile(r"t|x|y|time|date|year|timestamp|lat(itude)?|lon(g|g
 def data_without_gaps(x: Any, y: Any, y_sd: Any = None) -> Data:
     inputs, matrix = Inputs.of(x)
     given = Data.with_gaps(inputs, matrix, y, y_sd)
-    needed = np.array([len(inputs.fields) == 1 or _locates(field) for field in inputs.fields])
+    needed = np.array([len(inputs.fields) == 1 or locates(field.name, field.kind) for field in inputs.fields])
     kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
     if not kept.any():
         empty = [field.name for j, field in enumerate(inputs.fields) if needed[j] and np.isnan(matrix[:, j]).any()]
@@ -28,8 +28,9 @@ def data_without_gaps(x: Any, y: Any, y_sd: Any = None) -> Data:
     return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()))
 
 
-def _locates(field: Field) -> bool:
-    return field.kind == "date" or bool(_TIME_OR_PLACE.fullmatch(field.name.strip().lower()))
+def locates(name: str, kind: str) -> bool:
+    """Whether a column holds a time or a place, which no typical value can stand in for."""
+    return kind == "date" or bool(_TIME_OR_PLACE.fullmatch(name.strip().lower()))
 
 
 def _with_fill(field: Field, values: Array) -> Field:

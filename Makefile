@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/.ogive
+	mkdir -p out
+	$(BIN)/ogive fit examples/co2.csv --y co2 --model out/co2.ogive --plot out/co2.png \
+		--kernel "rbf + periodic(period=1y) * matern(nu=1.5) + matern(nu=1.5)"
+
+test: .venv/.test
+	$(BIN)/pytest -q
+
+lint: .venv/.lint .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# make benchmark DATA=folder [NAME=series]: docs/performance.md lists the benchmarks and their data.
+NAME ?= dense
+benchmark: .venv/.peers
+	$(BIN)/python -m benchmarks.$(NAME) --data "$(DATA)"
+
+.venv/.ogive: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/.test .venv/.lint .venv/.peers: .venv/.%: .venv/.ogive
+	$(BIN)/pip install --quiet --group $*
+	touch $@

@@ -1,0 +1,132 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.gaussian_process import kernels as sk
+
+import ogive as og
+
+X = np.random.default_rng(0).uniform(-2, 2, (15, 3))
+GAPS = X[:, None] - X[None]
+LENGTHS = [0.7, 1.3, 2.0]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "expected"),
+    [
+        (og.RBF(2, LENGTHS), 4 * sk.RBF(LENGTHS)(X)),
+        *((og.Matern(nu, 2, LENGTHS), 4 * sk.Matern(LENGTHS, nu=nu)(X)) for nu in (0.5, 1.5, 2.5, 3.5)),
+        (og.RationalQuadratic(2, 1.3, 0.6), 4 * sk.RationalQuadratic(1.3, 0.6)(X)),
+        (og.Periodic(2, 0.8, 1.7, columns=1), 4 * sk.ExpSineSquared(0.8, 1.7)(X[:, 1:2])),
+        (og.Periodic(2, 0.8, 1.7), 4 * np.exp(-2 * (np.sin(np.pi * GAPS / 1.7) ** 2).sum(-1) / 0.8**2)),
+        (og.Linear(2, 3, 0.5), 9 + 4 * (X - 0.5) @ (X - 0.5).T),
+        (og.Cosine(2, LENGTHS), 4 * np.cos(2 * np.pi * (GAPS / LENGTHS).sum(-1))),
+        (og.Constant(2), np.full((15, 15), 4)),
+        (3 * og.RBF(1, 1) + og.RBF(1, 2) * og.RBF(2, 3), (3 * sk.RBF(1) + 4 * sk.RBF(2) * sk.RBF(3))(X)),
+        (np.float64(3) * og.RBF(1, 1), 3 * sk.RBF(1)(X)),
+        (og.Warped(og.RBF(1, 1), np.exp, columns=[2, 0]), sk.RBF(1)(np.exp(X[:, [2, 0]]))),
+        (og.RBF(1, [2, 0.5], angle=90, columns=[0, 1]), sk.RBF([0.5, 2])(X[:, :2])),
+    ],
+)
+def test_formula(kernel, expected):
+    assert_allclose(kernel(X), expected, atol=1e-10)
+
+
+def test_periodic_is_a_covariance_on_a_grid():
+    grid = np.array([(a, b) for a in np.linspace(0, 1, 4) for b in np.linspace(0, 1, 4)])
+    assert np.linalg.eigvalsh(og.Periodic(1, 1, 1)(grid))[0] > -1e-12
+
+
+def test_categories_by_name():
+    frame = pd.DataFrame({"t": [0.0, 1.0, 0.0], "site": ["a", "a", "b"]})
+    kernel = og.RBF(2, 1, columns="t") * og.Categorical(1, correlation=0.25)
+    assert_allclose(og.GP(kernel)(frame).cov[0], [4, 4 * np.exp(-0.5), 1])
+    assert_allclose(og.GP(og.RBF(1, [1, 2]))(frame).cov[0], np.exp([0, -0.5, -0.125]))
+
+
+@pytest.mark.parametrize("length", ["2d", "48h", "2 days", datetime.timedelta(2), np.timedelta64(2, "D")])
+def test_durations_on_dates(length):
+    dates = np.array(["2024-02-28", "2024-03-01"], dtype="datetime64[D]")
+    assert og.GP(og.RBF(1, length))(dates).cov[0, 1] == pytest.approx(np.exp(-0.5))
+
+
+def test_units_must_suit_the_column():
+    with pytest.raises(og.OgiveError, match="write a duration"):
+        og.GP(og.RBF(1, 2.0))(np.array(["2024-02-28"], dtype="datetime64[D]"))
+    with pytest.raises(og.OgiveError, match="holds no dates"):
+        og.GP(og.Periodic(1, 1, "1y"))([1990.5])
+
+
+@pytest.mark.parametrize(
+    ("text", "amplitudes"),
+    [
+        ("rbf * periodic * matern", 1),
+        ("2 * rbf", 1),
+        ("(rbf + matern) * periodic", 2),
+        ("periodic * (rbf + rbf)", 2),
+    ],
+)
+def test_a_product_learns_one_amplitude(text, amplitudes):
+    x = np.linspace(0, 5, 12)
+    gp = og.GP(text).fit(x, np.sin(x)).gp
+    for fitted in (gp, gp.fit(x, np.sin(x)).gp):
+        assert sum(p.name == "sd" for p in fitted.kernel.learned()) == amplitudes
+
+
+def test_text_form():
+    text = "rbf + periodic(period=1y) * matern(nu=1.5)"
+    assert str(og.RBF() + og.Periodic(period="1y") * og.Matern(nu=1.5)) == text == str(og.parse_kernel(text))
+    hinted = og.RBF(og.Learn(2, bounds=(0.1, None), prior=og.LogNormal(1, 0.5)), columns=['a "b", (c)', 2])
+    assert og.parse_kernel(str(hinted)).parameters() == hinted.parameters()
+    assert og.parse_kernel(str(hinted)).columns == ('a "b", (c)', 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "expected a kernel"),
+        ("rbf +", "at the end"),
+        ("rbf(", "close the bracket"),
+        ("matren", "did you mean 'matern'"),
+        ("rbf(lenght=1)", "did you mean 'length'"),
+        ("rbf(length=-2)", "length must be positive, got -2.0; leave it out to learn it"),
+        ("matern(nu=2)", "nu must be"),
+        ("periodic(period=1fortnight)", "not a duration"),
+        ("rbf - rbf", "expected . or"),
+        ("rbf + 1", "Constant"),
+        ("-1 * rbf", "positive"),
+        ("rbf(sd=1, sd=2)", "twice"),
+        ("__import__('os')", "unknown name"),
+        ("3", "not a kernel"),
+        ("(" * 5000, "nest"),
+        ("rbf+" * 10**6, "limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_broken_expressions(text, message):
+    with pytest.raises(og.OgiveError, match=message):
+        og.parse_kernel(text)
+
+
+def test_generated_expressions_raise_only_our_errors():
+    words = "rbf matern linear warped learn lognormal log periodic ( ( ) ) [ ] , , + * = ~ 1 2.5 0 1e999 1y"
+    words += " sd= length= columns= bounds= prior= nu= none true 'a' \" . -1"
+    rng, parsed = np.random.default_rng(0), 0
+    for _ in range(4000):
+        text = rng.choice(["", "rbf(", "matern(length=", "warped("]) + " ".join(
+            rng.choice(words.split(), rng.integers(1, 7))
+        )
+        try:
+            kernel = og.parse_kernel(text + ")" * (text.count("(") - text.count(")")))
+        except og.OgiveError:
+            continue
+        parsed += 1
+        assert og.parse_kernel(str(kernel)) == kernel
+    assert parsed > 20
+
+
+def test_kernels_are_immutable():
+    with pytest.raises(AttributeError, match="immutable"):
+        og.RBF(1, 1).length = 2

@@ -1,0 +1,103 @@
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose
+
+import ogive as og
+
+RNG = np.random.default_rng(0)
+FRAME = pd.DataFrame(
+    {
+        "day": pd.date_range("2024-03-01", periods=60),
+        "dose": RNG.uniform(0, 3, 60).round(2),
+        "site": RNG.choice(["north", "south", "east"], 60),
+    }
+)
+Y = np.sin(np.arange(60) / 8) + FRAME.dose + 2 * (FRAME.site == "south") + RNG.normal(0, 0.1, 60)
+GP = og.GP(og.Matern(sd=2, length=["20d", 5, 1.5]), og.Noise(0.1))
+EXPECTED = GP.fit(FRAME, Y).predict(FRAME).mean
+COLUMNS = {"day": [day.date() for day in FRAME.day], "dose": list(FRAME.dose), "site": list(FRAME.site)}
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        FRAME.astype({"site": "category", "dose": "Float64", "day": "datetime64[ns]"}),
+        FRAME.astype(object).set_index(np.arange(60)[::-1]),
+        FRAME.assign(day=FRAME.day.dt.strftime("%Y-%m-%d")),
+        FRAME.assign(day=FRAME.day.dt.tz_localize("UTC")),
+        FRAME.assign(day=FRAME.day.dt.to_period("D")),
+        pl.DataFrame(COLUMNS),
+        pl.DataFrame(COLUMNS).cast({"site": pl.Categorical, "day": pl.Datetime}),
+        COLUMNS,
+        [list(row) for row in zip(*COLUMNS.values(), strict=True)],
+    ],
+)
+def test_every_form_of_a_table_gives_the_same_fit(x):
+    assert_allclose(GP.fit(x, pl.Series(list(Y))).predict(x).mean, EXPECTED)
+    assert_allclose(GP.fit(FRAME, Y).predict(x).mean, EXPECTED)
+
+
+def test_columns_are_matched_by_name():
+    post = GP.fit(FRAME, Y)
+    shuffled = FRAME.assign(extra="?")[["site", "extra", "dose", "day"]].iloc[5:8]
+    assert_allclose(post.predict(shuffled).mean, EXPECTED[5:8])
+    assert list(post.predict(shuffled).to_frame().index) == [5, 6, 7]
+    assert_allclose(post.predict(FRAME.iloc[5]).mean, EXPECTED[5])
+    with pytest.raises(og.OgiveError, match=r"'dose'.*did you mean 'Dose'"):
+        post.predict(FRAME.rename(columns={"dose": "Dose"}))
+    with pytest.raises(og.OgiveError, match="held dates"):
+        post.predict(FRAME.assign(day=3))
+
+
+def test_an_unseen_category_is_less_certain_until_it_is_observed():
+    post, west = GP.fit(FRAME, Y), FRAME.assign(site="west")
+    assert (post.predict(west).sd > 3 * post.predict(FRAME).sd).all()
+    updated = post.update(west, FRAME.dose + 5)
+    assert_allclose(updated.predict(west).mean, FRAME.dose + 5, atol=0.4)
+    assert (updated.predict(west.assign(site="aside")).sd > 0.5).all()
+
+
+def test_time_zones():
+    local = pd.Series(pd.date_range("2024-03-30", periods=60, freq="h", tz="Europe/Paris"))
+    post = og.GP(og.RBF(1, "3h"), og.Noise(0.1)).fit(local, Y)
+    for same in (local.dt.tz_convert("Asia/Tokyo"), local.dt.tz_localize(None), [str(time) for time in local]):
+        assert_allclose(post(same).mean, post(local).mean, atol=1e-5)
+    assert_allclose(post([datetime.datetime(2024, 3, 30, 1)]).mean, post(local).mean[1], atol=1e-5)
+
+
+def test_fit_handles_gaps_and_counts_them():
+    x, y = FRAME.copy(), Y.copy()
+    y[3], x.loc[4, "day"], x.loc[[5, 6], "dose"], x.loc[7, "site"] = np.nan, pd.NaT, np.nan, None
+    post = og.fit(x, y, kernel="matern")
+    facts = post.summary().to_dict()
+    assert (facts["rows"], facts["rows_left_out"], facts["inputs_filled"]) == (58, 2, 3)
+    with pytest.warns(UserWarning, match="row 4"):
+        mean = post.predict(x).mean
+    assert list(np.flatnonzero(np.isnan(mean))) == [4]
+    assert_allclose(mean[8:], Y[8:], atol=0.35)
+    assert list(np.flatnonzero(np.isnan(post.loo().mean))) == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("column", "message"),
+    [
+        ([*map(str, range(59)), "n.d."], "row 59 has 'n.d.'"),
+        ([f"{day}/03/2024 10:{day:02}" for day in range(60)], "differs in nearly every row"),
+        (np.arange(60) * 1j, "complex"),
+    ],
+)
+def test_columns_that_would_be_misread_are_refused(column, message):
+    with pytest.raises(og.OgiveError, match=message):
+        og.fit({"a": column}, Y)
+
+
+@pytest.mark.parametrize(("columns", "panels"), [(["day"], 1), (["site"], 1), (["day", "dose", "site"], 3)])
+def test_plots_show_the_prediction(columns, panels):
+    post = og.GP().fit(FRAME[columns], Y)
+    assert len(np.atleast_1d(post.plot(draws=3))) == panels
+    if columns == ["day"]:
+        assert_allclose(post.figures()[0].layers[-1].y[[0, -1]], post(FRAME.iloc[[0, -1]]).mean)
