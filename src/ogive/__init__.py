@@ -21,6 +21,10 @@ _HOMES = {
     "kernels.sphere": ["Sphere"],
     "kernels.text": ["parse_kernel"],
     "kernels.warped": ["Warped"],
+    "likelihoods.counts": ["NegativeBinomial", "Poisson"],
+    "likelihoods.labels": ["Bernoulli", "Multiclass"],
+    "likelihoods.student": ["StudentT"],
+    "likelihoods.varying": ["VaryingNoise"],
     "likelihoods.noise": ["Noise"],
     "likelihoods.prediction": ["Prediction"],
     "model.gp": ["GP"],
@@ -52,8 +56,14 @@ if TYPE_CHECKING:
     from ogive.kernels.sphere import Sphere as Sphere
     from ogive.kernels.text import parse_kernel as parse_kernel
     from ogive.kernels.warped import Warped as Warped
+    from ogive.likelihoods.counts import NegativeBinomial as NegativeBinomial
+    from ogive.likelihoods.counts import Poisson as Poisson
+    from ogive.likelihoods.labels import Bernoulli as Bernoulli
+    from ogive.likelihoods.labels import Multiclass as Multiclass
     from ogive.likelihoods.noise import Noise as Noise
     from ogive.likelihoods.prediction import Prediction as Prediction
+    from ogive.likelihoods.student import StudentT as StudentT
+    from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
     from ogive.model.gp import GP as GP
     from ogive.model.posterior import Posterior as Posterior
     from ogive.model.storage import load as load

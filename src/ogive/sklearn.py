@@ -5,12 +5,14 @@ from typing import Any, Self
 import numpy as np
 
 try:
-    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("ogive.sklearn needs scikit-learn; install ogive with its [sklearn] extra") from error
 
 from ogive.arrays import Array
+from ogive.errors import OgiveError
 from ogive.selection.fit import fit
 
 
@@ -30,17 +32,33 @@ class _Estimator(BaseEstimator):
 
 
 class GPRegressor(RegressorMixin, _Estimator):
-    """`og.fit` as a regressor. The parameters are that function's, and `posterior_` is its result."""
+    """`og.fit` as a regressor. The parameters are that function's, and `posterior_` is its result.
 
-    def __init__(self, kernel: Any = None, *, noise: Any = None, mean: Any = None, solver: str = "auto") -> None:
+    `transform` is called `target_transform` here, since scikit-learn takes the former for a transformer's method.
+    """
+
+    def __init__(
+        self,
+        kernel: Any = None,
+        *,
+        likelihood: Any = None,
+        target_transform: str | None = None,
+        noise: Any = None,
+        mean: Any = None,
+        solver: str = "auto",
+    ) -> None:
         self.kernel = kernel
+        self.likelihood = likelihood
+        self.target_transform = target_transform
         self.noise = noise
         self.mean = mean
         self.solver = solver
 
     def fit(self, X: Any, y: Any, y_sd: Any = None) -> Self:
         target = column_or_1d(validate_data(self, y=y, y_numeric=True), warn=True)
-        self.posterior_ = fit(self._inputs(X, reset=True), target, y_sd, **self.get_params(deep=False))
+        options = self.get_params(deep=False)
+        options["transform"] = options.pop("target_transform")
+        self.posterior_ = fit(self._inputs(X, reset=True), target, y_sd, classify=False, **options)
         self.kernel_ = self.posterior_.gp.kernel
         self.log_marginal_likelihood_value_ = self.posterior_.log_evidence
         return self
@@ -57,3 +75,36 @@ class GPRegressor(RegressorMixin, _Estimator):
         """Joint draws of new observations, as columns."""
         x = self._inputs(X, reset=False)
         return self.posterior_.predict(x).sample(n_samples, random_state).T
+
+
+class GPClassifier(ClassifierMixin, _Estimator):
+    """`og.fit` as a classifier of two or more classes. `posterior_` is its result."""
+
+    def __init__(self, kernel: Any = None, *, mean: Any = None, solver: str = "auto") -> None:
+        self.kernel = kernel
+        self.mean = mean
+        self.solver = solver
+
+    def fit(self, X: Any, y: Any) -> Self:
+        labels = column_or_1d(validate_data(self, y=y), warn=True)
+        check_classification_targets(labels)
+        x = self._inputs(X, reset=True)
+        self.posterior_ = fit(x, labels, classify=True, **self.get_params(deep=False))
+        self.classes_ = np.unique(labels)
+        self.kernel_ = self.posterior_.gp.kernel
+        self.log_marginal_likelihood_value_ = self.posterior_.log_evidence
+        return self
+
+    def predict_proba(self, X: Any) -> Array:
+        """A column for each of `classes_`."""
+        x = self._inputs(X, reset=False)
+        return self.posterior_.predict(x).probabilities
+
+    def predict_log_proba(self, X: Any) -> Array:
+        return np.log(self.predict_proba(X))
+
+    def predict(self, X: Any) -> Array:
+        probabilities = self.predict_proba(X)
+        for row in np.flatnonzero(np.isnan(probabilities[:, 0])):
+            raise OgiveError(f"row {row} lacks an input that cannot be filled in, so it has no class; leave it out")
+        return self.classes_[probabilities.argmax(axis=1)]

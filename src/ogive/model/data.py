@@ -7,8 +7,10 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.model.frames import read_cells, split
+from ogive.likelihoods.base import Observed, Rule
+from ogive.model.frames import read_cells
 from ogive.model.inputs import Inputs, require_moderate
+from ogive.model.targets import one_column, read_labels
 
 _REMEDY = "fill it in, leave the row out, or use og.fit, which handles gaps"
 
@@ -22,19 +24,47 @@ class Data:
     target: str = "y"
     kept: Array | None = None  # where some rows were left out: which of the given rows these are
     filled: int = 0  # how many missing inputs were filled in
+    exposure: Array | None = None
+    classes: tuple[Any, ...] = ()  # if y holds labels, it holds their positions among these
 
     @classmethod
-    def of(cls, x: Any, y: Any, y_sd: Any = None) -> "Data":
+    def of(cls, x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> "Data":
         """Refuses any gap."""
         inputs, matrix = Inputs.of(x)
-        return cls.with_gaps(inputs, matrix, y, y_sd).complete()
+        return cls.with_gaps(inputs, matrix, y, y_sd, exposure, labels).complete()
 
     @classmethod
-    def with_gaps(cls, inputs: Inputs, matrix: Array, y: Any, y_sd: Any = None) -> "Data":
-        target, values = read_numbers(y, "y", len(matrix))
+    def with_gaps(
+        cls,
+        inputs: Inputs,
+        matrix: Array,
+        y: Any,
+        y_sd: Any = None,
+        exposure: Any = None,
+        labels: bool = False,
+        classes: tuple[Any, ...] = (),
+    ) -> "Data":
+        if labels:
+            target, values, classes = read_labels(y, classes)
+            _require_length(values, "y", len(matrix))
+        else:
+            target, values = read_numbers(y, "y", len(matrix))
         if not len(matrix):
             raise OgiveError("there are no rows; give at least one observation")
-        return cls(inputs, matrix, values, read_error_bars(y_sd, len(matrix), np.isnan(values)), target)
+        error_bars = read_error_bars(y_sd, len(matrix), np.isnan(values))
+        exposure = read_exposure(exposure, len(matrix), np.isnan(values))
+        return cls(inputs, matrix, values, error_bars, target, exposure=exposure, classes=classes)
+
+    @property
+    def observed(self) -> Observed:
+        return Observed(self.y, self.y_sd, self.exposure, self.classes)
+
+    def require(self, rule: Rule) -> None:
+        """Names the first row whose target breaks the rule."""
+        holds, remedy = rule
+        if not holds.all():
+            row = int(np.argmin(holds))
+            raise OgiveError(f"{self.target} is {self.y[row]:.10g} in row {self.given_row(row)}, but {remedy}")
 
     def complete(self) -> "Data":
         self.inputs.require_complete(self.x, _REMEDY)
@@ -54,14 +84,19 @@ class Data:
         return int(row if self.kept is None else np.flatnonzero(self.kept)[row])
 
     def take(self, rows: Array) -> "Data":
-        y_sd = None if self.y_sd is None else self.y_sd[rows]
-        return replace(self, x=self.x[rows], y=self.y[rows], y_sd=y_sd, kept=None)
+        y_sd, exposure = (None if column is None else column[rows] for column in (self.y_sd, self.exposure))
+        return replace(self, x=self.x[rows], y=self.y[rows], y_sd=y_sd, exposure=exposure, kept=None)
 
-    def extended(self, x: Any, y: Any, y_sd: Any = None) -> "Data":
+    def extended(self, x: Any, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
+        if self.exposure is not None and exposure is None:
+            raise OgiveError("the model was fitted with exposures; give the exposure of the new rows too")
         if self.y_sd is not None and y_sd is None:
             raise OgiveError("the model was fitted with error bars; give y_sd for the new rows too")
         inputs, matrix = self.inputs.read(x)
-        new = Data.with_gaps(inputs, inputs.filled(matrix), y, y_sd).complete()
+        new = Data.with_gaps(
+            inputs, inputs.filled(matrix), y, y_sd, exposure, bool(self.classes), self.classes
+        ).complete()
+        old_exposure = np.ones(len(self)) if self.exposure is None else self.exposure
         old_sd = np.zeros(len(self)) if self.y_sd is None else self.y_sd
         return replace(
             self,
@@ -69,6 +104,7 @@ class Data:
             x=np.vstack([self.x, new.x]),
             y=np.concatenate([self.y, new.y]),
             y_sd=None if new.y_sd is None else np.concatenate([old_sd, new.y_sd]),
+            exposure=None if new.exposure is None else np.concatenate([old_exposure, new.exposure]),
             kept=None if self.kept is None else np.concatenate([self.kept, np.ones(len(new), bool)]),
             filled=self.filled + int(np.isnan(matrix).sum()),
         )
@@ -76,17 +112,31 @@ class Data:
 
 def read_numbers(given: Any, what: str, count: int) -> tuple[str, Array]:
     """The name and a copy of one numeric column with `count` rows."""
-    _, names, columns = split(given, what)
-    if len(columns) != 1:
-        raise OgiveError(f"{what} has {len(columns)} columns; give one, with a value for each row")
-    name = names[0] if names else what
-    cells = read_cells(columns[0], name, "number")
+    name, column = one_column(given, what)
+    cells = read_cells(column, name, "number")
     if cells.kind != "number":
         raise OgiveError(f"{name} holds {cells.kind}s; convert them to numbers")
-    if len(cells.values) != count:
-        raise OgiveError(f"x has {count:,} rows but {what} has {len(cells.values):,}; make the lengths equal")
+    _require_length(cells.values, what, count)
     require_moderate(cells.values, name)
     return name, cells.values.copy()
+
+
+def _require_length(values: Array, what: str, count: int) -> None:
+    if len(values) != count:
+        raise OgiveError(f"x has {count:,} rows but {what} has {len(values):,}; make the lengths equal")
+
+
+def read_exposure(exposure: Any, count: int, unused: Array | bool = False) -> Array | None:
+    """The time, area or population behind each count, from one for each or one for all."""
+    if exposure is None:
+        return None
+    name, values = read_numbers(np.full(count, exposure) if np.ndim(exposure) == 0 else exposure, "exposure", count)
+    for row in np.flatnonzero(~((values > 0) | unused)):
+        value = "missing (NaN)" if np.isnan(values[row]) else f"{values[row]:g}"
+        raise OgiveError(
+            f"{name} is {value} in row {row}, but an exposure must be positive; correct it or leave the row out"
+        )
+    return values
 
 
 def read_error_bars(y_sd: Any, count: int, unused: Array | bool = False) -> Array | None:

@@ -25,11 +25,11 @@ class ExactEvidence(Objective):
         self.data, self.solver, self.design = data, solver, Design(trend, data.x, data.y)
 
     def _noise(self, gp: "GP") -> Array:
-        return gp.likelihood.variances(len(self.data), self.data.y_sd)
+        return gp.noise.variances(len(self.data), self.data.y_sd)
 
     def evaluate(self, gp: "GP") -> Evaluation:
         factor = self.solver.factor(gp.kernel, self._noise(gp), learning=True)
-        slopes = gp.likelihood.slopes(len(self.data))
+        slopes = gp.noise.slopes(len(self.data))
         score = factor.score(self.design.columns, slopes, lambda gram: Weights(gram).weighing())
         value = Weights(score.gram).log_evidence(score.log_det, self.design)
         return Evaluation(value, score.gradient, score.information)
@@ -51,20 +51,20 @@ class ExactEvidence(Objective):
 
 def condition(gp: "GP", data: Data, solver: type[Solver], earlier: Factor | None = None) -> Latent:
     """`earlier` is the factor of the first rows of the data, if there is one."""
-    noise = gp.likelihood.variances(len(data), data.y_sd)
+    noise = gp.noise.variances(len(data), data.y_sd)
     if earlier is None:
         factor = solver(data.x).adapted(gp.kernel, noise).factor(gp.kernel, noise)
     else:
         factor = earlier.extended(data.x[len(earlier.noise) :], noise[len(earlier.noise) :])
     latent = Latent(factor, Design(Trend.on(gp.mean, data.inputs, data.x), data.x, data.y))
-    if gp.likelihood.sd == 0:
+    if gp.noise.sd == 0:
         _require_interpolation(latent, data)
     return latent
 
 
 def require_consistent(gp: "GP", data: Data) -> None:
     """Refuses two noise-free values at one input that differ."""
-    if gp.likelihood.learned() or gp.likelihood.sd > 0:
+    if gp.noise.learned() or gp.noise.sd > 0:
         return
     exact = np.arange(len(data)) if data.y_sd is None else np.flatnonzero(data.y_sd == 0)
     order = exact[np.lexsort(data.x[exact].T)]

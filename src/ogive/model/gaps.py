@@ -14,9 +14,9 @@ from ogive.model.inputs import MISSING_LEVEL, Field, Inputs
 _TIME_OR_PLACE = re.compile(r"t|x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
 
 
-def data_without_gaps(x: Any, y: Any, y_sd: Any = None) -> Data:
+def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> Data:
     inputs, matrix = Inputs.of(x)
-    given = Data.with_gaps(inputs, matrix, y, y_sd)
+    given = Data.with_gaps(inputs, matrix, y, y_sd, exposure, labels)
     needed = np.array([len(inputs.fields) == 1 or locates(field.name, field.kind) for field in inputs.fields])
     kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
     if not kept.any():

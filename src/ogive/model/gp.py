@@ -1,10 +1,12 @@
-"""The model: a kernel, noise and a mean."""
+"""The model: a kernel, a likelihood and a mean."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
@@ -13,42 +15,79 @@ from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.radial import Matern
 from ogive.kernels.survey import Survey
 from ogive.kernels.text import parse_kernel
+from ogive.likelihoods.catalogue import as_likelihood
+from ogive.likelihoods.labels import Bernoulli
 from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.transforms import TRANSFORMS, check_transform
+from ogive.model import inference
 from ogive.model.data import Data
-from ogive.model.exact import ExactEvidence, condition, require_consistent
+from ogive.model.exact import require_consistent
 from ogive.model.inputs import Inputs
-from ogive.model.learning import Learner, Objective
+from ogive.model.learning import Objective
 from ogive.model.mean import Trend, as_mean, mean_text
 from ogive.model.posterior import Posterior
-from ogive.solvers.choice import check_solver_name, choose_solver
+from ogive.solvers.base import Factor
+from ogive.solvers.choice import check_solver_name
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import FUNCTION
+
+_SUITED = {
+    "y_sd": "error bars go with Gaussian, Student-t or varying noise",
+    "exposure": 'it goes with counts: likelihood="poisson" or "negative_binomial"',
+    "transform": "it goes with Gaussian, Student-t or varying noise",
+}
 
 
 class GP(Parametrised):
     """A Gaussian process. A parameter that is written is fixed; one that is left out is learned by `fit`.
 
     `kernel` is a `Kernel` or its text form, by default Matérn-5/2. `mean` is "constant" (learned, the default),
-    "linear" (learned), a number, or a function of x.
+    "linear" (learned), a number, or a function of x. `likelihood` is Gaussian noise unless it is given, as an
+    object or its text form; `noise` is another name for it. With `transform` ("log" or "logit") the process,
+    its mean and the noise are on that scale, and predictions come back in the target's own units.
     """
 
     def __init__(
-        self, kernel: Kernel | str | None = None, noise: Any = None, mean: Any = None, solver: str = "auto"
+        self,
+        kernel: Kernel | str | None = None,
+        likelihood: Any = None,
+        mean: Any = None,
+        solver: str = "auto",
+        transform: str | None = None,
+        *,
+        noise: Any = None,
     ):
+        if likelihood is not None and noise is not None:
+            raise OgiveError(f"got both likelihood={likelihood!r} and noise={noise!r}; give one of them")
         kernel = parse_kernel(kernel) if isinstance(kernel, str) else Matern() if kernel is None else kernel
         if not isinstance(kernel, Kernel):
             raise OgiveError(f'the kernel must be one such as og.Matern() or "rbf + linear", got {kernel!r}')
         self.kernel = kernel
-        self.likelihood = noise if isinstance(noise, Noise) else Noise(noise)
+        self.likelihood = as_likelihood(noise if likelihood is None else likelihood)
         self.mean = as_mean(mean)
         self.solver = check_solver_name(solver)
+        self.transform = check_transform(transform)
+        self.require_suited(transform=self.transform)
 
     @property
     def noise(self) -> Noise:
+        if not isinstance(self.likelihood, Noise):
+            raise OgiveError(
+                f"the model has {self.likelihood!r} in place of even Gaussian noise; see gp.likelihood"
+            )
         return self.likelihood
 
+    @property
+    def scale(self) -> str | None:
+        """The name of the latent process's scale, if it is not that of the observations."""
+        return self.transform or self.likelihood.link
+
+    def replaced(self, **parts: Any) -> Self:
+        """A copy with other parts, which are taken as they are."""
+        return self._changed(**parts)
+
     def __call__(self, x: Any) -> Gaussian:
-        """The prior of the function at x. A mean that is still to be learned counts as zero."""
+        """The prior of the latent process at x. A mean that is still to be learned counts as zero."""
         inputs, matrix = Inputs.of(x)
         inputs.require_complete(matrix)
         kernel = self.kernel.bind(inputs.columns, matrix)
@@ -56,29 +95,69 @@ class GP(Parametrised):
         mean = np.zeros(len(matrix)) + Trend(self.mean, inputs).given(matrix)
         return Gaussian.lazy(mean, PriorCovariance(kernel, matrix, FUNCTION))
 
-    def fit(self, x: Any, y: Any, y_sd: Any = None) -> Posterior:
-        """Learns what was left out, then conditions on the rows. `y_sd` holds their known error bars."""
-        return self.fit_data(Data.of(x, y, y_sd))
+    def fit(self, x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None) -> Posterior:
+        """Learns what was left out, then conditions on the rows.
+
+        `y_sd` holds their known error bars, and `exposure` the time, area or population behind each count.
+        """
+        return self.fit_data(Data.of(x, y, y_sd, exposure, self.likelihood.labels))
 
     def fit_data(self, data: Data) -> Posterior:
-        gp = self.bound_to(data)
-        require_consistent(gp, data)
-        if gp.learned():
-            gp = Learner(gp, gp.objective(data)).learn()
-        return gp.condition(data)
+        self.require_valid(data)
+        gp, state = inference.learn(self.bound_to(data), self.on_its_scale(data))
+        return gp.condition(data, state=state)
+
+    def require_suited(self, **given: Any) -> None:
+        for name, value in given.items():
+            if value is not None and name not in self.likelihood.takes:
+                raise OgiveError(f"the {self.likelihood.name} likelihood takes no {name}; {_SUITED[name]}")
+
+    def require_valid(self, data: Data) -> None:
+        """Refuses a target that this model cannot have produced."""
+        self.require_suited(y_sd=data.y_sd, exposure=data.exposure)
+        for rule in self.likelihood.rules(data.observed):
+            data.require(rule)
+        if self.transform:
+            data.require((TRANSFORMS[self.transform].allows(data.y), TRANSFORMS[self.transform].requirement))
+        if isinstance(self.likelihood, Bernoulli):
+            self.likelihood.require_classes(data.observed, data.target)
+        if isinstance(self.likelihood, Noise):
+            require_consistent(self, data)
+
+    def on_its_scale(self, data: Data) -> Data:
+        """The data after the transform. Error bars go through its slope."""
+        if self.transform is None:
+            return data
+        transform = TRANSFORMS[self.transform]
+        y_sd = None if data.y_sd is None else data.y_sd * np.exp(transform.log_slope(data.y))
+        return replace(data, y=transform.forward(data.y), y_sd=y_sd)
 
     def bound_to(self, data: Data) -> Self:
-        return self._changed(kernel=self.kernel.bind(data.inputs.columns, data.x))
+        columns = data.inputs.columns
+        return self._changed(
+            kernel=self.kernel.bind(columns, data.x), likelihood=self.likelihood.bind(columns, data.x)
+        )
 
     def objective(self, data: Data) -> Objective:
-        solver = choose_solver(self.solver, self.kernel, data.x)
-        return ExactEvidence(data, Trend.on(self.mean, data.inputs, data.x), solver(data.x))
+        """The log evidence on the model's own scale, so without a transform's Jacobian."""
+        return inference.objective(self, self.on_its_scale(data))
 
-    def condition(self, data: Data, solver: str | None = None) -> Posterior:
-        """The posterior at the present values of a model that is bound to this data."""
-        return Posterior(
-            self, data, condition(self, data, choose_solver(solver or self.solver, self.kernel, data.x))
-        )
+    def condition(
+        self,
+        data: Data,
+        solver: str | None = None,
+        *,
+        state: Array | None = None,
+        settled: bool = False,
+        earlier: Factor | None = None,
+    ) -> Posterior:
+        """The posterior at the present values of a model that is bound to this data.
+
+        An iteration sets out from `state`, and if that is `settled` goes no further. `earlier` is the factor
+        of the data's first rows.
+        """
+        found = inference.condition(self, self.on_its_scale(data), solver, state, settled, earlier)
+        return Posterior(self, data, found)
 
     def parameters(self) -> list[Parameter]:
         return self.kernel.parameters() + self.likelihood.parameters()
@@ -93,9 +172,8 @@ class GP(Parametrised):
 
     def text(self, digits: int | None = None) -> str:
         solver = "" if self.solver == "auto" else f", solver={self.solver}"
-        return (
-            f"GP({self.kernel.text(digits)}, {self.likelihood.text(digits)}, mean={mean_text(self.mean)}{solver})"
-        )
+        rest = f"mean={mean_text(self.mean)}{solver}" + (f", transform={self.transform}" if self.transform else "")
+        return f"GP({self.kernel.text(digits)}, {self.likelihood.text(digits)}, {rest})"
 
     def __str__(self) -> str:
         return repr(self)

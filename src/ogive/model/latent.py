@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ogive.arrays import Array
-from ogive.gaussian import Covariance, Gaussian, RootCovariance
+from ogive.gaussian import Covariance, DiagonalCovariance, Gaussian, RootCovariance
 from ogive.gaussian.covariance import SumCovariance
 from ogive.gaussian.jitter import cholesky_with_jitter
 from ogive.kernels.survey import spread_of
@@ -22,17 +22,24 @@ LOG_2PI = float(np.log(2 * np.pi))
 
 
 class Design:
-    """The columns that a solver conditions on: the target less a least-squares mean, then the basis."""
+    """The columns that a solver conditions on: the target less a least-squares mean, then the basis.
 
-    def __init__(self, trend: Trend, x: Array, y: Array) -> None:
-        self.trend = trend
+    `prior` is the centre of the level and the sd of every weight, for a proper prior in place of the flat one.
+    """
+
+    def __init__(self, trend: Trend, x: Array, y: Array, prior: tuple[float, float] | None = None) -> None:
+        self.trend, self.values, self.prior_precision = trend, y, 0.0
         basis = trend.basis(x)
         self.columns = np.empty((len(x), 1 + basis.shape[1]))
         residual = np.subtract(y, trend.given(x), out=self.columns[:, 0])
         # Taking out a first estimate keeps a large level from swamping the sums of squares.
         self.first_weights, self.log_prior_height = np.zeros(basis.shape[1]), 0.0
-        if basis.size:
-            self.columns[:, 1:] = basis
+        self.columns[:, 1:] = basis
+        if basis.size and prior:
+            self.first_weights[0], reach = prior
+            self.log_prior_height, self.prior_precision = -basis.shape[1] * np.log(reach), reach**-2
+            residual -= self.first_weights[0]
+        elif basis.size:
             self.log_prior_height = -basis.shape[1] * np.log(spread_of(residual))
             level = residual[0]
             residual -= level
@@ -50,10 +57,10 @@ class Design:
 class Weights:
     """The posterior of the mean's weights, from the Gram matrix of a design's columns."""
 
-    def __init__(self, gram: Array) -> None:
+    def __init__(self, gram: Array, prior_precision: float = 0.0) -> None:
         self.gram, self.root, self.log_det = gram, np.zeros((0, 0)), 0.0
         if len(gram) > 1:
-            precision = gram[1:, 1:]
+            precision = gram[1:, 1:] + prior_precision * np.eye(len(gram) - 1)
             lower, _ = cholesky_with_jitter(lambda jitter: (precision + jitter * np.diag(precision.diagonal())).T)
             self.root = solve_triangular(lower, np.eye(len(lower)), lower=True, check_finite=False).T
             self.log_det = 2 * float(np.log(lower.diagonal()).sum())
@@ -80,7 +87,11 @@ class Latent:
     @cached_property
     def _terms(self) -> tuple[float, Weights]:
         log_det, gram = self.factor.evidence_terms(self.design.columns)
-        return log_det, Weights(gram)
+        return log_det, Weights(gram, self.design.prior_precision)
+
+    @property
+    def log_det(self) -> float:
+        return self._terms[0]
 
     @property
     def weights(self) -> Weights:
@@ -123,11 +134,21 @@ class Latent:
 
     def left_out(self) -> tuple[Array, Array]:
         """For each row, its value less what the other rows predict, and that error's variance (eq. 5.12)."""
-        solved = self.settled.solve(self.design.columns)
-        diagonal = self.settled.inverse_diagonal()
+        solved = self.factor.solve(self.design.columns)
+        diagonal = self.factor.inverse_diagonal()
         precision = diagonal - np.square(solved[:, 1:] @ self.weights.root).sum(axis=1)
         precision = np.maximum(precision, 1e-14 * diagonal)
         return solved @ self.weights.residual / precision, 1 / precision
+
+    def cavity(self) -> Gaussian:
+        """The process at each row, given the other rows alone."""
+        errors, variances = self.left_out()
+        return Gaussian.lazy(self.design.values - errors, DiagonalCovariance(variances - self.factor.noise))
+
+    def fitted(self) -> Array:
+        """The posterior mean at the observed rows."""
+        residual = self.design.columns @ self.weights.residual
+        return self.design.values - self.factor.noise * self.factor.solve(residual[:, None])[:, 0]
 
 
 class _OnDemand(Covariance):

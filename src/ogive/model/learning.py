@@ -84,6 +84,11 @@ class Learner:
             )
         return self.gp.with_free(summit.point)
 
+    def refine(self) -> "GP":
+        """Climbs from the present values alone, for a model that is learned in turns with another."""
+        with one_thread():
+            return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], TOLERANCE).point)
+
     def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
         starts, (count, width) = self.priors.starts, objective.solver.x.shape

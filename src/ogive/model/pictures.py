@@ -6,7 +6,9 @@ import numpy as np
 
 from ogive.arrays import Array, Seed
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points
+from ogive.figures.palette import Role
 from ogive.kernels.survey import spread_of
+from ogive.likelihoods.labels import Labels
 from ogive.model.inputs import Field
 
 if TYPE_CHECKING:
@@ -59,39 +61,94 @@ def curve(
         positions = np.linspace(*_limits(reach[:, column]), count)
     grid = np.tile(typical_row(post) if through is None else through, (len(positions), 1))
     grid[:, column] = positions
+    title = "" if alone else f"{field.name}, with the other inputs typical"
+    if post.classes:
+        layers = _class_layers(post, positions, grid, field.kind == "category", alone)
+        return Figure(layers, title=title, x=axis_of(field), y=Axis(f"probability of {post.data.target}"))
     function = post.predictive(grid, noise=False)
     lower, upper = function.interval(0.95)
-    layers: list[Layer] = []
+    layers = []
     if field.kind == "category":
         layers.append(Points(positions, function.mean, lower=lower, upper=upper, role="mean", label="mean, 95%"))
     else:
-        layers.append(Band(positions, *post.predictive(grid).interval(0.95), label="95% of observations"))
+        if post.data.exposure is None:  # otherwise the scatter depends on each row's exposure
+            layers.append(Band(positions, *post.predictive(grid).interval(0.95), label="95% of observations"))
         layers.append(Band(positions, lower, upper, label="95% of the function"))
         if draws:
             layers.append(Line(positions, function.sample(draws, rng), role="draw", label="draws"))
         layers.append(Line(positions, function.mean, label="mean"))
+    name, values = _shown(post)
     if alone:
         error = post.data.y_sd
-        ends = {} if error is None else {"lower": post.data.y - error, "upper": post.data.y + error}
-        layers.insert(-1, Points(post.data.x[:, 0], post.data.y, label="data", **ends))
-    title = "" if alone else f"{field.name}, with the other inputs typical"
-    return Figure(layers, title=title, x=axis_of(field), y=Axis(post.data.target))
+        ends = {} if error is None else {"lower": values - error, "upper": values + error}
+        layers.insert(-1, Points(post.data.x[:, 0], values, label="data", **ends))
+    return Figure(layers, title=title, x=axis_of(field), y=Axis(name))
+
+
+def _shown(post: "Posterior") -> tuple[str, Array]:
+    """The name and the values of what is drawn: the target, or for counts with exposures their rates."""
+    data = post.data
+    return (
+        (data.target, data.y) if data.exposure is None else (f"{data.target} per exposure", data.y / data.exposure)
+    )
+
+
+def _drawn_classes(post: "Posterior") -> range:
+    """Of two classes, the first says nothing more than the second."""
+    return range(int(len(post.classes) == 2), len(post.classes))
+
+
+def _class_layers(post: "Posterior", positions: Array, grid: Array, discrete: bool, alone: bool) -> list[Layer]:
+    """Each class's probability with its interval. The rows are dots: at 0 and 1, or above the curves."""
+    found, data, codes = post.predictive(grid), post.data, _drawn_classes(post)
+    assert isinstance(found, Labels)
+    layers: list[Layer] = []
+    for code, lower, upper in zip(codes, *(end.T[codes] for end in found.probability_interval(0.95)), strict=True):
+        label, chance = str(post.classes[code]), found.probabilities[:, code]
+        role: Role = code if len(codes) > 1 else "mean"
+        if alone and len(codes) > 1:
+            own = data.x[data.y == code, 0]
+            layers.append(Points(own, np.full(len(own), 1.04 + 0.04 * code), role=role))
+        elif alone:
+            layers.append(Points(data.x[:, 0], data.y, label="data"))
+        if discrete:
+            layers.append(Points(positions, chance, lower=lower, upper=upper, role=role, label=label))
+        else:
+            layers.append(Band(positions, lower, upper, role=role if len(codes) > 1 else "band"))
+            layers.append(Line(positions, chance, role=role, label=label))
+    return layers
 
 
 def maps(post: "Posterior", reach: Array) -> list[Figure]:
-    """The mean and the standard deviation of the function over two inputs."""
+    """The mean and the standard deviation of the function over two inputs, or each class's probability."""
     across, up = (np.linspace(*_limits(reach[:, column], 0.03), MAP_SIDE) for column in (0, 1))
     grid = post.inputs.filled(np.column_stack([np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)]))
     function, data = post.predictive(grid, noise=False), post.data
     x, y = (axis_of(field) for field in post.inputs.fields)
-    panels = [
-        ("Mean", function.mean, Points(data.x[:, 0], data.x[:, 1], values=data.y)),
-        ("Standard deviation", function.sd, Points(data.x[:, 0], data.x[:, 1])),
-    ]
+    name, shown = _shown(post)
+    limits = None
+    if isinstance(function, Labels):
+        name, limits = "probability", (0.0, 1.0)
+        panels = [
+            (
+                f"{data.target} = {post.classes[code]}",
+                function.probabilities[:, code],
+                Points(data.x[:, 0], data.x[:, 1], values=1.0 * (data.y == code)),
+            )
+            for code in _drawn_classes(post)[:MOST_SLICES]
+        ]
+    else:
+        panels = [
+            ("Mean", function.mean, Points(data.x[:, 0], data.x[:, 1], values=shown)),
+            ("Standard deviation", function.sd, Points(data.x[:, 0], data.x[:, 1])),
+        ]
     sparse = len(data) <= 2000  # more points would hide the map
     return [
         Figure(
-            [Heatmap(across, up, values.reshape(MAP_SIDE, MAP_SIDE), value_label=data.target), *[points] * sparse],
+            [
+                Heatmap(across, up, values.reshape(MAP_SIDE, MAP_SIDE), value_label=name, limits=limits),
+                *[points] * sparse,
+            ],
             title=title,
             x=x,
             y=y,
@@ -106,6 +163,5 @@ def _limits(values: Array, margin: float = 0.0) -> tuple[float, float]:
 
 
 def _swing(figure: Figure) -> float:
-    mean = figure.layers[-1]
-    assert isinstance(mean, Line | Points)
-    return float(np.ptp(np.asarray(mean.y)))
+    means = [one for one in figure.layers if isinstance(one, Line | Points) and one.role != "draw"]
+    return max(float(np.ptp(np.asarray(mean.y))) for mean in means)

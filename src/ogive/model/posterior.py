@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +10,16 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.gaussian import DiagonalCovariance, Gaussian
-from ogive.likelihoods.prediction import Prediction
-from ogive.model.data import Data, read_error_bars
-from ogive.model.exact import condition, require_consistent
+from ogive.gaussian import Gaussian
+from ogive.likelihoods.base import Observed
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.labels import codes_of
+from ogive.likelihoods.prediction import Prediction, as_prediction
+from ogive.likelihoods.student import HeavyTailed
+from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
+from ogive.likelihoods.varying import VaryingNoise
+from ogive.model.conditioned import Conditioned
+from ogive.model.data import Data, read_error_bars, read_exposure
 from ogive.model.inputs import Inputs
 from ogive.model.latent import Latent
 
@@ -28,8 +34,10 @@ if TYPE_CHECKING:
 class Posterior:
     """`post(x)` is the function at x, and `post.predict(x)` new observations there."""
 
-    def __init__(self, gp: "GP", data: Data, process: Latent, notes: Mapping[str, Any] | None = None) -> None:
-        self._gp, self._data, self._process, self._notes = gp, data, process, dict(notes or {})
+    def __init__(
+        self, gp: "GP", data: Data, conditioned: Conditioned, notes: Mapping[str, Any] | None = None
+    ) -> None:
+        self._gp, self._data, self._conditioned, self._notes = gp, data, conditioned, dict(notes or {})
 
     @property
     def gp(self) -> "GP":
@@ -40,9 +48,23 @@ class Posterior:
         return self._data
 
     @property
+    def conditioned(self) -> Conditioned:
+        return self._conditioned
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The classes in sorted order, or nothing if the target holds numbers."""
+        return self.data.classes
+
+    @property
     def process(self) -> Latent:
         """The conditioned process, which works on encoded inputs."""
-        return self._process
+        if len(self.classes) > 2:
+            raise OgiveError(
+                f"a model of {len(self.classes)} classes has a latent process for each; "
+                f"name one, as in post.latent(x, label={self.classes[0]!r}), or use post.predict(x).probabilities"
+            )
+        return self.conditioned.processes[0]
 
     @property
     def inputs(self) -> Inputs:
@@ -55,71 +77,116 @@ class Posterior:
 
     @property
     def solver(self) -> str:
-        return self.process.factor.solver.name
+        return self.conditioned.processes[0].factor.solver.name
 
     @property
     def approximation(self) -> str | None:
         """How this posterior differs from the exact one, if it does."""
-        return self.process.settled.approximation
+        ways = (self.conditioned.approximation, self.conditioned.processes[0].settled.approximation)
+        return "; ".join(filter(None, ways)) or None
 
     @property
     def jitter(self) -> float:
         """The share by which the kernel's diagonal was raised so that it could be factorised."""
-        return self.process.factor.jitter
+        return max(process.factor.jitter for process in self.conditioned.processes)
 
     @property
     def log_evidence(self) -> float:
-        """log p(y | x, parameters), without the parameters' priors."""
-        return self.process.log_evidence
+        """log p(y | x, parameters) in the target's own units, without the parameters' priors."""
+        jacobian = TRANSFORMS[self.gp.transform].log_slope(self.data.y).sum() if self.gp.transform else 0.0
+        return float(self.conditioned.log_evidence + jacobian)
 
     def __call__(self, x: Any) -> Gaussian:
+        if self.gp.scale:
+            raise OgiveError(
+                f"this model's Gaussian process is on the {self.gp.scale} scale; use post.latent(x) for that, "
+                f"or post.predict(x, noise=False) for the function in the units of {self.data.target}"
+            )
         return self.latent(x)
 
-    def latent(self, x: Any) -> Gaussian:
-        """The Gaussian process itself at x. Its covariance is computed only on demand."""
-        return self.process.at(self.inputs.encode(x))
+    def latent(self, x: Any, label: Any = None) -> Gaussian:
+        """The Gaussian process itself at x. Its covariance is computed only on demand.
 
-    def predict(self, x: Any, noise: bool = True, y_sd: Any = None) -> Prediction:
+        For classes it is the log odds of `label` against the rest; of two, by default the second.
+        """
+        if label is None:
+            return self.process.at(self.inputs.encode(x))
+        if not self.classes:
+            raise OgiveError(
+                f"got label={label!r}, but {self.data.target} holds numbers, not classes; leave it out"
+            )
+        code = int(codes_of([label], self.classes, "label")[0])
+        if len(self.classes) == 2:
+            return self.latent(x) if code else -self.latent(x)
+        return self.conditioned.processes[code].at(self.inputs.encode(x))
+
+    def noise_sd(self, x: Any) -> Prediction:
+        """Under varying noise, its sd at x (after any transform), and how well that is known."""
+        if not isinstance(self.gp.likelihood, VaryingNoise):
+            raise OgiveError(
+                f'the noise of {self.gp.likelihood!r} is not learned by input; use likelihood="varying_noise"'
+            )
+        return Prediction(Transformed(self.conditioned.processes[1].at(self.inputs.encode(x), eager=True), Log()))
+
+    def predict(self, x: Any, noise: bool = True, y_sd: Any = None, *, exposure: Any = None) -> Prediction:
         """New observations at x, or with `noise=False` the function alone.
 
         If the data had error bars, a new observation has their median unless `y_sd` says otherwise.
+        Counts are those of an exposure of 1 unless `exposure` says otherwise.
         """
         matrix = self.inputs.filled(self.inputs.read(x)[1])
-        error_bars = read_error_bars(y_sd, len(matrix))
+        self.gp.require_suited(y_sd=y_sd, exposure=exposure)
+        error_bars, exposure = read_error_bars(y_sd, len(matrix)), read_exposure(exposure, len(matrix))
         index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
         known = ~np.isnan(matrix).any(axis=1)
         if known.all():
-            return Prediction(self.predictive(matrix, noise, error_bars), None, index)
+            return as_prediction(self.predictive(matrix, noise, error_bars, exposure), None, index)
         rows = np.flatnonzero(~known)
         name = self.inputs.names[int(np.argmax(np.isnan(matrix[rows[0]])))]
         others = f" (as are those of {len(rows) - 1:,} more rows)" if len(rows) > 1 else ""
         warnings.warn(f"column {name!r} is missing in row {rows[0]}, whose prediction is NaN{others}", stacklevel=2)
-        error_bars = None if error_bars is None else error_bars[known]
-        return Prediction(self.predictive(matrix[known], noise, error_bars), known, index)
+        error_bars, exposure = (None if column is None else column[known] for column in (error_bars, exposure))
+        return as_prediction(self.predictive(matrix[known], noise, error_bars, exposure), known, index)
 
-    def predictive(self, x: Array, noise: bool = True, y_sd: Array | None = None) -> Gaussian:
-        """`predict` on encoded inputs."""
-        function = self.process.at(x, eager=True)
-        if not noise:
-            return function
+    def predictive(
+        self, x: Array, noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
+    ) -> Gaussian | Distribution:
+        """`predict` on encoded inputs. It is a Gaussian wherever it can be."""
+        latents = [process.at(x, eager=True) for process in self.conditioned.processes]
         if y_sd is None and self.data.y_sd is not None:
-            y_sd = np.full(len(x), np.median(self.data.y_sd))
-        variances = self.gp.likelihood.variances(len(x), y_sd)
-        return function.plus_independent(Gaussian.lazy(np.zeros(len(x)), DiagonalCovariance(variances)))
+            y_sd = np.full(len(x), np.median(np.asarray(self.gp.on_its_scale(self.data).y_sd)))
+        elif y_sd is not None and self.gp.transform:
+            transform = TRANSFORMS[self.gp.transform]
+            y_sd = y_sd * np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
+        return self._observing(latents, Observed(np.full(len(x), np.nan), y_sd, exposure, self.classes), noise)
+
+    def _observing(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian | Distribution:
+        found = self.gp.likelihood.predictive(latents, rows, noise)
+        if self.gp.transform is None:
+            return found
+        assert isinstance(found, Gaussian | HeavyTailed)
+        return Transformed(found, TRANSFORMS[self.gp.transform])
+
+    def left_out(self) -> Gaussian | Distribution:
+        """`loo` on the rows of `data` alone."""
+        processes = self.conditioned.processes
+        if len(self.data) < processes[0].design.columns.shape[1]:
+            raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
+        return self._observing([one.cavity() for one in processes], self.gp.on_its_scale(self.data).observed, True)
 
     def loo(self) -> Prediction:
         """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
-        if len(self.data) < self.process.design.columns.shape[1]:
-            raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
-        errors, variances = self.process.left_out()
-        return Prediction(Gaussian.lazy(self.data.y - errors, DiagonalCovariance(variances)), self.data.kept)
+        return as_prediction(self.left_out(), self.data.kept)
 
-    def update(self, x: Any, y: Any, y_sd: Any = None) -> "Posterior":
+    def update(self, x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None) -> "Posterior":
         """The posterior after more rows, at the same parameters. To learn them again, call `post.gp.fit`."""
-        data = self.data.extended(x, y, y_sd)
-        require_consistent(self.gp, data)
-        factor = self.process.factor
-        return Posterior(self.gp, data, condition(self.gp, data, type(factor.solver), factor), self._notes)
+        data = self.data.extended(x, y, y_sd, exposure)
+        self.gp.require_valid(data)
+        processes, state = self.conditioned.processes, self.conditioned.state
+        if state is not None:
+            state = np.hstack([state, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(state) :]]])
+        found = self.gp.condition(data, self.solver, state=state, earlier=processes[0].factor)
+        return Posterior(self.gp, data, found.conditioned, self._notes)
 
     def summary(self) -> "Summary":
         """The model, its parameters and how well it predicts, as text. `.to_dict()` gives the same as data."""
@@ -150,4 +217,5 @@ class Posterior:
         save(self, path, self._notes if notes is None else dict(notes))
 
     def __repr__(self) -> str:
-        return f"Posterior({self.gp!r}, {len(self.data):,} rows, solver={self.solver})"
+        classes = f", classes={list(self.classes)}" if self.classes else ""
+        return f"Posterior({self.gp!r}, {len(self.data):,} rows{classes}, solver={self.solver})"

@@ -13,8 +13,9 @@ import ogive
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.files import replacing
-from ogive.kernels.text import Custom, by_name, parse, parse_kernel
-from ogive.likelihoods.noise import Noise
+from ogive.kernels.text import Custom, by_name, parse_kernel
+from ogive.likelihoods.catalogue import as_likelihood
+from ogive.likelihoods.labels import as_label
 from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.inputs import Field, Inputs
@@ -28,13 +29,16 @@ VERSION = 1
 def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
     gp, data = post.gp, post.data
     arrays = {"x": data.x, "y": data.y, "y_sd": data.y_sd, "kept": data.kept}
+    arrays |= {"exposure": data.exposure, "state": post.conditioned.state}
     header = {
         "kernel": gp.kernel.text(),
         "likelihood": gp.likelihood.text(),
+        "transform": gp.transform,
         "mean": {"function": mean_text(gp.mean)} if callable(gp.mean) else gp.mean,
         "solver": {"asked": gp.solver, "used": post.solver},
         "inputs": asdict(data.inputs),
         "target": data.target,
+        "classes": data.classes,
         "filled": data.filled,
         "log_evidence": post.log_evidence,
         "notes": notes,
@@ -50,8 +54,11 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
         mean = header["mean"]
         if isinstance(mean, dict):
             mean = _function(mean["function"], custom)
-        likelihood = parse(header["likelihood"], {"noise": Noise})
-        gp = GP(parse_kernel(header["kernel"], custom), likelihood, mean, header["solver"]["asked"]).bound_to(data)
+        kernel, likelihood = parse_kernel(header["kernel"], custom), as_likelihood(header["likelihood"], custom)
+        gp = GP(kernel, likelihood, mean, header["solver"]["asked"], header["transform"]).bound_to(data)
+        gp.require_valid(data)
+        state = arrays.get("state")
+        _require_matching(gp, data, state)
         gp.require_values()
         solver, notes, evidence = (
             str(header["solver"]["used"]),
@@ -62,13 +69,22 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
         raise OgiveError(f"cannot load {os.fspath(path)}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise _damaged(path, f"a part is missing or wrong: {error}") from None
-    post = Posterior(gp, data, gp.condition(data, solver).process, notes)
+    post = Posterior(
+        gp, data, gp.condition(data, solver, state=state, settled=state is not None).conditioned, notes
+    )
     if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
         raise OgiveError(
             f"with the code in custom=, the model's log evidence is {post.log_evidence:.6g}, but it was saved "
             f"with {evidence:.6g}; hand over the same kernels and functions that it was fitted with"
         )
     return post
+
+
+def _require_matching(gp: GP, data: Data, state: Array | None) -> None:
+    if gp.likelihood.labels != bool(data.classes):
+        raise ValueError("its classes do not match its likelihood")
+    if state is not None and state.shape != (len(data.classes) if len(data.classes) > 2 else 1, len(data)):
+        raise ValueError("its latent values do not match its rows")
 
 
 def _function(name: str, custom: Custom) -> Any:
@@ -82,14 +98,17 @@ def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
     inputs = Inputs(fields, header["inputs"]["form"])
     x, y, y_sd = arrays["x"], arrays["y"], arrays.get("y_sd")
     kept = arrays["kept"] != 0 if "kept" in arrays else None
-    columns = [y] if y_sd is None else [y, y_sd]
+    exposure, classes = arrays.get("exposure"), tuple(map(as_label, header["classes"]))
+    columns = [column for column in (y, y_sd, exposure) if column is not None]
     if x.shape[1:] != (len(inputs.columns),) or not x.size or any(one.shape != (len(x),) for one in columns):
         raise ValueError("its arrays differ in shape")
     if kept is not None and (kept.ndim != 1 or kept.sum() != len(x)):
         raise ValueError("its list of rows does not match them")
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("its arrays are not finite")
-    return Data(inputs, x, y, y_sd, str(header["target"]), kept, int(header["filled"]))
+    if (classes and not np.isin(y, range(len(classes))).all()) or (exposure is not None and exposure.min() <= 0):
+        raise ValueError("its labels or exposures are out of range")
+    return Data(inputs, x, y, y_sd, str(header["target"]), kept, int(header["filled"]), exposure, classes)
 
 
 def write_archive(path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, Array]) -> None:

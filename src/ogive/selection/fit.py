@@ -3,9 +3,11 @@
 from typing import Any
 
 from ogive.kernels.base import Kernel
+from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
+from ogive.model.targets import holds_labels
 
 
 def fit(
@@ -14,9 +16,26 @@ def fit(
     y_sd: Any = None,
     *,
     kernel: Kernel | str | None = None,
+    likelihood: Any = None,
+    transform: str | None = None,
     noise: Any = None,
     mean: Any = None,
     solver: str = "auto",
+    exposure: Any = None,
+    classify: bool | None = None,
 ) -> Posterior:
-    """Fits a model to arrays or data frames that may have gaps. What you specify stays as given."""
-    return GP(kernel, noise, mean, solver).fit_data(data_without_gaps(x, y, y_sd))
+    """Fits a model to arrays or data frames that may have gaps. What you specify stays as given.
+
+    A target of text, booleans or just two distinct values is classified, unless something given says that it
+    holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
+    """
+    if likelihood is None and noise is None and exposure is not None:
+        likelihood = "negative_binomial"
+    free = likelihood is None and noise is None
+    if classify is None:
+        classify = free and transform is None and y_sd is None and holds_labels(y)
+    gp = GP(kernel, Multiclass() if free and classify else likelihood, mean, solver, transform, noise=noise)
+    data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels)
+    if free and len(data.classes) == 2:
+        gp = gp.replaced(likelihood=Bernoulli())
+    return gp.fit_data(data)

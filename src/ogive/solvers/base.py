@@ -17,7 +17,8 @@ from ogive.kernels.base import Kernel
 from ogive.solvers.target import Target
 
 # From the Gram matrix yᵀS⁻¹y to (r, M): the combination y @ r is the residual, and the symmetric
-# matrix M weighs whatever else the objective takes from the Gram matrix.
+# matrix M weighs whatever else the objective takes from the Gram matrix. Its first row and
+# column hold only cross terms, which the information leaves out.
 Weigh: TypeAlias = Callable[[Array], tuple[Array, Array]]
 
 

@@ -186,8 +186,8 @@ class LearningFactor(DenseFactor):
         moves = np.asfortranarray(np.hstack([moves, noise_slopes.T * alpha[:, None]]))
         with threads_for(moves.size * len(y) / 4):
             information = moves.T @ blas.dsymm(1.0, inverse, moves, lower=1)
-        projected = solved.T @ moves
-        return Score(log_det, gram, gradient, 0.5 * (information - projected.T @ others @ projected))
+        projected = solved[:, 1:].T @ moves
+        return Score(log_det, gram, gradient, 0.5 * (information - projected.T @ others[1:, 1:] @ projected))
 
     def _contract(
         self, inverse: Array, mixed: Array, solved: Array, alpha: Array, whole: tuple[float, Array]

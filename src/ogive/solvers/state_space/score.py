@@ -4,19 +4,14 @@ With e the whitened innovations and u the logarithms of their variances, y·µÄS‚Å
 So all that is needed is in the sums of products of e, u and their slopes, whatever `weigh` turns out to ask for.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.solvers.base import Score, Weigh
 from ogive.solvers.state_space.forward import run_filter
+from ogive.solvers.state_space.relay import Turn, relay
 from ogive.solvers.state_space.system import Slopes, System, Table, aligned
-from ogive.solvers.state_space.track import Rows, Track, in_order, own
-from ogive.threads import allowed_threads
-
-WORK_WORTH_SHARING = 100_000  # entries of the covariance, times steps
+from ogive.solvers.state_space.track import Rows, Track, own
 
 
 class Group:
@@ -44,29 +39,25 @@ def score(track: Track, rows: Rows, columns: int, count: int, noise_slopes: Slop
     lanes = 4 if count < 4 and system.unrolled[0] else 8
     places = range(count)
     groups = [Group(system, lanes, places[first : first + lanes - 1], columns) for first in places[:: lanes - 1]]
-    shared = len(groups) > 1 and system.cells * len(track.times) > WORK_WORTH_SHARING
 
-    def prepare(span: slice) -> tuple[Table, Array, Array]:
+    def sums(span: slice, turn: Turn) -> tuple[float, Array]:
         slopes = {place: slope[span] for place, slope in noise_slopes.items()}
         table = system.table(track.times[span], track.before(span), slopes, count)
-        return table, own(track.noise[span]), own(rows(span))
+        noise, data, results = own(track.noise[span]), own(rows(span)), []
+        for queue, group in enumerate(groups):
+            with turn(queue):
+                results.append(group.advance(table, noise, data))
+        white = np.hstack([white for white, _ in results]) if len(groups) > 1 else results[0][0]
+        return float(np.log(results[0][1]).sum()), np.dot(white.T, white)
 
     log_det, products = 0.0, np.zeros((len(groups) * (columns + 1) * lanes,) * 2)
-    with ThreadPoolExecutor(allowed_threads() if shared else 1) as pool:
-        for given in in_order(prepare, track.spans, "conditioning", spare_cores=1):
-            results = list((pool.map if shared else map)(partial(_advance, given), groups))
-            white = np.hstack([white for white, _ in results]) if len(groups) > 1 else results[0][0]
-            log_det += float(np.log(results[0][1]).sum())
-            if log_det == np.inf:
-                return None
-            products += white.T @ white
+    for part, more in relay(sums, track.spans, "conditioning"):
+        log_det, products = log_det + part, products + more
+        if log_det == np.inf:
+            return None
     position = np.arange(len(products)).reshape(len(groups), columns + 1, lanes)
     slopes = position[:, :, 1:].transpose(0, 2, 1).reshape(-1, columns + 1)[:count]
     return _assemble(log_det, products, position[0, :, 0], slopes, weigh)
-
-
-def _advance(given: tuple[Table, Array, Array], group: Group) -> tuple[Array, Array]:
-    return group.advance(*given)
 
 
 def _assemble(log_det: float, products: Array, values: Array, slopes: Array, weigh: Weigh) -> Score:
@@ -80,5 +71,5 @@ def _assemble(log_det: float, products: Array, values: Array, slopes: Array, wei
     # The mean of the observed and the expected Gauss-Newton matrices, with the mean's weights projected out.
     moves = np.einsum("piqj,i,j->pq", products[de][:, :, de], combination, combination)
     projected = combination @ mixed
-    information = moves + 0.25 * products[np.ix_(du, du)] - projected @ others @ projected.T
+    information = moves + 0.25 * products[np.ix_(du, du)] - projected[:, 1:] @ others[1:, 1:] @ projected[:, 1:].T
     return Score(log_det, gram, gradient, information)

@@ -1,0 +1,103 @@
+"""What a likelihood does."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.gaussian import Gaussian
+from ogive.kernels.columns import Column
+from ogive.kernels.parameters import Guess
+from ogive.kernels.parametrised import Named
+from ogive.kernels.survey import Survey
+from ogive.likelihoods.distribution import Distribution
+
+# Which rows keep a rule, and the end of the message about one that does not.
+Rule: TypeAlias = tuple[Array, str]
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    """The rows as a likelihood sees them. Labels are positions in `classes`; rows to be predicted hold NaN."""
+
+    y: Array
+    y_sd: Array | None = None
+    exposure: Array | None = None
+    classes: tuple[Any, ...] = ()
+
+
+class Likelihood(Named):
+    """How observations scatter around the function."""
+
+    takes: ClassVar[tuple[str, ...]] = ()  # of "y_sd", "exposure" and "transform"
+    link: ClassVar[str | None] = None  # the scale of the latent process, if it is not that of the observations
+    labels: ClassVar[bool] = False
+
+    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        return self
+
+    def guesses(self, survey: Survey) -> list[Guess]:
+        """One for each learned parameter."""
+        return [Guess.around(parameter.role.typical, 1.5, 1e3) for parameter in self.learned()]
+
+    def rules(self, observed: Observed) -> Iterator[Rule]:
+        """What each value must satisfy."""
+        return iter(())
+
+    @abstractmethod
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian | Distribution:
+        """New observations, or without `noise` their expected values, given each latent process at those rows."""
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """Derivatives of each row's log density by its latent value."""
+
+    gradient: Array
+    curvature: Array  # W: minus the second derivative, or where that can be negative a positive stand-in
+    curvature_slope: Array  # ∂W/∂f
+    hessian: Array | None = None  # minus the second derivative, if `curvature` is a stand-in
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A first look at the latent process, less the given part of its mean. Priors take their scales from it."""
+
+    level: float
+    values: Array  # rough deviations from that level
+    amplitude: float
+    reach: float  # the prior sd of each weight of a learned mean
+
+
+class NonGaussian(Likelihood):
+    """A likelihood for Laplace's approximation. Derivatives by its parameters are taken numerically."""
+
+    def views(self, observed: Observed) -> list[Observed]:
+        """What each latent process observes. The processes are independent and share the kernel."""
+        return [observed]
+
+    @abstractmethod
+    def sketch(self, observed: Observed, given: Array | float) -> Sketch: ...
+
+    def start(self, observed: Observed, prior_mean: Array) -> Array:
+        """The latent values from which the search for the mode sets out."""
+        return prior_mean
+
+    @abstractmethod
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        """log p(y | f) for each row."""
+
+    @abstractmethod
+    def expand(self, observed: Observed, f: Array) -> Expansion: ...
+
+
+def noise_guess(size: float) -> Guess:
+    """For the scale of the noise on a target of this size."""
+    return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size,))
+
+
+def with_error_bars(variances: Array, y_sd: Array | None) -> Array:
+    return variances if y_sd is None else variances + np.square(y_sd)

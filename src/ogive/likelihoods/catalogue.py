@@ -1,0 +1,37 @@
+"""Likelihoods by name."""
+
+from typing import Any
+
+from ogive.errors import OgiveError, alternatives
+from ogive.kernels.catalogue import KERNELS
+from ogive.kernels.text import Custom, by_name, parse
+from ogive.kernels.warped import FUNCTIONS
+from ogive.likelihoods.base import Likelihood
+from ogive.likelihoods.counts import NegativeBinomial, Poisson
+from ogive.likelihoods.labels import Bernoulli, Multiclass
+from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.student import StudentT
+from ogive.likelihoods.varying import VaryingNoise
+
+LIKELIHOODS: dict[str, Any] = {
+    "gaussian": Noise,
+    **{one.name: one for one in (Noise, StudentT, VaryingNoise, Bernoulli, Multiclass, Poisson, NegativeBinomial)},
+}
+
+
+def as_likelihood(given: Any, custom: Custom = None) -> Likelihood:
+    """From a likelihood, its text form such as "student_t(nu=3)", or else the sd of Gaussian noise."""
+    if isinstance(given, type) and issubclass(given, Likelihood):
+        return given()
+    if not isinstance(given, str):
+        return given if isinstance(given, Likelihood) else Noise(given)
+    name, bracket, arguments = given.strip().partition("(")
+    plain = name.strip().lower().replace("-", "").replace(" ", "").replace("_", "")
+    known = LIKELIHOODS | by_name(custom)
+    spelled = {key.replace("_", ""): key for key in known}.get(plain)
+    if spelled is None:
+        raise OgiveError(f"there is no likelihood {name!r}; {alternatives(name, LIKELIHOODS)}")
+    likelihood = parse(spelled + bracket + arguments, KERNELS | FUNCTIONS | known)
+    if not isinstance(likelihood, Likelihood):
+        raise OgiveError(f"{given[:80]!r} is not a likelihood; {alternatives(name, LIKELIHOODS)}")
+    return likelihood

@@ -1,0 +1,85 @@
+"""Distributions of observations that are not Gaussian. They answer the same questions as a Gaussian's marginals."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Array, Seed
+from ogive.errors import OgiveError
+from ogive.gaussian import Gaussian, inputs
+
+
+class Distribution(ABC):
+    """One distribution for each row, tied to the others by a latent Gaussian. Arguments broadcast against rows."""
+
+    def __init__(self, latent: Gaussian) -> None:
+        self.latent = latent
+
+    def __len__(self) -> int:
+        return len(self.latent)
+
+    @property
+    @abstractmethod
+    def mean(self) -> Array: ...
+
+    @property
+    @abstractmethod
+    def var(self) -> Array: ...
+
+    @property
+    def sd(self) -> Array:
+        return np.sqrt(self.var)
+
+    @property
+    def cov(self) -> Array:
+        raise OgiveError("the covariance of these predictions has no closed form; estimate it from sample(1000)")
+
+    def quantile(self, probability: ArrayLike) -> Array:
+        share = self._each(probability, "probability")
+        inputs.require((share >= 0) & (share <= 1), share, "probability", "lie in [0, 1]", "write 5% as 0.05")
+        return self._quantile(share)
+
+    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+        tail = (1 - inputs.mass(mass)) / 2
+        return self.quantile(tail), self.quantile(1 - tail)
+
+    def cdf(self, threshold: ArrayLike) -> Array:
+        return self._tail(self._each(threshold, "value"), above=False)
+
+    def prob_above(self, threshold: ArrayLike) -> Array:
+        return self._tail(self._each(threshold, "value"), above=True)
+
+    def log_density(self, value: ArrayLike) -> Array:
+        """Of each row's value on its own; for counts and labels, the log probability."""
+        return self._log_density(self._each(value, "value"))
+
+    def sample(self, count: int | None = None, rng: Seed = None) -> Array:
+        """`count` joint draws as rows, or a single draw if `count` is left out."""
+        draws = self._draw(1 if count is None else inputs.count(count), inputs.generator(rng))
+        return draws[0] if count is None else draws
+
+    @abstractmethod
+    def _quantile(self, share: Array) -> Array: ...
+
+    @abstractmethod
+    def _tail(self, threshold: Array, above: bool) -> Array: ...
+
+    @abstractmethod
+    def _log_density(self, value: Array) -> Array: ...
+
+    @abstractmethod
+    def _draw(self, count: int, rng: np.random.Generator) -> Array: ...
+
+    def _each(self, value: ArrayLike, name: str) -> Array:
+        array = self.latent._broadcastable(value, name)
+        return np.broadcast_to(array, np.broadcast_shapes(array.shape, (len(self),)))
+
+
+def log_density(distribution: Gaussian | Distribution, value: ArrayLike) -> Array:
+    """The log density of each row's value on its own."""
+    if isinstance(distribution, Distribution):
+        return distribution.log_density(value)
+    z = distribution.zscore(value)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        return np.where(np.isinf(z), -np.inf, -0.5 * (z**2 + np.log(2 * np.pi)) - np.log(distribution.sd))

@@ -1,0 +1,176 @@
+"""Classes, through the logistic function of a latent process."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError, alternatives
+from ogive.gaussian import Gaussian
+from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.quadrature import expected_logistic, logistic
+from ogive.likelihoods.transforms import Logit, Transformed
+
+AMPLITUDE = 2.0  # of the log odds, before any data: most probabilities then lie between 2% and 98%
+
+
+class Bernoulli(NonGaussian):
+    """Two classes, in any labels. The latent process is the log odds of the second in sorted order."""
+
+    link = "logit"
+    labels = True
+    most_classes: float = 2
+
+    def __init__(self) -> None:
+        super().__init__()
+
+    def require_classes(self, observed: Observed, name: str) -> None:
+        classes = observed.classes
+        if observed.y.min() == observed.y.max():
+            raise OgiveError(
+                f"{name} has only one class, {classes[int(observed.y[0])]!r}, so there is nothing to tell apart; "
+                "add rows of another class"
+            )
+        if len(classes) > self.most_classes:
+            listed = ", ".join(map(repr, classes[:5])) + ", …" * (len(classes) > 5)
+            raise OgiveError(f'{name} has {len(classes)} classes ({listed}), not two; use likelihood="multiclass"')
+
+    def sketch(self, observed: Observed, given: Array | float) -> Sketch:
+        share = (observed.y.sum() + 1) / (len(observed.y) + 2)
+        level = np.log(share / (1 - share)) - np.mean(given)
+        return Sketch(float(level), 4 * (observed.y - share), AMPLITUDE, 2 * AMPLITUDE)
+
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        return np.minimum((2 * observed.y - 1) * f, 0) - np.log1p(np.exp(-np.abs(f)))
+
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        yes, no = logistic(f), logistic(-f)
+        return Expansion(observed.y * no - (1 - observed.y) * yes, yes * no, yes * no * (no - yes))
+
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        return Labels(latents, rows.classes, noise)
+
+
+class Multiclass(Bernoulli):
+    """Any number of classes: a process for each against the rest, with one kernel, and normalised probabilities."""
+
+    most_classes = np.inf
+
+    def views(self, observed: Observed) -> list[Observed]:
+        count = len(observed.classes)
+        return [Observed(1.0 * (observed.y == code)) for code in (range(count) if count > 2 else [1])]
+
+
+class Labels(Distribution):
+    """The class of each row, or without `noise` the chance of it.
+
+    Two classes also read as a number: their own values if they are numbers, and otherwise 0 and 1.
+    """
+
+    def __init__(self, latents: Sequence[Gaussian], classes: tuple[Any, ...], noise: bool) -> None:
+        super().__init__(latents[0])
+        self.latents, self.classes, self.noise = latents, classes, noise
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """A row for each input and a column for each class, averaged over the latent uncertainty."""
+        if len(self.latents) == 1:
+            return np.column_stack(expected_logistic(self.latent.mean, self.latent.sd))
+        against_the_rest = np.column_stack([expected_logistic(one.mean, one.sd)[1] for one in self.latents])
+        return against_the_rest / against_the_rest.sum(axis=1, keepdims=True)
+
+    def probability_interval(self, mass: float) -> tuple[Array, Array]:
+        """Each class's probability at the ends of its own process's interval, with the others at their means."""
+        ends = logistic(np.array([one.interval(mass) for one in self.latents]).transpose(1, 2, 0))
+        if len(self.latents) == 1:
+            return np.hstack([1 - ends[1], ends[0]]), np.hstack([1 - ends[0], ends[1]])
+        means = np.column_stack([expected_logistic(one.mean, one.sd)[1] for one in self.latents])
+        lower, upper = ends / (ends + means @ (1 - np.eye(len(self.latents))))
+        return lower, upper
+
+    def _draw_codes(self, count: int, rng: np.random.Generator) -> Array:
+        """Joint draws of each row's position in `classes`."""
+        scores = [one.sample(count, rng) + rng.logistic(size=(count, len(self))) for one in self.latents]
+        if len(scores) == 1:
+            return (scores[0] > 0).astype(int)
+        # A race of exponential times, each from its score's rank, has exactly the normalised probabilities.
+        ranks = [expected_logistic(one.mean - s, one.sd)[0] for one, s in zip(self.latents, scores, strict=True)]
+        with np.errstate(over="ignore"):
+            return np.argmin(-np.log(np.stack(ranks, axis=-1)) / self.probabilities, axis=-1)
+
+    @cached_property
+    def _expected(self) -> Transformed:
+        if len(self.classes) > 2:
+            raise OgiveError(
+                f"{len(self.classes)} classes are no number, and have no mean, sd or interval; "
+                "use probabilities, probability_interval() or labels"
+            )
+        values = (0, 1) if any(isinstance(label, str) for label in self.classes) else self.classes
+        return Transformed(self.latent, Logit(*map(float, values)))
+
+    @property
+    def _values(self) -> Array:
+        return np.array([self._expected.transform.low, self._expected.transform.high])
+
+    @property
+    def mean(self) -> Array:
+        return self._values @ self.probabilities.T
+
+    @property
+    def var(self) -> Array:
+        return np.ptp(self._values) ** 2 * self.probabilities.prod(axis=1) if self.noise else self._expected.var
+
+    def _quantile(self, share: Array) -> Array:
+        return (
+            self._values[1 * (share > self.probabilities[:, 0])] if self.noise else self._expected._quantile(share)
+        )
+
+    def _tail(self, threshold: Array, above: bool) -> Array:
+        if not self.noise:
+            return self._expected._tail(threshold, above)
+        return (((self._values > threshold[..., None]) == above) * self.probabilities).sum(axis=-1)
+
+    def _log_density(self, value: Array) -> Array:
+        """With `noise`, of positions in `classes`."""
+        if not self.noise:
+            return self._expected._log_density(value)
+        with np.errstate(divide="ignore"):
+            return np.log(((value[..., None] == np.arange(len(self.classes))) * self.probabilities).sum(axis=-1))
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        """With `noise`, positions in `classes`."""
+        return self._draw_codes(count, rng) if self.noise else self._expected._draw(count, rng)
+
+
+def as_label(value: Any) -> Any:
+    """A plain string, number or boolean, which a model file can hold."""
+    value = value.item() if isinstance(value, np.generic) and value.dtype.kind in "biufU" else value
+    return value if type(value) in (str, int, float, bool) else str(value)
+
+
+def distinct_labels(column: Any) -> tuple[list[Any], Array]:
+    """The different labels, with None for a missing one, and each row's position among them."""
+    values = np.array(column, dtype=object) if isinstance(column, list) else np.asarray(column)
+    if values.dtype.kind in "biufU":
+        distinct, places = np.unique(values, return_inverse=True)
+        return [None if label != label else label for label in distinct.tolist()], places
+    import pandas as pd
+
+    places, distinct = pd.factorize(values.ravel())
+    return [*map(as_label, distinct), None], places.reshape(values.shape)
+
+
+def codes_of(column: Any, classes: tuple[Any, ...], name: str) -> Array:
+    """Each row's position in `classes`, or NaN where it is missing."""
+    labels, places = distinct_labels(column)
+    known = {None: np.nan} | {key: float(code) for code, one in enumerate(classes) for key in (str(one), one)}
+    for label in labels:
+        if label not in known and str(label) not in known:
+            raise OgiveError(
+                f"{name} holds the class {label!r}, which the model was not fitted with (a new class needs a new "
+                f"fit); {alternatives(label, classes)}"
+            )
+    return np.array([known[label if label in known else str(label)] for label in labels])[places]

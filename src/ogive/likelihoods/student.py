@@ -1,0 +1,152 @@
+"""Student-t noise, for data with outliers."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.gaussian import Gaussian
+from ogive.kernels.parameters import POSITIVE, Guess, Learn, Role, as_number
+from ogive.kernels.survey import Survey, spread_of
+from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch, noise_guess, with_error_bars
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.quadrature import expect
+
+
+class StudentT(NonGaussian):
+    """Heavy-tailed noise: `scale` times a Student-t variable with `nu` degrees of freedom, which is never learned.
+
+    Error bars that come with the data add to the scale in quadrature.
+    """
+
+    roles: ClassVar[dict[str, Role]] = {"scale": POSITIVE}
+    takes = ("y_sd", "transform")
+
+    def __init__(self, scale: Any = None, nu: float = 4.0) -> None:
+        super().__init__(scale=scale)
+        if isinstance(nu, Learn) or not 1 <= as_number("nu", nu) <= 1e6:
+            raise OgiveError(f"nu must be a number from 1 to 1e6, got {nu!r}; it is never learned, and 4 is usual")
+        self.nu = float(nu)
+
+    def options(self) -> dict[str, Any]:
+        return {"nu": self.nu}
+
+    def guesses(self, survey: Survey) -> list[Guess]:
+        return [noise_guess(survey.amplitude)] * len(self.learned())
+
+    def sketch(self, observed: Observed, given: Array | float) -> Sketch:
+        residuals = observed.y - given
+        level = float(np.median(residuals))
+        deviations = residuals - level
+        fence = 4 * np.quantile(np.abs(deviations), 0.75, method="lower") or np.inf
+        values = np.clip(deviations, -fence, fence)
+        # The reach is that of the prior under Gaussian noise, so that the two evidences can be compared.
+        reach = spread_of(residuals)
+        return Sketch(level, values, float(np.sqrt(np.mean(values**2))) or reach, reach)
+
+    def _scale(self, rows: Observed) -> Array:
+        return np.sqrt(with_error_bars(np.asarray(self.scale**2), rows.y_sd))
+
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        return _log_density(observed.y - f, self._scale(observed), self.nu)
+
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        """The curvature is the weight of reweighted least squares, scaled so that its mean is Fisher's information.
+
+        It stays positive and vanishes for an outlier. At nu = 4 it gets the evidence of a row that the function
+        passes through to within 0.01; the information itself adds 0.11, and so rewards having no noise.
+        """
+        residual = observed.y - f
+        total = self.nu * self._scale(observed) ** 2 + residual**2
+        weight, relative = (self.nu + 1) / total, residual / total
+        curvature = weight * (self.nu + 1) / (self.nu + 3)
+        return Expansion(
+            weight * residual, curvature, 2 * curvature * relative, weight * (1 - 2 * residual * relative)
+        )
+
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian | Distribution:
+        return HeavyTailed(latents[0], self._scale(rows), self.nu) if noise else latents[0]
+
+
+def _log_density(residual: Array, scale: Array, nu: float) -> Array:
+    height = math.lgamma((nu + 1) / 2) - math.lgamma(nu / 2) - 0.5 * math.log(nu * math.pi)
+    return height - np.log(scale) - (nu + 1) * np.log(np.hypot(1, residual / (math.sqrt(nu) * scale)))
+
+
+class HeavyTailed(Distribution):
+    """A Gaussian plus independent Student-t noise."""
+
+    def __init__(self, latent: Gaussian, scale: Array, nu: float) -> None:
+        super().__init__(latent)
+        self.scale, self.nu = np.broadcast_to(scale, len(latent)), nu
+
+    @property
+    def mean(self) -> Array:
+        return self.latent.mean
+
+    @property
+    def _noise_variance(self) -> Array:
+        return self.scale**2 * (self.nu / (self.nu - 2) if self.nu > 2 else np.inf)
+
+    @property
+    def var(self) -> Array:
+        return self.latent.var + self._noise_variance
+
+    @property
+    def cov(self) -> Array:
+        return self.latent.cov + np.diag(self._noise_variance)
+
+    def mixture(self) -> tuple[Array, Array, Array]:
+        """As a mixture of Gaussians, whose noise has a gamma precision: the means, rows of sds, and weights."""
+        log_precision = np.arange(-12, 4, 0.8) * max(2 / self.nu, math.sqrt(2 / self.nu))
+        weights = np.exp(self.nu / 2 * (log_precision - np.expm1(log_precision)))
+        return (
+            self.mean,
+            np.sqrt(self.latent.var + np.outer(np.exp(-log_precision), self.scale**2)),
+            weights / weights.sum(),
+        )
+
+    def _beyond(self, distance: Array, sd: Array, scale: Array) -> Array:
+        """The probability of lying more than `distance` above the mean."""
+        from scipy.special import stdtr
+
+        return expect(lambda f, scale: stdtr(self.nu, f / scale), -distance, sd, 0.0, scale, scale)
+
+    def _tail(self, threshold: Array, above: bool) -> Array:
+        return self._beyond((threshold - self.mean) * (1 if above else -1), self.latent.sd, self.scale)
+
+    def _quantile(self, share: Array) -> Array:
+        from scipy.optimize.elementwise import find_root
+        from scipy.special import ndtri, stdtrit
+
+        tail, sd = np.minimum(share, 1 - share), self.latent.sd
+        distance = np.where(tail > 0, 0.0, np.inf)
+        if (inner := (tail > 0) & (tail < 0.5)).any():
+            tail, sd, scale = (np.broadcast_to(one, share.shape)[inner] for one in (tail, sd, self.scale))
+            # The sum lies further out than either part, and less far than both at half the probability.
+            least = np.maximum(-sd * ndtri(tail), -scale * stdtrit(self.nu, tail))
+            most = -sd * ndtri(tail / 2) - scale * stdtrit(self.nu, tail / 2)
+            distance[inner] = find_root(
+                lambda at, tail, sd, scale: np.log(self._beyond(at, sd, scale) / tail),
+                (0.9 * least, most),
+                args=(tail, sd, scale),
+                tolerances={"fatol": 1e-9},
+            ).x
+        return self.mean + np.where(share > 0.5, distance, -distance)
+
+    def _log_density(self, value: Array) -> Array:
+        gap = np.where(np.isfinite(value), value - self.mean, 0.0)
+        usual = _log_density(gap, np.hypot(self.latent.sd, self.scale), self.nu)  # keeps the integrand in range
+
+        def ratio(residual: Array, scale: Array, usual: Array) -> Array:
+            return np.exp(_log_density(residual, scale, self.nu) - usual)
+
+        with np.errstate(divide="ignore"):
+            density = usual + np.log(expect(ratio, gap, self.latent.sd, 0.0, self.scale, self.scale, usual))
+        return np.where(np.isfinite(value), density, -np.inf)
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self.latent.sample(count, rng) + self.scale * rng.standard_t(self.nu, (count, len(self)))

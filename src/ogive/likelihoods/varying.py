@@ -1,0 +1,88 @@
+"""Gaussian noise whose size varies with the inputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.gaussian import Gaussian
+from ogive.kernels.base import Kernel
+from ogive.kernels.columns import Column
+from ogive.kernels.parameters import Parameter, Setting
+from ogive.kernels.radial import Matern
+from ogive.kernels.text import parse_kernel
+from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Sketch, with_error_bars
+from ogive.likelihoods.noise import plus_noise
+
+AMPLITUDE = 0.7  # of the log sd, before any data: the noise may well double or halve
+
+
+class VaryingNoise(Likelihood):
+    """Gaussian noise whose log sd is a second process, with this kernel and a learned constant mean."""
+
+    takes = ("y_sd", "transform")
+
+    def __init__(self, kernel: Kernel | str | None = None) -> None:
+        super().__init__()
+        kernel = parse_kernel(kernel) if isinstance(kernel, str) else Matern() if kernel is None else kernel
+        if not isinstance(kernel, Kernel):
+            raise OgiveError(
+                f"VaryingNoise takes the kernel of the noise's log sd, such as og.Matern(), got {kernel!r}"
+            )
+        self.kernel = kernel
+
+    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        return self._changed(kernel=self.kernel.bind(columns, x))
+
+    def parameters(self) -> list[Parameter]:
+        return [replace(one, owner=f"noise.{one.owner}") for one in self.kernel.parameters()]
+
+    def with_settings(self, settings: Iterator[Setting]) -> Self:
+        return self._changed(kernel=self.kernel.with_settings(settings))
+
+    def text(self, digits: int | None = None) -> str:
+        return f"{self.name}({self.kernel.text(digits)})"
+
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
+        """The noise has the variance that the second process expects."""
+        if not noise:
+            return latents[0]
+        function, log_sd = latents
+        return plus_noise(function, with_error_bars(np.exp(2 * (log_sd.mean + log_sd.var)), rows.y_sd))
+
+
+class Scatter(NonGaussian):
+    """What the second process observes: y holds each row's squared residual and its degrees of freedom.
+
+    The freedom is 1 less the row's leverage. The gradient is then that of the first process's evidence by the
+    row's log sd, so alternating between the two finds their joint mode (after MacKay 1992, section 4).
+    """
+
+    def sketch(self, observed: Observed, given: Array | float) -> Sketch:
+        squares, freedom = observed.y.T
+        assert observed.y_sd is not None
+        usual = squares.sum() / freedom.sum() + observed.y_sd.min() ** 2
+        return Sketch(0.5 * float(np.log(usual)), np.sqrt(squares / usual) - 1, AMPLITUDE, 3.0)
+
+    def _variances(self, observed: Observed, f: Array) -> tuple[Array, Array]:
+        """Each row's whole variance, and the share of it that is not in its error bar."""
+        own = np.exp(2 * np.minimum(f, 330))
+        whole = with_error_bars(own, observed.y_sd)
+        return whole, own / whole
+
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        (squares, freedom), (whole, _) = observed.y.T, self._variances(observed, f)
+        return -0.5 * (freedom * np.log(whole) + squares / whole)
+
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        """The curvature is Fisher's, which a residual near zero does not make vanish."""
+        (squares, freedom), (whole, share) = observed.y.T, self._variances(observed, f)
+        gradient, curvature = share * (squares / whole - freedom), 2 * freedom * share**2
+        hessian = 2 * share**2 * squares / whole - 2 * (1 - share) * gradient
+        return Expansion(gradient, curvature, 4 * curvature * (1 - share), hessian)
+
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
+        return latents[0]
