@@ -15,7 +15,7 @@ from ogive.gaussian import Covariance, DenseCovariance
 from ogive.kernels.pairs import Aligned
 from ogive.memory import require_memory
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import kernel_matrix
+from ogive.solvers.tiles import kernel_matrix, kernel_product, transposed_product
 from ogive.solvers.vecchia.chain import Chain, conditionals, sparse_rows
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.parallel import for_each, in_parallel
@@ -35,12 +35,14 @@ class PosteriorCovariance(Covariance):
         self.predictor, self.x, self.target = predictor, x, target
 
     def diagonal(self) -> Array:
-        _, variances = self.predictor(self.x, self.target, True)
-        assert variances is not None
-        return variances
+        return self.predictor(self.x, self.target, True)[1]
 
     def rounding_scale(self) -> Array:
         return self.target.prior(self.predictor.trend.kernel, Aligned(self.x, self.x))
+
+    def times(self, weights: Array) -> Array:
+        errors, places = self._errors
+        return errors.times(np.bincount(places, weights, len(errors.points)))[places]
 
     def subset(self, index: Array) -> Covariance:
         return PosteriorCovariance(self.predictor, self.x[index], self.target)
@@ -116,6 +118,19 @@ class Errors:
     def mapped(self, matrix: Array) -> Array:
         trend_root = matrix @ self.trend_root
         return self._sandwich(csr_array(matrix) @ self.contrasts) + trend_root @ trend_root.T
+
+    def times(self, weights: Array) -> Array:
+        """From the kernel itself, so the cost grows with the number of weights that are not zero."""
+        observed, loads = self.observed, self.contrasts.T @ weights[:, None]
+        old, new = np.flatnonzero(loads[: len(observed.x)]), np.flatnonzero(weights)
+        cross, prior = partial(self.target.cross, self.part), partial(self.target.prior, self.part)
+        with_observed = kernel_product(observed.kernel.values, observed.x, observed.x[old], loads[old])
+        with_observed += transposed_product(cross, self.points[new], observed.x, weights[new, None])
+        with_observed[old] += observed.noise[old, None] * loads[old]
+        with_points = kernel_product(cross, self.points, observed.x[old], loads[old])
+        with_points += kernel_product(prior, self.points, self.points[new], weights[new, None])
+        local = self.contrasts @ np.vstack([with_observed, with_points])
+        return local[:, 0] + self.trend_root @ (weights @ self.trend_root)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         draws, size = (

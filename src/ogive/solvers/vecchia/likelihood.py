@@ -6,16 +6,17 @@ For a parameter, let t = L⁻¹ ∂C u with its last entry halved. Then the firs
 and the information between two parameters is tᵀt' + t_last t'_last.
 """
 
-from functools import partial, reduce
+from functools import reduce
 from operator import add
 from typing import NamedTuple
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.compiled import compiled
 from ogive.kernels.pairs import Slope
 from ogive.solvers.vecchia import lanes
-from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods
+from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods, gathered
 from ogive.solvers.vecchia.parallel import in_parallel, pieces
 from ogive.solvers.vecchia.regression import LEAST_NOISE, NoisyRows, span_for
 
@@ -23,7 +24,7 @@ from ogive.solvers.vecchia.regression import LEAST_NOISE, NoisyRows, span_for
 class Terms(NamedTuple):
     """The slopes run over the kernel's learned parameters, then over those of the noise."""
 
-    log_det: float
+    log_det: Array
     gram: Array
     log_det_slopes: Array
     gram_slopes: Array
@@ -35,44 +36,64 @@ class Terms(NamedTuple):
 
 def likelihood_terms(rows: NoisyRows, members: Array, y: Array, noise_slopes: Array) -> Terms:
     """`members` lists each neighbourhood in a row, with its own row last."""
-    size = members.shape[1]
-    one_batch = partial(_batch_terms, rows, np.ascontiguousarray(y), noise_slopes)
+    size, columns = members.shape[1], y.shape[1]
+    count = len(rows.kernel.learned()) + len(noise_slopes)
+    per_row = np.ascontiguousarray(np.hstack([noise_slopes.T, y]))
 
     def work(span: slice) -> Terms:
-        batches = pieces(span, Neighbourhoods.batch(size))
-        return reduce(Terms.plus, (one_batch(members[batch].T.astype(np.intp, order="C")) for batch in batches))
+        shapes = [(), (columns, columns), (count,), (count, columns, columns), (count, count)]
+        totals = Terms(*map(np.zeros, shapes))
+        for batch in pieces(span, Neighbourhoods.batch(size)):
+            own = members[batch].T.astype(np.intp, order="C")
+            values, slopes = rows.kernel.differentiate(Neighbourhoods.of(rows.x, own))
+            factor = rows.factor(values, own)
+            u = np.zeros(own.shape)
+            u[-1] = 1
+            lanes.solve_backward(factor, u)
+            floor = LEAST_NOISE**2 * rows.variances[own] / rows.noise[own] if rows.jitter else None
+            sides = np.concatenate([*(_slope_times(slope, u, floor) for slope in slopes), gathered(per_row, own)])
+            sides[count - len(noise_slopes) : count] *= u
+            lanes.solve_forward(factor, sides)
+            _accumulate(totals, u, sides[:count], sides[count:])
+        return totals
 
     return reduce(Terms.plus, in_parallel(work, len(members), span_for(size), "scoring"))
 
 
-def _batch_terms(rows: NoisyRows, y: Array, noise_slopes: Array, members: Array) -> Terms:
-    pairs = Neighbourhoods.of(rows.x, members)
-    values, slopes = rows.kernel.differentiate(pairs)
-    factor = rows.factor(values, members)
-    u = np.zeros(members.shape)
-    u[-1] = 1
-    lanes.solve_backward(factor, u)
+@compiled
+def _accumulate(totals: Terms, u: Array, t: Array, w: Array) -> None:
+    """Adds a batch's share. The last entries of `t` are halved here."""
+    count, size, width = t.shape
+    last, change = size - 1, np.empty(width)
+    for b in range(width):
+        totals.log_det[()] -= 2 * np.log(u[last, b])
+    for c in range(len(w)):
+        for d in range(len(w)):
+            totals.gram[c, d] += _dot(w[c, last], w[d, last])
+    for p in range(count):
+        for b in range(width):
+            totals.log_det_slopes[p] += t[p, last, b]
+            t[p, last, b] /= 2
+        for c in range(len(w)):
+            change[:] = 0.0
+            for i in range(size):
+                for b in range(width):
+                    change[b] -= t[p, i, b] * w[c, i, b]
+            for d in range(len(w)):
+                product = _dot(change, w[d, last])
+                totals.gram_slopes[p, c, d] += product
+                totals.gram_slopes[p, d, c] += product
+        for q in range(p + 1):
+            totals.information[p, q] += _dot(t[p].ravel(), t[q].ravel()) + _dot(t[p, last], t[q, last])
+            totals.information[q, p] = totals.information[p, q]
 
-    floor = LEAST_NOISE**2 * rows.variances.take(members) / rows.noise.take(members) if rows.jitter else None
-    sides = np.concatenate(
-        [
-            *(_slope_times(slope, u, floor) for slope in slopes),
-            noise_slopes.take(members, axis=1) * u,
-            np.moveaxis(y.take(members, axis=0), -1, 0),
-        ]
-    )
-    lanes.solve_forward(factor, sides)
-    t, w = sides[: -y.shape[1]], sides[-y.shape[1] :]
-    t[:, -1] /= 2
-    z, flat = w[:, -1], t.reshape(len(t), u.size)
-    half_slopes = -np.einsum("pib,cib->pcb", t, w) @ z.T
-    return Terms(
-        -2 * np.log(u[-1]).sum(),
-        z @ z.T,
-        2 * t[:, -1].sum(axis=1),
-        half_slopes + half_slopes.transpose(0, 2, 1),
-        flat @ flat.T + t[:, -1] @ t[:, -1].T,
-    )
+
+@compiled
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
 
 
 def _slope_times(slope: Slope, u: Array, floor: Array | None) -> Array:

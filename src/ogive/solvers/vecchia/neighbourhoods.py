@@ -7,10 +7,11 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.compiled import compiled
 from ogive.kernels.pairs import Pairs
 from ogive.solvers.vecchia import blocks, lanes
 
-BATCH_PAIRS = 32_000  # a few arrays of this size fit the processor's cache
+BATCH_PAIRS = 80_000  # fewer, and threads wait for the GIL; more, and the arrays leave the cache
 
 
 class Neighbourhoods(Pairs):
@@ -28,7 +29,7 @@ class Neighbourhoods(Pairs):
     @classmethod
     def of(cls, x: Array, members: Array) -> Self:
         """`members` holds rows of `x`, with each neighbourhood along `member_axis`."""
-        return cls(np.moveaxis(x.take(members, axis=0), -1, 0))
+        return cls(gathered(x, members))
 
     @staticmethod
     def batch(size: int) -> int:
@@ -61,6 +62,17 @@ class LargeNeighbourhoods(Neighbourhoods):
 
     def squared_distance(self, weights: Array) -> Array:
         return blocks.squared_distances(self.points, np.array(weights, float))
+
+
+@compiled
+def gathered(x: Array, members: Array) -> Array:
+    """x[members], with the columns first."""
+    result = np.empty((x.shape[1], *members.shape))
+    for i in range(members.shape[0]):
+        for j in range(members.shape[1]):
+            for column in range(x.shape[1]):
+                result[column, i, j] = x[members[i, j], column]
+    return result
 
 
 @cache

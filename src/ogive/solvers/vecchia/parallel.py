@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
+
 from ogive import progress
 from ogive.threads import allowed_threads, one_thread
 
@@ -16,6 +18,9 @@ def pieces(rows: slice, size: int) -> list[slice]:
 
 def in_parallel(work: Callable[[slice], Result], count: int, size: int, task: str) -> Iterator[Result]:
     """`work` on each span of `size` rows, in order. An interrupt waits only for the spans under way."""
+    # Once it has freed a block this large, glibc stops handing each batch's arrays back to the system,
+    # only to fault them in again for the next batch (see M_MMAP_THRESHOLD in mallopt(3)).
+    np.empty(30_000_000, np.uint8)
     spans = pieces(slice(0, count), size)
     pool = ThreadPoolExecutor(allowed_threads())
     try:

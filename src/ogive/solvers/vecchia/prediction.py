@@ -66,7 +66,7 @@ class LocalPredictor:
     residuals: Array  # y less its trend
     coefficients: Coefficients
 
-    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array]:
         means, variances = np.empty((len(x), self.residuals.shape[1])), np.empty(len(x))
         part, of_part = self.split(target)
 
@@ -78,7 +78,7 @@ class LocalPredictor:
                 variances[span] += np.square(self.trend_error(x[span], target, neighbours, weights)).sum(axis=1)
 
         for_each(work, len(x), span_for(self.kriging.count), "predicting")
-        return means, variances if variance else None
+        return means, variances  # they cost nothing more
 
     def split(self, target: Target) -> tuple[Kernel, Target]:
         """The local terms that the target involves, and what it takes of their sum."""

@@ -57,7 +57,7 @@ class NoisyRows:
         return weights, np.maximum(target.prior(part, Aligned(points, points)) - explained, 0)
 
     def _in_lanes(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
-        members, side = neighbours.T, cross.T.copy()
+        members, side = neighbours.T.astype(np.intp, order="C"), cross.T.copy()
         factor = self.factor(self.kernel.values(Neighbourhoods.of(self.x, members)), members)
         lanes.solve_forward(factor, side[None])
         explained = np.einsum("ib,ib->b", side, side)
@@ -65,7 +65,7 @@ class NoisyRows:
         return side.T, explained
 
     def _in_blocks(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
-        matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours))
+        matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours.astype(np.intp, order="C")))
         try:
             return blocks.regress(matrices, self.padded_noise.take(neighbours), np.ascontiguousarray(cross))
         except np.linalg.LinAlgError:
@@ -74,4 +74,4 @@ class NoisyRows:
 
 def span_for(size: int) -> int:
     """How many neighbourhoods of this size make a few hundredths of a second's work."""
-    return Neighbourhoods.batch(size) * 16 if size <= MOST_IN_LANES else max(1_000_000 // size**2, 4)
+    return Neighbourhoods.batch(size) * 8 if size <= MOST_IN_LANES else max(1_000_000 // size**2, 4)

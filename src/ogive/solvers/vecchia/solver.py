@@ -122,7 +122,7 @@ class VecchiaFactor(Factor):
         gradient[~owns] = -0.5 * (terms.log_det_slopes + gram_slopes)
         information[np.ix_(~owns, ~owns)] = terms.information
         gradient[owns], information[np.ix_(owns, owns)] = coefficients.score(weights)
-        return Score(terms.log_det + coefficients.log_det, coefficients.gram, gradient, information)
+        return Score(float(terms.log_det) + coefficients.log_det, coefficients.gram, gradient, information)
 
     def solve(self, y: Array) -> Array:
         return self.chain.precision_times(self._fit_trend(y)[0])
