@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.reading import File, Inputs, Target, reads_a_table
+from ogive.cli.reading import File, Inputs, Target, number_or_name, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say, show, show_json
 
 if TYPE_CHECKING:
@@ -26,6 +26,20 @@ def fit(
     noise: Annotated[
         float | None, Option(metavar="SD", min=0, help="Fix the noise's sd. Default: learn it.")
     ] = None,
+    likelihood: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="gaussian, student_t, varying_noise, bernoulli, multiclass, poisson or negative_binomial.",
+        ),
+    ] = None,
+    transform: Annotated[
+        str | None, Option(metavar="NAME", help="Model the target's log, or for shares its logit; or none.")
+    ] = None,
+    exposure: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For counts: the column with each row's time, area or population."),
+    ] = None,
     solver: Annotated[str, Option(metavar="NAME", help="auto, dense, state_space or vecchia.")] = "auto",
     model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the fit, as .png, .svg or .pdf.")] = None,
@@ -37,16 +51,22 @@ def fit(
 
     check_outputs([model, plot], inputs=[file])
     check_picture(plot)
-    data = read_dataset(file, y, x or (), reading, y_sd=y_sd)
+    data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure)
     say(data.account)
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "y_sd": data.error_bars("y_sd")}
+    pinned |= {"likelihood": likelihood, "transform": transform}
+    if exposure is not None:
+        pinned["exposure"] = data.roles["exposure"].rename(data.names["exposure"])
     if mean is not None:
-        pinned["mean"] = _number_or_name(mean)
+        pinned["mean"] = number_or_name(mean)
     if noise is not None:
         pinned["noise"] = og.Noise(sd=noise)
-    with progress_bar():
+    with progress_bar(), rows_numbered(data.x):
         post = og.fit(data.x, data.y, **pinned)
         summary = post.summary()
+    if post.classes and likelihood is None:
+        way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
+        say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
     if model:
         post.save(model, notes={"table": data.recipe})
         say(f"Saved the model to {model}.")
@@ -59,10 +79,3 @@ def fit(
         show_json(summary.to_dict())
     else:
         show(summary)
-
-
-def _number_or_name(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text

@@ -1,11 +1,11 @@
 """`ogive predict`: from a model and new inputs to a table of predictions."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from ogive.cli.outputs import check_outputs
-from ogive.cli.reading import File, Output, reads_a_table
+from ogive.cli.reading import File, Output, number_or_name, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
 
@@ -20,8 +20,12 @@ def predict(
     file: File,
     output: Output = None,
     level: Annotated[float, Option(metavar="P", help="The probability between lower and upper.")] = 0.95,
+    exposure: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For counts: a column, or one number. Default: the fit's column, or else 1."),
+    ] = None,
 ) -> None:
-    """Predict each row of a table: its inputs, then mean, sd, lower, upper."""
+    """Predict each row of a table: its inputs, then mean, sd, lower, upper (or its label and probabilities)."""
     import ogive as og
     from ogive.tables import beside, read_inputs, recipe_of, write_table
 
@@ -29,8 +33,20 @@ def predict(
         raise OgiveError(f"--level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
     check_outputs([None if output == "-" else output], inputs=[model, file])
     post = og.load(model)
-    x, account = read_inputs(file, recipe_of(post), reading)
+    recipe, exposed = _with_exposure(recipe_of(post), exposure)
+    x, account = read_inputs(file, recipe, reading)
     say(account)
-    with progress_bar():
-        predicted = post.predict(x).to_frame(level)
+    with progress_bar(), rows_numbered(x):
+        exposures = x[exposed] if isinstance(exposed, str) else exposed
+        predicted = post.predict(x[list(recipe_of(post)["inputs"])], exposure=exposures).to_frame(level)
     write_table(beside(x, predicted), output)
+
+
+def _with_exposure(recipe: dict[str, Any], asked: str | None) -> tuple[dict[str, Any], str | float | None]:
+    """The recipe with the column of exposures among its inputs, and that column's name or the one number."""
+    fitted = dict(recipe.get("roles", {}).get("exposure", {"name": None, "kind": "number"}))
+    name = fitted.pop("name")
+    exposed = name if asked is None else number_or_name(asked)
+    if isinstance(exposed, str):
+        recipe = recipe | {"inputs": recipe["inputs"] | {exposed: fitted}}
+    return recipe, exposed

@@ -2,7 +2,8 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -54,3 +55,21 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
+
+
+@contextmanager
+def rows_numbered(frame: Any) -> Iterator[None]:
+    """Makes the model's messages about a row of this frame name the file's own row."""
+    from ogive.model.data import RowError
+
+    try:
+        yield
+    except RowError as error:
+        raise error.renumbered(frame.index[error.row]) from None
+
+
+def number_or_name(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

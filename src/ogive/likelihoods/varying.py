@@ -11,8 +11,9 @@ from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
 from ogive.kernels.columns import Column
-from ogive.kernels.parameters import Parameter, Setting
+from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.radial import Matern
+from ogive.kernels.survey import Survey
 from ogive.kernels.text import parse_kernel
 from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Sketch, with_error_bars
 from ogive.likelihoods.noise import plus_noise
@@ -36,6 +37,9 @@ class VaryingNoise(Likelihood):
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
         return self._changed(kernel=self.kernel.bind(columns, x))
+
+    def guesses(self, survey: Survey) -> list[Guess]:
+        return self.kernel.guesses(replace(survey, y=np.abs(survey.y), amplitude=AMPLITUDE))
 
     def parameters(self) -> list[Parameter]:
         return [replace(one, owner=f"noise.{one.owner}") for one in self.kernel.parameters()]

@@ -15,6 +15,21 @@ from ogive.model.targets import one_column, read_labels
 _REMEDY = "fill it in, leave the row out, or use og.fit, which handles gaps"
 
 
+class RowError(OgiveError):
+    """About the row at this position among those given, which a caller may know by another number."""
+
+    row: int
+
+    @classmethod
+    def at(cls, row: int, fact: str, remedy: str) -> "RowError":
+        error = cls(f"{fact} in row {row}, but {remedy}")
+        error.row = row
+        return error
+
+    def renumbered(self, number: object) -> OgiveError:
+        return OgiveError(str(self).replace(f" in row {self.row}, but ", f" in row {number}, but "))
+
+
 @dataclass(frozen=True, eq=False)
 class Data:
     inputs: Inputs
@@ -64,7 +79,7 @@ class Data:
         holds, remedy = rule
         if not holds.all():
             row = int(np.argmin(holds))
-            raise OgiveError(f"{self.target} is {self.y[row]:.10g} in row {self.given_row(row)}, but {remedy}")
+            raise RowError.at(self.given_row(row), f"{self.target} is {self.y[row]:.10g}", remedy)
 
     def complete(self) -> "Data":
         self.inputs.require_complete(self.x, _REMEDY)
@@ -133,8 +148,8 @@ def read_exposure(exposure: Any, count: int, unused: Array | bool = False) -> Ar
     name, values = read_numbers(np.full(count, exposure) if np.ndim(exposure) == 0 else exposure, "exposure", count)
     for row in np.flatnonzero(~((values > 0) | unused)):
         value = "missing (NaN)" if np.isnan(values[row]) else f"{values[row]:g}"
-        raise OgiveError(
-            f"{name} is {value} in row {row}, but an exposure must be positive; correct it or leave the row out"
+        raise RowError.at(
+            int(row), f"{name} is {value}", "an exposure must be positive; correct it or leave the row out"
         )
     return values
 
