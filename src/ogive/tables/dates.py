@@ -24,7 +24,8 @@ _EITHER_ORDER = rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?{_YEAR}"
 _NAMED = rf"(?:[a-z]+,? )?(?:(?:{_DAY}[- /]?)?{_MONTH},?[- /]?|{_MONTH}[- /]{_DAY},?[- /]){_YEAR}"
 _YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|[-/](?:0?[1-9]|1[0-2])|-?Q[1-4])"
 CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[ap]m)?"
-_TIME = r"(?:(?:T|,? +)\d\d?(?::\d\d.*|\.\d\d\.\d\d| ?[ap]m|Z)?)?"
+_ZONE = r"(?: ?[a-z]{1,4})?(?: ?[-+]\d\d:?\d\d|[-+]\d\d?)?"
+_TIME = rf"(?:(?:T|,? +)(?:{CLOCK}|\d\d? ?[ap]m){_ZONE})?"
 DATE = rf"(?:{_YEAR_FIRST}|{_EITHER_ORDER}|{_NAMED}|(?:0?[1-9]|1[0-2])/\d{{4}}){_TIME}|\d{{8}}T\d{{4}}.*"
 COMPACT = r"(?:1[6-9]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])?"  # a date only under a name that says so
 
@@ -121,8 +122,8 @@ def _form(cells: pa.Array) -> str:
     shapes = pc.replace_substring_regex(pc.replace_substring_regex(cells, r"\d+", "0"), "[A-Za-z]", "a")
     if len(shapes.unique()) > 1 or len(cells) < 1000:
         return "mixed"
-    with warnings.catch_warnings(action="ignore"):
-        return guess_datetime_format(cells[0].as_py()) or "mixed"
+    with warnings.catch_warnings(action="ignore"):  # "May" would pass for a month's name in full
+        return guess_datetime_format(cells[0].as_py().replace("May", "Mar")) or "mixed"
 
 
 def hours(cells: pa.Array) -> Array:
@@ -160,8 +161,11 @@ def in_utc(times: pd.Series, timezone: str) -> pd.Series:
         zone = ZoneInfo(timezone)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise OgiveError(f"unknown time zone {timezone!r}; give --timezone a name such as Europe/Paris") from None
-    summer = ~((times <= times.cummax().shift()) & (times > times.cummax() - pd.Timedelta(hours=1)))
-    local = times.dt.tz_localize(zone, ambiguous=summer.to_numpy(), nonexistent="NaT")
-    if (skipped := (local.isna() & times.notna()).to_numpy()).any():
-        raise CellError(skipped, f"was skipped by daylight saving in {timezone}; check --timezone")
+    way = -1 if times.iloc[0] > times.iloc[-1] else 1
+    try:
+        local = times[::way].dt.tz_localize(zone, ambiguous="infer")[::way]
+    except ValueError:
+        unclear = times.dt.tz_localize(zone, ambiguous="NaT", nonexistent="NaT").isna() & times.notna()
+        fault = f"is skipped or repeated by daylight saving in {timezone}; give the times offsets such as +01:00"
+        raise CellError(unclear.to_numpy(), fault) from None
     return local.dt.tz_convert("UTC")

@@ -33,6 +33,7 @@ class Grid:
     text: str = ""
     sheet: str | None = None  # only when the workbook has several
     named: bool = False  # the first row is known to be the header, and every other row data
+    labels: frozenset[str] = frozenset()  # columns that the file declares to be text
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[str]]) -> "Grid":

@@ -19,9 +19,10 @@ from ogive.tables.numbers import NUMBER
 _VALUE = f"{NUMBER}|{DATE}|{CLOCK}"
 _UNITS = (
     r"\(.*\)|\[.*\]|:?-+:?|%|°.*|deg.*|\S*[/^²³]\S*|[ymdh]{2,4}[-/:.].*|units?|utc|pp[mbt]|mol|min|sec|days?"
+    r"|seconds|minutes|hours|years|meters|metres|volts|celsius|kelvin|percent"
     r"|[kmcnµμuh]?(?:m|g|s|l|pa|w|v|hz|j)|[hkc]|eur|usd|count"
 )
-_TOTAL = r"(?:grand )?(?:totals?|sum|summe|gesamt|totaal|mean|average|median|std|all)\b.*"
+_TOTAL = r"(?:grand )?(?:totals?|summe|gesamt|totaal)\b.*|(?:sum|mean|average|median|std|all):?"
 _EDGE = 300  # rows looked at from each end
 
 
@@ -54,10 +55,11 @@ class _Look:
     def matching(self, pattern: str) -> Array:
         return matches(self.cells, pattern).reshape(self.text.T.shape).T
 
-    def recurs(self, at: int) -> bool:
+    def recurs(self, at: int, column: int | None = None) -> bool:
         """Whether a word of this row stands among data in its column too, as a category does."""
         others = self.text[self.has_values & (np.arange(len(self.rows)) != at)]
-        return any((others[:, column] == self.text[at, column]).any() for column in np.flatnonzero(self.words[at]))
+        columns = np.flatnonzero(self.words[at]) if column is None else [column]
+        return any((others[:, column] == self.text[at, column]).any() for column in columns)
 
     def is_units(self, at: int) -> bool:
         cells = pa.array(self.text[at, self.written[at]], pa.string())
@@ -79,7 +81,9 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Sequence[str]) -> La
     if header_row is None:
         header, first = _find_header(look, wanted)
     else:
-        header, first = (header_row - 1 if header_row else None), header_row
+        header, first = (
+            (header_row - 1, header_row) if header_row else (None, look.rows[np.argmax(look.has_values)])
+        )
     notes = []
     at = int(np.searchsorted(look.rows, first))
     if header is not None and at < len(look.rows) - 1 and look.numeric.any():
@@ -167,12 +171,12 @@ def _find_end(look: _Look, first: int) -> int:
     for at in range(len(look.rows) - 1, int(np.searchsorted(look.rows, first)), -1):
         column = int(np.argmax(look.written[at]))
         lead = look.text[at, column]
-        if not look.words[at, column] or np.count_nonzero(look.text[look.has_values, column] == lead) > 1:
+        if not look.words[at, column] or look.recurs(at, column):
             break
         apart = look.rows[at] > look.rows[at - 1] + 1
-        prose = " " in lead or lead.endswith(":") or look.fill[at] > look.usual_fill
+        prose = bool(re.search(r"^[*†(\[©]|:( |$)|( .*){3}", lead)) or look.fill[at] > look.usual_fill
         if look.has_values[at]:
-            is_note = re.fullmatch(_TOTAL, lead, re.IGNORECASE) or (apart and not look.clean[at]) or ":" in lead
+            is_note = re.fullmatch(_TOTAL, lead, re.IGNORECASE) or (not look.clean[at] and (apart or prose))
         elif look.usual_fill > 1:
             is_note = (look.numeric[column] or apart or prose) and (look.numeric.any() or look.fill[at] == 1)
         else:
@@ -209,7 +213,8 @@ def _names(grid: Grid, header: int, rows: Array) -> list[str]:
     if grid.dialect and grid.dialect.delimiter in " \t" and len(rows):
         labels = grid.columns[0].take(rows[:_EDGE])
         one_more = (grid.widths[rows] == len(names) + 1).all() and grid.columns[len(names)][rows[0]].as_py()
-        if one_more and len(labels.unique()) == len(labels) and not matches(labels, DATE).any():
+        counted = labels.to_pylist() == [str(row + 1) for row in range(len(labels))]
+        if one_more and (counted or (len(labels.unique()) == len(labels) and not matches(labels, _VALUE).any())):
             return ["", *names]  # R leaves its row names out of the header
     return names
 

@@ -75,7 +75,8 @@ def _read_parquet(data: bytes) -> Grid:
                     check_bytes(size := size + (lengths.take(chunk.indices).sum().as_py() or 0))
             cells = column.cast(pa.string()).fill_null("")
             columns.append(pa.concat_arrays([pa.array([name]), *cells.chunks]))
-    return Grid(columns, np.full(len(table) + 1, len(columns)), named=True)
+    labels = frozenset(field.name for field in table.schema if pa.types.is_dictionary(field.type))
+    return Grid(columns, np.full(len(table) + 1, len(columns)), named=True, labels=labels)
 
 
 def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) -> Grid:

@@ -114,7 +114,9 @@ class Table:
         return dict.fromkeys(self.find_all(self.options.categories), "category")
 
     def kind(self, name: str) -> Kind:
-        return self._kinds.get(name) or self._written_kind(name)
+        kind = self._kinds.get(name) or self._written_kind(name)
+        coded = kind == "number" and name in self.grid.labels and matches(self._few(name), r"\d+").all()
+        return "category" if coded else kind
 
     def _written_kind(self, name: str) -> Kind:
         return self._converter.kind(name, self.cells(name))

@@ -22,6 +22,7 @@ from ogive.tables.options import ReadOptions
 
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _LONGEST_LINE = 2**20
+_NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _NO_DELIMITER = "\x1f"
 
 
@@ -31,15 +32,18 @@ def read_text(data: bytes, options: ReadOptions) -> Grid:
     ending = re.search(r"\r\n?|\n", head)
     newline = ending[0] if ending else "\n"
     check_shape(text.count(newline[-1]), 1)
-    lines = _typical_lines(head)
+    lines = _first_lines(head)
     if not lines:
         raise OgiveError("it is empty; save the table again")
-    delimiter = options.delimiter or _sniff(lines)
+    typical = _typical(lines)
+    delimiter = options.delimiter or _sniff(typical)
+    if not options.delimiter and _is_one_column(lines, typical, delimiter):
+        delimiter = ""
     try:
         if delimiter == " ":
             grid = Grid.from_rows(list(records(io.StringIO(text, newline=None), delimiter)))
         else:
-            grid = _split(text, delimiter, len(next(records(lines[len(lines) // 2 :], delimiter))))
+            grid = _split(text, delimiter, len(next(records(typical[len(typical) // 2 :], delimiter))))
     except (csv.Error, pa.ArrowInvalid) as error:
         raise OgiveError(f"a row runs on too long ({error}); look for a quote that is never closed") from None
     return replace(grid, dialect=Dialect(encoding, delimiter, newline), text=text)
@@ -61,36 +65,41 @@ def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         raise OgiveError(f"{error}; save it as UTF-8, or name its --encoding, such as cp1250") from None
 
 
-def _typical_lines(head: str) -> list[str]:
-    """Lines from below any long preamble, few enough to sniff in a few milliseconds."""
+def _first_lines(head: str) -> list[str]:
     found = (line[0] for line in re.finditer(r"[^\r\n]+", head))
     lines = list(islice((line for line in found if not re.match(r"\s*(# |#$|```|$)", line)), 200))
-    if (longest := max(map(len, lines), default=1)) > _LONGEST_LINE:
+    if max(map(len, lines), default=0) > _LONGEST_LINE:
         raise OgiveError(f"a line is longer than the limit of {_LONGEST_LINE:,} characters; is it a table?")
-    return lines[-max(3, min(60, 20_000 // longest)) :]
+    return lines
+
+
+def _typical(lines: list[str]) -> list[str]:
+    """Lines from below any preamble, few enough to sniff in a few milliseconds."""
+    first_digit = next((at for at, line in enumerate(lines) if re.search(r"\d", line)), 0)
+    return lines[max(0, min(first_digit - 1, len(lines) - 3)) :][-max(3, min(40, 5000 // max(map(len, lines)))) :]
 
 
 def _sniff(lines: list[str]) -> str:
+    # A comma between digits is no evidence of a column where a surer mark is on every line.
+    candidates = ";\t|" if all(";" in line for line in lines) else ",;\t| "
     sample = "\n".join(line[:5000] for line in lines).replace("\0", "")
-    found = clevercsv.Detector().detect(sample, delimiters=list(",;\t| "))
+    found = clevercsv.Detector().detect(sample, delimiters=list(candidates))
     if found is None:
         raise OgiveError("its delimiter is unclear; name it with --delimiter")
-    return "" if _is_one_column(lines, found.delimiter) else found.delimiter
+    return found.delimiter
 
 
-def _is_one_column(lines: list[str], delimiter: str) -> bool:
+def _is_one_column(lines: list[str], typical: list[str], delimiter: str) -> bool:
     """Whether the table is a single column of cells such as `1,5`, `31 Jan 2024` or `Plot 7`."""
-    below = pa.array([line.strip() for line in lines[1:]], pa.string())
+    below = pa.array([line.strip() for line in typical[1:]], pa.string())
     if delimiter == ",":
-        return "," not in lines[0] and len(below) > 0 and matches(below, r"-?\d+(,\d+)?").all()
+        return "," not in lines[0] and len(below) > 0 and bool(matches(below, r"-?\d+(,\d+)?").all())
     if delimiter != " ":
         return False
-    number = r"[-+]?[.,]?\d[\d.,]*(?:e[-+]?\d+)?"
-    has_numbers = matches(below, rf"(?:.*\s)?{number}\s.*|.*\s{number}")
-    labelled = (
-        len(lines[0].split()) == 1 and has_numbers[:1].any() and not matches(below[:1], rf"(?:{number}\s*)+").any()
-    )
-    return not has_numbers.any() or labelled or matches(below, f"{DATE}|NA").all()
+    numeric = [bool(re.fullmatch(_NUMBER, word)) for line in lines[1:2] for word in line.split()]
+    labelled = len(lines[0].split()) == 1 and any(numeric) and not all(numeric)
+    has_numbers = matches(below, rf"(?:.*\s)?{_NUMBER}\s.*|.*\s{_NUMBER}")
+    return bool(labelled or 2 * has_numbers.sum() <= len(below) or matches(below, f"{DATE}|NA").all())
 
 
 def _split(text: str, delimiter: str, width: int) -> Grid:

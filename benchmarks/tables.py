@@ -1,0 +1,57 @@
+"""Reading a million rows beside `pandas.read_csv`, and the start-up time of `ogive --help`."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import ogive as og
+from benchmarks.harness import print_table, timed
+
+
+def tables(rows: int) -> dict[str, pd.DataFrame]:
+    rng = np.random.default_rng(0)
+    numbers = pd.DataFrame(rng.normal(size=(rows, 4)) * 100, columns=["a", "b", "c", "y"])
+    times = pd.date_range("2020-01-01", periods=rows, freq="min")
+    return {
+        "4 numbers, full digits": numbers,
+        "4 numbers, 2 decimals": numbers.round(2),
+        "2 small integers": numbers[["a", "y"]].abs().astype(int),
+        "time and number": pd.DataFrame({"time": times, "y": numbers["y"].round(2)}),
+        "label, 3 numbers, gaps": numbers.round(2).assign(
+            a=rng.choice(["north", "south", "near bay"], rows),
+            b=numbers["b"].round(2).mask(rng.random(rows) < 0.01),
+        ),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--folder", type=Path, help="keep the files here, and reuse them")
+    parser.add_argument("--data", help="not needed; the files are made up")
+    options = parser.parse_args()
+    results = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, frame in tables(options.rows).items():
+            path = Path(options.folder or scratch) / f"{name} {options.rows}.csv"
+            if not path.exists():
+                frame.to_csv(path, index=False)
+            ours, theirs = (timed(partial(read, path), 3)[1] for read in (og.read_table, pd.read_csv))
+            results.append([name, ours, theirs, ours / theirs, ours <= 2 * theirs])
+    print_table(["file", "og.read_table, s", "pandas.read_csv, s", "ratio", "at most 2"], results)
+
+    commands = [sys.executable, "-m", "ogive", "--help"], [sys.executable, "-c", "pass"]
+    ours, bare = (timed(partial(subprocess.run, one, capture_output=True, check=True), 7)[1] for one in commands)
+    print_table(
+        ["ogive --help, s", "bare Python, s", "at most twice plus 0.1"], [[ours, bare, ours <= 2 * bare + 0.1]]
+    )
+
+
+if __name__ == "__main__":
+    main()
