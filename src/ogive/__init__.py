@@ -12,12 +12,14 @@ _HOMES = {
     "gaussian": ["Gaussian"],
     "kernels.base": ["Kernel"],
     "kernels.categorical": ["Categorical"],
+    "kernels.changepoint": ["Changepoint"],
     "kernels.dynamic": ["Oscillator", "Wiener"],
     "kernels.elementary": ["Elementary"],
     "kernels.linear": ["Constant", "Linear"],
     "kernels.parameters": ["Learn", "LogNormal"],
     "kernels.periodic": ["Cosine", "Periodic"],
     "kernels.radial": ["RBF", "Matern", "Radial", "RationalQuadratic"],
+    "kernels.seasonal": ["Seasonal"],
     "kernels.sphere": ["Sphere"],
     "kernels.text": ["parse_kernel"],
     "kernels.warped": ["Warped"],
@@ -30,6 +32,19 @@ _HOMES = {
     "model.gp": ["GP"],
     "model.posterior": ["Posterior"],
     "model.storage": ["load"],
+    "optimize": [
+        "Choice",
+        "Constraint",
+        "Integer",
+        "Measured",
+        "Mixture",
+        "Optimizer",
+        "Pool",
+        "Real",
+        "SpaceExhausted",
+        "maximize",
+        "minimize",
+    ],
     "selection.fit": ["fit"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
@@ -40,6 +55,7 @@ if TYPE_CHECKING:
     from ogive.gaussian import Gaussian as Gaussian
     from ogive.kernels.base import Kernel as Kernel
     from ogive.kernels.categorical import Categorical as Categorical
+    from ogive.kernels.changepoint import Changepoint as Changepoint
     from ogive.kernels.dynamic import Oscillator as Oscillator
     from ogive.kernels.dynamic import Wiener as Wiener
     from ogive.kernels.elementary import Elementary as Elementary
@@ -53,6 +69,7 @@ if TYPE_CHECKING:
     from ogive.kernels.radial import Matern as Matern
     from ogive.kernels.radial import Radial as Radial
     from ogive.kernels.radial import RationalQuadratic as RationalQuadratic
+    from ogive.kernels.seasonal import Seasonal as Seasonal
     from ogive.kernels.sphere import Sphere as Sphere
     from ogive.kernels.text import parse_kernel as parse_kernel
     from ogive.kernels.warped import Warped as Warped
@@ -67,6 +84,17 @@ if TYPE_CHECKING:
     from ogive.model.gp import GP as GP
     from ogive.model.posterior import Posterior as Posterior
     from ogive.model.storage import load as load
+    from ogive.optimize import Choice as Choice
+    from ogive.optimize import Constraint as Constraint
+    from ogive.optimize import Integer as Integer
+    from ogive.optimize import Measured as Measured
+    from ogive.optimize import Mixture as Mixture
+    from ogive.optimize import Optimizer as Optimizer
+    from ogive.optimize import Pool as Pool
+    from ogive.optimize import Real as Real
+    from ogive.optimize import SpaceExhausted as SpaceExhausted
+    from ogive.optimize import maximize as maximize
+    from ogive.optimize import minimize as minimize
     from ogive.selection.fit import fit as fit
     from ogive.tables import read_table as read_table
 else:

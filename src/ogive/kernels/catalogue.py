@@ -3,10 +3,12 @@
 from typing import Any
 
 from ogive.kernels.categorical import Categorical
+from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.dynamic import Oscillator, Wiener
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.radial import RBF, Matern, RationalQuadratic
+from ogive.kernels.seasonal import Seasonal
 from ogive.kernels.sphere import Sphere
 from ogive.kernels.warped import Warped
 
@@ -15,12 +17,14 @@ KERNELS: dict[str, Any] = {
     "matern": Matern,
     "rational_quadratic": RationalQuadratic,
     "periodic": Periodic,
+    "seasonal": Seasonal,
     "cosine": Cosine,
     "oscillator": Oscillator,
     "wiener": Wiener,
     "linear": Linear,
     "constant": Constant,
     "categorical": Categorical,
+    "changepoint": Changepoint,
     "warped": Warped,
     "sphere": Sphere,
 }

@@ -1,0 +1,124 @@
+"""A kernel on longitude and latitude."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.algebra import Composite
+from ogive.kernels.base import Kernel
+from ogive.kernels.columns import Column, positions_of
+from ogive.kernels.elementary import Elementary
+from ogive.kernels.parameters import Learn, as_number
+from ogive.kernels.parametrised import option_text
+from ogive.kernels.warped import Warped
+
+EARTH_RADIUS = 6371.0088  # the mean, in kilometres
+_NAMES = {"longitude": {"lon", "long", "lng", "longitude"}, "latitude": {"lat", "latitude"}}
+_EXAMPLE = 'columns=["lon", "lat"]'
+
+
+class Sphere(Warped):
+    """`kernel` of the straight-line distance between two places, given as longitude and latitude in degrees.
+
+    Lengths are in the units of `radius`: kilometres on the Earth, unless it is given. Without `columns` it takes
+    the two that are named so, or else the only two, longitude first.
+    """
+
+    def __init__(self, kernel: Kernel, *, columns: Any = None, radius: float = EARTH_RADIUS) -> None:
+        if not isinstance(kernel, Kernel):
+            raise OgiveError(f"sphere takes a kernel, as in sphere(matern), got {kernel!r}")
+        self.radius = float(as_number("radius", radius))
+        if self.radius <= 0:
+            raise OgiveError(f"radius must be positive, got {radius!r}; leave it out for the Earth in kilometres")
+        super().__init__(kernel, partial(_in_space, self.radius), columns=columns, name="sphere")
+        if self.columns is not None and len(self.columns) != 2:
+            raise OgiveError(f"sphere needs two columns, got {list(self.columns)}; write {_EXAMPLE}")
+
+    def feature_columns(self, width: int) -> Sequence[Column]:
+        return [Column(axis) for axis in "xyz"]
+
+    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        chosen = _found_by_name(columns) if self.columns is None else positions_of(self.columns, columns)
+        longitude, latitude = (columns[position] for position in chosen)
+        if _is_named("latitude", longitude) or _is_named("longitude", latitude):
+            raise OgiveError(
+                f"sphere takes longitude first, but was given {longitude.label!r} and then {latitude.label!r}; "
+                "swap them in columns="
+            )
+        for column in (longitude, latitude):
+            if column.kind != "number":
+                raise OgiveError(f"sphere needs degrees, but column {column.label!r} holds no numbers; convert it")
+        placed = self._changed(kernel=_isotropic(self.kernel), columns=tuple(chosen))
+        return Warped.bind(placed, columns, x)._changed(columns=self.columns)
+
+    def text(self, digits: int | None = None) -> str:
+        radius = "" if self.radius == EARTH_RADIUS else f", radius={self.radius!r}"
+        columns = "" if self.columns is None else f", columns={option_text(list(self.columns))}"
+        return f"sphere({self.kernel.text(digits)}{radius}{columns})"
+
+    def _rate_along(self, position: int, size: float) -> Callable[[Array], Array]:
+        """In closed form, since a small step would cross the pole."""
+
+        def rate(rows: Array) -> Array:
+            longitude, latitude = np.radians(rows[:, self.positions]).T
+            cos, sin = np.cos(longitude), np.sin(longitude)
+            if position == self.positions[0]:
+                direction = np.cos(latitude) * [-sin, cos, np.zeros(len(rows))]
+            else:
+                direction = np.array([-np.sin(latitude) * cos, -np.sin(latitude) * sin, np.cos(latitude)])
+            return np.radians(self.radius) * direction.T
+
+        return rate
+
+
+def _in_space(radius: float, places: Array) -> Array:
+    """One place gets exactly the same coordinates however it is written: at ±180°, at 360° or at a pole."""
+    longitude, latitude = places.T
+    from_pole = 90 - np.abs(latitude)
+    if (from_pole < 0).any():
+        raise OgiveError(
+            f"a latitude must lie between -90 and 90 degrees, got {latitude[np.argmax(from_pole < 0)]:.10g}; "
+            f"correct it, or if the columns are the other way round, name longitude first: {_EXAMPLE}"
+        )
+    # The tangent of half an angle gives its sine and cosine at a fraction of their cost.
+    east, north = np.tan(np.radians(longitude / 2 % 180)), np.tan(np.radians(from_pole / 2))
+    height = radius / (1 + north * north)
+    ring = 2 * north * height / (1 + east * east)
+    return np.array([ring * (1 - east * east), 2 * ring * east, np.sign(latitude) * height * (1 - north * north)]).T
+
+
+def _is_named(angle: str, column: Column) -> bool:
+    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", column.label)
+    return any(word.lower() in _NAMES[angle] for word in words)
+
+
+def _found_by_name(columns: Sequence[Column]) -> list[int]:
+    named = [[j for j, c in enumerate(columns) if _is_named(angle, c)] for angle in _NAMES]
+    if all(len(found) == 1 for found in named) and named[0] != named[1]:
+        return [found[0] for found in named]
+    if len(columns) != 2:
+        raise OgiveError(
+            f"sphere cannot tell which of {', '.join(column.label for column in columns[:12])} are longitude and "
+            f"latitude; name them, as in {_EXAMPLE}"
+        )
+    return [0, 1]
+
+
+def _isotropic(kernel: Kernel) -> Kernel:
+    """Each length that was left out becomes one for all directions: the axes in space mean nothing on a map."""
+    if isinstance(kernel, Composite):
+        return kernel._with_parts(map(_isotropic, kernel.parts))
+    if not isinstance(kernel, Elementary):
+        return kernel
+    shared = {name: kernel.settings[name] or (Learn(),) for name, role in kernel.roles.items() if role.is_distance}
+    if kernel.columns is not None or getattr(kernel, "rotate", False) or any(len(s) > 1 for s in shared.values()):
+        raise OgiveError(
+            f"on the sphere, {kernel!r} sees only the distance between two places; give it one length, no angle "
+            "and no columns, and multiply the sphere by a kernel on any other column"
+        )
+    return kernel._changed(settings=kernel.settings | shared)
