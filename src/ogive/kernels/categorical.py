@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels import spectra
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.pairs import Pairs, Slope
@@ -45,6 +46,9 @@ class Categorical(Elementary):
         unit, correlations = self.unit(pairs), enumerate(self.each("correlation", pairs.width))
         parts = [(1 - rho) * unit * (pairs.left(j) != pairs.right(j)) for j, rho in correlations]
         return unit, self.gather("correlation", parts)
+
+    def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
+        return spectra.groups(self.each("correlation", len(self.positions)), count, rng)
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         return np.zeros((pairs.width, *pairs.shape))

@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.kernels import spectra
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import Decay, Form, Level, LogTime, Power, Spring
@@ -52,6 +53,9 @@ class Oscillator(Dynamic):
     @property
     def smoothness(self) -> float:
         return 1
+
+    def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
+        return spectra.spring(self.period, self.quality, count, rng)
 
     def _spring(self) -> Spring:
         return Spring(2 * math.pi / self.period, self.quality)

@@ -15,6 +15,7 @@ from ogive.kernels.durations import Duration
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, Role, Setting
 from ogive.kernels.parametrised import Named
+from ogive.kernels.spectra import Spectrum
 from ogive.kernels.survey import Survey
 
 NUDGE = 1e-5  # central differences are most accurate near the cube root of the rounding error
@@ -51,6 +52,10 @@ class Elementary(Named, Kernel):
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         """∂unit/∂a for each column."""
         raise OgiveError(f"{self.name} has no derivative by its inputs; give it a unit_gradient method")
+
+    def spectrum(self, count: int, rng: np.random.Generator) -> Spectrum | Array | None:
+        """For draws as functions, `count` rows from a stationary `unit`'s spectral density, in cycles per unit."""
+        return None
 
     @property
     def stationary(self) -> bool:

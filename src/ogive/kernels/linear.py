@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels import spectra
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import Form, Level, Line
@@ -29,6 +30,9 @@ class Constant(Elementary):
 
     def state_space(self) -> Form:
         return Form(Level(self.sd))
+
+    def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
+        return spectra.Spectrum(np.zeros((1, len(self.positions))), np.ones(1), is_exact=True)
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         return np.zeros((pairs.width, *pairs.shape))

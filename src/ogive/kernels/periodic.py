@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels import spectra
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import Form, Harmonics, Wave
 from ogive.kernels.pairs import Pairs, Slope
@@ -55,6 +56,9 @@ class Periodic(Repeating):
     def state_space(self) -> Form:
         return Form(Harmonics(self.sd, self.period, self.length))
 
+    def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
+        return spectra.harmonics(self.each("period", len(self.positions)), self.length, count, rng)
+
     def _exponent(self, circles: Pairs) -> Array:
         # The chord between two points on the unit circle is 2 sin(π gap / period).
         exponent = circles.squared_distance(np.full(circles.width, 0.5 / self.length**2))
@@ -93,6 +97,9 @@ class Cosine(Repeating):
 
     def state_space(self) -> Form:
         return Form(Wave(self.sd, self.period))
+
+    def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
+        return spectra.lines(1 / self.each("period", len(self.positions))[None], np.ones(1))
 
     def _wave(self, pairs: Pairs) -> Pairs:
         """The cosine and sine of each row's total phase."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.kernels import spectra
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import Decay, Form, Level
@@ -147,6 +148,21 @@ class Radial(Elementary):
         parts = [weight * gap * slope for weight, gap in zip(weights, self._gaps(pairs), strict=True)]
         return self._turned(parts[0], parts[1], -self.angle) if self.rotate else parts
 
+    def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii | None:
+        """The sizes of the profile's frequencies in `width` columns."""
+        blend = spectra.fitted_blend(self.profile)
+        return blend and spectra.blended_radii(blend, count, width, rng)
+
+    def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum | Array | None:
+        lengths, labels = self.each("length", len(self.positions)), self._categories()
+        if (radii := self.radii(count, max(len(lengths) - len(labels), 1), rng)) is None:
+            return None
+        own = spectra.radial(radii, lengths, labels, rng)
+        if not self.rotate:
+            return own
+        first, second = own.frequencies.T
+        return spectra.Spectrum(np.column_stack(self._turned(first, second, -self.angle)), own.masses)
+
 
 class RBF(Radial):
     """sd² · exp(−r²/2): draws are smooth to every order."""
@@ -160,6 +176,9 @@ class RBF(Radial):
     def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
         profile = self.profile(r2)
         return profile, np.multiply(profile, -0.5, out=r2)
+
+    def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
+        return spectra.blended_radii((np.ones(1), np.ones(1)), count, width, rng)
 
     @property
     def smoothness(self) -> float:
@@ -189,6 +208,9 @@ class Matern(Radial):
 
     def state_space(self) -> Form:
         return Form(Level(self.sd), Decay(int(self.nu + 0.5), math.sqrt(2 * self.nu) / self.length))
+
+    def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
+        return spectra.matern_radii(self.nu, count, width, rng)
 
     def _scaled(self, r2: Array, out: Array | None = None) -> Array:
         s = np.multiply(r2, 2 * self.nu, out=out)
@@ -228,6 +250,9 @@ class RationalQuadratic(Radial):
 
     def slope(self, r2: Array) -> Array:
         return self.profile(r2) / (-2 - r2 / self.alpha)
+
+    def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
+        return spectra.rational_radii(self.alpha, count, width, rng)
 
     def _shape_slope(self, pairs: Pairs, which: tuple[str, int]) -> Slope:
         r2 = self.squared_distance(pairs)

@@ -2,13 +2,13 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.base import Observed
@@ -22,11 +22,14 @@ from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data, read_error_bars, read_exposure
 from ogive.model.inputs import Inputs
 from ogive.model.latent import Latent
+from ogive.model.uncertainty import Ensemble, Spread
+from ogive.solvers.target import FUNCTION, Target
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from ogive.figures import Figure
+    from ogive.model.functions import FunctionDraws
     from ogive.model.gp import GP
     from ogive.model.summary import Summary
 
@@ -35,9 +38,33 @@ class Posterior:
     """`post(x)` is the function at x, and `post.predict(x)` new observations there."""
 
     def __init__(
-        self, gp: "GP", data: Data, conditioned: Conditioned, notes: Mapping[str, Any] | None = None
+        self,
+        gp: "GP",
+        data: Data,
+        conditioned: Conditioned,
+        notes: Mapping[str, Any] | None = None,
+        spread: Spread | None = None,
     ) -> None:
         self._gp, self._data, self._conditioned, self._notes = gp, data, conditioned, dict(notes or {})
+        self._ensemble = None if spread is None else Ensemble(self, spread)
+
+    @property
+    def ensemble(self) -> Ensemble | None:
+        """The model at other plausible parameters, if the intervals allow for those."""
+        return self._ensemble
+
+    @property
+    def spread(self) -> Spread | None:
+        return None if self.ensemble is None else self.ensemble.spread
+
+    def with_spread(self, spread: Spread | None) -> "Posterior":
+        return Posterior(self.gp, self.data, self.conditioned, self._notes, spread)
+
+    def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
+        """`process.at`, with whatever uncertainty of the parameters this posterior allows for."""
+        if self.ensemble is None:
+            return self.process.at(x, target, with_mean, eager)
+        return self.ensemble.around(self.process.at(x, target, with_mean), x, target, with_mean)
 
     @property
     def gp(self) -> "GP":
@@ -110,7 +137,7 @@ class Posterior:
         For classes it is the log odds of `label` against the rest; of two, by default the second.
         """
         if label is None:
-            return self.process.at(self.inputs.encode(x))
+            return self.at(self.inputs.encode(x))
         if not self.classes:
             raise OgiveError(
                 f"got label={label!r}, but {self.data.target} holds numbers, not classes; leave it out"
@@ -152,27 +179,35 @@ class Posterior:
         self, x: Array, noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
     ) -> Gaussian | Distribution:
         """`predict` on encoded inputs. It is a Gaussian wherever it can be."""
-        latents = [process.at(x, eager=True) for process in self.conditioned.processes]
+        first, *others = self.conditioned.processes
+        latents = [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
         if y_sd is None and self.data.y_sd is not None:
             y_sd = np.full(len(x), np.median(np.asarray(self.gp.on_its_scale(self.data).y_sd)))
         elif y_sd is not None and self.gp.transform:
             transform = TRANSFORMS[self.gp.transform]
             y_sd = y_sd * np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
-        return self._observing(latents, Observed(np.full(len(x), np.nan), y_sd, exposure, self.classes), noise)
+        rows = Observed(np.full(len(x), np.nan), y_sd, exposure, self.classes)
+        return self._in_own_units((self.ensemble or self.gp).likelihood.predictive(latents, rows, noise))
 
-    def _observing(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian | Distribution:
-        found = self.gp.likelihood.predictive(latents, rows, noise)
+    def _in_own_units(self, found: Gaussian | Distribution) -> Gaussian | Distribution:
         if self.gp.transform is None:
             return found
         assert isinstance(found, Gaussian | HeavyTailed)
         return Transformed(found, TRANSFORMS[self.gp.transform])
+
+    def sample_functions(self, count: int, rng: Seed = None) -> "FunctionDraws":
+        """Draws that are functions: `f(x)` has a row for each, at any x, and is the same on every call."""
+        from ogive.model.functions import FunctionDraws
+
+        return FunctionDraws(self, count, rng)
 
     def left_out(self) -> Gaussian | Distribution:
         """`loo` on the rows of `data` alone."""
         processes = self.conditioned.processes
         if len(self.data) < processes[0].design.columns.shape[1]:
             raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
-        return self._observing([one.cavity() for one in processes], self.gp.on_its_scale(self.data).observed, True)
+        rows = self.gp.on_its_scale(self.data).observed
+        return self._in_own_units(self.gp.likelihood.predictive([one.cavity() for one in processes], rows, True))
 
     def loo(self) -> Prediction:
         """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
@@ -186,7 +221,7 @@ class Posterior:
         if state is not None:
             state = np.hstack([state, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(state) :]]])
         found = self.gp.condition(data, self.solver, state=state, earlier=processes[0].factor)
-        return Posterior(self.gp, data, found.conditioned, self._notes)
+        return Posterior(self.gp, data, found.conditioned, self._notes, self.spread)
 
     def summary(self) -> "Summary":
         """The model, its parameters and how well it predicts, as text. `.to_dict()` gives the same as data."""

@@ -15,7 +15,7 @@ from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import contract, kernel_matrix, spans, upper_tiles
+from ogive.solvers.tiles import contract, kernel_matrix, spans, transposed_product, upper_tiles
 from ogive.threads import one_thread, threads_for
 
 LEARNING_JITTER = 1e-12  # held constant while learning, so that a noise-free evidence stays smooth
@@ -258,6 +258,17 @@ class PosteriorCovariance(Covariance):
         matrix = self.prior.dense()
         matrix -= white.T @ white
         return matrix
+
+    def times(self, weights: Array) -> Array:
+        used, cross = np.flatnonzero(weights), partial(self.target.cross, self.factor.kernel)
+        combined = transposed_product(cross, self.x[used], self.factor.solver.x, weights[used, None])
+        return self.prior.times(weights) - self.factor.predictor(combined)(self.x, self.target, False)[0][:, 0]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        from ogive.solvers.paths import large_draws
+
+        draws = large_draws(self.factor.kernel, self.factor, self.x, self.target, count, rng)
+        return super().draw(count, rng) if draws is None else draws
 
     def subset(self, index: Array) -> Covariance:
         return PosteriorCovariance(self.factor, self.x[index], self.target)

@@ -11,6 +11,8 @@ from ogive.kernels.pairs import Aligned
 from ogive.solvers.target import Target
 from ogive.solvers.tiles import kernel_matrix, kernel_product
 
+MOST_FACTORISED = 6000  # points, for a draw
+
 
 class PriorCovariance(Covariance):
     def __init__(self, kernel: Kernel, x: Array, target: Target) -> None:
@@ -22,6 +24,16 @@ class PriorCovariance(Covariance):
     def dense(self) -> Array:
         matrix = kernel_matrix(partial(self.target.prior, self.kernel), self.x, self.x)
         return matrix if self.target.derivative is None else (matrix + matrix.T) / 2
+
+    def times(self, weights: Array) -> Array:
+        used, prior = np.flatnonzero(weights), partial(self.target.prior, self.kernel)
+        return kernel_product(prior, self.x, self.x[used], weights[used, None])[:, 0]
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        from ogive.solvers.paths import large_draws
+
+        draws = large_draws(self.kernel, None, self.x, self.target, count, rng)
+        return super().draw(count, rng) if draws is None else draws
 
     def subset(self, index: Array) -> Covariance:
         return PriorCovariance(self.kernel, self.x[index], self.target)
