@@ -42,8 +42,11 @@ def among(cells: pa.Array, words: list[str]) -> Array:
     return mask(pc.is_in(cells, pa.array(words, pa.string())))
 
 
-def sample(cells: pa.Array, most: int = 1000) -> pa.Array:
-    """Cells from all along the column."""
+def sample(cells: pa.Array | pa.ChunkedArray, most: int = 1000) -> pa.Array:
+    """Cells from all along the column, as text."""
+    if isinstance(cells, pa.ChunkedArray):
+        share = max(1, most // cells.num_chunks)
+        return pa.concat_arrays([chunk[:share] for chunk in cells.chunks]).cast(pa.string())
     return cells if len(cells) <= most else cells.take(np.linspace(0, len(cells) - 1, most).astype(int))
 
 

@@ -12,10 +12,10 @@ _FILL_VALUES = (-32768, -32767, 32767, 65535)  # the ends of 16-bit integers
 
 def find_codes(values: Array, ask: bool = True) -> list[float]:
     """The codes at either end of the values. A repeated stray value that may be real is asked about."""
-    column, values = values, values[np.isfinite(values)]
-    if not len(values) or not (_suspect(values, values.min()) or _suspect(values, values.max())):
+    ends = np.fmin.reduce(values), np.fmax.reduce(values)
+    if not ends[0] < ends[1] or not any(_suspect(values, end, ends[1] - ends[0]) for end in ends):
         return []
-    levels, counts = np.unique(values, return_counts=True)
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     # Files often have a few codes side by side, such as -999 and -888.
     below, above = (_leading_codes(levels[::way], counts[::way]) for way in (1, -1))
     for low, high in ((low, high) for low in range(below, -1, -1) for high in range(above, -1, -1)):
@@ -30,15 +30,17 @@ def find_codes(values: Array, ask: bool = True) -> list[float]:
         (stray, nearest), farthest = levels[::way][:2], levels[::way][-1]
         if counts[::way][0] >= 3 and abs(nearest - stray) > 10 * abs(farthest - nearest):
             raise CellError(
-                column == stray,
+                values == stray,
                 f"is far from the other values ({min(nearest, farthest):g} to {max(nearest, farthest):g}); "
                 f"pass --missing {stray:.15g} if it stands for a missing value, or --missing none to keep it",
             )
     return []
 
 
-def _suspect(values: Array, end: float) -> bool:
-    return _is_nines(end) or np.count_nonzero(values == end) > 1
+def _suspect(values: Array, end: float, spread: float) -> bool:
+    """A quick look that spares most columns the sorting."""
+    distance = np.abs(values[:: len(values) // 1000 + 1] - end)
+    return _is_nines(end) or _is_round(end) or not ((distance > 0) & (distance < 0.9 * spread)).any()
 
 
 def _leading_codes(levels: Array, counts: Array) -> int:

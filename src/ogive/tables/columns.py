@@ -11,11 +11,13 @@ import pyarrow as pa
 
 from ogive.arrays import Array
 from ogive.tables import dates, numbers
-from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, rewritten, sample, tidy
+from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, sample, tidy
 from ogive.tables.codes import find_codes
 from ogive.tables.options import ReadOptions
 
 Kind = Literal["number", "date", "clock", "category"]
+PARSED: dict[pa.DataType, Kind] = {pa.float64(): "number", pa.timestamp("us"): "date"}
+_CODE = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
 _MOST_LEVELS = 5000
 
 
@@ -46,13 +48,18 @@ class Converter:
         return present(cells, NO_VALUE + self._missing)
 
     def kind(self, name: str, cells: pa.Array) -> Kind:
+        named_date = re.search("date|datum|yyyymm|^month$|^day$", key(name))
+        if named_date and len(few := self.values(sample(cells)).drop_null()) and matches(few, dates.COMPACT).all():
+            return "date"
+        if cells.type in PARSED:
+            return PARSED[cells.type]
         few = self.values(sample(cells)).drop_null()
         if len(few) < min(len(cells), 1000) / 10:
             few = sample(self.values(cells).drop_null())
         if not len(few):
             return "category" if len(present(sample(cells), NO_LABEL).drop_null().unique()) > 1 else "number"
-        if re.search("date|datum|yyyymm|^month$|^day$", key(name)) and matches(few, dates.COMPACT).all():
-            return "date"
+        if numbers.plain(few, ".") is not None:
+            return "number"
         if matches(few, dates.CLOCK).mean() > 0.5 and (matches(few, ".*:.*").any() or is_clock_name(name)):
             return "clock"
         if matches(few, dates.DATE).mean() >= 0.5:
@@ -65,8 +72,7 @@ class Converter:
         return {"number": self._numbers, "date": self._dates, "category": self._labels}[kind](cells, known)
 
     def _numbers(self, cells: pa.Array, known: dict[str, Any]) -> Column:
-        shown = self.options.decimal or numbers.decimal_mark(self.values(sample(cells))) or self.decimal
-        mark = shown or self._undecided_mark(cells, known)
+        mark = self._mark(cells, known)
         values, unit = numbers.plain(cells, mark), ""
         if values is None:
             cells = self.values(cells)
@@ -80,23 +86,28 @@ class Converter:
             raise CellError(~np.isnan(values), f"is not in {known['unit']!r} as when fitting; convert it")
         codes, notes = self._blank_codes(values, known)
         recipe: dict[str, Any] = {"kind": "number", "decimal": mark, "delimiter": self.delimiter, "codes": codes}
-        if not np.isnan(values).all():
-            recipe["range"] = [float(np.nanmin(values)), float(np.nanmax(values))]
+        low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+        if low <= high:
+            recipe["range"] = [low, high]
         if unit:
             recipe["unit"] = unit
-        if (np.abs(values) < 2**53).all() and (values == np.rint(values)).all():
+        if max(high, -low) < 2**53 and all((part == np.rint(part)).all() for part in (values[:100], values)):
             values = values.astype(np.int64)
         return Column(pd.Series(values, copy=False), recipe, notes)
 
-    def _undecided_mark(self, cells: pa.Array, known: dict[str, Any]) -> str:
+    def _mark(self, cells: pa.Array, known: dict[str, Any]) -> str:
+        if cells.type in PARSED:
+            return self.decimal or "."
+        if shown := self.options.decimal or numbers.decimal_mark(self.values(sample(cells))) or self.decimal:
+            return shown
         if "decimal" in known and known["delimiter"] == self.delimiter:
             return known["decimal"]
         return numbers.customary_mark(cells, self.delimiter)
 
     def _blank_codes(self, values: Array, known: dict[str, Any]) -> tuple[list[float], list[str]]:
         """Turns the codes for missing values into NaN, in place."""
-        given = pd.to_numeric(pd.Series([code.replace(",", ".") for code in self._missing]), errors="coerce")
-        codes = [*known.get("codes", []), *given.dropna().tolist()]
+        given = [code.replace(",", ".") for code in self._missing]
+        codes = [*known.get("codes", []), *(float(code) for code in given if re.fullmatch(_CODE, code))]
         if codes:
             values[np.isin(values, codes)] = np.nan
         low, high = known.get("range", (np.inf, -np.inf))
@@ -107,27 +118,33 @@ class Converter:
         return codes + found, [f"{code:.15g} taken as missing (--missing none keeps it)" for code in found]
 
     def _dates(self, cells: pa.Array, known: dict[str, Any]) -> Column:
-        cells, day_first = self.values(cells), self.options.day_first
-        if day_first is None:
-            day_first = dates.day_comes_first(cells, known.get("day_first"))
-        times = dates.parse(cells, day_first, known.get("last_year"))
+        day_first = self.options.day_first
+        if cells.type in PARSED:
+            times = cells.to_pandas()
+        else:
+            cells = self.values(cells)
+            if day_first is None:
+                day_first = dates.day_comes_first(cells, known.get("day_first"))
+            times = dates.parse(cells, day_first, known.get("last_year"))
         last_year = int(times.max().year) if times.notna().any() else None
         return Column(times, {"kind": "date", "day_first": day_first, "last_year": last_year})
 
     def _labels(self, cells: pa.Array, known: dict[str, Any]) -> Column:
-        cells = present(cells, NO_LABEL + self._missing)
-        counted = cells.drop_null().value_counts()
-        if len(counted) > _MOST_LEVELS:
-            return Column(cells.to_pandas(), {"kind": "category", "levels": []})
+        coded = cells.dictionary_encode()
+        written, codes = present(coded.dictionary, NO_LABEL + self._missing), coded.indices.to_numpy()
+        if len(written) > _MOST_LEVELS:
+            return Column(written.take(codes).to_pandas(), {"kind": "category", "levels": []})
+        labels = [label and tidy(label) for label in written.to_pylist()]
         counts: Counter[str] = Counter()
-        for label, count in zip(*(part.to_pylist() for part in counted.flatten()), strict=True):
-            counts[tidy(label)] += count
+        for label, count in zip(labels, np.bincount(codes), strict=True):
+            if label:
+                counts[label] += count
         same = _as_fitted(counts, known.get("levels", [])) if known else _in_one_case(counts)
-        if same or set(counts) != set(counted.field("values").to_pylist()):
-            cells = rewritten(cells, lambda label: same.get(tidy(label), tidy(label)))
         notes = [f"{label!r} taken as {usual!r}" for label, usual in same.items()][:3]
         levels = sorted({same.get(label, label) for label in counts})
-        values = cells.dictionary_encode().to_pandas().cat.set_categories(levels)
+        position = {level: at for at, level in enumerate(levels)}
+        recoded = np.array([position.get(same.get(label, label), -1) for label in labels], dtype=np.int16)
+        values = pd.Series(pd.Categorical.from_codes(recoded[codes], levels))
         if known.get("levels") and (new := sorted(set(levels) - set(known["levels"]))):
             notes.append(f"{', '.join(map(repr, new[:3]))}{', …' * (len(new) > 3)} not seen when fitting")
         return Column(values, {"kind": "category", "levels": levels}, notes)

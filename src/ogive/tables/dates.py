@@ -104,6 +104,8 @@ def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
     ):
         if mask(pc.match_substring_regex(sample(cells), pattern)).any():
             cells = pc.replace_substring_regex(cells, pattern, replacement)
+    if matches(sample(cells), r"\d{4}-?Q\d").any():
+        cells = rewritten(cells, lambda cell: re.sub(r"-?[Qq](\d)$", lambda m: f"-{3 * int(m[1]) - 2:02}", cell))
     if matches(sample(cells), r".*(?:[a-z]T|UTC)(?:[-+][\d:]+)?").any():
         cells = rewritten(cells, _with_offset)
     return cells

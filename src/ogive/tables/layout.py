@@ -45,10 +45,10 @@ class _Look:
         self.filled = self.written & ~among(self.cells, NO_VALUE).reshape(self.text.T.shape).T
         self.values = self.matching(_VALUE)
         self.words = self.filled & ~self.values
-        self.numeric = self.values.any(axis=0) & (self.values.sum(axis=0) >= self.words.sum(axis=0) - 1)
-        self.has_values = self.values[:, self.numeric].any(axis=1)
+        self.numeric: Array = self.values.any(axis=0) & (self.values.sum(axis=0) >= self.words.sum(axis=0) - 1)
+        self.has_values: Array = self.values[:, self.numeric].any(axis=1)
         self.strays = self.words[:, self.numeric].sum(axis=1)
-        self.clean = self.has_values & (self.strays == 0)
+        self.clean: Array = self.has_values & (self.strays == 0)
         self.fill = self.written.sum(axis=1)
         self.usual_fill = np.median(self.fill[self.clean] if self.clean.any() else self.fill)
 

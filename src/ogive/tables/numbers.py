@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -10,7 +11,7 @@ from ogive.tables.cells import CellError, mask, matches, sample
 
 _GROUPS = {".": ", '", ",": ". '"}
 _CURRENCY = "[$€£¥₹]"
-_UNIT = rf"(?: ?(?:%|°[CF]?|{_CURRENCY}|[kmcnµμ]?g|[kmcnµμ]m|m?s|min|m[lL])| [\pL°][\pL/²³]*)"
+_UNIT = rf"(?: ?(?:%|°[CF]?|{_CURRENCY}|[kmcnµμ]?g|[kmcnµμ]m|m?s|min|m[lL])| [a-zµμΩ°][a-zµμΩ/²³]*)"
 
 
 def _digits(mark: str) -> str:
@@ -31,6 +32,9 @@ NUMBER = f"(?:{BARE_NUMBER}){_UNIT}?"
 
 def decimal_mark(cells: pa.Array) -> str | None:
     """The mark that most of these cells need, or None when they read as well with either."""
+    cells = cells.filter(pc.match_substring_regex(cells, "[.,]"))
+    if not len(cells):
+        return None
     point, comma = (matches(cells, f"{_WRITTEN[mark]}{_UNIT}?") for mark in ".,")
     votes = int(point.sum()) - int(comma.sum())
     return None if not (point ^ comma).any() else "." if votes >= 0 else ","
@@ -56,6 +60,8 @@ def customary_mark(cells: pa.Array, delimiter: str | None) -> str:
 def plain(cells: pa.Array, mark: str) -> Array | None:
     """The values, if every cell is a number without ornament."""
     with suppress(pa.ArrowInvalid):
+        if cells.type == pa.float64():
+            return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in cells.chunks])
         if mark == ",":
             if pc.any(pc.match_substring(cells, ".")).as_py():
                 return None
@@ -69,7 +75,7 @@ def parse(cells: pa.Array, mark: str) -> tuple[Array, str]:
     """The values, NaN where a cell is null or no number, and the unit that most cells carry."""
     if (values := plain(cells, mark)) is not None:
         return values, ""
-    unit = pc.extract_regex(sample(cells.drop_null()), rf"^.*[\d)](?P<unit>{_UNIT}?)$").field("unit")
+    unit = pc.extract_regex(sample(cells.drop_null()), rf"(?i)^.*[\d)](?P<unit>{_UNIT}?)$").field("unit")
     counts = pc.utf8_trim_whitespace(unit).value_counts().to_pylist()
     usual = max(counts, key=lambda count: count["counts"])["values"] if counts else ""
     if usual:
@@ -88,5 +94,5 @@ def mostly_numbers(cells: pa.Array) -> bool:
     numeric = matches(cells, NUMBER)
     numbers, words = (len(cells.filter(part).unique()) for part in (numeric, ~numeric))
     few_levels = numbers <= 10 and (~numeric).sum() >= max(3, len(cells) / 20)  # 2, 3, 4, "5 or more"
-    units = pc.extract_regex(cells.filter(numeric), r"(?P<unit>\pL*)$").field("unit").unique()
+    units = pc.extract_regex(cells.filter(numeric), r"(?P<unit>[A-Za-z]*)$").field("unit").unique()
     return numbers >= words and not few_levels and len(units) <= max(2, numbers / 2)

@@ -67,11 +67,13 @@ def read_dataset(
     options: ReadOptions | None = None,
     **roles: str | None,
 ) -> Dataset:
-    """Reads a target and its inputs, without the rows that lack a target or a time.
+    """Reads a target and its inputs, without the rows that lack a target, a time or a place.
 
     Without `x`, the inputs are all columns that can explain something. Keywords name columns with other
     roles, such as `y_sd="error"`; these are no inputs.
     """
+    from ogive.model.gaps import locates
+
     asked = {"y": y} | {role: name for role, name in roles.items() if name is not None}
     table = Table(source, options, list(asked.values()))
     names = {role: table.find(name) for role, name in asked.items()}
@@ -83,13 +85,14 @@ def read_dataset(
     played = {role: table.column(name) for role, name in names.items()}
     if played["y"].kind == "date":
         raise OgiveError(f"the target {names['y']!r} holds dates; give --y a column of numbers or labels")
+    unused: dict[str, str] = {}
     if chosen:
-        inputs, unused = {name: table.column(name) for name in table.joined(chosen)}, {}
+        inputs = {name: table.column(name) for name in table.joined(chosen)}
     else:
         inputs, unused = _likely_inputs(table, [name for name in table.names if name not in names.values()])
 
     used, left_out = np.ones(len(table), dtype=bool), []
-    needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or column.kind == "date"}
+    needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or locates(name, column.kind)}
     for name, column in ({names["y"]: played["y"]} | needed).items():
         if count := np.count_nonzero(lacking := used & column.values.isna().to_numpy()):
             left_out.append(f"{count:,} without {name!r}")

@@ -10,7 +10,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -23,35 +23,48 @@ from ogive.tables.options import ReadOptions
 from ogive.tables.text import read_text
 
 MOST_SHEET_CELLS = 50_000_000
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_grid(path: str, options: ReadOptions, wanted: Sequence[str]) -> Grid:
-    """`wanted` holds column names, which pick the sheet of a workbook."""
+def read_bytes(path: str) -> bytes:
+    """The contents of a file, or of standard input for "-", unpacked if they are gzip."""
     try:
         if path == "-":
             data = _read_all(sys.stdin.buffer)
         else:
             with open(os.path.expanduser(path), "rb") as file:
-                check_bytes(os.fstat(file.fileno()).st_size)
-                data = _read_all(file)
-        if data.startswith(b"\x1f\x8b"):
-            data = _read_all(gzip.GzipFile(fileobj=io.BytesIO(data)))
-        if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return _read_workbook(data, options.sheet, wanted)
-        if options.sheet is not None:
-            raise OgiveError("it is not a workbook; leave out --sheet")
-        if re.match(rb"PAR1[\x00-\x08\x15]", data):
-            return _read_parquet(data)
-        return read_text(data, options)
-    except (EOFError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile, CalamineError, pa.ArrowInvalid) as error:
-        raise OgiveError(f"it is damaged, cut short or no table ({error}); unpack it or save it again") from None
+                check_bytes(size := os.fstat(file.fileno()).st_size)
+                data = file.read(size) + _read_all(file)  # a pipe has no size
+        return _read_all(gzip.GzipFile(fileobj=io.BytesIO(data))) if data.startswith(b"\x1f\x8b") else data
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise _damaged(error) from None
     except OSError as error:
         raise OgiveError(f"{error.strerror or error}; check the path") from None
 
 
-def _read_all(file: io.BufferedIOBase | Any) -> bytes:
+def read_grid(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Grid:
+    """`wanted` holds column names, which pick the sheet of a workbook."""
+    try:
+        if data.startswith(_WORKBOOK):
+            return _read_workbook(data, options.sheet, wanted)
+        if options.sheet is not None:
+            raise OgiveError("it is not a workbook; leave out --sheet")
+        return read_text(data, options) if is_text(data) else _read_parquet(data)
+    except (EOFError, OSError, zlib.error, zipfile.BadZipFile, CalamineError, pa.ArrowInvalid) as error:
+        raise _damaged(error) from None
+
+
+def is_text(data: bytes) -> bool:
+    return not data.startswith((*_WORKBOOK, b"PAR1\x15"))
+
+
+def _damaged(error: Exception) -> OgiveError:
+    return OgiveError(f"it is damaged, cut short or no table ({error}); unpack it or save it again")
+
+
+def _read_all(file: IO[bytes] | gzip.GzipFile) -> bytes:
     data = io.BytesIO()
-    while block := file.read(2**22):
+    while block := file.read(2**20):
         check_bytes(data.tell() + len(block))
         data.write(block)
     return data.getvalue()
@@ -92,7 +105,10 @@ def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) 
     else:
         usable = (SheetTypeEnum.WorkSheet, SheetVisibleEnum.Visible)
         names = [about.name for about in book.sheets_metadata if (about.typ, about.visible) == usable]
-    sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+    sheets = {
+        name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        for name in names
+    }
     # Notes and cover sheets fall away in turn, as long as some sheet is left.
     keys = {key(name) for name in wanted}
     for holds_table in (

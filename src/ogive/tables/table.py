@@ -13,21 +13,13 @@ import pyarrow as pa
 from ogive.errors import OgiveError, alternatives
 from ogive.tables import dates, numbers
 from ogive.tables.cells import CellError, key, matches, present, quoted, sample, tidy
-from ogive.tables.columns import Column, Converter, Kind, is_clock_name
+from ogive.tables.columns import PARSED, Column, Converter, Kind
+from ogive.tables.grid import Grid
 from ogive.tables.layout import find_layout
 from ogive.tables.options import ReadOptions
-from ogive.tables.sources import read_grid
-
-# Each part of a date: its usual names, and what its cells look like.
-_PARTS = {
-    "year": ("year|yr|yyyy|yy|jahr|année|annee|año|ano|anno", r"[12]\d{3}"),
-    "month": ("month|mon|mo|mm|mnth|monat|mois|mes|mese", r"0?[1-9]|1[0-2]"),
-    "day": ("day|dd|dy|da|dayofmonth|tag|jour|día|dia|giorno", r"0?[1-9]|[12]\d|3[01]"),
-    "hour": ("hour|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
-    "minute": ("minute|mn|mi", r"[0-5]?\d"),
-    "second": ("second|sec|ss", r"[0-5]?\d(?:\.\d+)?"),
-    "doy": ("doy|dayofyear|yday|julianday", r"0*[1-9]\d?|[1-3]\d\d"),
-}
+from ogive.tables.regular import read_regular
+from ogive.tables.sources import is_text, read_bytes, read_grid
+from ogive.tables.spread import find_spread
 
 
 class Table:
@@ -40,13 +32,21 @@ class Table:
             raise OgiveError(f"a table is read from a path or '-', not from a {type(source).__name__}")
         self.path, self.options = os.fspath(source), options or ReadOptions()
         self.title = "standard input" if self.path == "-" else os.path.basename(self.path) or self.path
+        self._wanted = wanted
         try:
-            self.grid = read_grid(self.path, self.options, wanted)
-            self.layout = find_layout(self.grid, self.options.header, wanted)
+            self._data = read_bytes(self.path)
+            self._regular = read_regular(self._data, self.options, wanted) if is_text(self._data) else None
+            self.layout = (
+                self._regular.layout if self._regular else find_layout(self.grid, self.options.header, wanted)
+            )
         except OgiveError as error:
             raise OgiveError(f"cannot read {self.title if self.path == '-' else self.path}: {error}") from None
-        self.dialect = self.grid.dialect
+        self.dialect = (self._regular or self.grid).dialect
         self._index = self.layout.columns
+
+    @cached_property
+    def grid(self) -> Grid:
+        return read_grid(self._data, self.options, self._wanted)
 
     def __len__(self) -> int:
         return len(self.layout.rows)
@@ -59,7 +59,7 @@ class Table:
     @property
     def notes(self) -> list[str]:
         """What was decided about the file as a whole."""
-        sheet = [f"sheet {self.grid.sheet!r}"] if self.grid.sheet else []
+        sheet = [f"sheet {self.grid.sheet!r}"] if not self.dialect and self.grid.sheet else []
         return sheet + self.layout.notes + ["decimal commas"] * (self.decimal == ",")
 
     def rename(self, names: Sequence[str]) -> None:
@@ -68,13 +68,23 @@ class Table:
 
     def cells(self, name: str) -> pa.Array:
         """A column's cells as they are written, one for each row of `layout.rows`."""
+        if self._regular and (column := self._regular.columns[self._index[name]]).type == pa.string():
+            return column.combine_chunks()
         column, rows = self.grid.columns[self._index[name]], self.layout.rows
         unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
 
+    def _parsed(self, name: str) -> pa.Array | pa.ChunkedArray:
+        """The cells, or their values if those were parsed on reading."""
+        if self._regular and (column := self._regular.columns[self._index[name]]).type != pa.string():
+            return column
+        return self.cells(name)
+
     @cached_property
     def decimal(self) -> str | None:
         """The file's decimal mark, or None if no cell shows it."""
+        if self._regular:
+            return self._regular.decimal
         if self.options.decimal or not self.names:
             return self.options.decimal
         few = pa.concat_arrays([sample(self.cells(name), 200) for name in self.names])
@@ -115,54 +125,26 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         kind = self._kinds.get(name) or self._written_kind(name)
-        coded = kind == "number" and name in self.grid.labels and matches(self._few(name), r"\d+").all()
+        coded = (
+            kind == "number"
+            and not self.dialect
+            and name in self.grid.labels
+            and matches(self._few(name), r"\d+").all()
+        )
         return "category" if coded else kind
 
     def _written_kind(self, name: str) -> Kind:
-        return self._converter.kind(name, self.cells(name))
+        return self._converter.kind(name, self._parsed(name))
 
     @cached_property
     def spread(self) -> dict[str, dict[str, str]]:
         """A date that is spread over columns: its name, and the column of each part. Often empty."""
         labels = {key(name) for entry in self.options.categories for name in str(entry).split(",")}
         names = [name for name in self.names if key(name) not in labels]
-        found = {}
-        for part, (usual, _) in _PARTS.items():
-            for name in names:
-                if re.fullmatch(usual, key(name)) and self._holds(name, part):
-                    found[part] = name
-        clocks = [name for name in names if is_clock_name(name) and self._written_kind(name) == "clock"]
-        if self.layout.header is None and len(names) > 2:
-            if self._holds(names[0], "year") and self._runs_through_months(names[1]):
-                found = {"year": names[0], "month": names[1]}
-                if self._holds(names[2], "day") and len(self.cells(names[2]).unique()) >= 28:
-                    found["day"] = names[2]
-            clocks = [name for name in names[1:2] if matches(self._few(name), r"\d\d?:\d\d.*").all()]
-        if not (found or clocks):
-            return {}
-        time = {"clock": clocks[0]} if len(clocks) == 1 else {}
-        for part in ("hour", "minute", "second") if not time else ():
-            if part not in found:
-                break
-            time[part] = found[part]
-        if days := [name for name in names if self._written_kind(name) == "date"]:
-            has_time = matches(self._few(days[0]), r".*(?:[1-9]\d?:\d\d|:\d?[1-9]).*").any()
-            return {days[0]: {"date": days[0], **time}} if len(days) == 1 and time and not has_time else {}
-        for parts in (("year", "month", "day"), ("year", "doy"), ("year", "month")):
-            if set(parts) <= set(found):
-                name = "date" if "date" not in map(key, self.names) else "+".join(found[part] for part in parts)
-                return {name: {part: found[part] for part in parts} | (time if parts[-1] != "month" else {})}
-        return {}
+        return find_spread(names, self._few, self._written_kind, self.layout.header is not None)
 
     def _few(self, name: str) -> pa.Array:
-        return self._converter.values(sample(self.cells(name))).drop_null()
-
-    def _holds(self, name: str, part: str) -> bool:
-        few = dates.month_numbers(self._few(name)) if part == "month" else self._few(name)
-        return len(few) > 0 and matches(few, rf"(?:{_PARTS[part][1]})(?:\.0+)?").mean() > 0.9
-
-    def _runs_through_months(self, name: str) -> bool:
-        return self._holds(name, "month") and len(self.cells(name).unique()) == 12
+        return self._converter.values(sample(self._parsed(name))).drop_null()
 
     def joined(self, names: Sequence[str]) -> list[str]:
         """The names, with a date in place of its parts where all of them are there."""
@@ -177,7 +159,11 @@ class Table:
         if name in self.spread and known.get("kind", "date") == "date":
             return self.assembled(self.spread[name], known)
         with self._naming_cells(name):
-            column = self._converter.convert(known.get("kind") or self.kind(name), self.cells(name), known)
+            kind = known.get("kind") or self.kind(name)
+            cells = self._parsed(name)
+            column = self._converter.convert(
+                kind, cells if PARSED.get(cells.type) == kind else self.cells(name), known
+            )
             if column.kind == "number" and key(name) == "date":
                 column.notes.append("the cells are plain numbers and are read as such")
             return self._in_zone(column, known) if column.kind == "date" else column

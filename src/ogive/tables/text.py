@@ -86,7 +86,7 @@ def _sniff(lines: list[str]) -> str:
     found = clevercsv.Detector().detect(sample, delimiters=list(candidates))
     if found is None:
         raise OgiveError("its delimiter is unclear; name it with --delimiter")
-    return found.delimiter
+    return found.delimiter or ""
 
 
 def _is_one_column(lines: list[str], typical: list[str], delimiter: str) -> bool:
