@@ -1,5 +1,6 @@
 """`ogive predict`: from a model and new inputs to a table of predictions."""
 
+import warnings
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -36,9 +37,13 @@ def predict(
     recipe, exposed = _with_exposure(recipe_of(post), exposure)
     x, account = read_inputs(file, recipe, reading)
     say(account)
+    warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # said below, with the file's row number
     with progress_bar(), rows_numbered(x):
         exposures = x[exposed] if isinstance(exposed, str) else exposed
         predicted = post.predict(x[list(recipe_of(post)["inputs"])], exposure=exposures).to_frame(level)
+    if len(rows := x.index[predicted.isna().all(axis=1).to_numpy()]):
+        others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        say(f"No prediction for row {rows[0]}{others}, where an input is missing that cannot be filled in.")
     write_table(beside(x, predicted), output)
 
 
