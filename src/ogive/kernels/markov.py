@@ -164,7 +164,7 @@ class Chain(ABC):
     parameters: tuple[str, ...] = ()
 
     @abstractmethod
-    def transitions(self, ticks: Array) -> Array:
+    def fill_transitions(self, ticks: Array, out: Array) -> None:
         """exp(F s) for each advance s of the clock."""
 
     def ticks(self, before: Array, after: Array) -> Array:
@@ -191,13 +191,16 @@ class Decay(Chain):
         self.speed = speed
         self.drift, self._series = _matern_matrices(size)
 
-    def transitions(self, ticks: Array) -> Array:
-        size, ticks = len(self.drift), np.minimum(ticks, FORGOTTEN)
-        terms = np.empty((size, len(ticks)))
+    def ticks(self, before: Array, after: Array) -> Array:
+        ticks = super().ticks(before, after)
+        return np.minimum(ticks, FORGOTTEN, out=ticks)
+
+    def fill_transitions(self, ticks: Array, out: Array) -> None:
+        terms = np.empty(out.shape[1:])
         np.exp(-ticks, out=terms[0])
-        for power in range(1, size):
+        for power in range(1, len(terms)):
             np.multiply(terms[power - 1], ticks, out=terms[power])
-        return (self._series @ terms if size > 1 else terms).reshape(size, size, -1)
+        np.matmul(self._series, terms, out=out.reshape(-1, len(ticks)))
 
 
 @cache
@@ -245,10 +248,10 @@ class Spring(Chain):
         slope[near] = _faded(self.damping * ticks) * ticks**3 * (1 / 3 - x * (1 / 30 - x * (1 / 840 - x / 45360)))
         return slope
 
-    def transitions(self, ticks: Array) -> Array:
+    def fill_transitions(self, ticks: Array, out: Array) -> None:
         cosine, sine = self.waves(ticks)
         pull = self.damping * sine
-        return np.array([[cosine + pull, sine], [-sine, cosine - pull]])
+        out[0, 0], out[0, 1], out[1, 0], out[1, 1] = cosine + pull, sine, -sine, cosine - pull
 
     def slope(self, name: str, ticks: Array, transitions: Array) -> Array:
         if name != "quality":
@@ -265,12 +268,12 @@ class LogTime(Chain):
     def __init__(self, chain: Chain, start: float) -> None:
         self.chain, self.start, self.drift, self.speed = chain, start, chain.drift, chain.speed
 
-    def transitions(self, ticks: Array) -> Array:
-        return self.chain.transitions(ticks)
+    def fill_transitions(self, ticks: Array, out: Array) -> None:
+        self.chain.fill_transitions(ticks, out)
 
     def ticks(self, before: Array, after: Array) -> Array:
         nearer = np.maximum(before - self.start, self.start - after)  # not positive if the step meets the start
-        ratios = np.divide(after - before, nearer, out=np.full(len(after), 1e200), where=nearer > 0)
+        ratios = np.divide(after - before, nearer, out=np.full(len(after), 1e100), where=nearer > 0)
         return self.speed * np.log1p(ratios)
 
     def speeds(self, times: Array) -> Array:

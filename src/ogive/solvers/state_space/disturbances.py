@@ -37,8 +37,9 @@ def fill_disturbances(drift: Array, ticks: Array, transitions: Array, out: Array
             for t in range(len(ticks)):
                 step, total = min(ticks[t] * fastest, SHORT), 0.0
                 for n in range(TERMS):
-                    total = (total + terms[TERMS - 1 - n]) * step
-                entry[t] = total if step < SHORT else entry[t]
+                    total = total * step + terms[TERMS - 1 - n]
+                short = 1.0 * (step < SHORT)  # a branch would keep this loop from being vectorised
+                entry[t] = short * step * total + (1 - short) * entry[t]
             mirror = out[c, r]
             for t in range(len(ticks) if c < r else 0):
                 mirror[t] = entry[t]

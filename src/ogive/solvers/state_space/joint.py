@@ -67,6 +67,9 @@ class JointCovariance(Covariance):
     def rounding_scale(self) -> Array:
         return PriorCovariance(self.kernel, self.x, self.target).diagonal()
 
+    def times(self, weights: Array) -> Array:
+        return self._times(weights[:, None])[:, 0]
+
     def subset(self, index: Array) -> Covariance:
         return JointCovariance(self.observed, self.kernel, self.x[index], self.target)
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.solvers.state_space.track import Belief, Track, in_order
+from ogive.solvers.state_space.relay import Turn, relay
+from ogive.solvers.state_space.track import Belief, Track
 from ogive.solvers.target import Target
 from ogive.solvers.tiles import spans
 
@@ -20,13 +21,9 @@ class StateSpacePredictor:
 
     def later(self, first: int, variance: bool) -> list[Belief]:
         """What comes after each span from `first` on, the last span first. A forecast needs no pass at all."""
-        known = [*self._later.get(variance, [self.track.nothing_later(self.y.shape[1], variance)] * 2)]
-        missing = range(len(self.spans) - len(known), first, -1)
-        stretches = self.track.stretches(self.y.__getitem__, [self.spans[index] for index in missing])
-        for index, (_, stretch) in zip(missing, stretches, strict=True):
-            known.append(known[-1].copy())
-            stretch.forward(self.earlier[index].copy(), to_smooth=True)
-            stretch.backward(known[-1])
+        known = self._later.get(variance, [self.track.nothing_later(self.y.shape[1], variance)] * 2)
+        starts = [(self.spans[j], self.earlier[j]) for j in range(len(self.spans) - len(known), first, -1)]
+        known = known + [done[2] for done in self.track.walk_back(self.y.__getitem__, starts, known[-1])]
         self._later[variance] = known
         return known
 
@@ -41,7 +38,7 @@ class StateSpacePredictor:
         ]
         later = self.later(batches[0][0], variance) if batches else []
 
-        def predict(job: tuple[int, slice]) -> tuple[Array, Array]:
+        def predict(job: tuple[int, slice], turn: Turn) -> tuple[Array, Array]:
             index, batch = job
             merged, steps = self.track.with_queries(self.spans[index], times[batch], target)
             data = np.insert(self.y[self.spans[index]], steps - np.arange(len(steps)), 0.0, axis=0)
@@ -52,6 +49,6 @@ class StateSpacePredictor:
             return stretch.values[steps], np.maximum(stretch.variances[steps], 0.0)
 
         means, variances = np.empty((len(x), self.y.shape[1])), np.empty(len(x))
-        for (_, batch), result in zip(batches, in_order(predict, batches, "predicting"), strict=True):
+        for (_, batch), result in zip(batches, relay(predict, batches, "predicting"), strict=True):
             means[order[batch]], variances[order[batch]] = result
         return means, variances if variance else None

@@ -124,15 +124,8 @@ class StateSpaceFactor(Factor):
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
         def attempt(jitter: float) -> tuple[float, Array] | None:
-            track = self._track(jitter)
-            belief, log_det, gram = track.prior(y.shape[1]), 0.0, np.zeros((y.shape[1],) * 2)
-            for _, stretch in track.stretches(partial(self.solver.in_order, y), track.spans):
-                stretch.forward(belief)
-                log_det += float(np.log(stretch.variances).sum())
-                if log_det == math.inf:
-                    return None
-                gram += stretch.values.T @ stretch.values
-            return log_det, gram
+            log_det, gram = self._track(jitter).evidence_terms(partial(self.solver.in_order, y), y.shape[1])
+            return None if log_det == math.inf else (log_det, gram)
 
         try:
             return self._with_least_jitter(attempt)

@@ -1,8 +1,8 @@
 """A kernel as a linear system, tabulated for the compiled loops a stretch of times at once."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
@@ -22,18 +22,27 @@ class TooLarge(OgiveError):
     """The state would be past its limit."""
 
 
-class Table(NamedTuple):
-    """`planes` has a column for each step, and its first row is zero.
+class Table:
+    """What the compiled loops read: `planes` has a column for each step, and its first row is zero.
 
     `rows[entry]` names the planes that hold an entry and, if they were asked for, its slope by each parameter.
     The entries are the noise, each block's feature, each block's A and each block's Q.
     """
 
-    planes: Array
-    rows: Array
+    def __init__(self, entries: int, parameters: int, most_planes: int, steps: int) -> None:
+        self.planes, self.rows = np.empty((most_planes, steps)), np.zeros((entries, 1 + parameters), np.intp)
+        self.planes[0], self._used = 0.0, 1
+
+    def room(self, entry: int, place: int | None, shape: tuple[int, ...], copies: int = 1) -> Array:
+        """Planes to fill with consecutive entries, or with their slopes. They may serve several blocks."""
+        first, count = self._used, math.prod(shape)
+        self._used += count
+        lane = 0 if place is None else 1 + place
+        self.rows[entry : entry + copies * count, lane] = [*range(first, self._used)] * copies
+        return self.planes[first : self._used].reshape(*shape, -1)
 
     def offsets(self, lanes: Sequence[int] = (0,)) -> Array:
-        return np.ascontiguousarray(self.rows[:, lanes]) * self.planes.shape[1]
+        return self.rows.take(lanes, axis=1) * self.planes.shape[1]
 
 
 class System:
@@ -64,47 +73,32 @@ class System:
         self, times: Array, previous: float | None, noise_slopes: Slopes | None = None, count: int = 0
     ) -> Table:
         """The steps from `previous` through `times`, with the slopes by `count` parameters."""
-        blocks, before = (
-            len(self.sizes),
-            np.concatenate([times[:1] if previous is None else [previous], times[:-1]]),
-        )
-        rows = np.zeros((1 + blocks + 2 * self.entries, 1 + count), dtype=np.intp)
-        parts: list[tuple[int, Array]] = [(0, np.zeros((1, 1)))]
-
-        def put(entry: int, lane: int, values: Array, copies: int = 1) -> None:
-            first = parts[-1][0] + len(parts[-1][1])
-            parts.append((first, values.reshape(-1, values.shape[-1])))
-            length = len(parts[-1][1])
-            rows[entry : entry + copies * length, lane] = first + np.arange(copies * length) % length
-
-        for place, slope in (noise_slopes or {}).items():
-            put(0, 1 + place, slope)
+        noise_slopes, blocks = noise_slopes or {}, len(self.sizes)
+        planes = 1 + len(noise_slopes) + sum(_most_planes(term, count > 0) for term in self.terms)
+        table = Table(1 + blocks + 2 * self.entries, count, planes, len(times))
+        before = np.concatenate([times[:1] if previous is None else [previous], times[:-1]])
+        for place, slope in noise_slopes.items():
+            table.room(0, place, (1,))[:] = slope
         feature, corner = 1, 1 + blocks
         for term in self.terms:
-            values, slopes = self._features(term, times, count > 0)
-            put(feature, 0, values)
-            for place, slope in slopes.items():
-                put(feature, 1 + place, slope)
-            transitions, disturbances, slopes = _motion(term, before, times, count > 0)
-            put(corner, 0, transitions, len(values))
-            put(corner + self.entries, 0, disturbances, len(values))
-            for place, slope in slopes.items():
-                put(corner, 1 + place, slope, len(values))
-            feature, corner = feature + len(values), corner + len(values) * len(transitions) ** 2
-        planes = np.empty((parts[-1][0] + len(parts[-1][1]), len(times)))
-        for first, values in parts:
-            planes[first : first + len(values)] = values
-        return Table(planes, rows)
+            copies, square = term.blocks, (term.size, term.size)
+            for which, values in self._features(term, times, count > 0):
+                table.room(feature, which, (copies,))[:] = values
+            transitions = table.room(corner, None, square, copies)
+            disturbances = table.room(corner + self.entries, None, square, copies)
+            for place, slope in _motion(term, before, times, count > 0, transitions, disturbances).items():
+                table.room(corner, place, square, copies)[:] = slope
+            feature, corner = feature + copies, corner + copies * term.size**2
+        return table
 
-    def _features(self, term: Term, times: Array, learning: bool) -> tuple[Array, Slopes]:
+    def _features(self, term: Term, times: Array, learning: bool) -> Iterator[tuple[int | None, Array]]:
+        """The values, then the slopes with their parameters' places."""
         values = [leaf.form.basis.values(times) for leaf in term.leaves]
-        slopes = {
-            place: _product(values, j, leaf.form.basis.slope(name, times, values[j], self.origin))
-            for j, leaf in enumerate(term.leaves if learning else ())
-            for name, place in leaf.places.items()
-            if name in leaf.form.basis.parameters
-        }
-        return reduce(_kronecker, values), slopes
+        yield None, reduce(_kronecker, values)
+        for j, leaf in enumerate(term.leaves if learning else ()):
+            for name, place in leaf.places.items():
+                if name in leaf.form.basis.parameters:
+                    yield place, _product(values, j, leaf.form.basis.slope(name, times, values[j], self.origin))
 
     def readers(self, times: Array, target: Target) -> Array:
         """For each time, the row g for which the target is g · state."""
@@ -126,24 +120,30 @@ class System:
         return readers
 
 
-def _motion(term: Term, before: Array, times: Array, learning: bool) -> tuple[Array, Array, Slopes]:
-    """A, Q and the slopes of A, for a block that is the Kronecker product of the term's chains."""
+def _most_planes(term: Term, learning: bool) -> int:
+    places = [name in leaf.form.basis.parameters for leaf in term.leaves if learning for name in leaf.places]
+    return term.blocks * (1 + places.count(True)) + term.size**2 * (2 + places.count(False))
+
+
+def _motion(term: Term, before: Array, times: Array, learning: bool, moves: Array, added: Array) -> Slopes:
+    """Fills in A and Q, for a block that is the Kronecker product of the term's chains, and returns A's slopes."""
+    chains = [(leaf.form.chain, leaf.places) for leaf in term.leaves if leaf.form.chain]
     factors, slopes, total = [], [], np.zeros((1, 1, 1))
-    for leaf in term.leaves:
-        if (chain := leaf.form.chain) is None:
-            continue
-        ticks = chain.ticks(before, times)
-        transitions = chain.transitions(ticks)
-        disturbances = np.empty_like(transitions)
+    for j, (chain, places) in enumerate(chains):
+        ticks, shape = chain.ticks(before, times), (*chain.drift.shape, len(times))
+        transitions, disturbances = (moves, added) if len(chains) == 1 else (np.empty(shape), np.empty(shape))
+        chain.fill_transitions(ticks, transitions)
         fill_disturbances(chain.drift, ticks, transitions, disturbances)
         if factors:  # I − (I − Q₁) ⊗ (I − Q₂), without the cancellation
             kept, whole = np.eye(len(total))[:, :, None] - total, np.eye(len(transitions))[:, :, None]
             disturbances = _kronecker(total, whole) + _kronecker(kept, disturbances)
-        wanted = [name for name in chain.parameters if learning and name in leaf.places]
-        slopes += [(leaf.places[name], len(factors), chain.slope(name, ticks, transitions)) for name in wanted]
-        factors, total = [*factors, transitions], disturbances
-    products = {place: _product(factors, j, slope) for place, j, slope in slopes}
-    return reduce(_kronecker, factors or [np.ones((1, 1, 1))]), total, products
+        wanted = [name for name in chain.parameters if learning and name in places]
+        slopes += [(places[name], j, chain.slope(name, ticks, transitions)) for name in wanted]
+        factors.append(transitions)
+        total = disturbances
+    if len(chains) != 1:
+        moves[:], added[:] = reduce(_kronecker, factors, np.ones((1, 1, 1))), total
+    return {place: _product(factors, j, slope) for place, j, slope in slopes}
 
 
 def _kronecker(a: Array, b: Array) -> Array:

@@ -4,27 +4,22 @@ Only the filter's state at the start of each stretch is kept. The smoother runs 
 so memory does not grow with the square of the state. Between stretches Python is back, and can be interrupted.
 """
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from ogive import progress
 from ogive.arrays import Array
 from ogive.solvers.state_space.backward import run_smoother
 from ogive.solvers.state_space.forward import run_filter
+from ogive.solvers.state_space.relay import Turn, relay
 from ogive.solvers.state_space.system import System, Table
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.tiles import spans
-from ogive.threads import allowed_threads, one_thread
 
 MOST_KEPT_NUMBERS = 8_000_000  # tables up to this size are kept for the next pass
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Rows = Callable[[slice], Array]  # the data of a span of steps, with a column for each right-hand side
 
 
@@ -82,12 +77,13 @@ class Track:
         table = self.tables.get(span.start) or self.system.table(times, self.before(span))
         if len(table.planes) * len(self.times) <= MOST_KEPT_NUMBERS:
             self.tables[span.start] = table
-        readers = self.system.readers(times[noise == np.inf], self.target)
+        asked = times[noise == np.inf]
+        readers = self.system.readers(asked, self.target) if len(asked) else np.empty((0, self.system.width))
         return Stretch(self.system, table, noise, readers, data)
 
     def stretches(self, rows: Rows, chosen: Sequence[slice]) -> Iterator[tuple[slice, Stretch]]:
-        """Each is tabulated on a second core while the one before it is in use."""
-        made = in_order(lambda span: self.stretch(span, rows(span)), chosen, "conditioning", spare_cores=1)
+        """Each is tabulated while the one before it is in use."""
+        made = relay(lambda span, turn: self.stretch(span, rows(span)), chosen, "conditioning")
         return zip(chosen, made, strict=True)
 
     def prior(self, columns: int) -> Belief:
@@ -97,21 +93,50 @@ class Track:
         width = self.system.width
         return Belief(np.zeros((width * variances, width)), np.zeros((columns, width)))
 
+    def evidence_terms(self, rows: Rows, columns: int) -> tuple[float, Array]:
+        """The log determinant is infinite if rounding left a step without variance."""
+        belief = self.prior(columns)
+
+        def sums(span: slice, turn: Turn) -> tuple[float, Array]:
+            stretch = self.stretch(span, rows(span))
+            with turn(0):
+                stretch.forward(belief)
+            return float(np.log(stretch.variances).sum()), np.dot(stretch.values.T, stretch.values)
+
+        log_dets, grams = zip(*relay(sums, self.spans, "conditioning"), strict=True)
+        return sum(log_dets), sum(grams)
+
     def checkpoints(self, rows: Rows, columns: int, to_end: bool = False) -> list[Belief]:
         """The filter's belief at the start of each span, and if wanted at the end of the last."""
-        beliefs = [self.prior(columns)]
-        for _, stretch in self.stretches(rows, self.spans if to_end else self.spans[:-1]):
-            beliefs.append(beliefs[-1].copy())
-            stretch.forward(beliefs[-1])
-        return beliefs
+        belief = self.prior(columns)
+
+        def advance(span: slice, turn: Turn) -> Belief:
+            stretch = self.stretch(span, rows(span))
+            with turn(0):
+                stretch.forward(belief)
+                return belief.copy()
+
+        return [belief.copy(), *relay(advance, self.spans if to_end else self.spans[:-1], "conditioning")]
+
+    def walk_back(
+        self, rows: Rows, starts: Sequence[tuple[slice, Belief]], later: Belief
+    ) -> Iterator[tuple[slice, Stretch, Belief]]:
+        """Both passes over these spans, which come last first; and after each, what it and the later ones say."""
+        later = later.copy()
+
+        def smooth(start: tuple[slice, Belief], turn: Turn) -> tuple[slice, Stretch, Belief]:
+            span, belief = start
+            stretch = self.stretch(span, rows(span))
+            stretch.forward(belief.copy(), to_smooth=True)
+            with turn(0):
+                stretch.backward(later)
+                return span, stretch, later.copy()
+
+        return relay(smooth, starts, "smoothing")
 
     def smoothed(self, rows: Rows, columns: int, variances: bool = False) -> Iterator[tuple[slice, Stretch]]:
-        """Every stretch after both passes, the last one first."""
-        beliefs, later = self.checkpoints(rows, columns), self.nothing_later(columns, variances)
-        for span, stretch in self.stretches(rows, self.spans[::-1]):
-            stretch.forward(beliefs.pop(), to_smooth=True)
-            stretch.backward(later)
-            yield span, stretch
+        starts = list(zip(self.spans, self.checkpoints(rows, columns), strict=True))
+        return (done[:2] for done in self.walk_back(rows, starts[::-1], self.nothing_later(columns, variances)))
 
     def with_queries(self, span: slice, times: Array, target: Target) -> tuple["Track", Array]:
         """This span with queries at these sorted times, each after any observation there; and their steps."""
@@ -127,21 +152,3 @@ def no_data(span: slice) -> Array:
 def own(array: Array) -> Array:
     """Numba compiles afresh for each layout of an array, and for one that is read-only."""
     return np.require(array, float, "CAW")
-
-
-def in_order(
-    work: Callable[[Item], Result], items: Sequence[Item], task: str, spare_cores: int = 0
-) -> Iterator[Result]:
-    """`work` on each item, in threads that stay a few items ahead of the caller, who keeps `spare_cores`."""
-    if len(items) < 2:
-        yield from map(work, items)
-        return
-    workers = allowed_threads() - spare_cores
-    pending: deque[Future[Result]] = deque()
-    with one_thread(), ThreadPoolExecutor(max(workers, 1)) as pool:
-        for done, item in enumerate(items):
-            progress.report(task, done, len(items))
-            if workers:
-                ahead = items[done + len(pending) : done + min(workers, 8) + 2]
-                pending.extend(pool.submit(work, later) for later in ahead)
-            yield pending.popleft().result() if workers else work(item)
