@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 TOLERANCE = 0.02  # in log evidence, of which one standard error of a parameter is worth 0.5
 WARM_UP_TOLERANCE = 0.3
 CHEAP_ROWS = 250  # up to here, following every start costs next to nothing
+MOST_ROWS_TO_REVIVE = 2000
+CLOSE = 20.0  # the gain in log evidence that a few steps make up
 MOST_ADAPTATIONS = 3
 
 
@@ -72,8 +74,8 @@ class Learner:
     def learn(self) -> "GP":
         """Climbs on growing subsets of the rows, so that few steps are left to take on all of them."""
         with one_thread():
-            summit = None
-            for rows in self.objective.solver.warm_ups():
+            summit, subsets = None, self.objective.solver.warm_ups()
+            for rows in subsets if subsets and not self._starts_close() else []:
                 summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
             summit = self._stage(self.objective, summit, TOLERANCE)
         if not np.isfinite(summit.value):
@@ -89,10 +91,29 @@ class Learner:
         with one_thread():
             return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], TOLERANCE).point)
 
+    def _starts_close(self) -> bool:
+        """Whether this is a refit, from values that a subset of the rows could only make worse."""
+        if any(p.value is None or p.setting.prior is not None for p in self.gp.learned()):  # type: ignore[union-attr]
+            return False
+        self.objective.adapt(self.gp)
+        found = self.evaluate(self.priors.starts[0])
+        if found.information is None:
+            return False
+        return bool(found.gradient @ np.linalg.lstsq(found.information, found.gradient)[0] < 2 * CLOSE)
+
+    def _revived(self, free: Array) -> Array:
+        """Brings back lengths that ran far past the others: a subset can hide a column that all the rows need."""
+        lengths = np.array([p.name == "length" and p.column is not None for p in self.gp.learned()])
+        excess = np.where(lengths, free - self.priors.centers, 0.0)
+        usual = max(1.5, np.median(excess[lengths])) if lengths.any() else np.inf
+        return np.where(excess > usual + 1.5, self.priors.centers + usual, free)
+
     def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
         starts, (count, width) = self.priors.starts, objective.solver.x.shape
         first, others = (starts[0], starts[1:]) if earlier is None else (earlier.point, starts)
+        if earlier is not None and count <= MOST_ROWS_TO_REVIVE:
+            first = self._revived(first)
         if len(starts) == 1 or (width > 3 and earlier is not None):
             return self._climb(objective, first, tolerance)
         best = self._climb(

@@ -1,6 +1,6 @@
 """Maximises a smooth function of a few bounded parameters in few evaluations.
 
-Trust-region Newton steps on an information matrix, which secant (BFGS) updates from the last steps correct.
+Trust-region Newton steps on an information matrix, which the gradients along the way correct.
 """
 
 from collections.abc import Callable
@@ -11,8 +11,8 @@ import numpy as np
 from ogive.arrays import Array
 
 MOST_STEPS = 200
-LONGEST_STRIDE = 2.0
-SECANTS = 4
+LONGEST_STRIDES = (1.0, 2.0)  # of any one parameter: at first, and once steps have gone well
+MOST_CORRECTION = 3.3  # the factor by which the curvature may differ from the information
 
 
 @dataclass(frozen=True)
@@ -33,25 +33,30 @@ def maximise(
     evaluate: Callable[[Array], Evaluation], start: Array, bounds: Array, strides: Array, tolerance: float
 ) -> Summit:
     """Stops when another step promises less than `tolerance`. A value that is not finite counts as a fall."""
+
+    def in_strides(point: Array) -> Evaluation:
+        found = evaluate(point)
+        information = None if found.information is None else found.information * np.outer(strides, strides)
+        return Evaluation(found.value, found.gradient * strides, information)
+
     point = np.clip(start, *bounds)
-    here = evaluate(point)
-    radius = np.sqrt(len(point))
-    secants: list[tuple[Array, Array]] = []
+    here = in_strides(point)
+    curvature = _Secants() if here.information is None else _Corrected(len(point))
+    radius = usual = np.sqrt(len(point))
     for _ in range(MOST_STEPS):
         if not np.isfinite(here.value):
             break
-        gradient, curvature = here.gradient * strides, _curvature(here, strides, secants)
-        room = (bounds - point) / strides
-        step = _step(gradient, curvature, room, radius)
-        promise = gradient @ step - 0.5 * step @ curvature @ step
+        matrix, longest = curvature.at(here), np.clip(radius / usual, *LONGEST_STRIDES)
+        step = _step(here.gradient, matrix, np.clip((bounds - point) / strides, -longest, longest), radius)
+        promise = here.gradient @ step - 0.5 * step @ matrix @ step
         if promise < tolerance:
             # So small a step is safe to take unchecked, unless it is a long one along a flat direction.
             safe = promise > 0 and np.abs(step).max() < 0.3 and here.information is not None
             return Summit(point + step * strides * safe, here.value, True)
-        there = evaluate(point + step * strides)
+        there = in_strides(point + step * strides)
         gain = there.value - here.value if np.isfinite(there.value) else -np.inf
         if gain > -max(promise, 1.0):
-            secants.append((step, gradient - there.gradient * strides))
+            curvature.learn(step, here, there)
         length = np.linalg.norm(step)
         if gain < 0.2 * promise:
             radius = length * (0.5 if gain > -promise else 0.25)
@@ -62,30 +67,56 @@ def maximise(
     return Summit(point, here.value, False)
 
 
-def _curvature(here: Evaluation, strides: Array, secants: list[tuple[Array, Array]]) -> Array:
-    if here.information is not None:
-        curvature, secants = here.information * np.outer(strides, strides), secants[-SECANTS:]
-    elif secants and secants[-1][0] @ secants[-1][1] > 0:
-        step, change = secants[-1]
-        curvature = np.eye(len(strides)) * (step @ change) / (step @ step)
-    else:
-        curvature = np.eye(len(strides)) * max(np.abs(here.gradient * strides).max(), 1e-3)
-    for step, change in secants:
-        expected = curvature @ step
-        assumed, seen = step @ expected, step @ change
-        if assumed <= 0:
-            continue
+class _Corrected:
+    """The information plus an estimate of what it leaves out (Dennis, Gay and Welsch 1981)."""
+
+    def __init__(self, size: int) -> None:
+        self.correction = np.zeros((size, size))
+
+    def at(self, here: Evaluation) -> Array:
+        assert here.information is not None
+        sizes, axes = np.linalg.eigh(here.information)
+        roots = np.sqrt(np.maximum(np.abs(sizes), max(1e-9, 1e-15 * sizes[-1])))
+        shares, turns = np.linalg.eigh((axes / roots).T @ self.correction @ (axes / roots))
+        frame = (axes * roots) @ turns
+        return (frame * np.clip(1 + shares, 1 / MOST_CORRECTION, MOST_CORRECTION)) @ frame.T
+
+    def learn(self, step: Array, here: Evaluation, there: Evaluation) -> None:
+        assert here.information is not None and there.information is not None
+        expected = (here.information + there.information) @ step / 2
+        missing = here.gradient - there.gradient - expected
+        if assumed := step @ self.correction @ step:
+            self.correction *= min(1.0, abs(step @ missing / assumed))  # forgets what held only far away
+        if step @ expected > 0:
+            miss, along = missing - self.correction @ step, expected / (step @ expected)
+            self.correction += np.outer(miss, along) + np.outer(along, miss) - miss @ step * np.outer(along, along)
+
+
+class _Secants:
+    """BFGS, for objectives that give no information matrix."""
+
+    matrix: Array | None = None
+
+    def at(self, here: Evaluation) -> Array:
+        steepest = max(np.abs(here.gradient).max(), 1e-3)
+        return steepest * np.eye(len(here.gradient)) if self.matrix is None else self.matrix
+
+    def learn(self, step: Array, here: Evaluation, there: Evaluation) -> None:
+        change = here.gradient - there.gradient
+        seen = step @ change
+        matrix = seen / (step @ step) * np.eye(len(step)) if self.matrix is None and seen > 0 else self.at(here)
+        expected = matrix @ step
+        assumed = step @ expected
         if seen < 0.2 * assumed:  # Powell's damping keeps the matrix positive
             share = 0.8 * assumed / (assumed - seen)
             change = share * change + (1 - share) * expected
-        curvature = curvature + np.outer(change, change) / (step @ change) - np.outer(expected, expected) / assumed
-    return curvature
+        self.matrix = matrix + np.outer(change, change) / (step @ change) - np.outer(expected, expected) / assumed
 
 
 def _step(gradient: Array, curvature: Array, room: Array, radius: float) -> Array:
     """The best step in the trust region. Parameters that would leave their bounds stop there, one by one."""
     step = np.zeros(len(gradient))
-    low, high = np.maximum(room[0], -LONGEST_STRIDE), np.minimum(room[1], LONGEST_STRIDE)
+    low, high = room
     free = ~(((low > -1e-9) & (gradient < 0)) | ((high < 1e-9) & (gradient > 0)))
     while free.any():
         pull = gradient[free] - curvature[np.ix_(free, ~free)] @ step[~free]
