@@ -174,7 +174,8 @@ class Elementary(Named, Kernel):
         if name == self.amplitude:
             return Guess.around(survey.amplitude, 3.0, 1e6, survey.amplitude / 2**survey.twins)
         if name == "period":
-            peaks = survey.periods(columns[0])
+            hinted = all(p.value is not None for p in self.learned() if p.name == name)  # spares the periodogram
+            peaks = [survey.spread(columns[0])] if hinted else survey.periods(columns[0])
             bounds = (survey.spacing(columns[0]) / 2, 1e3 * survey.spread(columns[0]))
             return Guess(survey.spread(columns[0]), 3.0, bounds, tuple(peaks[survey.twins :] or peaks), 0.1)
         if role.is_distance:

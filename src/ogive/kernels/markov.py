@@ -156,16 +156,16 @@ class Chain(ABC):
     """dx = F x ds + noise, on a clock s. The states have the covariance I, and the first is the process.
 
     That holds because F, the `drift`, is antisymmetric but for its last entry, where the noise enters.
-    Its arrays are (size, size, steps).
     """
 
     drift: Array
+    mixing: Array  # (size, size, size)
     speed: float  # of the clock, per unit of time
     parameters: tuple[str, ...] = ()
 
     @abstractmethod
-    def fill_transitions(self, ticks: Array, out: Array) -> None:
-        """exp(F s) for each advance s of the clock."""
+    def modes(self, ticks: Array) -> Array:
+        """`size` functions of the clock's advance s, with which the transition exp(F s) is `mixing @ modes`."""
 
     def ticks(self, before: Array, after: Array) -> Array:
         ticks = after - before
@@ -176,7 +176,7 @@ class Chain(ABC):
         return self.speed
 
     def slope(self, name: str, ticks: Array, transitions: Array) -> Array:
-        """A longer scale slows the clock."""
+        """Of the transitions, which are (size, size, steps). A longer scale slows the clock."""
         slope = (-self.drift @ transitions.reshape(len(transitions), -1)).reshape(transitions.shape)
         slope *= ticks
         return slope
@@ -189,29 +189,29 @@ class Decay(Chain):
 
     def __init__(self, size: int, speed: float) -> None:
         self.speed = speed
-        self.drift, self._series = _matern_matrices(size)
+        self.drift, self.mixing = _matern_matrices(size)
 
     def ticks(self, before: Array, after: Array) -> Array:
         ticks = super().ticks(before, after)
         return np.minimum(ticks, FORGOTTEN, out=ticks)
 
-    def fill_transitions(self, ticks: Array, out: Array) -> None:
-        terms = np.empty(out.shape[1:])
-        np.exp(-ticks, out=terms[0])
-        for power in range(1, len(terms)):
-            np.multiply(terms[power - 1], ticks, out=terms[power])
-        np.matmul(self._series, terms, out=out.reshape(-1, len(ticks)))
+    def modes(self, ticks: Array) -> Array:
+        modes = np.empty((len(self.drift), len(ticks)))
+        np.exp(np.negative(ticks, out=modes[0]), out=modes[0])
+        for power in range(1, len(modes)):
+            np.multiply(modes[power - 1], ticks, out=modes[power])
+        return modes
 
 
 @cache
 def _matern_matrices(size: int) -> tuple[Array, Array]:
-    """F in Schwarz's form, and as columns the terms of exp(F s) = e⁻ˢ Σ (F + I)ᵏ sᵏ / k!, which end at size."""
+    """F in Schwarz's form, and the terms of exp(F s) = e⁻ˢ Σ (F + I)ᵏ sᵏ / k!, which end at size."""
     k = np.arange(size - 1, 0, -1)
     couplings = np.diag(np.sqrt((size**2 - k**2) / (4 * k**2 - 1)), 1)
     drift = couplings - couplings.T
     drift[-1, -1] = -size
-    powers = [np.linalg.matrix_power(drift + np.eye(size), k).ravel() / math.factorial(k) for k in range(size)]
-    return drift, np.column_stack(powers)
+    powers = [np.linalg.matrix_power(drift + np.eye(size), k) / math.factorial(k) for k in range(size)]
+    return drift, np.stack(powers, axis=-1)
 
 
 class Spring(Chain):
@@ -222,6 +222,7 @@ class Spring(Chain):
     def __init__(self, speed: float, quality: float) -> None:
         self.speed, self.damping = speed, 0.5 / quality
         self.drift = np.array([[0.0, 1.0], [-1.0, -2 * self.damping]])
+        self.mixing = np.array([[[1.0, self.damping], [0.0, 1.0]], [[0.0, -1.0], [1.0, -self.damping]]])
         self._ringing = (1 - self.damping) * (1 + self.damping)  # the square of the damped frequency
 
     def waves(self, ticks: Array) -> tuple[Array, Array]:
@@ -248,10 +249,8 @@ class Spring(Chain):
         slope[near] = _faded(self.damping * ticks) * ticks**3 * (1 / 3 - x * (1 / 30 - x * (1 / 840 - x / 45360)))
         return slope
 
-    def fill_transitions(self, ticks: Array, out: Array) -> None:
-        cosine, sine = self.waves(ticks)
-        pull = self.damping * sine
-        out[0, 0], out[0, 1], out[1, 0], out[1, 1] = cosine + pull, sine, -sine, cosine - pull
+    def modes(self, ticks: Array) -> Array:
+        return np.array(self.waves(ticks))
 
     def slope(self, name: str, ticks: Array, transitions: Array) -> Array:
         if name != "quality":
@@ -266,10 +265,11 @@ class LogTime(Chain):
     """A chain whose clock is the logarithm of the time since `start`, or until it (Lamperti 1962)."""
 
     def __init__(self, chain: Chain, start: float) -> None:
-        self.chain, self.start, self.drift, self.speed = chain, start, chain.drift, chain.speed
+        self.chain, self.start = chain, start
+        self.drift, self.mixing, self.speed = chain.drift, chain.mixing, chain.speed
 
-    def fill_transitions(self, ticks: Array, out: Array) -> None:
-        self.chain.fill_transitions(ticks, out)
+    def modes(self, ticks: Array) -> Array:
+        return self.chain.modes(ticks)
 
     def ticks(self, before: Array, after: Array) -> Array:
         nearer = np.maximum(before - self.start, self.start - after)  # not positive if the step meets the start

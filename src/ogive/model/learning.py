@@ -23,6 +23,7 @@ WARM_UP_TOLERANCE = 0.3
 CHEAP_ROWS = 250  # up to here, following every start costs next to nothing
 MOST_ROWS_TO_REVIVE = 2000
 CLOSE = 20.0  # the gain in log evidence that a few steps make up
+MOST_ROWS_TO_RESTART = 200_000  # beyond this, the subset before was itself large enough to show every scale
 MOST_ADAPTATIONS = 3
 
 
@@ -114,7 +115,7 @@ class Learner:
         first, others = (starts[0], starts[1:]) if earlier is None else (earlier.point, starts)
         if earlier is not None and count <= MOST_ROWS_TO_REVIVE:
             first = self._revived(first)
-        if len(starts) == 1 or (width > 3 and earlier is not None):
+        if len(starts) == 1 or (earlier is not None and (width > 3 or count > MOST_ROWS_TO_RESTART)):
             return self._climb(objective, first, tolerance)
         best = self._climb(
             objective, first, max(tolerance, WARM_UP_TOLERANCE) if count <= CHEAP_ROWS else tolerance

@@ -12,7 +12,7 @@ from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.factor import require_matrices
 from ogive.kernels.base import Kernel
 from ogive.solvers.prior import PriorCovariance
-from ogive.solvers.state_space.disturbances import simulate
+from ogive.solvers.state_space.motion import simulate
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.track import Belief, Rows, Track, no_data
 from ogive.solvers.target import Target

@@ -42,7 +42,7 @@ def score(track: Track, rows: Rows, columns: int, count: int, noise_slopes: Slop
 
     def sums(span: slice, turn: Turn) -> tuple[float, Array]:
         slopes = {place: slope[span] for place, slope in noise_slopes.items()}
-        table = system.table(track.times[span], track.before(span), slopes, count)
+        table = track.table(span, slopes, count)
         noise, data, results = own(track.noise[span]), own(rows(span)), []
         for queue, group in enumerate(groups):
             with turn(queue):

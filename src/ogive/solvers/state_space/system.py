@@ -9,12 +9,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.solvers.state_space.disturbances import fill_disturbances
-from ogive.solvers.state_space.terms import Term, expand, too_large
+from ogive.solvers.state_space.motion import fill_motion
+from ogive.solvers.state_space.terms import MOST_STATES, Term, expand, too_large
 from ogive.solvers.target import Target
 
 ROWS_WORTH_UNROLLING = 50_000  # from here a small state repays a filter compiled for its own size
-LONGEST_STRETCH = 16_000  # its planes still fit in the processor's cache
+LONGEST_STRETCH = 50_000  # with shorter ones the threads wait for each other's Python
 Slopes = dict[int, Array]  # by the place of a learned parameter
 
 
@@ -23,15 +23,17 @@ class TooLarge(OgiveError):
 
 
 class Table:
-    """What the compiled loops read: `planes` has a column for each step, and its first row is zero.
+    """What the compiled loops read: `planes` has a column for each step. Slopes that are zero share its first row.
 
     `rows[entry]` names the planes that hold an entry and, if they were asked for, its slope by each parameter.
-    The entries are the noise, each block's feature, each block's A and each block's Q.
+    The entries are the noise, each block's feature, each block's A and each block's Q (below the diagonal).
     """
 
     def __init__(self, entries: int, parameters: int, most_planes: int, steps: int) -> None:
         self.planes, self.rows = np.empty((most_planes, steps)), np.zeros((entries, 1 + parameters), np.intp)
-        self.planes[0], self._used = 0.0, 1
+        self._used = 0
+        if parameters:
+            self.room(0, None, (1,))[:] = 0.0
 
     def room(self, entry: int, place: int | None, shape: tuple[int, ...], copies: int = 1) -> Array:
         """Planes to fill with consecutive entries, or with their slopes. They may serve several blocks."""
@@ -47,9 +49,9 @@ class Table:
 
 class System:
     def __init__(self, kernel: Kernel, times: Array) -> None:
-        if reason := too_large(kernel):
-            raise TooLarge(f"the state_space solver cannot be used: {reason}")
         self.terms, self.origin = expand(kernel), float(times[len(times) // 2])
+        if sum(term.blocks * term.size for term in self.terms) > MOST_STATES:
+            raise TooLarge(f"the state_space solver cannot be used: {too_large(kernel)}")
         self.sizes = np.array([term.size for term in self.terms for _ in range(term.blocks)])
         self.width, self.entries = int(self.sizes.sum()), int(self.sizes @ self.sizes)
         self.cells = (self.width**2 + self.entries) // 2
@@ -69,14 +71,11 @@ class System:
     def work(self, lanes: int = 1) -> Array:
         return aligned(2 * self.entries + (2 + 2 * self.sizes[0]) * self.width, lanes)
 
-    def table(
-        self, times: Array, previous: float | None, noise_slopes: Slopes | None = None, count: int = 0
-    ) -> Table:
-        """The steps from `previous` through `times`, with the slopes by `count` parameters."""
+    def table(self, before: Array, times: Array, noise_slopes: Slopes | None = None, count: int = 0) -> Table:
+        """The steps from `before` to `times`, with the slopes by `count` parameters."""
         noise_slopes, blocks = noise_slopes or {}, len(self.sizes)
-        planes = 1 + len(noise_slopes) + sum(_most_planes(term, count > 0) for term in self.terms)
+        planes = (count > 0) + len(noise_slopes) + sum(_most_planes(term, count > 0) for term in self.terms)
         table = Table(1 + blocks + 2 * self.entries, count, planes, len(times))
-        before = np.concatenate([times[:1] if previous is None else [previous], times[:-1]])
         for place, slope in noise_slopes.items():
             table.room(0, place, (1,))[:] = slope
         feature, corner = 1, 1 + blocks
@@ -132,8 +131,10 @@ def _motion(term: Term, before: Array, times: Array, learning: bool, moves: Arra
     for j, (chain, places) in enumerate(chains):
         ticks, shape = chain.ticks(before, times), (*chain.drift.shape, len(times))
         transitions, disturbances = (moves, added) if len(chains) == 1 else (np.empty(shape), np.empty(shape))
-        chain.fill_transitions(ticks, transitions)
-        fill_disturbances(chain.drift, ticks, transitions, disturbances)
+        fill_motion(chain.drift, chain.mixing, ticks, chain.modes(ticks), transitions, disturbances)
+        if len(chains) > 1:
+            upper = np.triu_indices(len(transitions), 1)
+            disturbances[upper] = disturbances[upper[::-1]]
         if factors:  # I − (I − Q₁) ⊗ (I − Q₂), without the cancellation
             kept, whole = np.eye(len(total))[:, :, None] - total, np.eye(len(transitions))[:, :, None]
             disturbances = _kronecker(total, whole) + _kronecker(kept, disturbances)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count, product
 
 from ogive.arrays import Array
@@ -26,11 +27,11 @@ class Term:
     leaves: tuple[Leaf, ...]
     owner: int  # its position in `kernel.terms`
 
-    @property
+    @cached_property
     def blocks(self) -> int:
         return math.prod(leaf.form.basis.count for leaf in self.leaves)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return math.prod(len(leaf.form.chain.drift) for leaf in self.leaves if leaf.form.chain)
 

@@ -14,7 +14,7 @@ from ogive.arrays import Array
 from ogive.solvers.state_space.backward import run_smoother
 from ogive.solvers.state_space.forward import run_filter
 from ogive.solvers.state_space.relay import Turn, relay
-from ogive.solvers.state_space.system import System, Table
+from ogive.solvers.state_space.system import Slopes, System, Table
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.tiles import spans
 
@@ -69,12 +69,17 @@ class Track:
     def __post_init__(self) -> None:
         self.spans = self.spans or list(spans(len(self.times), self.system.stretch))
 
-    def before(self, span: slice) -> float | None:
-        return self.times[span.start - 1] if span.start else self.previous
+    def table(self, span: slice, noise_slopes: Slopes | None = None, count: int = 0) -> Table:
+        times = self.times[span]
+        if span.start:
+            before = self.times[span.start - 1 : span.stop - 1]
+        else:
+            before = np.concatenate([times[:1] if self.previous is None else [self.previous], times[:-1]])
+        return self.system.table(before, times, noise_slopes, count)
 
     def stretch(self, span: slice, data: Array) -> Stretch:
         times, noise = self.times[span], self.noise[span]
-        table = self.tables.get(span.start) or self.system.table(times, self.before(span))
+        table = self.tables.get(span.start) or self.table(span)
         if len(table.planes) * len(self.times) <= MOST_KEPT_NUMBERS:
             self.tables[span.start] = table
         asked = times[noise == np.inf]
@@ -101,7 +106,9 @@ class Track:
             stretch = self.stretch(span, rows(span))
             with turn(0):
                 stretch.forward(belief)
-            return float(np.log(stretch.variances).sum()), np.dot(stretch.values.T, stretch.values)
+            return float(np.log(stretch.variances, out=stretch.variances).sum()), np.dot(
+                stretch.values.T, stretch.values
+            )
 
         log_dets, grams = zip(*relay(sums, self.spans, "conditioning"), strict=True)
         return sum(log_dets), sum(grams)
@@ -142,7 +149,8 @@ class Track:
         """This span with queries at these sorted times, each after any observation there; and their steps."""
         places = np.searchsorted(self.times[span], times, side="right")
         merged, noise = np.insert(self.times[span], places, times), np.insert(self.noise[span], places, np.inf)
-        return Track(self.system, merged, noise, target, self.before(span)), places + np.arange(len(times))
+        previous = self.times[span.start - 1] if span.start else None
+        return Track(self.system, merged, noise, target, previous), places + np.arange(len(times))
 
 
 def no_data(span: slice) -> Array:

@@ -1,4 +1,4 @@
-"""The noise that drives a chain between two times: its covariance Q, and paths drawn with it. Compiled."""
+"""How a chain moves between two times, x ← A x + noise of covariance Q, and paths drawn that way. Compiled."""
 
 import math
 
@@ -11,11 +11,15 @@ from ogive.solvers.state_space.numbers import after, pointer
 
 TERMS = 20  # enough for ten digits wherever the series is used, up to the smoothest Matérn kernel
 SHORT = 1.2  # a step is short if its length times the fastest rate in the drift is below this
+BLOCK = 512  # steps that stay in the fastest cache
 
 
 @compiled
-def fill_disturbances(drift: Array, ticks: Array, transitions: Array, out: Array) -> None:
-    """Q = I − A Aᵀ. Over a short step that cancels to nothing, so there it is summed as a Taylor series."""
+def fill_motion(drift: Array, mixing: Array, ticks: Array, modes: Array, moves: Array, added: Array) -> None:
+    """A from a chain's modes, and the lower triangle of Q = I − A Aᵀ.
+
+    Over a short step that difference cancels to nothing, so there Q is summed as a Taylor series.
+    """
     size, fastest = len(drift), 1.0 - drift[-1, -1]
     series = np.zeros((size, size, TERMS))
     series[-1, -1, 0] = -2 * drift[-1, -1] / fastest
@@ -25,24 +29,28 @@ def fill_disturbances(drift: Array, ticks: Array, transitions: Array, out: Array
                 for k in range(size):
                     change = drift[r, k] * series[k, c, n - 1] + drift[c, k] * series[r, k, n - 1]
                     series[r, c, n] += change / (fastest * (n + 1))
-    for r in range(size):
-        for c in range(r + 1):
-            entry, terms = out[r, c], series[r, c]
-            for t in range(len(ticks)):
-                entry[t] = r == c
-            for k in range(size):
-                left, right = transitions[r, k], transitions[c, k]
-                for t in range(len(ticks)):
-                    entry[t] -= left[t] * right[t]
-            for t in range(len(ticks)):
-                step, total = min(ticks[t] * fastest, SHORT), 0.0
-                for n in range(TERMS):
-                    total = total * step + terms[TERMS - 1 - n]
-                short = 1.0 * (step < SHORT)  # a branch would keep this loop from being vectorised
-                entry[t] = short * step * total + (1 - short) * entry[t]
-            mirror = out[c, r]
-            for t in range(len(ticks) if c < r else 0):
-                mirror[t] = entry[t]
+    for first in range(0, len(ticks), BLOCK):
+        count, stride = min(BLOCK, len(ticks) - first), len(ticks)
+        tick, mode, moved = after(pointer(ticks), first), after(pointer(modes), first), after(pointer(moves), first)
+        for r in range(size):
+            for c in range(size):
+                entry = after(moved, (r * size + c) * stride)
+                for k in range(size):
+                    weight = mixing[r, c, k]
+                    for t in range(count):
+                        entry[t] = weight * mode[k * stride + t] + (entry[t] if k else 0.0)
+            for c in range(r + 1):
+                entry, terms = after(pointer(added), (r * size + c) * stride + first), series[r, c]
+                for k in range(size):
+                    left, right = after(moved, (r * size + k) * stride), after(moved, (c * size + k) * stride)
+                    for t in range(count):
+                        entry[t] = (entry[t] if k else 1.0 * (r == c)) - left[t] * right[t]
+                for t in range(count):
+                    step, total = min(tick[t] * fastest, SHORT), 0.0
+                    for n in range(TERMS):
+                        total = total * step + terms[TERMS - 1 - n]
+                    short = 1.0 * (step < SHORT)  # a branch would keep this loop from being vectorised
+                    entry[t] = short * step * total + (1 - short) * entry[t]
 
 
 @compiled
