@@ -5,8 +5,7 @@ BIN := .venv/bin
 
 demo: .venv/.ogive
 	mkdir -p out
-	$(BIN)/ogive fit examples/co2.csv --y co2 --model out/co2.ogive --plot out/co2.png \
-		--kernel "rbf + periodic(period=1y) * matern(nu=1.5) + matern(nu=1.5)"
+	$(BIN)/ogive forecast examples/co2.csv --y co2 --horizon 10y --plot out/co2.png --output out/co2.csv
 
 test: .venv/.test
 	$(BIN)/pytest -q

@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": ["OgiveError"],
     "tables": ["read_table"],
+    "forecasting.forecast": ["Forecast", "forecast"],
     "gaussian": ["Gaussian"],
     "kernels.base": ["Kernel"],
     "kernels.categorical": ["Categorical"],
@@ -52,6 +53,8 @@ __all__ = sorted(_HOME_OF)
 
 if TYPE_CHECKING:
     from ogive.errors import OgiveError as OgiveError
+    from ogive.forecasting.forecast import Forecast as Forecast
+    from ogive.forecasting.forecast import forecast as forecast
     from ogive.gaussian import Gaussian as Gaussian
     from ogive.kernels.base import Kernel as Kernel
     from ogive.kernels.categorical import Categorical as Categorical

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 
 import ogive
 from ogive.cli.fit import fit
+from ogive.cli.forecast import forecast
 from ogive.cli.predict import predict
 from ogive.cli.terminal import say
 from ogive.errors import OgiveError
@@ -70,3 +71,4 @@ def _ogive(
 
 app.command()(fit)
 app.command()(predict)
+app.command()(forecast)

@@ -1,0 +1,101 @@
+"""`ogive forecast`: from a series to its future."""
+
+import re
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.reading import File, Output, Target, reads_a_table, rows_numbered
+from ogive.cli.terminal import progress_bar, say, show_json
+from ogive.errors import OgiveError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.tables import ReadOptions
+
+_TIME = re.compile(r"^t$|time|date|year|quarter|month|week|day|hour|step|period|epoch", re.IGNORECASE)
+
+
+@reads_a_table
+def forecast(
+    reading: "ReadOptions",
+    file: File,
+    y: Target,
+    horizon: Annotated[
+        str,
+        Option(
+            "--horizon",
+            metavar="LENGTH",
+            help="Such as 10y, 18mo, 48h or 24steps. A bare number counts steps on dates, and otherwise "
+            "the column's own units.",
+        ),
+    ],
+    x: Annotated[
+        str | None, Option("--x", "-x", metavar="TIME", help="The column of times. Default: the one with dates.")
+    ] = None,
+    output: Output = None,
+    level: Annotated[float, Option(metavar="P", help="The probability between lower and upper.")] = 0.95,
+    backtest: Annotated[bool, Option(help="Replay the past, beside a seasonal naive forecast.")] = True,
+    y_sd: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's error bar.")] = None,
+    kernel: Annotated[str | None, Option(metavar="EXPR", help="As in ogive fit. Default: choose one.")] = None,
+    likelihood: Annotated[str | None, Option(metavar="NAME", help="As in ogive fit.")] = None,
+    transform: Annotated[str | None, Option(metavar="NAME", help="log, logit or none. Default: choose.")] = None,
+    model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
+    plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the forecast, as .png, .svg or .pdf.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the forecast and its summary as JSON.")] = False,
+) -> None:
+    """Forecast a series on its own calendar: the time, then mean, sd, lower, upper."""
+    import ogive as og
+    from ogive.forecasting.horizon import Horizon
+    from ogive.tables import beside, read_dataset, write_table
+
+    if not 0 < level < 1:
+        raise OgiveError(f"--level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
+    Horizon.of(horizon)
+    output = None if output == "-" else output
+    check_outputs([output, model, plot], inputs=[file])
+    check_picture(plot)
+    data = read_dataset(file, y, [x] if x else (), reading, y_sd=y_sd)
+    time = _time_column(data.x, named=bool(x))
+    say(
+        data.account
+        if data.x.shape[1] == 1
+        else f"{data.account.splitlines()[0]}\nUsing {time!r} alone, as the time."
+    )
+    pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
+    with progress_bar(), rows_numbered(data.x):
+        found = og.forecast(
+            data.x[[time]], data.y, horizon, y_sd=data.error_bars("y_sd"), backtest=backtest, **pinned
+        )
+        summary = found.summary(level)
+    table = beside(found.times.to_frame(index=False), found.to_frame(level))
+    if not json:
+        say(summary)
+    if model:
+        recipe = data.recipe | {"inputs": {time: data.recipe["inputs"][time]}}
+        found.posterior.save(model, notes={**found.posterior.notes, "table": recipe})
+        say(f"Saved the model to {model}.")
+    if plot:
+        from ogive.figures import save
+
+        save(found.figures(level), plot, columns=1)
+        say(f"Drew {plot}.")
+    if output or not json:
+        write_table(table, output)
+    if json:
+        show_json({"forecast": table.to_dict("records")} | summary.to_dict())
+
+
+def _time_column(inputs: "pd.DataFrame", named: bool) -> str:
+    usable = [name for name in inputs if inputs[name].dtype.kind in "Miuf"]
+    dated = [name for name in usable if inputs[name].dtype.kind == "M"]
+    timely = [name for name in usable if _TIME.search(name)]
+    # Of a year, a month and a decimal year, only the last tells the rows apart.
+    telling = [name for name in timely if inputs[name].is_unique]
+    for names in (usable if inputs.shape[1] == 1 else [],) + (() if named else (dated, timely, telling)):
+        if len(names) == 1:
+            return str(names[0])
+    listed = ", ".join(repr(name) for name in list(inputs)[:12])
+    raise OgiveError(f"found no single column of times among {listed}; name one of dates or numbers with --x")

@@ -1,0 +1,1 @@
+"""Forecasts on the data's own calendar, with a backtest."""

@@ -1,0 +1,95 @@
+"""From a series to its future in one call."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.errors import OgiveError
+from ogive.forecasting.backtest import Backtest
+from ogive.forecasting.backtest import backtest as replay
+from ogive.forecasting.calendar import Future, future_of
+from ogive.forecasting.horizon import Horizon
+from ogive.likelihoods.prediction import Prediction
+from ogive.model.data import Data
+from ogive.model.gaps import data_without_gaps
+from ogive.model.posterior import Posterior
+from ogive.model.summary import Summary
+from ogive.selection.fit import fit
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
+
+
+class Forecast(Prediction):
+    """A prediction of new observations at `times`, with the `posterior` that made it and its `backtest`."""
+
+    def __init__(self, posterior: Posterior, future: Future, backtest: Backtest | None) -> None:
+        field = posterior.inputs.fields[0]
+        times = pd.Index(field.decode(future.positions), name=field.name)
+        super().__init__(posterior.predictive(future.positions[:, None]), index=times)
+        self.posterior, self.backtest, self.times = posterior, backtest, times
+        self.positions, self.calendar = future.positions, future.calendar
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The model, and how it did in the past. `.to_dict()` gives the same as data."""
+        model, data = self.posterior.summary(), self.posterior.data
+        lines = [f"Forecast: {len(self):,} step{'s' * (len(self) > 1)}, {self.calendar}."]
+        if len(np.unique(data.x[:, 0])) < 0.75 * len(data):
+            lines.append("Many rows share a time. They were taken as repeated readings of one series.")
+        lines.append(self.backtest.describe(level) if self.backtest else "There is no backtest.")
+        tested = self.backtest.to_dict(level) if self.backtest else None
+        summary = Summary("\n".join([model, "", *lines]))
+        summary.facts = {"calendar": self.calendar, "level": level, "backtest": tested, "model": model.to_dict()}
+        return summary
+
+    def figures(self, level: float = 0.95) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.forecasting.pictures import describe
+
+        return describe(self, level)
+
+    def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> Any:
+        """The forecast, and below it the backtest. Given `ax`, it draws the forecast alone."""
+        from ogive import figures
+
+        panels = self.figures(level)
+        return figures.draw(panels[0], ax) if ax is not None or len(panels) == 1 else figures.draw_panels(panels, 1)
+
+    def __repr__(self) -> str:
+        return f"Forecast({len(self):,} steps, {self.calendar}, up to {self.times[-1]})"
+
+
+def forecast(
+    x: Any, y: Any = None, horizon: Any = None, *, y_sd: Any = None, backtest: bool = True, **pinned: Any
+) -> Forecast:
+    """Forecasts y over the times x, or with `forecast(series, horizon=...)` a pandas series over its index.
+
+    The horizon is a duration ("10y", "48h"), a count ("24steps"), or a bare number: steps on dates, and
+    otherwise a distance in the column's own units. Other keywords pin parts of the model, as in `og.fit`.
+    """
+    if horizon is None:
+        raise OgiveError(
+            'say how far to look, as in og.forecast(times, y, "10y") or og.forecast(series, horizon="10y")'
+        )
+    if y is None:
+        x, y = x.index if isinstance(x, pd.Series) else np.arange(len(x)), x
+    if pinned.get("exposure") is not None:
+        raise OgiveError("a forecast cannot know future exposures; use og.fit, and give them to post.predict")
+    data = data_without_gaps(x, y, y_sd)
+    fields = data.inputs.fields
+    if len(fields) > 1 or fields[0].kind == "category":
+        found = f"{len(fields)} columns" if len(fields) > 1 else f"text in {fields[0].name!r}"
+        raise OgiveError(f"a forecast needs one column of dates or numbers, got {found}; for a table use og.fit")
+    future = future_of(data, Horizon.of(horizon))
+    pinned = {"classify": False} | pinned
+    post = fit(x, y, y_sd, **pinned)
+    # The past alone must not choose a scale on which later rows cannot be.
+    scale = {"transform": "none"} if data.y.min() <= 0 and pinned.get("transform") is None else {}
+
+    def refit(past: Data) -> Posterior:
+        return fit(data.inputs.restore(past.x), past.y, past.y_sd, **pinned | scale)
+
+    return Forecast(post, future, replay(post, future.positions[-1] - data.x.max(), refit) if backtest else None)

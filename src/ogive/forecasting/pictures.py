@@ -1,0 +1,64 @@
+"""A forecast and its backtest, as plain data."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
+from ogive.likelihoods.prediction import Prediction
+from ogive.model.data import Data
+from ogive.model.pictures import axis_of
+from ogive.selection.timeline import Timeline
+
+if TYPE_CHECKING:
+    from ogive.forecasting.forecast import Forecast
+
+HORIZONS_SHOWN = 6  # of history
+FEWEST_ROWS_SHOWN = 60
+
+
+def describe(forecast: "Forecast", level: float) -> list[Figure]:
+    data, ahead = forecast.posterior.data, forecast.positions
+    times = np.sort(data.x[:, 0])
+    axes = {"x": axis_of(data.inputs.fields[0]), "y": Axis(data.target)}
+    start = min(times[-1] - HORIZONS_SHOWN * (ahead[-1] - times[-1]), times[-FEWEST_ROWS_SHOWN:][0])
+    layers = [Rule(x=times[-1]), _history(data, start), *_fan(ahead, forecast, level)]
+    figures = [Figure(layers, title=f"Forecast of {data.target}, {forecast.calendar}", **axes)]
+    if tested := forecast.backtest:
+        last = tested.replays[-1]
+        before = times[times < last.times[0]]
+        layers = [
+            Rule(x=before[-1]),
+            *_fan(last.times, last.prediction, level),
+            Line(last.times, last.naive, label=tested.rival, role="accent", dashed=True),
+            _history(data, min(before[-1] - tested.reach, before[-FEWEST_ROWS_SHOWN // 3 :][0])),
+        ]
+        title = (
+            f"Backtest: mean absolute error {tested.mae:.3g}, against {tested.naive_mae:.3g} for a naive forecast"
+        )
+        figures.append(Figure(layers, title=title, **axes))
+    return figures
+
+
+def _history(data: Data, start: float) -> Layer:
+    rows = np.flatnonzero(data.x[:, 0] >= start)
+    rows = rows[np.argsort(data.x[rows, 0], kind="stable")]
+    times, values, line = data.x[rows, 0], data.y[rows], Timeline.of(data)
+    if not line.is_even or line.count < len(data):
+        return Points(times, values, label="data")
+    breaks = np.flatnonzero(np.diff(times) > 4.5 * line.step) + 1
+    return Line(
+        np.insert(times, breaks, times[breaks]), np.insert(values, breaks, np.nan), label="data", role="data"
+    )
+
+
+def _fan(times: Array, prediction: Prediction, level: float) -> list[Layer]:
+    lower, upper = prediction.interval(level)
+    if len(times) < 4:
+        return [Points(times, prediction.mean, lower=lower, upper=upper, role="mean", label="forecast")]
+    return [
+        Band(times, lower, upper, label=f"{100 * level:g}% interval"),
+        *([Band(times, *prediction.interval(0.5), label="50% interval")] if level > 0.5 else []),
+        Line(times, prediction.mean, label="forecast"),
+    ]

@@ -1,0 +1,124 @@
+"""Sums of named terms, fitted to one column and scored by their evidence."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.algebra import add_up
+from ogive.kernels.base import Kernel
+from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.model.data import Data
+from ogive.model.gp import GP
+from ogive.model.latent import Latent
+from ogive.model.learning import Learner
+from ogive.model.newton import Evaluation, maximise
+from ogive.solvers.state_space.terms import objection, state_size
+
+Terms: TypeAlias = dict[str, Kernel]
+
+TOLERANCE = 0.05
+MOST_DENSE_ROWS = 450  # a search repays loading the linear-time solver sooner than one fit does
+RUNS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    names: tuple[str, ...]
+    gp: GP
+    data: Data  # all the rows, though it may have been scored on fewer
+    score: float = -math.inf  # the log evidence, with the parameters integrated out by Laplace's method
+    fit: float = -math.inf  # the log evidence at the best parameters, on the model's own scale
+
+    @property
+    def terms(self) -> Terms:
+        return dict(zip(self.names, self.gp.kernel.terms, strict=False))
+
+    def without(self, *names: str) -> Terms:
+        return {name: term for name, term in self.terms.items() if name not in names}
+
+    @cached_property
+    def latent(self) -> Latent:
+        return on_fast_solver(self.gp, self.data).condition(self.data).conditioned.processes[0]
+
+    @cached_property
+    def pulls(self) -> Array:
+        """S⁻¹(y − mean): the evidence rises for any new term that is correlated with this."""
+        return self.latent.factor.solve(self.latent.design.columns) @ self.latent.weights.residual
+
+
+def on_fast_solver(gp: GP, data: Data) -> GP:
+    if gp.solver != "auto" or len(data) <= MOST_DENSE_ROWS or objection(gp.kernel, data.x):
+        return gp
+    return gp.replaced(solver="state_space") if state_size(gp.kernel) < len(data) / 8 else gp
+
+
+def sample_of(data: Data, count: int) -> Data:
+    """Runs of neighbouring rows, which show the short scales, and as many rows again from all over."""
+    if len(data) <= 1.5 * count:
+        return data
+    length = count // (2 * RUNS)
+    runs = np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)
+    scattered = np.random.default_rng(0).choice(len(data), count // 2, replace=False)
+    return data.take(np.lexsort((data.y, data.x[:, 0]))[np.union1d(runs, scattered)])
+
+
+class Judge:
+    """Scores models of the data on at most about `rows` of its rows."""
+
+    def __init__(self, data: Data, rows: int) -> None:
+        self.data, self.sample = data, sample_of(data, rows)
+
+    def _model(self, like: GP, terms: Terms) -> GP:
+        return like.replaced(kernel=add_up(list(terms.values()))).bound_to(self.data)
+
+    def glance(self, like: GP, terms: Terms) -> float:
+        """The evidence at the terms' present values, to compare with a candidate's `fit`."""
+        gp = self._model(like, terms)
+        try:
+            return on_fast_solver(gp, self.sample).objective(self.sample).value(gp)
+        except OgiveError:
+            return -math.inf
+
+    def fit(self, like: GP, terms: Terms) -> Candidate:
+        """Learns from the present values. `like` supplies all but the kernel.
+
+        A model that the solver or the data rule out scores minus infinity.
+        """
+        unfitted = Candidate(tuple(terms), self._model(like, terms), self.data)
+        gp = unfitted.gp
+        try:
+            objective = on_fast_solver(gp, self.sample).objective(self.sample)
+            if not gp.learned():
+                value = objective.value(gp)
+                return replace(unfitted, score=value + self._jacobian(gp), fit=value)
+            learner = Learner(gp, objective)
+            point, top = _climb(learner)
+        except OgiveError:
+            return unfitted
+        if not np.isfinite(top.value) or top.information is None:
+            return unfitted
+        curvatures = np.linalg.slogdet(top.information / (2 * math.pi))[1]
+        fit = top.value - learner.priors.log_density(point)[0]
+        return replace(
+            unfitted, gp=gp.with_free(point), score=top.value - curvatures / 2 + self._jacobian(gp), fit=fit
+        )
+
+    def _jacobian(self, gp: GP) -> float:
+        return float(TRANSFORMS[gp.transform].log_slope(self.sample.y).sum()) if gp.transform else 0.0
+
+
+def _climb(learner: Learner) -> tuple[Array, Evaluation]:
+    visited, priors = [], learner.priors
+
+    def evaluate(free: Array) -> Evaluation:
+        visited.append(learner.evaluate(free))
+        return visited[-1]
+
+    learner.objective.adapt(learner.gp.with_free(priors.starts[0]))
+    summit = maximise(evaluate, priors.starts[0], priors.bounds, priors.strides, TOLERANCE)
+    return summit.point, max(visited, key=lambda one: one.value if np.isfinite(one.value) else -math.inf)

@@ -1,0 +1,97 @@
+"""Cheap signs of a cycle: peaks that stand out from their own part of the periodogram."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.selection.timeline import Timeline
+
+OVERSAMPLING = 8
+MOST_CYCLES = 131_072
+FEWEST_CYCLES = 2.5
+MOST_HARMONICS = 24
+CHEAP_HARMONICS = 6
+
+
+class Periodogram:
+    """Frequencies count cycles over the span. Where there is no cycle, `excess` is exponential with mean 1."""
+
+    def __init__(self, line: Timeline, times: Array, values: Array) -> None:
+        from scipy.fft import next_fast_len, rfft
+
+        self.line, position = line, (times - line.start) / line.span
+        self.top = min(line.span / line.finest / 2, MOST_CYCLES)
+        values = values - np.polynomial.Legendre.fit(position, values, 2)(position)
+        # Spread over a fine grid, scattered rows cost one FFT (Press and Rybicki 1989).
+        cells = next_fast_len(math.ceil(8 * self.top), real=True)
+        cell, part = np.divmod(position * cells, 1)
+        grid = np.bincount(cell.astype(int), values * (1 - part), cells + 2)
+        grid += np.bincount(cell.astype(int) + 1, values * part, cells + 2)
+        self.cycles = np.arange(int(OVERSAMPLING * self.top) + 1) / OVERSAMPLING
+        self.power = np.abs(rfft(grid, OVERSAMPLING * cells)[: len(self.cycles)]) ** 2 + 1e-300
+        knots = np.geomspace(1, self.top, 2 + int(3 * math.log(self.top)))
+        reach = np.maximum(1.5, 1 + 12 / knots).clip(max=4.0)
+        levels = np.median(self._around(knots, reach), axis=1) - math.log(math.log(2))
+        self.excess = self.power / np.exp(np.interp(np.log(self.cycles.clip(1)), np.log(knots), levels))
+
+    def _around(self, centres: Array, reach: Array | float) -> Array:
+        """Log powers at even ratios on both sides of each centre, whose median follows any power law."""
+        cycles = centres[:, None] * np.reshape(reach, (-1, 1)) ** np.linspace(-1, 1, 201)
+        mirrored = np.abs(self.top - np.abs(self.top - cycles))
+        return np.log(self.power[(OVERSAMPLING * mirrored).astype(int).clip(OVERSAMPLING, len(self.power) - 1)])
+
+    def _harmonics_of(self, periods: Sequence[float], cycles: Array, within: float) -> Array:
+        near = np.zeros(len(cycles), bool)
+        for base in self.line.span / np.array(periods):
+            multiple = np.round(cycles / base).clip(1, MOST_HARMONICS)
+            near |= np.abs(cycles - multiple * base) < within
+        return near
+
+    def harmonics(self, period: float, known: Sequence[float] = ()) -> tuple[int, float]:
+        """How many harmonics of a period are worth having, and roughly their log Bayes factor."""
+        base = self.line.span / period
+        possible = int(np.clip(self.top / base + 0.05, 1, MOST_HARMONICS))
+        cycles = base * np.arange(1, possible + 1)
+        excess = np.interp(cycles, self.cycles, self.excess)
+        # Each has a prior variance that is, with equal chances, small or large beside the background's.
+        ratios = np.array([[0.3], [3.0], [30.0]])
+        gains = np.logaddexp.reduce(excess * ratios / (1 + ratios) - np.log1p(ratios)) - math.log(len(ratios))
+        shorter = [other for other in known if other < period]
+        totals = np.cumsum(np.where(self._harmonics_of(shorter, cycles, 0.5), 0.0, gains))
+        useful = int(np.argmax(totals - 0.5 * np.arange(possible))) + 1
+        few_rows = self.line.count < 1000 or possible <= CHEAP_HARMONICS
+        return min(possible, max(useful + 1, CHEAP_HARMONICS * few_rows)), float(totals.max())
+
+    def line_peak(self, known: Sequence[float]) -> tuple[float, float]:
+        """The period of the sharp peak that stands out most, and by how much it exceeds the highest by chance."""
+        open_to = (self.cycles >= FEWEST_CYCLES) & (self.cycles <= self.top - 0.5)
+        excess = self.excess * (open_to & ~self._harmonics_of(known, self.cycles, 1.0))
+        if not excess.any():
+            return self.line.span, -math.inf
+        chance = math.log(self.top)
+        # Of the clear peaks take the strongest, since the others may be its harmonics or its aliases.
+        clear = excess >= min(excess.max(), 2 * chance + 3)
+        best = int(np.argmax(self.power * clear))
+        return self.line.span / self.cycles[best], float(excess[best] - chance)
+
+    def fundamental(self, period: float) -> float:
+        """The period, or a small multiple of it that has a clear peak too."""
+        for multiple in (4, 3, 2):
+            cycles = self.line.span / period / multiple
+            if cycles >= FEWEST_CYCLES and np.interp(cycles, self.cycles, self.excess) > 8:
+                return period * multiple
+        return period
+
+    def broad_peak(self) -> tuple[float, float]:
+        """The period of the hump that rises most above both its flanks, and its height in standard errors."""
+        if self.top < 16:
+            return self.line.span, -math.inf
+        centres = np.geomspace(5, self.top / 2, int(8 * math.log(self.top)))
+        below, middle, above = (self._around(centres * ratio, 1.3).mean(axis=1) for ratio in (0.45, 1, 2.2))
+        rise = middle - np.maximum(below, above)
+        # A log power has variance π²/6, and the middle and lower bands hold 0.53 and 0.24 frequencies per cycle.
+        scores = rise / np.sqrt(np.pi**2 / 6 * (1 / 0.53 + 1 / 0.24) / centres.clip(max=100))
+        best = int(np.argmax(scores))
+        return self.line.span / centres[best], float(scores[best])

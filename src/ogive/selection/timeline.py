@@ -1,0 +1,65 @@
+"""How the rows of one input column are laid out, and which cycles that suggests."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.kernels.durations import DAYS_IN, Duration
+from ogive.model.data import Data
+from ogive.model.inputs import Field
+
+CALENDAR = {"daily": DAYS_IN["d"], "weekly": DAYS_IN["w"], "yearly": DAYS_IN["y"]}
+# Rows in a cycle, where quarters, months, weeks, days, hours or half hours are written as plain numbers.
+USUAL_CYCLES = (4, 5, 7, 12, 24, 48, DAYS_IN["y"] / 7, 168, 336, DAYS_IN["y"])
+FEWEST_CYCLES = 1.9
+
+
+@dataclass(frozen=True)
+class Timeline:
+    field: Field
+    start: float
+    span: float
+    count: int  # of distinct values
+    step: float  # the usual gap between them
+    finest: float  # a gap that a good share of them do not exceed
+    is_even: bool  # whether they keep to a grid, apart from gaps
+
+    @classmethod
+    def of(cls, data: Data) -> "Timeline":
+        times = np.unique(data.x[:, 0])
+        gaps = np.diff(times) if len(times) > 1 else np.ones(1)
+        span, step = float(gaps.sum()), float(np.quantile(gaps, 0.5, method="lower"))
+        steps = np.maximum(np.round(gaps / step), 1)
+        is_even = bool(np.mean(np.abs(gaps / step - 1) < 0.11) > 0.7)
+        if is_even:
+            step = float(gaps[steps == 1].mean())  # months differ in length
+            step = span / np.maximum(np.round(gaps / step), 1).sum()
+        finest = step if is_even else max(float(np.quantile(gaps, 0.25)), span / len(times) / 8)
+        return cls(data.inputs.fields[0], float(times[0]), span, len(times), step, finest, is_even)
+
+    @property
+    def is_series(self) -> bool:
+        return self.is_even or self.field.kind != "number"
+
+    def length(self, value: float) -> float:
+        """As kernels on this column take it."""
+        return float(value) if self.field.kind == "number" else Duration(value)
+
+    def shows(self, period: float) -> bool:
+        """Whether a cycle is both sampled often enough and repeated."""
+        return 2.5 * self.finest < period < (self.span + self.step) / FEWEST_CYCLES
+
+    def calendar(self) -> dict[str, float]:
+        cycles = CALENDAR if self.field.kind != "number" else {}
+        return {name: period for name, period in cycles.items() if self.shows(period)}
+
+    def usual_periods(self) -> list[float]:
+        counts = USUAL_CYCLES if self.is_even and self.field.kind == "number" else ()
+        return [count * self.step for count in counts if self.shows(count * self.step)]
+
+    def place(self, value: float) -> str:
+        """A position, in words."""
+        if self.field.kind != "date":
+            digits = np.log10(max(abs(value) / self.finest, 1))
+            return f"{self.field.name} = {self.length(value):.{int(digits) + 2}g}"
+        return self.field.decode(np.array([value]))[0].strftime("%Y-%m-%d" + (" %H:%M" if self.step < 1 else ""))
