@@ -137,7 +137,7 @@ class Learner:
                 start,
                 self.priors.bounds,
                 self.priors.strides,
-                tolerance,
+                max(tolerance, objective.solver.resolution),
             )
             start = summit.point
             if not remaining or not objective.adapt(self.gp.with_free(start)):

@@ -102,6 +102,7 @@ class Solver(ABC):
     """A method, bound to the observed inputs. It keeps what all parameter values share."""
 
     name: ClassVar[str]
+    resolution = 0.0  # a gain in log evidence that is lost in the method's own error, so learning need not chase it
 
     def __init__(self, x: Array) -> None:
         self.x = x

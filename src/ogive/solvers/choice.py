@@ -19,6 +19,7 @@ _LATENT_HOMES = _HOMES | {"vecchia": ("ogive.solvers.vecchia.latent", "LatentVec
 # Rough seconds on two cores. They only have to place the point where one solver overtakes another.
 NUMBA_SECONDS = 0.6
 EVALUATIONS = 15  # of the evidence and its gradient, in a fit
+MOST_DENSE_ROWS = 5000  # a dense fit takes about a quarter of a minute here, and eight times that on twice the rows
 
 
 def check_solver_name(name: str) -> str:
@@ -50,4 +51,4 @@ def _automatic(kernel: Kernel, x: Array) -> str:
         step_seconds = 3e-7 + 3e-9 * terms.state_size(kernel) ** 2
         if NUMBA_SECONDS + EVALUATIONS * count * step_seconds < dense_seconds:
             return "state_space"
-    return "dense"
+    return "dense" if count <= MOST_DENSE_ROWS else "vecchia"

@@ -12,6 +12,7 @@ from ogive.arrays import Array
 from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
+from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.pairs import Aligned
@@ -48,6 +49,8 @@ def _expand(kernel: Kernel, x: Array) -> list[tuple[float, list[Space]]]:
     """The kernel as a sum of products: the variance of each, and the spaces of its factors."""
     if isinstance(kernel, Sum):
         return [term for part in kernel.parts for term in _expand(part, x)]
+    if isinstance(kernel, Changepoint):
+        return [term for side in kernel.sides for term in _expand(side, x)]
     if isinstance(kernel, Product):
         return [
             (math.prod(size for size, _ in factors), [space for _, parts in factors for space in parts])

@@ -85,24 +85,25 @@ class Errors:
         )
         self.points = points
         self.part, self.target = predictor.split(target)
-        neighbours, weights = np.empty((count, kriging.count), np.int32), np.empty((count, kriging.count))
+        strongest = np.empty((count, kriging.count), np.int32)
         self.variances, self.trend_root = np.empty(count), np.empty((count, predictor.trend.root.shape[1]))
 
-        def work(span: slice) -> None:
-            neighbours[span], weights[span], self.variances[span] = kriging(points[span], self.part, self.target)
-            self.trend_root[span] = predictor.trend_error(points[span], target, neighbours[span], weights[span])
+        def work(span: slice) -> csr_array:
+            neighbours, weights, self.variances[span] = kriging(points[span], self.part, self.target)
+            self.trend_root[span] = predictor.trend_error(points[span], target, neighbours, weights)
+            ranks = np.argsort(-np.abs(weights), axis=1, kind="stable")[:, : kriging.count]
+            strongest[span] = np.take_along_axis(neighbours, ranks, axis=1)
+            some = sparse_rows(weights, neighbours, len(kriging.rows.x))
+            some.eliminate_zeros()
+            return some
 
-        for_each(work, count, span_for(kriging.count), "predicting")
+        weights = vstack(list(in_parallel(work, count, span_for(kriging.count), "predicting")), "csr")
         is_used = np.zeros(len(kriging.rows.x) + 1, bool)
-        is_used[neighbours] = True
+        is_used[weights.indices] = is_used[strongest] = True
         used = np.flatnonzero(is_used[:-1])
         self.observed = NoisyRows(kriging.rows.kernel, kriging.rows.x[used], kriging.rows.noise[used])
-        self.neighbours = np.where(
-            neighbours == MISSING, MISSING, np.cumsum(is_used, dtype=np.int32)[neighbours] - 1
-        )
-        self.contrasts = hstack(
-            [-sparse_rows(weights, self.neighbours, len(used)), eye_array(count).tocsr()], "csr"
-        )
+        self.neighbours = np.where(strongest == MISSING, MISSING, np.cumsum(is_used, dtype=np.int32)[strongest] - 1)
+        self.contrasts = hstack([-weights[:, used], eye_array(count).tocsr()], "csr")
         # A chain of neighbours has one kernel, so it cannot hold a derivative or a single term as well.
         self.can_chain = target.derivative is None and self.part.terms == self.observed.kernel.terms
         self.is_exact = not self.can_chain or len(used) + count <= MOST_EXACT

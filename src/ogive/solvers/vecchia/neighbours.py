@@ -10,8 +10,9 @@ from ogive.solvers.vecchia.parallel import for_each
 from ogive.solvers.vecchia.tree import MISSING, build_tree, search
 
 THINNING = 4
-FAR_SHARE = 1 / 3
+FAR_SHARE = 1 / 4
 MOST_FAR = 48
+LOCAL_ROWS = 16
 
 
 class NeighbourSearch:
@@ -60,6 +61,14 @@ class NeighbourSearch:
         each = min(int(FAR_SHARE * count), MOST_FAR) // max(len(limits), 1)
         levels = [(n, count - each * len(limits)), *((limit, each) for limit in limits if each)]
         return self._find(points, [(np.full(len(points), limit), share) for limit, share in levels])
+
+    def in_gap(self, points: Array) -> Array:
+        """Whether each point is farther from the nearest row than that row is from a good many others."""
+        space, tree, limits = self._spaces[-1], self._trees[-1], np.full(len(points), len(self.x))
+        anywhere = np.full(len(points), -1.0)
+        nearest, distance = search(tree, np.ascontiguousarray(space(points)), limits, anywhere, 1)
+        shore = np.ascontiguousarray(space(self.x[self.order[nearest[:, 0]]]))
+        return distance > search(tree, shore, limits, anywhere, LOCAL_ROWS)[1]
 
     def _find(self, points: Array, levels: list[tuple[Array, int]]) -> Array:
         """Each level takes so many rows from the places below its limits, beyond those already taken."""

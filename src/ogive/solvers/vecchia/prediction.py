@@ -13,23 +13,31 @@ from ogive.solvers.vecchia.regression import NoisyRows, span_for
 from ogive.solvers.vecchia.tree import MISSING
 from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
 
-FEWEST, MOST = 64, 512
+FEWEST, MOST = 64, 500
+IN_GAPS = 192  # held-out rows are never in a gap, where a point depends on the whole shore
 HELD_OUT = 400
 UNSEEN_CHANGE = 0.1  # as a share of the held-out error
 
 
 @dataclass(frozen=True)
 class Kriging:
-    """Regressions on `count` of the observed rows, under the kernel's local terms."""
+    """Regressions on `count` of the observed rows, or `gap_count` in a gap, under the kernel's local terms."""
 
     rows: NoisyRows
     search: NeighbourSearch
     count: int
+    gap_count: int = 0
 
     def __call__(self, points: Array, part: Kernel, target: Target) -> tuple[Array, Array, Array]:
         """Each point's neighbours, their weights, and the variance that is left."""
-        neighbours = self.search.around(points, self.count)
-        return neighbours, *self.rows.regress(points, neighbours, target, part)
+        far = self.search.in_gap(points) if self.gap_count > self.count else np.zeros(len(points), bool)
+        shape = len(points), self.gap_count if far.any() else self.count
+        neighbours, weights, variances = np.full(shape, MISSING, np.int32), np.zeros(shape), np.empty(len(points))
+        for chosen, count in [(~far, self.count), (far, self.gap_count)]:
+            if chosen.any():
+                neighbours[chosen, :count] = found = self.search.around(points[chosen], count)
+                weights[chosen, :count], variances[chosen] = self.rows.regress(points[chosen], found, target, part)
+        return neighbours, weights, variances
 
     def held_out(self, own: Array, y: Array) -> Array:
         """Predictions of these observed rows, each without itself."""

@@ -16,11 +16,12 @@ from ogive.solvers.vecchia.chain import Chain
 from ogive.solvers.vecchia.joint import PosteriorCovariance
 from ogive.solvers.vecchia.likelihood import likelihood_terms
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
-from ogive.solvers.vecchia.prediction import FEWEST, Kriging, LocalPredictor, choose_count
+from ogive.solvers.vecchia.prediction import FEWEST, IN_GAPS, Kriging, LocalPredictor, choose_count
 from ogive.solvers.vecchia.regression import NoisyRows
 from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
 
 EXACT_UP_TO = 64
+LARGE = 1000  # from here on, another order of the rows moves the log evidence by many units
 WORTH_ADAPTING = 0.005  # nats a row
 TRIAL_ROWS = 1024
 
@@ -35,6 +36,7 @@ class Vecchia(Solver):
         usual = len(x) if len(x) <= EXACT_UP_TO else 24 if x.shape[1] <= 3 else 48
         self.requested = neighbours
         self.neighbours = max(min(neighbours or usual, len(x) - 1), 1)
+        self.resolution = 0.5 if len(x) > LARGE else 0.0
         require_memory(
             8 * len(x) * (3 * self.neighbours + 8 * x.shape[1]),
             f"the vecchia solver on {len(x):,} rows",
@@ -133,7 +135,8 @@ class VecchiaFactor(Factor):
         return self.chain.precision_diagonal() - np.einsum("ij,ij->i", taken, taken)
 
     def predictor(self, y: Array) -> LocalPredictor:
-        return LocalPredictor(Kriging(self.rows, self.search, self.count), self.trend, *self._fit_trend(y))
+        kriging = Kriging(self.rows, self.search, self.count, min(IN_GAPS, len(y)))
+        return LocalPredictor(kriging, self.trend, *self._fit_trend(y))
 
     def covariance(self, x: Array, target: Target) -> Covariance:
         return PosteriorCovariance(self.predictor(self.basis[:, :0]), x, target)
