@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
-FLOPS_WORTH_SHARING = 2e7
+FLOPS_WORTH_SHARING = 1e7
 
 _lock = threading.Lock()
 _requests: Counter[str] = Counter()

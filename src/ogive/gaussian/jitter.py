@@ -3,20 +3,18 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.threads import threads_for
+from ogive.gaussian.triangular import factorise
 
 JITTERS = [0.0, *(10.0**power for power in range(-15, -5))]
 
 
 def try_cholesky(matrix: Array) -> Array | None:
-    """Overwrites the lower triangle of a Fortran-ordered matrix with its factor, if it has one."""
-    with threads_for(len(matrix) ** 3 / 3):
-        factor, failed = dpotrf(matrix, lower=1, clean=0, overwrite_a=1)
-    return None if failed or not np.isfinite(factor.diagonal()).all() else factor
+    """The factor of a matrix, if it has one. A Fortran-ordered matrix has its lower triangle overwritten."""
+    factor = np.asfortranarray(matrix, dtype=float)
+    return factor if factorise(factor) and np.isfinite(factor.diagonal()).all() else None
 
 
 def cholesky_with_jitter(build: Callable[[float], Array], least: float = 0.0) -> tuple[Array, float]:

@@ -266,8 +266,9 @@ class RationalQuadratic(Radial):
 
 def _decay(exponent: Array) -> Array:
     """exp(−exponent), kept above 1e-100: subnormal numbers slow every later operation a hundredfold."""
-    result = np.minimum(exponent, 230.0)
-    np.negative(result, out=result)
+    result = np.negative(exponent)
+    if result.min(initial=0) < -230:
+        np.maximum(result, -230.0, out=result)
     return np.exp(result, out=result)
 
 

@@ -3,19 +3,20 @@
 from functools import partial
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from ogive import progress
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import cholesky_with_jitter, try_cholesky
+from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned, Grid, Slope
 from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import contract, kernel_matrix, spans, transposed_product, upper_tiles
+from ogive.solvers.tiles import Contraction, kernel_matrix, spans, transposed_product, upper_tiles
 from ogive.threads import one_thread, threads_for
 
 LEARNING_JITTER = 1e-12  # held constant while learning, so that a noise-free evidence stays smooth
@@ -92,8 +93,7 @@ class DenseFactor(Factor):
             return blas.dtrsm(1.0, self.lower, self.whiten(y), lower=1, trans_a=1, overwrite_b=1)
 
     def inverse_diagonal(self) -> Array:
-        with threads_for(len(self.lower) ** 3 / 3):
-            inverse, _ = lapack.dtrtri(self.lower, lower=1)
+        inverse = invert_lower(self.lower.copy(order="F"))
         return np.array([inverse[j:, j] @ inverse[j:, j] for j in range(len(inverse))])
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
@@ -171,8 +171,7 @@ class LearningFactor(DenseFactor):
         combination, others = weigh(gram)
         alpha, mixing = solved @ combination, np.outer(combination, combination) + others
         log_det = self._log_det()
-        with threads_for(len(y) ** 3 / 3):
-            inverse, _ = lapack.dpotri(self.lower, lower=1, overwrite_c=1)
+        inverse = inverse_from_cholesky(self.lower)
 
         # The gradient is ½ tr(W ∂S), where W = S⁻¹y (r rᵀ + M) yᵀS⁻¹ − S⁻¹.
         mixed = solved @ mixing
@@ -184,7 +183,7 @@ class LearningFactor(DenseFactor):
 
         # The average information, ½ (∂S α)ᵀ P (∂S α), with the mean projected out of P (Gilmour et al. 1995).
         moves = np.asfortranarray(np.hstack([moves, noise_slopes.T * alpha[:, None]]))
-        with threads_for(moves.size * len(y) / 4):
+        with threads_for(2 * moves.size * len(y)):
             information = moves.T @ blas.dsymm(1.0, inverse, moves, lower=1)
         projected = solved[:, 1:].T @ moves
         return Score(log_det, gram, gradient, 0.5 * (information - projected.T @ others[1:, 1:] @ projected))
@@ -193,29 +192,29 @@ class LearningFactor(DenseFactor):
         self, inverse: Array, mixed: Array, solved: Array, alpha: Array, whole: tuple[float, Array]
     ) -> tuple[Array, Array]:
         """tr(W ∂K), and ∂K α as columns, for each of the kernel's parameters."""
-        count = len(self.kernel.learned())
-        traces, moves = np.zeros(count), np.zeros((len(alpha), count))
+        parts = [
+            slope if isinstance(slope, float) else Contraction(slope, alpha)
+            for slope in self._differentiate(slice(1), slice(None))[1]
+        ]
+        # A square on the diagonal is its own mirror image, and the jitter raises the diagonal's slopes too.
+        height = max(rows.stop - rows.start for rows, _ in self.solver.tiles)
+        upper = np.triu(np.ones((height, height)))
+        np.fill_diagonal(upper, (1 + self.jitter) / 2)
         for tile, (rows, columns) in enumerate(self.solver.tiles):
             slopes = self._slopes[tile] if tile < len(self._slopes) else self._differentiate(rows, columns)[1]
             weights = mixed[rows] @ solved[columns].T
             weights -= inverse[rows, columns]
-            share = np.ones(weights.shape[1])
-            if rows.start == columns.start:  # a square on the diagonal is its own mirror image
-                height = len(weights)
-                share[:height] = 0.5
-                weights[:, :height] *= np.tri(height, k=-1).T + np.eye(height) * (1 + self.jitter) / 2
-            first = 0
-            for slope in slopes:
-                if isinstance(slope, float):
-                    traces[first], moves[:, first] = slope * whole[0], slope * whole[1]
-                    first += 1
-                    continue
-                own = slice(first, first := first + slope.count)
-                sums, forward, backward = contract(slope, weights, alpha[rows], alpha[columns] * share)
-                traces[own] += 2 * sums
-                moves[rows, own] += forward
-                moves[columns, own] += backward * share[:, None]
-        return traces, moves
+            if rows.start == columns.start:
+                weights[:, : len(weights)] *= upper[: len(weights), : len(weights)]
+            for part, slope in zip(parts, slopes, strict=True):
+                if isinstance(part, Contraction) and isinstance(slope, Slope):
+                    part.add(slope, weights, rows, columns)
+        traces, moves = [np.zeros(0)], [np.zeros((len(alpha), 0))]
+        for part in parts:
+            half, move = (part * whole[0] / 2, part * whole[1]) if isinstance(part, float) else part.result()
+            traces.append(np.atleast_1d(2 * half))
+            moves.append(np.reshape(move, (len(alpha), -1)))
+        return np.concatenate(traces), np.hstack(moves)
 
 
 class DensePredictor:

@@ -7,8 +7,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.pairs import Grid, Slope
 
-TILE_ROWS = 128
-TILE_SIZE = 128 * 320
+TILE_ROWS = 72
+TILE_SIZE = 72 * 700
+WHOLE_ROWS = 128  # up to here one tile is quicker than skipping the other triangle
 
 
 def spans(count: int, size: int, start: int = 0) -> Iterator[slice]:
@@ -22,7 +23,7 @@ def upper_tiles(count: int) -> list[tuple[slice, slice]]:
     """Tiles that cover the upper triangle. One that starts on the diagonal holds that square block whole."""
     return [
         (rows, columns)
-        for rows in spans(count, min(TILE_ROWS, max(64, count // 4)))
+        for rows in spans(count, count if count <= WHOLE_ROWS else TILE_ROWS)
         for columns in spans(count, TILE_SIZE // TILE_ROWS, rows.start)
     ]
 
@@ -48,33 +49,45 @@ def kernel_product(evaluate: Callable[[Grid], Array], a: Array, b: Array, weight
     return product
 
 
-def contract(slope: Slope, weights: Array, left: Array, right: Array) -> tuple[Array, Array, Array]:
-    """For each derivative D in a slope on a grid: Σ weights ∘ D, and as columns D @ right and Dᵀ @ left."""
-    values, scale, gaps = slope.values, slope.scale, slope.gaps
-    if isinstance(gaps, Grid) and gaps.width > 1:
-        # (a − b)² = a² − 2ab + b² turns the sums for all columns into three thin matrix products.
-        a, b = _powers(gaps.a, gaps.a[0]), _powers(gaps.b, gaps.a[0])
-        sums = _expanded(a, b @ (weights * values).T).sum(axis=1)
-        forward, backward = _expanded(a, (b * right) @ values.T), _expanded(b, (a * left) @ values)
-        return sums * scale, forward.T * scale, backward.T * scale
-    if gaps is not None:
-        values = values * gaps.gap(0) ** 2
-    total = np.einsum("ij,ij->", weights, values)
-    return np.atleast_1d(total * scale), (values @ right)[:, None] * scale, (left @ values)[:, None] * scale
+def transposed_product(evaluate: Callable[[Grid], Array], a: Array, b: Array, weights: Array) -> Array:
+    """K(a, b)ᵀ @ weights, without K."""
+    return kernel_product(lambda pairs: evaluate(Grid(pairs.b, pairs.a)).T, b, a, weights)
 
 
-def _powers(x: Array, origin: Array) -> Array:
-    """Rows 1, then x for each column, then x² for each column."""
-    width = x.shape[1]
-    powers = np.empty((2 * width + 1, len(x)))
-    powers[0] = 1
-    np.subtract(x.T, origin[:, None], out=powers[1 : width + 1])
-    np.square(powers[1 : width + 1], out=powers[width + 1 :])
-    return powers
+class Contraction:
+    """Gathers Σ W ∘ D and D α over the upper tiles, for each derivative D that one slope stands for.
 
+    It is made from that slope between any one row and all the rows.
+    """
 
-def _expanded(powers: Array, moments: Array) -> Array:
-    """Σ w (x − z)² from the powers of x and the moments Σ w, Σ w z and Σ w z²."""
-    width = len(powers) // 2
-    x = powers[1 : width + 1]
-    return x * (x * moments[0] - 2 * moments[1 : width + 1]) + moments[width + 1 :]
+    def __init__(self, slope: Slope, alpha: Array) -> None:
+        self.scale, self.expanded = slope.scale, slope.count > 1
+        self.powers = np.ones((len(alpha), 1))
+        if isinstance(slope.gaps, Grid) and self.expanded:
+            # (a − b)² = a² − 2ab + b² turns the sums for all the columns into three thin matrix products.
+            x = slope.gaps.b - slope.gaps.b.mean(axis=0)
+            self.powers = np.hstack([self.powers, x, x * x])
+        self.alpha_powers = self.powers * alpha[:, None]
+        self.weighted, self.moved = np.zeros_like(self.powers), np.zeros_like(self.powers)
+
+    def add(self, slope: Slope, weights: Array, rows: slice, columns: slice) -> None:
+        values = slope.values if slope.gaps is None or self.expanded else slope.values * slope.gaps.gap(0) ** 2
+        if self.expanded:
+            self.weighted[rows] += (weights * values) @ self.powers[columns]
+        else:
+            self.weighted[rows, 0] += np.einsum("ij,ij->i", weights, values)
+        self.moved[rows] += values @ self.alpha_powers[columns]
+        mirrored = max(columns.start, rows.stop)
+        self.moved[mirrored : columns.stop] += values[:, mirrored - columns.start :].T @ self.alpha_powers[rows]
+
+    def result(self) -> tuple[Array, Array]:
+        """The sums, and the products as columns."""
+        return self._squared_gaps(self.weighted).sum(axis=0), self._squared_gaps(self.moved)
+
+    def _squared_gaps(self, moments: Array) -> Array:
+        """Σ w (x − z)² from the moments Σ w, Σ w z and Σ w z²."""
+        if not self.expanded:
+            return moments * self.scale
+        width = moments.shape[1] // 2
+        x = self.powers[:, 1 : width + 1]
+        return (x * (x * moments[:, :1] - 2 * moments[:, 1 : width + 1]) + moments[:, width + 1 :]) * self.scale
