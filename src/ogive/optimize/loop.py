@@ -1,0 +1,62 @@
+"""A whole search in one call."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from ogive.errors import OgiveError
+from ogive.gaussian.inputs import count
+from ogive.optimize.optimizer import Optimizer
+from ogive.optimize.result import Result
+from ogive.optimize.search import SpaceExhausted
+
+PATIENCE = 20  # trials that may all raise before the function itself is taken to be broken
+
+
+def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **options: Any) -> Result:
+    """Calls `function(**params)` up to `budget` times, and returns the best setting with its value.
+
+    The function returns a number, or under `Measured` limits a number and a dict of those quantities. NaN or
+    an exception is a failed trial. The options are those of `Optimizer`. `space` may be an `Optimizer`, which
+    then runs `budget` more trials, and keeps them even if the run is interrupted.
+    """
+    if not callable(function):
+        raise OgiveError(f"the first argument must be the function to optimise, got {function!r}")
+    if not count(budget, "budget"):
+        raise OgiveError("budget is 0; allow at least one trial")
+    search = space if isinstance(space, Optimizer) else Optimizer(space, **options)
+    for name, value in options.items() if search is space else ():
+        if name != "maximize" or value != search.maximize:
+            raise OgiveError(f"{name}={value!r} cannot change an Optimizer that exists; give it to og.Optimizer")
+    errors: list[Exception] = []
+    for done in range(budget):
+        try:
+            params = search.ask()
+        except SpaceExhausted as error:
+            warnings.warn(f"stopped after {done:,} trials: {error}", stacklevel=2)
+            break
+        try:
+            outcome = function(**params)
+        except Exception as error:
+            outcome = error
+            errors = errors or [error]
+        except BaseException:
+            search.cancel(params)
+            raise
+        value, measured = outcome if isinstance(outcome, tuple) and len(outcome) == 2 else (outcome, None)
+        search.tell(params, value, measured=measured)
+        if done + 1 in (PATIENCE, budget) and all(trial.error for trial in search.trials):
+            raise OgiveError(
+                f"all {done + 1} trials raised an error, the first {errors[0]!r}; fix that"
+            ) from errors[0]
+    if errors:
+        raised = sum(trial.error is not None for trial in search.trials)
+        warnings.warn(
+            f"{raised} of {len(search.trials)} trials raised an error, the first {errors[0]!r}", stacklevel=2
+        )
+    return search.result()
+
+
+def maximize(function: Callable[..., Any], space: Any, budget: int = 60, **options: Any) -> Result:
+    """`minimize`, for the highest value."""
+    return minimize(function, space, budget, **options | {"maximize": True})

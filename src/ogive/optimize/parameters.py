@@ -1,0 +1,198 @@
+"""What can be varied. Each parameter encodes its values as numbers from 0 to `top`, which the model works on."""
+
+import math
+import numbers
+from collections.abc import Iterable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError, alternatives
+
+
+def finite_number(value: Any, what: str) -> float:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, numbers.Real | Decimal)
+        or not -1e150 < float(value) < 1e150
+    ):
+        raise OgiveError(f"{what} must be a finite number (below 1e150), got {value!r}")
+    return float(value)
+
+
+@dataclass(frozen=True)
+class Real:
+    """A number from `low` to `high`: on a log scale with `log`, and `low` plus whole steps with `step`."""
+
+    low: float
+    high: float
+    _: KW_ONLY
+    log: bool = False
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("low", "high") + ("step",) * (self.step is not None):
+            object.__setattr__(self, name, self._checked(getattr(self, name), name))
+        if not isinstance(self.log, bool | np.bool_):
+            raise OgiveError(f"log must be true or false, got {self.log!r}")
+        if self.low > self.high:
+            raise OgiveError(f"the range is empty: low ({self.low!r}) is above high ({self.high!r}); swap them")
+        if self.log and self.low <= 0:
+            raise OgiveError(f"a log scale needs low above zero, got {self.low!r}; raise it or drop log")
+        if self.step is not None and self.step <= 0:
+            raise OgiveError(f"step must be above zero, got {self.step!r}; leave it out to allow any value")
+
+    def _checked(self, value: Any, name: str) -> float:
+        return finite_number(value, name)
+
+    @cached_property
+    def count(self) -> float:
+        """How many values there are."""
+        if self.step is None:
+            return math.inf if self.high > self.low else 1
+        return math.floor((_written(self.high) - _written(self.low)) / _written(self.step) + Decimal("1e-9")) + 1
+
+    @cached_property
+    def last(self) -> float:
+        """The largest value, which a step may keep short of `high`."""
+        return self.high if self.step is None else self._at_step(self.count - 1)
+
+    @property
+    def top(self) -> float:
+        return float(self.count > 1)
+
+    @cached_property
+    def _span(self) -> float:
+        return (math.log(self.last / self.low) if self.log else self.last - self.low) or 1.0
+
+    def _at_step(self, steps: float) -> float:
+        """In decimal arithmetic, so that three steps of 0.1 make 0.3."""
+        return min(float(_written(self.low) + int(steps) * _written(self.step or 0)), self.high)
+
+    def codes(self, values: Array) -> Array:
+        return (np.log(values / self.low) if self.log else values - self.low) / self._span
+
+    def values(self, codes: Array) -> Array:
+        return self.low * np.exp(codes * self._span) if self.log else self.low + codes * self._span
+
+    def rates(self, values: Array) -> Array:
+        """How fast a value changes with its code."""
+        return self._span * (values if self.log else np.ones_like(values))
+
+    def rounded(self, values: Array) -> Array:
+        if self.step is not None:
+            values = self.low + np.rint((values - self.low) / self.step) * self.step
+        return np.clip(values, self.low, self.last)
+
+    def spread(self, uniform: Array) -> Array:
+        """Codes from numbers between 0 and 1, with as many at each end step as at the others."""
+        if self.step is None or self.log or self.count == 1:
+            return uniform * self.top
+        return np.floor(uniform * float(self.count)) / float(self.count - 1)
+
+    def levels(self) -> Array:
+        """The code of every value, if they can be counted."""
+        return self.codes(self.low + np.arange(self.count) * float(self.step or 0))
+
+    def encode(self, value: Any, name: str) -> float:
+        number = finite_number(value, name)
+        if self.log and number <= 0:
+            raise OgiveError(f"{name} is on a log scale and must be above zero, got {value!r}")
+        return float(self.codes(np.float64(number)))
+
+    def decode(self, code: float) -> Any:
+        if not 0 < code < self.top:
+            return self.low if code <= 0 else self.last
+        value = float(self.values(np.float64(code)))
+        if self.step is None:
+            return min(max(value, self.low), self.high)
+        return self._at_step(round((value - self.low) / self.step))
+
+
+@dataclass(frozen=True)
+class Integer(Real):
+    """A whole number from `low` to `high`, both included."""
+
+    _: KW_ONLY
+    step: int = 1
+
+    def _checked(self, value: Any, name: str) -> int:
+        if finite_number(value, name) != int(value) or abs(value) > 2**53:
+            raise OgiveError(f"{name} must be a whole number within ±2**53, got {value!r}; use a real parameter")
+        return int(value)
+
+    def _at_step(self, steps: float) -> int:
+        return int(self.low) + int(steps) * self.step
+
+
+@dataclass(frozen=True, init=False)
+class Choice:
+    """One of several options, which have no order."""
+
+    options: tuple[Any, ...]
+
+    def __init__(self, options: Iterable[Any]) -> None:
+        if isinstance(options, str | bytes | Mapping | set | frozenset) or not isinstance(options, Iterable):
+            raise OgiveError(f'the options must be a list, such as ["water", "ethanol"], got {options!r}')
+        listed = (option.item() if isinstance(option, np.generic) else option for option in options)
+        object.__setattr__(self, "options", tuple(listed))
+        if not self.options:
+            raise OgiveError("the list of options is empty; give at least one")
+        for position, option in enumerate(self.options):
+            if self._position(option) != position:
+                raise OgiveError(f"the option {option!r} is listed twice; list each once")
+
+    @property
+    def count(self) -> float:
+        return len(self.options)
+
+    @property
+    def top(self) -> float:
+        return self.count - 1
+
+    @cached_property
+    def _positions(self) -> dict[Any, int]:
+        return {_identity(option): position for position, option in enumerate(self.options)}
+
+    def _position(self, value: Any) -> int | None:
+        return self._positions.get(_identity(value))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"options": self.options}
+
+    def spread(self, uniform: Array) -> Array:
+        return np.floor(uniform * self.count)
+
+    def levels(self) -> Array:
+        return np.arange(self.count, dtype=float)
+
+    def encode(self, value: Any, name: str) -> float:
+        if (position := self._position(value)) is None:
+            raise OgiveError(f"{name} has no option {value!r}; {alternatives(value, self.options)}")
+        return float(position)
+
+    def decode(self, code: float) -> Any:
+        return self.options[round(code)]
+
+
+Parameter: TypeAlias = Real | Choice
+
+
+def _written(number: float) -> Decimal:
+    return Decimal(repr(number))
+
+
+def _identity(option: Any) -> Any:
+    """A key for any option, hashable or not, under which True is not 1 and NaN is itself."""
+    option = option.item() if isinstance(option, np.generic) else option
+    if isinstance(option, list | tuple | np.ndarray):
+        return type(option), *map(_identity, option)
+    if isinstance(option, dict):
+        return dict, frozenset((key, _identity(value)) for key, value in option.items())
+    if isinstance(option, bool) or type(option).__hash__ is None or option != option:
+        return type(option), repr(option)
+    return option

@@ -1,0 +1,147 @@
+"""The settings that linear constraints allow. Rows here hold values in the parameters' own units."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError, alternatives
+from ogive.optimize.constraints import Constraint
+from ogive.optimize.parameters import Parameter, Real
+
+TOLERANCE = 1e-12  # of a sum, relative to the size of its terms
+MOST_SWEEPS = 60
+SOLVER_SECONDS = 5.0
+
+
+class Polytope:
+    """Covers only the parameters that a constraint names; `columns` are their positions in the space."""
+
+    def __init__(self, parameters: Mapping[str, Parameter], constraints: Sequence[Constraint]) -> None:
+        named: dict[str, Real] = {}
+        for constraint in constraints:
+            for name in constraint.weights:
+                if name not in parameters:
+                    raise OgiveError(
+                        f"the constraint {constraint} names {name!r}, which is no parameter; "
+                        + alternatives(name, parameters)
+                    )
+                if not isinstance(parameter := parameters[name], Real):
+                    raise OgiveError(f"the constraint {constraint} needs numbers, but {name!r} is a choice")
+                named[name] = parameter
+        self.constraints, self.parameters = list(constraints), list(named.values())
+        self.columns = [list(parameters).index(name) for name in named]
+        self.weights = np.array([[c.weights.get(name, 0.0) for name in named] for c in constraints])
+        self.limits = np.array([[c.low, c.high] for c in constraints]).T
+        self.ends = np.array([[p.low, p.last] for p in self.parameters], dtype=float).T
+        self.steps = np.array([p.step or 0 for p in self.parameters], dtype=float)
+
+    def values(self, x: Array) -> Array:
+        return np.column_stack([p.values(x[:, j]) for j, p in zip(self.columns, self.parameters, strict=True)])
+
+    def placed(self, values: Array, x: Array) -> Array:
+        """The encoded rows x with these values in them."""
+        x = x.copy()
+        for j, parameter, column in zip(self.columns, self.parameters, values.T, strict=True):
+            x[:, j] = parameter.codes(column)
+        return x
+
+    def holds(self, values: Array, tolerance: float = TOLERANCE) -> Array:
+        sums = values @ self.weights.T
+        slack = tolerance * (np.abs(values) @ np.abs(self.weights.T)) + self._rounding
+        return ((sums >= self.limits[0] - slack) & (sums <= self.limits[1] + slack)).all(axis=1)
+
+    @property
+    def _rounding(self) -> Array:
+        """The error that encoding can leave in each sum."""
+        return 1e-15 * np.abs(self.weights) @ np.abs(self.ends).max(axis=0)
+
+    def projected(self, values: Array, free: Array) -> Array:
+        """Moves the free entries of each row to meet one constraint after another, until all are met.
+
+        Each entry moves in proportion to its parameter's scale. A row that is left short fails `holds`.
+        """
+        values, rows = values.copy(), np.arange(len(values))
+        rates = np.column_stack([p.rates(column) for p, column in zip(self.parameters, values.T, strict=True)])
+        ease = (rates / rates.max()) ** 2 * free
+        for _ in range(MOST_SWEEPS):
+            rows = rows[~self.holds(values[rows], TOLERANCE / 100)]
+            moving = before = values[rows]
+            for weights, low, high in zip(self.weights, *self.limits, strict=True):
+                sums = moving @ weights
+                short = np.clip(sums, low, high) - sums
+                room = np.where(short[:, None] * weights > 0, moving < self.ends[1], moving > self.ends[0])
+                direction = ease[rows] * weights * room
+                effect = direction @ weights
+                share = np.divide(short, effect, out=np.zeros_like(short), where=effect > 0)
+                moving = np.clip(moving + share[:, None] * direction, *self.ends)
+            values[rows] = moving
+            if not len(rows := rows[(moving != before).any(axis=1)]):
+                break
+        return values
+
+    def rounded(self, values: Array, free: Array, parameters: Sequence[Real] | None = None) -> Array:
+        """Rounds one stepped parameter at a time, coarsest first, and lets the others make up for it."""
+        parameters, free = parameters or self.parameters, free.copy()
+        values = self.projected(values, free)
+        for j in sorted(np.flatnonzero(free), key=lambda j: parameters[j].count):
+            if parameters[j].step is not None:
+                values[:, j], free[j] = parameters[j].rounded(values[:, j]), False
+                values = self.projected(values, free)
+        return values
+
+    def enumerated(self, most: int) -> Array | None:
+        """Every legal row, unless that takes more than `most` partial ones. All parameters must be countable."""
+        reach = np.sort(self.weights * self.ends[:, None, :], axis=0)
+        slack = TOLERANCE * np.abs(reach).max(axis=0).sum(axis=1)
+        rows = np.zeros((1, 0))
+        for j, parameter in enumerate(self.parameters):
+            if len(rows) * parameter.count > most:
+                return None
+            levels = parameter.values(parameter.levels())
+            rows = np.column_stack([np.repeat(rows, len(levels), axis=0), np.tile(levels, len(rows))])
+            least, greatest = rows @ self.weights[:, : j + 1].T + reach[:, None, :, j + 1 :].sum(axis=3)
+            rows = rows[((least <= self.limits[1] + slack) & (greatest >= self.limits[0] - slack)).all(axis=1)]
+        return rows
+
+    def solved(self, near: Array | None = None, among: Sequence[int] | None = None) -> Array | None:
+        """One legal row by integer programming, close to `near`. `among` picks some of the constraints."""
+        from scipy.optimize import milp
+
+        size, chosen = len(self.parameters), list(range(len(self.weights)) if among is None else among)
+        low, span = self.ends[0], np.ptp(self.ends, axis=0)
+        unit = np.where(self.steps > 0, self.steps, np.where(span > 0, span, 1.0))
+        weights = self.weights[chosen] * unit
+        scale = np.abs(weights).max(axis=1)
+        limits = (self.limits[:, chosen] - self.weights[chosen] @ low) / scale
+        # The unknowns are the counts of units, then how far each lies above and below its aim.
+        aim, eye = (np.zeros(size) if near is None else (near - low) / unit), np.eye(size)
+        cost = np.zeros(size) if near is None else unit / np.maximum(span, unit)
+        found = milp(
+            np.concatenate([np.zeros(size), cost, cost]),
+            integrality=np.concatenate([self.steps > 0, np.zeros(2 * size)]),
+            bounds=(0, np.concatenate([np.round(span / unit), np.full(2 * size, np.inf)])),
+            constraints=[
+                (np.hstack([weights / scale[:, None], np.zeros((len(chosen), 2 * size))]), *limits),
+                (np.hstack([eye, -eye, eye]), aim, aim),
+            ],
+            options={"time_limit": SOLVER_SECONDS, "mip_rel_gap": 0.5},
+        )
+        if found.x is None:
+            return None
+        values = low + unit * np.where(self.steps > 0, np.rint(found.x[:size]), found.x[:size])
+        return self.projected(np.clip(values, *self.ends)[None], self.steps == 0)[0]
+
+    def contradiction(self) -> str:
+        """Names a smallest set of constraints that no setting meets."""
+        needed = list(range(len(self.constraints)))
+        for one in list(needed):
+            if (others := [j for j in needed if j != one]) and self.solved(among=others) is None:
+                needed = others
+        listed = " and ".join(str(self.constraints[j]) for j in needed)
+        stepped = (self.weights[needed] * self.steps).any()
+        message = f"the space is empty: no setting within the ranges{' and steps' * bool(stepped)} meets {listed}"
+        if len(needed) == 1:
+            least, greatest = np.sort(self.weights[needed[0]] * self.ends, axis=0).sum(axis=1)
+            message += f" (the sum can run from {least:g} to {greatest:g})"
+        return f"{message}; widen a range or loosen a constraint"

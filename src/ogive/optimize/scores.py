@@ -1,0 +1,65 @@
+"""Acquisition rules on a search's models, as scores that `best_setting` can climb."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.model.surface import Surface
+from ogive.optimize.acquisition import Rule, log_probability
+from ogive.optimize.search import Score
+
+
+@dataclass
+class Acquisition(Score):
+    surface: Surface
+    rule: Rule
+    best: float
+    tolerance: float = 0.01
+
+    def __call__(self, x: Array) -> Array:
+        return self.rule(*self.surface(x), self.best)[0]
+
+    def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
+        mean, sd, gradient = self.surface.with_gradient(x)
+        value, by_mean, by_sd = self.rule(mean, sd, self.best)
+        return value, gradient(by_mean, by_sd)
+
+
+@dataclass
+class Total(Score):
+    parts: Sequence[Score]
+
+    def __post_init__(self) -> None:
+        self.tolerance = min(part.tolerance for part in self.parts)
+
+    def __call__(self, x: Array) -> Array:
+        return np.sum([part(x) for part in self.parts], axis=0)
+
+    def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
+        values, gradients = zip(*(part.with_gradient(x, columns) for part in self.parts), strict=True)
+        return sum(values), sum(gradients)
+
+
+def chance(sign: float = 1.0, noise: float = 0.0, weight: float = 1.0) -> Rule:
+    """`weight` times the log of the chance that a noisy reading is below the level, or with sign −1 above it."""
+
+    def rule(mean: Array, sd: Array, level: float) -> tuple[Array, Array, Array]:
+        total = np.hypot(sd, noise)
+        value, by_mean, by_total = log_probability(sign * mean, total, sign * level)
+        return weight * value, weight * sign * by_mean, weight * by_total * sd / total
+
+    return rule
+
+
+def discounted(log_rule: Rule, noise: float) -> Rule:
+    """Counts a gain for less where one more noisy reading would teach little (Huang et al. 2006)."""
+
+    def rule(mean: Array, sd: Array, best: float) -> tuple[Array, Array, Array]:
+        value, by_mean, by_sd = log_rule(mean, sd, best)
+        total = np.hypot(sd, noise)
+        share = sd**2 / (total * (total + noise))  # 1 − noise / total
+        return value + np.log(share), by_mean, by_sd + noise * (total + noise) / (sd * total**2)
+
+    return rule

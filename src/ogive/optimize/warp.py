@@ -1,0 +1,51 @@
+"""Monotone maps from a search's values, where lower is better, to the scale on which they are modelled."""
+
+import numpy as np
+from scipy.special import boxcox1p, inv_boxcox1p
+
+from ogive.arrays import Array
+
+# Box-Cox powers and knees. Bending starts at the knee, in units of the gap from the best value to the median.
+SHAPES = {"plain": (1.0, 1.0), "root": (0.5, 0.1), "log": (0.0, 1.0), "sharp": (0.0, 0.1)}
+WILD = 100.0
+
+
+class Warp:
+    """Straight below the best value, and bent above it. The values that it is made from get mean 0 and sd 1."""
+
+    def __init__(self, shape: str, values: Array) -> None:
+        self.power, knee = SHAPES[shape]
+        ordered = np.sort(values)
+        self.best = ordered[0]
+        worse = ordered[ordered > self.best] - self.best
+        self.unit = knee * (worse[len(worse) // 2] if len(worse) else abs(self.best) or 1.0)
+        bent = self._bent(values)
+        self.level, self.spread = bent.mean(), bent.std() or 1.0
+
+    def _bent(self, values: Array) -> Array:
+        above = (values - self.best) / self.unit
+        return np.minimum(above, 0) + boxcox1p(np.maximum(above, 0), self.power)
+
+    def __call__(self, values: Array) -> Array:
+        return (self._bent(values) - self.level) / self.spread
+
+    def slope(self, values: Array) -> Array:
+        return (1 + np.maximum(values - self.best, 0) / self.unit) ** (self.power - 1) / (self.unit * self.spread)
+
+    def inverse(self, warped: Array) -> Array:
+        bent = warped * self.spread + self.level
+        return self.best + self.unit * (
+            np.minimum(bent, 0) + inv_boxcox1p(np.clip(bent, 0, 300 / (1 - self.power + 1e-100)), self.power)
+        )
+
+
+def wild(values: Array) -> Array:
+    """Which values lie so far above all the rest that they are penalties or breakdowns, not measurements."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) < 4:
+        return np.zeros(len(values), bool)
+    above = distinct[2:] - distinct[0]
+    beyond = np.arange(len(above) - 1, 0, -1)  # how many distinct values lie past each gap
+    # A converging search leaves wide gaps too, but with many values above them.
+    gaps = above[1:] / np.where((beyond <= 3) & (beyond < len(distinct) / 3), WILD, WILD**4) > above[:-1]
+    return values >= distinct[3:][gaps].min(initial=np.inf)
