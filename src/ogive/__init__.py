@@ -46,6 +46,8 @@ _HOMES = {
         "maximize",
         "minimize",
     ],
+    "selection.compare": ["compare"],
+    "selection.effects": ["evidence_for"],
     "selection.fit": ["fit"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
@@ -98,6 +100,8 @@ if TYPE_CHECKING:
     from ogive.optimize import SpaceExhausted as SpaceExhausted
     from ogive.optimize import maximize as maximize
     from ogive.optimize import minimize as minimize
+    from ogive.selection.compare import compare as compare
+    from ogive.selection.effects import evidence_for as evidence_for
     from ogive.selection.fit import fit as fit
     from ogive.tables import read_table as read_table
 else:

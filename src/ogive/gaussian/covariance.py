@@ -36,6 +36,10 @@ class Covariance(ABC):
         """A C Aᵀ, for a (k, n) matrix A."""
         return self.written_out.mapped(matrix)
 
+    def times(self, weights: Array) -> Array:
+        """C w, for n weights: each coordinate's covariance with their weighted sum."""
+        return self.written_out.dense() @ weights
+
     def subset(self, index: Array) -> "Covariance":
         """The rows and columns at these non-negative integers, which may repeat."""
         return self.written_out.subset(index)
@@ -158,6 +162,9 @@ class RootCovariance(Covariance):
         scale = _mapped_scale(matrix, self.diagonal(), self._scale, self._precision**2)
         return RootCovariance(matrix @ self._root, scale, self._precision)
 
+    def times(self, weights: Array) -> Array:
+        return self._root @ (weights @ self._root)
+
     def subset(self, index: Array) -> "RootCovariance":
         return RootCovariance(self._root[index], self._scale[index], self._precision)
 
@@ -193,6 +200,9 @@ class ScaledCovariance(Covariance):
     def mapped(self, matrix: Array) -> Covariance:
         return self._base.mapped(matrix * self._multipliers)
 
+    def times(self, weights: Array) -> Array:
+        return self._multipliers * self._base.times(self._multipliers * weights)
+
     def subset(self, index: Array) -> Covariance:
         return self._base.subset(index).rescaled(self._multipliers[index])
 
@@ -223,6 +233,9 @@ class SumCovariance(Covariance):
 
     def mapped(self, matrix: Array) -> Covariance:
         return SumCovariance(*(term.mapped(matrix) for term in self._terms))
+
+    def times(self, weights: Array) -> Array:
+        return np.sum([term.times(weights) for term in self._terms], axis=0)
 
     def subset(self, index: Array) -> Covariance:
         return SumCovariance(*(term.subset(index) for term in self._terms))

@@ -176,6 +176,9 @@ class _OnDemand(Covariance):
     def mapped(self, matrix: Array) -> Covariance:
         return self._joint.mapped(matrix)
 
+    def times(self, weights: Array) -> Array:
+        return self._joint.times(weights)
+
     def subset(self, index: Array) -> Covariance:
         variances = None if self._variances is None else self._variances[index]
         return _OnDemand(self._latent, self._x[index], self._target, variances)

@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -18,14 +19,22 @@ from ogive.likelihoods.prediction import Prediction, as_prediction
 from ogive.likelihoods.student import HeavyTailed
 from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
 from ogive.likelihoods.varying import VaryingNoise
+from ogive.model import averages
+from ogive.model.averages import Estimate
+from ogive.model.checks import Checks, check
+from ogive.model.components import Components, Names, Selection, at_rows, peeled
 from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data, read_error_bars, read_exposure
+from ogive.model.drift import with_drift_apart
 from ogive.model.inputs import Inputs
+from ogive.model.intervals import as_frame, parameter_intervals
 from ogive.model.latent import Latent
+from ogive.model.rates import Derivative
 from ogive.model.uncertainty import Ensemble, Spread
 from ogive.solvers.target import FUNCTION, Target
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from ogive.figures import Figure
@@ -222,6 +231,56 @@ class Posterior:
             state = np.hstack([state, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(state) :]]])
         found = self.gp.condition(data, self.solver, state=state, earlier=processes[0].factor)
         return Posterior(self.gp, data, found.conditioned, self._notes, self.spread)
+
+    @cached_property
+    def taken_apart(self) -> "Posterior":
+        """The same posterior, with the kernel's terms as the components need them."""
+        return with_drift_apart(self)
+
+    def components(self, x: Any = None) -> Components:
+        """The level and each centred component (trend, season, …) at x, or at the observed rows."""
+        return Components(self, x)
+
+    def component(self, names: Names, x: Any = None) -> Prediction:
+        """One component or the sum of several, such as "level+trend", with their joint error bar."""
+        return at_rows(self, x, Selection(self, names))
+
+    def without(self, names: Names) -> Prediction:
+        """The observed values with components peeled off: without "season", a seasonally adjusted series."""
+        return peeled(self, names)
+
+    def derivative(
+        self, x: Any = None, along: Any = None, *, of: Names | None = None, per: Any = None, relative: bool = False
+    ) -> Prediction:
+        """The rate of change `along` one input, of the function or `of` some components, in the target's units.
+
+        It is `per` unit of the input (a day, for dates) unless told otherwise; `relative` divides it by the value.
+        """
+        return at_rows(self, x, Derivative(self, along, of, per, relative))
+
+    def average(
+        self, x: Any = None, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+    ) -> Estimate:
+        """The function's average over the rows of x; with `noise`, that of new observations there."""
+        return averages.average(self, x, weights, of, noise, rng)
+
+    def difference(
+        self, a: Any, b: Any, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+    ) -> Estimate:
+        """The average over the rows of a, less that over the rows of b. `weights` is a pair."""
+        return averages.difference(self, a, b, weights, of, noise, rng)
+
+    def maximum(self, x: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0) -> Estimate:
+        """The highest value over the rows of x. Its `prob_above` is the chance that any passes a limit."""
+        return averages.maximum(self, x, of, noise, rng)
+
+    def parameters(self, only: str | None = None, mass: float = 0.95) -> "pd.DataFrame":
+        """Each parameter with its interval, or `only` those whose names contain that text."""
+        return as_frame(parameter_intervals(self, only, mass))
+
+    def checks(self) -> Checks:
+        """Leave-one-out coverage, skill against the mean, suspect rows, and inputs that copy the target."""
+        return check(self)
 
     def summary(self) -> "Summary":
         """The model, its parameters and how well it predicts, as text. `.to_dict()` gives the same as data."""

@@ -21,6 +21,7 @@ from ogive.model.gp import GP
 from ogive.model.inputs import Field, Inputs
 from ogive.model.mean import mean_text
 from ogive.model.posterior import Posterior
+from ogive.model.uncertainty import Spread
 
 FORMAT = "ogive model"
 VERSION = 1
@@ -30,6 +31,7 @@ def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -
     gp, data = post.gp, post.data
     arrays = {"x": data.x, "y": data.y, "y_sd": data.y_sd, "kept": data.kept}
     arrays |= {"exposure": data.exposure, "state": post.conditioned.state}
+    arrays |= {} if post.spread is None else {"spread": np.column_stack([post.spread.scales, post.spread.points])}
     header = {
         "kernel": gp.kernel.text(),
         "likelihood": gp.likelihood.text(),
@@ -60,6 +62,7 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
         state = arrays.get("state")
         _require_matching(gp, data, state)
         gp.require_values()
+        spread = Spread.of(arrays["spread"], len(gp.learned())) if "spread" in arrays else None
         solver, notes, evidence = (
             str(header["solver"]["used"]),
             dict(header["notes"]),
@@ -70,7 +73,7 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise _damaged(path, f"a part is missing or wrong: {error}") from None
     post = Posterior(
-        gp, data, gp.condition(data, solver, state=state, settled=state is not None).conditioned, notes
+        gp, data, gp.condition(data, solver, state=state, settled=state is not None).conditioned, notes, spread
     )
     if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
         raise OgiveError(

@@ -4,11 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.kernels.durations import Duration
-from ogive.kernels.parameters import Parameter
-from ogive.likelihoods.distribution import log_density
-from ogive.likelihoods.labels import Labels
+from ogive.model.checks import Checks, check
 from ogive.model.mean import mean_text
+from ogive.model.terms import value_text
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
@@ -27,7 +25,7 @@ class Summary(str):
         return str(self)
 
 
-def summarise(post: "Posterior") -> Summary:
+def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
     data, parameters = post.data, post.gp.parameters()
     facts: dict[str, Any] = {
         "target": data.target,
@@ -65,11 +63,17 @@ def summarise(post: "Posterior") -> Summary:
         ),
         ("log evidence", f"{post.log_evidence:,.2f}"),
     ]
-    if len(data) > post.conditioned.processes[0].design.columns.shape[1]:
-        facts["leave_one_out"], words = _left_out_scores(post)
-        lines.append(("leave-one-out", words))
-    table = [(p.label, _value_text(p), "learned" if p.learned else "fixed") for p in parameters]
-    summary = Summary("\n".join([*_aligned(lines), "", *_aligned(table)]))
+    checks, search = checks or check(post), list(post.notes.get("search", ()))
+    facts |= {"checks": checks.to_dict(), "search": search, "uncertain_parameters": post.spread is not None}
+    if post.spread is not None:
+        lines.append(("intervals", "allow for uncertain parameters"))
+    if checks.scores:
+        facts["leave_one_out"] = checks.scores
+        lines.append(("leave-one-out", checks.headline))
+    for title, sentences in (("search", search), ("checks" if checks.passed else "WARNING", checks.sentences)):
+        lines += [("" if place else title, str(sentence)) for place, sentence in enumerate(sentences)]
+    table = [(p.label, value_text(p), "learned" if p.learned else "fixed") for p in parameters]
+    summary = Summary("\n".join([*aligned(lines), "", *aligned(table)]))
     summary.facts = facts
     return summary
 
@@ -97,23 +101,6 @@ def _mean_line(post: "Posterior") -> str:
     return f"constant, learned: {level:.5g} ± {weights.root[0, 0]:.2g}"
 
 
-def _left_out_scores(post: "Posterior") -> tuple[dict[str, float], str]:
-    """The scores, and the same in words."""
-    loo, y = post.left_out(), post.data.y
-    if isinstance(loo, Labels):
-        accuracy, loss = np.mean(loo.probabilities.argmax(axis=1) == y), -np.mean(log_density(loo, y))
-        return {"accuracy": float(accuracy), "log_loss": float(loss)}, f"{accuracy:.1%} right, log loss {loss:.4g}"
-    # Judged by tail probabilities, which cost far less than quantiles.
-    inside = (loo.cdf(y) >= 0.025) & (loo.prob_above(np.nextafter(y, -np.inf)) >= 0.025)
-    center = loo.mean if np.isfinite(loo.mean).all() else loo.quantile(0.5)
-    rmse, coverage = float(np.sqrt(np.mean((center - y) ** 2))), float(inside.mean())
-    return {"rmse": rmse, "coverage": coverage}, f"RMSE {rmse:.4g}, {coverage:.0%} inside the 95% intervals"
-
-
-def _value_text(parameter: Parameter) -> str:
-    return f"{Duration(parameter.value or 0) if parameter.in_days else parameter.value:.4g}"
-
-
-def _aligned(rows: list[Any]) -> list[str]:
+def aligned(rows: list[Any]) -> list[str]:
     widths = [max(len(row[j]) for row in rows) for j in range(len(rows[0]) - 1)] + [0]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

@@ -1,0 +1,186 @@
+"""Derivatives of a fit along one input, in the user's units."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError, alternatives
+from ogive.gaussian import Gaussian
+from ogive.kernels.base import Kernel
+from ogive.kernels.durations import Duration
+from ogive.kernels.parameters import POSITIVE
+from ogive.kernels.survey import spread_of
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.quadrature import logistic
+from ogive.model.components import Names, Selection
+from ogive.model.terms import columns_of, parts_of
+from ogive.solvers.target import Target
+
+if TYPE_CHECKING:
+    from ogive.model.posterior import Posterior
+
+NODES = np.linspace(-5, 5, 41)[:, None]
+WEIGHTS = np.exp(-(NODES[:, 0] ** 2) / 2) / np.exp(-(NODES**2) / 2).sum()
+MOST_CORRELATION = 0.99  # beyond it the nodes would show as steps
+
+
+class Derivative:
+    """Called with encoded inputs, it gives the rate of change of the function or of some of its components."""
+
+    def __init__(self, post: "Posterior", along: Any, of: Names | None, per: Any, relative: bool) -> None:
+        post = post if of is None else post.taken_apart
+        self.post, self.column, self.relative = post, _column(post, along), relative
+        self.selection = None if of is None else Selection(post, of)
+        self.per = _unit(post, self.column, per)
+        terms = post.gp.kernel.terms
+        chosen = range(len(terms)) if self.selection is None else self.selection.terms
+        _require_smooth(post, self.column, [terms[term] for term in chosen])
+        lengths = [one.value for term in chosen for one in terms[term].parameters() if one.role.is_distance]
+        spread = spread_of(post.data.x[:, self.column])
+        # Other columns' lengths are in other units, which the clip keeps from doing harm.
+        self.scale = max(min([spread, *filter(None, lengths)]), spread * min(1e-2, 1 / len(post.data)))
+
+    def __call__(self, x: Array) -> Gaussian | Distribution:
+        post, selection = self.post, self.selection
+        least = 4 * float(np.spacing(max(np.abs(one[:, self.column]).max() for one in (x, post.data.x))))
+        target = Target(selection and selection.terms, self.column, max(1e-6 * self.scale, least))
+        slope = post.at(x, target, selection is None or selection.with_mean) * self.per
+        if (post.gp.scale, self.relative) in ((None, False), ("log", True)):
+            return slope
+        # The variance changes along the column by twice the covariance of the value with its slope.
+        shift = np.eye(x.shape[1])[self.column] * max(1e-3 * self.scale, least)
+        values = self._latent(np.vstack([x, x + shift, x - shift]))
+        value, (_, above, below) = values[: len(x)], values.var.reshape(3, -1)
+        covariance = self.per * (above - below) / (4 * shift[self.column])
+        if post.gp.scale is None and (near_zero := np.abs(value.mean) <= 6 * value.sd).any():
+            at = value[int(np.argmax(near_zero))]
+            raise OgiveError(
+                f"a relative rate needs a function that stays clear of zero, but it comes to {at.mean:.3g} ± "
+                f"{at.sd:.2g}; ask for the plain derivative"
+            )
+        return Rate(slope, value, covariance, post.gp.scale, self.relative)
+
+    def _latent(self, x: Array) -> Gaussian:
+        if self.selection is None:
+            return self.post.at(x)
+        self.selection.has_level = True  # a component changes the target from its usual level
+        return self.selection.latent(x)
+
+
+def _column(post: "Posterior", along: Any) -> int:
+    fields, names = post.inputs.fields, post.inputs.names
+    if along is None:
+        times = [j for j, field in enumerate(fields) if field.kind in ("date", "duration")]
+        choices = times or [j for j, field in enumerate(fields) if field.kind != "category"] or [0]
+        if len(choices) > 1:
+            raise OgiveError(f"say which input the derivative is along; {alternatives('', names)}")
+        along = choices[0]
+    is_position = isinstance(along, int | np.integer) and 0 <= along < len(fields)
+    if not is_position and along not in names:
+        raise OgiveError(f"there is no input {along!r}; {alternatives(along, names)}")
+    column = int(along) if is_position else names.index(along)
+    if fields[column].kind == "category":
+        raise OgiveError(f"{names[column]!r} holds categories, which have no derivative; ask for a difference")
+    return column
+
+
+def _unit(post: "Posterior", column: int, per: Any) -> float:
+    if per is None:
+        return 1.0
+    size, field = POSITIVE.check("per", per), post.inputs.fields[column]
+    if isinstance(size, Duration) != (field.kind != "number"):
+        wanted = "a plain number in its units" if field.kind == "number" else "a duration such as 1y or 7d"
+        raise OgiveError(f"per is {per!r}, but {field.name!r} holds {field.kind}s; give {wanted}")
+    return float(size)
+
+
+def is_smooth(term: Kernel, column: int) -> bool:
+    return all(leaf.smoothness >= 1 for leaf in term.leaves() if column in columns_of(leaf))
+
+
+def _require_smooth(post: "Posterior", column: int, chosen: list[Kernel]) -> None:
+    if not (rough := [term for term in chosen if not is_smooth(term, column)]):
+        return
+    terms, parts = post.taken_apart.gp.kernel.terms, parts_of(post.taken_apart)
+    smooth = [name for name, part in parts.items() if all(is_smooth(terms[term], column) for term in part.terms)]
+    way_out = (
+        f"ask for that of the smooth components, {' or '.join(map(repr, smooth))}"
+        if smooth
+        else "ask for the difference between two inputs, or fit a smoother kernel such as matern(nu=2.5)"
+    )
+    raise OgiveError(f"the term {rough[0]!r} is too rough to have a derivative; {way_out}")
+
+
+class Rate(Distribution):
+    """A latent slope times a function of the latent value, with which it is correlated: the chain rule.
+
+    Given the value it is Gaussian, so it is held as a mixture over values.
+    """
+
+    def __init__(
+        self, slope: Gaussian, value: Gaussian, covariance: Array, scale: str | None, relative: bool
+    ) -> None:
+        super().__init__(slope)
+        self.value, self.scale, self.relative = value, scale, relative
+        spreads = slope.sd * value.sd
+        correlation = np.divide(covariance, spreads, out=np.zeros(len(slope)), where=spreads > 0)
+        self.correlation = np.clip(correlation, -MOST_CORRELATION, MOST_CORRELATION)
+
+    def _multiplier(self, value: Array) -> Array:
+        if self.scale == "logit":
+            return logistic(-value) * (1 if self.relative else logistic(value))
+        return 1 / value if self.scale is None else np.exp(np.minimum(value, 300))
+
+    @cached_property
+    def _mixture(self) -> tuple[Array, Array]:
+        """The mean and the sd at each node, as rows."""
+        slope, multiplier = self.latent, self._multiplier(self.value.mean + NODES * self.value.sd)
+        sds = np.abs(multiplier) * slope.sd * np.sqrt(1 - self.correlation**2)
+        return multiplier * (slope.mean + NODES * self.correlation * slope.sd), np.maximum(sds, 1e-300)
+
+    @property
+    def mean(self) -> Array:
+        return WEIGHTS @ self._mixture[0]
+
+    @property
+    def var(self) -> Array:
+        means, sds = self._mixture
+        return WEIGHTS @ (sds**2 + (means - self.mean) ** 2)
+
+    def _scores(self, value: Array) -> Array:
+        means, sds = self._mixture
+        with np.errstate(over="ignore"):
+            return np.clip((value[..., None, :] - means) / sds, -1e100, 1e100)
+
+    def _tail(self, threshold: Array, above: bool) -> Array:
+        from scipy.special import ndtr
+
+        return WEIGHTS @ ndtr(self._scores(threshold) * (-1 if above else 1))
+
+    def _quantile(self, share: Array) -> Array:
+        """Bisection between the least and the greatest of the nodes' own quantiles, in a form that spans scales."""
+        from scipy.special import ndtri
+
+        means, sds = self._mixture
+        unit, ends = sds[len(NODES) // 2], means + sds * ndtri(np.clip(share, 1e-16, 1 - 1e-16))[..., None, :]
+        center = means[len(NODES) // 2]
+        low, high = (np.arcsinh((end - center) / unit) for end in (ends.min(axis=-2), ends.max(axis=-2)))
+        for _ in range(24):
+            middle = (low + high) / 2
+            short = self._tail(center + unit * np.sinh(middle), above=False) < share
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        return center + unit * np.sinh((low + high) / 2)
+
+    def _log_density(self, value: Array) -> Array:
+        from scipy.special import logsumexp
+
+        heights = -0.5 * self._scores(value) ** 2 - np.log(np.sqrt(2 * np.pi) * self._mixture[1] / WEIGHTS[:, None])
+        return logsumexp(heights, axis=-2)
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        """The slopes are drawn jointly. Each value is tied to its own row's slope alone."""
+        slopes, values = self.latent.sample(count, rng), self.value.sample(count, rng) - self.value.mean
+        tied = self.correlation * self.value.sd * self.latent.zscore(slopes)
+        return slopes * self._multiplier(self.value.mean + tied + np.sqrt(1 - self.correlation**2) * values)

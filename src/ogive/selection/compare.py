@@ -1,0 +1,244 @@
+"""Ranks models of the same rows by their evidence and by cross-validation."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive import progress
+from ogive.arrays import Array, Seed
+from ogive.errors import OgiveError, alternatives
+from ogive.gaussian.inputs import generator
+from ogive.kernels.base import Kernel
+from ogive.likelihoods.distribution import log_density
+from ogive.model.data import Data
+from ogive.model.gaps import data_without_gaps
+from ogive.model.gp import GP
+from ogive.model.landscape import Landscape
+from ogive.model.posterior import Posterior
+from ogive.model.summary import aligned
+from ogive.model.targets import holds_labels
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+USUAL = {
+    "no signal": "constant(sd=0)",
+    "linear": "linear",
+    "rough": "matern(nu=0.5)",
+    "fairly smooth": "matern(nu=1.5)",
+    "smooth": "matern(nu=2.5)",
+    "very smooth": "rbf",
+}
+SAMPLES = {250: 256, 600: 96}  # importance samples, by the most rows; beyond, Laplace's method is used alone
+MOST_SAMPLED_PARAMETERS = 12
+FEWEST_ROWS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """`log_scores` has each row's log density when it was held out. `error` is NaN under Laplace's method."""
+
+    name: str
+    posterior: Posterior
+    log_evidence: float
+    error: float
+    log_scores: Array
+
+
+class Comparison(Sequence[Entry]):
+    """The models, best first by their evidence with the parameters integrated over."""
+
+    def __init__(self, entries: Sequence[Entry], folds: int | None) -> None:
+        self._entries, self.folds = sorted(entries, key=lambda entry: -entry.log_evidence), folds
+
+    def __len__(self) -> int:
+        return len(self._entries)
+
+    def __getitem__(self, key: Any) -> Any:
+        """By rank or by name."""
+        if not isinstance(key, str):
+            return self._entries[key]
+        names = [entry.name for entry in self]
+        if key not in names:
+            raise OgiveError(f"there is no model {key!r} in this comparison; {alternatives(key, names)}")
+        return self._entries[names.index(key)]
+
+    @property
+    def best(self) -> Posterior:
+        return self[0].posterior
+
+    def bayes_factor(self, first: str | int, second: str | int) -> float:
+        """How many times as probable the data are under the first model. It stops at 1e300."""
+        return factor_of(self[first].log_evidence - self[second].log_evidence)
+
+    def _gap(self, entry: Entry) -> tuple[float, float]:
+        """The held-out log score less that of the best, and the standard error of that difference."""
+        gaps = entry.log_scores - self[0].log_scores
+        return float(gaps.sum()), float(gaps.std(ddof=1) * math.sqrt(len(gaps)))
+
+    @property
+    def verdict(self) -> str:
+        first, second = self[0], self[1]
+        factor = self.bayes_factor(0, 1)
+        if factor < 3:
+            words = f"The evidence cannot tell {first.name!r} from {second.name!r}"
+        else:
+            words = f"There is {strength(factor)} evidence for {first.name!r} over {second.name!r}"
+        rival = max(self._entries[1:], key=lambda entry: entry.log_scores.sum())
+        gap, error = self._gap(rival)
+        if abs(gap) <= 2 * error:
+            opinion = f"cannot tell {first.name!r} from {rival.name!r}"
+        else:
+            opinion = f"prefers {(rival if gap > 0 else first).name!r}"
+        return f"{words} (Bayes factor {factor_text(factor)}). Cross-validation {opinion}."
+
+    def to_dict(self) -> dict[str, Any]:
+        weights = np.exp([entry.log_evidence - self[0].log_evidence for entry in self])
+        models = [
+            {
+                "name": entry.name,
+                "log_evidence": entry.log_evidence,
+                "log_evidence_error": entry.error,
+                "probability": float(weight / weights.sum()),
+                "cv_log_score": float(entry.log_scores.sum()),
+                **dict(zip(("cv_gap", "cv_gap_error"), self._gap(entry), strict=True)),
+                "model": entry.posterior.gp.text(),
+            }
+            for entry, weight in zip(self, weights, strict=True)
+        ]
+        return {"models": models, "folds": self.folds, "verdict": self.verdict}
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.to_dict()["models"]).set_index("name")
+
+    def table(self) -> str:
+        held_out = f"{self.folds}-fold" if self.folds else "leave-one-out"
+        rows = [("model", "log evidence", "probability", f"{held_out} log score", "against the first")]
+        for place, one in enumerate(self.to_dict()["models"]):
+            error = f" ± {one['log_evidence_error']:.2f}" if one["log_evidence_error"] > 0 else ""
+            gap = f"{one['cv_gap']:+,.1f} ± {one['cv_gap_error']:,.1f}" if place else ""
+            evidence, score = f"{one['log_evidence']:,.2f}{error}", f"{one['cv_log_score']:,.1f}"
+            rows.append((one["name"], evidence, f"{one['probability']:.1%}", score, gap))
+        return "\n".join(line.rstrip() for line in aligned(rows))
+
+    def __repr__(self) -> str:
+        return f"{self.table()}\n\n{self.verdict}"
+
+
+def factor_of(log_factor: float) -> float:
+    return math.exp(min(log_factor, math.log(1e300)))
+
+
+def factor_text(factor: float) -> str:
+    return "over a million" if factor > 1e6 else f"{factor:,.0f}" if factor >= 10 else f"{factor:.2g}"
+
+
+def strength(factor: float) -> str:
+    """Of a Bayes factor of 3 or more, on Jeffreys's scale."""
+    return "decisive" if factor >= 100 else "strong" if factor >= 10 else "moderate"
+
+
+def compare(
+    x: Any,
+    y: Any = None,
+    models: Any = None,
+    *,
+    y_sd: Any = None,
+    exposure: Any = None,
+    likelihood: Any = None,
+    transform: str | None = None,
+    folds: int | None = None,
+    rng: Seed = 0,
+) -> Comparison:
+    """Fits and ranks `models`: a list or a dict of kernels, their text forms or `GP`s. By default, six usual ones.
+
+    `compare([post_a, post_b])` ranks fits that exist. `likelihood` and `transform` go with each bare kernel.
+    Cross-validation leaves one row out at the learned parameters, or with `folds` learns them again in each fold.
+    """
+    if y is None:
+        return rank(_fitted(x), folds, rng)
+    template = template_for(y, likelihood, transform, exposure)
+    named = _named(USUAL if models is None else models)
+    gps = {
+        name: one if isinstance(one, GP) else template.replaced(kernel=GP(one).kernel)
+        for name, one in named.items()
+    }
+    if len({gp.likelihood.labels for gp in gps.values()}) > 1:
+        raise OgiveError("some of the models classify and others do not; give them all the same kind of likelihood")
+    data = data_without_gaps(x, y, y_sd, exposure, next(iter(gps.values())).likelihood.labels)
+    return rank({name: gp.fit_data(data) for name, gp in gps.items()}, folds, rng)
+
+
+def template_for(y: Any, likelihood: Any, transform: str | None, exposure: Any) -> GP:
+    """A model with the likelihood that was given, or else the one that the target calls for."""
+    if likelihood is None and exposure is not None:
+        likelihood = "negative_binomial"
+    if likelihood is None and transform is None and holds_labels(y):
+        likelihood = "multiclass"
+    return GP(None, likelihood, transform=transform)
+
+
+def _named(models: Any) -> dict[str, Any]:
+    if isinstance(models, Mapping):
+        named = {str(name): model for name, model in models.items()}
+    else:
+        named = {}
+        for place, model in enumerate(models if isinstance(models, list | tuple) else [models], 1):
+            name = (
+                model if isinstance(model, str) else repr(model) if isinstance(model, Kernel) else f"model {place}"
+            )
+            named[f"{name} ({place})" if name in named else name] = model
+    if len(named) < 2:
+        raise OgiveError(f"a comparison needs at least two models, got {len(named)}; give a list or a dict of them")
+    return named
+
+
+def _fitted(given: Any) -> dict[str, Posterior]:
+    listed = list(given.values()) if isinstance(given, Mapping) else given
+    if not isinstance(listed, list | tuple) or not all(isinstance(one, Posterior) for one in listed):
+        raise OgiveError("compare takes x, y and some models, or else a list or a dict of posteriors")
+    named = _named(given)
+    for name, post in named.items():
+        if post.classes != listed[0].classes or not np.array_equal(post.data.y, listed[0].data.y):
+            raise OgiveError(
+                f"{name!r} was fitted to other values than the first; fit all to the same rows, in order"
+            )
+    return named
+
+
+def rank(fits: Mapping[str, Posterior], folds: int | None, rng: Seed) -> Comparison:
+    random, count = generator(rng), len(next(iter(fits.values())).data)
+    if count < FEWEST_ROWS:
+        raise OgiveError(f"a comparison needs at least {FEWEST_ROWS} rows, got {count}; add rows")
+    if folds is not None and not (isinstance(folds, int | np.integer) and 2 <= folds <= count):
+        raise OgiveError(f"folds must be a whole number from 2 to the {count:,} rows, got {folds!r}")
+    groups, entries = None if folds is None else random.permutation(count) % folds, []
+    for name, post in fits.items():
+        progress.report("comparing", len(entries), len(fits))
+        scores = log_density(post.left_out(), post.data.y) if groups is None else _held_out(post, groups)
+        entries.append(Entry(name, post, *_evidence(post, random), scores))
+    return Comparison(entries, folds)
+
+
+def _evidence(post: Posterior, rng: np.random.Generator) -> tuple[float, float]:
+    if not post.gp.learned():
+        return post.log_evidence, 0.0
+    landscape = Landscape(post).climbed()
+    counts = [count for rows, count in SAMPLES.items() if len(post.data) <= rows]
+    if counts and len(landscape.peak) <= MOST_SAMPLED_PARAMETERS and post.conditioned.state is None:
+        return landscape.sampled_evidence(counts[0], rng)
+    return landscape.laplace_evidence(), math.nan
+
+
+def _held_out(post: Posterior, groups: Array) -> Array:
+    scores = np.empty(len(groups))
+    for group in range(groups.max() + 1):
+        test: Data = post.data.take(groups == group)
+        fit = post.gp.fit_data(post.data.take(groups != group))
+        scores[groups == group] = log_density(fit.predictive(test.x, True, test.y_sd, test.exposure), test.y)
+    return scores

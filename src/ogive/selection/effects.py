@@ -1,0 +1,176 @@
+"""Is there a trend, a season, a difference between groups? Each is a Bayes factor between two models.
+
+Both models hold correlated noise, since runs of high and low values are what simpler tests mistake for an effect.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Seed
+from ogive.errors import OgiveError, alternatives
+from ogive.kernels.algebra import add_up
+from ogive.kernels.base import Kernel
+from ogive.kernels.categorical import Categorical
+from ogive.kernels.durations import DAYS_IN, Duration
+from ogive.kernels.linear import Linear
+from ogive.kernels.parameters import Learn, LogNormal
+from ogive.kernels.radial import Matern
+from ogive.kernels.seasonal import Seasonal
+from ogive.kernels.survey import Survey
+from ogive.model.data import Data
+from ogive.model.gaps import data_without_gaps
+from ogive.model.terms import period_of, value_text
+from ogive.selection.compare import Comparison, factor_of, factor_text, rank, strength, template_for
+
+EFFECTS = {"trend": "a trend", "season": "a season", "groups": "a difference between the groups"}
+EFFECT_SIZE = 0.5  # the prior's median, as a share of the target's spread
+EFFECT_DOUBT = 1.2  # the sd of its log: 95% of the prior lies between a twentieth of the spread and five times it
+FEWEST_ROWS = 6
+
+
+@dataclass(frozen=True)
+class Finding:
+    """The Bayes factor for an effect. `error` is the standard error of its logarithm, where that is sampled."""
+
+    effect: str
+    comparison: Comparison
+
+    @property
+    def log_bayes_factor(self) -> float:
+        return self.comparison["with"].log_evidence - self.comparison["without"].log_evidence
+
+    @property
+    def bayes_factor(self) -> float:
+        return factor_of(self.log_bayes_factor)
+
+    @property
+    def error(self) -> float:
+        return math.hypot(*(entry.error for entry in self.comparison))
+
+    @property
+    def verdict(self) -> str:
+        factor = factor_of(abs(self.log_bayes_factor))
+        if factor < 3:
+            return f"The data cannot tell whether there is {self.effect} (Bayes factor {self.bayes_factor:.2g})."
+        side = "for" if self.log_bayes_factor > 0 else "against"
+        odds = f"Bayes factor {factor_text(factor)} {side}"
+        return f"There is {strength(factor)} evidence {side} {self.effect} ({odds})."
+
+    def to_dict(self) -> dict[str, Any]:
+        own = {"bayes_factor": self.bayes_factor, "log_bayes_factor": self.log_bayes_factor, "error": self.error}
+        return self.comparison.to_dict() | own | {"verdict": self.verdict}
+
+    def __repr__(self) -> str:
+        return f"{self.comparison.table()}\n\n{self.verdict}"
+
+
+def evidence_for(
+    effect: str,
+    x: Any,
+    y: Any,
+    *,
+    column: str | None = None,
+    period: Any = None,
+    y_sd: Any = None,
+    exposure: Any = None,
+    likelihood: Any = None,
+    transform: str | None = None,
+    folds: int | None = None,
+    rng: Seed = 0,
+) -> Finding:
+    """Weighs the evidence for a "trend" or a "season" along `column`, or for a difference between its "groups".
+
+    The other columns of x are allowed for. `period` is the season's; left out, it is a year where dates span two,
+    and otherwise searched for, as it is with `og.Learn()`. A trend is judged beside such a season.
+    """
+    if effect not in EFFECTS:
+        raise OgiveError(f"there is no test for {effect!r}; {alternatives(effect, EFFECTS)}")
+    if effect == "groups" and period is not None:
+        raise OgiveError(f"got period={period!r}, which only a trend or a season takes; leave it out")
+    template = template_for(y, likelihood, transform, exposure)
+    data = data_without_gaps(x, y, y_sd, exposure, template.likelihood.labels)
+    if len(data) < FEWEST_ROWS:
+        raise OgiveError(f"a test needs at least {FEWEST_ROWS} rows, got {len(data)}; add rows")
+    template.require_valid(data)
+    position = _position(data, effect, column)
+    survey = template.bound_to(data).objective(data).survey()
+    others = [j for j in range(data.x.shape[1]) if j != position]
+    if effect == "groups":
+        usual, extra = _groups(survey, position, others)
+    else:
+        usual, extra = _in_time(effect, survey, position, data.inputs.fields[position].kind, period)
+        usual += [Matern(columns=others)] if others else []
+    kernels = {"without": add_up(usual), "with": add_up([*extra, *usual])}
+    fits = {name: template.replaced(kernel=kernel).fit_data(data) for name, kernel in kernels.items()}
+    words, found = EFFECTS[effect], period_of(fits["with"].gp.kernel.terms[0])
+    if effect == "season" and found is not None and not found.learned:
+        words += f" with a period of {value_text(found)}"
+    finding = Finding(words, rank(fits, folds, rng))
+    if effect == "season" and found is not None and found.learned and finding.bayes_factor >= 3:
+        return Finding(f"{words} with a period of about {value_text(found)}", finding.comparison)
+    return finding
+
+
+def _position(data: Data, effect: str, column: str | None) -> int:
+    fields, names = data.inputs.fields, data.inputs.names
+    if column is None:
+        wanted = ("category",) if effect == "groups" else ("date", "duration")
+        likely = [field.name for field in fields if field.kind in wanted]
+        likely = likely or [field.name for field in fields if field.kind != "category"] or names
+        if len(likely) > 1:
+            raise OgiveError(f"say which column the test is about; {alternatives('', likely)}")
+        column = likely[0]
+    if column not in names:
+        raise OgiveError(f"there is no input {column!r}; {alternatives(column, names)}")
+    position = names.index(column)
+    distinct = len(np.unique(data.x[:, position]))
+    if effect == "groups" and not 2 <= distinct <= len(data) / 2:
+        raise OgiveError(f"{column!r} has {distinct:,} different values; name a column with a few groups in it")
+    if effect != "groups" and (fields[position].kind == "category" or distinct < FEWEST_ROWS):
+        raise OgiveError(
+            f"a {effect} needs at least {FEWEST_ROWS} numbers or dates in {column!r}; name another column"
+        )
+    return position
+
+
+def _size(median: float) -> Learn:
+    return Learn(prior=LogNormal(median, EFFECT_DOUBT))
+
+
+def _groups(survey: Survey, position: int, others: list[int]) -> tuple[list[Kernel], list[Kernel]]:
+    """What all groups share, and each one's own level and curve."""
+    size = EFFECT_SIZE * survey.amplitude
+    level = Categorical(_size(size), 0.0, columns=position)
+    if not others:
+        return [], [level]
+    curve = Matern(sd=_size(size / 2), columns=others) * Categorical(1.0, 0.0, columns=position)
+    return [Matern(columns=others)], [level, curve]
+
+
+def _in_time(
+    effect: str, survey: Survey, position: int, kind: str, period: Any
+) -> tuple[list[Kernel], list[Kernel]]:
+    """What both models have, and the effect."""
+    times, spacing, size = survey.x[:, position], survey.spacing(position), EFFECT_SIZE * survey.amplitude
+    span, unit = float(np.ptp(times)), float if kind == "number" else Duration
+    if (
+        period is None
+        and kind == "date"
+        and span >= 2 * DAYS_IN["y"] - 1.5 * spacing
+        and spacing < DAYS_IN["y"] / 3
+    ):
+        period = "1y"
+    line = Linear(_size(size / survey.spread(position)), 0.0, float(times.mean()), columns=position)
+    if effect == "trend":
+        # The roughest kernel: at short lengths an autoregression, and at long ones a random walk.
+        length = Learn(prior=LogNormal(unit(math.sqrt(span * spacing) / 2), 1.5))
+        seasons: list[Kernel] = [] if period is None else [Seasonal(period=period, columns=position)]
+        return [Matern(nu=0.5, length=length, columns=position), *seasons], [line]
+    if period is None or period == Learn():
+        # A cycle must fit in more than twice to be seen as one.
+        period = Learn(bounds=(unit(min(2 * spacing, span / 5)), unit(span / 2.5)))
+    season = Seasonal(_size(size), 3.0, period, harmonics=4, columns=position)
+    return [line, Matern(nu=1.5, columns=position)], [season]
