@@ -1,13 +1,19 @@
-"""Many rows in several columns: the Vecchia solver beside GPBoost."""
+"""Many rows in several columns: the Vecchia solver beside GPBoost, its growth, and the switch from dense.
+
+python -m benchmarks.many_rows --data DIR
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import map_coordinates
 
-from benchmarks.harness import Split, read_table, scores, timed, uci
+import ogive as og
+from benchmarks.harness import Split, cached, options, peak_memory, print_table, read_table, scores, timed, uci
+from ogive.solvers.choice import MOST_DENSE_ROWS
 
 
 def sites(n: int, n_test: int) -> Split:
@@ -32,17 +38,39 @@ def satellite(data: Path) -> Split:
 class Case:
     load: Callable[[Path], Split]
     nu: float
+    most_rmse: float | None  # None: within 1% of GPBoost's, and only the fit is timed
     length_per_column: bool = True
     linear_mean: bool = False
 
+    def model(self, solver: str = "auto") -> og.GP:
+        kernel = og.Matern(self.nu, length=None if self.length_per_column else og.Learn())
+        return og.GP(kernel, mean="linear" if self.linear_mean else "constant", solver=solver)
+
 
 CASES = {
-    "sites": Case(lambda _: sites(100_000, 10_000), 1.5, length_per_column=False),
-    "satellite": Case(satellite, 0.5, length_per_column=False, linear_mean=True),
-    "kin40k": Case(lambda data: uci(data, "kin40k").standardised(), 2.5),
-    "protein": Case(lambda data: uci(data, "protein").standardised(), 1.5),
-    "pol": Case(lambda data: uci(data, "pol").standardised(), 1.5),
+    "sites": Case(lambda _: sites(100_000, 10_000), 1.5, None, length_per_column=False),
+    "satellite": Case(satellite, 0.5, 1.65, length_per_column=False, linear_mean=True),
+    "kin40k": Case(lambda data: uci(data, "kin40k").standardised(), 2.5, 0.09),
+    "protein": Case(lambda data: uci(data, "protein").standardised(), 1.5, 0.545),
+    "pol": Case(lambda data: uci(data, "pol").standardised(), 1.5, 0.085),
 }
+
+
+def run_ogive(case: Case, split: Split) -> dict[str, float]:
+    def fit() -> og.Posterior:
+        post = case.model().fit(split.x, split.y)
+        assert np.isfinite(post.log_evidence)  # conditioning is lazy, and belongs to the fit
+        return post
+
+    post, fit_seconds = timed(fit)
+    predicted, predict_seconds = timed(lambda: post.predict(split.x_test))
+    measured = {
+        "fit": fit_seconds,
+        "predict": predict_seconds,
+        **scores(split.y_test, predicted.mean, predicted.sd),
+    }
+    print({name: round(value, 4) for name, value in measured.items()}, post.approximation, flush=True)
+    return measured
 
 
 def run_gpboost(case: Case, split: Split) -> dict[str, float]:
@@ -67,3 +95,89 @@ def run_gpboost(case: Case, split: Split) -> dict[str, float]:
     )
     measured = scores(split.y_test, predicted["mu"], np.sqrt(predicted["var"]))
     return {"fit": fit_seconds, "predict": predict_seconds, **measured}
+
+
+def load_compiled_code() -> None:
+    """Compiling happens once for an installation, so it is not timed."""
+    x = np.random.default_rng(0).random((300, 2))
+    og.GP(og.Matern(1.5), solver="vecchia").fit(x, np.sin(9 * x[:, 0])).predict(x + 1)
+
+
+def beside_gpboost(names: list[str], data: Path, rerun: bool) -> None:
+    rows = []
+    for name in names:
+        case = CASES[name]
+        split = case.load(data)
+        ours, peer = run_ogive(case, split), cached(f"gpboost_{name}", partial(run_gpboost, case, split), rerun)
+        seconds, peer_seconds = (run["fit"] + run["predict"] * bool(case.most_rmse) for run in (ours, peer))
+        most_rmse, faster = case.most_rmse or 1.01 * peer["rmse"], peer_seconds / seconds
+        rows += [
+            [name, "seconds", seconds, peer_seconds, f"10 times faster: {faster:.1f}", faster >= 10],
+            ["", "RMSE", ours["rmse"], peer["rmse"], f"at most {most_rmse:.4g}", ours["rmse"] <= most_rmse],
+            ["", "coverage", ours["coverage"], peer["coverage"], "0.92 to 0.98", 0.92 <= ours["coverage"] <= 0.98],
+            ["", "CRPS", ours["crps"], peer["crps"], "", ""],
+        ]
+    print_table(["case", "measure", "ogive", "GPBoost", "target", ""], rows)
+
+
+def fit_and_predict_sites(n: int) -> dict[str, float]:
+    load_compiled_code()
+    return run_ogive(CASES["sites"], sites(n, n))
+
+
+def growth() -> None:
+    (small, _), (large, gigabytes) = (peak_memory(fit_and_predict_sites, n) for n in (100_000, 1_000_000))
+    before, after = (run["fit"] + run["predict"] for run in (small, large))
+    print_table(
+        ["1e6 sites and 1e6 predictions", "measured", "target", ""],
+        [
+            [f"{after:.1f} s against {before:.1f} s for 1e5", after / before, "at most 13", after <= 13 * before],
+            ["peak GB", gigabytes, "under 4", gigabytes < 4],
+            ["coverage", large["coverage"], "0.92 to 0.98", 0.92 <= large["coverage"] <= 0.98],
+        ],
+    )
+
+
+def switch(data: Path) -> None:
+    """Both solvers on as many rows as "auto" keeps exact: root mean square differences between predictions."""
+    rows = []
+    for name, case in CASES.items():
+        split, rng = case.load(data), np.random.default_rng(0)
+        kept, new = rng.permutation(len(split.y))[:MOST_DENSE_ROWS], rng.permutation(len(split.y_test))[:400]
+        x, y, x_new, y_new = split.x[kept], split.y[kept], split.x_test[new], split.y_test[new]
+        dense, seconds = timed(partial(case.model("dense").fit, x, y))
+        exact, held = dense.predict(x_new), dense.gp.fixed()
+        same = og.GP(held.kernel, held.likelihood, mean=held.mean, solver="vecchia")
+        for label, model in [("dense's", same), ("its own", case.model("vecchia"))]:
+            near = model.fit(x, y).predict(x_new)
+            errors = (near.mean - exact.mean) / exact.sd, near.sd / exact.sd - 1
+            of_mean, of_sd = (float(np.sqrt(np.mean(error**2))) for error in errors)
+            rmse = [scores(y_new, p.mean, p.sd)["rmse"] for p in (near, exact)]
+            rows.append([name, label, of_mean, of_mean <= 0.1, of_sd, of_sd <= 0.05, *rmse, seconds])
+    header = [
+        "case",
+        "parameters",
+        "means, in sds",
+        "≤ 0.1",
+        "sds",
+        "≤ 0.05",
+        "RMSE",
+        "dense RMSE",
+        "dense seconds",
+    ]
+    print_table(header, rows)
+
+
+def main() -> None:
+    asked = options(__doc__, [*CASES, "growth", "switch"]).parse_args()
+    load_compiled_code()
+    if names := [name for name in asked.only if name in CASES]:
+        beside_gpboost(names, asked.data, asked.rerun_peers)
+    if "growth" in asked.only:
+        growth()
+    if "switch" in asked.only:
+        switch(asked.data)
+
+
+if __name__ == "__main__":
+    main()

@@ -193,7 +193,9 @@ class Errors:
         both = NoisyRows(kernel, np.vstack([self.observed.x, self.points]), noise)
         links = among_new.earlier(LINKS)
         neighbours = np.hstack([self.neighbours, np.where(links == MISSING, MISSING, links + first_new)])
-        old = conditionals(both, among_observed.earlier(LINKS), among_observed.tour)
+        # Where predictions need many neighbours, a few links would make the observed rows look too rough.
+        observed_links = among_observed.earlier(max(LINKS, self.neighbours.shape[1] // 2))
+        old = conditionals(both, observed_links, among_observed.tour)
         new = conditionals(both, neighbours, among_new.tour, first_new)
         order = np.concatenate([among_observed.order, first_new + among_new.order])
         return Chain(order, vstack([old[0], new[0]], "csr"), np.concatenate([old[1], new[1]]))
