@@ -18,7 +18,8 @@ from ogive.threads import one_thread
 if TYPE_CHECKING:
     from ogive.model.gp import GP
 
-TOLERANCE = 0.02  # in log evidence, of which one standard error of a parameter is worth 0.5
+# In log evidence, of which one standard error of one parameter is worth 0.5.
+TOLERANCE_EACH, TOLERANCE_RANGE = 0.01, (0.02, 0.1)
 WARM_UP_TOLERANCE = 0.3
 CHEAP_ROWS = 250  # up to here, following every start costs next to nothing
 MOST_ROWS_TO_REVIVE = 2000
@@ -54,6 +55,7 @@ class Learner:
     def __init__(self, gp: "GP", objective: Objective) -> None:
         self.gp, self.objective, self.survey = gp, objective, objective.survey()
         self.priors = Priors(gp.learned(), gp.guesses(self.survey))
+        self.tolerance = float(np.clip(TOLERANCE_EACH * len(gp.learned()), *TOLERANCE_RANGE))
         self.evaluations = 0
 
     def evaluate(self, free: Array, objective: Objective | None = None) -> Evaluation:
@@ -78,7 +80,7 @@ class Learner:
             summit, subsets = None, self.objective.solver.warm_ups()
             for rows in subsets if subsets and not self._starts_close() else []:
                 summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
-            summit = self._stage(self.objective, summit, TOLERANCE)
+            summit = self._stage(self.objective, summit, self.tolerance)
         if not np.isfinite(summit.value):
             raise OgiveError(f"the evidence of {self.gp!r} is not finite on this data; check its fixed parameters")
         if not summit.converged:
@@ -90,7 +92,7 @@ class Learner:
     def refine(self) -> "GP":
         """Climbs from the present values alone, for a model that is learned in turns with another."""
         with one_thread():
-            return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], TOLERANCE).point)
+            return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], self.tolerance).point)
 
     def _starts_close(self) -> bool:
         """Whether this is a refit, from values that a subset of the rows could only make worse."""
@@ -106,8 +108,8 @@ class Learner:
         """Brings back lengths that ran far past the others: a subset can hide a column that all the rows need."""
         lengths = np.array([p.name == "length" and p.column is not None for p in self.gp.learned()])
         excess = np.where(lengths, free - self.priors.centers, 0.0)
-        usual = max(1.5, np.median(excess[lengths])) if lengths.any() else np.inf
-        return np.where(excess > usual + 1.5, self.priors.centers + usual, free)
+        usual = max(1.0, np.median(excess[lengths])) if lengths.any() else np.inf
+        return np.where(excess > usual + 1.0, self.priors.centers + usual, free)
 
     def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
