@@ -23,6 +23,8 @@ def tables(rows: int) -> dict[str, pd.DataFrame]:
         "4 numbers, 2 decimals": numbers.round(2),
         "2 small integers": numbers[["a", "y"]].abs().astype(int),
         "time and number": pd.DataFrame({"time": times, "y": numbers["y"].round(2)}),
+        "UTC time and number": pd.DataFrame({"time": times.tz_localize("UTC"), "y": numbers["y"].round(2)}),
+        "unique name, 4 numbers": numbers.round(2).assign(name=[f"S{row}" for row in range(rows)]),
         "label, 3 numbers, gaps": numbers.round(2).assign(
             a=rng.choice(["north", "south", "near bay"], rows),
             b=numbers["b"].round(2).mask(rng.random(rows) < 0.01),

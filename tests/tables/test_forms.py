@@ -75,6 +75,7 @@ FORMS = {
     "units row": "\n".join([lines()[0], "yyyy-mm-dd,,kW,-", *lines()[1:]]),
     "footnotes": text(below=["", "Source: the harbour office, 2024", "* provisional"]),
     "totals": text(below=["Total,,-1238.375,23"]),
+    "unlabelled totals": text(below=[",,-1238.375,23"]),
     "empty rows": "\n\n".join(lines()),
     "empty columns": "\n".join(f",{line},," for line in lines()),
     "saved twice": "\n".join(line + ";;" + "," * (row % 3) for row, line in enumerate(lines(";"))),
@@ -147,6 +148,13 @@ def test_workbook_with_two_tables_asks(tmp_path):
     assert len(og.read_table(path, sheet="south")) == len(og.read_table(path, sheet=2)) == 4
     with pytest.raises(og.OgiveError, match="did you mean 'North'"):
         og.read_table(path, sheet="Nort")
+
+
+def test_durations_in_a_workbook_become_hours(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["elapsed", 0.25, 0.5, 5.5], book.add_format({"num_format": "[h]:mm"}))
+    assert og.read_table(tmp_path / "book.xlsx")["elapsed"].tolist() == [6, 12, 132]
 
 
 SHAPES = {

@@ -37,6 +37,7 @@ def with_row(row):
         ("\r\n".join(["# note", "", "Title", *LINES, "", ""]), {}, True),
         ("\n".join(LINES), {"categories": "plot"}, True),
         (FRAME.to_csv(index=False, sep=";", decimal=","), {}, True),
+        (FRAME.assign(time=FRAME["time"].dt.tz_localize("Etc/GMT-1")).to_csv(index=False), {}, True),
         (with_row("north,,NA,-999"), {}, True),
         (with_row("north,2024-01-01,1,inf"), {}, True),
         (with_row("north,2024-01-01,1,oops"), {}, False),
@@ -48,7 +49,7 @@ def with_row(row):
         (with_row("Zoë,2024-01-01,1,2").encode("cp1252"), {}, False),
         ("\n".join([*LINES, "Total,,800,3.5"]), {}, False),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_both_ways_agree(saved, monkeypatch, content, options, is_regular):
     path = saved(content)

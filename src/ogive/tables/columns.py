@@ -16,9 +16,8 @@ from ogive.tables.codes import find_codes
 from ogive.tables.options import ReadOptions
 
 Kind = Literal["number", "date", "clock", "category"]
-PARSED: dict[pa.DataType, Kind] = {pa.float64(): "number", pa.timestamp("us"): "date"}
+PARSED = {pa.float64(): "number", pa.timestamp("us"): "date", pa.timestamp("us", "UTC"): "date"}
 _CODE = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
-_MOST_LEVELS = 5000
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Converter:
         if named_date and len(few := self.values(sample(cells)).drop_null()) and matches(few, dates.COMPACT).all():
             return "date"
         if cells.type in PARSED:
-            return PARSED[cells.type]
+            return "number" if cells.type == pa.float64() else "date"
         few = self.values(sample(cells)).drop_null()
         if len(few) < min(len(cells), 1000) / 10:
             few = sample(self.values(cells).drop_null())
@@ -60,7 +59,7 @@ class Converter:
             return "category" if len(present(sample(cells), NO_LABEL).drop_null().unique()) > 1 else "number"
         if numbers.plain(few, ".") is not None:
             return "number"
-        if matches(few, dates.CLOCK).mean() > 0.5 and (matches(few, ".*:.*").any() or is_clock_name(name)):
+        if matches(few, dates.CLOCK_AND_ZONE).mean() > 0.5 and (matches(few, ".*:.*").any() or is_clock_name(name)):
             return "clock"
         if matches(few, dates.DATE).mean() >= 0.5:
             return "date"
@@ -91,8 +90,10 @@ class Converter:
             recipe["range"] = [low, high]
         if unit:
             recipe["unit"] = unit
-        if max(high, -low) < 2**53 and all((part == np.rint(part)).all() for part in (values[:100], values)):
-            values = values.astype(np.int64)
+        if max(high, -low) < 2**53 and (values[:100] % 1 == 0).all():
+            with np.errstate(invalid="ignore"):
+                whole = values.astype(np.int64)
+            values = whole if (whole == values).all() else values
         return Column(pd.Series(values, copy=False), recipe, notes)
 
     def _mark(self, cells: pa.Array, known: dict[str, Any]) -> str:
@@ -130,10 +131,10 @@ class Converter:
         return Column(times, {"kind": "date", "day_first": day_first, "last_year": last_year})
 
     def _labels(self, cells: pa.Array, known: dict[str, Any]) -> Column:
+        if len(cells) > 50_000 and len(sample(cells).unique()) > 950:  # names, not categories
+            return Column(present(cells, NO_LABEL + self._missing).to_pandas(), {"kind": "category", "levels": []})
         coded = cells.dictionary_encode()
         written, codes = present(coded.dictionary, NO_LABEL + self._missing), coded.indices.to_numpy()
-        if len(written) > _MOST_LEVELS:
-            return Column(written.take(codes).to_pandas(), {"kind": "category", "levels": []})
         labels = [label and tidy(label) for label in written.to_pylist()]
         counts: Counter[str] = Counter()
         for label, count in zip(labels, np.bincount(codes), strict=True):
@@ -143,7 +144,7 @@ class Converter:
         notes = [f"{label!r} taken as {usual!r}" for label, usual in same.items()][:3]
         levels = sorted({same.get(label, label) for label in counts})
         position = {level: at for at, level in enumerate(levels)}
-        recoded = np.array([position.get(same.get(label, label), -1) for label in labels], dtype=np.int16)
+        recoded = np.array([position.get(same.get(label, label), -1) for label in labels], dtype=np.int32)
         values = pd.Series(pd.Categorical.from_codes(recoded[codes], levels))
         if known.get("levels") and (new := sorted(set(levels) - set(known["levels"]))):
             notes.append(f"{', '.join(map(repr, new[:3]))}{', …' * (len(new) > 3)} not seen when fitting")

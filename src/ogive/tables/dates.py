@@ -22,12 +22,16 @@ _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 _EITHER_ORDER = rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?{_YEAR}"
 _NAMED = rf"(?:[a-z]+,? )?(?:(?:{_DAY}[- /]?)?{_MONTH},?[- /]?|{_MONTH}[- /]{_DAY},?[- /]){_YEAR}"
-_YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|[-/](?:0?[1-9]|1[0-2])|-?Q[1-4])"
-CLOCK = r"\d\d?(?::\d\d(?::\d\d(?:[.,]\d+)?)?|\.\d\d\.\d\d)(?: ?[ap]m)?"
+_YEAR_FIRST = (
+    rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|[-/](?:0?[1-9]|1[0-2])|[- ]?Q[1-4]|M\d\d)"
+)
+CLOCK = r"(?:\d\d?:\d\d|\d+:\d\d:\d\d(?:[.,]\d+)?|\d\d?\.\d\d\.\d\d)(?: ?[ap]m)?"
 _ZONE = r"(?: ?[a-z]{1,4})?(?: ?[-+]\d\d:?\d\d|[-+]\d\d?)?"
-_TIME = rf"(?:(?:T|,? +)(?:{CLOCK}|\d\d? ?[ap]m){_ZONE})?"
+_TIME = rf"(?:(?:T|,? +)(?:{CLOCK}|\d\d? ?[ap]m|\d\d(?:\.\d\d)?){_ZONE})?"
+CLOCK_AND_ZONE = CLOCK + _ZONE
 DATE = rf"(?:{_YEAR_FIRST}|{_EITHER_ORDER}|{_NAMED}|(?:0?[1-9]|1[0-2])/\d{{4}}){_TIME}|\d{{8}}T\d{{4}}.*"
-COMPACT = r"(?:1[6-9]|2[01])\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])?"  # a date only under a name that says so
+# These are dates only under a name that says so.
+COMPACT = r"(?:1[6-9]|2[01])\d\d(?:0[1-9]|1[0-2])(?:(?:[0-2]\d|3[01])(?:[0-2]\d(?:[0-5]\d){1,2})?)?"
 
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?(?:\d\d)?)?)?"
 _HOURS_FROM_UTC = {
@@ -79,7 +83,11 @@ def parse(cells: pa.Array, day_first: bool | None, near_year: int | None = None)
     zoned = matches(sample(cells.drop_null()), _ZONED).any()
     if zoned and (bare := mask(cells.is_valid()) & ~matches(cells, _ZONED)).any():
         raise CellError(bare, "has no time zone, unlike other rows; give every time an offset such as +01:00")
+    end_of_day = mask(pc.match_substring(cells, " 24:00"))  # meters and weather stations count hours from 1
+    if end_of_day.any():
+        cells = pc.replace_substring(cells, " 24:00", " 00:00")
     times = pd.to_datetime(cells.to_pandas(), format=form, utc=True, errors="coerce", cache=False)
+    times = times + end_of_day.astype("timedelta64[D]")
     if (failed := written & times.isna().to_numpy()).any():
         order = {True: " with the day first", False: " with the month first", None: ""}[day_first]
         raise CellError(failed, f"is not a date{order}; correct it, or name it with --missing")
@@ -99,13 +107,15 @@ def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
         )
     for pattern, replacement in (
         (r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})", r"\3-\2-\1" if day_first else r"\3-\1-\2"),
-        (r"^(\d{4})(\d\d)$", r"\1-\2"),
+        (r"^(\d{4})M?(\d\d)$", r"\1-\2"),
+        (r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5"),
+        (r" (\d\d)\.(\d\d)$", r" \1:\2"),
         (r" (\d\d?)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
     ):
         if mask(pc.match_substring_regex(sample(cells), pattern)).any():
             cells = pc.replace_substring_regex(cells, pattern, replacement)
-    if matches(sample(cells), r"\d{4}-?Q\d").any():
-        cells = rewritten(cells, lambda cell: re.sub(r"-?[Qq](\d)$", lambda m: f"-{3 * int(m[1]) - 2:02}", cell))
+    if matches(sample(cells), r"\d{4}[- ]?Q\d").any():
+        cells = rewritten(cells, lambda cell: re.sub(r"[- ]?[Qq](\d)$", lambda m: f"-{3 * int(m[1]) - 2:02}", cell))
     if matches(sample(cells), r".*(?:[a-z]T|UTC)(?:[-+][\d:]+)?").any():
         cells = rewritten(cells, _with_offset)
     return cells
@@ -139,6 +149,11 @@ def hours(cells: pa.Array) -> Array:
     )
     hour = np.where(matches(cells, ".*m"), hour % 12 + 12 * matches(cells, ".*pm"), hour)
     return hour + minute / 60 + second / 3600
+
+
+def on_days(days: pd.Series, clocks: pa.Array) -> pd.Series:
+    """Times from days and from times of day that carry a zone."""
+    return parse(pc.binary_join_element_wise(pa.array(days).cast(pa.date32()).cast(pa.string()), clocks, " "), None)
 
 
 def month_numbers(cells: pa.Array) -> pa.Array:

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from mmap import mmap
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+
+Bytes: TypeAlias = bytes | mmap
 
 MOST_BYTES = 2**30
 MOST_ROWS = 50_000_000

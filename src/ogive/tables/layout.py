@@ -11,12 +11,12 @@ import pyarrow.compute as pc
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.tables.cells import BLANK, NO_VALUE, among, key, mask, matches, present, quoted, tidy
-from ogive.tables.dates import CLOCK, DATE
+from ogive.tables.cells import BLANK, NO_VALUE, among, key, mask, matches, present, quoted, sample, tidy
+from ogive.tables.dates import CLOCK_AND_ZONE, DATE
 from ogive.tables.grid import Grid
-from ogive.tables.numbers import NUMBER
+from ogive.tables.numbers import NUMBER, decimal_mark, parse
 
-_VALUE = f"{NUMBER}|{DATE}|{CLOCK}"
+_VALUE = f"{NUMBER}|{DATE}|{CLOCK_AND_ZONE}"
 _UNITS = (
     r"\(.*\)|\[.*\]|:?-+:?|%|°.*|deg.*|\S*[/^²³]\S*|[ymdh]{2,4}[-/:.].*|units?|utc|pp[mbt]|mol|min|sec|days?"
     r"|seconds|minutes|hours|years|meters|metres|volts|celsius|kelvin|percent"
@@ -45,8 +45,10 @@ class _Look:
         self.filled = self.written & ~among(self.cells, NO_VALUE).reshape(self.text.T.shape).T
         self.values = self.matching(_VALUE)
         self.words = self.filled & ~self.values
-        self.numeric: Array = self.values.any(axis=0) & (self.values.sum(axis=0) >= self.words.sum(axis=0) - 1)
-        self.has_values: Array = self.values[:, self.numeric].any(axis=1)
+        self.numeric: Array = (self.values.sum(axis=0) > 0) & (
+            self.values.sum(axis=0) >= self.words.sum(axis=0) - 1
+        )
+        self.has_values: Array = self.values[:, self.numeric].sum(axis=1) > 0
         self.strays = self.words[:, self.numeric].sum(axis=1)
         self.clean: Array = self.has_values & (self.strays == 0)
         self.fill = self.written.sum(axis=1)
@@ -92,9 +94,12 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Sequence[str]) -> La
             first = look.rows[at] + 1
             notes.append(f"row {first} taken as units")
     end = _find_end(look, first)
+    body = rows[np.searchsorted(rows, first) : np.searchsorted(rows, end)]
+    if _ends_in_sums(grid, body):
+        end, body = body[-1], body[:-1]
     if left := np.count_nonzero(rows >= end):
         notes.append(f"{left} {'row' if left == 1 else 'rows'} of notes or totals below the table skipped")
-    rows = rows[np.searchsorted(rows, first) : np.searchsorted(rows, end)]
+    rows = body
     if header is None and header_row is None and len(rows):
         header = _commented_header(grid, comments[comments < rows[0]], rows[0])
     names = [] if header is None else _names(grid, header, rows)
@@ -176,7 +181,9 @@ def _find_end(look: _Look, first: int) -> int:
         apart = look.rows[at] > look.rows[at - 1] + 1
         prose = bool(re.search(r"^[*†(\[©]|:( |$)|( .*){3}", lead)) or look.fill[at] > look.usual_fill
         if look.has_values[at]:
-            is_note = re.fullmatch(_TOTAL, lead, re.IGNORECASE) or (not look.clean[at] and (apart or prose))
+            is_note = re.fullmatch(_TOTAL, lead, re.IGNORECASE) or (
+                not look.clean[at] and (apart or (prose and look.values[at].sum() == 1))
+            )
         elif look.usual_fill > 1:
             is_note = (look.numeric[column] or apart or prose) and (look.numeric.any() or look.fill[at] == 1)
         else:
@@ -186,6 +193,22 @@ def _find_end(look: _Look, first: int) -> int:
         elif look.clean[at] or not look.numeric.any():
             break
     return look.rows[end] if end < len(look.rows) else look.rows[-1] + 1
+
+
+def _ends_in_sums(grid: Grid, rows: Array) -> bool:
+    """Whether the last row is a total without a label, as a spreadsheet's AutoSum leaves."""
+    if len(rows) < 4:
+        return False
+    used = [column for column in grid.columns if column[rows[-2]].as_py().strip()]
+    summed = [column for column in used if column[rows[-1]].as_py().strip()]
+    if not summed or summed[0] is used[0]:
+        return False
+    for column in summed:
+        cells = present(column.take(rows), NO_VALUE)
+        values, _ = parse(cells, decimal_mark(sample(cells)) or ".")
+        if np.count_nonzero(np.abs(values) > 0) < 4 or not np.isclose(np.nansum(values[:-1]), values[-1], 1e-3, 0):
+            return False
+    return True
 
 
 def _row(grid: Grid, row: int) -> list[str]:

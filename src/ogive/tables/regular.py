@@ -14,7 +14,7 @@ import pyarrow.csv
 from ogive.errors import OgiveError
 from ogive.tables import numbers
 from ogive.tables.cells import NO_VALUE, among, mask, matches, present
-from ogive.tables.grid import Dialect, check_shape
+from ogive.tables.grid import Bytes, Dialect, check_shape
 from ogive.tables.layout import Layout, find_layout
 from ogive.tables.options import ReadOptions
 from ogive.tables.text import read_text
@@ -28,11 +28,11 @@ _LOCAL_ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 class Regular:
     dialect: Dialect
     layout: Layout
-    columns: list[pa.ChunkedArray]  # numbers, times or text
+    columns: list[pa.ChunkedArray | pa.Array]  # numbers and times in chunks, text in one piece
     decimal: str | None
 
 
-def read_regular(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular | None:
+def read_regular(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular | None:
     if len(data) < LEAST_BYTES or options.sheet is not None:
         return None
     try:
@@ -41,7 +41,7 @@ def read_regular(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Re
         return None
 
 
-def _read(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular | None:
+def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular | None:
     tail = data[-_TAIL:].rstrip(b"\r\n")
     ends = read_text(data[: data.rfind(b"\n", 0, _HEAD) + 1] + tail.partition(b"\n")[2], options)
     layout = find_layout(ends, options.header, wanted)
@@ -53,11 +53,13 @@ def _read(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular |
     width = ends.widths[rows[0]]
     if sorted(layout.columns.values()) != list(range(width)):
         return None
+    if not ends.columns[0][-1].as_py():  # perhaps a total, which the ends alone cannot show
+        return None
 
     seen = [column[rows[0] :] for column in ends.columns[:width]]
     decimal = options.decimal or numbers.decimal_mark(present(pa.concat_arrays(seen), []))
     types = {str(index): _type(cells, decimal, dialect.delimiter) for index, cells in enumerate(seen)}
-    quotes = b'"' in data
+    quotes = data.find(b'"') >= 0
     check_shape(len(data) // _HEAD * len(rows), width)  # an estimate, so as not to start on a hopeless file
     table = pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(data)[: len(data) - _TAIL + len(tail)]),
@@ -68,14 +70,18 @@ def _read(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular |
     check_shape(len(table), width)
     if not _all_data(table, quotes):
         return None
-    return Regular(dialect, replace(layout, rows=np.arange(rows[0], rows[0] + len(table))), table.columns, decimal)
+    columns = [column.combine_chunks() if column.type == pa.string() else column for column in table.columns]
+    return Regular(dialect, replace(layout, rows=np.arange(rows[0], rows[0] + len(table))), columns, decimal)
 
 
 def _type(cells: pa.Array, decimal: str | None, delimiter: str) -> pa.DataType:
     cells = cells.filter(~among(cells, NO_VALUE))
     if len(cells) and (decimal or delimiter == ",") and numbers.plain(cells, decimal or ".") is not None:
         return pa.float64()
-    return pa.timestamp("us") if len(cells) and matches(cells, _LOCAL_ISO).all() else pa.string()
+    for pattern, zone in ((_LOCAL_ISO, None), (rf"{_LOCAL_ISO}(?:Z|[-+]\d\d:?\d\d)", "UTC")):
+        if len(cells) and matches(cells, pattern).all():
+            return pa.timestamp("us", zone)
+    return pa.string()
 
 
 def _all_data(table: pa.Table, quotes: bool) -> bool:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import mmap
 import os
 import re
 import sys
@@ -10,6 +11,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from typing import IO
 
 import numpy as np
@@ -18,7 +20,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 from ogive.errors import OgiveError, alternatives
 from ogive.tables.cells import key
-from ogive.tables.grid import Grid, check_bytes, check_shape
+from ogive.tables.grid import Bytes, Grid, check_bytes, check_shape
 from ogive.tables.options import ReadOptions
 from ogive.tables.text import read_text
 
@@ -26,16 +28,17 @@ MOST_SHEET_CELLS = 50_000_000
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_bytes(path: str) -> bytes:
+def read_bytes(path: str) -> Bytes:
     """The contents of a file, or of standard input for "-", unpacked if they are gzip."""
+    data: Bytes
     try:
         if path == "-":
             data = _read_all(sys.stdin.buffer)
         else:
             with open(os.path.expanduser(path), "rb") as file:
                 check_bytes(size := os.fstat(file.fileno()).st_size)
-                data = file.read(size) + _read_all(file)  # a pipe has no size
-        return _read_all(gzip.GzipFile(fileobj=io.BytesIO(data))) if data.startswith(b"\x1f\x8b") else data
+                data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size > 2**23 else _read_all(file)
+        return _read_all(gzip.GzipFile(fileobj=io.BytesIO(data))) if data[:2] == b"\x1f\x8b" else data
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise _damaged(error) from None
     except OSError as error:
@@ -54,8 +57,8 @@ def read_grid(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Grid:
         raise _damaged(error) from None
 
 
-def is_text(data: bytes) -> bool:
-    return not data.startswith((*_WORKBOOK, b"PAR1\x15"))
+def is_text(data: Bytes) -> bool:
+    return not data[:8].startswith((*_WORKBOOK, b"PAR1\x15"))
 
 
 def _damaged(error: Exception) -> OgiveError:
@@ -144,4 +147,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _as_text(cell: object) -> str:
+    if isinstance(cell, timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -46,7 +47,7 @@ class Table:
 
     @cached_property
     def grid(self) -> Grid:
-        return read_grid(self._data, self.options, self._wanted)
+        return read_grid(self._data[:], self.options, self._wanted)
 
     def __len__(self) -> int:
         return len(self.layout.rows)
@@ -69,7 +70,7 @@ class Table:
     def cells(self, name: str) -> pa.Array:
         """A column's cells as they are written, one for each row of `layout.rows`."""
         if self._regular and (column := self._regular.columns[self._index[name]]).type == pa.string():
-            return column.combine_chunks()
+            return column
         column, rows = self.grid.columns[self._index[name]], self.layout.rows
         unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
@@ -177,6 +178,8 @@ class Table:
                 if part == "date":
                     day = self._converter.convert("date", cells, known)
                     recipe = day.recipe
+                elif part == "clock" and "date" in parts and matches(sample(cells), r".*[-+]\d.*|.*[ZTC]").any():
+                    day = replace(day, values=dates.on_days(day.values, cells))
                 elif part == "clock":
                     values["hour"] = dates.hours(cells)
                 else:

@@ -76,7 +76,7 @@ def _first_lines(head: str) -> list[str]:
 def _typical(lines: list[str]) -> list[str]:
     """Lines from below any preamble, few enough to sniff in a few milliseconds."""
     first_digit = next((at for at, line in enumerate(lines) if re.search(r"\d", line)), 0)
-    return lines[max(0, min(first_digit - 1, len(lines) - 3)) :][-max(3, min(40, 5000 // max(map(len, lines)))) :]
+    return lines[max(0, min(first_digit - 1, len(lines) - 3)) :][-max(3, min(20, 5000 // max(map(len, lines)))) :]
 
 
 def _sniff(lines: list[str]) -> str:
