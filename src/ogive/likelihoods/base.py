@@ -28,6 +28,10 @@ class Observed:
     exposure: Array | None = None
     classes: tuple[Any, ...] = ()
 
+    def take(self, rows: Array | slice) -> "Observed":
+        y_sd, exposure = (None if column is None else column[rows] for column in (self.y_sd, self.exposure))
+        return Observed(self.y[rows], y_sd, exposure, self.classes)
+
 
 class Likelihood(Named):
     """How observations scatter around the function."""
@@ -75,6 +79,8 @@ class Sketch:
 class NonGaussian(Likelihood):
     """A likelihood for Laplace's approximation. Derivatives by its parameters are taken numerically."""
 
+    skewed: ClassVar[bool] = False  # whether a row's density can be so lopsided that the mode is far from the mean
+
     def views(self, observed: Observed) -> list[Observed]:
         """What each latent process observes. The processes are independent and share the kernel."""
         return [observed]
@@ -94,9 +100,11 @@ class NonGaussian(Likelihood):
     def expand(self, observed: Observed, f: Array) -> Expansion: ...
 
 
-def noise_guess(size: float) -> Guess:
-    """For the scale of the noise on a target of this size."""
-    return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size,))
+def noise_guess(survey: Survey) -> Guess:
+    """For the scale of the noise. The last start goes with the kernels' last, which explains the fine detail."""
+    size = survey.amplitude
+    least = 0.5 * survey.neighbour_step[1] if survey.neighbour_step else 0.3 * size
+    return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
 
 
 def with_error_bars(variances: Array, y_sd: Array | None) -> Array:

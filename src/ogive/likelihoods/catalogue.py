@@ -3,6 +3,7 @@
 from typing import Any
 
 from ogive.errors import OgiveError, alternatives
+from ogive.kernels.base import Kernel
 from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.text import Custom, by_name, parse
 from ogive.kernels.warped import FUNCTIONS
@@ -23,6 +24,10 @@ def as_likelihood(given: Any, custom: Custom = None) -> Likelihood:
     """From a likelihood, its text form such as "student_t(nu=3)", or else the sd of Gaussian noise."""
     if isinstance(given, type) and issubclass(given, Likelihood):
         return given()
+    if isinstance(given, Kernel):
+        raise OgiveError(
+            f"got the kernel {given!r} as the likelihood; add kernels with +, as in og.GP(one + other)"
+        )
     if not isinstance(given, str):
         return given if isinstance(given, Likelihood) else Noise(given)
     name, bracket, arguments = given.strip().partition("(")

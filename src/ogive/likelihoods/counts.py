@@ -22,6 +22,7 @@ LARGEST_LOG = 300.0
 class CountLikelihood(NonGaussian):
     takes = ("exposure",)
     link = "log"
+    skewed = True
     dispersion: float  # the variance is mean + (dispersion × mean)²
 
     def rules(self, observed: Observed) -> Iterator[Rule]:

@@ -21,7 +21,7 @@ class Bernoulli(NonGaussian):
     """Two classes, in any labels. The latent process is the log odds of the second in sorted order."""
 
     link = "logit"
-    labels = True
+    labels = skewed = True
     most_classes: float = 2
 
     def __init__(self) -> None:
@@ -61,7 +61,9 @@ class Multiclass(Bernoulli):
 
     def views(self, observed: Observed) -> list[Observed]:
         count = len(observed.classes)
-        return [Observed(1.0 * (observed.y == code)) for code in (range(count) if count > 2 else [1])]
+        return [
+            Observed(1.0 * (observed.y == code), classes=(0, 1)) for code in (range(count) if count > 2 else [1])
+        ]
 
 
 class Labels(Distribution):
@@ -141,8 +143,13 @@ class Labels(Distribution):
             return np.log(((value[..., None] == np.arange(len(self.classes))) * self.probabilities).sum(axis=-1))
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
-        """With `noise`, positions in `classes`."""
-        return self._draw_codes(count, rng) if self.noise else self._expected._draw(count, rng)
+        """With `noise`, positions in `classes`. Without it, several classes give probabilities, classes by rows."""
+        if self.noise:
+            return self._draw_codes(count, rng)
+        if len(self.latents) == 1:
+            return self._expected._draw(count, rng)
+        log_chances = -np.logaddexp(0, -np.stack([one.sample(count, rng) for one in self.latents], axis=1))
+        return np.exp(log_chances - np.logaddexp.reduce(log_chances, axis=1, keepdims=True))
 
 
 def as_label(value: Any) -> Any:

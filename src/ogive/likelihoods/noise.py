@@ -22,7 +22,7 @@ class Noise(Likelihood):
         super().__init__(sd=sd)
 
     def guesses(self, survey: Survey) -> list[Guess]:
-        return [noise_guess(survey.amplitude)] * len(self.learned())
+        return [noise_guess(survey)] * len(self.learned())
 
     def variances(self, count: int, y_sd: Array | None) -> Array:
         return with_error_bars(np.full(count, self.sd**2), y_sd)

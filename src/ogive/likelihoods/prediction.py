@@ -148,9 +148,11 @@ class LabelPrediction(Prediction):
         return super().logpdf(codes_of(y, self._distribution.classes, "y") if self._distribution.noise else y)
 
     def sample(self, count: int | None = None, rng: Seed = None) -> Array:
-        """Joint draws of labels, as rows."""
+        """Joint draws of labels, as rows. Without noise: of `mean`, or for several classes of `probabilities`."""
         draws = self._distribution.sample(count, rng)
-        return self._named(draws) if self._distribution.noise else self._placed(draws)
+        if self._distribution.noise:
+            return self._named(draws)
+        return self._placed(draws).swapaxes(-1, -2) if len(self.classes) > 2 else self._placed(draws)
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
         """The most probable label, then each class's probability."""

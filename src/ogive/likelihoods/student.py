@@ -35,7 +35,7 @@ class StudentT(NonGaussian):
         return {"nu": self.nu}
 
     def guesses(self, survey: Survey) -> list[Guess]:
-        return [noise_guess(survey.amplitude)] * len(self.learned())
+        return [noise_guess(survey)] * len(self.learned())
 
     def sketch(self, observed: Observed, given: Array | float) -> Sketch:
         residuals = observed.y - given
@@ -47,11 +47,11 @@ class StudentT(NonGaussian):
         reach = spread_of(residuals)
         return Sketch(level, values, float(np.sqrt(np.mean(values**2))) or reach, reach)
 
-    def _scale(self, rows: Observed) -> Array:
+    def scales(self, rows: Observed) -> Array:
         return np.sqrt(with_error_bars(np.asarray(self.scale**2), rows.y_sd))
 
     def log_density(self, observed: Observed, f: Array) -> Array:
-        return _log_density(observed.y - f, self._scale(observed), self.nu)
+        return _log_density(observed.y - f, self.scales(observed), self.nu)
 
     def expand(self, observed: Observed, f: Array) -> Expansion:
         """The curvature is the weight of reweighted least squares, scaled so that its mean is Fisher's information.
@@ -60,7 +60,7 @@ class StudentT(NonGaussian):
         passes through to within 0.01; the information itself adds 0.11, and so rewards having no noise.
         """
         residual = observed.y - f
-        total = self.nu * self._scale(observed) ** 2 + residual**2
+        total = self.nu * self.scales(observed) ** 2 + residual**2
         weight, relative = (self.nu + 1) / total, residual / total
         curvature = weight * (self.nu + 1) / (self.nu + 3)
         return Expansion(
@@ -68,7 +68,7 @@ class StudentT(NonGaussian):
         )
 
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian | Distribution:
-        return HeavyTailed(latents[0], self._scale(rows), self.nu) if noise else latents[0]
+        return HeavyTailed(latents[0], self.scales(rows), self.nu) if noise else latents[0]
 
 
 def _log_density(residual: Array, scale: Array, nu: float) -> Array:

@@ -51,11 +51,16 @@ class VaryingNoise(Likelihood):
         return f"{self.name}({self.kernel.text(digits)})"
 
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
-        """The noise has the variance that the second process expects."""
+        """The noise is widened for the doubt about its sd, and stays Gaussian so that a log of it keeps a mean.
+
+        Under little doubt it has the variance of the mixture over the sd. Under much, where that variance comes
+        from the far tail alone, it has about the mixture's 95% interval.
+        """
         if not noise:
             return latents[0]
         function, log_sd = latents
-        return plus_noise(function, with_error_bars(np.exp(2 * (log_sd.mean + log_sd.var)), rows.y_sd))
+        widening = log_sd.var / np.sqrt(1 + log_sd.var / 2)
+        return plus_noise(function, with_error_bars(np.exp(2 * (log_sd.mean + widening)), rows.y_sd))
 
 
 class Scatter(NonGaussian):

@@ -99,8 +99,8 @@ class Data:
         return int(row if self.kept is None else np.flatnonzero(self.kept)[row])
 
     def take(self, rows: Array) -> "Data":
-        y_sd, exposure = (None if column is None else column[rows] for column in (self.y_sd, self.exposure))
-        return replace(self, x=self.x[rows], y=self.y[rows], y_sd=y_sd, exposure=exposure, kept=None)
+        taken = self.observed.take(rows)
+        return replace(self, x=self.x[rows], y=taken.y, y_sd=taken.y_sd, exposure=taken.exposure, kept=None)
 
     def extended(self, x: Any, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
         if self.exposure is not None and exposure is None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from ogive.arrays import Array
 from ogive.likelihoods.base import NonGaussian
 from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
 from ogive.model import exact
 from ogive.model.conditioned import Conditioned
@@ -12,6 +13,7 @@ from ogive.model.data import Data
 from ogive.model.laplace import LaplaceEvidence
 from ogive.model.learning import Learner, Objective
 from ogive.model.mean import Trend
+from ogive.model.outliers import rival_start
 from ogive.model.uneven import UnevenEvidence
 from ogive.solvers.base import Factor, Solver
 from ogive.solvers.choice import choose_solver
@@ -40,8 +42,17 @@ def learn(gp: "GP", data: Data) -> tuple["GP", Array | None]:
     evidence = objective(gp, data)
     if isinstance(evidence, UnevenEvidence):
         return evidence.learn(), evidence.log_sd[None]
-    gp = Learner(gp, evidence).learn()
-    return gp, evidence.modes_near(gp) if isinstance(evidence, LaplaceEvidence) else None
+    learned = Learner(gp, evidence).learn()
+    if not isinstance(evidence, LaplaceEvidence):
+        return learned, None
+    if isinstance(gp.likelihood, StudentT) and (
+        start := rival_start(gp, learned, data, evidence.modes(learned)[0])
+    ):
+        other = LaplaceEvidence(gp, data, evidence.trend, evidence.solver, start[1])
+        rival = Learner(start[0], other).refine()
+        if other.value(rival) > evidence.value(learned):
+            learned, evidence = rival, other
+    return learned, evidence.modes_near(learned)
 
 
 def condition(

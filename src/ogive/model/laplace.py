@@ -8,12 +8,14 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import NonGaussian
+from ogive.memory import require_memory
 from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data
 from ogive.model.learning import Objective
 from ogive.model.mean import Trend
 from ogive.model.mode import Approximation, Problem, find_mode
 from ogive.model.newton import Evaluation
+from ogive.model.skew import matched
 from ogive.solvers.base import Solver
 from ogive.threads import one_thread
 
@@ -39,6 +41,9 @@ class LaplaceEvidence(Objective):
         self.gp, self.data, self.trend, self.solver, self._first_modes = gp, data, trend, solver, modes
         likelihood = _likelihood(gp)
         self.problems = [Problem(likelihood, view, trend, data.x) for view in likelihood.views(data.observed)]
+        if solver.name == "dense" and (count := len(self.problems)) > 1:
+            what = f"a dense factor of {len(data):,} rows for each of {count} classes"
+            require_memory(8 * (count + 2) * len(data) ** 2, what, 'use solver="vecchia", or merge classes')
         self._visits: list[Visit] = []  # the best and the latest
         self._noise: Array | None = None
 
@@ -97,13 +102,19 @@ class LaplaceEvidence(Objective):
 
     def condition(self, gp: "GP", tolerance: float = FINAL_TOLERANCE) -> Conditioned:
         """With an infinite tolerance, the modes are taken as they were handed in."""
+        likelihood, latents, modes, evidence, moved = _likelihood(gp), [], [], 0.0, False
         with one_thread():
-            found = [self._find(gp, index, tolerance, learning=False) for index in range(len(self.problems))]
-            latents = tuple(one.latent() for one in found)
-            pairs = zip(found, latents, strict=True)
-            evidence = sum(one.log_evidence(_likelihood(gp), latent.log_det) for one, latent in pairs)
-        each = ", each class against the rest" if len(found) > 1 else ""
-        return Conditioned(latents, evidence, np.array([one.around for one in found]), f"Laplace's method{each}")
+            for index in range(len(self.problems)):
+                found = self._find(gp, index, tolerance, learning=False)
+                latent = found.latent()
+                evidence += found.log_evidence(likelihood, latent.log_det)
+                modes.append(found.around)
+                latents.append(matched(found, latent, likelihood) if likelihood.skewed else latent)
+                moved |= latents[-1] is not latent
+        method = (
+            "Laplace's method" + ", corrected for skew" * moved + ", each class against the rest" * (len(modes) > 1)
+        )
+        return Conditioned(tuple(latents), evidence, np.array(modes), method)
 
 
 def _likelihood(gp: "GP") -> NonGaussian:

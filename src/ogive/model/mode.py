@@ -4,6 +4,7 @@ A step is conditioning on pseudo-values f + g/W with noise 1/W, so every solver 
 prior of the mean's weights, which is proper here so that classes which can be separated still have a mode.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,6 +33,9 @@ class Problem:
         self.sketch = likelihood.sketch(observed, given)
         self.prior_mean = np.full(len(x), self.sketch.level if self.basis.size else 0.0) + given
 
+    def design(self, values: Array) -> Design:
+        return Design(self.trend, self.x, values, (self.sketch.level, self.sketch.reach))
+
 
 @dataclass(frozen=True)
 class Point:
@@ -52,7 +56,7 @@ class Approximation:
         floor: Array,
         factorise: Callable[[Array], Factor],
     ) -> None:
-        self.problem, self.around, self.expansion = problem, around, expansion
+        self.problem, self.around, self.expansion, self.floor = problem, around, expansion, floor
         self.noise = 1 / np.maximum(expansion.curvature, floor)
         self.factor = factorise(self.noise)
         self.values = around + self.noise * expansion.gradient
@@ -82,9 +86,7 @@ class Approximation:
         return height(self.problem, likelihood, self.mode) - 0.5 * float(volume)
 
     def latent(self) -> Latent:
-        problem = self.problem
-        prior = (problem.sketch.level, problem.sketch.reach)
-        return Latent(self.factor, Design(problem.trend, problem.x, self.values, prior))
+        return Latent(self.factor, self.problem.design(self.values))
 
     def _smoothed(self, pull: Array) -> Point:
         """(K⁻¹ + W)⁻¹ pull."""
@@ -141,7 +143,7 @@ def find_mode(
     level, change = height(problem, likelihood, here), np.inf
     for step in range(MOST_STEPS):
         expansion = likelihood.expand(problem.observed, found.mode.f)
-        earlier, change = change, _change(found, expansion, floor)
+        earlier, change = change, _change(found, expansion)
         if change <= tolerance or earlier <= change < 1e-3:  # the second: down to the solver's own precision
             break
         towards = _along(found.mode, here, -1.0)
@@ -150,17 +152,25 @@ def find_mode(
             break
         if share < 1:
             expansion = likelihood.expand(problem.observed, here.f)
+        else:
+            here = found.mode  # to the last bit, so that a saved model finds this expansion again
         if expansion.hessian is not None and change < 1:  # a stand-in curvature converges only linearly
             towards = found.response(expansion.gradient - here.alpha, expansion.hessian)
             here, level, _ = _line_search(problem, likelihood, here, level, towards)
             expansion = likelihood.expand(problem.observed, here.f)
         found = Approximation(problem, here.f, expansion, floor, found.factor.with_noise)
+    if not learning and not change <= max(tolerance, 0.1):
+        warnings.warn(
+            f"the search for the mode under {likelihood!r} stopped before it converged; "
+            "check any parameters that you fixed, or leave them out to be learned",
+            stacklevel=2,
+        )
     return found
 
 
-def _change(found: Approximation, at_mode: Expansion, floor: Array) -> float:
+def _change(found: Approximation, at_mode: Expansion) -> float:
     """How far the parabolas are off at the new mode: in relative curvature, or in sds of the gradient."""
-    curvature = np.maximum(at_mode.curvature, floor)
+    curvature = np.maximum(at_mode.curvature, found.floor)
     with np.errstate(over="ignore"):
         unbalanced = np.abs(at_mode.gradient - found.mode.alpha) / np.sqrt(curvature)
         return float(max(np.abs(np.log(curvature * found.noise)).max(), unbalanced.max()))
