@@ -18,6 +18,8 @@ _LATENT_HOMES = _HOMES | {"vecchia": ("ogive.solvers.vecchia.latent", "LatentVec
 
 # Rough seconds on two cores. They only have to place the point where one solver overtakes another.
 NUMBA_SECONDS = 0.6
+VECCHIA_STEP_SECONDS = 3e-5  # for one row, with neighbours enough to follow a cycle
+LONGEST_EXACT_SECONDS = 120
 EVALUATIONS = 15  # of the evidence and its gradient, in a fit
 MOST_DENSE_ROWS = 5000  # a dense fit takes about a quarter of a minute here, and eight times that on twice the rows
 
@@ -49,6 +51,8 @@ def _automatic(kernel: Kernel, x: Array) -> str:
     dense_seconds = EVALUATIONS * (1.5e-11 * count**3 + 1e-8 * count**2)
     if dense_seconds > NUMBA_SECONDS and not terms.objection(kernel, x):
         step_seconds = 3e-7 + 3e-9 * terms.state_size(kernel) ** 2
-        if NUMBA_SECONDS + EVALUATIONS * count * step_seconds < dense_seconds:
+        seconds = NUMBA_SECONDS + EVALUATIONS * count * step_seconds
+        is_affordable = seconds < LONGEST_EXACT_SECONDS or step_seconds < VECCHIA_STEP_SECONDS
+        if seconds < dense_seconds and is_affordable:
             return "state_space"
     return "dense" if count <= MOST_DENSE_ROWS else "vecchia"

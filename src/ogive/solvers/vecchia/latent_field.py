@@ -1,0 +1,120 @@
+"""The process at the sites: its Vecchia prior, with precision Q, and its posterior, with precision Q + W."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.base import Kernel
+from ogive.solvers.vecchia import latent_elimination
+from ogive.solvers.vecchia.chain import Chain, conditionals, sparse_rows
+from ogive.solvers.vecchia.latent_sites import Sites
+from ogive.solvers.vecchia.parallel import for_each
+from ogive.solvers.vecchia.regression import NoisyRows
+
+NUGGET = 1e-4  # as a share of the typical noise
+NUGGET_STEP = 8
+MOST_NUGGET = 0.9
+MOST_DISTORTION = 1.5  # of white noise; a sound factorisation stays under 1, and a broken one goes far beyond
+TOLERANCE = 1e-6
+MOST_ITERATIONS = 100
+
+
+def nugget_for(noise: Array, earlier: float | None) -> float:
+    """It moves in large steps, and not at all while the earlier one is nearly as good."""
+    ideal = math.log(NUGGET / np.mean(1 / noise), NUGGET_STEP)
+    return earlier if earlier and abs(math.log(earlier, NUGGET_STEP) - ideal) < 1 else NUGGET_STEP ** round(ideal)
+
+
+class SitePrior:
+    """A sliver of the noise, the nugget, counts as part of the process.
+
+    That leaves their sum as it is, and tames the regression weights of a smooth kernel.
+    """
+
+    def __init__(self, sites: Sites, kernel: Kernel, nuggets: Array) -> None:
+        self.sites, self.nuggets, order = sites, nuggets, np.arange(len(sites))
+        self.rows = NoisyRows(kernel, sites.x, nuggets)
+        self.chain = Chain(order, *conditionals(self.rows, sites.neighbours, order))
+        self.b, self.d = self.chain.weights.data.reshape(sites.neighbours.shape), self.chain.sd**2
+
+
+def condition(
+    sites: Sites, kernel: Kernel, noise: Array, nugget: float, known: SitePrior | None
+) -> "SitePosterior":
+    """With the least nugget, from this one up, at which the incomplete factorisation holds."""
+    most = MOST_NUGGET * noise
+    while True:
+        nuggets = np.minimum(nugget, most)
+        prior = known if known and np.array_equal(known.nuggets, nuggets) else SitePrior(sites, kernel, nuggets)
+        posterior = SitePosterior(prior, noise)
+        if posterior.is_sound():
+            return posterior
+        if nugget > 1e3 * np.median(most):
+            raise OgiveError(
+                f"{kernel!r} is too smooth for the vecchia solver on such precise values; "
+                'use matern, or solver="dense"'
+            )
+        nugget *= NUGGET_STEP
+
+
+class SitePosterior:
+    """`chain` is close to the posterior: it gives its determinant and variances, and preconditions its means."""
+
+    def __init__(self, prior: SitePrior, noise: Array) -> None:
+        self.prior, sites = prior, prior.sites
+        self.precisions = 1 / np.maximum(noise - prior.rows.noise, (1 - MOST_NUGGET) * noise)
+        self.c, self._a, self._u = latent_elimination.eliminate(
+            sites.neighbours, sites.links, prior.b, prior.d, self.precisions
+        )
+        gains = self._a * prior.d
+        self.log_det = float(np.log1p(gains).sum() - np.log(self.precisions).sum())  # of Q⁻¹ + W⁻¹
+        weights = sparse_rows(self.c, sites.neighbours, len(sites))
+        self.chain = Chain(prior.chain.order, weights, np.sqrt(prior.d / (1 + gains)))
+        self._known: dict[int, Array] = {}
+
+    def _whitened_precision(self, white: Array) -> Array:
+        """Q + W as `chain` sees it, which would be the identity if no term had been dropped."""
+        v = self.chain.root_times(white[:, None])
+        pull = self.prior.chain.precision_times(v) + self.precisions[:, None] * v
+        return self.chain.root_transposed_times(pull)[:, 0]
+
+    def is_sound(self) -> bool:
+        white = np.random.default_rng(0).standard_normal(len(self.precisions))
+        with np.errstate(all="ignore"):
+            return bool(np.abs(self._whitened_precision(white) - white).max() < MOST_DISTORTION)
+
+    @cached_property
+    def log_det_slopes(self) -> tuple[Array, Array, Array]:
+        """By the precisions, which makes them the posterior variances; and by the prior's b and d."""
+        sites = self.prior.sites
+        return latent_elimination.differentiate(
+            sites.neighbours, sites.links, self.c, self._a, self._u, self.prior.d
+        )
+
+    @property
+    def variances(self) -> Array:
+        return self.log_det_slopes[0]
+
+    def means(self, y: Array, tolerance: float = TOLERANCE) -> Array:
+        """(Q + W)⁻¹W y. Callers often come back with the same columns, so the last ones are kept."""
+        means, known = np.empty(y.shape), self._known
+        keys = [hash((column.tobytes(), tolerance)) for column in y.T]
+
+        def work(span: slice) -> None:
+            j = span.start
+            means[:, j] = known[keys[j]] if keys[j] in known else self._mean(y[:, j, None], tolerance)
+
+        for_each(work, len(keys), 1, "smoothing")
+        self._known = dict(zip(keys, means.T, strict=True))
+        return means
+
+    def _mean(self, y: Array, tolerance: float) -> Array:
+        """Conjugate gradients on the whitened system, whose residual is about the error in posterior sds."""
+        system = LinearOperator((len(y), len(y)), self._whitened_precision, dtype=float)
+        pull = self.chain.root_transposed_times(self.precisions[:, None] * y)[:, 0]
+        white, _ = cg(system, pull, rtol=tolerance, maxiter=MOST_ITERATIONS)
+        return self.chain.root_times(white[:, None])[:, 0]

@@ -1,0 +1,185 @@
+"""A new point is a regression on the process at nearby sites, which carry their own uncertainty over to it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.sparse import csr_array, vstack
+
+from ogive.arrays import Array
+from ogive.compiled import compiled
+from ogive.gaussian import Covariance, DenseCovariance
+from ogive.solvers.target import Target
+from ogive.solvers.vecchia.chain import sparse_rows
+from ogive.solvers.vecchia.latent_field import SitePosterior
+from ogive.solvers.vecchia.parallel import for_each, in_parallel
+from ogive.solvers.vecchia.prediction import LocalPredictor
+from ogive.solvers.vecchia.regression import span_for
+from ogive.solvers.vecchia.tree import MISSING
+
+LANES = 16
+NEGLIGIBLE = 3e-4  # as a share of a point's sd
+BATCH_SIZE = 4_000_000
+
+
+@dataclass(frozen=True)
+class SiteRegression(LocalPredictor):
+    """Takes the posterior means at the sites for known values, so its variances leave theirs out."""
+
+    basis_means: Array  # of the trend's basis, at the sites
+
+    def trend_error(self, points: Array, target: Target, neighbours: Array, weights: Array) -> Array:
+        carried = np.einsum("ij,ijk->ik", weights, self.basis_means.take(neighbours, axis=0))
+        return (self.trend.loadings(points, target) - carried @ self.trend.root) @ self.coefficients.spread
+
+    def regress(self, points: Array, target: Target) -> tuple[Array, Array, Array]:
+        return self.kriging(points, *self.split(target))
+
+
+@dataclass(frozen=True)
+class LatentPredictor:
+    regression: SiteRegression
+    posterior: SitePosterior
+
+    @cached_property
+    def _reach(self) -> Array:
+        count, size = self.posterior.c.shape
+        return np.sqrt(np.abs(self.posterior.variances)) / (NEGLIGIBLE if size < count - 1 else 1e-16)
+
+    def carried_variances(self, rows: csr_array) -> Array:
+        """The variance of each row's weighted sum of the sites."""
+        posterior = self.posterior
+        chain = posterior.prior.sites.neighbours, posterior.c, posterior.chain.sd
+        return _spread(*chain, self._reach, rows.indptr, rows.indices, rows.data)
+
+    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+        if not variance:
+            return self.regression(x, target, False)[0], None
+        regression, trend = self.regression, self.regression.trend
+        means, variances = np.empty((len(x), regression.residuals.shape[1])), np.empty(len(x))
+        order = _near_together(regression, x)
+
+        def work(span: slice) -> None:
+            own, points = order[span], x[order[span]]
+            neighbours, weights, left = regression.regress(points, target)
+            means[own] = np.einsum("ij,ijk->ik", weights, regression.residuals.take(neighbours, axis=0))
+            means[own] += trend.loadings(points, target) @ regression.coefficients.means
+            left += np.square(regression.trend_error(points, target, neighbours, weights)).sum(axis=1)
+            variances[own] = left + self.carried_variances(sparse_rows(weights, neighbours, len(self._reach)))
+
+        for_each(work, len(x), span_for(regression.kriging.count), "predicting")
+        return means, variances
+
+
+class CarriedCovariance(Covariance):
+    """Λ Σ Λᵀ, where Λ holds the points' regression weights and Σ is the posterior covariance of the sites."""
+
+    def __init__(self, predictor: LatentPredictor, x: Array, target: Target) -> None:
+        self.predictor, self.x, self.target = predictor, x, target
+        self._chain = predictor.posterior.chain
+        self._step = max(BATCH_SIZE // len(self._chain.sd), 8)
+
+    @cached_property
+    def _weights(self) -> csr_array:
+        regression = self.predictor.regression
+
+        def work(span: slice) -> csr_array:
+            neighbours, weights, _ = regression.regress(self.x[span], self.target)
+            return sparse_rows(weights, neighbours, len(self._chain.sd))
+
+        return vstack(list(in_parallel(work, len(self.x), span_for(regression.kriging.count), "predicting")), "csr")
+
+    def diagonal(self) -> Array:
+        return self.predictor.carried_variances(self._weights)
+
+    def rounding_scale(self) -> Array:
+        return np.zeros(len(self.x))  # a sum of squares, beside the regression's difference of them
+
+    def dense(self) -> Array:
+        return self._sandwich(self._weights)
+
+    def subset(self, index: Array) -> Covariance:
+        return CarriedCovariance(self.predictor, self.x[index], self.target)
+
+    def mapped(self, matrix: Array) -> Covariance:
+        used = np.flatnonzero(matrix.any(axis=0))
+        if 0 < len(used) < len(self.x):
+            return self.subset(used).mapped(matrix[:, used])
+        return DenseCovariance(self._sandwich(csr_array(matrix) @ self._weights))
+
+    def times(self, weights: Array) -> Array:
+        chain = self._chain
+        return (
+            self._weights @ chain.root_times(chain.root_transposed_times(self._weights.T @ weights[:, None]))[:, 0]
+        )
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        chain, draws = self._chain, np.empty((count, len(self.x)))
+        for start in range(0, count, self._step):
+            white = rng.standard_normal((len(chain.sd), min(self._step, count - start)))
+            draws[start : start + self._step] = (self._weights @ chain.root_times(white)).T
+        return draws
+
+    def _sandwich(self, rows: csr_array) -> Array:
+        chain = self._chain
+
+        def block(span: slice) -> Array:
+            return rows @ chain.root_times(chain.root_transposed_times(rows[span].toarray().T))
+
+        matrix = np.hstack(list(in_parallel(block, rows.shape[0], self._step, "joining predictions")))
+        return (matrix + matrix.T) / 2
+
+
+def _near_together(regression: SiteRegression, x: Array) -> Array:
+    """An order of the points in which those next to each other depend on much the same sites."""
+    nearest = np.empty(len(x), np.int32)
+
+    def work(span: slice) -> None:
+        nearest[span] = regression.kriging.search.around(x[span], 1)[:, 0]
+
+    for_each(work, len(x), 16_384, "finding neighbours")
+    return np.argsort(nearest, kind="stable")
+
+
+@compiled
+def _spread(
+    neighbours: Array, c: Array, sd: Array, reach: Array, starts: Array, sites: Array, weights: Array
+) -> Array:
+    """|sd (I − C)⁻ᵀλ|² for each sparse row λ, some of them side by side.
+
+    A weight is handed down from site to site until `reach` times it is lost beside the row's own total.
+    """
+    variances = np.empty(len(starts) - 1)
+    slots, loads = np.full(len(sd), -1, np.int32), np.empty((len(sd), LANES))
+    load, total = np.empty(LANES), np.empty(LANES)
+    for first in range(0, len(variances), LANES):
+        width, used, latest = min(LANES, len(variances) - first), 0, 0
+        for lane in range(width):
+            for entry in range(starts[first + lane], starts[first + lane + 1]):
+                site = sites[entry]
+                if slots[site] < 0:
+                    slots[site], loads[used], used = used, 0.0, used + 1
+                loads[slots[site], lane] += weights[entry]
+                latest = max(latest, site)
+        total[:] = 0.0
+        for site in range(latest, -1, -1):
+            if slots[site] < 0:
+                continue
+            slot, slots[site], alive = slots[site], -1, 0
+            for lane in range(LANES):
+                own = loads[slot, lane]
+                total[lane] += (sd[site] * own) ** 2
+                matters = (reach[site] * own) ** 2 > total[lane]
+                load[lane] = own * matters
+                alive += matters
+            for p in range(neighbours.shape[1] if alive else 0):
+                other, share = neighbours[site, p], c[site, p]
+                if other == MISSING:
+                    break
+                if slots[other] < 0:
+                    slots[other], loads[used], used = used, 0.0, used + 1
+                slot = slots[other]
+                for lane in range(LANES):
+                    loads[slot, lane] += share * load[lane]
+        variances[first : first + width] = total[:width]
+    return variances
