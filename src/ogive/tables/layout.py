@@ -45,9 +45,8 @@ class _Look:
         self.filled = self.written & ~among(self.cells, NO_VALUE).reshape(self.text.T.shape).T
         self.values = self.matching(_VALUE)
         self.words = self.filled & ~self.values
-        self.numeric: Array = (self.values.sum(axis=0) > 0) & (
-            self.values.sum(axis=0) >= self.words.sum(axis=0) - 1
-        )
+        values, words = np.count_nonzero(self.values, axis=0), np.count_nonzero(self.words, axis=0)
+        self.numeric = np.asarray((values > 0) & (values >= words - 1))
         self.has_values: Array = self.values[:, self.numeric].sum(axis=1) > 0
         self.strays = self.words[:, self.numeric].sum(axis=1)
         self.clean: Array = self.has_values & (self.strays == 0)

@@ -63,7 +63,7 @@ def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular |
     check_shape(len(data) // _HEAD * len(rows), width)  # an estimate, so as not to start on a hopeless file
     table = pyarrow.csv.read_csv(
         pa.BufferReader(pa.py_buffer(data)[: len(data) - _TAIL + len(tail)]),
-        pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=rows[0]),
+        pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=rows[0], block_size=2**22),
         pyarrow.csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=quotes, ignore_empty_lines=False),
         pyarrow.csv.ConvertOptions(column_types=types, null_values=NO_VALUE, decimal_point=decimal or "."),
     )
