@@ -149,8 +149,8 @@ class _Ticks:
         if not self.is_regular or DAY % self.step:
             return used, words
         if span >= 10 * DAY:
-            weekdays = _frequent(self.wall.dayofweek)
-            used &= np.isin(wall.dayofweek, weekdays)
+            weekdays = _frequent(self.wall.day_of_week)
+            used &= np.isin(wall.day_of_week, weekdays)
             words = {7: "", 5: ", five days a week"}.get(len(weekdays), f", on {len(weekdays)} days of the week")
         if span >= 2 * DAY and self.step < DAY:
             # Slots of the day, so that an hour's shift of the clocks loses no rows.

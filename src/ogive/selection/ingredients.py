@@ -1,10 +1,13 @@
 """The terms from which a model of one column is built, with priors that are free of units.
 
-Informative priors make one additive model a good forecaster (Corani, Benavoli and Zaffalon 2021). Those here
-were calibrated on half of the M3 competition's monthly series.
+Informative priors make one additive model a good forecaster (Corani, Benavoli and Zaffalon 2021). Those of the
+default were calibrated on half of the M3 competition's monthly series.
 """
 
 import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 
@@ -14,10 +17,15 @@ from ogive.kernels.dynamic import Oscillator
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.periodic import Cosine
-from ogive.kernels.radial import Matern
+from ogive.kernels.radial import RBF, Matern
 from ogive.kernels.seasonal import Seasonal
-from ogive.kernels.survey import Survey
+from ogive.likelihoods.noise import Noise
+from ogive.model.data import Data
+from ogive.model.gp import GP
+from ogive.selection.candidates import Terms
 from ogive.selection.timeline import Timeline
+
+BACKGROUND = ("slope", "trend", "wander")
 
 # The median and the sd of the logarithm. Sizes are shares of the target's spread around a straight line.
 PRIORS = {
@@ -26,67 +34,139 @@ PRIORS = {
     "trend length": (0.7, 1.0),  # in spans
     "wander size": (0.6, 1.0),
     "wander length": (0.3, 1.3),  # in spans
-    "curve size": (1.3, 1.2),  # of the whole spread
-    "curve length": (0.25, 1.3),  # in spans
     "season size": (0.3, 1.2),
     "season decay": (1.2, 0.7),
     "season memory": (60.0, 1.3),  # in cycles
+    "ripple size": (0.2, 1.5),
+    "ripple length": (4.0, 1.5),  # in steps
     "quality": (3.0, 1.2),
+    "jump size": (1.5, 1.0),
+    "curve size": (1.3, 1.2),  # of the whole spread
+    "curve length": (0.25, 1.3),  # in spans
 }
 TREND_NU = 2.5
 
 
+def value_of(kernel: Kernel, name: str) -> float:
+    return next(one.value or 0.0 for one in kernel.parameters() if one.name == name)
+
+
 class Ingredients:
-    def __init__(self, line: Timeline, survey: Survey, has_level: bool) -> None:
-        self.line, self.spread, self.has_level = line, survey.amplitude, has_level
+    """For the data on the template's scale. `model` is the template, with a start for its noise."""
+
+    def __init__(self, template: GP, data: Data, line: Timeline) -> None:
+        self.line = line
+        self.survey = survey = template.replaced(kernel=Matern(0.5)).bound_to(data).objective(data).survey()
         position = (survey.x[:, 0] - line.start) / line.span
         bends = survey.y - np.polynomial.Legendre.fit(position, survey.y, 1)(position)
         # Counts and labels give only a noisy sketch of the latent function, whose size the survey knows better.
+        self.spread = survey.amplitude
         self.size = self.spread * max(float(np.std(bends) / (np.std(survey.y) or 1.0)), 1e-4)
-        steps = np.diff(survey.y[np.argsort(position, kind="stable")])
-        self.noise = float(np.clip(0.6 * np.median(np.abs(steps)), 1e-3 * self.size, self.size))
+        steps = np.diff(survey.y[np.lexsort((survey.y, position))])
+        noise = Noise(Learn(np.clip(0.6 * np.median(np.abs(steps)), 1e-3 * self.size, self.size)))
+        self.model = template.replaced(likelihood=noise) if template.likelihood == Noise() else template
 
-    def _learn(self, name: str, unit: float = 1.0, start: float | None = None) -> Learn:
+    def learn(self, name: str, unit: float = 1.0, start: float | None = None) -> Learn:
         median, width = PRIORS[name]
-        return Learn(median * unit if start is None else start, prior=LogNormal(median * unit, width))
+        return Learn(start or median * unit, prior=LogNormal(median * unit, width))
 
-    def _length(self, name: str, unit: float, start: float | None = None) -> Learn:
+    def length(self, name: str, unit: float, start: float | None = None) -> Learn:
         median, width = PRIORS[name]
-        prior = LogNormal(self.line.length(median * unit), width)
-        return Learn(prior.median if start is None else self.line.length(start), prior=prior)
-
-    def slope(self) -> Kernel:
-        offset = 0.0 if self.has_level else self.spread
-        middle = self.line.start + self.line.span / 2
-        return Linear(self._learn("slope", self.spread / self.line.span), offset, middle)
-
-    def trend(self) -> Kernel:
-        return Matern(TREND_NU, self._learn("trend size", self.size), self._length("trend length", self.line.span))
-
-    def curve(self, length: float) -> Kernel:
-        return Matern(
-            2.5, self._learn("curve size", self.spread), self._length("curve length", self.line.span, length)
+        return Learn(
+            self.line.length(start or median * unit), prior=LogNormal(self.line.length(median * unit), width)
         )
 
-    def wander(self, nu: float = 0.5, size: float | None = None, length: float | None = None) -> Kernel:
-        length = length or min(PRIORS["wander length"][0] * self.line.span, 50 * self.line.step)
+    def default(self, extras: "Extras") -> Terms:
+        line, mean = self.line, self.model.mean
+        offset = 0.0 if isinstance(mean, str) else self.spread  # no learned mean takes the level
+        slope = Linear(self.learn("slope", self.spread / line.span), offset, line.start + line.span / 2)
+        trend = Matern(TREND_NU, self.learn("trend size", self.size), self.length("trend length", line.span))
+        wander = self.wander(0.5, None, min(PRIORS["wander length"][0] * line.span, 50 * line.step))
+        terms: Terms = {} if mean == "linear" else {"slope": slope}
+        return terms | {"trend": trend, "wander": wander} | {name: one.term(self) for name, one in extras.items()}
+
+    def wander(self, nu: float, size: float | None, length: float) -> Kernel:
         return Matern(
-            nu, self._learn("wander size", self.size, size), self._length("wander length", self.line.span, length)
+            nu, self.learn("wander size", self.size, size), self.length("wander length", self.line.span, length)
         )
 
-    def season(self, period: float, harmonics: int, is_known: bool, drifts: bool = True) -> Kernel:
-        written = self.line.length(period) if is_known else Learn(self.line.length(period))
-        size = self._learn("season size", self.size, None if is_known else 0.7 * self.size)
-        shape: Kernel = Cosine(size, written)
-        if harmonics > 1:
-            shape = Seasonal(size, self._learn("season decay"), written, harmonics=harmonics)
-        return shape * Matern(0.5, 1.0, self._length("season memory", period)) if drifts else shape
+    def curve(self, nu: float, length: float, size: float | None = None) -> Kernel:
+        settings = self.learn("curve size", self.spread, size), self.length("curve length", self.line.span, length)
+        return RBF(*settings) if math.isinf(nu) else Matern(nu, *settings)
 
-    def oscillation(self, period: float) -> Kernel:
-        size = self._learn("wander size", self.size)
-        return Oscillator(size, Learn(self.line.length(period)), self._learn("quality"))
 
-    def jump(self, after: float, before: float, size: float | None = None) -> Kernel:
-        """Somewhere between these two positions."""
-        height = Learn(abs(size or self.size), prior=LogNormal(math.sqrt(2) * self.spread, 1.0))
-        return Changepoint(None, Constant(height), (after + before) / 2, self.line.length(before - after))
+class Extra(ABC):
+    """A term beyond the default, described apart from the target's scale."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def term(self, make: Ingredients) -> Kernel: ...
+
+    def describe(self, line: Timeline) -> str:
+        return self.name
+
+    def as_learned(self, term: Kernel) -> "Extra":
+        """With what a fit of its term found out."""
+        return self
+
+
+Extras: TypeAlias = dict[str, Extra]
+
+
+@dataclass(frozen=True)
+class Season(Extra):
+    period: float
+    harmonics: int
+    is_known: bool = False  # whether the period is fixed
+    drifts: bool = True
+
+    def term(self, make: Ingredients) -> Kernel:
+        period = make.line.length(self.period) if self.is_known else Learn(make.line.length(self.period))
+        size = make.learn("season size", make.size, None if self.is_known else 0.7 * make.size)
+        shape: Kernel = Cosine(size, period)
+        if self.harmonics > 1:
+            shape = Seasonal(size, make.learn("season decay"), period, harmonics=self.harmonics)
+        return shape * Matern(0.5, 1.0, make.length("season memory", self.period)) if self.drifts else shape
+
+    def describe(self, line: Timeline) -> str:
+        if self.is_known:
+            return f"a season of {self.period / line.step:.4g} rows"
+        return f"a cycle of about {line.length(self.period):.3g}"
+
+    def as_learned(self, term: Kernel) -> Extra:
+        shape, *drift = term.leaves()
+        return Season(value_of(shape, "period"), getattr(shape, "harmonics", 1), self.is_known, bool(drift))
+
+
+@dataclass(frozen=True)
+class Oscillation(Extra):
+    period: float
+    name = "a loose oscillation"
+
+    def term(self, make: Ingredients) -> Kernel:
+        return Oscillator(
+            make.learn("wander size", make.size), Learn(make.line.length(self.period)), make.learn("quality")
+        )
+
+
+class Ripple(Extra):
+    name = "a shorter scale"
+
+    def term(self, make: Ingredients) -> Kernel:
+        return Matern(1.5, make.learn("ripple size", make.size), make.length("ripple length", make.line.step))
+
+
+@dataclass(frozen=True)
+class Jump(Extra):
+    """Somewhere between two neighbouring rows."""
+
+    after: float
+    before: float
+
+    def term(self, make: Ingredients) -> Kernel:
+        height = Constant(make.learn("jump size", make.size))
+        return Changepoint(None, height, (self.after + self.before) / 2, make.line.length(self.before - self.after))
+
+    def describe(self, line: Timeline) -> str:
+        return f"a changepoint (a jump in level) just before {line.place(self.before)}"

@@ -42,14 +42,14 @@ class Periodogram:
         mirrored = np.abs(self.top - np.abs(self.top - cycles))
         return np.log(self.power[(OVERSAMPLING * mirrored).astype(int).clip(OVERSAMPLING, len(self.power) - 1)])
 
-    def _harmonics_of(self, periods: Sequence[float], cycles: Array, within: float) -> Array:
+    def is_harmonic(self, periods: Sequence[float], cycles: Array, within: float) -> Array:
         near = np.zeros(len(cycles), bool)
         for base in self.line.span / np.array(periods):
             multiple = np.round(cycles / base).clip(1, MOST_HARMONICS)
             near |= np.abs(cycles - multiple * base) < within
         return near
 
-    def harmonics(self, period: float, known: Sequence[float] = ()) -> tuple[int, float]:
+    def harmonics(self, period: float, known: Sequence[float]) -> tuple[int, float]:
         """How many harmonics of a period are worth having, and roughly their log Bayes factor."""
         base = self.line.span / period
         possible = int(np.clip(self.top / base + 0.05, 1, MOST_HARMONICS))
@@ -59,7 +59,7 @@ class Periodogram:
         ratios = np.array([[0.3], [3.0], [30.0]])
         gains = np.logaddexp.reduce(excess * ratios / (1 + ratios) - np.log1p(ratios)) - math.log(len(ratios))
         shorter = [other for other in known if other < period]
-        totals = np.cumsum(np.where(self._harmonics_of(shorter, cycles, 0.5), 0.0, gains))
+        totals = np.cumsum(np.where(self.is_harmonic(shorter, cycles, 0.5), 0.0, gains))
         useful = int(np.argmax(totals - 0.5 * np.arange(possible))) + 1
         few_rows = self.line.count < 1000 or possible <= CHEAP_HARMONICS
         return min(possible, max(useful + 1, CHEAP_HARMONICS * few_rows)), float(totals.max())
@@ -67,7 +67,7 @@ class Periodogram:
     def line_peak(self, known: Sequence[float]) -> tuple[float, float]:
         """The period of the sharp peak that stands out most, and by how much it exceeds the highest by chance."""
         open_to = (self.cycles >= FEWEST_CYCLES) & (self.cycles <= self.top - 0.5)
-        excess = self.excess * (open_to & ~self._harmonics_of(known, self.cycles, 1.0))
+        excess = self.excess * (open_to & ~self.is_harmonic(known, self.cycles, 1.0))
         if not excess.any():
             return self.line.span, -math.inf
         chance = math.log(self.top)
