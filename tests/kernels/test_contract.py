@@ -48,6 +48,8 @@ KERNELS = [
     "linear(~0.5, ~0.3, ~0.2)",
     "linear([~0.5, ~1, 2], 0, [~0.2, 1, ~-1])",
     "constant(~0.7)",
+    "oscillator(~1.1, ~1.7, ~3, columns=a) + oscillator(~0.6, ~2, ~0.2, columns=b)",
+    "wiener(~0.8, start=0.1, columns=a) + wiener(~0.6, integrated=true, start=-0.2, columns=b)",
     "seasonal(~1.1, ~1.4, ~1.7, harmonics=4, columns=[b])",
     "changepoint(rbf(~1.2, ~0.7), matern(1.5, ~0.6, ~2), at=~0.3, width=~1.1, columns=[b])",
     "changepoint(after=constant(~2), at=-0.4, width=0.9, columns=[a])",

@@ -8,6 +8,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Basis(ABC):
     """Its arrays have a row for each function, and a column for each time or one for all."""
 
     count = 1
-    parameters: tuple[str, ...] = ("sd",)
+    parameters: ClassVar[tuple[str, ...]] = ("sd",)
     is_exact = True
 
     @abstractmethod
@@ -88,7 +89,7 @@ class Wave(Basis):
 
     sd: float
     period: float
-    parameters = ("sd", "period")
+    parameters: ClassVar[tuple[str, ...]] = ("sd", "period")
 
     @property
     def amplitudes(self) -> Array:
@@ -137,7 +138,7 @@ class Harmonics(Wave):
         enough = int(min(7 / self.length + 12, MOST_HARMONICS))
         bessels = ive(np.arange(enough + 2), min(self.length**-2, MOST_HARMONICS**2))
         omitted = 1 + bessels[0] - 2 * np.cumsum(bessels[:-1])
-        return bessels[: max(np.count_nonzero(omitted > OMITTED_VARIANCE), 1) + 2]
+        return bessels[: max(int(np.count_nonzero(omitted > OMITTED_VARIANCE)), 1) + 2]
 
     @cached_property
     def amplitudes(self) -> Array:
@@ -185,7 +186,7 @@ class Chain(ABC):
 class Decay(Chain):
     """The Matérn process with `size` = nu + 1/2: all the eigenvalues of its drift are −1."""
 
-    parameters = ("length",)
+    parameters: tuple[str, ...] = ("length",)
 
     def __init__(self, size: int, speed: float) -> None:
         self.speed = speed

@@ -20,13 +20,8 @@ from ogive.solvers.state_space.numbers import after, chained, constant, gathered
 ROUNDING = 1e-15  # a variance below this share of the terms that it was summed from means nothing
 TINY = 1e-130  # keeps whatever decays clear of the subnormal numbers, which are slow
 
-inlined = njit(
-    forceinline=True,
-    error_model="numpy",
-    fastmath={"contract", "reassoc", "nsz"},
-    no_cpython_wrapper=True,
-    no_cfunc_wrapper=True,
-)
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # they take time to compile
+inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, **_NO_WRAPPERS)
 
 
 @inlined
@@ -245,8 +240,8 @@ def run_filter(
         if not value(variance) > ROUNDING * (scale + earlier):
             inverse, variances[t] = 0.0, math.inf
         earlier, root = value(signal), math.sqrt(inverse)
-        precision = chained(variance, inverse, -inverse * inverse)
-        whitener = chained(variance, root, -0.5 * root * inverse)
+        relative = chained(variance, 1.0, inverse)
+        precision, whitener = chained(relative, inverse, -inverse), chained(relative, root, -0.5 * root)
         for i in range(width):
             gain[i], last[i] = cross[i] * precision, cross[i]
         if crosses is not None:
@@ -264,7 +259,7 @@ def run_filter(
                 mean[i] = mean[i] + tiny + gain[i] * innovation
             out[column] = innovation * whitener
         if stride > 1:
-            out[columns] = chained(variance, 1.0, inverse)
+            out[columns] = relative
         out = after(out, columns + (stride > 1))
 
     copy(covariance, stored, cells)

@@ -9,16 +9,20 @@ Numba's cache does not notice a change to this file: touch the files that use it
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 _FLAGS = ("contract", "reassoc", "nsz")
 _INDEX = ir.IntType(32)
 STACKED = 16  # how many numbers `on_stack` holds
+
+# Numba supplies the first argument of an intrinsic, which its own annotations do not say.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 class Dual(types.Type):

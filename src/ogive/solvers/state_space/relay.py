@@ -45,14 +45,16 @@ def relay(work: Callable[[Item, Turn], Result], items: Sequence[Item], task: str
     if len(items) < 2:
         yield from (work(item, lambda queue: nullcontext()) for item in items)
         return
-    threads, turns = min(allowed_threads(), MOST_THREADS), _Turns()
+    threads, turns, submitted = min(allowed_threads(), MOST_THREADS), _Turns(), 1
     pending: deque[Future[Result]] = deque()
     with one_thread(), ThreadPoolExecutor(threads) as pool:
         try:
             for done in range(len(items)):
                 progress.report(task, done, len(items))
-                for position in range(done + len(pending), min(done + threads + 2, len(items))):
+                for position in range(submitted, min(done + threads + 2, len(items))):
                     pending.append(pool.submit(work, items[position], partial(turns.take, position)))
-                yield pending.popleft().result()
+                    submitted += 1
+                # The first item may have to compile, which only this thread can be interrupted in.
+                yield pending.popleft().result() if done else work(items[0], partial(turns.take, 0))
         finally:
             turns.close()

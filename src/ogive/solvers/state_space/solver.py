@@ -93,12 +93,13 @@ class StateSpaceFactor(Factor):
     @property
     def approximation(self) -> str | None:
         bases = {leaf.form.basis for term in self.system.terms for leaf in term.leaves}
-        if counts := sorted(basis.count // 2 for basis in bases if not basis.is_exact):
-            return (
-                f"periodic kernels keep {' and '.join(map(str, counts))} harmonics, "
-                f"all but {OMITTED_VARIANCE:.0e} of their variance"
-            )
-        return None
+        counts = sorted(basis.count // 2 for basis in bases if not basis.is_exact)
+        if not counts:
+            return None
+        kept = f"periodic kernels keep {' and '.join(map(str, counts))} harmonics"
+        is_full = self.kernel.learned() and self.system.width > 0.9 * terms.MOST_STATES
+        wall = "; the state is near its limit, which may have kept a length from getting shorter" if is_full else ""
+        return f"{kept}, all but {OMITTED_VARIANCE:.0e} of their variance{wall}"
 
     @property
     def jitter(self) -> float:  # type: ignore[override]

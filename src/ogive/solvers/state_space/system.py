@@ -127,7 +127,9 @@ def _most_planes(term: Term, learning: bool) -> int:
 def _motion(term: Term, before: Array, times: Array, learning: bool, moves: Array, added: Array) -> Slopes:
     """Fills in A and Q, for a block that is the Kronecker product of the term's chains, and returns A's slopes."""
     chains = [(leaf.form.chain, leaf.places) for leaf in term.leaves if leaf.form.chain]
-    factors, slopes, total = [], [], np.zeros((1, 1, 1))
+    factors: list[Array] = []
+    total: Array = np.zeros((1, 1, 1))
+    slopes = []
     for j, (chain, places) in enumerate(chains):
         ticks, shape = chain.ticks(before, times), (*chain.drift.shape, len(times))
         transitions, disturbances = (moves, added) if len(chains) == 1 else (np.empty(shape), np.empty(shape))

@@ -40,7 +40,7 @@ class Stretch:
         self.system, self.table, self.noise, self.readers = system, table, own(noise), readers
         self.data, self.values, self.variances = own(data), np.empty(data.shape), np.empty(len(noise))
 
-    def _steps(self) -> tuple[object, ...]:
+    def _steps(self) -> tuple[tuple[tuple[int, ...], tuple[int, ...]], Array, Array, Array, Array, Array]:
         system = self.system
         return system.unrolled, system.sizes, self.table.planes, self.table.offsets(), self.noise, self.data
 
@@ -111,7 +111,7 @@ class Track:
             )
 
         log_dets, grams = zip(*relay(sums, self.spans, "conditioning"), strict=True)
-        return sum(log_dets), sum(grams)
+        return sum(log_dets), np.sum(grams, axis=0)
 
     def checkpoints(self, rows: Rows, columns: int, to_end: bool = False) -> list[Belief]:
         """The filter's belief at the start of each span, and if wanted at the end of the last."""
@@ -159,4 +159,4 @@ def no_data(span: slice) -> Array:
 
 def own(array: Array) -> Array:
     """Numba compiles afresh for each layout of an array, and for one that is read-only."""
-    return np.require(array, float, "CAW")
+    return np.require(array, float, ["C", "A", "W"])
