@@ -37,7 +37,7 @@ def fit_gpflash(x, y):
     return lambda new: ((p := model.predict(new)).mean_post_vec, np.sqrt(p.var_post_vec + noise))
 
 
-def fit_botorch(x, y):
+def fit_botorch(x, y, matern=True):
     import torch
     from botorch.fit import fit_gpytorch_mll
     from botorch.models import SingleTaskGP
@@ -45,7 +45,7 @@ def fit_botorch(x, y):
     from botorch.models.utils.gpytorch_modules import get_covar_module_with_dim_scaled_prior
     from gpytorch.mlls import ExactMarginalLogLikelihood
 
-    kernel = get_covar_module_with_dim_scaled_prior(x.shape[1], use_rbf_kernel=False)
+    kernel = get_covar_module_with_dim_scaled_prior(x.shape[1], use_rbf_kernel=not matern)
     model = SingleTaskGP(
         torch.tensor(x), torch.tensor(y[:, None]), covar_module=kernel, input_transform=Normalize(x.shape[1])
     )

@@ -189,4 +189,8 @@ class Elementary(Named, Kernel):
         typical = math.sqrt(np.mean(np.square(spreads)) * width)
         finest = typical * min(0.1, 4 / len(survey.x) ** (1 / width))
         start = typical * max(0.1**survey.twins, finest / typical)
+        if survey.neighbour_step and not survey.twins:
+            # The length at which a smooth function of this size moves as much between neighbours as the data does.
+            distance, scatter = survey.neighbour_step
+            finest = typical / math.sqrt(width) * distance * max(float(np.std(survey.y)) / scatter, 2.0)
         return Guess.around(typical, 2.0, 1e7, start, math.sqrt(start * finest), finest)

@@ -1,13 +1,16 @@
 """The scales of a data set, from which priors and starting values take their units."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels.pairs import Grid
 
-MOST_FREQUENCIES = 4000
-MOST_PERIODOGRAM_ROWS = 2000
+MOST_CYCLES = 50_000
+NEIGHBOURHOOD = 200
 
 
 def spread_of(values: Array) -> float:
@@ -33,35 +36,47 @@ class Survey:
         gaps = np.diff(np.sort(self.x[:, column]))
         return float(np.median(gaps[gaps > 0])) if gaps.any() else self.spread(column)
 
+    @cached_property
+    def neighbour_step(self) -> tuple[float, float] | None:
+        """The distance from a row to its nearest neighbour, in spreads, and how much y scatters over it.
+
+        It is taken near the middle of the data. In more than a few columns no neighbour is near.
+        """
+        if len(self.x) < 10 or not 0 < self.x.shape[1] <= 3:
+            return None
+        scaled = self.x - self.x[0]
+        scaled = (scaled - scaled.mean(axis=0)) / [self.spread(j) for j in range(self.x.shape[1])]
+        remoteness, count = np.einsum("ij,ij->i", scaled, scaled), min(len(scaled), NEIGHBOURHOOD)
+        rows = np.argpartition(remoteness, count - 1)[:count]
+        squares = Grid(scaled[rows], scaled[rows]).squared_distance(np.ones(self.x.shape[1]))
+        squares[squares == 0] = np.inf
+        nearest = squares.min(axis=1)
+        first, second = np.nonzero(squares <= 1.001 * nearest[:, None])
+        scatter = np.sqrt(np.mean((self.y[rows[first]] - self.y[rows[second]]) ** 2) / 2)
+        return (float(np.sqrt(nearest.mean())), float(scatter)) if scatter and np.isfinite(nearest).all() else None
+
     def periods(self, column: int, count: int = 4) -> list[float]:
-        """The strongest peaks of the detrended target's periodogram along a column, strongest first."""
-        order = np.argsort(self.x[:, column], kind="stable")
-        times, values = self.x[order, column] - self.x[order[0], column], self.y[order]
-        if len(np.unique(times)) < 6:
+        """The strongest peaks of the target's periodogram along a column, strongest first."""
+        times, span = self.x[:, column] - self.x[:, column].min(), np.ptp(self.x[:, column])
+        distinct = len(np.unique(times))
+        if distinct < 6:
             return [self.spread(column)]
-        # Short periods show in the first rows, long ones in the whole span, thinned.
-        windows = [slice(MOST_PERIODOGRAM_ROWS)]
-        if len(times) > MOST_PERIODOGRAM_ROWS:
-            windows.append(slice(None, None, len(times) // MOST_PERIODOGRAM_ROWS + 1))
-        peaks = sorted((peak for rows in windows for peak in _peaks(times[rows], values[rows])), reverse=True)
-        return [period for _, period in peaks[:count]] or [self.spread(column)]
+        cycles, power = periodogram(times / span, self.y, min(distinct / 2, MOST_CYCLES), 8)
+        peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]) & (cycles[1:-1] > 1.5)) + 1
+        # Weighting by frequency keeps slow wandering from outranking a true cycle.
+        strongest = peaks[np.argsort(-power[peaks] * np.sqrt(cycles[peaks]))[:count]]
+        return (span / cycles[strongest]).tolist() or [self.spread(column)]
 
 
-def _peaks(times: Array, values: Array) -> list[tuple[float, float]]:
-    """(power, period) at each local maximum, from 1.5 cycles in the span up to the Nyquist frequency."""
-    distinct = len(np.unique(times))
-    if distinct < 6:
-        return []
-    span = times[-1]
-    position = times / span
+def periodogram(position: Array, values: Array, top: float, oversampling: int) -> tuple[Array, Array]:
+    """Frequencies up to `top` cycles, and the power there of detrended values at positions in [0, 1]."""
+    from scipy.fft import next_fast_len, rfft
+
     values = values - np.polynomial.Legendre.fit(position, values, 2)(position)
-    cycles = np.linspace(1.5, distinct / 2, min(4 * distinct, MOST_FREQUENCIES))
-    turn = np.exp(2j * np.pi * (cycles[1] - cycles[0]) * position)
-    wave = values * np.exp(2j * np.pi * cycles[0] * position)
-    power = np.empty(len(cycles))
-    for step in range(len(cycles)):
-        power[step] = abs(wave.sum()) / len(times)
-        wave *= turn
-    top = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:])) + 1
-    # Weighting by frequency keeps slow wandering from outranking a true cycle.
-    return [(power[i] * cycles[i] ** 0.25, span / cycles[i]) for i in top]
+    # Spread over a fine grid, scattered rows cost one FFT (Press and Rybicki 1989).
+    cells = next_fast_len(math.ceil(8 * top), real=True)
+    cell, part = np.divmod(position * cells, 1)
+    grid = np.bincount(cell.astype(int), values * (1 - part), cells + 2)
+    grid += np.bincount(cell.astype(int) + 1, values * part, cells + 2)
+    cycles = np.arange(int(oversampling * top) + 1) / oversampling
+    return cycles, np.abs(rfft(grid, oversampling * cells)[: len(cycles)]) ** 2 + 1e-300

@@ -79,8 +79,6 @@ class Sketch:
 class NonGaussian(Likelihood):
     """A likelihood for Laplace's approximation. Derivatives by its parameters are taken numerically."""
 
-    skewed: ClassVar[bool] = False  # whether a row's density can be so lopsided that the mode is far from the mean
-
     def views(self, observed: Observed) -> list[Observed]:
         """What each latent process observes. The processes are independent and share the kernel."""
         return [observed]
@@ -98,6 +96,26 @@ class NonGaussian(Likelihood):
 
     @abstractmethod
     def expand(self, observed: Observed, f: Array) -> Expansion: ...
+
+
+@dataclass(frozen=True)
+class Site:
+    """Each row's stand-in for its density: exp(information × f − precision × f² / 2)."""
+
+    precision: Array
+    information: Array
+
+
+class Skewed(NonGaussian):
+    """A likelihood so lopsided that the posterior's mode can be far from its mass."""
+
+    @abstractmethod
+    def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
+        """A better stand-in than the parabola at the mode, given what the other rows say about each row."""
+
+    @abstractmethod
+    def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
+        """How much a change of each row's latent (mean, variance) matters. Under 0.1 is negligible."""
 
 
 def noise_guess(survey: Survey) -> Guess:

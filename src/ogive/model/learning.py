@@ -123,7 +123,8 @@ class Learner:
             objective, first, max(tolerance, WARM_UP_TOLERANCE) if count <= CHEAP_ROWS else tolerance
         )
         if count > CHEAP_ROWS or width > 3:
-            others = [start for start in others if self.value(start, objective) > best.value][-1:]
+            values = [self.value(start, objective) for start in others]
+            others = others[[np.argmax(values)]] if max(values) > best.value else others[:0]
         for start in others:
             rival = self._climb(objective, start, WARM_UP_TOLERANCE)
             best = rival if rival.value > best.value else best

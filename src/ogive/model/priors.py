@@ -47,7 +47,8 @@ class Priors:
                     self.bounds[side, j] = free(end)
         # The k-th start takes every parameter's k-th choice, or its first if it has no more.
         count = max(len(choice) for choice in choices)
-        self.starts = np.array([[c[k] if k < len(c) else c[0] for c in choices] for k in range(count)])
+        rows = (tuple(c[k] if k < len(c) else c[0] for c in choices) for k in range(count))
+        self.starts = np.array(list(dict.fromkeys(rows)))
 
     def log_density(self, free: Array) -> tuple[float, Array, Array]:
         """The log prior density of the free forms, its gradient, and its curvature along each."""

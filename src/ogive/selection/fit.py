@@ -8,6 +8,8 @@ from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.model.targets import holds_labels
+from ogive.model.uncertainty import with_uncertain_parameters
+from ogive.selection.choice import choose
 
 
 def fit(
@@ -24,7 +26,7 @@ def fit(
     exposure: Any = None,
     classify: bool | None = None,
 ) -> Posterior:
-    """Fits a model to arrays or data frames that may have gaps. What you specify stays as given.
+    """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
 
     A target of text, booleans or just two distinct values is classified, unless something given says that it
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
@@ -38,4 +40,6 @@ def fit(
     data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels)
     if free and len(data.classes) == 2:
         gp = gp.replaced(likelihood=Bernoulli())
-    return gp.fit_data(data)
+    given = {"kernel": kernel, "mean": mean, "transform": transform, "likelihood": None if free else gp.likelihood}
+    post, notes = choose(gp, data, {part for part, value in given.items() if value is None})
+    return with_uncertain_parameters(Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {}))

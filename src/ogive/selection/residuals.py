@@ -1,0 +1,51 @@
+"""Cheap signs, in the leave-one-out errors of a Gaussian fit, that another scale or likelihood would do better.
+
+Each gain is a rough forecast of the rise in log evidence.
+"""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.model.posterior import Posterior
+
+GROSS = 6.0  # robust standard deviations
+
+
+class Residuals:
+    def __init__(self, post: Posterior) -> None:
+        errors, variances = post.process.left_out()
+        self.x, self.z = post.data.x, errors / np.sqrt(variances)
+        self.fitted = post.gp.on_its_scale(post.data).y - errors
+        self.z = self.z / (np.sqrt(np.mean(self.z**2)) or 1.0)
+
+    @property
+    def gross(self) -> Array:
+        """Rows so far out that they will have bent the fit, judged against the bulk of the errors."""
+        deviations = np.abs(self.z - np.median(self.z))
+        return deviations > GROSS * np.quantile(deviations, 0.75) / 1.15
+
+    def tail_gain(self) -> float:
+        """From Student-t errors with four degrees of freedom, at their best scale."""
+        squares = (self.z - np.median(self.z)) ** 2 + 1e-24
+        variance = np.median(squares)
+        for _ in range(15):
+            variance = np.mean(5 * squares / (4 + squares / variance))
+        heavy = np.log(0.375) - 0.5 * np.log(variance) - 2.5 * np.log1p(squares / (4 * variance))
+        return float(heavy.sum() + len(squares) * 0.5 * np.log(2 * np.pi * np.e))
+
+    def uneven_gain(self) -> float:
+        """From a variance for each stretch of the best input, or of the fitted value.
+
+        Sizes count by rank, so that a few outliers are not taken for a noisy stretch.
+        """
+        count = len(self.z)
+        ranks = np.argsort(np.argsort(np.abs(self.z))) + 0.5
+        squares = -np.log1p(-ranks / count)  # exponential scores, of mean 1 and variance 1
+        stretches = int(np.clip(np.sqrt(count) / 3, 2, 8))
+        gains = []
+        for column in (*self.x.T, self.fitted):
+            stretch = np.searchsorted(np.quantile(column, np.linspace(0, 1, stretches + 1)[1:-1]), column)
+            sizes = np.bincount(stretch)
+            sums = np.bincount(stretch, squares - squares.mean())[sizes > 0]
+            gains.append(0.5 * (np.sum(sums**2 / sizes[sizes > 0]) - (len(sums) - 1)))
+        return float(max(gains) - np.log(len(gains)))

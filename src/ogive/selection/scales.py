@@ -1,0 +1,50 @@
+"""Whether the target is better modelled as its log or its logit."""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.base import Kernel
+from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.model.gp import GP
+from ogive.model.posterior import Posterior
+from ogive.selection.contest import Contest
+from ogive.selection.residuals import Residuals
+
+MARGIN = 3.0
+_NAMES = {"log": "the log scale", "logit": "the logit scale, for shares"}
+
+
+def may_transform(gp: GP) -> bool:
+    """Not if anything was given in the target's own units, which a transform would give another meaning."""
+    sized = any(one.value is not None for one in gp.likelihood.parameters()) or _has_amplitude(gp.kernel)
+    return not sized and isinstance(gp.mean, str) and "transform" in gp.likelihood.takes
+
+
+def _has_amplitude(kernel: Kernel) -> bool:
+    return any(one.name in ("sd", "offset_sd") and one.value is not None for one in kernel.parameters())
+
+
+def try_other_scales(contest: Contest, unfitted: GP) -> None:
+    y, fitted = contest.best.data.y, Residuals(contest.best)
+    signs = {name: _sign(name, y, fitted) for name, transform in TRANSFORMS.items() if transform.allows(y).all()}
+    name = max(signs, key=lambda name: signs[name], default=None)
+    if name is None or signs[name] < 0:
+        return
+    rival = contest.fitted(unfitted.replaced(transform=name))
+    if rival is not None and (name != "log" or _has_a_sane_mean(rival)):
+        contest.decide(_NAMES[name], rival, contest.gain(rival), MARGIN)
+
+
+def _sign(name: str, y: Array, residuals: Residuals) -> float:
+    """The gain if the errors were as they are, but their size followed the transform's slope."""
+    log_slope = TRANSFORMS[name].log_slope(np.clip(residuals.fitted, *np.quantile(y, [0.1, 1.0])))
+    sizes = np.abs(residuals.z) + 1e-12  # Laplace errors, which a few large ones sway less than Gaussian ones
+    uneven = log_slope.sum() - len(y) * np.log(np.mean(sizes * np.exp(log_slope)) / sizes.mean())
+    on_scale = TRANSFORMS[name].forward(y)
+    skewed = TRANSFORMS[name].log_slope(y).sum() - len(y) * np.log(np.std(on_scale) / np.std(y))
+    return float(max(uneven, skewed))
+
+
+def _has_a_sane_mean(post: Posterior) -> bool:
+    """Far from the data the mean on a log scale is the median times exp(variance / 2), which must stay finite."""
+    return bool(np.max(post.gp.kernel.diagonal(post.data.x)) < 100)
