@@ -10,7 +10,7 @@ import ogive as og
 from ogive import progress
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
-from ogive.solvers.vecchia import joint, parallel
+from ogive.solvers.vecchia import joint, parallel, regression
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.solver import Vecchia
 from ogive.solvers.vecchia.tree import MISSING
@@ -169,7 +169,9 @@ def test_many_replicates_do_not_hide_the_other_inputs():
     assert_allclose(near.predict(new).sd, exact.predict(new).sd, rtol=0.25)
 
 
-def test_no_noise_and_repeated_rows_interpolate(sites):
+@pytest.mark.parametrize("most_in_lanes", [regression.MOST_IN_LANES, 0], ids=["lanes", "blocks"])
+def test_no_noise_and_repeated_rows_interpolate(sites, monkeypatch, most_in_lanes):
+    monkeypatch.setattr(regression, "MOST_IN_LANES", most_in_lanes)
     x = np.vstack([sites[0][:150], sites[0][:30]])
     y = np.sin(3 * x[:, 0]) * x[:, 1]
     post = og.GP(og.RBF(1.0, 0.5), og.Noise(0.0), solver="vecchia").fit(x, y)
@@ -178,7 +180,10 @@ def test_no_noise_and_repeated_rows_interpolate(sites):
     assert 0 < post.jitter < 1e-10
 
 
-def test_an_invalid_kernel_is_refused(sites):
+@pytest.mark.parametrize("most_in_lanes", [regression.MOST_IN_LANES, 0], ids=["lanes", "blocks"])
+def test_an_invalid_kernel_is_refused(sites, monkeypatch, most_in_lanes):
+    monkeypatch.setattr(regression, "MOST_IN_LANES", most_in_lanes)
+
     class Box(og.Radial):
         def profile(self, r2):
             return 1.0 * (r2 < 1)

@@ -1,9 +1,17 @@
 """Matrices too large for lanes: each is packed as in `lanes`, but they lie one after another."""
 
+import ctypes
+
 import numpy as np
+from numba.extending import get_cython_function_address
 
 from ogive.arrays import Array
 from ogive.compiled import compiled
+
+# SciPy's Python wrapper of this routine holds the GIL, and ctypes does not.
+_dposv = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 8)(
+    get_cython_function_address("scipy.linalg.cython_lapack", "dposv")
+)
 
 
 @compiled
@@ -21,27 +29,25 @@ def squared_distances(points: Array, weights: Array) -> Array:
     return result
 
 
+def solve(matrices: Array, noise: Array, sides: Array) -> Array:
+    """(matrix + diag(noise))⁻¹ side for each block; NaN where that is not positive definite."""
+    size = noise.shape[1]
+    solved, square = np.array(sides[:, ::-1], float, order="C"), np.empty((size, size))
+    order, one, failed = ctypes.byref(ctypes.c_int(size)), ctypes.byref(ctypes.c_int(1)), ctypes.c_int()
+    for matrix, diagonal, side in zip(matrices, noise, solved, strict=True):
+        _unpack_reversed(matrix, diagonal, square)
+        _dposv(b"L", order, one, square.ctypes.data, order, side.ctypes.data, order, ctypes.byref(failed))
+        if failed.value:
+            side[:] = np.nan
+    return solved[:, ::-1]
+
+
 @compiled
-def regress(matrices: Array, noise: Array, cross: Array) -> tuple[Array, Array]:
-    """For each C = matrix + diag(noise) and its row c of `cross`: C⁻¹c and cᵀC⁻¹c."""
-    count, size = noise.shape
-    weights, explained = cross.copy(), np.zeros(count)
-    square = np.zeros((size, size))
-    for block in range(count):
-        for i in range(size):
-            row = matrices[block, i * (i + 1) // 2 :]
-            for j in range(i + 1):
-                square[i, j] = row[j]
-            square[i, i] += noise[block, i]
-        lower, side = np.linalg.cholesky(square), weights[block]
-        for i in range(size):
-            total = 0.0
-            for j in range(i):
-                total += lower[i, j] * side[j]
-            side[i] = (side[i] - total) / lower[i, i]
-            explained[block] += side[i] ** 2
-        for i in range(size - 1, -1, -1):
-            side[i] = solved = side[i] / lower[i, i]
-            for j in range(i):
-                side[j] -= lower[i, j] * solved
-    return weights, explained
+def _unpack_reversed(matrix: Array, noise: Array, square: Array) -> None:
+    """In reverse order, packed rows become the columns of the lower triangle, on which LAPACK is faster."""
+    last = len(noise) - 1
+    for i in range(len(noise)):
+        row, column = matrix[i * (i + 1) // 2 :], square[last - i, ::-1]
+        for j in range(i + 1):
+            column[j] = row[j]
+        column[i] += noise[i]

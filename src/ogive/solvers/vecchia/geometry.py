@@ -33,9 +33,9 @@ def spaces(kernel: Kernel, x: Array) -> list[Space]:
     terms = sorted(terms, key=lambda term: -term[0])[:MOST_SPACES]
     if not terms:
         return [_probed(kernel, x)]
-    each = [partial(_side_by_side, parts, [1.0] * len(parts)) for _, parts in terms]
+    each: list[Space] = [partial(_side_by_side, parts, [1.0] * len(parts)) for _, parts in terms]
     if len(terms) == 1:
-        return [*each]
+        return each
     return [*each, partial(_side_by_side, each, [math.sqrt(size / terms[0][0]) for size, _ in terms])]
 
 

@@ -66,10 +66,10 @@ class NoisyRows:
 
     def _in_blocks(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
         matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours.astype(np.intp, order="C")))
-        try:
-            return blocks.regress(matrices, self.padded_noise.take(neighbours), np.ascontiguousarray(cross))
-        except np.linalg.LinAlgError:
-            raise OgiveError(INVALID) from None
+        weights = blocks.solve(matrices, self.padded_noise.take(neighbours), cross)
+        if not np.isfinite(weights).all():
+            raise OgiveError(INVALID)
+        return weights, np.einsum("ij,ij->i", weights, cross)
 
 
 def span_for(size: int) -> int:

@@ -162,6 +162,8 @@ class LearningFactor(VecchiaFactor):
     """Its evidence comes from the solver's own neighbourhoods, as its score does."""
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
-        columns = y.shape[1]
-        score = self.score(y, np.zeros((0, len(y))), lambda _: (np.zeros(columns), np.zeros((columns, columns))))
-        return score.log_det, score.gram
+        rows = NoisyRows(self.rows.kernel.fixed(), self.solver.x, self.noise)
+        members, columns = self.solver.members(self.kernel), np.hstack([y, self.basis])
+        terms = likelihood_terms(rows, members, columns, np.zeros((0, len(y))))
+        coefficients = Coefficients(self.trend, terms.gram)
+        return float(terms.log_det) + coefficients.log_det, coefficients.gram
