@@ -100,12 +100,12 @@ def row(work, ours, celerite, tinygp, target, check):
 def evidence(data):
     times, y = series(10**6)
     gp, vector = og.GP(og.Matern(1.5, SD, LENGTH), og.Noise(NOISE), mean=0.0), np.log([SD, LENGTH, NOISE])
-    found, ours = timed(lambda: gp.fit(times, y).log_evidence, 7)
+    found, ours = timed(lambda: gp.fit(times, y).log_evidence, 15)
     loss = celerite_evidence(celerite_matern, times, y, False)
-    _, celerite = timed(lambda: loss(vector), 7)
+    _, celerite = timed(lambda: loss(vector), 15)
     compiled = jax().jit(tinygp_evidence(tinygp_matern, times, y))
     placed = [jax().numpy.asarray(array) for array in (times, y)]
-    theirs, tinygp = timed(lambda: -float(compiled(vector, *placed)), 7)
+    theirs, tinygp = timed(lambda: -float(compiled(vector, *placed)), 15)
     return row("evidence, 1e6 times", ours, celerite, tinygp, 2, f"differs from tinygp's by {found - theirs:.0e}")
 
 

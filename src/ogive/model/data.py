@@ -66,8 +66,9 @@ class Data:
             target, values = read_numbers(y, "y", len(matrix))
         if not len(matrix):
             raise OgiveError("there are no rows; give at least one observation")
-        error_bars = read_error_bars(y_sd, len(matrix), np.isnan(values))
-        exposure = read_exposure(exposure, len(matrix), np.isnan(values))
+        missing = np.isnan(values)
+        error_bars = read_error_bars(y_sd, len(matrix), missing)
+        exposure = read_exposure(exposure, len(matrix), missing)
         return cls(inputs, matrix, values, error_bars, target, exposure=exposure, classes=classes)
 
     @property

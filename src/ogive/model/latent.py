@@ -29,11 +29,14 @@ class Design:
 
     def __init__(self, trend: Trend, x: Array, y: Array, prior: tuple[float, float] | None = None) -> None:
         self.trend, self.values, self.prior_precision = trend, y, 0.0
-        basis = trend.basis(x)
-        self.columns = np.empty((len(x), 1 + basis.shape[1]))
-        residual = np.subtract(y, trend.given(x), out=self.columns[:, 0])
+        basis, given = trend.basis(x), trend.given(x)
         # Taking out a first estimate keeps a large level from swamping the sums of squares.
         self.first_weights, self.log_prior_height = np.zeros(basis.shape[1]), 0.0
+        if not basis.shape[1] and not np.any(given):  # on a long series a copy is a tenth of the work
+            self.columns = np.asarray(y, dtype=float)[:, None]
+            return
+        self.columns = np.empty((len(x), 1 + basis.shape[1]))
+        residual = np.subtract(y, given, out=self.columns[:, 0])
         self.columns[:, 1:] = basis
         if basis.size and prior:
             self.first_weights[0], reach = prior
