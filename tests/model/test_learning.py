@@ -86,3 +86,9 @@ def test_newton_climbs_a_curved_ridge_within_bounds(informed):
     for limit, expected in [(5, [1, 1]), (0.5, [0.5, 0.25])]:
         summit = maximise(evaluate, np.array([-1.2, 1]), np.array([[-5, -5], [limit, 5]]), np.ones(2), 1e-10)
         assert_allclose(summit.point, expected, atol=1e-3)
+
+
+def test_finds_fine_detail_beneath_a_large_trend(co2):
+    post = og.GP().fit(co2.date, co2.co2)
+    assert post.gp.noise.sd < 0.4
+    assert post.log_evidence > og.GP(og.Matern(length="1y")).fit(co2.date, co2.co2).log_evidence

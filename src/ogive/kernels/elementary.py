@@ -192,5 +192,5 @@ class Elementary(Named, Kernel):
         if survey.neighbour_step and not survey.twins:
             # The length at which a smooth function of this size moves as much between neighbours as the data does.
             distance, scatter = survey.neighbour_step
-            finest = typical / math.sqrt(width) * distance * max(float(np.std(survey.y)) / scatter, 2.0)
+            finest = typical / math.sqrt(width) * distance * max(0.5 * float(np.std(survey.y)) / scatter, 2.0)
         return Guess.around(typical, 2.0, 1e7, start, math.sqrt(start * finest), finest)

@@ -94,11 +94,14 @@ Setting: TypeAlias = float | Learn
 
 
 def setting_text(setting: Setting, digits: int | None = None) -> str:
-    """`2.0` is fixed; `~2.0` is learned from there. Without `digits` the text parses back exactly."""
+    """`2.0` is fixed; `~2.0` is learned from there.
+
+    Without `digits` the text parses back exactly; with them it is for reading, and leaves out bounds and priors.
+    """
     if not isinstance(setting, Learn):
         return repr(setting) if digits is None else f"{setting:.{digits}g}"
     words = [] if setting.start is None else [setting_text(setting.start, digits)]
-    if words and setting.bounds is None and setting.prior is None:
+    if words and (digits is not None or (setting.bounds is None and setting.prior is None)):
         return f"~{words[0]}"
     if setting.bounds is not None:
         words.append(f"bounds=[{', '.join('none' if end is None else repr(end) for end in setting.bounds)}]")

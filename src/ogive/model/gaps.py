@@ -11,7 +11,7 @@ from ogive.errors import OgiveError
 from ogive.model.data import Data
 from ogive.model.inputs import MISSING_LEVEL, Field, Inputs
 
-_TIME_OR_PLACE = re.compile(r"t|x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
+_TIME_OR_PLACE = re.compile(r"x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
 
 
 def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> Data:
@@ -30,7 +30,7 @@ def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, la
 
 def locates(name: str, kind: str) -> bool:
     """Whether a column holds a time or a place, which no typical value can stand in for."""
-    return kind == "date" or bool(_TIME_OR_PLACE.fullmatch(name.strip().lower()))
+    return kind == "date" or name == "t" or bool(_TIME_OR_PLACE.fullmatch(name.strip().lower()))
 
 
 def _with_fill(field: Field, values: Array) -> Field:

@@ -111,6 +111,11 @@ class Learner:
         usual = max(1.0, np.median(excess[lengths])) if lengths.any() else np.inf
         return np.where(excess > usual + 1.0, self.priors.centers + usual, free)
 
+    def _misses_detail(self, free: Array) -> bool:
+        """Whether the noise exceeds the scatter between neighbours, so that some of it has to be signal."""
+        step, learned = self.survey.neighbour_step, self.gp.learned()[-1]
+        return bool(step and learned.label in ("noise.sd", "student_t.scale") and np.exp(free[-1]) > 1.3 * step[1])
+
     def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
         starts, (count, width) = self.priors.starts, objective.solver.x.shape
@@ -122,7 +127,9 @@ class Learner:
         best = self._climb(
             objective, first, max(tolerance, WARM_UP_TOLERANCE) if count <= CHEAP_ROWS else tolerance
         )
-        if count > CHEAP_ROWS or width > 3:
+        if count > CHEAP_ROWS and self._misses_detail(best.point):
+            others = starts[-1:]
+        elif count > CHEAP_ROWS or width > 3:
             values = [self.value(start, objective) for start in others]
             others = others[[np.argmax(values)]] if max(values) > best.value else others[:0]
         for start in others:

@@ -8,7 +8,6 @@ from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
 from ogive.model.data import Data
-from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
@@ -18,40 +17,28 @@ MARGIN = 3.0
 LEAST_GAIN_EACH = 0.03  # for each row: a smaller gain does not repay a slower, approximate model
 
 
-def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest] | None) -> None:
+def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest]) -> None:
     """`choose_plain` chooses a model on the target's own scale, for a fresh look without the outliers."""
     best, count = contest.best, len(contest.best.data)
     if count < FEWEST_ROWS_FOR_TAILS or not np.ptp(best.data.y):
         return
     residuals, margin = Residuals(best), max(MARGIN, LEAST_GAIN_EACH * count)
-    uneven = residuals.uneven_gain() if count >= FEWEST_ROWS_FOR_UNEVEN else 0.0
-    if uneven > margin:
+    # A few wild rows pass for a noisy stretch, so they are dealt with first.
+    if count >= FEWEST_ROWS_FOR_UNEVEN and not residuals.bent and residuals.uneven_gain() > margin:
         rival = contest.fitted(best.gp.replaced(likelihood=VaryingNoise()))
         if rival and _judge(contest, "noise that varies with the inputs", rival, margin):
             return
-    if residuals.tail_gain() > margin:
-        _try_tails(contest, residuals, choose_plain, margin)
-
-
-def _try_tails(
-    contest: Contest, residuals: Residuals, choose_plain: Callable[[Data], Contest] | None, margin: float
-) -> None:
-    data, gross, gp, notes = contest.best.data, residuals.gross, contest.best.gp, contest.notes
-    # Student-t noise on a log scale has no finite mean, and outliers will have swayed every earlier choice.
-    bent = np.sum(residuals.z[gross] ** 2) > 0.5 * len(data)
-    if choose_plain is not None and (bent or (gp.transform == "log" and gross.any())):
-        clean = choose_plain(data.take(np.flatnonzero(~gross)))
-        gp, notes = clean.best.gp, clean.notes
-    if gp.transform == "log":
+    if residuals.tail_gain() <= margin:
         return
-    rival = contest.fitted(_heavy_tailed(gp))
-    earlier = len(contest.notes)
+    # Student-t noise on a log scale has no finite mean, and wild rows will have swayed every earlier choice.
+    basis, earlier = contest, len(contest.notes)
+    if residuals.bent or (best.gp.transform == "log" and residuals.gross.any()):
+        basis = choose_plain(best.data.take(np.flatnonzero(~residuals.gross)))
+    if basis.best.gp.transform == "log":
+        return
+    rival = contest.fitted(basis.best.gp.replaced(likelihood=StudentT()))
     if rival and _judge(contest, "heavy-tailed noise, which discounts outliers", rival, margin):
-        contest.notes = notes[: earlier if notes is contest.notes else None] + contest.notes[earlier:]
-
-
-def _heavy_tailed(gp: GP) -> GP:
-    return gp.replaced(likelihood=StudentT())
+        contest.notes = contest.notes if basis is contest else basis.notes + contest.notes[earlier:]
 
 
 def _judge(contest: Contest, name: str, rival: Posterior, margin: float) -> bool:

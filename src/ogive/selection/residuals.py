@@ -24,6 +24,11 @@ class Residuals:
         deviations = np.abs(self.z - np.median(self.z))
         return deviations > GROSS * np.quantile(deviations, 0.75) / 1.15
 
+    @property
+    def bent(self) -> bool:
+        """Whether the gross errors outweigh all the others."""
+        return bool(np.sum(self.z[self.gross] ** 2) > 0.6 * len(self.z))
+
     def tail_gain(self) -> float:
         """From Student-t errors with four degrees of freedom, at their best scale."""
         squares = (self.z - np.median(self.z)) ** 2 + 1e-24

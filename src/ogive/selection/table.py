@@ -11,10 +11,12 @@ from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.landscape import integrated_evidence
 from ogive.model.mean import Trend
+from ogive.selection.columns import choice_cost, try_fewer_columns
 from ogive.selection.contest import Contest
 from ogive.selection.scales import try_other_scales
 
 FEWEST_ROWS = 10
+ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
 FEWEST_ROWS_FOR_TWO_SCALES = 150
 MOST_COLUMNS_FOR_TWO_SCALES = 10
 # Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
@@ -27,6 +29,8 @@ def choose_table(template: GP, data: Data, open: set[str]) -> Contest:
         return contest
     if "transform" in open:
         try_other_scales(contest, template.replaced(kernel=Matern()))
+    if len(data) < ROWS_FOR_EACH_COLUMN * data.x.shape[1]:
+        try_fewer_columns(contest)
     if _is_all_noise(contest):
         return contest
     if "mean" in open:
@@ -56,7 +60,7 @@ def restarted(kernel: Kernel, nu: float, size: float = 1.0, stretch: float = 1.0
         for one in kernel.parameters()
         if one.name == "length" and one.value
     ]
-    settings = {"sd": Learn(size * kernel.sd), "length": lengths} | options
+    settings = {"sd": Learn(size * kernel.sd), "length": lengths, "columns": kernel.columns} | options
     if kernel.rotate:
         settings = {"angle": Learn(kernel.angle)} | settings
     return RBF(**settings) if nu == np.inf else Matern(nu, **settings)  # type: ignore[arg-type]
@@ -75,7 +79,7 @@ def _is_all_noise(contest: Contest) -> bool:
     rival = contest.fitted(best.gp.replaced(kernel=Constant(sd=0.0)))
     if rival is None:
         return False
-    gain = integrated_evidence(rival) - integrated_evidence(best)
+    gain = integrated_evidence(rival) - integrated_evidence(best) + choice_cost(best)
     return contest.decide("a constant level with nothing but noise", rival, gain, -1.0)
 
 
