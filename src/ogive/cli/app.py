@@ -9,9 +9,12 @@ import typer
 from typer.core import TyperGroup
 
 import ogive
+from ogive.cli.compare import compare
 from ogive.cli.fit import fit
 from ogive.cli.forecast import forecast
 from ogive.cli.predict import predict
+from ogive.cli.questions import average, components, derivative, parameters
+from ogive.cli.suggest import suggest
 from ogive.cli.terminal import say
 from ogive.errors import OgiveError
 
@@ -72,3 +75,9 @@ def _ogive(
 app.command()(fit)
 app.command()(predict)
 app.command()(forecast)
+app.command()(components)
+app.command()(derivative)
+app.command()(average)
+app.command()(parameters)
+app.command()(compare)
+app.command()(suggest)

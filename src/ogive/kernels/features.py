@@ -18,6 +18,7 @@ from ogive.errors import OgiveError
 from ogive.kernels import spectra
 from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
+from ogive.kernels.bowl import Bowl
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.dynamic import Wiener
 from ogive.kernels.elementary import Elementary
@@ -69,6 +70,8 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Term]
         return [_warped(term, kernel.features) for term in terms_of(kernel.kernel, kernel.features(x), count, rng)]
     if isinstance(kernel, Linear):
         return [Term(1.0, spectra.LEVEL, envelopes=(partial(_plane, kernel),))]
+    if isinstance(kernel, Bowl):
+        return [Term(kernel.sd, spectra.LEVEL, envelopes=(partial(_bowl, kernel),))]
     if isinstance(kernel, Wiener):
         walk = _walk(partial(_from_start, kernel), kernel.integrated, count, rng)
         return [replace(walk, sd=walk.sd * kernel.sd)]
@@ -133,6 +136,10 @@ def _plane(kernel: Linear, x: Array) -> Array:
     width = len(kernel.positions)
     along = (x[:, kernel.positions] - kernel.each("center", width)) * kernel.each("sd", width)
     return np.column_stack([np.full(len(x), kernel.offset_sd), along])
+
+
+def _bowl(kernel: Bowl, x: Array) -> Array:
+    return kernel.features(x[:, kernel.positions])
 
 
 def _walk(clock: Map, integrated: bool, count: int, rng: Generator) -> Term:

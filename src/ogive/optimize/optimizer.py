@@ -81,8 +81,8 @@ class Optimizer:
         self._tried: set[bytes] = set()
         self._pending: list[tuple[Params, Array]] = []
         self._memories: dict[str, Memory] = {}  # what fits of the present trials start from
+        self._next_memories = self._memories  # only `ask` moves these on: a look must not change the search
         self._beliefs: Beliefs | None = None
-        self._asked = False  # whether `_beliefs` chose a setting; a mere look must not change the search
         self._lock = threading.RLock()
 
     @property
@@ -140,7 +140,8 @@ class Optimizer:
                 raise
             if not _informative(history, self.initial):
                 return spread_out(self.space, self._rng, np.vstack([history.x, pending]), set(), box)
-        beliefs, self._asked = self._fitted(history), True
+        beliefs = self._fitted(history)
+        self._next_memories = beliefs.memories
         taken = set() if noisy else taken
         return next_setting(beliefs, self.space, self._rng, pending, taken, box, self.acquisition, noisy)
 
@@ -192,9 +193,7 @@ class Optimizer:
             )
             self._rows.append(row)
             self._tried.update(keys(row[None]))
-            if self._beliefs and self._asked:
-                self._memories = self._beliefs.memories
-            self._beliefs, self._asked = None, False
+            self._beliefs, self._memories = None, self._next_memories
 
     def add_pending(self, params: Mapping[str, Any]) -> None:
         """Notes a trial that is under way, so that suggestions keep clear of it. `ask` does this for its own."""
@@ -215,7 +214,7 @@ class Optimizer:
             del self._pending[int(np.argmin(gaps))]
         return found
 
-    def result(self) -> "Result":
+    def result(self, *, noisy_if_unknown: bool = False) -> "Result":
         """The best setting so far, how sure that is, and the model behind it."""
         from ogive.optimize.result import Result
 
@@ -226,6 +225,7 @@ class Optimizer:
                 why = f"; the first error was {errors[0]}" if errors else "; tell a value first"
                 raise OgiveError(f"there is no result: none of the {len(history):,} trials has given a value{why}")
             noisy = history.noisy if self.noisy is None else self.noisy
+            noisy = True if noisy is None and noisy_if_unknown else noisy
             return Result(self.space, self.trials, self._fitted(history), self.maximize, noisy)
 
     def save(self, path: str | os.PathLike[str]) -> None:

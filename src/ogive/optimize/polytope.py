@@ -10,7 +10,7 @@ from ogive.optimize.constraints import Constraint
 from ogive.optimize.parameters import Parameter, Real
 
 TOLERANCE = 1e-12  # of a sum, relative to the size of its terms
-MOST_SWEEPS = 60
+ROUNDS = 3
 SOLVER_SECONDS = 5.0
 
 
@@ -57,27 +57,34 @@ class Polytope:
         return 1e-15 * np.abs(self.weights) @ np.abs(self.ends).max(axis=0)
 
     def projected(self, values: Array, free: Array) -> Array:
-        """Moves the free entries of each row to meet one constraint after another, until all are met.
+        """Moves the free entries of each row, in proportion to their scales, to meet the constraints.
 
-        Each entry moves in proportion to its parameter's scale. A row that is left short fails `holds`.
+        A limit or a range's end that a row runs into stays in force for the rest of a round, so a round is short.
+        A row that is left illegal fails `holds`.
         """
         values, rows = values.copy(), np.arange(len(values))
         rates = np.column_stack([p.rates(column) for p, column in zip(self.parameters, values.T, strict=True)])
-        ease = (rates / rates.max()) ** 2 * free
-        for _ in range(MOST_SWEEPS):
-            rows = rows[~self.holds(values[rows], TOLERANCE / 100)]
-            moving = before = values[rows]
-            for weights, low, high in zip(self.weights, *self.limits, strict=True):
-                sums = moving @ weights
-                short = np.clip(sums, low, high) - sums
-                room = np.where(short[:, None] * weights > 0, moving < self.ends[1], moving > self.ends[0])
-                direction = ease[rows] * weights * room
-                effect = direction @ weights
-                share = np.divide(short, effect, out=np.zeros_like(short), where=effect > 0)
-                moving = np.clip(moving + share[:, None] * direction, *self.ends)
-            values[rows] = moving
-            if not len(rows := rows[(moving != before).any(axis=1)]):
+        for _ in range(ROUNDS):
+            if not len(rows := rows[~self.holds(values[rows], TOLERANCE / 100)]):
                 break
+            moving, ease = values[rows], (rates[rows] / rates.max()) ** 2 * free
+            active = np.tile(self.limits[0] == self.limits[1], (len(rows), 1))
+            while True:
+                sums = moving @ self.weights.T
+                short, before = np.clip(sums, *self.limits) - sums, active.sum()
+                active |= short != 0
+                directions = active[:, :, None] * self.weights * ease[:, None]
+                effects = directions @ (active[:, :, None] * self.weights).transpose(0, 2, 1)
+                # The ridge serves constraints that repeat each other, or that nothing is left to move.
+                sizes = np.einsum("ijj->ij", effects)
+                sizes += 1e-13 * sizes + (sizes == 0)
+                moved = moving + (np.linalg.solve(effects, short[:, :, None]) * directions).sum(axis=1)
+                moving = np.clip(moved, *self.ends)
+                stopped = (moving != moved) & (ease > 0)
+                ease[stopped] = 0
+                if not (stopped.any() or active.sum() > before):
+                    break
+            values[rows] = moving
         return values
 
     def rounded(self, values: Array, free: Array, parameters: Sequence[Real] | None = None) -> Array:

@@ -56,6 +56,7 @@ class Result:
         ranks = self._model.surface.mean(history.x[rows]) if noisy else history.y[rows]
         if not self.feasible:
             ranks = -sum((chance(history.x[rows]) for chance in beliefs.chances()), np.zeros(len(rows)))
+        self.informed = len(np.unique(history.y[history.usable])) > 2  # whether the model has anything to go on
         self.best_trial = int(rows[np.argmin(ranks)])
         self._best_row = history.x[self.best_trial]
         self.best_params: Params = dict(trials[self.best_trial].params)
@@ -107,13 +108,14 @@ class Result:
         import pandas as pd
 
         results = pd.DataFrame([{"value": trial.value, **trial.measured} for trial in self.trials])
-        return pd.DataFrame([trial.params for trial in self.trials]).join(results, lsuffix=" (parameter)")
+        settings = pd.DataFrame([trial.params for trial in self.trials])
+        return pd.concat([settings.rename(columns={n: f"{n} (parameter)" for n in results}), results], axis=1)
 
-    def figures(self) -> list["Figure"]:
+    def figures(self, label: str = "value") -> list["Figure"]:
         """What `plot` draws, as plain data: the progress, then the effect of each parameter."""
         from ogive.optimize.pictures import effects, progress
 
-        return [progress(self), *effects(self)]
+        return [progress(self, label), *effects(self, label)]
 
     def plot(self) -> Any:
         """Draws the progress, and the value along each parameter through the best setting. Returns the axes."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.model.functions import Paths
 from ogive.model.surface import Surface
 from ogive.optimize.acquisition import Rule, log_probability
 from ogive.optimize.search import Score
@@ -25,6 +26,36 @@ class Acquisition(Score):
         mean, sd, gradient = self.surface.with_gradient(x)
         value, by_mean, by_sd = self.rule(mean, sd, self.best)
         return value, gradient(by_mean, by_sd)
+
+
+@dataclass
+class Draw(Score):
+    """Thompson sampling: minus one function drawn from the posterior."""
+
+    path: Paths
+    tolerance: float = 1e-4
+
+    def __call__(self, x: Array) -> Array:
+        return -self.path.values(x)[0]
+
+    def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
+        return self(x), -self.path.gradient(x)[0]
+
+
+@dataclass
+class Barrier(Score):
+    """Zero where a log chance says that the odds are better than even, and falling steeply elsewhere."""
+
+    log_chance: Score
+    STEEPNESS = 10.0
+
+    def __call__(self, x: Array) -> Array:
+        return self.STEEPNESS * np.minimum(self.log_chance(x) - np.log(0.5), 0)
+
+    def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
+        value, gradient = self.log_chance.with_gradient(x, columns)
+        steepness = self.STEEPNESS * (value < np.log(0.5))
+        return steepness * (value - np.log(0.5)), steepness[:, None] * gradient
 
 
 @dataclass

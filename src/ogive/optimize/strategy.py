@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.model.functions import Paths
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
 from ogive.optimize.history import NUDGE, History
-from ogive.optimize.scores import Acquisition, Total, chance, discounted
+from ogive.optimize.scores import Acquisition, Barrier, Draw, Total, chance, discounted
 from ogive.optimize.search import Score, best_setting
 from ogive.optimize.space import Space, keys
 from ogive.optimize.surrogate import Memory, Modeller, Surrogate
 
-RULES = {"ei": log_improvement, "pi": log_probability, "ucb": optimistic_gain}
-ACQUISITIONS = [*RULES, "thompson"]
-CAUTION = 4.0  # the power of the chance of success: a failure teaches far less than a poor value does
+ACQUISITIONS = ["ei", "pi", "ucb", "thompson"]
+CAUTION = 3.0  # by how much each recent failure multiplies the weight of the chance of success
 S = dict(  # noqa: C408
     region=True,
     shrink=0.8,
@@ -50,28 +50,28 @@ class Beliefs:
     def of(cls, history: History, space: Space, memories: dict[str, Memory]) -> "Beliefs":
         after = {}
 
-        def fit(name: str, rows: Array, y: Array, y_sd: Array | None, forms: list[str] | None) -> Surrogate:
-            modeller = Modeller(space, forms, memories.get(name))
-            model, after[name] = modeller.fit(history.x[rows], y[rows], None if y_sd is None else y_sd[rows])
+        def fit(name: str, rows: Array, y: Array, y_sd: Array | None, forms: tuple[str, ...]) -> Surrogate:
+            y_sd = None if y_sd is None else y_sd[rows]
+            model, after[name] = Modeller(space, forms).fit(history.x[rows], y[rows], y_sd, memories.get(name))
             return model
 
-        value = fit("value", history.usable, history.y, history.y_sd if history.y_sd.any() else None, None)
+        value = fit("value", history.usable, history.y, history.y_sd if history.y_sd.any() else None, ())
         failure = None
         if not history.usable.all():
-            failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, ["matern plain"])
+            failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, ("matern plain",))
         measured = [
-            fit(f"limit {j}", known, values, None, ["matern plain", "matern log"]) if known.any() else None
+            fit(f"limit {j}", known, values, None, ("matern plain", "matern log")) if known.any() else None
             for j, (values, known) in enumerate(
                 zip(history.measured.T, np.isfinite(history.measured.T), strict=True)
             )
         ]
         return cls(history, value, failure, measured, after)
 
-    def chances(self, noisy: bool = False) -> list[Score]:
+    def chances(self, caution: float = 1.0) -> list[Score]:
         """The log chances that a trial succeeds and meets each limit."""
         parts: list[Score] = []
         if self.failure:
-            rule = chance(noise=self.failure.noise, weight=CAUTION)
+            rule = chance(noise=self.failure.noise, weight=caution)
             parts.append(Acquisition(self.failure.surface, rule, float(self.failure.warp(np.array(0.5)))))
         for limit, model in zip(self.history.limits, self.measured, strict=True):
             for sign, end in ((1.0, limit.at_most), (-1.0, limit.at_least)):
@@ -92,7 +92,8 @@ def next_setting(
 ) -> Array:
     history, model = beliefs.history, beliefs.value
     rows = np.flatnonzero(history.feasible)
-    parts = beliefs.chances()
+    # Where the value slopes into a failing region, the gain on offer outweighs any fixed dislike of failure.
+    parts = beliefs.chances(caution=2 * CAUTION ** np.count_nonzero(~history.usable[-8:]))
     if not len(rows):  # until a trial meets the limits, only the chance of meeting them counts
         parts = parts or [Acquisition(model.believing(pending).surface, log_improvement, model.fitted.min())]
         return best_setting(Total(parts), space, rng, taken, history.x[-5:], box)
@@ -105,13 +106,20 @@ def next_setting(
         return repeat
 
     failed = history.x[~history.usable]
+    if beliefs.failure:  # a chance failure among successes says nothing of the value there
+        failed = failed[beliefs.failure.warp.inverse(beliefs.failure.surface.mean(failed)) > 0.5]
     best = float(min(means.min(), model.surface.mean(pending).min() if len(pending) else np.inf))
     hopeful = model.believing(failed, means.min()).believing(pending)
-    rule = RULES[acquisition]
-    if acquisition != "ucb" and S["discount"]:
-        rule = discounted(rule, model.noise)
-    score: Score = Acquisition(hopeful.surface, rule, best)
-    score = Total([score, *parts]) if parts else score
+    score: Score
+    if acquisition == "thompson":
+        score = Draw(Paths.of(hopeful.surface.process, 1, rng))
+    elif acquisition == "ucb":
+        score = Acquisition(hopeful.surface, optimistic_gain, best, tolerance=1e-4)
+    else:
+        rule = log_improvement if acquisition == "ei" else log_probability
+        score = Acquisition(hopeful.surface, discounted(rule, model.noise) if S["discount"] else rule, best)
+    if parts:  # a chance multiplies an expectation or another chance, but can only bar a bound or a draw
+        score = Total([score, *(parts if acquisition in ("ei", "pi") else [Barrier(Total(parts))])])
     region = trust_region(history, leaders[0], model.lengths, space, box) if S["region"] else box
     return best_setting(score, space, rng, taken, np.clip(leaders, *box), box, region, np.minimum(model.lengths, 3))
 

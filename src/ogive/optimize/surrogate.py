@@ -1,7 +1,7 @@
 """The Gaussian process that stands in for an expensive function, refitted a little after every trial."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,13 +9,12 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
-from ogive.kernels.elementary import Elementary
-from ogive.kernels.pairs import Grid, Pairs
+from ogive.kernels.bowl import Bowl
 from ogive.kernels.radial import RBF, Matern
 from ogive.model.data import Data
 from ogive.model.exact import condition
 from ogive.model.gp import GP
-from ogive.model.newton import Evaluation, maximise
+from ogive.model.newton import Evaluation, Summit, maximise
 from ogive.model.surface import Surface
 from ogive.optimize.space import Space
 from ogive.optimize.warp import Warp
@@ -27,39 +26,18 @@ TOLERANCE = 0.2  # in log evidence
 FORMS = ["matern plain", "matern log", "matern sharp", "rbf plain", "rbf root"]
 KERNELS = {"matern": Matern, "rbf": RBF}
 T = dict(  # noqa: C408
-    bowl=True, length=0.3, shared=1.0, dev=0.5, nu=3.0, every=2, noise=-4.0, noise_sd=2.5, amp=1.5, bowl_sd=2.0
+    bowl=True,
+    length=0.3,
+    shared=1.0,
+    dev=0.5,
+    nu=3.0,
+    growth=1.05,
+    tol=0.3,
+    noise=-4.0,
+    noise_sd=2.5,
+    amp=1.5,
+    bowl_sd=2.0,
 )
-
-
-class Bowl(Elementary):
-    """sd × β ‖x − c‖² on the unit cube, with β standard normal and c anywhere near the middle.
-
-    A few trials settle its d + 1 weights, and they keep a search away from faces and corners that it has no
-    reason to visit. Where the values show no such shape, its sd is learned to be small.
-    """
-
-    TILT = 0.36  # the variance of 2c
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
-
-    def unit(self, pairs: Pairs) -> Array:
-        a, b = pairs.a - 0.5, pairs.b - 0.5
-        depth_a, depth_b = self._depth(a), self._depth(b)
-        if isinstance(pairs, Grid):
-            return self.TILT * a @ b.T + depth_a[:, None] * depth_b
-        return self.TILT * (a * b).sum(axis=1) + depth_a * depth_b
-
-    def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
-        a, b = pairs.a - 0.5, pairs.b - 0.5
-        if isinstance(pairs, Grid):
-            return self.TILT * b.T[:, None, :] + 2 * a.T[:, :, None] * self._depth(b)
-        return self.TILT * b.T + 2 * a.T * self._depth(b)
-
-    @staticmethod
-    def _depth(centred: Array) -> Array:
-        return np.einsum("ij,ij->i", centred, centred) - centred.shape[1] / 12
 
 
 @dataclass(frozen=True)
@@ -95,56 +73,61 @@ class Surrogate:
         return replace(self, data=data, surface=Surface(process))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Memory:
-    """What one fit hands to the next: for each form its parameters, and which form was best."""
+    """What one fit hands to the next."""
 
-    starts: dict[str, list[float]] = field(default_factory=dict)
+    parameters: dict[str, list[float]] = field(default_factory=dict)  # of each form, as they were last learned
     leader: str = ""
-    fits: int = 0
+    rounds: int = 0  # of learning
+    rows: int = 0  # at the last of them
 
 
 class Modeller:
     """Fits one quantity again and again. A form is a kernel and a warp; the forms compete by their evidence."""
 
-    def __init__(self, space: Space, forms: list[str] | None = None, memory: Memory | None = None) -> None:
-        self.space, self.forms, self.memory = space, forms or FORMS, memory or Memory()
-        self.has_bowl = T["bowl"] and not space.is_choice.all()
-        self.priors = Priors(space.width, self.has_bowl)
-        self._models = {name: self._model(kind()) for name, kind in KERNELS.items()}
+    def __init__(self, space: Space, forms: Sequence[str] = ()) -> None:
+        self.space, self.forms, self.has_bowl = space, forms or FORMS, T["bowl"] and not space.is_choice.all()
+
+    @cached_property
+    def priors(self) -> "Priors":
+        return Priors(self.space.width, self.has_bowl)
 
     def _model(self, kernel: Kernel) -> GP:
         kernel = kernel + Bowl() if self.has_bowl else kernel
         return GP(kernel.bind(self.space.inputs.columns, np.zeros((1, self.space.width))), solver="dense")
 
-    def fit(self, x: Array, y: Array, y_sd: Array | None = None) -> tuple[Surrogate, Memory]:
-        """The model, and the memory that a next fit should start from. Lower values of y matter most."""
-        memory, learned = self.memory, _chosen_rows(x, y, MOST_LEARNED)
-        forms = self.forms
-        if memory.leader:  # the leader is refitted every time, and now and then meets one rival
-            rivals, turn = [form for form in forms if form != memory.leader], memory.fits // T["every"]
-            forms = [
-                memory.leader,
-                *([rivals[turn % len(rivals)]] if rivals and memory.fits % T["every"] == 0 else []),
-            ]
-        starts, best = dict(memory.starts), None
-        for form in forms:
-            kernel, shape = form.split()
-            warp = Warp(shape, y)
-            data = Data(self.space.inputs, x, warp(y), None if y_sd is None else y_sd * warp.slope(y))
-            start = np.array(starts.get(form, self.priors.start))
-            value, free = self._learned(self._models[kernel], data.take(learned), start)
-            starts[form], value = free.tolist(), value + np.log(warp.slope(y[learned])).sum()
-            if best is None or value > best[0]:
-                best = value, form, self._models[kernel].with_free(free), data, warp
-        assert best is not None
-        _, leader, gp, data, warp = best
-        data = data.take(_chosen_rows(x, y, MOST_CONDITIONED))
-        return Surrogate(gp, data, warp, Surface(condition(gp, data, Dense))), Memory(
-            starts, leader, memory.fits + 1
-        )
+    def fit(
+        self, x: Array, y: Array, y_sd: Array | None = None, memory: Memory | None = None
+    ) -> tuple[Surrogate, Memory]:
+        """The model, and the memory that the next fit should start from. Lower values of y matter most."""
+        data, memory = Data(self.space.inputs, x, y, y_sd), memory or Memory()
+        if len(y) >= T["growth"] * memory.rows:
+            memory = self._relearned(data, memory)
+        gp, warp, warped = self._in_form(memory.leader, data, MOST_CONDITIONED)
+        gp = gp.with_free(memory.parameters[memory.leader])
+        return Surrogate(gp, warped, warp, Surface(condition(gp, warped, Dense))), memory
 
-    def _learned(self, gp: GP, data: Data, start: Array) -> tuple[float, Array]:
+    def _in_form(self, form: str, data: Data, most: int) -> tuple[GP, Warp, Data]:
+        kernel, shape = form.split()
+        warp, data = Warp(shape, data.y), data.take(_chosen_rows(data.y, most))
+        y_sd = None if data.y_sd is None else data.y_sd * warp.slope(data.y)
+        return self._model(KERNELS[kernel]()), warp, replace(data, y=warp(data.y), y_sd=y_sd)
+
+    def _relearned(self, data: Data, memory: Memory) -> Memory:
+        """The leader meets one rival, or all of them if the trials have doubled."""
+        forms = list(self.forms)
+        if len(data) < 2 * memory.rows:
+            rivals = [form for form in forms if form != memory.leader]
+            forms = [memory.leader, *([rivals[memory.rounds % len(rivals)]] if rivals else [])]
+        parameters, evidence, y = dict(memory.parameters), {}, data.y[_chosen_rows(data.y, MOST_LEARNED)]
+        for form in forms:
+            gp, warp, warped = self._in_form(form, data, MOST_LEARNED)
+            summit = self._learned(gp, warped, np.array(parameters.get(form, self.priors.start)))
+            parameters[form], evidence[form] = summit.point.tolist(), summit.value + np.log(warp.slope(y)).sum()
+        return Memory(parameters, max(forms, key=evidence.__getitem__), memory.rounds + 1, len(data))
+
+    def _learned(self, gp: GP, data: Data, start: Array) -> Summit:
         objective = gp.objective(data)
 
         def evaluate(free: Array) -> Evaluation:
@@ -154,8 +137,7 @@ class Modeller:
                 found.value + prior.value, found.gradient + prior.gradient, found.information + prior.information
             )
 
-        summit = maximise(evaluate, start, self.priors.bounds, np.ones(len(start)), TOLERANCE)
-        return summit.value, summit.point
+        return maximise(evaluate, start, self.priors.bounds, np.ones(len(start)), T["tol"])
 
 
 class Priors:
@@ -186,7 +168,7 @@ class Priors:
         return Evaluation(value, -pull - power / size * departures, self.precision + power / size * self.departure)
 
 
-def _chosen_rows(x: Array, y: Array, most: int) -> Array:
+def _chosen_rows(y: Array, most: int) -> Array:
     """Up to `most` rows: half are the best ones, and the others are spread evenly over the remaining ranks."""
     if len(y) <= most:
         return np.arange(len(y))

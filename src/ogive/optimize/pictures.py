@@ -1,0 +1,62 @@
+"""How a search went, and what it has learned, as plain data."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.figures import Axis, Band, Figure, Layer, Line, Points
+from ogive.optimize.parameters import Choice
+
+if TYPE_CHECKING:
+    from ogive.optimize.result import Result
+
+MOST_EFFECTS = 11
+POINTS = 101
+
+
+def progress(result: "Result", label: str = "value") -> Figure:
+    history, sign = result.beliefs.history, -1.0 if result.maximize else 1.0
+    number, values = np.arange(1, len(history) + 1), sign * history.y
+    # With noise, the best reading so far would show luck as progress.
+    levels = sign * result.bands(history.x)[0] if result.noisy else history.y
+    best = np.fmin.accumulate(np.where(history.feasible, levels, np.nan))
+    layers: list[Layer] = [
+        Points(number[history.feasible], values[history.feasible], label="trials"),
+        Line(np.repeat(number, 2)[1:], np.repeat(sign * best, 2)[:-1], label="best so far"),
+    ]
+    if (outside := history.usable & ~history.feasible).any():
+        layers.append(Points(number[outside], values[outside], label="outside the limits", role="muted"))
+    if (failed := number[~history.usable]).size:
+        worst = sign * history.y[history.usable].max()
+        layers.append(Points(failed, np.full(len(failed), worst), label="failed", role="accent"))
+    return Figure(layers, title="Progress", x=Axis("trial"), y=Axis(label))
+
+
+def effects(result: "Result", label: str = "value") -> list[Figure]:
+    """The value along each parameter with the others at their best, strongest first, with 95% intervals.
+
+    Under a constraint, the other parameters in it make way as little as they can.
+    """
+    space, best, found = result.space, result.space.encode(result.best_params), []
+    for j, (name, parameter) in enumerate(space.parameters.items()):
+        if not parameter.top:
+            continue
+        codes = parameter.levels() if isinstance(parameter, Choice) else np.linspace(0, 1, POINTS)
+        x = np.tile(best, (len(codes), 1))
+        x[:, j] = codes
+        if (polytope := space.polytope) and j in polytope.columns:
+            values = polytope.projected(polytope.values(x), np.array(polytope.columns) != j)
+            x = polytope.placed(values, x)[polytope.holds(values, 1e-6)]
+            if len(x) < 2:
+                continue
+        median, lower, upper = result.bands(x)
+        layers: list[Layer]
+        if isinstance(parameter, Choice):
+            axis = Axis(name, kind="category", ticks=[str(option) for option in parameter.options])
+            layers, place = [Points(codes, median, lower=lower, upper=upper, role="mean")], best[j]
+        else:
+            axis, along = Axis(name, kind="log" if parameter.log else "number"), parameter.values(x[:, j])
+            layers, place = [Band(along, lower, upper), Line(along, median)], result.best_params[name]
+        layers.append(Points([place], [result.best_value], role="accent"))
+        found.append((np.ptp(median), Figure(layers, title=f"Effect of {name}", x=axis, y=Axis(label))))
+    return [figure for _, figure in sorted(found, key=lambda pair: -pair[0])[:MOST_EFFECTS]]

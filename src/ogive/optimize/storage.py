@@ -1,0 +1,121 @@
+"""A search in a file of JSON, which holds no code."""
+
+import ast
+import json
+import math
+import os
+from contextlib import suppress
+from dataclasses import asdict, replace
+from typing import Any
+
+from ogive.errors import OgiveError
+from ogive.files import replacing
+from ogive.optimize.description import constraint_entry, constraint_from, parameter_entry, parameters_from
+from ogive.optimize.optimizer import Optimizer
+from ogive.optimize.parameters import Choice
+from ogive.optimize.space import Params, Pool, Space
+from ogive.optimize.surrogate import Memory
+
+FORMAT = "ogive search 1"
+
+
+def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
+    space = search.space
+    contents = {
+        "format": FORMAT,
+        "constraints": [constraint_entry(one) for one in (*space.constraints, *search.limits)],
+        "options": {name: getattr(search, name) for name in ("maximize", "noisy", "acquisition", "initial")},
+        "trials": [
+            {
+                "params": _stored(trial.params, space),
+                "value": _known(trial.value),
+                "sd": trial.sd,
+                "measured": {name: _known(value) for name, value in trial.measured.items()},
+                "error": trial.error,
+            }
+            for trial in search.trials
+        ],
+        "pending": [_stored(params, space) for params in search.pending],
+        "rng": search._rng.bit_generator.state,
+        "memories": [
+            {name: asdict(memory) for name, memory in memories.items()}
+            for memories in (search._memories, search._next_memories)
+        ],
+    }
+    if isinstance(space, Pool):
+        contents |= {
+            "pool": {name: _literal(cells, name) for name, cells in space.columns.items()},
+            "log": space.log,
+        }
+    else:
+        entries = {name: parameter_entry(parameter) for name, parameter in space.parameters.items()}
+        for name, entry in entries.items():
+            if "choices" in entry:
+                entry["choices"] = _literal(entry["choices"], name)
+        contents |= {"parameters": entries, "tidy": space.tidy}
+    text = json.dumps(contents, allow_nan=False)
+    with replacing(path) as file:
+        file.write(text.encode())
+
+
+def load(path: str | os.PathLike[str]) -> Optimizer:
+    try:
+        with open(path, "rb") as file:
+            contents = json.load(file)
+        if contents["format"] != FORMAT:
+            raise ValueError(f"its format is {contents['format']!r}, not {FORMAT!r}")
+        return _restored(contents)
+    except OSError as error:
+        raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the path") from None
+    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+        raise OgiveError(f"{os.fspath(path)} is not a whole file from Optimizer.save ({error!r})") from None
+
+
+def _restored(contents: dict[str, Any]) -> Optimizer:
+    space: Space
+    if "pool" in contents:
+        space = Pool({name: ast.literal_eval(cells) for name, cells in contents["pool"].items()}, contents["log"])
+    else:
+        for entry in contents["parameters"].values():
+            if "choices" in entry:
+                entry["choices"] = ast.literal_eval(entry["choices"])
+        space = Space(parameters_from(contents["parameters"]), tidy=contents["tidy"])
+    search = Optimizer(space, constraints=map(constraint_from, contents["constraints"]), **contents["options"])
+    for trial in contents["trials"]:
+        search.tell(_setting(trial["params"], space), trial["value"], sd=trial["sd"], measured=trial["measured"])
+        search._trials[-1] = replace(search._trials[-1], error=trial["error"])
+    for stored in contents["pending"]:
+        search.add_pending(_setting(stored, space))
+    search._rng.bit_generator.state = contents["rng"]
+    search._memories, search._next_memories = (
+        {name: Memory(**memory) for name, memory in memories.items()} for memories in contents["memories"]
+    )
+    return search
+
+
+def _known(value: float) -> float | None:
+    return None if math.isnan(value) else value
+
+
+def _stored(params: Params, space: Space) -> Params:
+    """An option is stored by its position."""
+    stored: Params = {}
+    for name, parameter in space.parameters.items():
+        value = int(parameter.encode(params[name], name)) if isinstance(parameter, Choice) else params[name]
+        stored[name] = value if type(value) is int else float(value)
+    return stored
+
+
+def _setting(stored: Params, space: Space) -> Params:
+    return {n: p.decode(stored[n]) if isinstance(p, Choice) else stored[n] for n, p in space.parameters.items()}
+
+
+def _literal(values: list[Any], name: str) -> str:
+    """Python's notation for constants, which unlike JSON keeps tuples."""
+    with suppress(ValueError, SyntaxError):
+        if ast.literal_eval(repr(values)) == values:
+            return repr(values)
+    raise OgiveError(
+        f"the options of {name!r} cannot be saved, since a file holds only numbers, text, None and tuples, lists "
+        "or dicts of those; let the options be names, or pickle the optimizer"
+    )

@@ -1,0 +1,223 @@
+"""A sampler for Optuna: `optuna.create_study(sampler=OgiveSampler())`."""
+
+import json
+import math
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ogive.errors import OgiveError
+from ogive.gaussian.inputs import generator
+from ogive.optimize import Choice, Integer, Measured, Optimizer, Real, SpaceExhausted
+from ogive.optimize.parameters import Parameter
+
+try:
+    from optuna import Study
+    from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+    from optuna.samplers import BaseSampler
+    from optuna.search_space import intersection_search_space
+    from optuna.study import StudyDirection
+    from optuna.trial import FrozenTrial, TrialState
+except ImportError as error:
+    raise ImportError("ogive.optuna needs Optuna; install it with pip install 'ogive[optuna]'") from error
+
+PLAN = "ogive:plan"
+PLAN_LENGTH = 2000  # of one attribute, which some databases limit
+MOST_SEARCHES = 64
+
+
+class OgiveSampler(BaseSampler):
+    """Gaussian-process optimisation of one objective, under any constraints that trials set.
+
+    The parameters that every trial has are chosen together. Conditional ones are chosen when they are asked for,
+    from the trials that had them, given the values so far. The options are those of `og.Optimizer`.
+    """
+
+    def __init__(
+        self,
+        *,
+        seed: int | None = None,
+        n_startup_trials: int | None = None,
+        noisy: bool | None = None,
+        acquisition: str = "ei",
+    ) -> None:
+        self._options: dict[str, Any] = {"initial": n_startup_trials, "noisy": noisy, "acquisition": acquisition}
+        Optimizer({"x": Real(0, 1)}, **self._options)  # refuses a bad option now, not in the middle of a study
+        self._rng, self._lock = generator(seed), threading.Lock()
+        self._searches: dict[Any, tuple[Optimizer, set[int]]] = {}  # each with the trials that it was told of
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_lock": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _lock=threading.Lock())
+
+    def reseed_rng(self) -> None:
+        self._rng = generator(None)
+
+    def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
+        self._raise_error_if_multi_objective(study)
+        return _shared(study.get_trials(deepcopy=False))
+
+    def sample_relative(
+        self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
+    ) -> dict[str, Any]:
+        self._raise_error_if_multi_objective(study)
+        if not search_space:
+            return {}
+        with self._lock:
+            params = self._chosen(study, trial, search_space)
+            # Once a switch has its value, the rest are better chosen along with what that value brings in.
+            switch, branch = _branch(study.get_trials(deepcopy=False), search_space, params)
+            if branch:
+                params = self._chosen(study, trial, branch | search_space, switch)
+            _note_plan(study, trial, params)
+            return {name: params[name] for name in search_space}
+
+    def sample_independent(
+        self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
+    ) -> Any:
+        self._raise_error_if_multi_objective(study)
+        with self._lock:
+            trials, wanted = study.get_trials(deepcopy=False), {param_name: param_distribution}
+            plan = _plan_of(study._storage.get_trial(trial._trial_id))
+            if planned := _contained(plan, wanted):
+                return planned[param_name]
+            alike = [one for one in trials if param_name in one.params and one.state == TrialState.COMPLETE]
+            if not alike and trial.number:
+                return self._at_random(wanted)[param_name]
+            params = self._chosen(study, trial, _shared(alike) | wanted, plan)
+            _note_plan(study, trial, plan | params)
+            return params[param_name]
+
+    def _chosen(
+        self,
+        study: Study,
+        trial: FrozenTrial,
+        space: Mapping[str, BaseDistribution],
+        settled: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        fixed = _contained({**(settled or {}), **trial.system_attrs.get("fixed_params", {}), **trial.params}, space)
+        others = [one for one in study.get_trials(deepcopy=False) if one.number != trial.number]
+        try:
+            return self._search(study, others, space).ask(fixed=fixed)
+        except SpaceExhausted:  # a study goes on for as long as it is told to
+            return self._at_random(space) | fixed
+
+    def _at_random(self, space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
+        parameters = {name: _parameter(distribution) for name, distribution in space.items()}
+        return {name: p.decode(float(p.spread(self._rng.random(1))[0])) for name, p in parameters.items()}
+
+    def _search(
+        self, study: Study, trials: Sequence[FrozenTrial], space: Mapping[str, BaseDistribution]
+    ) -> Optimizer:
+        """The optimizer of this space, brought up to date. Keeping it keeps its fits warm."""
+        complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+        limits = sorted({name for trial in complete for name in trial.constraints})
+        began = trials[0].datetime_start if trials else None  # tells apart studies of one name
+        key = study.study_name, began, repr(sorted(space.items())), *limits
+        maximize = study.direction == StudyDirection.MAXIMIZE
+        search, told = self._searches.pop(key, None) or (
+            Optimizer(
+                {name: _parameter(space[name]) for name in sorted(space)},
+                maximize=maximize,
+                constraints=[Measured(name, at_most=0) for name in limits],
+                rng=self._rng,
+                **self._options,
+            ),
+            set(),
+        )
+        self._searches = dict([*self._searches.items(), (key, (search, told))][-MOST_SEARCHES:])
+        for params in search.pending:
+            search.cancel(params)
+        waiting = []
+        for trial in trials:
+            if trial.number in told:
+                continue
+            # A trial that is running, or that failed early, has not yet asked for all that was planned.
+            known = trial.params if trial.state == TrialState.COMPLETE else _plan_of(trial) | trial.params
+            params = {name: known[name] for name in space if name in known}
+            if (value := _outcome(trial, complete, maximize)) is None:
+                waiting.append(params)
+                continue
+            told.add(trial.number)
+            with suppress(OgiveError):  # it lacks a parameter, or had it on another scale or with other options
+                search.tell(params, value, measured=dict.fromkeys(limits, math.nan) | trial.constraints)
+        for params in waiting:
+            with suppress(OgiveError):
+                search.add_pending(params)
+        return search
+
+
+def _outcome(trial: FrozenTrial, complete: Sequence[FrozenTrial], maximize: bool) -> float | None:
+    """A trial's value, NaN if it failed, or None if that is still open.
+
+    A pruned trial counts as its last report, but as no better than the median of the complete ones.
+    """
+    if not trial.state.is_finished():
+        return None
+    if trial.state != TrialState.PRUNED or trial.last_step is None:
+        return trial.value if trial.state == TrialState.COMPLETE else math.nan
+    sign, last = -1 if maximize else 1, trial.intermediate_values[trial.last_step]
+    values = [sign * one.value for one in complete if one.value is not None and math.isfinite(one.value)]
+    if len(values) < 2:
+        return None
+    return sign * float(np.clip(sign * last, np.median(values), 2 * max(values) - min(values)))
+
+
+def _shared(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
+    """The parameters that all complete trials have alike."""
+    return {name: one for name, one in intersection_search_space(list(trials)).items() if not one.single()}
+
+
+def _branch(
+    trials: Sequence[FrozenTrial], shared: Mapping[str, BaseDistribution], params: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, BaseDistribution]]:
+    """The value among `params` that has most often, and always, come with further parameters; and those."""
+    complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
+    found: tuple[dict[str, Any], dict[str, BaseDistribution]] = {}, {}
+    support = 0
+    for name in shared if any(len(trial.params) > len(shared) for trial in complete) else ():
+        alike = [trial for trial in complete if trial.params.get(name) == params[name]]
+        further = {other: one for other, one in _shared(alike).items() if other not in shared}
+        if further and len(alike) > max(support, 1) and not isinstance(shared[name], FloatDistribution):
+            found, support = ({name: params[name]}, further), len(alike)
+    return found
+
+
+def _note_plan(study: Study, trial: FrozenTrial, plan: Mapping[str, Any]) -> None:
+    """Other workers read this, and keep clear of values that the trial has yet to ask for."""
+    text = json.dumps(plan)
+    for part, start in enumerate(range(0, len(text), PLAN_LENGTH)):
+        study._storage.set_trial_system_attr(trial._trial_id, f"{PLAN}:{part}", text[start : start + PLAN_LENGTH])
+
+
+def _plan_of(trial: FrozenTrial) -> dict[str, Any]:
+    parts: list[str] = []
+    while part := trial.system_attrs.get(f"{PLAN}:{len(parts)}"):
+        parts.append(part)
+    with suppress(ValueError):  # there is none, or another process is in the middle of writing it
+        return json.loads("".join(parts))
+    return {}
+
+
+def _contained(values: Mapping[str, Any], space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
+    """Those of the values that the space allows."""
+    found = {}
+    for name in values.keys() & space.keys():
+        with suppress(ValueError):
+            if space[name]._contains(internal := space[name].to_internal_repr(values[name])):
+                found[name] = space[name].to_external_repr(internal)
+    return found
+
+
+def _parameter(distribution: BaseDistribution) -> Parameter:
+    if isinstance(distribution, CategoricalDistribution):
+        return Choice({repr(choice): choice for choice in distribution.choices}.values())
+    if isinstance(distribution, IntDistribution):
+        return Integer(distribution.low, distribution.high, log=distribution.log, step=distribution.step)
+    assert isinstance(distribution, FloatDistribution)
+    return Real(distribution.low, distribution.high, log=distribution.log, step=distribution.step)

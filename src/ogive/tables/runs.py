@@ -1,0 +1,128 @@
+"""A sheet of experiments: a row for each run, with its setting and, once it is known, its result."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ogive.errors import OgiveError, alternatives
+from ogive.optimize.description import Description, naming
+from ogive.optimize.parameters import Choice, Parameter
+from ogive.optimize.space import Params, Pool, Space, as_space
+from ogive.tables.cells import key, tidy
+from ogive.tables.options import ReadOptions
+from ogive.tables.table import Table, read_table
+from ogive.tables.writing import append_rows, write_table
+
+FAILED = ["failed", "fail", "failure", "error", "nan", "inf", "-inf"]
+
+
+@dataclass(frozen=True)
+class Run:
+    row: int  # as a spreadsheet numbers it
+    params: Params
+    value: float | None  # None while it is pending, NaN if it failed
+    measured: dict[str, float]
+
+
+def space_of(description: Description) -> Space:
+    """The space that a file describes, with settings in few digits."""
+    if description.pool is None:
+        return Space(description.parameters, description.constraints, tidy=True)
+    outcomes = {key(name) for name in (description.target or "", *(limit.name for limit in description.limits))}
+    frame = read_table(description.pool, missing=["none"])
+    return as_space(Pool(frame[[name for name in frame if key(name) not in outcomes]]), description.constraints)
+
+
+class Sheet:
+    """A text file with these columns among its own. If it is missing or empty, `add` starts it."""
+
+    def __init__(self, path: str, columns: Sequence[str], options: ReadOptions | None = None) -> None:
+        self.path, self.columns, options = os.path.expanduser(path), list(columns), options or ReadOptions()
+        if path == "-" or path.lower().endswith((".xlsx", ".xls", ".xlsm", ".ods", ".parquet", ".gz")):
+            raise OgiveError(f"rows can be added only to a plain text file, not to {path}; save the sheet as CSV")
+        for name in self.columns:
+            if [key(other) for other in self.columns].count(key(name)) > 1:
+                raise OgiveError(f"the space needs two columns named {name!r}; give each its own name")
+        self._stamp, self.table = self._state(), None
+        if self._stamp and self._stamp[0]:
+            # "none" keeps a value such as 9999 from being taken as a code for a gap.
+            words = [spell(word) for word in FAILED for spell in (str.lower, str.upper, str.title)]
+            self.table = Table(
+                self.path, replace(options, missing=[*options.missing, "none", *words]), self.columns
+            )
+
+    def _state(self) -> tuple[int, int] | None:
+        if not os.path.exists(self.path):
+            return None
+        status = os.stat(self.path)
+        return status.st_size, status.st_mtime_ns
+
+    @property
+    def rows(self) -> list[int]:
+        return [] if self.table is None else (self.table.layout.rows + 1).tolist()
+
+    def cells(self, name: str) -> list[str]:
+        if self.table is None:
+            return []
+        return [tidy(cell or "") for cell in self.table.cells(self.table.find(name, by_number=False)).to_pylist()]
+
+    def numbers(self, name: str) -> list[float]:
+        """NaN where a cell is empty, or says that the run failed."""
+        if self.table is None or not any(self.cells(name)):
+            return [math.nan] * len(self.rows)
+        return self.table.column(self.table.find(name), {"kind": "number"}).values.tolist()
+
+    def values(self, name: str, parameter: Parameter) -> list[Any]:
+        """A parameter's value in each row, or None where its cell is empty."""
+        if not isinstance(parameter, Choice):
+            return [None if math.isnan(number) else number for number in self.numbers(name)]
+        found = []
+        for row, cell in zip(self.rows, self.cells(name), strict=True):
+            with naming(f"{self.path}, row {row}, column {name!r}"):
+                found.append(_option(cell, parameter) if cell else None)
+        return found
+
+    def runs(self, space: Space, target: str, measured: Sequence[str] = ()) -> list[Run]:
+        """Rows with neither a setting nor a result are left out."""
+        settings = {name: self.values(name, parameter) for name, parameter in space.parameters.items()}
+        others, runs = {name: self.numbers(name) for name in measured}, []
+        for at, (row, cell, value) in enumerate(
+            zip(self.rows, self.cells(target), self.numbers(target), strict=True)
+        ):
+            params = {name: values[at] for name, values in settings.items() if values[at] is not None}
+            pending = math.isnan(value) and cell.lower() not in FAILED and not cell.startswith("#")
+            if params or not pending:
+                with naming(f"{self.path}, row {row}"):
+                    space.encode(params)
+                runs.append(Run(row, params, None if pending else value, {n: v[at] for n, v in others.items()}))
+        return runs
+
+    def add(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Writes the rows below the others, whole or not at all."""
+        if self._state() != self._stamp:
+            raise OgiveError(f"{self.path} was changed meanwhile, so nothing was added; run the command again")
+        frame = pd.DataFrame(rows)
+        if self.table is None:
+            write_table(frame.reindex(columns=self.columns), self.path)
+        else:
+            append_rows(self.table, frame)
+
+
+def _option(cell: str, choice: Choice) -> Any:
+    """A spreadsheet may have changed an option's letter case, or how it is written as a number."""
+    for essence in (str, str.casefold, _as_number):
+        found = [option for option in choice.options if essence(tidy(str(option))) == essence(cell)]
+        if len(found) == 1:
+            return found[0]
+    raise OgiveError(f"{cell!r} is not one of the space's choices; {alternatives(cell, choice.options)}")
+
+
+def _as_number(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan

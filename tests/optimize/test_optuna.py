@@ -1,0 +1,102 @@
+import pickle
+import time
+
+import optuna
+import pytest
+from optuna.testing import pytest_samplers
+from optuna.trial import TrialState
+
+from ogive.optuna import OgiveSampler
+
+optuna.logging.set_verbosity(optuna.logging.ERROR)
+
+
+class TestOptunasOwn(
+    pytest_samplers.BasicSamplerTestCase,
+    pytest_samplers.RelativeSamplerTestCase,
+    pytest_samplers.SingleOnlySamplerTestCase,
+):
+    @pytest.fixture
+    def sampler(self):
+        return lambda: OgiveSampler(seed=0)
+
+
+def valley(trial):
+    return (trial.suggest_float("a", 0, 1) - 0.3) ** 2 + 2 * (trial.suggest_float("b", 0, 1) - 0.65) ** 2
+
+
+def studied(objective, count, direction="minimize", storage=None, **options):
+    study = optuna.create_study(sampler=OgiveSampler(seed=0), direction=direction, storage=storage)
+    study.optimize(objective, count, **options)
+    return study
+
+
+def test_a_seed_repeats_a_study_and_a_pickle_goes_on_with_it():
+    study, again = (studied(lambda trial: -valley(trial), 14, "maximize") for _ in range(2))
+    again = pickle.loads(pickle.dumps(again))
+    for one in (study, again):
+        one.optimize(lambda trial: -valley(trial), 3)
+    assert [trial.params for trial in study.trials] == [trial.params for trial in again.trials]
+    assert study.best_value > -1e-3
+
+
+def test_conditional_parameters_are_optimised_too():
+    def objective(trial):
+        shared = (trial.suggest_float("x", 0, 1) - 0.2) ** 2
+        if trial.suggest_categorical("kind", ["flat", "deep"]) == "flat":
+            return shared + 0.5 + trial.suggest_float("f", 0, 1)
+        return shared + valley(trial)
+
+    assert studied(objective, 35).best_value < 5e-3
+
+
+def test_trials_that_fail_before_asking_for_everything_still_teach():
+    def objective(trial):
+        if trial.suggest_float("a", 0, 1) > 0.5:
+            raise RuntimeError
+        return valley(trial)
+
+    study = studied(objective, 28, catch=RuntimeError)
+    assert sum(trial.state == TrialState.FAIL for trial in study.trials[10:]) <= 3 and study.best_value < 1e-3
+
+
+def test_pruned_trials_steer_it_away():
+    def objective(trial):
+        trial.report(value := valley(trial), 0)
+        if value > 0.15:
+            raise optuna.TrialPruned
+        return value
+
+    study = studied(objective, 25)
+    assert sum(trial.state == TrialState.PRUNED for trial in study.trials[12:]) <= 3 and study.best_value < 3e-3
+
+
+def test_constraints_that_trials_set_are_respected():
+    def objective(trial):
+        value = valley(trial)
+        trial.set_constraint("a is large", 0.6 - trial.params["a"])
+        return value
+
+    assert studied(objective, 20).best_value == pytest.approx(0.09, abs=0.01)
+
+
+def test_parallel_workers_never_take_the_same_setting():
+    def objective(trial):
+        first = trial.suggest_int("i", 0, 7)
+        time.sleep(0.005)
+        return (first - 2) ** 2 + (trial.suggest_int("j", 0, 7) - 5) ** 2
+
+    study = studied(objective, 1)
+    study.optimize(objective, 19, n_jobs=3)
+    assert len({tuple(trial.params.values()) for trial in study.trials}) == 20
+
+
+def test_another_process_sees_running_trials_through_the_storage(tmp_path):
+    storage = optuna.storages.JournalStorage(optuna.storages.journal.JournalFileBackend(str(tmp_path / "log")))
+    name = studied(lambda trial: trial.suggest_int("i", 0, 2) + trial.suggest_int("j", 0, 1), 1, storage=storage)
+    studies = [
+        optuna.load_study(study_name=name.study_name, storage=storage, sampler=OgiveSampler(seed=1))
+        for _ in "abcde"
+    ]
+    started = [(trial := study.ask(), trial.suggest_int("i", 0, 2)) for study in studies]
+    assert len({(i, trial.suggest_int("j", 0, 1)) for trial, i in started}) == 5
