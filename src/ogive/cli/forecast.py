@@ -44,6 +44,7 @@ def forecast(
     transform: Annotated[str | None, Option(metavar="NAME", help="log, logit or none. Default: choose.")] = None,
     model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the forecast, as .png, .svg or .pdf.")] = None,
+    report: Annotated[str | None, Option(metavar="OUT.html", help="Write a page about the forecast.")] = None,
     json: Annotated[bool, Option("--json", help="Print the forecast and its summary as JSON.")] = False,
 ) -> None:
     """Forecast a series on its own calendar: the time, then mean, sd, lower, upper."""
@@ -55,7 +56,7 @@ def forecast(
         raise OgiveError(f"--level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
     Horizon.of(horizon)
     output = None if output == "-" else output
-    check_outputs([output, model, plot], inputs=[file])
+    check_outputs([output, model, plot, report], inputs=[file])
     check_picture(plot)
     data = read_dataset(file, y, [x] if x else (), reading, y_sd=y_sd)
     time = _time_column(data.x, named=bool(x))
@@ -82,6 +83,10 @@ def forecast(
 
         save(found.figures(level), plot, columns=1)
         say(f"Drew {plot}.")
+    if report:
+        with progress_bar():
+            og.report(found.posterior, report, x=found.times, row_numbers=data.x.index)
+        say(f"Wrote {report}.")
     if output or not json:
         write_table(table, output)
     if json:

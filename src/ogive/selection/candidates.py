@@ -22,7 +22,7 @@ from ogive.solvers.state_space.terms import objection, state_size
 Terms: TypeAlias = dict[str, Kernel]
 
 TOLERANCE = 0.05
-MOST_DENSE_ROWS = 450  # a search repays loading the linear-time solver sooner than one fit does
+MOST_DENSE_ROWS = 600  # a search repays loading the linear-time solver sooner than one fit does
 RUNS = 6
 
 

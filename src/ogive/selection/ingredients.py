@@ -13,7 +13,6 @@ import numpy as np
 
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
-from ogive.kernels.dynamic import Oscillator
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.periodic import Cosine
@@ -39,7 +38,8 @@ PRIORS = {
     "season memory": (60.0, 1.3),  # in cycles
     "ripple size": (0.2, 1.5),
     "ripple length": (4.0, 1.5),  # in steps
-    "quality": (3.0, 1.2),
+    "loose memory": (1.2, 1.0),  # in cycles
+    "period": (1.0, 1.0),  # around a peak, and so wide that it pays for having looked at every other period
     "jump size": (1.5, 1.0),
     "curve size": (1.3, 1.2),  # of the whole spread
     "curve length": (0.25, 1.3),  # in spans
@@ -122,7 +122,7 @@ class Season(Extra):
     drifts: bool = True
 
     def term(self, make: Ingredients) -> Kernel:
-        period = make.line.length(self.period) if self.is_known else Learn(make.line.length(self.period))
+        period = make.line.length(self.period) if self.is_known else make.length("period", self.period)
         size = make.learn("season size", make.size, None if self.is_known else 0.7 * make.size)
         shape: Kernel = Cosine(size, period)
         if self.harmonics > 1:
@@ -140,14 +140,25 @@ class Season(Extra):
 
 
 @dataclass(frozen=True)
-class Oscillation(Extra):
+class LooseCycle(Extra):
+    """One that keeps its phase for only a few turns, as a star's spots or a business cycle do.
+
+    An oscillator fits as well, but when it is this damped its period is not the cycle's.
+    """
+
     period: float
-    name = "a loose oscillation"
+    name = "a loose cycle"
 
     def term(self, make: Ingredients) -> Kernel:
-        return Oscillator(
-            make.learn("wander size", make.size), Learn(make.line.length(self.period)), make.learn("quality")
-        )
+        size, decay = make.learn("wander size", make.size), make.learn("season decay", start=3.0)
+        shape = Seasonal(size, decay, make.length("period", self.period), harmonics=2)
+        return shape * Matern(1.5, 1.0, make.length("loose memory", self.period))
+
+    def describe(self, line: Timeline) -> str:
+        return f"{self.name} of about {line.length(self.period):.3g}"
+
+    def as_learned(self, term: Kernel) -> Extra:
+        return LooseCycle(value_of(term, "period"))
 
 
 class Ripple(Extra):

@@ -17,8 +17,8 @@ from ogive.kernels.periodic import Cosine
 from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Judge, Terms
-from ogive.selection.ingredients import BACKGROUND, Extras, Ingredients, Ripple, Season, value_of
+from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Judge, Terms, on_fast_solver
+from ogive.selection.ingredients import BACKGROUND, Extras, Ingredients, LooseCycle, Ripple, Season, value_of
 from ogive.selection.suspects import calendar_seasons, suspected_cycles, suspected_jump
 from ogive.selection.timeline import Timeline
 from ogive.threads import one_thread
@@ -43,19 +43,13 @@ def choose_series(template: GP, data: Data, open: set[str]) -> tuple[Posterior, 
         with one_thread():
             search = Search(template, data, line)
             if line.count >= FEWEST_ROWS and np.isfinite(search.best.score):
-                search.run(may_take_logs="transform" in open and _logs_could_matter(template, data))
+                search.run(may_take_logs="transform" in open and 0 < 1.2 * data.y.min() < data.y.max())
             best = search.best
             if search.judge.sample is not data:
                 best = Judge(data, LEARNING_ROWS).fit(best.gp, best.terms)
         if np.isfinite(best.score):
-            return best.gp.condition(data), list(search.notes.values())
+            return best.gp.condition(data, on_fast_solver(best.gp, data).solver), list(search.notes.values())
     return template.fit_data(data), ["The data gives no grounds to choose a model, so it is one smooth curve."]
-
-
-def _logs_could_matter(template: GP, data: Data) -> bool:
-    # A mean or a noise that the user wrote is in the target's own units.
-    unpinned = isinstance(template.mean, str) and all(p.value is None for p in template.likelihood.parameters())
-    return unpinned and "transform" in template.likelihood.takes and bool(0 < 1.2 * data.y.min() < data.y.max())
 
 
 class Search:
@@ -124,11 +118,17 @@ class Search:
         """From the priors' own starts, since the other terms have bent themselves to do without this one."""
         rival = self.judge.fit(self.make.model, self.make.default(self.extras | {name: suspects[name]}))
         extra = suspects[name]
-        if not isinstance(extra, Season) or extra.is_known or rival.score < self.best.score:
+        if not isinstance(extra, Season | LooseCycle) or rival.score < self.best.score:
             return rival
         shape, drift = rival.terms[name].leaves()
-        if value_of(drift, "length") < value_of(shape, "period"):  # what forgets its phase at once is no cycle
+        # What forgets its phase at once is no cycle, nor is what does not come round twice.
+        longest = min(self.line.span / 2, value_of(drift, "length") * (1 if isinstance(extra, Season) else 4))
+        if value_of(shape, "period") > longest:
             return replace(rival, score=-math.inf)
+        if isinstance(extra, LooseCycle):
+            return rival
+        if extra.is_known:  # it was one of several usual periods
+            return replace(rival, score=rival.score - 1.0)
         for simplified in (_steady, _sinusoid):
             terms = rival.terms | {name: simplified(rival.terms[name])}
             if terms != rival.terms and self.judge.glance(rival.gp, terms) > rival.fit - 2:
@@ -165,7 +165,7 @@ class Search:
         """In a series the default's slow terms stay unless they are idle: they carry a forecast's uncertainty."""
         best, on_grid = self.best, self.line.is_series
         extras = best.without(*BACKGROUND, Ripple.name)
-        steady = {name: _steady(term) for name, term in extras.items()}
+        steady = extras | {name: _steady(extras[name]) for name in extras if isinstance(self.extras[name], Season)}
         if steady != extras and self.judge.glance(best.gp, best.terms | steady) > best.fit - 1:
             extras = steady
         options = [(0.0 if on_grid else -LINE_ODDS, *one) for one in self._straight(extras)]

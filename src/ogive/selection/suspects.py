@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ogive.selection.candidates import Candidate
-from ogive.selection.ingredients import BACKGROUND, Extras, Ingredients, Jump, Oscillation, Ripple, Season
+from ogive.selection.ingredients import BACKGROUND, Extras, Ingredients, Jump, LooseCycle, Ripple, Season
 from ogive.selection.periods import Periodogram
 from ogive.solvers.target import Target
 
@@ -30,7 +30,7 @@ def _periods(extras: Extras) -> list[float]:
 
 
 def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extras:
-    """Seasons, cycles, an oscillation or a further scale that the model lacks."""
+    """Seasons, cycles, or a further scale that the model lacks."""
     line, known, rest = make.line, _periods(extras), make.survey.y
     if places := tuple(place for place, name in enumerate(best.names) if name not in (*BACKGROUND, Ripple.name)):
         rest = rest - best.latent.at(best.data.x, Target(places), with_mean=False).mean
@@ -57,7 +57,7 @@ def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extr
             found[cycle.describe(line)] = cycle
     period, sign = spectra[0].broad_peak()
     if sign > 1.5:
-        found[Oscillation.name] = Oscillation(period)
+        found[LooseCycle.name] = LooseCycle(period)
     if line.count >= ROWS_FOR_THREE_SCALES:
         found[Ripple.name] = Ripple()
     return {name: extra for name, extra in found.items() if name not in extras}
