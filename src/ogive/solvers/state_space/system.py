@@ -58,7 +58,9 @@ class System:
         small = self.width <= 4 and len(self.sizes) <= 2 and self.sizes[0] == self.sizes[-1]
         unroll = small and len(times) >= ROWS_WORTH_UNROLLING
         self.unrolled = ((0,) * len(self.sizes), (0,) * self.sizes[0]) if unroll else ((), ())
-        self.stretch = int(np.clip(2e7 / (self.cells * self.sizes[0] + 100 * self.width), 16, LONGEST_STRETCH))
+        # A stretch takes a fraction of a second, yet is long enough for the states kept at its ends to stay small.
+        affordable = 20_000_000 // (self.cells * int(self.sizes[0]) + 100 * self.width)
+        self.stretch = min(max(affordable, self.width // 2), LONGEST_STRETCH)
 
     def start(self, lanes: int = 1) -> Array:
         """The filter's state before any data: P = I, and no update owed."""
