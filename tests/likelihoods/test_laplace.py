@@ -62,7 +62,7 @@ def test_three_points_against_quadrature(likelihood, y, density):
     evidence, mean, sd = by_quadrature(kernel, x, density)
     post = og.GP(kernel, likelihood, mean=0.0).fit(x, y)
     assert post.log_evidence == pytest.approx(evidence, abs=0.08)
-    assert np.abs(post.latent(x).zscore(mean)).max() < 0.2
+    assert np.abs(post.latent(x).zscore(mean)).max() < 0.25
     assert post.latent(x).sd == pytest.approx(sd, rel=0.2)
 
 

@@ -19,8 +19,8 @@ NOISE = RNG.normal(size=90)
 PETS = np.array(["cat", "dog", "emu"])[np.digitize(X + 0.3 * NOISE, [2, 4])]
 COUNTS = RNG.poisson(np.exp(1 + np.sin(X)))
 MODELS = {
-    "two classes": (PETS == "dog", {}),
-    "three classes": (PETS, {}),
+    "two classes": (PETS == "dog", {"likelihood": "bernoulli"}),
+    "three classes": (PETS, {"likelihood": "multiclass"}),
     "poisson": (COUNTS, {"likelihood": "poisson", "exposure": 2.0}),
     "negative binomial": (COUNTS, {"likelihood": "negative_binomial"}),
     "student": (np.sin(X) + 0.1 * NOISE, {"likelihood": "student-t", "y_sd": 0.05}),
@@ -38,7 +38,7 @@ def error(post, truth):
 def test_everything_works_for_every_model(name, tmp_path):
     y, options = MODELS[name]
     per_row = {key: value for key, value in options.items() if key in ("exposure", "y_sd")}
-    post = og.fit(X[:70], y[:70], kernel="matern", **options)
+    post = og.GP(**{key: options[key] for key in options.keys() - per_row}).fit(X[:70], y[:70], **per_row)
     expected = post.predict(NEW).to_frame()
     post.save(tmp_path / "model")
     for copy in (og.load(tmp_path / "model"), pickle.loads(pickle.dumps(post))):
@@ -55,7 +55,7 @@ def test_everything_works_for_every_model(name, tmp_path):
 @pytest.mark.parametrize("names", [("no", "yes"), (False, True), (-1, 1), (0.5, 7.0)])
 def test_two_values_are_classified_in_their_own_labels(names):
     y = [names[int(one > 3)] for one in X]
-    post = og.fit(X, y)
+    post = og.fit(X, y, kernel="rbf")
     found = post.predict([0.5, 5.5])
     assert found.classes.tolist() == found.labels.tolist() == list(names) and "classifying" in post.summary()
     assert found.probabilities.diagonal().min() > 0.95  # although the classes can be separated
@@ -105,6 +105,16 @@ def test_dispersion_is_learned_and_the_evidence_asks_for_it():
 
 def test_counts_that_are_all_zero():
     assert og.GP(likelihood="poisson").fit(X, 0 * X).predict(NEW).interval(0.9)[1].max() == 0
+
+
+@pytest.mark.parametrize("name", ["poisson", "negative_binomial"])
+def test_a_long_run_of_zeros_has_a_mean_near_zero(name):
+    days, rng = np.arange(150.0), np.random.default_rng(0)
+    y = rng.poisson(
+        500 * np.exp(-(((days - 100) / 12) ** 2)) * (1 if name == "poisson" else rng.gamma(4, 1 / 4, 150))
+    )
+    mean = og.GP(likelihood=name).fit(days, y).predict(days).mean
+    assert mean[:50].max() < 0.1 and mean.sum() == pytest.approx(y.sum(), rel=0.1)
 
 
 @pytest.mark.parametrize("typo", [999, -1e12])
@@ -176,6 +186,6 @@ def test_a_new_class_is_refused():
         og.GP(og.RBF(2, 1), "multiclass").fit(X, PETS).update([1.0], ["dgo"])
 
 
-@parametrize_with_checks([GPClassifier()])
+@parametrize_with_checks([GPClassifier(kernel="rbf(length=~1)")])
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

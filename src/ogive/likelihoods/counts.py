@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.gaussian import Gaussian
 from ogive.kernels.parameters import POSITIVE, Guess, Role
 from ogive.kernels.survey import Survey
-from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Rule, Sketch
+from ogive.likelihoods.base import Expansion, Observed, Rule, Site, Sketch, Skewed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import expect, logistic
 from ogive.likelihoods.transforms import Log, Transformed
@@ -19,10 +19,9 @@ LARGEST_COUNT = 2.0**53  # beyond it a float skips whole numbers
 LARGEST_LOG = 300.0
 
 
-class CountLikelihood(NonGaussian):
+class CountLikelihood(Skewed):
     takes = ("exposure",)
     link = "log"
-    skewed = True
     dispersion: float  # the variance is mean + (dispersion × mean)²
 
     def rules(self, observed: Observed) -> Iterator[Rule]:
@@ -40,6 +39,37 @@ class CountLikelihood(NonGaussian):
     def start(self, observed: Observed, prior_mean: Array) -> Array:
         offset = _log_exposure(observed)
         return np.log(observed.y + 0.5 * logistic(prior_mean + offset) + 1e-300) - offset
+
+    def _information(self, log_mean: Array) -> Array:
+        """Fisher's. Unlike the negative binomial's curvature, it does not vanish when the mean is far too high."""
+        return 1 / (_exp(-log_mean) + self.dispersion**2 + np.exp(-LARGEST_LOG))
+
+    def balance(self, y: Array, mean: Array, variance: Array, lift: float = 0.0) -> Array:
+        """The mode of one count's posterior under a Gaussian log mean, plus `lift` times the variance there."""
+        from scipy.optimize.elementwise import find_root
+
+        def excess(f: Array, y: Array, mean: Array, variance: Array) -> Array:
+            pull = self.expand(Observed(y), f).gradient + lift / (1 + variance * self._information(f))
+            return np.arcsinh(mean - f + variance * pull)
+
+        own = np.log(y + 0.5)
+        bracket = np.minimum(mean, own) - 50, np.maximum(mean, own + 1) + lift * variance + 1
+        return find_root(excess, bracket, args=(y, mean, variance)).x
+
+    def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
+        """Expands at the log of the expected rate, so that expected counts add up to the observed ones.
+
+        For Poisson counts this is the variational Gaussian (Opper and Archambeau 2009).
+        """
+        offset = _log_exposure(observed)
+        log_mean = self.balance(observed.y, mean + offset, variance, lift=0.5)
+        precision = self._information(log_mean)
+        center = log_mean - offset - 0.5 * variance / (1 + variance * precision)
+        return Site(precision, self.expand(Observed(observed.y), log_mean).gradient + precision * center)
+
+    def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
+        """The change of the log of the expected rate."""
+        return after[0] - before[0] + (after[1] - before[1]) / 2
 
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         log_mean = latents[0] + _log_exposure(rows)
@@ -180,16 +210,10 @@ class Counts(Distribution):
 
     def _log_density(self, value: Array) -> Array:
         """Integrates around the mode of the integrand, which for a surprising count is far from the latent mean."""
-        from scipy.optimize.elementwise import find_root
-
         possible = (value >= 0) & (value == np.floor(value)) & (value < LARGEST_COUNT)
         y, law = np.where(possible, value, 0.0), self.likelihood
-        mean, variance, own = self.latent.mean, np.maximum(self.latent.var, 1e-20), np.log(y + 0.5)
-        mode = find_root(
-            lambda f, y, mean, variance: np.arcsinh(law.expand(Observed(y), f).gradient * variance + mean - f),
-            (np.minimum(mean, own) - 50, np.maximum(mean, own) + 1),
-            args=(y, mean, variance),
-        ).x
+        mean, variance = self.latent.mean, np.maximum(self.latent.var, 1e-20)
+        mode = law.balance(y, mean, variance)
         peak, slope = law.log_density(Observed(y), mode), (mode - mean) / variance
 
         def ratio(f: Array, y: Array, mode: Array, peak: Array, slope: Array) -> Array:

@@ -9,19 +9,19 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
-from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch
+from ogive.likelihoods.base import Expansion, Observed, Site, Sketch, Skewed
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.quadrature import expected_logistic, logistic
+from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, logistic
 from ogive.likelihoods.transforms import Logit, Transformed
 
 AMPLITUDE = 2.0  # of the log odds, before any data: most probabilities then lie between 2% and 98%
 
 
-class Bernoulli(NonGaussian):
+class Bernoulli(Skewed):
     """Two classes, in any labels. The latent process is the log odds of the second in sorted order."""
 
     link = "logit"
-    labels = skewed = True
+    labels = True
     most_classes: float = 2
 
     def __init__(self) -> None:
@@ -50,8 +50,27 @@ class Bernoulli(NonGaussian):
         yes, no = logistic(f), logistic(-f)
         return Expansion(observed.y * no - (1 - observed.y) * yes, yes * no, yes * no * (no - yes))
 
+    def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
+        """Matches the mean and the variance of the row's exact posterior."""
+        sign, sd = 2 * observed.y - 1, np.sqrt(variance)
+        chance = expected_logistic(sign * mean, sd)[1]
+        slope = expect(_logistic_slope, mean, sd, 0.0, LOGISTIC_WIDTH) * sign / chance
+        turn = expect(lambda f: _logistic_slope(f) * np.tanh(f / 2), mean, sd, 0.0, LOGISTIC_WIDTH) * sign / chance
+        bend = np.maximum(slope**2 + turn, 0)
+        precision = bend / np.maximum(1 - bend * variance, 1e-3)
+        return Site(precision, slope * (1 + precision * variance) + precision * mean)
+
+    def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
+        """The move of the mean, in sds."""
+        return (after[0] - before[0]) / np.sqrt(before[1] + np.finfo(float).tiny)
+
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         return Labels(latents, rows.classes, noise)
+
+
+def _logistic_slope(f: Array) -> Array:
+    odds = np.exp(-np.abs(f))
+    return odds / (1 + odds) ** 2
 
 
 class Multiclass(Bernoulli):
@@ -61,9 +80,7 @@ class Multiclass(Bernoulli):
 
     def views(self, observed: Observed) -> list[Observed]:
         count = len(observed.classes)
-        return [
-            Observed(1.0 * (observed.y == code), classes=(0, 1)) for code in (range(count) if count > 2 else [1])
-        ]
+        return [Observed(1.0 * (observed.y == code)) for code in (range(count) if count > 2 else [1])]
 
 
 class Labels(Distribution):

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Array
 
 ROWS_AT_ONCE = 1024
+LOGISTIC_WIDTH = 1.3
 GAUSSIAN_EDGES = np.array([-8.5, -5.0, -2.5, 0.0, 2.5, 5.0, 8.5])  # in sds
 FEATURE_EDGES = np.array([-150.0, -30.0, -10.0, -4.0, -1.5, 0.0, 1.5, 4.0, 10.0, 30.0, 150.0])  # in widths
 
@@ -61,5 +62,5 @@ def logistic(f: Array) -> Array:
 
 def expected_logistic(mean: Array, sd: Array) -> tuple[Array, Array]:
     """E logistic(−f) and E logistic(f). The smaller is integrated, so that it keeps its precision."""
-    smaller = np.maximum(expect(logistic, -np.abs(mean), sd, 0.0, 1.3), np.finfo(float).tiny)
+    smaller = np.maximum(expect(logistic, -np.abs(mean), sd, 0.0, LOGISTIC_WIDTH), np.finfo(float).tiny)
     return np.where(mean > 0, smaller, 1 - smaller), np.where(mean > 0, 1 - smaller, smaller)

@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.distribution import Distribution, log_density
-from ogive.likelihoods.quadrature import expect, logistic
+from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, logistic
 from ogive.likelihoods.student import HeavyTailed
 
 
@@ -85,8 +85,10 @@ class Logit(Transform):
     def moments(self, base: Gaussian | HeavyTailed) -> tuple[Array, Array]:
         center, sds, weights = (base.mean, base.sd, np.ones(1)) if isinstance(base, Gaussian) else base.mixture()
         near = -np.abs(center)  # by symmetry, work with the share that is small
-        mean = weights @ np.atleast_2d(expect(logistic, near, sds, 0.0, 1.3))
-        variance = weights @ np.atleast_2d(expect(lambda z, m: (logistic(z) - m) ** 2, near, sds, 0.0, 1.3, mean))
+        mean = weights @ np.atleast_2d(expect(logistic, near, sds, 0.0, LOGISTIC_WIDTH))
+        variance = weights @ np.atleast_2d(
+            expect(lambda z, m: (logistic(z) - m) ** 2, near, sds, 0.0, LOGISTIC_WIDTH, mean)
+        )
         span = self.high - self.low
         return np.where(center > 0, self.high - span * mean, self.low + span * mean), span**2 * variance
 

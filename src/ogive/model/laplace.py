@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.survey import Survey
-from ogive.likelihoods.base import NonGaussian
+from ogive.likelihoods.base import NonGaussian, Skewed
 from ogive.memory import require_memory
 from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data
@@ -109,7 +109,7 @@ class LaplaceEvidence(Objective):
                 latent = found.latent()
                 evidence += found.log_evidence(likelihood, latent.log_det)
                 modes.append(found.around)
-                latents.append(matched(found, latent, likelihood) if likelihood.skewed else latent)
+                latents.append(matched(found, latent, likelihood) if isinstance(likelihood, Skewed) else latent)
                 moved |= latents[-1] is not latent
         method = (
             "Laplace's method" + ", corrected for skew" * moved + ", each class against the rest" * (len(modes) > 1)

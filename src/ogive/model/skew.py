@@ -1,59 +1,62 @@
-"""Moves Laplace's Gaussian from the mode towards the mean, where the posterior is skewed enough for that to matter.
+"""Moves Laplace's Gaussian from the mode towards the mass, where the posterior is skewed enough for that to matter.
 
-For classes that barely overlap, the mode lies far nearer to zero than most of the mass, and probabilities from it
-are much too timid. A few parallel sweeps of expectation propagation (Rasmussen and Williams, section 3.6) over the
-same pseudo-values put that right.
+For classes that barely overlap the mode gives timid probabilities, and along a run of zero counts it gives absurd
+means. In a sweep, every row refits its pseudo-value against what the other rows say, as in parallel expectation
+propagation (Rasmussen and Williams, section 3.6).
 """
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.gaussian import DiagonalCovariance, Gaussian
-from ogive.likelihoods.base import NonGaussian, Observed
-from ogive.likelihoods.distribution import log_density
+from ogive.gaussian import Gaussian
+from ogive.likelihoods.base import Site, Skewed
 from ogive.model.latent import Latent
 from ogive.model.mode import Approximation
 
-NEGLIGIBLE_SHIFT = 0.1  # the root mean square move of the rows' means, in their own sds
+NEGLIGIBLE_SHIFT = 0.1  # the root mean square over the rows
 DAMPING = 0.8
-MOST_SWEEPS = 4
-TRIAL_ROWS = 1000
+MOST_SWEEPS = 16
+TRIAL_ROWS = 4000
 
 
-def matched(found: Approximation, latent: Latent, likelihood: NonGaussian) -> Latent:
+def matched(found: Approximation, latent: Latent, likelihood: Skewed) -> Latent:
     """The same object if the skew is negligible. Otherwise its factor is used up."""
-    observed = found.problem.observed
+    observed, at_mode = found.problem.observed, Site(1 / found.noise, found.values / found.noise)
+    cavity = latent.cavity()
     trial = slice(None, None, -(-len(observed.y) // TRIAL_ROWS))
-    for _ in range(MOST_SWEEPS):
-        cavity, noise, values = latent.cavity(), latent.factor.noise, latent.design.values
-        mean, variance = cavity.mean, cavity.var
-        slope, _ = _tilt(likelihood, observed.take(trial), mean[trial], variance[trial], noise[trial])
-        total = (variance + noise)[trial]
-        shifts = (slope - (values - mean)[trial] / total) ** 2 * variance[trial] * total / noise[trial]
-        # Fading in keeps the posterior continuous in the parameters.
-        share = DAMPING * min(np.sqrt(shifts.mean()) / NEGLIGIBLE_SHIFT - 1, 1.0)
-        if not share > 0:
+    sample = likelihood.site(observed.take(trial), cavity.mean[trial], cavity.var[trial])
+    moments = _posterior(cavity, at_mode)
+    shifts = likelihood.shift((moments[0][trial], moments[1][trial]), _posterior(cavity[trial], sample))
+    weight = min(_size(shifts) - 1, 1.0)  # fading in keeps the result continuous in the parameters
+    site, damping, move = at_mode, DAMPING, np.zeros(len(observed.y))
+    for _ in range(MOST_SWEEPS if weight > 0 else 0):
+        aim = _between(at_mode, likelihood.site(observed, cavity.mean, cavity.var), weight)
+        site = _between(site, aim, damping)
+        if not np.isfinite(site.information).all():
             break
-        slope, bend = _tilt(likelihood, observed, mean, variance, noise)
-        precision = np.maximum(bend / np.maximum(1 - bend * variance, 1e-3), found.floor)
-        information = slope * (1 + precision * variance) + precision * mean
-        if not np.isfinite(information).all():
+        noise = 1 / np.maximum(site.precision, found.floor)
+        latent = Latent(latent.factor.with_noise(noise), found.problem.design(site.information * noise))
+        cavity = latent.cavity()
+        earlier, moments = moments, _posterior(cavity, site)
+        last_move, move = move, likelihood.shift(earlier, moments)
+        if _size(move) < 0.5 * damping:
             break
-        precision = share * precision + (1 - share) / noise
-        information = share * information + (1 - share) * values / noise
-        latent = Latent(latent.factor.with_noise(1 / precision), found.problem.design(information / precision))
+        if move @ last_move < 0:  # neighbouring rows all make the same correction, and together overshoot
+            damping /= 2
     return latent
 
 
-def _tilt(
-    likelihood: NonGaussian, rows: Observed, mean: Array, variance: Array, noise: Array
-) -> tuple[Array, Array]:
-    """The first and minus the second derivative of each row's log predictive density by its latent mean."""
-    step = 0.05 * np.sqrt(variance + np.minimum(noise, 1))
-    below, at, above = (
-        log_density(
-            likelihood.predictive([Gaussian.lazy(center, DiagonalCovariance(variance))], rows, True), rows.y
-        )
-        for center in (mean - step, mean, mean + step)
+def _size(shifts: Array) -> float:
+    return float(np.sqrt(np.mean(shifts**2))) / NEGLIGIBLE_SHIFT
+
+
+def _between(one: Site, other: Site, share: float) -> Site:
+    return Site(
+        (1 - share) * one.precision + share * other.precision,
+        (1 - share) * one.information + share * other.information,
     )
-    return (above - below) / (2 * step), (2 * at - above - below) / step**2
+
+
+def _posterior(cavity: Gaussian, site: Site) -> tuple[Array, Array]:
+    shrink = 1 / (1 + cavity.var * site.precision)
+    return (cavity.mean + cavity.var * site.information) * shrink, cavity.var * shrink

@@ -40,6 +40,11 @@ def fit(
     data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels)
     if free and len(data.classes) == 2:
         gp = gp.replaced(likelihood=Bernoulli())
-    given = {"kernel": kernel, "mean": mean, "transform": transform, "likelihood": None if free else gp.likelihood}
+    given = {
+        "kernel": kernel,
+        "mean": mean,
+        "transform": transform,
+        "likelihood": None if free and not classify else gp.likelihood,
+    }
     post, notes = choose(gp, data, {part for part, value in given.items() if value is None})
     return with_uncertain_parameters(Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {}))
