@@ -46,6 +46,7 @@ _HOMES = {
         "maximize",
         "minimize",
     ],
+    "reporting.page": ["report"],
     "selection.compare": ["compare"],
     "selection.effects": ["evidence_for"],
     "selection.fit": ["fit"],
@@ -100,6 +101,7 @@ if TYPE_CHECKING:
     from ogive.optimize import SpaceExhausted as SpaceExhausted
     from ogive.optimize import maximize as maximize
     from ogive.optimize import minimize as minimize
+    from ogive.reporting.page import report as report
     from ogive.selection.compare import compare as compare
     from ogive.selection.effects import evidence_for as evidence_for
     from ogive.selection.fit import fit as fit

@@ -229,3 +229,29 @@ def test_the_interval_of_a_period_meets_the_cramer_rao_bound(rows, solver):
     bound = 3.9**2 / (2 * np.pi) * 0.5 * np.sqrt(2 / rows) / t.std()
     assert period.upper - period.lower == pytest.approx(2 * 1.96 * bound, rel=0.2)
     assert period.lower < 3.9 < period.upper and period.component == "season"
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_rough_function_has_a_rate_over_a_window(solver):
+    post = series(solver)
+    rate, change = post.derivative(NEW, window=2), post.difference([8.0], [6.0])
+    np.testing.assert_allclose([rate.mean[3], rate.sd[3]], [change.mean / 2, change.sd / 2], rtol=1e-6)
+
+
+def test_rough_swings_leave_the_trend_its_growth_rate():
+    post = series(kernel=TREND + SEASON + og.Matern(nu=0.5, sd=0.5, length=5))
+    assert list(post.components()) == ["level", "trend", "season", "swings"]
+    assert post.derivative([5.0], of="trend").mean == pytest.approx(0.3, abs=0.15)
+
+
+def test_a_grid_varies_what_is_named_and_holds_the_rest():
+    x = pd.DataFrame({"day": pd.date_range("2020", periods=30), "dose": T, "shop": ["a", "b", "b"] * 10})
+    post = og.GP(og.RBF(1, 1, columns="dose"), 0.1).fit(x, Y)
+    grid = post.grid(3, {"day": ("2021-01-01", "2021-01-03"), "shop": None})
+    assert list(grid.day.dt.day) == [1, 2, 3] * 2 and list(grid.shop) == list("aaabbb")
+    assert set(grid.dose) == {np.median(T)}
+    for ranges, words in [({}, "name those"), ({"shop": "c"}, "no level 'c'"), ({"dos": 1}, "did you mean 'dose'")]:
+        with pytest.raises(og.OgiveError, match=words):
+            post.grid(3, ranges)
+    with pytest.raises(og.OgiveError, match="the limit is"):
+        post.grid(10**9, {"dose": None})

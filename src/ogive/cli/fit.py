@@ -43,13 +43,16 @@ def fit(
     solver: Annotated[str, Option(metavar="NAME", help="auto, dense, state_space or vecchia.")] = "auto",
     model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the fit, as .png, .svg or .pdf.")] = None,
+    report: Annotated[str | None, Option(metavar="OUT.html", help="Write a page about the fit.")] = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
 ) -> None:
     """Fit a model to a table and print its summary."""
     import ogive as og
+    from ogive.model.checks import check
+    from ogive.model.summary import summarise
     from ogive.tables import read_dataset
 
-    check_outputs([model, plot], inputs=[file])
+    check_outputs([model, plot, report], inputs=[file])
     check_picture(plot)
     data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure)
     say(data.account)
@@ -63,18 +66,22 @@ def fit(
         pinned["noise"] = og.Noise(sd=noise)
     with progress_bar(), rows_numbered(data.x):
         post = og.fit(data.x, data.y, **pinned)
-        summary = post.summary()
+        summary = summarise(post, check(post, data.x.index))
     if post.classes and likelihood is None:
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
     if model:
-        post.save(model, notes={"table": data.recipe})
+        post.save(model, notes={**post.notes, "table": data.recipe})
         say(f"Saved the model to {model}.")
     if plot:
         from ogive.figures import save
 
         save(post.figures(), plot)
         say(f"Drew {plot}.")
+    if report:
+        with progress_bar():
+            og.report(post, report, row_numbers=data.x.index)
+        say(f"Wrote {report}.")
     if json:
         show_json(summary.to_dict())
     else:

@@ -69,6 +69,11 @@ def _dress(ax: Axes, which: str, axis: Axis) -> None:
         drawn.set_label_text(literal(axis.label), fontsize=10, color=palette.INK)
     if axis.kind == "log":
         ax.set(**{f"{which}scale": "log"})
+        low, high = drawn.get_data_interval()
+        if low > 1e-4 and high < min(500 * low, 1e6):  # a short range reads better in plain numbers
+            drawn.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)) if high > 5 * low else ticker.MaxNLocator(4))
+            drawn.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
+            drawn.set_minor_formatter(ticker.NullFormatter())
     elif axis.kind == "date":
         locator = dates.AutoDateLocator(minticks=3, maxticks=8)
         drawn.set_major_locator(locator)

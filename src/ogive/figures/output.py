@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from ogive.errors import OgiveError
 from ogive.figures.description import Figure
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Sheet
 
 FORMATS = ("png", "svg", "pdf")
+Size: TypeAlias = tuple[float, float] | None
 
 
 def draw(figure: Figure, ax: "Axes | None" = None) -> "Axes":
@@ -35,14 +36,16 @@ def draw_panels(figures: Sequence[Figure], columns: int | None = None) -> list["
     return _fill(pyplot.figure(), figures, columns)
 
 
-def render(figures: Figure | Sequence[Figure], format: str = "png", columns: int | None = None) -> bytes:
-    """The contents of a picture file. It needs no display, and leaves pyplot alone."""
+def render(
+    figures: Figure | Sequence[Figure], format: str = "png", columns: int | None = None, size: Size = None
+) -> bytes:
+    """A picture file's contents, with panels of `size` inches. It needs no display, and leaves pyplot alone."""
     if format not in FORMATS:
         raise OgiveError(f"cannot write a picture as {format!r}; use a name that ends in .png, .svg or .pdf")
     from matplotlib.figure import Figure as Sheet
 
     sheet, contents = Sheet(), io.BytesIO()
-    _fill(sheet, [figures] if isinstance(figures, Figure) else figures, columns)
+    _fill(sheet, [figures] if isinstance(figures, Figure) else figures, columns, size)
     sheet.savefig(contents, format=format, dpi=150, facecolor="white")
     return contents.getvalue()
 
@@ -54,7 +57,7 @@ def save(figures: Figure | Sequence[Figure], path: str | os.PathLike[str], colum
         file.write(contents)
 
 
-def _fill(sheet: "Sheet", figures: Sequence[Figure], columns: int | None) -> list["Axes"]:
+def _fill(sheet: "Sheet", figures: Sequence[Figure], columns: int | None, size: Size = None) -> list["Axes"]:
     if not figures:
         raise OgiveError("there are no figures to draw; pass at least one")
     if columns is None:
@@ -62,7 +65,7 @@ def _fill(sheet: "Sheet", figures: Sequence[Figure], columns: int | None) -> lis
     elif columns < 1:
         raise OgiveError(f"columns must be 1 or more, got {columns}; leave it out for an even grid")
     rows = math.ceil(len(figures) / columns)
-    width, height = (8.0, 4.6 if rows == 1 else 2.9) if columns == 1 else (4.9, 3.6)
+    width, height = size or ((8.0, 4.6 if rows == 1 else 2.9) if columns == 1 else (4.9, 3.6))
     sheet.set_size_inches(width * columns, height * rows)
     sheet.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1)
     return [draw(figure, sheet.add_subplot(rows, columns, i + 1)) for i, figure in enumerate(figures)]

@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.distribution import Distribution, log_density
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model.copies import near_copies
+from ogive.model.data import Data
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
@@ -85,6 +87,17 @@ def share_text(share: float) -> str:
     return f"{share:.0%}" if share < 0.99 else f"{share:.1%}" if share < 0.999 else "over 99.9%"
 
 
+def given_rows(data: Data, row_numbers: Any) -> Array:
+    """The number by which the user knows each row of the data."""
+    positions = np.arange(len(data)) if data.kept is None else np.flatnonzero(data.kept)
+    if row_numbers is None:
+        return positions
+    numbers = np.asarray(row_numbers)
+    if numbers.shape != (len(data) + data.left_out,) or numbers.dtype.kind not in "iu":
+        raise OgiveError(f"row_numbers must hold a whole number for each of the {len(data) + data.left_out:,} rows")
+    return numbers[positions]
+
+
 def check(post: "Posterior", row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
     data = post.data
@@ -98,8 +111,7 @@ def check(post: "Posterior", row_numbers: Any = None) -> Checks:
 
     odd = np.flatnonzero(judged.chances < FALSE_ALARMS / len(data))
     odd = odd[np.lexsort((-judged.errors[odd], judged.chances[odd]))]
-    given = np.arange(len(data)) if data.kept is None else np.flatnonzero(data.kept)
-    given = given if row_numbers is None else np.asarray(row_numbers)[given]
+    given = given_rows(data, row_numbers)
     shown = (lambda value: post.classes[int(value)]) if post.classes else float
     suspects = tuple(
         Suspect(int(given[row]), shown(data.y[row]), shown(judged.expected[row]), float(judged.chances[row]))
@@ -200,7 +212,7 @@ def _about_coverage(judged: _Judged, rows: int, constant: bool) -> list[str]:
 def _about_suspects(post: "Posterior", suspects: tuple[Suspect, ...]) -> list[str]:
     if not suspects:
         return []
-    text = repr if post.classes else "{:.6g}".format
+    text = repr if post.classes else "{:.5g}".format
     listed = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
     more = f" and {len(suspects) - MOST_NAMED:,} more" if len(suspects) > MOST_NAMED else ""
     opening = "One row is" if len(suspects) == 1 else f"{len(suspects):,} rows are"

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 Names: TypeAlias = str | Iterable[str]
 
+VECCHIA_ROWS = 2000  # over which its components are centred
 VECCHIA_ANCHORS = 32  # rows that stand for all in the error of the centre; each costs a pass over the data
 MOST_WRITTEN_OUT = 2000
 
@@ -68,10 +69,14 @@ class Selection:
         latent, scale = self.latent(x), self.post.gp.scale
         return latent if scale is None else Transformed(latent, TRANSFORMS[scale] if self.has_level else Log())
 
+    @cached_property
+    def _rows(self) -> Array:
+        x = self.post.data.x
+        return x[shuffled_rows(x)[:VECCHIA_ROWS]] if self.post.solver == "vecchia" else x
+
     def _centred(self, x: Array) -> Gaussian:
-        post, target = self.post, Target(self.terms)
-        rows = post.data.x
-        anchors = rows[shuffled_rows(rows)[:VECCHIA_ANCHORS]] if post.solver == "vecchia" else rows
+        post, target, rows = self.post, Target(self.terms), self._rows
+        anchors = rows[:VECCHIA_ANCHORS] if post.solver == "vecchia" else rows
         both = post.at(np.vstack([x, anchors]), target, self.with_mean)
         at_rows = both.mean[len(x) :] if anchors is rows else post.at(rows, target, self.with_mean).mean
         return Gaussian.lazy(both.mean[: len(x)] - at_rows.mean(), _Centred(both._covariance, len(x), len(anchors)))
@@ -79,9 +84,9 @@ class Selection:
     @cached_property
     def _level(self) -> tuple[float, float]:
         """The mean and the sd of the function's average over the observed rows."""
-        function, noise = self.post.at(self.post.data.x), self.post.process.factor.noise
+        function, noise = self.post.at(self._rows), self.post.process.factor.noise
         if self.post.solver == "vecchia":  # the identity for even noise, which spares a joint prediction
-            return function.mean.mean(), float(np.sum(1 / noise) ** -0.5) if noise.all() else 0.0
+            return function.mean.mean(), float(np.mean(len(function) / noise) ** -0.5) if noise.all() else 0.0
         average = np.full(len(noise), 1 / len(noise)) @ function
         return average.mean, average.sd
 

@@ -9,6 +9,7 @@ from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points
 from ogive.figures.palette import Role
 from ogive.kernels.survey import spread_of
 from ogive.likelihoods.labels import Labels
+from ogive.likelihoods.transforms import Transformed
 from ogive.model.inputs import Field
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 MAP_SIDE = 120
 MOST_SLICES = 9
+MOST_DOTS = 2000  # more would hide a map
 
 
 def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
@@ -127,6 +129,8 @@ def maps(post: "Posterior", reach: Array) -> list[Figure]:
     x, y = (axis_of(field) for field in post.inputs.fields)
     name, shown = _shown(post)
     limits = None
+    if isinstance(function, Transformed) and post.gp.scale == "log":
+        return _maps_of_logs(post, function, across, up)
     if isinstance(function, Labels):
         name, limits = "probability", (0.0, 1.0)
         panels = [
@@ -142,7 +146,7 @@ def maps(post: "Posterior", reach: Array) -> list[Figure]:
             ("Mean", function.mean, Points(data.x[:, 0], data.x[:, 1], values=shown)),
             ("Standard deviation", function.sd, Points(data.x[:, 0], data.x[:, 1])),
         ]
-    sparse = len(data) <= 2000  # more points would hide the map
+    sparse = len(data) <= MOST_DOTS
     return [
         Figure(
             [
@@ -154,6 +158,21 @@ def maps(post: "Posterior", reach: Array) -> list[Figure]:
             y=y,
         )
         for title, values, points in panels
+    ]
+
+
+def _maps_of_logs(post: "Posterior", function: Transformed, across: Array, up: Array) -> list[Figure]:
+    """Away from the data the mean and the sd of a log-normal value explode, and would leave the rest one colour."""
+    (name, shown), places = _shown(post), post.data.x.T[:2]
+    median, sd = (values.reshape(MAP_SIDE, MAP_SIDE) for values in (function.quantile(0.5), function.latent.sd))
+    limits = float(median.min()), float(np.clip(shown.max(), np.median(median), median.max()))
+    panels = {
+        "Median": (Heatmap(across, up, median, value_label=name, limits=limits), Points(*places, values=shown)),
+        "Uncertainty": (Heatmap(across, up, sd, value_label=f"sd of log {name}"), Points(*places)),
+    }
+    x, y = (axis_of(field) for field in post.inputs.fields)
+    return [
+        Figure(layers[: 1 + (len(shown) <= MOST_DOTS)], title=title, x=x, y=y) for title, layers in panels.items()
     ]
 
 

@@ -250,13 +250,21 @@ class Posterior:
         return peeled(self, names)
 
     def derivative(
-        self, x: Any = None, along: Any = None, *, of: Names | None = None, per: Any = None, relative: bool = False
+        self,
+        x: Any = None,
+        along: Any = None,
+        *,
+        of: Names | None = None,
+        per: Any = None,
+        relative: bool = False,
+        window: Any = None,
     ) -> Prediction:
         """The rate of change `along` one input, of the function or `of` some components, in the target's units.
 
         It is `per` unit of the input (a day, for dates) unless told otherwise; `relative` divides it by the value.
+        With a `window` it is the average rate across one centred on each point, which rough functions have too.
         """
-        return at_rows(self, x, Derivative(self, along, of, per, relative))
+        return at_rows(self, x, Derivative(self, along, of, per, relative, window))
 
     def average(
         self, x: Any = None, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
@@ -273,6 +281,16 @@ class Posterior:
     def maximum(self, x: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0) -> Estimate:
         """The highest value over the rows of x. Its `prob_above` is the chance that any passes a limit."""
         return averages.maximum(self, x, of, noise, rng)
+
+    def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
+        """Inputs for a curve or a map: `count` values across the data along each input that varies.
+
+        `ranges` gives an input two ends, one value, or None for its whole range. Of more than two inputs,
+        those that it does not name are held at typical values.
+        """
+        from ogive.model.grids import grid_of
+
+        return grid_of(self, count, ranges or {})
 
     def parameters(self, only: str | None = None, mass: float = 0.95) -> "pd.DataFrame":
         """Each parameter with its interval, or `only` those whose names contain that text."""

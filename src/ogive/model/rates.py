@@ -1,5 +1,6 @@
 """Derivatives of a fit along one input, in the user's units."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
-from ogive.gaussian import Gaussian
+from ogive.gaussian import Covariance, Gaussian
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import POSITIVE
@@ -15,12 +16,14 @@ from ogive.kernels.survey import spread_of
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import logistic
 from ogive.model.components import Names, Selection
-from ogive.model.terms import columns_of, parts_of
+from ogive.model.terms import columns_of, parts_of, short_text
 from ogive.solvers.target import Target
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
 
+MOST_WINDOWS = 5000
+WINDOWS_AT_ONCE = 250
 NODES = np.linspace(-5, 5, 41)[:, None]
 WEIGHTS = np.exp(-(NODES[:, 0] ** 2) / 2) / np.exp(-(NODES**2) / 2).sum()
 MOST_CORRELATION = 0.99  # beyond it the nodes would show as steps
@@ -29,28 +32,36 @@ MOST_CORRELATION = 0.99  # beyond it the nodes would show as steps
 class Derivative:
     """Called with encoded inputs, it gives the rate of change of the function or of some of its components."""
 
-    def __init__(self, post: "Posterior", along: Any, of: Names | None, per: Any, relative: bool) -> None:
-        post = post if of is None else post.taken_apart
-        self.post, self.column, self.relative = post, _column(post, along), relative
+    def __init__(
+        self, post: "Posterior", along: Any, of: Names | None, per: Any, relative: bool, window: Any
+    ) -> None:
+        self.post = post = post if of is None else post.taken_apart
+        self.column, self.relative = _column(post, along), relative
         self.selection = None if of is None else Selection(post, of)
-        self.per = _unit(post, self.column, per)
+        self.per = 1.0 if per is None else _distance(post, self.column, "per", per)
+        self.window = None if window is None else _distance(post, self.column, "window", window)
         terms = post.gp.kernel.terms
-        chosen = range(len(terms)) if self.selection is None else self.selection.terms
-        _require_smooth(post, self.column, [terms[term] for term in chosen])
-        lengths = [one.value for term in chosen for one in terms[term].parameters() if one.role.is_distance]
+        chosen = terms if self.selection is None else [terms[term] for term in self.selection.terms]
+        if window is None:
+            _require_smooth(post, self.column, chosen)
+        lengths = [one.value for term in chosen for one in term.parameters() if one.role.is_distance]
         spread = spread_of(post.data.x[:, self.column])
-        # Other columns' lengths are in other units, which the clip keeps from doing harm.
+        # Other columns' lengths are in other units, which the floor keeps from doing harm.
         self.scale = max(min([spread, *filter(None, lengths)]), spread * min(1e-2, 1 / len(post.data)))
 
     def __call__(self, x: Array) -> Gaussian | Distribution:
         post, selection = self.post, self.selection
         least = 4 * float(np.spacing(max(np.abs(one[:, self.column]).max() for one in (x, post.data.x))))
-        target = Target(selection and selection.terms, self.column, max(1e-6 * self.scale, least))
-        slope = post.at(x, target, selection is None or selection.with_mean) * self.per
+        shift = np.eye(x.shape[1])[self.column] * max(self.window / 2 if self.window else 1e-3 * self.scale, least)
+        terms, with_mean = (None, True) if selection is None else (selection.terms, selection.with_mean)
+        if self.window:
+            ends = post.at(np.vstack([x + shift, x - shift]), Target(terms), with_mean)
+            slope = _changes(ends) * (self.per / self.window)
+        else:
+            slope = post.at(x, Target(terms, self.column, max(1e-6 * self.scale, least)), with_mean) * self.per
         if (post.gp.scale, self.relative) in ((None, False), ("log", True)):
             return slope
         # The variance changes along the column by twice the covariance of the value with its slope.
-        shift = np.eye(x.shape[1])[self.column] * max(1e-3 * self.scale, least)
         values = self._latent(np.vstack([x, x + shift, x - shift]))
         value, (_, above, below) = values[: len(x)], values.var.reshape(3, -1)
         covariance = self.per * (above - below) / (4 * shift[self.column])
@@ -86,13 +97,11 @@ def _column(post: "Posterior", along: Any) -> int:
     return column
 
 
-def _unit(post: "Posterior", column: int, per: Any) -> float:
-    if per is None:
-        return 1.0
-    size, field = POSITIVE.check("per", per), post.inputs.fields[column]
+def _distance(post: "Posterior", column: int, name: str, given: Any) -> float:
+    size, field = POSITIVE.check(name, given), post.inputs.fields[column]
     if isinstance(size, Duration) != (field.kind != "number"):
         wanted = "a plain number in its units" if field.kind == "number" else "a duration such as 1y or 7d"
-        raise OgiveError(f"per is {per!r}, but {field.name!r} holds {field.kind}s; give {wanted}")
+        raise OgiveError(f"{name} is {given!r}, but {field.name!r} holds {field.kind}s; give {wanted}")
     return float(size)
 
 
@@ -100,17 +109,42 @@ def is_smooth(term: Kernel, column: int) -> bool:
     return all(leaf.smoothness >= 1 for leaf in term.leaves() if column in columns_of(leaf))
 
 
-def _require_smooth(post: "Posterior", column: int, chosen: list[Kernel]) -> None:
+def _require_smooth(post: "Posterior", column: int, chosen: Sequence[Kernel]) -> None:
     if not (rough := [term for term in chosen if not is_smooth(term, column)]):
         return
     terms, parts = post.taken_apart.gp.kernel.terms, parts_of(post.taken_apart)
     smooth = [name for name, part in parts.items() if all(is_smooth(terms[term], column) for term in part.terms)]
-    way_out = (
-        f"ask for that of the smooth components, {' or '.join(map(repr, smooth))}"
-        if smooth
-        else "ask for the difference between two inputs, or fit a smoother kernel such as matern(nu=2.5)"
+    instead = f"for that of the smooth components, {' or '.join(map(repr, smooth))}, or " if smooth else ""
+    raise OgiveError(
+        f"the term {short_text(rough[0])} is too rough to have a derivative; ask {instead}for it over a window"
     )
-    raise OgiveError(f"the term {rough[0]!r} is too rough to have a derivative; {way_out}")
+
+
+def _changes(ends: Gaussian) -> Gaussian:
+    """Each coordinate of the first half, less its partner in the second."""
+    count = len(ends) // 2
+    if count > MOST_WINDOWS:
+        raise OgiveError(f"a rate over a window takes at most {MOST_WINDOWS:,} points, got {count:,}; use a grid")
+    return Gaussian.lazy(ends.mean[:count] - ends.mean[count:], _Changes(ends._covariance, count))
+
+
+class _Changes(Covariance):
+    def __init__(self, ends: Covariance, count: int) -> None:
+        self._ends, self._count = ends, count
+
+    def diagonal(self) -> Array:
+        batches = np.array_split(np.arange(self._count), -(-self._count // WINDOWS_AT_ONCE))
+        return np.concatenate([self.subset(batch).dense().diagonal() for batch in batches])
+
+    def dense(self) -> Array:
+        blocks = self._ends.dense().reshape(2, self._count, 2, self._count)
+        return blocks[0, :, 0] + blocks[1, :, 1] - blocks[0, :, 1] - blocks[1, :, 0]
+
+    def rounding_scale(self) -> Array:
+        return self._ends.rounding_scale().reshape(2, -1).sum(axis=0)
+
+    def subset(self, index: Array) -> Covariance:
+        return _Changes(self._ends.subset(np.concatenate([index, index + self._count])), len(index))
 
 
 class Rate(Distribution):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.model.checks import Checks, check
 from ogive.model.mean import mean_text
-from ogive.model.terms import value_text
+from ogive.model.terms import short_text, value_text
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
@@ -55,7 +55,7 @@ def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
         ("target", f"{data.target}, {len(data):,} rows" + (f" ({', '.join(gaps)})" if gaps else "")),
         ("inputs", ", ".join(f"{name} ({kind})" for name, kind in facts["inputs"].items())),
         *_likelihood_lines(post),
-        ("kernel", repr(post.gp.kernel)),
+        ("kernel", short_text(post.gp.kernel)),
         ("mean", _mean_line(post)),
         (
             "solver",

@@ -9,7 +9,8 @@ import numpy as np
 
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import Duration
-from ogive.kernels.parameters import Parameter
+from ogive.kernels.parameters import Learn, Parameter
+from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.warped import Warped
 
 if TYPE_CHECKING:
@@ -48,6 +49,11 @@ def value_text(parameter: Parameter, value: float | None = None, digits: int = 4
     return f"{Duration(number) if parameter.in_days else number:.{digits}g}"
 
 
+def short_text(model: Parametrised) -> str:
+    """Rounded, and without the priors and bounds."""
+    return repr(model.with_settings(Learn(one.value) if one.learned else one.setting for one in model.parameters()))
+
+
 def parts_of(post: "Posterior") -> dict[str, Part]:
     """The components other than the level, slow ones first. A constant term belongs to the level alone."""
     terms, fields = post.gp.kernel.terms, post.inputs.fields
@@ -74,7 +80,7 @@ def parts_of(post: "Posterior") -> dict[str, Part]:
             if columns_text and name in (LEVEL, *found, *named):
                 name += "_effect"
             found.setdefault(name, []).extend(some)
-    order = sorted((found | named).items(), key=lambda item: item[0].endswith("_term"))
+    order = sorted((found | named).items(), key=lambda item: item[0].endswith(("swings", "_term")))
     return {name: Part(tuple(sorted(indices)), sloping and name == "trend") for name, indices in order}
 
 
@@ -87,7 +93,10 @@ def _by_scale(post: "Posterior", indices: list[int], has_trend: bool) -> dict[st
         slow = min(
             slow, max(len(ranked) - 1, int(not has_trend))
         )  # among several inputs, nearly all lengths are long
-    groups = {"trend": ranked[:slow], "medium_term": ranked[slow:-1], "short_term": ranked[slow:][-1:]}
+    smooth = [index for index in ranked[:slow] if post.gp.kernel.terms[index].smoothness >= 1]
+    trend = smooth if smooth or has_trend else ranked[:slow]  # a smooth trend has a growth rate
+    groups = {"trend": trend, "swings": [index for index in ranked[:slow] if index not in trend]}
+    groups |= {"medium_term": ranked[slow:-1], "short_term": ranked[slow:][-1:]}
     return {name: some for name, some in groups.items() if some}
 
 

@@ -1,0 +1,109 @@
+"""Where a saved model is asked: at the rows of a file, or on a grid."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ogive.cli.reading import number_or_name
+from ogive.cli.terminal import say
+from ogive.errors import OgiveError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.model.posterior import Posterior
+    from ogive.tables import ReadOptions
+
+Model = Annotated[str, Argument(metavar="MODEL", help="A file that ogive fit --model wrote.")]
+Points = Annotated[str | None, Argument(metavar="[FILE]", help="A table of inputs; - for standard input.")]
+Grid = Annotated[
+    list[str] | None,
+    Option(
+        "--grid",
+        metavar="SPEC",
+        help="In place of FILE; repeatable. A number of points along each input; or COLUMN to vary it, "
+        "COLUMN=FROM..TO for a range, COLUMN=VALUE to hold it.",
+    ),
+]
+Level = Annotated[float, Option(metavar="P", help="The probability between lower and upper.")]
+Above = Annotated[float | None, Option(metavar="LIMIT", help="Add prob_above, the chance of exceeding this.")]
+
+GRID_POINTS = 100
+
+
+def check_level(level: float) -> None:
+    if not 0 < level < 1:
+        raise OgiveError(f"--level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
+
+
+def read_points(
+    post: "Posterior", file: str | None, grid: list[str] | None, reading: "ReadOptions", recipe: Any = None
+) -> "pd.DataFrame":
+    """The rows of the file, or the grid, or without either the rows that the model was fitted to."""
+    import pandas as pd
+
+    from ogive.tables import read_inputs, recipe_of
+
+    if file is not None and grid:
+        raise OgiveError(f"got both {file} and --grid; give one of them")
+    if grid:
+        return post.grid(*_parse_grid(post, grid))
+    if file is None:
+        return pd.DataFrame(
+            {field.name: field.decode(post.data.x[:, j]) for j, field in enumerate(post.inputs.fields)}
+        )
+    x, account = read_inputs(file, recipe or recipe_of(post), reading)
+    say(account)
+    return x
+
+
+def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any]]:
+    count, ranges = GRID_POINTS, {}
+    kinds = {field.name: field.kind for field in post.inputs.fields}
+    for spec in specs:
+        name, _, text = (spec, "", "") if spec in kinds else spec.partition("=")
+        if spec.isdecimal() and spec not in kinds:
+            count = int(spec)
+        elif kinds.get(name) == "category":
+            ranges[name] = [text] if text else None
+        else:
+            ends = [number_or_name(end) if kinds.get(name) != "date" else end for end in text.split("..")]
+            ranges[name] = ends if text else None
+    return count, ranges
+
+
+def draw_grid(post: "Posterior", x: "pd.DataFrame", results: "pd.DataFrame", path: str) -> None:
+    """A curve for a grid along one input, and maps for one along two."""
+    import numpy as np
+
+    from ogive.figures import Axis, Band, Figure, Heatmap, Line, save
+    from ogive.model.pictures import axis_of
+
+    matrix = post.inputs.encode(x)[:, : len(post.inputs.fields)]
+    varied = np.flatnonzero(np.ptp(matrix, axis=0))
+    if len(varied) not in (1, 2):
+        raise OgiveError(f"--plot needs a grid along one or two inputs, not {len(varied)}; hold the others")
+    axes = [axis_of(post.inputs.fields[column]) for column in varied]
+    shown = [name for name in results if name not in ("lower", "upper", "label")]
+    labels = {name: "probability" if name.startswith("prob_") else post.data.target for name in shown}
+    if len(varied) == 1:
+        along = matrix[:, varied[0]]
+        band = [Band(along, results["lower"], results["upper"])] if "lower" in results else []
+        figures = [
+            Figure(
+                [*band * (name == "mean"), Line(along, results[name])], title=name, x=axes[0], y=Axis(labels[name])
+            )
+            for name in shown
+            if name != "sd"
+        ]
+    else:
+        up = matrix[:, varied[1]]
+        width = int(np.argmax(up != up[0]))
+        cells = matrix[:width, varied[0]], up[::width]
+        maps = {
+            name: Heatmap(*cells, results[name].to_numpy().reshape(-1, width), value_label=labels[name])
+            for name in shown
+        }
+        figures = [Figure([layer], title=name, x=axes[0], y=axes[1]) for name, layer in maps.items()]
+    save(figures, path)
+    say(f"Drew {path}.")

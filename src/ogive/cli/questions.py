@@ -1,0 +1,181 @@
+"""`ogive components`, `derivative`, `average` and `parameters`: questions to a saved model."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ogive.cli.outputs import check_outputs
+from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points
+from ogive.cli.reading import Output, number_or_name, reads_a_table, rows_numbered
+from ogive.cli.terminal import progress_bar, say
+from ogive.errors import OgiveError, alternatives
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.model.posterior import Posterior
+    from ogive.tables import ReadOptions
+
+Of = Annotated[str | None, Option(metavar="NAMES", help="Of these components alone, such as trend or level+trend.")]
+
+
+def _opened(model: str, level: float, output: str | None, *files: str | None) -> "Posterior":
+    import ogive as og
+
+    check_level(level)
+    check_outputs([None if output == "-" else output], inputs=[model, *files])
+    return og.load(model)
+
+
+@reads_a_table
+def components(
+    reading: "ReadOptions",
+    model: Model,
+    file: Points = None,
+    grid: Grid = None,
+    of: Of = None,
+    without: Annotated[
+        str | None, Option(metavar="NAMES", help="Give the fitted data with these peeled off, such as season.")
+    ] = None,
+    output: Output = None,
+    level: Level = 0.95,
+) -> None:
+    """Take a fit apart into its level, trend, season and so on. By default, at the fitted rows."""
+    from ogive.tables import beside, write_table
+
+    if without is not None and (file is not None or grid or of is not None):
+        raise OgiveError(
+            "--without works on the rows that the model was fitted to; leave out FILE, --grid and --of"
+        )
+    post = _opened(model, level, output, file)
+    x = read_points(post, file, grid, reading)
+    with progress_bar():
+        if without is not None:
+            results = post.without(without).to_frame(level)
+            results = results if post.data.kept is None else results[post.data.kept]
+            results.insert(0, "observed", post.data.y)
+        else:
+            results = (post.components(x) if of is None else post.component(of, x)).to_frame(level)
+    if post.gp.scale and without is None:
+        odds = "odds of the " * (post.gp.scale == "logit")
+        say(f"The model is on the {post.gp.scale} scale, so its components are factors on the {odds}level.")
+    write_table(beside(x, results), output)
+
+
+@reads_a_table
+def derivative(
+    reading: "ReadOptions",
+    model: Model,
+    file: Points = None,
+    grid: Grid = None,
+    along: Annotated[str | None, Option(metavar="COLUMN", help="Default: the time, or the only input.")] = None,
+    of: Of = None,
+    per: Annotated[str | None, Option(metavar="STEP", help="Such as 1y or 100. Default: 1, or a day.")] = None,
+    window: Annotated[str | None, Option(metavar="WIDTH", help="The average rate across this, such as 1y.")] = None,
+    relative: Annotated[bool, Option("--relative", help="As a share of the value: 0.02 is growth of 2%.")] = False,
+    above: Above = None,
+    output: Output = None,
+    level: Level = 0.95,
+) -> None:
+    """The rate of change along one input, with its interval. By default, at the fitted rows."""
+    from ogive.tables import beside, write_table
+
+    post = _opened(model, level, output, file)
+    x = read_points(post, file, grid, reading)
+    with progress_bar():
+        step, width = (None if text is None else number_or_name(text) for text in (per, window))
+        rate = post.derivative(x, along, of=of, per=step, relative=relative, window=width)
+        results = rate.to_frame(level)
+        if above is not None:
+            results["prob_above"] = rate.prob_above(above)
+    if per is None and any(one.kind == "date" and along in (None, one.name) for one in post.inputs.fields):
+        say("The rate is per day; for another unit add, say, --per 1y.")
+    write_table(beside(x, results), output)
+
+
+@reads_a_table
+def average(
+    reading: "ReadOptions",
+    model: Model,
+    file: Points = None,
+    grid: Grid = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="One average for each group in this column.")] = None,
+    minus: Annotated[
+        str | None, Option(metavar="OTHER", help="Subtract the average over another file, or with --by a group's.")
+    ] = None,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's weight.")] = None,
+    of: Of = None,
+    observations: Annotated[
+        bool, Option("--observations", help="Average new observations, noise included, not the function.")
+    ] = False,
+    above: Above = None,
+    output: Output = None,
+    level: Level = 0.95,
+) -> None:
+    """The average over the rows of a table or a grid, or the difference between two, with its joint error bar."""
+    import pandas as pd
+
+    from ogive.tables import beside, recipe_of, write_table
+
+    post = _opened(model, level, output, file, minus if by is None else None)
+    recipe = recipe_of(post)
+    extra = {name: {"kind": kind} for name, kind in ((by, "category"), (weights, "number")) if name is not None}
+    recipe = recipe | {"inputs": recipe["inputs"] | {n: r for n, r in extra.items() if n not in recipe["inputs"]}}
+    x = read_points(post, file, grid, reading, recipe)
+    for name in extra.keys() - set(x):
+        raise OgiveError(f"{name!r} is not an input of the model; give a FILE that has this column")
+    groups = {"": x} if by is None else _groups(x, by)
+    other = None
+    if minus is not None and by is None:
+        other = read_points(post, minus, None, reading, recipe)
+    elif minus is not None:
+        if minus not in groups:
+            raise OgiveError(f"{by!r} has no group {minus!r}; {alternatives(minus, groups)}")
+        other = groups.pop(minus)
+
+    rows, notes = [], set()
+    with progress_bar():
+        for own in groups.values():
+            sides = [own] if other is None else [own, other]
+            points = [_complete(post, side) for side in sides]
+            shares = tuple(None if weights is None else side[weights] for side in sides)
+            ask: Any = post.average if other is None else post.difference
+            found = ask(*points, shares[0] if other is None else shares, of=of, noise=observations)
+            chance = {} if above is None else {"prob_above": found.prob_above(above)}
+            rows.append({"rows": len(own)} | found.to_dict(level) | chance)
+            notes.add(found.approximation)
+    if approximations := sorted(filter(None, notes)):
+        say(f"The mean is exact; the rest is from {approximations[0]}.")
+    results = pd.DataFrame(rows)
+    write_table(results if by is None else beside(pd.DataFrame({by: list(groups)}), results), output)
+
+
+def _groups(x: "pd.DataFrame", by: str) -> dict[str, "pd.DataFrame"]:
+    if len(lacking := x.index[x[by].isna()]):
+        raise OgiveError(f"row {lacking[0]} has no value for {by!r}; fill it in, or remove the row")
+    groups = x.groupby(by, observed=True, sort=False)
+    return {f"{name:.15g}" if isinstance(name, float) else str(name): rows for name, rows in groups}
+
+
+def _complete(post: "Posterior", rows: "pd.DataFrame") -> "pd.DataFrame":
+    """The model's own columns. A gap in them is refused here, where the file's row number is known."""
+    with rows_numbered(rows):
+        post.inputs.encode(rows[post.inputs.names])
+    return rows[post.inputs.names]
+
+
+def parameters(
+    model: Model,
+    only: Annotated[
+        str | None, Option(metavar="TEXT", help="Those with this in their names, such as period.")
+    ] = None,
+    output: Output = None,
+    level: Level = 0.95,
+) -> None:
+    """A model's parameters, each with its interval."""
+    from ogive.tables import write_table
+
+    post = _opened(model, level, output)
+    with progress_bar():
+        table = post.parameters(only, level)
+    write_table(table.reset_index(), output)

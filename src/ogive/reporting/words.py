@@ -1,0 +1,179 @@
+"""A fitted model in sentences."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.kernels.base import Kernel
+from ogive.kernels.durations import DAYS_IN
+from ogive.kernels.linear import Linear
+from ogive.kernels.parameters import Parameter
+from ogive.kernels.warped import Warped
+from ogive.model.components import Selection
+from ogive.model.inputs import Field
+from ogive.model.intervals import Interval
+from ogive.model.terms import LEVEL, Part, columns_of, parts_of, period_of
+from ogive.solvers.base import shuffled_rows
+
+if TYPE_CHECKING:
+    from ogive.model.posterior import Posterior
+
+MOST_ROWS = 2000
+MOST_LISTED = 4
+_UNITS = {"y": "year", "d": "day", "h": "hour", "min": "minute", "s": "second"}
+
+
+def number(value: float, digits: int = 3) -> str:
+    """With thousands separated, and no exponent at everyday sizes."""
+    return (f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value:.{digits}g}").replace("-", "−")
+
+
+def pair(first: float, second: float) -> tuple[str, str]:
+    """With digits enough to tell them apart."""
+    gap = abs(second - first)
+    digits = int(np.clip(2 + np.log10(max(abs(first), abs(second)) / gap), 3, 12)) if gap else 3
+    return number(first, digits), number(second, digits)
+
+
+def amount(post: "Posterior", parameter: Parameter, value: float | None = None, digits: int = 3) -> str:
+    """A value of a parameter: a number, a length of time, or a date."""
+    value = (parameter.value or 0.0) if value is None else value
+    if parameter.in_days:
+        unit = next((unit for unit in _UNITS if (parameter.value or 0) >= 0.95 * DAYS_IN[unit]), "s")
+        count = number(value / DAYS_IN[unit], digits)
+        return f"{count} {_UNITS[unit]}{'s' * (count != '1')}"
+    for leaf in post.gp.kernel.leaves() if parameter.name in ("at", "center") else ():
+        if parameter in leaf.parameters() and len(columns := getattr(leaf, "positions", ())) == 1:
+            return position(post.inputs.fields[columns[0]], value, digits + 2)
+    return number(value, digits)
+
+
+def position(field: Field, value: float, digits: int = 5) -> str:
+    if field.kind == "number" or (field.kind == "date" and abs(value) > 100_000):
+        return number(value, digits)
+    text = str(field.decode(np.array([value]))[0])
+    return text[:16].replace("T", " ").removesuffix(" 00:00") if field.kind == "date" else text
+
+
+def listed(words: list[str]) -> str:
+    shown = words if len(words) <= MOST_LISTED + 1 else [*words[:MOST_LISTED], f"{len(words) - MOST_LISTED} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def title_of(name: str, post: "Posterior") -> str:
+    """A column's name stays as it is."""
+    own = any(name.startswith(column) for column in post.inputs.names)
+    return name if own and name not in ("trend", "season") else name.replace("_", " ").capitalize()
+
+
+def opening(post: "Posterior") -> str:
+    target, inputs = post.data.target, listed(post.inputs.names)
+    if post.classes:
+        classes = listed([str(label) for label in post.classes])
+        return f"The chance that {target} is each of {classes} is modelled from {inputs}, through its log odds."
+    if post.gp.likelihood.link:
+        rate = "rate" if post.data.exposure is not None else "expected count"
+        return f"The {rate} of {target} is modelled from {inputs} on a log scale, so these parts multiply."
+    if post.gp.transform:
+        effect = "multiply" if post.gp.transform == "log" else "multiply its odds"
+        return f"{target} is modelled from {inputs} on a {post.gp.transform} scale, so these parts {effect}."
+    return f"{target} is modelled from {inputs} as the sum of these parts."
+
+
+def parts(post: "Posterior", intervals: list[Interval]) -> list[tuple[str, str]]:
+    """A title and a few sentences for each component, and for the noise."""
+    found = []
+    if len(post.classes) <= 2:
+        level = Selection(post, LEVEL)(post.data.x[:1])
+        middle, (lower, upper) = level.quantile(0.5)[0], (end[0] for end in level.interval())
+        what = f"The chance of {post.classes[1]} is typically" if post.classes else "Over the data it averages"
+        what = "Over the data it is typically" if post.gp.scale and not post.classes else what
+        ends = pair(lower, upper)
+        found.append(("Level", f"{what} {pair(middle, upper)[0]} (95%: {ends[0]} to {ends[1]})."))
+    apart = post if len(post.classes) > 2 else post.taken_apart
+    for name, part in parts_of(apart).items():
+        size = [] if len(post.classes) > 2 else [_size(post, name)]
+        found.append((title_of(name, post), " ".join([*_character(apart, part, intervals), *size])))
+    return [*found, ("Noise", noise)] if (noise := _noise(post)) else found
+
+
+def _character(post: "Posterior", part: Part, intervals: list[Interval]) -> list[str]:
+    sentences = [_term(post, post.gp.kernel.terms[term], intervals) for term in part.terms]
+    if part.with_mean:
+        sentences.insert(0, "A straight line." if post.gp.mean == "linear" else "Your own mean function.")
+    return list(dict.fromkeys(sentences))
+
+
+def _term(post: "Posterior", term: Kernel, intervals: list[Interval]) -> str:
+    leaves, columns = term.leaves(), post.inputs.columns
+    names = [columns[column].label for column in columns_of(term) if column < len(post.inputs.fields)]
+    lengths = [one for one in term.parameters() if one.name == "length" and one.role.is_distance]
+    if (period := period_of(term)) is not None:
+        changing = f", and changes its shape over about {amount(post, lengths[0], digits=2)}" if lengths else ""
+        if lengths and (lengths[0].value or 0) > np.ptp(post.data.x[:, columns_of(term)], axis=0).max():
+            changing = ", and changes its shape only slowly"
+        return f"A pattern that repeats every {_with_interval(post, period, intervals)}{changing}."
+    if places := [one for one in term.parameters() if one.name == "at"]:
+        return f"A sudden change at {_with_interval(post, places[0], intervals)}."
+    along = f" in {listed(names)}" if len(columns) > 1 else ""
+    if all(isinstance(leaf, Linear) or not columns_of(leaf) for leaf in leaves):
+        return f"A straight line{along}."
+    if all(columns[column].kind == "category" for column in columns_of(term)):
+        return f"A level for each {listed(names)}."
+    if any(leaf.name == "wiener" for leaf in leaves):
+        return f"A {'slope' if term.smoothness else 'level'} that wanders at random."
+    texture = "rough" if term.smoothness < 1 else "fairly smooth" if term.smoothness < 2 else "smooth"
+    scales = [amount(post, one, digits=2) + (f" in {one.column}" if one.column else "") for one in lengths]
+    if any(isinstance(leaf, Warped) or getattr(leaf, "rotate", False) for leaf in leaves):
+        scales = [amount(post, one, digits=2) for one in lengths]
+    if not 0 < len(scales) <= 2:
+        return f"A {texture} function of {listed(names)}."
+    return f"A {texture} variation{along if len(scales) == 1 else ''}, over spans of about {listed(scales)}."
+
+
+def _with_interval(post: "Posterior", parameter: Parameter, intervals: list[Interval]) -> str:
+    for one in intervals:
+        if one.method != "fixed" and (one.parameter.name, one.parameter.value) == (parameter.name, parameter.value):
+            value, lower, upper = interval_texts(post, one)
+            return f"{value} (95%: {lower} to {upper})"
+    return amount(post, parameter, digits=4).removeprefix("1 ")
+
+
+def interval_texts(post: "Posterior", one: Interval) -> list[str]:
+    """The value and the two ends."""
+    if one.method == "fixed":
+        return [amount(post, one.parameter, digits=4), "", ""]
+    sharpness = abs(one.parameter.value or 0) / (one.upper - one.lower or np.inf)
+    digits = int(np.clip(2 + np.log10(max(sharpness, 1)), 3, 10))
+    return [amount(post, one.parameter, value, digits) for value in (None, one.lower, one.upper)]
+
+
+def _size(post: "Posterior", name: str) -> str:
+    """How far the component moves over the data."""
+    x, log = post.data.x, post.gp.scale is not None
+    if name == "trend" and x.shape[1] == 1 and post.inputs.fields[0].kind != "category":
+        ends = np.array([x.min(axis=0), x.max(axis=0)])
+        first, last = pair(*Selection(post, [LEVEL, name])(ends).quantile(0.5))
+        start, end = (position(post.inputs.fields[0], value) for value in ends[:, 0])
+        return f"With the level, it goes from {first} at {start} to {last} at {end}."
+    means = Selection(post, name).latent(x[shuffled_rows(x)[:MOST_ROWS]]).mean
+    if log:
+        return f"As a factor it ranges from {' to '.join(pair(*np.exp([means.min(), means.max()])))}."
+    return f"It ranges from {number(means.min(), 2)} to +{number(means.max(), 2)}."
+
+
+def _noise(post: "Posterior") -> str:
+    likelihood = post.gp.likelihood
+    bars = ", on top of each row's own error bar" * (post.data.y_sd is not None)
+    scale = f" on the {post.gp.transform} scale" if post.gp.transform else ""
+    if likelihood.name == "noise":
+        share = f" (about {100 * likelihood.sd:.2g}%)" * (post.gp.transform == "log" and likelihood.sd < 0.3)
+        return f"Each row scatters with a standard deviation of {number(likelihood.sd)}{scale}{share}{bars}."
+    if likelihood.name == "student_t":
+        return f"Heavy-tailed, so outliers count for little; its scale is {number(likelihood.scale)}{scale}{bars}."
+    if likelihood.name == "varying_noise":
+        sds = np.exp(post.conditioned.processes[1].at(post.data.x[shuffled_rows(post.data.x)[:MOST_ROWS]]).mean)
+        return f"Its standard deviation varies, from {number(sds.min(), 2)} to {number(sds.max(), 2)}{scale}{bars}."
+    if likelihood.name == "negative_binomial":
+        return f"Counts scatter as Poisson's do, and each row's rate strays by {likelihood.dispersion:.0%} more."
+    return "Counts scatter as independent events do (Poisson)." if likelihood.name == "poisson" else ""
