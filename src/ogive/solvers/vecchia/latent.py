@@ -19,18 +19,29 @@ from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.joint import PosteriorCovariance
-from ogive.solvers.vecchia.latent_field import SitePrior, condition, nugget_for
+from ogive.solvers.vecchia.latent_field import SitePrior, Steadying
 from ogive.solvers.vecchia.latent_prediction import CarriedCovariance, LatentPredictor, SiteRegression
 from ogive.solvers.vecchia.latent_score import kernel_score
-from ogive.solvers.vecchia.latent_sites import Sites
+from ogive.solvers.vecchia.latent_sites import Sites, distinct_rows
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
-from ogive.solvers.vecchia.prediction import Kriging
+from ogive.solvers.vecchia.prediction import IN_GAPS, Kriging
+from ogive.solvers.vecchia.regression import MOST_IN_LANES
 from ogive.solvers.vecchia.solver import EXACT_UP_TO
 from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
 
+MANY_SITES = 200_000
 MOST_NEIGHBOURS = 255  # a link is one byte
-GAP_FACTOR = 4  # for the neighbours of a point in a gap, which depends on the whole shore
+RESOLUTION = 0.3  # the approximation's own error in the log evidence is a few units
 ROUGH_TOLERANCE = 1e-2  # of the solves behind the information, which only shapes the steps
+
+
+def usual_neighbours(kernel: Kernel, sites: int, width: int) -> int:
+    """Near sites hide the far ones less well under a smooth kernel, and far less well in many columns."""
+    if sites <= EXACT_UP_TO:
+        return sites
+    if width > 3:
+        return MOST_IN_LANES - 1 if sites <= MANY_SITES else 48
+    return (20 if kernel.smoothness < 2 else 30) + 10 * (width == 3)
 
 
 class LatentVecchia(Solver):
@@ -41,29 +52,26 @@ class LatentVecchia(Solver):
     def __init__(self, x: Array, neighbours: int | None = None) -> None:
         super().__init__(x)
         self.requested = neighbours
-        self.neighbours = min(neighbours or (20 if x.shape[1] <= 3 else 40), MOST_NEIGHBOURS)
-        require_memory(
-            len(x) * self.neighbours * (min(self.neighbours, len(x)) / 2 + 80),
-            f"the vecchia solver on {len(x):,} rows",
-            "use fewer rows",
-        )
+        self.resolution = RESOLUTION if len(x) > EXACT_UP_TO else 0.0
         self._sites: Sites | None = None
-        self._nugget: float | None = 0.0
+        self._steadying = Steadying()
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
-        """In learning the neighbours and the nugget carry over, so that the objective is smooth."""
-        local = local_part(kernel)
+        """In learning the neighbours and the steadying carry over, so that the objective is smooth."""
         if not learning:
-            return LatentFactor(self, kernel, noise, Sites(local, self.x, self._count), None)
+            return LatentFactor(self, kernel, noise, self._choose(local_part(kernel)), None)
         if self._sites is None:
-            self._sites = Sites(local, self.x, self._count)
-        factor = LatentFactor(self, kernel, noise, self._sites, self._nugget)
-        self._nugget = factor.nugget
-        return factor
+            self._sites = self._choose(local_part(kernel))
+        return LatentFactor(self, kernel, noise, self._sites, self._steadying)
 
-    def _count(self, sites: int) -> int:
-        is_small = self.requested is None and sites <= EXACT_UP_TO
-        return max(sites - 1 if is_small else min(self.neighbours, sites - 1), 1)
+    def _choose(self, kernel: Kernel) -> Sites:
+        rows, places = distinct_rows(kernel, self.x)
+        wanted = self.requested or usual_neighbours(kernel, *self.x[rows].shape)
+        count = max(min(wanted, len(rows) - 1, MOST_NEIGHBOURS), 1)
+        require_memory(
+            len(rows) * count * (count / 2 + 80), f"the vecchia solver on {len(self.x):,} rows", "use fewer rows"
+        )
+        return Sites(kernel, self.x[rows], places, count)
 
     def warm_ups(self) -> list[Array]:
         return nested_subsets(self.x, smallest=500, ratio=6)
@@ -72,14 +80,14 @@ class LatentVecchia(Solver):
         if self._sites is None or self._sites.suit(local_part(kernel)):
             return self
         fresh = copy.copy(self)
-        fresh._sites = None
+        fresh._sites, fresh._steadying = None, Steadying()
         return fresh
 
 
 class LatentFactor(Factor):
     """The rows at a site count as their weighted average, and their scatter around it is plain noise.
 
-    `nugget` is the one to keep to while learning. Without it, the factor does not depend on any before it.
+    `steadying` is shared while learning. Without it, the factor does not depend on any before it.
     """
 
     solver: LatentVecchia
@@ -90,8 +98,8 @@ class LatentFactor(Factor):
         kernel: Kernel,
         noise: Array,
         sites: Sites,
-        nugget: float | None,
-        prior: SitePrior | None = None,
+        steadying: Steadying | None,
+        priors: dict[int, SitePrior] | None = None,
     ) -> None:
         super().__init__(solver, kernel, noise)
         if not np.all(noise > 0):
@@ -100,14 +108,15 @@ class LatentFactor(Factor):
         self.basis = self.trend.basis(solver.x)
         precisions = sites.add_up(1 / noise)
         self.site_noise, self.shares = 1 / precisions, 1 / noise / precisions[sites.places]
-        least = nugget_for(self.site_noise, nugget)
-        self.nugget = None if nugget is None else least
-        self.posterior = condition(sites, local_part(kernel), self.site_noise, least, prior)
+        self._steadying, self._priors = steadying, priors or {}
+        self.posterior = (steadying or Steadying()).condition(
+            sites, local_part(kernel), self.site_noise, self._priors
+        )
         self.prior = self.posterior.prior
         self.jitter = self.prior.rows.jitter if np.any(self.prior.rows.noise > self.site_noise) else 0.0
 
     def with_noise(self, noise: Array) -> Factor:
-        return LatentFactor(self.solver, self.kernel, noise, self.sites, self.nugget, self.prior)
+        return LatentFactor(self.solver, self.kernel, noise, self.sites, self._steadying, self._priors)
 
     def _smooth(self, y: Array, *tolerance: float) -> tuple[Array, Array, Array]:
         """Under the local terms alone: the posterior means at the sites, S⁻¹y and yᵀS⁻¹y."""
@@ -182,7 +191,7 @@ class LatentFactor(Factor):
             rows,
             NeighbourSearch(rows.kernel, rows.x, self.sites.spread_out),
             count,
-            min(GAP_FACTOR * count, len(self.sites)),
+            min(IN_GAPS, len(self.sites)),
         )
 
     def predictor(self, y: Array) -> LatentPredictor:

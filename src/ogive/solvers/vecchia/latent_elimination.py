@@ -6,7 +6,8 @@ rearranged to track only what the data adds to Q, so that nothing large cancels.
 Sites go last to first. One with the prior f = bᵀg + √d ξ on its neighbours g has by then gathered the terms
 a f² + 2 f eᵀg. With s = 1 / (1 + a d), its posterior is f = cᵀg + √(d s) ξ for c = s (b − d e), and it hands
 gᵀ(b uᵀ + e cᵀ)g on to its neighbours, where u = s (a b + e). The term of a pair of them that are not linked
-is dropped, into a spare last column.
+is dropped, into a spare last column. A `damping` below 1 shrinks e, which keeps those errors from
+feeding on themselves (Manteuffel 1980).
 """
 
 import numpy as np
@@ -17,7 +18,9 @@ from ogive.solvers.vecchia.tree import MISSING
 
 
 @compiled
-def eliminate(neighbours: Array, links: Array, b: Array, d: Array, precisions: Array) -> tuple[Array, Array, Array]:
+def eliminate(
+    neighbours: Array, links: Array, b: Array, d: Array, precisions: Array, damping: float
+) -> tuple[Array, Array, Array]:
     """c, a and u for each site. log|Q + W| − log|Q| is Σ log(1 + a d)."""
     count, size = neighbours.shape
     c, a = np.empty((count, size)), np.zeros(count)
@@ -27,7 +30,7 @@ def eliminate(neighbours: Array, links: Array, b: Array, d: Array, precisions: A
         a[site] = max(a[site], 0.0) + precisions[site]  # the exact sum is never negative
         s = 1 / (1 + a[site] * d[site])
         for p in range(size):
-            e[p] = gathered[site, p]
+            e[p] = damping * gathered[site, p]
             c[site, p] = s * (b[site, p] - d[site] * e[p])
             gathered[site, p] = u[p] = s * (a[site] * b[site, p] + e[p])
         pair = np.uint64(0)
@@ -44,7 +47,7 @@ def eliminate(neighbours: Array, links: Array, b: Array, d: Array, precisions: A
 
 @compiled
 def differentiate(
-    neighbours: Array, links: Array, c: Array, a: Array, u: Array, d: Array
+    neighbours: Array, links: Array, c: Array, a: Array, u: Array, d: Array, damping: float
 ) -> tuple[Array, Array, Array]:
     """The slopes of that log determinant by W, b and d. The first are the posterior variances.
 
@@ -71,7 +74,7 @@ def differentiate(
                 g_u[q] += g * u[site, p]
                 pair += np.uint64(1)
             pair += np.uint64(size - present)
-            covariances[site, p], by_b[site, p] = with_c, 2 * with_u
+            covariances[site, p], by_b[site, p] = damping * with_c, 2 * with_u
             c_g_c += with_c * c[site, p]
             u_g_u += with_u * u[site, p]
         variances[site], by_d[site] = d[site] * s + c_g_c, a[site] * s - u_g_u

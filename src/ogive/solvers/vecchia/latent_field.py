@@ -1,6 +1,7 @@
 """The process at the sites: its Vecchia prior, with precision Q, and its posterior, with precision Q + W."""
 
 import math
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -16,17 +17,13 @@ from ogive.solvers.vecchia.parallel import for_each
 from ogive.solvers.vecchia.regression import NoisyRows
 
 NUGGET = 1e-4  # as a share of the typical noise
-NUGGET_STEP = 8
-MOST_NUGGET = 0.9
+NUGGET_STEP = 8.0
+# Steps up of the nugget, and the damping: each is tried when the factorisation breaks down under the one before.
+REMEDIES = ((0, 1.0), (1, 1.0), (1, 0.9), (2, 0.9), (2, 0.75), (3, 0.75), (4, 0.75), (6, 0.5))
+MOST_NUGGET = 0.9  # of a site's own noise
 MOST_DISTORTION = 1.5  # of white noise; a sound factorisation stays under 1, and a broken one goes far beyond
 TOLERANCE = 1e-6
-MOST_ITERATIONS = 100
-
-
-def nugget_for(noise: Array, earlier: float | None) -> float:
-    """It moves in large steps, and not at all while the earlier one is nearly as good."""
-    ideal = math.log(NUGGET / np.mean(1 / noise), NUGGET_STEP)
-    return earlier if earlier and abs(math.log(earlier, NUGGET_STEP) - ideal) < 1 else NUGGET_STEP ** round(ideal)
+MOST_ITERATIONS = 500  # a sound factorisation needs about ten
 
 
 class SitePrior:
@@ -42,33 +39,14 @@ class SitePrior:
         self.b, self.d = self.chain.weights.data.reshape(sites.neighbours.shape), self.chain.sd**2
 
 
-def condition(
-    sites: Sites, kernel: Kernel, noise: Array, nugget: float, known: SitePrior | None
-) -> "SitePosterior":
-    """With the least nugget, from this one up, at which the incomplete factorisation holds."""
-    most = MOST_NUGGET * noise
-    while True:
-        nuggets = np.minimum(nugget, most)
-        prior = known if known and np.array_equal(known.nuggets, nuggets) else SitePrior(sites, kernel, nuggets)
-        posterior = SitePosterior(prior, noise)
-        if posterior.is_sound():
-            return posterior
-        if nugget > 1e3 * np.median(most):
-            raise OgiveError(
-                f"{kernel!r} is too smooth for the vecchia solver on such precise values; "
-                'use matern, or solver="dense"'
-            )
-        nugget *= NUGGET_STEP
-
-
 class SitePosterior:
     """`chain` is close to the posterior: it gives its determinant and variances, and preconditions its means."""
 
-    def __init__(self, prior: SitePrior, noise: Array) -> None:
-        self.prior, sites = prior, prior.sites
+    def __init__(self, prior: SitePrior, noise: Array, damping: float) -> None:
+        self.prior, self._damping, sites = prior, damping, prior.sites
         self.precisions = 1 / np.maximum(noise - prior.rows.noise, (1 - MOST_NUGGET) * noise)
         self.c, self._a, self._u = latent_elimination.eliminate(
-            sites.neighbours, sites.links, prior.b, prior.d, self.precisions
+            sites.neighbours, sites.links, prior.b, prior.d, self.precisions, damping
         )
         gains = self._a * prior.d
         self.log_det = float(np.log1p(gains).sum() - np.log(self.precisions).sum())  # of Q⁻¹ + W⁻¹
@@ -92,7 +70,7 @@ class SitePosterior:
         """By the precisions, which makes them the posterior variances; and by the prior's b and d."""
         sites = self.prior.sites
         return latent_elimination.differentiate(
-            sites.neighbours, sites.links, self.c, self._a, self._u, self.prior.d
+            sites.neighbours, sites.links, self.c, self._a, self._u, self.prior.d, self._damping
         )
 
     @property
@@ -118,3 +96,27 @@ class SitePosterior:
         pull = self.chain.root_transposed_times(self.precisions[:, None] * y)[:, 0]
         white, _ = cg(system, pull, rtol=tolerance, maxiter=MOST_ITERATIONS)
         return self.chain.root_times(white[:, None])[:, 0]
+
+
+@dataclass
+class Steadying:
+    """What keeps the factorisation sound. The nugget is a power of `NUGGET_STEP`; `level` follows the noise."""
+
+    level: int | None = None
+    remedy: int = 0
+
+    def condition(self, sites: Sites, kernel: Kernel, noise: Array, priors: dict[int, SitePrior]) -> SitePosterior:
+        """The settings change only if they must. `priors` keeps this kernel's regressions."""
+        ideal, most = math.log(NUGGET / np.mean(1 / noise), NUGGET_STEP), MOST_NUGGET * noise
+        if self.level is None or abs(self.level - ideal) > 1:
+            self.level = round(ideal)
+        for remedy, (raised, damping) in list(enumerate(REMEDIES))[self.remedy :]:
+            self.remedy, power = remedy, self.level + raised
+            nuggets = np.minimum(NUGGET_STEP**power, most)
+            if power not in priors or not np.array_equal(priors[power].nuggets, nuggets):
+                priors[power] = SitePrior(sites, kernel, nuggets)
+            if (posterior := SitePosterior(priors[power], noise, damping)).is_sound():
+                return posterior
+        raise OgiveError(
+            f'{kernel!r} is too smooth for the vecchia solver on such precise values; use matern, or solver="dense"'
+        )

@@ -1,6 +1,6 @@
 """The distinct inputs, and which of them each is conditioned on."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -42,15 +42,13 @@ def _columns_of(leaf: Kernel, width: int) -> Iterable[int]:
 class Sites:
     """Numbered so that each comes after its neighbours, and mostly just after those that are near it in space.
 
-    `places` is the site of each row. `count` gives the number of neighbours from the number of sites.
+    `places` is the site of each observed row.
     """
 
-    def __init__(self, kernel: Kernel, x: Array, count: Callable[[int], int]) -> None:
-        rows, places = distinct_rows(kernel, x)
-        x = x[rows]
+    def __init__(self, kernel: Kernel, x: Array, places: Array, count: int) -> None:
         points = spaces(kernel, x)[-1](x)
         search = NeighbourSearch(kernel, x, farthest_first(points))
-        earlier = search.earlier(count(len(x)))
+        earlier = search.earlier(count)
         order = _neighbours_first(earlier, search.tour)
         number = np.full(len(x) + 1, MISSING, np.int32)
         number[order] = np.arange(len(x))
