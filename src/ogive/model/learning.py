@@ -94,6 +94,13 @@ class Learner:
         with one_thread():
             return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], self.tolerance).point)
 
+    def race(self, goal: float) -> "GP":
+        """Climbs roughly from the present values, and gives up once the log evidence cannot reach `goal`."""
+        start = self.priors.starts[0]
+        with one_thread():
+            summit = self._climb(self.objective, start, WARM_UP_TOLERANCE, goal + self.priors.log_density(start)[0])
+        return self.gp.with_free(summit.point)
+
     def _starts_close(self) -> bool:
         """Whether this is a refit, from values that a subset of the rows could only make worse."""
         if any(p.value is None or p.setting.prior is not None for p in self.gp.learned()):  # type: ignore[union-attr]
@@ -139,7 +146,7 @@ class Learner:
             return self._climb(objective, best.point, tolerance)
         return best
 
-    def _climb(self, objective: Objective, start: Array, tolerance: float) -> Summit:
+    def _climb(self, objective: Objective, start: Array, tolerance: float, goal: float = -np.inf) -> Summit:
         objective.adapt(self.gp.with_free(start))
         for remaining in reversed(range(MOST_ADAPTATIONS)):
             summit = maximise(
@@ -148,6 +155,7 @@ class Learner:
                 self.priors.bounds,
                 self.priors.strides,
                 max(tolerance, objective.solver.resolution),
+                goal,
             )
             start = summit.point
             if not remaining or not objective.adapt(self.gp.with_free(start)):

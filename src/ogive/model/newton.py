@@ -30,9 +30,17 @@ class Summit:
 
 
 def maximise(
-    evaluate: Callable[[Array], Evaluation], start: Array, bounds: Array, strides: Array, tolerance: float
+    evaluate: Callable[[Array], Evaluation],
+    start: Array,
+    bounds: Array,
+    strides: Array,
+    tolerance: float,
+    goal: float = -np.inf,
 ) -> Summit:
-    """Stops when another step promises less than `tolerance`. A value that is not finite counts as a fall."""
+    """Stops when another step promises less than `tolerance`, or when `goal` is plainly out of reach.
+
+    A value that is not finite counts as a fall.
+    """
 
     def in_strides(point: Array) -> Evaluation:
         found = evaluate(point)
@@ -43,7 +51,7 @@ def maximise(
     here = in_strides(point)
     curvature = _Secants() if here.information is None else _Corrected(len(point))
     radius = usual = np.sqrt(len(point))
-    for _ in range(MOST_STEPS):
+    for taken in range(MOST_STEPS):
         if not np.isfinite(here.value):
             break
         matrix, longest = curvature.at(here), np.clip(radius / usual, *LONGEST_STRIDES)
@@ -53,6 +61,8 @@ def maximise(
             # So small a step is safe to take unchecked, unless it is a long one along a flat direction.
             safe = promise > 0 and np.abs(step).max() < 0.3 and here.information is not None
             return Summit(point + step * strides * safe, here.value, True)
+        if taken > 1 and here.value + 4 * promise + 3 < goal:
+            break
         there = in_strides(point + step * strides)
         gain = there.value - here.value if np.isfinite(there.value) else -np.inf
         if gain > -max(promise, 1.0):

@@ -2,6 +2,7 @@
 
 from ogive.errors import OgiveError
 from ogive.model.gp import GP
+from ogive.model.learning import Learner
 from ogive.model.posterior import Posterior
 
 PARAMETER_COST = 1.5  # about what integrating one more parameter over its weak prior takes from the log evidence
@@ -10,6 +11,11 @@ PARAMETER_COST = 1.5  # about what integrating one more parameter over its weak 
 class Contest:
     def __init__(self, best: Posterior, notes: list[str] | None = None) -> None:
         self.best, self.notes = best, notes or []
+
+    @property
+    def clear_margin(self) -> float:
+        """What a model has to gain if it is harder to read, slower or approximate."""
+        return max(3.0, 0.04 * len(self.best.data))
 
     def fitted(self, gp: GP) -> Posterior | None:
         """A rival on the same rows, unless the solver or the data rule it out."""
@@ -20,17 +26,26 @@ class Contest:
 
     def gain(self, rival: Posterior) -> float:
         """In log evidence, after paying for any more parameters."""
-        more = len(rival.gp.learned()) - len(self.best.gp.learned())
-        return rival.log_evidence - self.best.log_evidence - PARAMETER_COST * more
+        return rival.log_evidence - self.best.log_evidence - self._cost(rival.gp)
 
     def challenge(self, name: str, gp: GP, margin: float) -> bool:
-        """Fits a rival, and takes it if it raises the log evidence by the margin."""
-        rival = self.fitted(gp)
-        return rival is not None and self.decide(name, rival, self.gain(rival), margin)
+        """Learns a rival on the same scale from its present values, and takes it if it wins by the margin."""
+        best, data = self.best, self.best.data
+        try:
+            gp = gp.bound_to(data)
+            goal = best.conditioned.log_evidence + margin + self._cost(gp)
+            rival = Learner(gp, gp.objective(data)).race(goal).condition(data)
+            return self.decide(name, rival, self.gain(rival), margin)
+        except OgiveError:
+            return False
+
+    def _cost(self, gp: GP) -> float:
+        return PARAMETER_COST * (len(gp.learned()) - len(self.best.gp.learned()))
 
     def decide(self, name: str, rival: Posterior, gain: float, margin: float) -> bool:
         won = bool(gain > margin)
-        verdict = f"Chose {name}" if won else f"Tried {name}, and left it out"
-        self.notes.append(f"{verdict} (log evidence {gain:+,.1f}).")
+        self.notes.append(
+            f"Chose {name} (log evidence {gain:+,.1f})." if won else f"Tried {name}, and left it out."
+        )
         self.best = rival if won else self.best
         return won

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ogive.kernels.radial import Matern
 from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
@@ -13,8 +14,7 @@ from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
 
 FEWEST_ROWS_FOR_TAILS, FEWEST_ROWS_FOR_UNEVEN = 8, 40
-MARGIN = 3.0
-LEAST_GAIN_EACH = 0.03  # for each row: a smaller gain does not repay a slower, approximate model
+MOST_LOSS = 1.1  # the factor by which the root mean square error may grow
 
 
 def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest]) -> None:
@@ -22,11 +22,17 @@ def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest]) -
     best, count = contest.best, len(contest.best.data)
     if count < FEWEST_ROWS_FOR_TAILS or not np.ptp(best.data.y):
         return
-    residuals, margin = Residuals(best), max(MARGIN, LEAST_GAIN_EACH * count)
+    residuals, margin = Residuals(best), contest.clear_margin
     # A few wild rows pass for a noisy stretch, so they are dealt with first.
-    if count >= FEWEST_ROWS_FOR_UNEVEN and not residuals.bent and residuals.uneven_gain() > margin:
-        rival = contest.fitted(best.gp.replaced(likelihood=VaryingNoise()))
-        if rival and _judge(contest, "noise that varies with the inputs", rival, margin):
+    if (
+        count >= FEWEST_ROWS_FOR_UNEVEN
+        and not residuals.bent
+        and (gains := residuals.uneven_gains()).max() > margin
+    ):
+        # Given many columns, the second process would follow single errors, and its intervals be too narrow.
+        columns = None if len(gains) <= 2 else [int(j) for j in np.argsort(-gains)[:2] if gains[j] > margin]
+        rival = contest.fitted(best.gp.replaced(likelihood=VaryingNoise(Matern(columns=columns))))
+        if rival and _judge(contest, "noise that varies with the inputs", rival, residuals):
             return
     if residuals.tail_gain() <= margin:
         return
@@ -37,13 +43,19 @@ def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest]) -
     if basis.best.gp.transform == "log":
         return
     rival = contest.fitted(basis.best.gp.replaced(likelihood=StudentT()))
-    if rival and _judge(contest, "heavy-tailed noise, which discounts outliers", rival, margin):
+    if rival and _judge(contest, "heavy-tailed noise, which discounts outliers", rival, residuals):
         contest.notes = contest.notes if basis is contest else basis.notes + contest.notes[earlier:]
 
 
-def _judge(contest: Contest, name: str, rival: Posterior, margin: float) -> bool:
-    """The evidence of these models is approximate, so their leave-one-out predictions have to be better too."""
-    y = rival.data.y
-    left_out = log_density(rival.left_out(), y).sum() - log_density(contest.best.left_out(), y).sum()
-    gain = contest.gain(rival)
-    return contest.decide(name, rival, gain, margin if left_out > 0 else np.inf)
+def _judge(contest: Contest, name: str, rival: Posterior, residuals: Residuals) -> bool:
+    """The evidence of these models is approximate, so their leave-one-out predictions have to agree with it.
+
+    Either can also gain by giving up on the rows that are hard to fit, which shows in the squared errors.
+    """
+    y, counted = rival.data.y, ~(residuals.gross & residuals.bent)
+    old, new = contest.best.left_out(), rival.left_out()
+    likelier = log_density(new, y).sum() > log_density(old, y).sum()
+    as_close = np.linalg.norm((new.mean - y)[counted]) < MOST_LOSS * np.linalg.norm((old.mean - y)[counted])
+    return contest.decide(
+        name, rival, contest.gain(rival), contest.clear_margin if likelier and as_close else np.inf
+    )

@@ -38,8 +38,8 @@ class Residuals:
         heavy = np.log(0.375) - 0.5 * np.log(variance) - 2.5 * np.log1p(squares / (4 * variance))
         return float(heavy.sum() + len(squares) * 0.5 * np.log(2 * np.pi * np.e))
 
-    def uneven_gain(self) -> float:
-        """From a variance for each stretch of the best input, or of the fitted value.
+    def uneven_gains(self) -> Array:
+        """For each input, from a variance for each stretch of it.
 
         Sizes count by rank, so that a few outliers are not taken for a noisy stretch.
         """
@@ -48,9 +48,9 @@ class Residuals:
         squares = -np.log1p(-ranks / count)  # exponential scores, of mean 1 and variance 1
         stretches = int(np.clip(np.sqrt(count) / 3, 2, 8))
         gains = []
-        for column in (*self.x.T, self.fitted):
+        for column in self.x.T:
             stretch = np.searchsorted(np.quantile(column, np.linspace(0, 1, stretches + 1)[1:-1]), column)
             sizes = np.bincount(stretch)
             sums = np.bincount(stretch, squares - squares.mean())[sizes > 0]
             gains.append(0.5 * (np.sum(sums**2 / sizes[sizes > 0]) - (len(sums) - 1)))
-        return float(max(gains) - np.log(len(gains)))
+        return np.array(gains) - np.log(len(gains))

@@ -10,7 +10,6 @@ from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
 
-MARGIN = 3.0
 _NAMES = {"log": "the log scale", "logit": "the logit scale, for shares"}
 
 
@@ -32,7 +31,7 @@ def try_other_scales(contest: Contest, unfitted: GP) -> None:
         return
     rival = contest.fitted(unfitted.replaced(transform=name))
     if rival is not None and (name != "log" or _has_a_sane_mean(rival)):
-        contest.decide(_NAMES[name], rival, contest.gain(rival), MARGIN)
+        contest.decide(_NAMES[name], rival, contest.gain(rival), contest.clear_margin)
 
 
 def _sign(name: str, y: Array, residuals: Residuals) -> float:
