@@ -79,7 +79,7 @@ class Radial(Elementary):
                 f"rotated axes need two numeric columns, but {self.name} acts on "
                 f"{', '.join(column.label for column in bound._inputs)}; choose two with columns="
             )
-        return bound
+        return bound._changed(_origin=x[0, list(bound.positions)]) if self.rotate else bound
 
     def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
         if name == "angle":
@@ -90,24 +90,29 @@ class Radial(Elementary):
     def _categories(self) -> list[int]:
         return [j for j, column in enumerate(self._inputs) if column.kind == "category"]
 
+    def axes(self) -> Array:
+        """The rotated axes, as columns."""
+        cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
+        return np.array([[cos, -sin], [sin, cos]])
+
+    def _turned(self, pairs: Pairs) -> Pairs:
+        if not self.rotate:
+            return pairs
+        axes = self.axes()
+        return pairs.map(lambda rows: (rows - self._origin) @ axes)
+
     def _gaps(self, pairs: Pairs) -> list[Array]:
-        """The gap along each of the kernel's axes."""
         gaps = [pairs.gap(j) for j in range(pairs.width)]
         for j in self._categories():
             gaps[j] = (gaps[j] != 0).astype(float)
-        return self._turned(*gaps, self.angle) if self.rotate else gaps  # type: ignore[call-arg]
-
-    @staticmethod
-    def _turned(first: Array, second: Array, degrees: float) -> list[Array]:
-        cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-        return [cos * first + sin * second, cos * second - sin * first]
+        return gaps
 
     def squared_distance(self, pairs: Pairs) -> Array:
         """r², on pairs that hold only this kernel's columns."""
+        return self._along_axes(self._turned(pairs))
+
+    def _along_axes(self, pairs: Pairs) -> Array:
         weights = self.each("length", pairs.width) ** -2
-        if self.rotate:
-            along, across = self._gaps(pairs)
-            return weights[0] * along**2 + weights[1] * across**2
         categories = self._categories()
         if not categories:
             return pairs.squared_distance(weights)
@@ -121,19 +126,20 @@ class Radial(Elementary):
         return self.profile(self.squared_distance(pairs))
 
     def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
-        r2, learned = self.squared_distance(pairs), self.is_learned("length")
+        turned = self._turned(pairs)
+        r2, learned = self._along_axes(turned), self.is_learned("length")
         weights = self.each("length", pairs.width) ** -2
         shared = learned == [True]
         profile, slope = self.profile_and_slope(r2.copy() if shared else r2)
         if shared:
             slopes = [Slope(np.multiply(r2, slope, out=r2), -2.0)]
-        elif all(learned) and not self.rotate and not self._categories():
-            slopes = [Slope(slope, -2 * weights, pairs)]
+        elif all(learned) and not self._categories():
+            slopes = [Slope(slope, -2 * weights, turned)]
         else:
-            gaps = self._gaps(pairs) if any(learned) else []
+            gaps = self._gaps(turned) if any(learned) else []
             slopes = [Slope(slope * gaps[j] ** 2, -2 * weights[j]) for j in np.flatnonzero(learned)]
         if self.rotate and self.is_learned("angle")[0]:
-            along, across = self._gaps(pairs)
+            along, across = self._gaps(turned)
             slopes.append(Slope(slope * along * across, math.radians(2 * (weights[0] - weights[1]))))
         shapes = [which for which in self._learned_after_sd() if which[0] in self.shape]
         return profile, slopes + [self._shape_slope(pairs, which) for which in shapes]
@@ -142,11 +148,12 @@ class Radial(Elementary):
         return self._numeric_slope(pairs, which)
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
-        _, slope = self.profile_and_slope(self.squared_distance(pairs))
+        pairs = self._turned(pairs)
+        _, slope = self.profile_and_slope(self._along_axes(pairs))
         weights = 2 * self.each("length", pairs.width) ** -2
         weights[self._categories()] = 0
         parts = [weight * gap * slope for weight, gap in zip(weights, self._gaps(pairs), strict=True)]
-        return self._turned(parts[0], parts[1], -self.angle) if self.rotate else parts
+        return np.tensordot(self.axes(), parts, 1) if self.rotate else parts
 
     def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii | None:
         """The sizes of the profile's frequencies in `width` columns."""
@@ -160,8 +167,7 @@ class Radial(Elementary):
         own = spectra.radial(radii, lengths, labels, rng)
         if not self.rotate:
             return own
-        first, second = own.frequencies.T
-        return spectra.Spectrum(np.column_stack(self._turned(first, second, -self.angle)), own.masses)
+        return spectra.Spectrum(own.frequencies @ self.axes().T, own.masses)
 
 
 class RBF(Radial):

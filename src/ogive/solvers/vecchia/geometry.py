@@ -75,7 +75,7 @@ def _own_spaces(kernel: Kernel, x: Array) -> list[Space]:
         return [_labels(x, position, step) for position, step in zip(positions, steps, strict=True)]
     axes = np.diag(1 / kernel.each("length", len(positions)))
     if kernel.rotate:
-        axes = np.column_stack(kernel._turned(np.array([1.0, 0]), np.array([0, 1.0]), kernel.angle)) @ axes
+        axes = kernel.axes() @ axes
     labels = [_labels(x, positions[j], axes[j, j]) for j in kernel._categories()]
     numbers = np.setdiff1d(np.arange(len(positions)), kernel._categories())
     return [_linear(x, positions[numbers], axes[np.ix_(numbers, numbers)]), *labels]
