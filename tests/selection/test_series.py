@@ -103,6 +103,12 @@ def test_other_units_and_order_give_the_same_fit():
     assert_allclose(1e9 * other.sd, plain.predict(ahead).sd, rtol=1e-2)
 
 
+def test_searches_under_a_likelihood_with_parameters_of_its_own():
+    t = np.arange(50.0)
+    post = og.fit(t, np.random.default_rng(0).poisson(3 * (1 + t)), exposure=1 + t)
+    assert_allclose(post.predict([10, 40], exposure=1).mean, 3, rtol=0.15)
+
+
 def test_finds_the_season_of_counts():
     rate = np.exp(2 + np.sin(2 * np.pi * np.arange(96) / 12))
     post = og.fit(months(84), np.random.default_rng(0).poisson(rate[:84]), likelihood="poisson")

@@ -85,7 +85,7 @@ def forecast(
         say(f"Drew {plot}.")
     if report:
         with progress_bar():
-            og.report(found.posterior, report, x=found.times, row_numbers=data.x.index)
+            og.report(found, report, row_numbers=data.x.index)
         say(f"Wrote {report}.")
     if output or not json:
         write_table(table, output)

@@ -119,7 +119,7 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
     leaves = [leaf for leaf in post.gp.kernel.leaves() if isinstance(leaf, Seasonal | Cosine | Periodic)]
     seasons = {*line.calendar().values(), *(float(leaf.period) for leaf in leaves)}
     usable = sorted(season for season in seasons if line.step < season < origins[0] - line.start)
-    return min(map(against, usable or [None]), key=lambda one: one.naive_mae)  # the naive forecast at its best
+    return min(map(against, usable), key=lambda one: one.naive_mae) if usable else against(None)
 
 
 def _naive(past: Data, times: Array, season: float | None, line: Timeline) -> Array:

@@ -87,9 +87,10 @@ def forecast(
     pinned = {"classify": False} | pinned
     post = fit(x, y, y_sd, **pinned)
     # The past alone must not choose a scale on which later rows cannot be.
-    scale = {"transform": "none"} if data.y.min() <= 0 and pinned.get("transform") is None else {}
+    if data.y.min() <= 0 and pinned.get("transform") is None:
+        pinned["transform"] = "none"
 
     def refit(past: Data) -> Posterior:
-        return fit(data.inputs.restore(past.x), past.y, past.y_sd, **pinned | scale)
+        return fit(data.inputs.restore(past.x), past.y, past.y_sd, **pinned)
 
     return Forecast(post, future, replay(post, future.positions[-1] - data.x.max(), refit) if backtest else None)

@@ -14,17 +14,17 @@ from ogive.selection.timeline import Timeline
 if TYPE_CHECKING:
     from ogive.forecasting.forecast import Forecast
 
-HORIZONS_SHOWN = 6  # of history
+HORIZONS_SHOWN = 4  # of history
 FEWEST_ROWS_SHOWN = 60
 
 
 def describe(forecast: "Forecast", level: float) -> list[Figure]:
     data, ahead = forecast.posterior.data, forecast.positions
     times = np.sort(data.x[:, 0])
-    axes = {"x": axis_of(data.inputs.fields[0]), "y": Axis(data.target)}
+    across, up = axis_of(data.inputs.fields[0]), Axis(data.target)
     start = min(times[-1] - HORIZONS_SHOWN * (ahead[-1] - times[-1]), times[-FEWEST_ROWS_SHOWN:][0])
     layers = [Rule(x=times[-1]), _history(data, start), *_fan(ahead, forecast, level)]
-    figures = [Figure(layers, title=f"Forecast of {data.target}, {forecast.calendar}", **axes)]
+    figures = [Figure(layers, title=f"Forecast of {data.target}, {forecast.calendar}", x=across, y=up)]
     if tested := forecast.backtest:
         last = tested.replays[-1]
         before = times[times < last.times[0]]
@@ -37,7 +37,7 @@ def describe(forecast: "Forecast", level: float) -> list[Figure]:
         title = (
             f"Backtest: mean absolute error {tested.mae:.3g}, against {tested.naive_mae:.3g} for a naive forecast"
         )
-        figures.append(Figure(layers, title=title, **axes))
+        figures.append(Figure(layers, title=title, x=across, y=up))
     return figures
 
 
@@ -57,8 +57,6 @@ def _fan(times: Array, prediction: Prediction, level: float) -> list[Layer]:
     lower, upper = prediction.interval(level)
     if len(times) < 4:
         return [Points(times, prediction.mean, lower=lower, upper=upper, role="mean", label="forecast")]
-    return [
-        Band(times, lower, upper, label=f"{100 * level:g}% interval"),
-        *([Band(times, *prediction.interval(0.5), label="50% interval")] if level > 0.5 else []),
-        Line(times, prediction.mean, label="forecast"),
-    ]
+    inner = [Band(times, *prediction.interval(0.5))] if level > 0.5 else []
+    label = f"{100 * level:g}% interval" + " (darker: 50%)" * len(inner)
+    return [Band(times, lower, upper, label=label), *inner, Line(times, prediction.mean, label="forecast")]

@@ -64,7 +64,7 @@ class Seasonal(Dynamic):
         if not isinstance(harmonics, Integral) or not 1 <= harmonics <= MOST_HARMONICS:
             raise OgiveError(f"harmonics must be a whole number from 1 to {MOST_HARMONICS}, got {harmonics!r}")
         super().__init__(sd, decay=decay, period=period, columns=columns)
-        self.harmonics = int(harmonics)
+        self.harmonics: int = int(harmonics)
 
     @property
     def stationary(self) -> bool:

@@ -25,6 +25,7 @@ from ogive.selection.candidates import Terms
 from ogive.selection.timeline import Timeline
 
 BACKGROUND = ("slope", "trend", "wander")
+MARGIN = 3.0  # by which a further term must raise the log evidence
 
 # The median and the sd of the logarithm. Sizes are shares of the target's spread around a straight line.
 PRIORS = {
@@ -100,6 +101,10 @@ class Extra(ABC):
 
     name: ClassVar[str]
 
+    @property
+    def margin(self) -> float:
+        return MARGIN
+
     @abstractmethod
     def term(self, make: Ingredients) -> Kernel: ...
 
@@ -120,6 +125,11 @@ class Season(Extra):
     harmonics: int
     is_known: bool = False  # whether the period is fixed
     drifts: bool = True
+
+    @property
+    def margin(self) -> float:
+        """A learned period pays through its prior for all the others; a usual one was picked from a few."""
+        return MARGIN + self.is_known
 
     def term(self, make: Ingredients) -> Kernel:
         period = make.line.length(self.period) if self.is_known else make.length("period", self.period)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels.survey import periodogram
 from ogive.selection.timeline import Timeline
 
 OVERSAMPLING = 8
@@ -19,18 +20,9 @@ class Periodogram:
     """Frequencies count cycles over the span. Where there is no cycle, `excess` is exponential with mean 1."""
 
     def __init__(self, line: Timeline, times: Array, values: Array) -> None:
-        from scipy.fft import next_fast_len, rfft
-
         self.line, position = line, (times - line.start) / line.span
         self.top = min(line.span / line.finest / 2, MOST_CYCLES)
-        values = values - np.polynomial.Legendre.fit(position, values, 2)(position)
-        # Spread over a fine grid, scattered rows cost one FFT (Press and Rybicki 1989).
-        cells = next_fast_len(math.ceil(8 * self.top), real=True)
-        cell, part = np.divmod(position * cells, 1)
-        grid = np.bincount(cell.astype(int), values * (1 - part), cells + 2)
-        grid += np.bincount(cell.astype(int) + 1, values * part, cells + 2)
-        self.cycles = np.arange(int(OVERSAMPLING * self.top) + 1) / OVERSAMPLING
-        self.power = np.abs(rfft(grid, OVERSAMPLING * cells)[: len(self.cycles)]) ** 2 + 1e-300
+        self.cycles, self.power = periodogram(position, values, self.top, OVERSAMPLING)
         knots = np.geomspace(1, self.top, 2 + int(3 * math.log(self.top)))
         reach = np.maximum(1.5, 1 + 12 / knots).clip(max=4.0)
         levels = np.median(self._around(knots, reach), axis=1) - math.log(math.log(2))

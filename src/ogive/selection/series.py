@@ -18,7 +18,16 @@ from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Judge, Terms, on_fast_solver
-from ogive.selection.ingredients import BACKGROUND, Extras, Ingredients, LooseCycle, Ripple, Season, value_of
+from ogive.selection.ingredients import (
+    BACKGROUND,
+    MARGIN,
+    Extras,
+    Ingredients,
+    LooseCycle,
+    Ripple,
+    Season,
+    value_of,
+)
 from ogive.selection.suspects import calendar_seasons, suspected_cycles, suspected_jump
 from ogive.selection.timeline import Timeline
 from ogive.threads import one_thread
@@ -26,9 +35,7 @@ from ogive.threads import one_thread
 FEWEST_ROWS = 8
 SEARCH_ROWS, LEARNING_ROWS = 4000, 40_000
 MOST_ROUNDS = 4  # of adding cycles and scales, and again of adding jumps
-
-# By how much the log evidence must rise.
-MARGINS = {"log": 4.0, "no season": 0.0, "cycle": 3.0, "jump": 3.0, "smoother": 3.0}
+LOG_MARGIN = 5.0  # in log evidence; with less to show for them, logs made worse forecasts
 LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
 
 
@@ -88,7 +95,7 @@ class Search:
         make, sign = (self._ingredients(None), -1) if self.best.gp.transform else (self._ingredients("log"), 1)
         rival = self.judge.fit(make.model, make.default(self.extras))
         gain = sign * (rival.score - self.best.score)
-        self.adopt(rival, sign * MARGINS["log"])
+        self.adopt(rival, sign * LOG_MARGIN)
         verdict = "Took logarithms" if self.best.gp.transform else "Tried logarithms, and kept the plain scale"
         self.notes["scale"] = f"{verdict} ({_evidence(gain)})."
         return gain
@@ -97,7 +104,7 @@ class Search:
         for name in list(self.extras):
             best, rest = self.best, self.best.without(name)
             is_weak = self.judge.glance(best.gp, rest) > best.fit - 3
-            if is_weak and self.adopt(self.judge.fit(best.gp, rest), MARGINS["no season"]) is not None:
+            if is_weak and self.adopt(self.judge.fit(best.gp, rest), 0.0) is not None:
                 del self.extras[name]
             self.notes[name] = f"Found {name}." if name in self.extras else f"Looked for {name}, and found none."
 
@@ -107,8 +114,8 @@ class Search:
             suspects = suspected_cycles(self.best, self.make, self.extras)
             rivals = {name: self._with(name, suspects) for name in suspects if name not in rejected}
             rejected |= {name for name, rival in rivals.items() if rival.score < self.best.score}
-            name = max(rivals, key=lambda name: rivals[name].score, default=None)
-            if name is None or (gain := self.adopt(rivals[name], MARGINS["cycle"])) is None:
+            name = max(rivals, key=lambda name: rivals[name].score - suspects[name].margin, default=None)
+            if name is None or (gain := self.adopt(rivals[name], suspects[name].margin)) is None:
                 self.notes |= {name: f"Tried {name}, and left it out." for name in rivals}
                 return
             self.extras[name] = suspects[name].as_learned(self.best.terms[name])
@@ -125,10 +132,8 @@ class Search:
         longest = min(self.line.span / 2, value_of(drift, "length") * (1 if isinstance(extra, Season) else 4))
         if value_of(shape, "period") > longest:
             return replace(rival, score=-math.inf)
-        if isinstance(extra, LooseCycle):
+        if isinstance(extra, LooseCycle) or extra.is_known:
             return rival
-        if extra.is_known:  # it was one of several usual periods
-            return replace(rival, score=rival.score - 1.0)
         for simplified in (_steady, _sinusoid):
             terms = rival.terms | {name: simplified(rival.terms[name])}
             if terms != rival.terms and self.judge.glance(rival.gp, terms) > rival.fit - 2:
@@ -141,7 +146,7 @@ class Search:
             jump = suspected_jump(self.best, places + 1)
             if jump is None or (name := jump.describe(self.line)) in self.extras:
                 return
-            if (gain := self.adopt(self._with(name, {name: jump}), places + MARGINS["jump"])) is None:
+            if (gain := self.adopt(self._with(name, {name: jump}), places + jump.margin)) is None:
                 self.notes[name] = f"Tried {name}, and left it out."
                 return
             self.extras[name] = jump
@@ -157,7 +162,7 @@ class Search:
                     return
                 length = max(math.sqrt(length * step), 2 * step)
             rival = self.judge.fit(best.gp, best.terms | {"wander": self.make.wander(nu, size, length)})
-            if (gain := self.adopt(rival, MARGINS["smoother"] if nu == 1.5 else 0.0)) is None:
+            if (gain := self.adopt(rival, MARGIN if nu == 1.5 else 0.0)) is None:
                 return
             self.notes.setdefault("smoother", f"The short swings are smooth, not rough ({_evidence(gain)}).")
 
@@ -198,10 +203,12 @@ class Search:
         best, judge, line, make = self.best, self.judge, self.line, self.make
         lengths = np.geomspace(line.span / 2, max(3 * line.step, line.span / 500), 4)
         starts = [{"curve": make.curve(2.5, length), **extras} for length in lengths]
-        glances = [judge.glance(make.model, start) for start in starts]
+        # The default's rough term may have taken the noise's place.
+        like = best.gp if any(one.value is None for one in make.model.likelihood.parameters()) else make.model
+        glances = [judge.glance(like, start) for start in starts]
         if len(judge.sample) > MOST_DENSE_ROWS and max(glances) < best.fit - len(judge.sample) / 4:
             return
-        rival = judge.fit(make.model, starts[int(np.argmax(glances))])
+        rival = judge.fit(like, starts[int(np.argmax(glances))])
         yield "one smooth curve", rival
         if rival.score > best.score - 6:
             size, length = (value_of(rival.terms["curve"], name) for name in ("sd", "length"))
