@@ -112,7 +112,7 @@ def test_stationary_means_what_it_says(kernel):
 def test_text_parses_back_exactly(kernel):
     x = scattered(5, 10)
     moved = kernel.with_free(p.role.to_free(p.value) + 1 / 7 for p in kernel.learned())
-    again = og.parse_kernel(str(moved), CUSTOM).bind(COLUMNS, x)
+    again = og.parse_kernel(str(moved), CUSTOM).bind(COLUMNS, scattered(0, 30))
     assert again.parameters() == moved.parameters()
     assert np.array_equal(again.values(Grid(x, x)), moved.values(Grid(x, x)))
 

@@ -1,17 +1,22 @@
 """The order in which `og.fit` makes the choices that the user left open."""
 
+import numpy as np
+
+from ogive.kernels.linear import Constant
 from ogive.likelihoods.noise import Noise
 from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
+from ogive.selection.large_map import choose_large_map
 from ogive.selection.noise import try_other_noise
 from ogive.selection.scales import may_transform, try_other_scales
 from ogive.selection.series import choose_series
-from ogive.selection.table import choose_table
+from ogive.selection.table import choose_table, is_map
 from ogive.solvers.base import shuffled_rows
 
-SEARCH_ROWS = 1500  # a larger table is searched on this many of its rows, then learned on all
+SEARCH_ROWS = 1500  # a table of more than twice this is searched on so many of its rows, then learned on all
+MOST_COPIES = 0.1  # with more, equal rows are replicates of a coarse reading
 
 
 def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[str]]:
@@ -22,19 +27,37 @@ def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[st
     if not open or (not isinstance(template.likelihood, Noise) and not (series and "kernel" in open)):
         return template.fit_data(data), []
     template.require_valid(data)
-    searched = data if series or len(data) <= 2 * SEARCH_ROWS else data.take(shuffled_rows(data.x)[:SEARCH_ROWS])
+    large, mapped = len(data) > 2 * SEARCH_ROWS, is_map(data)
 
     def structure(rows: Data, open: set[str]) -> Contest:
+        if "kernel" in open and series:
+            return Contest(*choose_series(template, rows, open))
         if "kernel" in open:
-            return Contest(*choose_series(template, rows, open)) if series else choose_table(template, rows, open)
+            return choose_table(template, rows, open, may_add_scale=mapped or not large)
         contest = Contest(template.fit_data(rows))
-        if "transform" in open and len(rows) >= 10:
+        if "transform" in open:
             try_other_scales(contest, template)
         return contest
 
+    searched = data
+    if not series:
+        searched = data.take(shuffled_rows(data.x)[:SEARCH_ROWS]) if large else _without_copies(data)
     contest = structure(searched, open)
     if "likelihood" in open:
-        try_other_noise(contest, lambda rows: structure(rows, open - {"transform"}))
+        try_other_noise(contest, lambda rows: structure(rows, open - {"transform"}), reluctant=large)
+    gp, notes = contest.best.gp, contest.notes
     if searched is data:
-        return contest.best, contest.notes
-    return contest.best.gp.fit_data(data), [f"Chose on {SEARCH_ROWS:,} random rows.", *contest.notes]
+        return contest.best, notes
+    if not large:
+        return gp.condition(data), [f"Learned without {len(data) - len(searched):,} rows that copy others.", *notes]
+    notes = [f"Chose on {SEARCH_ROWS:,} random rows, then learned on all.", *notes]
+    if mapped and "kernel" in open and isinstance(gp.likelihood, Noise) and not isinstance(gp.kernel, Constant):
+        contest = choose_large_map(gp, data)
+        return contest.best, notes + contest.notes
+    return gp.fit_data(data), notes
+
+
+def _without_copies(data: Data) -> Data:
+    """A row entered twice says that there is no noise, and a flexible model would believe it."""
+    _, first = np.unique(np.column_stack([data.x, data.y]), axis=0, return_index=True)
+    return data.take(np.sort(first)) if (1 - MOST_COPIES) * len(data) < len(first) < len(data) else data

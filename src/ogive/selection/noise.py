@@ -17,12 +17,15 @@ FEWEST_ROWS_FOR_TAILS, FEWEST_ROWS_FOR_UNEVEN = 8, 40
 MOST_LOSS = 1.1  # the factor by which the root mean square error may grow
 
 
-def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest]) -> None:
-    """`choose_plain` chooses a model on the target's own scale, for a fresh look without the outliers."""
+def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest], reluctant: bool) -> None:
+    """`choose_plain` chooses a model on the target's own scale, for a fresh look without the outliers.
+
+    On many rows these models are slow, so a `reluctant` search asks for a much stronger sign.
+    """
     best, count = contest.best, len(contest.best.data)
-    if count < FEWEST_ROWS_FOR_TAILS or not np.ptp(best.data.y):
+    if count < max(FEWEST_ROWS_FOR_TAILS, 2 * best.process.design.columns.shape[1]) or not np.ptp(best.data.y):
         return
-    residuals, margin = Residuals(best), contest.clear_margin
+    residuals, margin = Residuals(best), contest.clear_margin * (5 if reluctant else 1)
     # A few wild rows pass for a noisy stretch, so they are dealt with first.
     if (
         count >= FEWEST_ROWS_FOR_UNEVEN

@@ -10,6 +10,7 @@ from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
 
+FEWEST_ROWS = 10
 _NAMES = {"log": "the log scale", "logit": "the logit scale, for shares"}
 
 
@@ -24,10 +25,13 @@ def _has_amplitude(kernel: Kernel) -> bool:
 
 
 def try_other_scales(contest: Contest, unfitted: GP) -> None:
-    y, fitted = contest.best.data.y, Residuals(contest.best)
+    y = contest.best.data.y
+    if len(y) < FEWEST_ROWS or not 0 < y.min() < y.max():
+        return
+    fitted = Residuals(contest.best)
     signs = {name: _sign(name, y, fitted) for name, transform in TRANSFORMS.items() if transform.allows(y).all()}
-    name = max(signs, key=lambda name: signs[name], default=None)
-    if name is None or signs[name] < 0:
+    name = max(signs, key=lambda name: signs[name])
+    if signs[name] < 0:
         return
     rival = contest.fitted(unfitted.replaced(transform=name))
     if rival is not None and (name != "log" or _has_a_sane_mean(rival)):

@@ -23,7 +23,7 @@ MOST_COLUMNS_FOR_TWO_SCALES = 10
 _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
 
 
-def choose_table(template: GP, data: Data, open: set[str]) -> Contest:
+def choose_table(template: GP, data: Data, open: set[str], may_add_scale: bool) -> Contest:
     contest = Contest(template.replaced(kernel=Matern()).fit_data(data))
     if len(data) < FEWEST_ROWS or not np.ptp(data.y):
         return contest
@@ -38,7 +38,8 @@ def choose_table(template: GP, data: Data, open: set[str]) -> Contest:
     nu = _try_smoothness(contest)
     if is_map(data):
         _try_axes(contest, nu)
-    if nu < 2.5 and len(data) >= FEWEST_ROWS_FOR_TWO_SCALES and data.x.shape[1] <= MOST_COLUMNS_FOR_TWO_SCALES:
+    roomy = len(data) >= FEWEST_ROWS_FOR_TWO_SCALES and data.x.shape[1] <= MOST_COLUMNS_FOR_TWO_SCALES
+    if nu < 2.5 and roomy and may_add_scale:
         contest.challenge("two scales", contest.best.gp.replaced(kernel=two_scales(contest.best.gp.kernel)), 3.0)
     return contest
 
@@ -48,7 +49,7 @@ def is_map(data: Data) -> bool:
     if [column.kind for column in data.inputs.columns] != ["number", "number"]:
         return False
     narrow, wide = sorted(np.std(data.x, axis=0))
-    return bool(wide < 5 * narrow)
+    return bool(wide < 5 * narrow and len(np.unique(data.x[:10_000], axis=0)) > 20)
 
 
 def restarted(kernel: Kernel, nu: float, size: float = 1.0, stretch: float = 1.0, **options: object) -> Radial:

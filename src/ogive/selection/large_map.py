@@ -1,0 +1,36 @@
+"""Takes the model that a thin sample of a map chose to all of its rows.
+
+On all the rows the evidence favours the finest scale, and lets the broad one go, though holes need it. A thin
+sample sees little else, so one candidate holds the broad scale as the sample found it.
+"""
+
+from ogive.kernels.parameters import Learn
+from ogive.model.data import Data
+from ogive.model.gp import GP
+from ogive.model.posterior import Posterior
+from ogive.selection.contest import Contest
+from ogive.selection.holes import Holes
+from ogive.selection.table import restarted
+
+
+def choose_large_map(sampled: GP, data: Data) -> Contest:
+    broad, *finer = sampled.kernel.terms
+    single = restarted(finer[0], 0.5) if finer else broad
+    contest = Contest(sampled.replaced(kernel=single).fit_data(data))
+    fine = restarted(finer[0], 1.5, stretch=0.5) if finer else restarted(broad, 1.5, 0.2, 0.05)
+    rival = contest.fitted(sampled.replaced(kernel=broad.fixed() + fine))
+    if rival is None:
+        return contest
+    learnable = rival.gp.kernel.with_settings(Learn(one.value) for one in rival.gp.kernel.parameters())
+    rival = Posterior(rival.gp.replaced(kernel=learnable), data, rival.conditioned)
+    holes = Holes(data)
+    if not holes.folds:
+        contest.decide("a broad scale with finer detail on it", rival, contest.gain(rival), 0.002 * len(data))
+        return contest
+    one, two = holes.error(contest.best), holes.error(rival)
+    contest.best = rival if two < one else contest.best
+    contest.notes.append(
+        f"Chose {'two scales' if two < one else 'one scale'} by filling holes like the map's own "
+        f"(CRPS {one:.4g} with one, {two:.4g} with two)."
+    )
+    return contest
