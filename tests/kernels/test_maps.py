@@ -72,6 +72,12 @@ def test_it_multiplies_with_time_and_survives_saving(tmp_path):
     assert_allclose(og.load(tmp_path / "model").predict(table[:5]).sd, post.predict(table[:5]).sd, atol=0)
 
 
+def test_a_map_stops_at_the_poles():
+    x = np.vstack([places(10), [[0, 89.9], [0, -90]]])
+    heatmap = og.GP(og.Sphere(og.RBF(1, 4000)), 0.1).fit(x, field(x)).figures()[0].layers[0]
+    assert (heatmap.y[0], heatmap.y[-1]) == (-90, 90)
+
+
 def test_text_form():
     text = 'sphere(matern(nu=1.5, length=500.0), radius=3389.5, columns=["lon", "lat"])'
     assert og.parse_kernel(text).text() == text

@@ -76,6 +76,10 @@ class Sphere(Warped):
         return rate
 
 
+def is_latitude(kernel: Kernel, column: int) -> bool:
+    return any(isinstance(leaf, Sphere) and leaf.positions[1] == column for leaf in kernel.leaves())
+
+
 def _in_space(radius: float, places: Array) -> Array:
     """One place gets exactly the same coordinates however it is written: at ±180°, at 360° or at a pole."""
     longitude, latitude = places.T

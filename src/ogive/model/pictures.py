@@ -7,6 +7,7 @@ import numpy as np
 from ogive.arrays import Array, Seed
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points
 from ogive.figures.palette import Role
+from ogive.kernels.sphere import is_latitude
 from ogive.kernels.survey import spread_of
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import Transformed
@@ -60,7 +61,7 @@ def curve(
         positions = np.unique(post.data.x[:, column])
     else:
         count = int(np.clip(4 * len(post.data), 400, 3000)) if alone else 100
-        positions = np.linspace(*_limits(reach[:, column]), count)
+        positions = np.linspace(*_limits(post, reach, column), count)
     grid = np.tile(typical_row(post) if through is None else through, (len(positions), 1))
     grid[:, column] = positions
     title = "" if alone else f"{field.name}, with the other inputs typical"
@@ -82,7 +83,7 @@ def curve(
     name, values = _shown(post)
     if alone:
         error = post.data.y_sd
-        ends = {} if error is None else {"lower": values - error, "upper": values + error}
+        ends: dict[str, Any] = {} if error is None else {"lower": values - error, "upper": values + error}
         layers.insert(-1, Points(post.data.x[:, 0], values, label="data", **ends))
     return Figure(layers, title=title, x=axis_of(field), y=Axis(name))
 
@@ -123,7 +124,7 @@ def _class_layers(post: "Posterior", positions: Array, grid: Array, discrete: bo
 
 def maps(post: "Posterior", reach: Array) -> list[Figure]:
     """The mean and the standard deviation of the function over two inputs, or each class's probability."""
-    across, up = (np.linspace(*_limits(reach[:, column], 0.03), MAP_SIDE) for column in (0, 1))
+    across, up = (np.linspace(*_limits(post, reach, column, 0.03), MAP_SIDE) for column in (0, 1))
     grid = post.inputs.filled(np.column_stack([np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)]))
     function, data = post.predictive(grid, noise=False), post.data
     x, y = (axis_of(field) for field in post.inputs.fields)
@@ -176,9 +177,10 @@ def _maps_of_logs(post: "Posterior", function: Transformed, across: Array, up: A
     ]
 
 
-def _limits(values: Array, margin: float = 0.0) -> tuple[float, float]:
+def _limits(post: "Posterior", reach: Array, column: int, margin: float = 0.0) -> tuple[float, float]:
+    values, edge = reach[:, column], 90.0 if is_latitude(post.gp.kernel, column) else np.inf
     pad = margin * np.ptp(values) if np.ptp(values) else spread_of(values)
-    return values.min() - pad, values.max() + pad
+    return max(values.min() - pad, -edge), min(values.max() + pad, edge)
 
 
 def _swing(figure: Figure) -> float:
