@@ -32,6 +32,8 @@ _HOMES = {
     "likelihoods.prediction": ["Prediction"],
     "model.gp": ["GP"],
     "model.posterior": ["Posterior"],
+    "model.preferences.fit": ["fit_preferences"],
+    "model.preferences.taste": ["Preferences"],
     "model.storage": ["load"],
     "optimize": [
         "Choice",
@@ -89,6 +91,8 @@ if TYPE_CHECKING:
     from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
     from ogive.model.gp import GP as GP
     from ogive.model.posterior import Posterior as Posterior
+    from ogive.model.preferences.fit import fit_preferences as fit_preferences
+    from ogive.model.preferences.taste import Preferences as Preferences
     from ogive.model.storage import load as load
     from ogive.optimize import Choice as Choice
     from ogive.optimize import Constraint as Constraint

@@ -79,7 +79,7 @@ class Selection:
         anchors = rows[:VECCHIA_ANCHORS] if post.solver == "vecchia" else rows
         both = post.at(np.vstack([x, anchors]), target, self.with_mean)
         at_rows = both.mean[len(x) :] if anchors is rows else post.at(rows, target, self.with_mean).mean
-        return Gaussian.lazy(both.mean[: len(x)] - at_rows.mean(), _Centred(both._covariance, len(x), len(anchors)))
+        return Gaussian.lazy(both.mean[: len(x)] - at_rows.mean(), Centred(both._covariance, len(x), len(anchors)))
 
     @cached_property
     def _level(self) -> tuple[float, float]:
@@ -91,7 +91,7 @@ class Selection:
         return average.mean, average.sd
 
 
-class _Centred(Covariance):
+class Centred(Covariance):
     """Of the first `size` coordinates of `both`, each less the average of the `anchors` coordinates after them."""
 
     def __init__(self, both: Covariance, size: int, anchors: int) -> None:
@@ -122,7 +122,7 @@ class _Centred(Covariance):
 
     def subset(self, index: Array) -> Covariance:
         kept = np.concatenate([index, self._size + np.arange(self._anchors)])
-        return _Centred(self._both.subset(kept), len(index), self._anchors)
+        return Centred(self._both.subset(kept), len(index), self._anchors)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         if self._size <= MOST_WRITTEN_OUT:
@@ -137,7 +137,7 @@ def at_rows(post: "Posterior", x: Any, answer: Callable[[Array], Gaussian | Dist
         return Prediction(answer(post.data.x), post.data.kept)
     matrix = post.inputs.filled(post.inputs.read(x)[1])
     index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
-    known = ~np.isnan(matrix).any(axis=1)
+    known = np.asarray(~np.isnan(matrix).any(axis=1))
     if not known.any():
         post.inputs.require_complete(matrix)
     return Prediction(answer(matrix[known]), None if known.all() else known, index)

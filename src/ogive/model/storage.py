@@ -48,10 +48,17 @@ def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -
     write_archive(path, header, {name: array for name, array in arrays.items() if array is not None})
 
 
-def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
-    """Reads a model file. `custom` holds any kernel classes and functions of your own that the model uses."""
+def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:
+    """Reads a model file: a `Posterior`, or `Preferences`.
+
+    `custom` holds any kernel classes and functions of your own that the model uses.
+    """
     header, arrays = read_archive(path)
     try:
+        if header.get("kind") == "preferences":
+            from ogive.model.preferences.storage import restore
+
+            return restore(header, arrays, custom)
         data = _data(header, arrays)
         mean = header["mean"]
         if isinstance(mean, dict):
@@ -83,6 +90,12 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Posterior:
     return post
 
 
+def load_posterior(path: str | os.PathLike[str]) -> Posterior:
+    if not isinstance(model := load(path), Posterior):
+        raise OgiveError(f"{os.fspath(path)} holds preferences; open it in Python with og.load, or see ogive rank")
+    return model
+
+
 def _require_matching(gp: GP, data: Data, state: Array | None) -> None:
     if gp.likelihood.labels != bool(data.classes):
         raise ValueError("its classes do not match its likelihood")
@@ -96,9 +109,13 @@ def _function(name: str, custom: Custom) -> Any:
     return by_name(custom)[name]
 
 
+def inputs_from(entry: dict[str, Any]) -> Inputs:
+    fields = tuple(Field(**{**field, "levels": tuple(field["levels"])}) for field in entry["fields"])
+    return Inputs(fields, entry["form"])
+
+
 def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
-    fields = tuple(Field(**{**field, "levels": tuple(field["levels"])}) for field in header["inputs"]["fields"])
-    inputs = Inputs(fields, header["inputs"]["form"])
+    inputs = inputs_from(header["inputs"])
     x, y, y_sd = arrays["x"], arrays["y"], arrays.get("y_sd")
     kept = arrays["kept"] != 0 if "kept" in arrays else None
     exposure, classes = arrays.get("exposure"), tuple(map(as_label, header["classes"]))

@@ -1,0 +1,1 @@
+"""A utility learned from choices between two options."""

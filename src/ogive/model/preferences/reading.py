@@ -1,0 +1,119 @@
+"""From the arguments of `fit_preferences` to checked duels."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError, alternatives
+from ogive.model.data import RowError, read_numbers
+from ogive.model.frames import read_cells, split
+from ogive.model.inputs import Inputs
+from ogive.model.preferences.duels import Duels, Options
+from ogive.model.preferences.sides import labels, require_same_length, stacked
+
+MOST_COUNT = 1e9
+
+
+def read_duels(
+    winners: Any, losers: Any, tallies: dict[str, Any], person: Any, items: Any, names: bool | str | None
+) -> Duels:
+    if not (rows := require_same_length(winners, losers)):
+        raise OgiveError("there are no comparisons; give at least one winner and its loser")
+    if names is None and items is None:
+        columns = split(winners, "winners")[2]
+        names = len(columns) == 1 and read_cells(columns[0], "winners").kind == "category"
+    if isinstance(names, str) and items is None:
+        raise OgiveError(
+            f"names={names!r} is a column of the items, but there are none; give items=, or names=True"
+        )
+    if names or items is not None:
+        named = np.concatenate([labels(winners, "winners"), labels(losers, "losers")])
+        options = _by_name(named) if items is None else _from_items(items, names, set(named))
+        positions = options.positions(named)
+    else:
+        options, positions = _by_features(stacked(winners, losers), rows)
+    people, who = _people(person, rows)
+    counts = _counts(tallies, rows)
+    if not counts[positions[:rows] != positions[rows:]].any():
+        raise OgiveError("no comparison is between two different options; check the two sides and any counts")
+    return Duels.gathered(options, people, np.column_stack([who, positions[:rows], positions[rows:]]), counts)
+
+
+def _by_name(named: Array) -> Options:
+    names = tuple(sorted(set(named)))
+    return Options(None, names, np.arange(len(names), dtype=float)[:, None])
+
+
+def _by_features(table: Any, rows: int) -> tuple[Options, Array]:
+    features, matrix = Inputs.of(table)
+    for row, column in np.argwhere(np.isnan(matrix))[:1]:
+        fact = f"{features.names[column]} of the {'loser' if row >= rows else 'winner'} is missing"
+        raise RowError.at(
+            int(row % rows), fact, "an option needs all its features; fill it in or leave the row out"
+        )
+    distinct, positions = np.unique(matrix + 0.0, axis=0, return_inverse=True)
+    return Options(features, (), distinct), positions.ravel()
+
+
+def _from_items(items: Any, key: bool | str | None, wanted: set[str]) -> Options:
+    _, headers, columns = split(items, "items")
+    table = dict(zip(headers, columns, strict=True)) if headers else {}
+    if not isinstance(key, str):
+        key = _column_of_names(table, wanted)
+    elif key not in table:
+        raise OgiveError(f"the items have no column {key!r}; {alternatives(key, table)}")
+    index = items.index.to_numpy() if hasattr(items, "iloc") else np.arange(len(columns[0]))
+    names = tuple(labels(index if key is None else table.pop(key), "the name of an item"))
+    for name in sorted(wanted - set(names)):
+        raise OgiveError(
+            f"{name!r} is compared, but the items have no row for it; add one, or say which column holds the names"
+        )
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise OgiveError(f"the items have two rows for {twice!r}; keep one")
+    if headers and not table:
+        raise OgiveError(f"the items have no column but {key!r}; add their features, or leave the items out")
+    features, matrix = Inputs.of(table or items)
+    for row, column in np.argwhere(np.isnan(matrix))[:1]:
+        raise OgiveError(f"the item {names[row]!r} has no {features.names[column]}; fill it in or drop that column")
+    return Options(features, names, np.column_stack([matrix, np.arange(len(names))]))
+
+
+def _column_of_names(table: dict[str, Any], wanted: set[str]) -> str | None:
+    """The one column that holds every name, or None for the index. Failing that, a column that holds most."""
+    held = {
+        header: len(wanted & set(read_cells(column, header, "category").values)) for header, column in table.items()
+    }
+    complete = [header for header, count in held.items() if count == len(wanted)]
+    if len(complete) > 1:
+        raise OgiveError(f"the items' columns {complete} could each hold the names; say which one does")
+    likely = [h for h, count in held.items() if count and read_cells(table[h], h).kind == "category"]
+    return next(iter(complete or likely), None)
+
+
+def _people(person: Any, rows: int) -> tuple[tuple[str, ...], Array]:
+    if person is None:
+        return (), np.zeros(rows, int)
+    named = labels(person, "person")
+    if len(named) != rows:
+        raise OgiveError(f"there are {rows:,} comparisons but person has {len(named):,} rows; give one for each")
+    people, who = np.unique(named.astype(str), return_inverse=True)
+    return tuple(people.tolist()), who
+
+
+def _counts(tallies: dict[str, Any], rows: int) -> Array:
+    """Wins, ties and losses. Unless wins are given, a row without a tie or a loss is one win."""
+    read = {what: _tally(given, what, rows) for what, given in tallies.items() if given is not None}
+    ties, losses = (read.get(what, np.zeros(rows)) for what in ("ties", "losses"))
+    if "wins" not in read and ("losses" in read or ties.max() > 1):
+        raise OgiveError("ties or losses are counted, but wins are not; give the count of wins for each row too")
+    return np.column_stack([read.get("wins", 1 - ties), ties, losses]) * read.get("counts", np.ones(rows))[:, None]
+
+
+def _tally(given: Any, what: str, rows: int) -> Array:
+    name, values = read_numbers(np.full(rows, given) if np.ndim(given) == 0 else given, what, rows)
+    for row in np.flatnonzero(~((values >= 0) & (values <= MOST_COUNT)))[:1]:
+        fact = f"{name} is {'missing' if np.isnan(values[row]) else format(values[row], 'g')}"
+        raise RowError.at(int(row), fact, f"a count lies between 0 and {MOST_COUNT:,.0f}; correct it")
+    return values
