@@ -85,7 +85,7 @@ def motorcycle(data: Path) -> None:
 
 def coal(data: Path) -> None:
     table = read_table(data, "coal_yearly")
-    post, years = og.fit(table["year"], table["disasters"], likelihood="poisson"), table["year"].to_numpy()
+    post, years = og.GP(og.Matern(), og.Poisson()).fit(table["year"], table["disasters"]), table["year"].to_numpy()
     rate = post.predict(years, noise=False).to_frame().set_axis(years)
     steepest, least = rate["mean"].diff().idxmin(), rate["lower"].min()
     print(f"\nCoal: the rate falls fastest in {steepest}; its least bound is {least:.2f}.")

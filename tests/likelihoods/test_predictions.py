@@ -7,6 +7,7 @@ from scipy import integrate, special, stats
 import ogive as og
 from ogive.likelihoods.base import Observed
 from ogive.likelihoods.distribution import log_density
+from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import Log, Logit, Transformed
 
 
@@ -111,3 +112,6 @@ def test_draws_of_several_classes_have_their_probabilities():
     )
     shares = (found.sample(8000, rng=0)[..., None] == np.arange(3)).mean(axis=0)
     assert shares == pytest.approx(found.probabilities, abs=0.02)
+    chances = Labels(found.latents, found.classes, noise=False).sample(20_000, rng=0)
+    expected = np.quantile(chances, [0.05, 0.95], axis=0).swapaxes(1, 2)
+    assert np.array(found.probability_interval(0.9)) == pytest.approx(expected, abs=0.02)

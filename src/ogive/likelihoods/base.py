@@ -9,6 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.gaussian import Gaussian
+from ogive.kernels.base import Kernel
 from ogive.kernels.columns import Column
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Named
@@ -46,6 +47,9 @@ class Likelihood(Named):
     def guesses(self, survey: Survey) -> list[Guess]:
         """One for each learned parameter."""
         return [Guess.around(parameter.role.typical, 1.5, 1e3) for parameter in self.learned()]
+
+    def kernel_guesses(self, kernel: Kernel, survey: Survey) -> list[Guess]:
+        return kernel.guesses(survey)
 
     def rules(self, observed: Observed) -> Iterator[Rule]:
         """What each value must satisfy."""

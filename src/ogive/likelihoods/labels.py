@@ -1,6 +1,7 @@
 """Classes, through the logistic function of a latent process."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,13 +9,18 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
-from ogive.gaussian import Gaussian
+from ogive.gaussian import Gaussian, inputs
+from ogive.kernels.base import Kernel
+from ogive.kernels.parameters import Guess
+from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import Expansion, Observed, Site, Sketch, Skewed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, logistic
 from ogive.likelihoods.transforms import Logit, Transformed
 
 AMPLITUDE = 2.0  # of the log odds, before any data: most probabilities then lie between 2% and 98%
+STRATA = 1000
+ROWS_AT_ONCE = 64
 
 
 class Bernoulli(Skewed):
@@ -37,6 +43,15 @@ class Bernoulli(Skewed):
         if len(classes) > self.most_classes:
             listed = ", ".join(map(repr, classes[:5])) + ", …" * (len(classes) > 5)
             raise OgiveError(f'{name} has {len(classes)} classes ({listed}), not two; use likelihood="multiclass"')
+
+    def kernel_guesses(self, kernel: Kernel, survey: Survey) -> list[Guess]:
+        """A label holds a bit at most, so the lengths of many columns overfit unless their prior is firmer."""
+        guesses, lengths = kernel.guesses(survey), [parameter.name == "length" for parameter in kernel.learned()]
+        if survey.x.shape[1] <= 3:
+            return guesses
+        return [
+            replace(one, width=one.width / 2) if firm else one for one, firm in zip(guesses, lengths, strict=True)
+        ]
 
     def sketch(self, observed: Observed, given: Array | float) -> Sketch:
         share = (observed.y.sum() + 1) / (len(observed.y) + 2)
@@ -102,13 +117,18 @@ class Labels(Distribution):
         return against_the_rest / against_the_rest.sum(axis=1, keepdims=True)
 
     def probability_interval(self, mass: float) -> tuple[Array, Array]:
-        """Each class's probability at the ends of its own process's interval, with the others at their means."""
-        ends = logistic(np.array([one.interval(mass) for one in self.latents]).transpose(1, 2, 0))
         if len(self.latents) == 1:
-            return np.hstack([1 - ends[1], ends[0]]), np.hstack([1 - ends[0], ends[1]])
-        means = np.column_stack([expected_logistic(one.mean, one.sd)[1] for one in self.latents])
-        lower, upper = ends / (ends + means @ (1 - np.eye(len(self.latents))))
-        return lower, upper
+            lower, upper = logistic(np.array(self.latent.interval(mass)))
+            return np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
+        # One Latin hypercube serves every row, so that a row's interval does not depend on the others.
+        strata = Gaussian(0.0, sd=1.0).quantile((np.arange(STRATA) + 0.5) / STRATA)
+        nodes = np.random.default_rng(0).permuted(np.tile(strata, (len(self.latents), 1)), axis=1)
+        means, sds = np.array([(one.mean, one.sd) for one in self.latents]).transpose(1, 2, 0)[..., None]
+        tail, ends = (1 - inputs.mass(mass)) / 2, np.empty((2, *means.shape[:2]))
+        for first in range(0, len(self), ROWS_AT_ONCE):
+            rows = slice(first, first + ROWS_AT_ONCE)
+            ends[:, rows] = np.quantile(_normalised(means[rows] + sds[rows] * nodes), [tail, 1 - tail], axis=2)
+        return ends[0], ends[1]
 
     def _draw_codes(self, count: int, rng: np.random.Generator) -> Array:
         """Joint draws of each row's position in `classes`."""
@@ -165,8 +185,14 @@ class Labels(Distribution):
             return self._draw_codes(count, rng)
         if len(self.latents) == 1:
             return self._expected._draw(count, rng)
-        log_chances = -np.logaddexp(0, -np.stack([one.sample(count, rng) for one in self.latents], axis=1))
-        return np.exp(log_chances - np.logaddexp.reduce(log_chances, axis=1, keepdims=True))
+        return _normalised(np.stack([one.sample(count, rng) for one in self.latents], axis=1))
+
+
+def _normalised(log_odds: Array) -> Array:
+    """Probabilities from each class's log odds against the rest, along the second axis."""
+    log_chances = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
+    chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
+    return chances / chances.sum(axis=1, keepdims=True)
 
 
 def as_label(value: Any) -> Any:

@@ -168,7 +168,7 @@ class GP(Parametrised):
         )
 
     def guesses(self, survey: Survey) -> list[Guess]:
-        return self.kernel.guesses(survey) + self.likelihood.guesses(survey)
+        return self.likelihood.kernel_guesses(self.kernel, survey) + self.likelihood.guesses(survey)
 
     def text(self, digits: int | None = None) -> str:
         solver = "" if self.solver == "auto" else f", solver={self.solver}"
