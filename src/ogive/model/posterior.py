@@ -174,7 +174,7 @@ class Posterior:
         self.gp.require_suited(y_sd=y_sd, exposure=exposure)
         error_bars, exposure = read_error_bars(y_sd, len(matrix)), read_exposure(exposure, len(matrix))
         index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
-        known = ~np.isnan(matrix).any(axis=1)
+        known = np.asarray(~np.isnan(matrix).any(axis=1))
         if known.all():
             return as_prediction(self.predictive(matrix, noise, error_bars, exposure), None, index)
         rows = np.flatnonzero(~known)
