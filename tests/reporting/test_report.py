@@ -76,3 +76,9 @@ def test_a_failure_leaves_the_old_page(tmp_path):
     with pytest.raises(og.OgiveError, match="row_numbers"):
         Page(og.GP(og.RBF(1, 1), 0.1).fit(np.arange(9), np.arange(9) % 3), tmp_path, row_numbers=[1])
     assert (tmp_path / "report.html").read_text() == "old"
+
+
+def test_a_forecast_comes_first(tmp_path):
+    found = og.forecast(np.arange(30), rng.normal(size=30), 3, kernel=og.RBF(1, 1), noise=1.0, transform="none")
+    text = Page(found, tmp_path).text
+    assert text.index(found.backtest.describe(0.95)) < text.index("The fit")

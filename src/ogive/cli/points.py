@@ -40,8 +40,6 @@ def read_points(
     post: "Posterior", file: str | None, grid: list[str] | None, reading: "ReadOptions", recipe: Any = None
 ) -> "pd.DataFrame":
     """The rows of the file, or the grid, or without either the rows that the model was fitted to."""
-    import pandas as pd
-
     from ogive.tables import read_inputs, recipe_of
 
     if file is not None and grid:
@@ -49,16 +47,26 @@ def read_points(
     if grid:
         return post.grid(*_parse_grid(post, grid))
     if file is None:
-        return pd.DataFrame(
-            {field.name: field.decode(post.data.x[:, j]) for j, field in enumerate(post.inputs.fields)}
-        )
+        return _fitted_rows(post)
     x, account = read_inputs(file, recipe or recipe_of(post), reading)
     say(account)
     return x
 
 
+def _fitted_rows(post: "Posterior") -> "pd.DataFrame":
+    """With their gaps, which the flags after the inputs mark."""
+    import pandas as pd
+
+    fields, x = post.inputs.fields, post.data.x
+    frame = pd.DataFrame({field.name: field.decode(x[:, j]) for j, field in enumerate(fields)})
+    for field, gaps in zip((one for one in fields if one.flagged), x.T[len(fields) :], strict=True):
+        frame[field.name] = frame[field.name].mask(gaps == 1)
+    return frame
+
+
 def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any]]:
-    count, ranges = GRID_POINTS, {}
+    count = GRID_POINTS
+    ranges: dict[str, Any] = {}
     kinds = {field.name: field.kind for field in post.inputs.fields}
     for spec in specs:
         name, _, text = (spec, "", "") if spec in kinds else spec.partition("=")

@@ -67,7 +67,8 @@ def parts_of(post: "Posterior") -> dict[str, Part]:
         elif any(hasattr(leaf, "sides") for leaf in term.leaves()):
             named["change"].append(index)
         elif columns_of(term):
-            general = len(columns) in (0, len(fields)) or len(columns) > 3
+            labels = all(fields[column].kind == "category" for column in columns)
+            general = not 0 < len(columns) <= 3 or (len(columns) == len(fields) and not labels)
             plain["" if general else ":".join(fields[column].name for column in columns)].append(index)
     for period_text, indices in seasons.items():
         named[f"season_{period_text}" if len(seasons) > 1 else "season"] = indices

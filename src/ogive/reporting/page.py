@@ -13,6 +13,7 @@ from ogive.errors import OgiveError
 from ogive.figures import Figure, Heatmap, render
 from ogive.figures.description import Marks
 from ogive.files import replacing
+from ogive.forecasting.forecast import Forecast
 from ogive.model.checks import Checks, check, given_rows, share_text
 from ogive.model.intervals import parameter_intervals
 from ogive.model.posterior import Posterior
@@ -31,18 +32,21 @@ class Picture:
     narrow: str | None
 
 
-def report(post: Posterior, path: str | os.PathLike[str], *, x: Any = None, row_numbers: Any = None) -> None:
-    """Writes one self-contained HTML page about a fit, whole or not at all.
+def report(
+    fit: Posterior | Forecast, path: str | os.PathLike[str], *, x: Any = None, row_numbers: Any = None
+) -> None:
+    """Writes one self-contained HTML page about a posterior or a forecast, whole or not at all.
 
     The picture of the fit reaches out to the inputs `x`. `row_numbers` has the number to show for each given row.
     """
+    post, forecast = (fit.posterior, fit) if isinstance(fit, Forecast) else (fit, None)
     if not isinstance(post, Posterior):
-        raise OgiveError(f"a report is about a fitted model, got a {type(post).__name__}; pass what og.fit returns")
+        raise OgiveError(f"there is no report on a {type(fit).__name__}; pass what og.fit or og.forecast returns")
     with replacing(path) as file:
-        file.write(_page(post, x, row_numbers).encode("utf-8", "backslashreplace"))
+        file.write(_page(post, forecast, x, row_numbers).encode("utf-8", "backslashreplace"))
 
 
-def _page(post: Posterior, x: Any, row_numbers: Any) -> str:
+def _page(post: Posterior, forecast: Forecast | None, x: Any, row_numbers: Any) -> str:
     import jinja2
 
     checks, intervals = check(post, row_numbers), parameter_intervals(post)
@@ -60,6 +64,8 @@ def _page(post: Posterior, x: Any, row_numbers: Any) -> str:
         tiles=_tiles(post, checks),
         opening=words.opening(post),
         parts=words.parts(post, intervals),
+        forecast=forecast,
+        future=None if forecast is None else _gallery(forecast.figures(), most_across=1),
         slices=slices,
         model=short_text(post.gp),
         fit=_gallery(fit),
@@ -101,7 +107,7 @@ def _bare(figure: Figure) -> Figure:
 def _gallery(figures: list[Figure], most_across: int = 3, wide: bool = True) -> dict[str, Any] | None:
     if not figures:
         return None
-    across = 2 if len(figures) == 4 else int(np.clip(len(figures), 1 if wide else 2, most_across))
+    across = int(np.clip(2 if len(figures) == 4 else len(figures), 1 if wide else 2, most_across))
     size = (WIDE, HALF, THIRD)[across - 1]
     pictures = [
         Picture(

@@ -35,7 +35,7 @@ def component_figures(post: "Posterior") -> list[Figure]:
         columns = list(range(len(fields))) if part.with_mean else sorted(used)
         if len(columns) == 1:
             period = period_of(terms[part.terms[0]]) if part.terms else None
-            figures.append(_curve(post, name, columns[0], period and period.value))
+            figures.append(_curve(post, name, columns[0], None if period is None else period.value))
         elif len(columns) == 2 and all(fields[column].kind != "category" for column in columns):
             figures.append(_map(post, name, columns))
     return figures[:MOST_COMPONENTS]

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.kernels.base import Kernel
-from ogive.kernels.durations import DAYS_IN
+from ogive.kernels.durations import DAYS_IN, Duration
+from ogive.kernels.dynamic import Wiener
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
@@ -43,7 +44,7 @@ def amount(post: "Posterior", parameter: Parameter, value: float | None = None, 
         count = number(value / DAYS_IN[unit], digits)
         return f"{count} {_UNITS[unit]}{'s' * (count != '1')}"
     for leaf in post.gp.kernel.leaves() if parameter.name in ("at", "center") else ():
-        if parameter in leaf.parameters() and len(columns := getattr(leaf, "positions", ())) == 1:
+        if parameter in leaf.parameters() and len(columns := columns_of(leaf)) == 1:
             return position(post.inputs.fields[columns[0]], value, digits + 2)
     return number(value, digits)
 
@@ -51,8 +52,9 @@ def amount(post: "Posterior", parameter: Parameter, value: float | None = None, 
 def position(field: Field, value: float, digits: int = 5) -> str:
     if field.kind == "number" or (field.kind == "date" and abs(value) > 100_000):
         return number(value, digits)
-    text = str(field.decode(np.array([value]))[0])
-    return text[:16].replace("T", " ").removesuffix(" 00:00") if field.kind == "date" else text
+    if field.kind == "duration":
+        return f"{Duration(value):.3g}"
+    return str(field.decode(np.array([value]))[0])[:16].replace("T", " ").removesuffix(" 00:00")
 
 
 def listed(words: list[str]) -> str:
@@ -69,8 +71,8 @@ def title_of(name: str, post: "Posterior") -> str:
 def opening(post: "Posterior") -> str:
     target, inputs = post.data.target, listed(post.inputs.names)
     if post.classes:
-        classes = listed([str(label) for label in post.classes])
-        return f"The chance that {target} is each of {classes} is modelled from {inputs}, through its log odds."
+        which = post.classes[1] if len(post.classes) == 2 else f"each of {listed(list(map(str, post.classes)))}"
+        return f"The chance that {target} is {which} is modelled from {inputs}, through its odds."
     if post.gp.likelihood.link:
         rate = "rate" if post.data.exposure is not None else "expected count"
         return f"The {rate} of {target} is modelled from {inputs} on a log scale, so these parts multiply."
@@ -120,7 +122,7 @@ def _term(post: "Posterior", term: Kernel, intervals: list[Interval]) -> str:
         return f"A straight line{along}."
     if all(columns[column].kind == "category" for column in columns_of(term)):
         return f"A level for each {listed(names)}."
-    if any(leaf.name == "wiener" for leaf in leaves):
+    if any(isinstance(leaf, Wiener) for leaf in leaves):
         return f"A {'slope' if term.smoothness else 'level'} that wanders at random."
     texture = "rough" if term.smoothness < 1 else "fairly smooth" if term.smoothness < 2 else "smooth"
     scales = [amount(post, one, digits=2) + (f" in {one.column}" if one.column else "") for one in lengths]
@@ -166,6 +168,8 @@ def _noise(post: "Posterior") -> str:
     likelihood = post.gp.likelihood
     bars = ", on top of each row's own error bar" * (post.data.y_sd is not None)
     scale = f" on the {post.gp.transform} scale" if post.gp.transform else ""
+    if likelihood.name == "noise" and not likelihood.sd:
+        return "None: the function passes through every row." if not bars else "Each row's own error bar."
     if likelihood.name == "noise":
         share = f" (about {100 * likelihood.sd:.2g}%)" * (post.gp.transform == "log" and likelihood.sd < 0.3)
         return f"Each row scatters with a standard deviation of {number(likelihood.sd)}{scale}{share}{bars}."

@@ -13,7 +13,6 @@ from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import generator
 from ogive.kernels.base import Kernel
 from ogive.likelihoods.distribution import log_density
-from ogive.model.data import Data
 from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.landscape import Landscape
@@ -217,7 +216,8 @@ def rank(fits: Mapping[str, Posterior], folds: int | None, rng: Seed) -> Compari
         raise OgiveError(f"a comparison needs at least {FEWEST_ROWS} rows, got {count}; add rows")
     if folds is not None and not (isinstance(folds, int | np.integer) and 2 <= folds <= count):
         raise OgiveError(f"folds must be a whole number from 2 to the {count:,} rows, got {folds!r}")
-    groups, entries = None if folds is None else random.permutation(count) % folds, []
+    groups = None if folds is None else random.permutation(count) % folds
+    entries: list[Entry] = []
     for name, post in fits.items():
         progress.report("comparing", len(entries), len(fits))
         scores = log_density(post.left_out(), post.data.y) if groups is None else _held_out(post, groups)
@@ -238,7 +238,7 @@ def _evidence(post: Posterior, rng: np.random.Generator) -> tuple[float, float]:
 def _held_out(post: Posterior, groups: Array) -> Array:
     scores = np.empty(len(groups))
     for group in range(groups.max() + 1):
-        test: Data = post.data.take(groups == group)
+        test = post.data.take(groups == group)
         fit = post.gp.fit_data(post.data.take(groups != group))
         scores[groups == group] = log_density(fit.predictive(test.x, True, test.y_sd, test.exposure), test.y)
     return scores
