@@ -92,8 +92,7 @@ def run(library, args, name):
     def work():
         return peak_memory(trial, library, args.data, name, SPLITS.get(library, 5))[0]
 
-    slow = library in ("botorch", "sklearn")
-    return cached(f"dense-{library}-{name}", work, args.rerun_peers) if slow else work()
+    return work() if library == "ogive" else cached(f"dense-{library}-{name}", work, args.rerun_peers)
 
 
 def fits(args):

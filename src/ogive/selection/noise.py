@@ -14,6 +14,8 @@ from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
 
 FEWEST_ROWS_FOR_TAILS, FEWEST_ROWS_FOR_UNEVEN = 8, 40
+# A fit that follows the rows more closely errs by its own gaps, not by noise, and hides the noise's shape.
+MOST_LEVERAGE = 0.3
 MOST_LOSS = 1.1  # the factor by which the root mean square error may grow
 
 
@@ -26,6 +28,8 @@ def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest], r
     if count < max(FEWEST_ROWS_FOR_TAILS, 2 * best.process.design.columns.shape[1]) or not np.ptp(best.data.y):
         return
     residuals, margin = Residuals(best), contest.clear_margin * (5 if reluctant else 1)
+    if residuals.leverage > MOST_LEVERAGE and not residuals.bent:
+        return
     # A few wild rows pass for a noisy stretch, so they are dealt with first.
     if (
         count >= FEWEST_ROWS_FOR_UNEVEN

@@ -15,6 +15,7 @@ class Residuals:
     def __init__(self, post: Posterior) -> None:
         errors, variances = post.process.left_out()
         self.x, self.z = post.data.x, errors / np.sqrt(variances)
+        self.leverage = float(np.mean(1 - post.process.factor.noise / variances))
         self.fitted = post.gp.on_its_scale(post.data).y - errors
         self.z = self.z / (np.sqrt(np.mean(self.z**2)) or 1.0)
 
