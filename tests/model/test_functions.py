@@ -25,6 +25,10 @@ class Cauchy(og.Radial):
         return -1 / (1 + r2) ** 2
 
 
+class Heir(og.RBF):
+    profile, slope = Cauchy.profile, Cauchy.slope
+
+
 class Tent(og.Radial):
     """Valid on one column only, so it is no blend of RBF kernels."""
 
@@ -83,6 +87,7 @@ def assert_drawn_from(draws, mean, covariance):
         ("sphere(matern(1.5, 1, 200), columns=[a, b]) * rbf(1, 2, columns=c)", 0.04),
         ("(rbf(1, 1) + linear(1, 1, 0)) * (categorical(1, 0.3) + cosine(0.4, 2))", 0.04),
         ("cauchy(1.1, 1.8)", 0.04),
+        ("heir(1.1, 1.8)", 0.04),
         ("band(1, 0.8, columns=a)", 0.04),
     ],
 )
@@ -90,7 +95,7 @@ def test_waves_add_up_to_the_kernel(text, tolerance):
     rng = np.random.default_rng(0)
     x = np.column_stack([rng.uniform(-2, 2, (12, 3)), rng.integers(0, 3, 12)])
     columns = [Column("a"), Column("b"), Column("c"), Column("group", "category")]
-    kernel = og.parse_kernel(text, [Cauchy, Band]).bind(columns, x)
+    kernel = og.parse_kernel(text, [Cauchy, Heir, Band]).bind(columns, x)
     waves = np.hstack([features(kernel, x, rng) for _ in range(10)])
     expected = kernel.values(Grid(x, x))
     scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))

@@ -86,6 +86,15 @@ def test_rows_that_the_kernel_cannot_tell_apart_are_one_site():
     assert_allclose(factor.solve(y), Dense(x).factor(kernel, noise).solve(y), atol=1e-8)
 
 
+@pytest.mark.parametrize(("text", "count"), [("linear(1, 1, 0)", 100), ("rbf(1, 0.3)", 1), ("rbf(1, 0.3)", 2)])
+def test_no_local_term_and_hardly_any_rows(text, count):
+    x, kernel, noise, y = problem(text, 5, count=count)
+    found, exact = (solver(x).factor(kernel, noise) for solver in (LatentVecchia, Dense))
+    assert_allclose(found.evidence_terms(y)[0], exact.evidence_terms(y)[0])
+    for own, expected in zip(*(f.predictor(y)(x + 0.1, FUNCTION, True) for f in (found, exact)), strict=True):
+        assert_allclose(own, expected, atol=1e-8)
+
+
 def test_neighbours_are_chosen_again_only_when_the_shape_changes():
     x, kernel, noise, _ = problem("matern(2.5, ~1, [~0.3, ~0.3])", 5, count=200)
     solver = LatentVecchia(x)

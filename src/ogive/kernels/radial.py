@@ -12,7 +12,7 @@ from ogive.errors import OgiveError
 from ogive.kernels import spectra
 from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.markov import Decay, Form, Level
+from ogive.kernels.markov import FORGOTTEN, Decay, Form, Level
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, setting_text
 from ogive.kernels.survey import Survey
@@ -27,6 +27,11 @@ class Radial(Elementary):
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": LENGTH, "angle": Role("real")}
     takes_categories = True
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        derived = ["slope", "profile_and_slope", "_shape_slope", "smoothness", "radii", "spectrum", "state_space"]
+        cls._disinherit(Radial, "profile", derived)
 
     def __init__(
         self,
@@ -49,9 +54,9 @@ class Radial(Elementary):
     def profile(self, r2: Array) -> Array:
         """The correlation at squared distance `r2`."""
 
-    @abstractmethod
     def slope(self, r2: Array) -> Array:
         """The derivative of `profile` by `r2`."""
+        raise OgiveError(f"{self.name} has a profile of its own; give it a method slope(r2) with its derivative")
 
     def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
         """Both at once, for kernels in which they share work. It may overwrite `r2`."""
@@ -177,7 +182,7 @@ class RBF(Radial):
         return _decay(0.5 * r2)
 
     def slope(self, r2: Array) -> Array:
-        return -0.5 * self.profile(r2)
+        return -0.5 * RBF.profile(self, r2)
 
     def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
         profile = self.profile(r2)
@@ -227,7 +232,7 @@ class Matern(Radial):
         return _times_polynomial(_decay(s), self.POLYNOMIALS[self.nu], s)
 
     def slope(self, r2: Array) -> Array:
-        return self.profile_and_slope(np.array(r2))[1]
+        return Matern.profile_and_slope(self, np.array(r2))[1]
 
     def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
         s = self._scaled(r2, out=r2)
@@ -255,7 +260,7 @@ class RationalQuadratic(Radial):
         return _decay(self.alpha * np.log1p(r2 / (2 * self.alpha)))
 
     def slope(self, r2: Array) -> Array:
-        return self.profile(r2) / (-2 - r2 / self.alpha)
+        return RationalQuadratic.profile(self, r2) / (-2 - r2 / self.alpha)
 
     def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
         return spectra.rational_radii(self.alpha, count, width, rng)
@@ -273,8 +278,8 @@ class RationalQuadratic(Radial):
 def _decay(exponent: Array) -> Array:
     """exp(−exponent), kept above 1e-100: subnormal numbers slow every later operation a hundredfold."""
     result = np.negative(exponent)
-    if result.min(initial=0) < -230:
-        np.maximum(result, -230.0, out=result)
+    if result.min(initial=0) < -FORGOTTEN:
+        np.maximum(result, -FORGOTTEN, out=result)
     return np.exp(result, out=result)
 
 
