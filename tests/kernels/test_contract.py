@@ -27,11 +27,22 @@ class Powered(og.Radial):
         return -self.power * (1 + r2) ** (-self.power - 1)
 
 
+class Heir(og.Matern):
+    """Nothing that its parent derived from the Matérn formula holds for it."""
+
+    profile, slope = Cauchy.profile, Cauchy.slope
+
+
+class Squeezed(og.Periodic):
+    def unit(self, pairs):
+        return super().unit(pairs) ** 3
+
+
 def squares(x):
     return np.column_stack([x[:, 0] * x[:, 1], x[:, 1] ** 2])
 
 
-CUSTOM = [Cauchy, Powered, squares]
+CUSTOM = [Cauchy, Heir, Powered, squares]
 NUMERIC = "columns=[a, b, c]"
 KERNELS = [
     f"rbf(~1.2, [~0.7, ~1.1, ~2], {NUMERIC})",
@@ -55,6 +66,7 @@ KERNELS = [
     "changepoint(after=constant(~2), at=-0.4, width=0.9, columns=[a])",
     "categorical(~1.3, ~0.4)",
     "cauchy(~1.1, ~0.8)",
+    "heir(0.5, ~1.1, ~0.8)",
     "powered(~1.1, ~0.8, power=~1.7)",
     "warped(rbf(~1.2, [~2, ~3]), squares, columns=[b, a])",
     "2.5 * rbf(~1, ~1) + periodic(~0.5, ~1, ~2) * matern(1.5, 1, ~3)",
@@ -129,3 +141,19 @@ def test_own_kernel_learns_and_is_handed_back_on_loading(tmp_path):
     assert np.array_equal(og.load(tmp_path / "model", custom=[Cauchy]).predict(x).sd, post.predict(x).sd)
     with pytest.raises(og.OgiveError, match="same kernels"):
         og.load(tmp_path / "model", custom={"cauchy": og.RBF})
+
+
+def test_a_new_formula_inherits_no_derivatives():
+    x = scattered(1, 12)
+    squeezed, same = (
+        one.bind(COLUMNS, x) for one in (Squeezed(1, og.Learn(1.0), 2), og.Periodic(1, og.Learn(3**-0.5), 2))
+    )
+    found, expected = (one.differentiate(Grid(x, x))[1][0].arrays() for one in (squeezed, same))
+    assert_allclose(found, expected, atol=1e-8)
+    assert Heir(0.5).smoothness == 1
+
+    class Unfinished(og.RBF):
+        profile = Cauchy.profile
+
+    with pytest.raises(og.OgiveError, match="give it a method slope"):
+        og.GP(Unfinished()).fit(x, x[:, 0])

@@ -130,3 +130,9 @@ def test_generated_expressions_raise_only_our_errors():
 def test_kernels_are_immutable():
     with pytest.raises(AttributeError, match="immutable"):
         og.RBF(1, 1).length = 2
+
+
+def test_one_length_cannot_serve_a_date_and_a_number():
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=4), "dose": [1.0, 3.0, 2.0, 5.0]})
+    with pytest.raises(og.OgiveError, match="one length for day, dose"):
+        og.GP(og.Matern(length=og.Learn())).fit(frame, [1, 2, 3, 4])

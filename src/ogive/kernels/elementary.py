@@ -36,6 +36,19 @@ class Elementary(Named, Kernel):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.roles = cls.roles | {name: Role(typical=value) for name, value in cls.shape.items()}
+        cls._disinherit(Elementary, "values", ["state_space"])
+        cls._disinherit(Elementary, "unit", ["unit_slopes", "unit_gradient", "spectrum", "state_space"])
+
+    @classmethod
+    def _disinherit(cls, base: type, formula: str, derived: Sequence[str]) -> None:
+        """What a parent derived from its own formula is wrong for a new one, so the methods of `base` return."""
+
+        def age(name: str) -> int:
+            return next(place for place, kind in enumerate(cls.__mro__) if name in vars(kind))
+
+        for name in derived:
+            if age(name) > age(formula):
+                setattr(cls, name, getattr(base, name))
 
     def __init__(self, sd: Any = None, *, columns: Any = None, **others: Any) -> None:
         super().__init__(sd=sd, **others)
@@ -140,6 +153,11 @@ class Elementary(Named, Kernel):
             raise OgiveError(
                 f"{self.name} has {len(settings)} values of {name} for {len(inputs)} columns "
                 f"({', '.join(column.label for column in inputs)}); give one, or one for each"
+            )
+        if role.is_distance and len(settings) == 1 and len({column.is_time for column in inputs}) > 1:
+            raise OgiveError(
+                f"{self.name} has one {name} for {', '.join(column.label for column in inputs)}, of which only "
+                "some hold times; give one for each, with a duration for a time, or leave it out to learn them"
             )
         for position, column in enumerate(inputs):
             setting = settings[position % len(settings)]

@@ -9,7 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels import spectra
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.markov import Form, Harmonics, Wave
+from ogive.kernels.markov import FORGOTTEN, Form, Harmonics, Wave
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Role
 
@@ -62,7 +62,7 @@ class Periodic(Repeating):
     def _exponent(self, circles: Pairs) -> Array:
         # The chord between two points on the unit circle is 2 sin(π gap / period).
         exponent = circles.squared_distance(np.full(circles.width, 0.5 / self.length**2))
-        return np.negative(np.minimum(exponent, 230.0, out=exponent), out=exponent)
+        return np.negative(np.minimum(exponent, FORGOTTEN, out=exponent), out=exponent)
 
     def _pulls(self, circles: Pairs, unit: Array) -> list[Array]:
         """−∂unit/∂phase for each column."""

@@ -71,18 +71,11 @@ def _with_values(leaf: Kernel) -> Kernel:
     return leaf.with_settings(p.at(1.0) if p.value is None else p.setting for p in leaf.parameters())
 
 
-def _has_form(leaf: Kernel) -> bool:
-    """A subclass that changes the formula does not inherit the form."""
-    formula = {"values", "unit", "profile"}
-    nearest = next(vars(kind) for kind in type(leaf).__mro__ if vars(kind).keys() & {"state_space", *formula})
-    return "state_space" in nearest and _with_values(leaf).state_space() is not None
-
-
 def objection(kernel: Kernel, x: Array) -> str | None:
     if x.shape[1] != 1:
         return f'it takes one input column, and x has {x.shape[1]}; use solver="auto"'
     for leaf in kernel.leaves():
-        if not _has_form(leaf):
+        if _with_values(leaf).state_space() is None:
             return (
                 f"{leaf!r} has no state-space form; build the kernel from matern, oscillator, wiener, periodic, "
                 'cosine, linear and constant (matern with nu=3.5 is close to rbf), or use solver="auto"'
