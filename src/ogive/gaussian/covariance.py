@@ -118,6 +118,9 @@ class DiagonalCovariance(Covariance):
     def mapped(self, matrix: Array) -> Covariance:
         return RootCovariance(matrix * np.sqrt(self._variances))
 
+    def times(self, weights: Array) -> Array:
+        return self._variances * weights
+
     def subset(self, index: Array) -> Covariance:
         distinct, places = np.unique(index, return_inverse=True)
         if len(distinct) == len(index):

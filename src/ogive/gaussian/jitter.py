@@ -9,6 +9,11 @@ from ogive.errors import OgiveError
 from ogive.gaussian.triangular import factorise
 
 JITTERS = [0.0, *(10.0**power for power in range(-15, -5))]
+LEARNING_JITTER = 1e-12  # held constant while learning, so that a noise-free evidence stays smooth
+NOT_POSITIVE = (
+    "the covariance of these rows is not positive definite; let the noise be learned, "
+    "and check that a kernel of your own is a valid covariance function"
+)
 
 
 def try_cholesky(matrix: Array) -> Array | None:
@@ -22,7 +27,4 @@ def cholesky_with_jitter(build: Callable[[float], Array], least: float = 0.0) ->
     for jitter in JITTERS:
         if jitter >= least and (factor := try_cholesky(build(jitter))) is not None:
             return factor, jitter
-    raise OgiveError(
-        "the covariance of these rows is not positive definite; let the noise be learned, "
-        "and check that a kernel of your own is a valid covariance function"
-    )
+    raise OgiveError(NOT_POSITIVE)

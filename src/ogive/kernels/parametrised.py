@@ -30,6 +30,10 @@ class Parametrised(ABC):
     def learned(self) -> list[Parameter]:
         return [parameter for parameter in self.parameters() if parameter.learned]
 
+    def free(self) -> Array:
+        """The free forms of the learned parameters, which must have values."""
+        return np.array([p.role.to_free(p.value) for p in self.learned() if p.value is not None])
+
     def with_free(self, free: Iterable[float]) -> Self:
         """A copy with the learned parameters moved to these values of their free forms."""
         values = iter(free)

@@ -27,7 +27,7 @@ class Landscape:
         self.post, self.parameters = post, post.gp.learned()
         self.learner = Learner(post.gp, post.gp.objective(post.data))
         self.priors = self.learner.priors
-        self.peak = np.array([one.role.to_free(one.value or 0.0) for one in self.parameters])
+        self.peak = post.gp.free()
         self.log_prior, _, curvature = self.priors.log_density(self.peak)
         self.prior_sds = curvature**-0.5
         self.prior_centers = np.where(np.isfinite(self.priors.widths), self.priors.centers, self.peak)

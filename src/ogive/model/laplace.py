@@ -51,7 +51,7 @@ class LaplaceEvidence(Objective):
         """The modes at whichever remembered parameter values are nearest to these."""
         if not self._visits:
             return self._first_modes
-        free = _free(gp)
+        free = gp.free()
         return min(self._visits, key=lambda visit: float(np.abs(visit.free - free).sum())).modes
 
     def _find(self, gp: "GP", index: int, tolerance: float, learning: bool) -> Approximation:
@@ -78,7 +78,7 @@ class LaplaceEvidence(Objective):
         )
         if np.isfinite(value):
             best = sorted(self._visits, key=lambda visit: visit.value)[-1:]
-            self._visits = [Visit(_free(gp), value, np.array(modes)), *best]
+            self._visits = [Visit(gp.free(), value, np.array(modes)), *best]
         gradient = np.sum([part.gradient for part in parts], axis=0)
         return Evaluation(value, gradient, np.sum(informations, axis=0) if informations else None)
 
@@ -122,10 +122,6 @@ def _likelihood(gp: "GP") -> NonGaussian:
     return gp.likelihood
 
 
-def _free(model: "GP | NonGaussian") -> Array:
-    return np.array([one.role.to_free(one.value) for one in model.learned() if one.value is not None])
-
-
 def differentiate(found: Approximation, likelihood: NonGaussian) -> Evaluation:
     """The log evidence and its gradient, with the effect of the mode's own move. It uses up the factor."""
     expansion, noise, basis = found.expansion, found.noise, found.problem.basis
@@ -153,7 +149,7 @@ def _by_own_parameters(
     found: Approximation, likelihood: NonGaussian, variances: Array, response: Array
 ) -> tuple[Array, Array]:
     """The gradient by the likelihood's parameters, and for the information, their effect on the pseudo-noise."""
-    observed, f, free = found.problem.observed, found.mode.f, _free(likelihood)
+    observed, f, free = found.problem.observed, found.mode.f, likelihood.free()
     gradient, noise_slopes = np.empty(len(free)), np.empty((len(free), len(f)))
     for j, nudge in enumerate(NUDGE * np.eye(len(free))):
         above, below = likelihood.with_free(free + nudge), likelihood.with_free(free - nudge)

@@ -11,14 +11,13 @@ from scipy.linalg import solve_triangular
 
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, DiagonalCovariance, Gaussian, RootCovariance
+from ogive.gaussian.conditioning import LOG_2PI
 from ogive.gaussian.covariance import SumCovariance
 from ogive.gaussian.jitter import cholesky_with_jitter
 from ogive.kernels.survey import spread_of
 from ogive.model.mean import Trend
 from ogive.solvers.base import Factor, Predictor
 from ogive.solvers.target import FUNCTION, Target
-
-LOG_2PI = float(np.log(2 * np.pi))
 
 
 class Design:

@@ -125,8 +125,7 @@ def _freedom(post: "Posterior") -> int:
         or not freedom / 4 < _misfit(post) < 4 * freedom
     ):
         return 0
-    free = np.array([one.role.to_free(one.value or 0.0) for one in gp.learned()])
-    larger = gp.with_free(free + _amplitudes(post))
+    larger = gp.with_free(gp.free() + _amplitudes(post))
     before, after = (one.kernel.diagonal(data.x) + one.likelihood.sd**2 for one in (gp, larger))
     return freedom if np.allclose(after, math.e**2 * before, rtol=1e-6, atol=0) else 0
 

@@ -10,12 +10,11 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Covariance
-from ogive.gaussian.jitter import JITTERS
+from ogive.gaussian.jitter import JITTERS, LEARNING_JITTER, NOT_POSITIVE
 from ogive.kernels.base import Kernel
 from ogive.kernels.markov import OMITTED_VARIANCE
 from ogive.kernels.pairs import Aligned
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh
-from ogive.solvers.dense import LEARNING_JITTER
 from ogive.solvers.state_space import terms
 from ogive.solvers.state_space.joint import JointCovariance
 from ogive.solvers.state_space.prediction import StateSpacePredictor
@@ -121,7 +120,7 @@ class StateSpaceFactor(Factor):
             if jitter >= least and (result := attempt(jitter)) is not None:
                 self._jitter = jitter
                 return result
-        raise OgiveError("the covariance of these rows is not positive definite; let the noise be learned")
+        raise OgiveError(NOT_POSITIVE)
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
         def attempt(jitter: float) -> tuple[float, Array] | None:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.gaussian.jitter import NOT_POSITIVE
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned
 from ogive.solvers.target import FUNCTION, Target
@@ -13,10 +14,6 @@ from ogive.solvers.vecchia.parallel import pieces
 
 LEAST_NOISE = 1e-12  # as a share of the variance; it keeps some hundreds of equal rows factorisable
 MOST_IN_LANES = 80
-INVALID = (
-    "the covariance of some neighbouring rows is not positive definite; let the noise be learned, "
-    "and check that a kernel of your own is a valid covariance function"
-)
 
 
 class NoisyRows:
@@ -36,7 +33,7 @@ class NoisyRows:
         """The Cholesky factors of these neighbourhoods' kernel matrices with their noise, in lanes."""
         factor = lanes.cholesky(matrices, self.padded_noise.take(members))
         if not np.isfinite(factor[-1]).all():  # a failed pivot spreads to every later one
-            raise OgiveError(INVALID)
+            raise OgiveError(NOT_POSITIVE)
         return factor
 
     def regress(
@@ -68,7 +65,7 @@ class NoisyRows:
         matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours.astype(np.intp, order="C")))
         weights = blocks.solve(matrices, self.padded_noise.take(neighbours), cross)
         if not np.isfinite(weights).all():
-            raise OgiveError(INVALID)
+            raise OgiveError(NOT_POSITIVE)
         return weights, np.einsum("ij,ij->i", weights, cross)
 
 
