@@ -13,10 +13,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
-from ogive import progress
+from ogive import parallel, progress
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.choice import choose_solver
-from ogive.solvers.state_space import relay, system
+from ogive.solvers.state_space import system
 
 
 def wave(count, seed=0):
@@ -146,7 +146,7 @@ def test_threads_change_nothing_and_stop_when_interrupted(threads, monkeypatch):
     gp = og.GP("matern(1.5, 1, 2) + cosine(1, 6)", og.Noise(0.2))
     expected = gp.fit(times, y)(times).sd
     monkeypatch.setattr(system, "LONGEST_STRETCH", 100)
-    monkeypatch.setattr(relay, "allowed_threads", lambda: threads)
+    monkeypatch.setattr(parallel, "allowed_threads", lambda: threads)
     assert_allclose(gp.fit(times, y)(times).sd, expected, rtol=1e-10)
 
     def interrupt(task, done, total):

@@ -11,12 +11,12 @@ from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.factor import require_matrices
 from ogive.kernels.base import Kernel
+from ogive.parallel import spans
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.state_space.motion import simulate
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.track import Belief, Rows, Track, no_data
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import spans
 
 QUERIES_AT_ONCE = 32  # in the whole matrix, a block on the diagonal is this high
 MOST_COLUMNS = 64

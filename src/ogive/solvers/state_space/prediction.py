@@ -3,10 +3,9 @@
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.solvers.state_space.relay import Turn, relay
+from ogive.parallel import Turn, relay, spans
 from ogive.solvers.state_space.track import Belief, Track
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import spans
 
 
 class StateSpacePredictor:

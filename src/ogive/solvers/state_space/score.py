@@ -7,9 +7,9 @@ So all that is needed is in the sums of products of e, u and their slopes, whate
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.parallel import Turn, relay
 from ogive.solvers.base import Score, Weigh
 from ogive.solvers.state_space.forward import run_filter
-from ogive.solvers.state_space.relay import Turn, relay
 from ogive.solvers.state_space.system import Slopes, System, Table, aligned
 from ogive.solvers.state_space.track import Rows, Track, own
 

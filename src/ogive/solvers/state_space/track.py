@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.parallel import Turn, relay, spans
 from ogive.solvers.state_space.backward import run_smoother
 from ogive.solvers.state_space.forward import run_filter
-from ogive.solvers.state_space.relay import Turn, relay
 from ogive.solvers.state_space.system import Slopes, System, Table
 from ogive.solvers.target import FUNCTION, Target
-from ogive.solvers.tiles import spans
 
 MOST_KEPT_NUMBERS = 8_000_000  # tables up to this size are kept for the next pass
 
