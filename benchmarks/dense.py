@@ -4,8 +4,10 @@ Every library runs in a process of its own, after one untimed fit. The peers get
 standardised target, as their docs advise; ogive gets the file's own units.
 """
 
+import os
 import subprocess
 import sys
+import tempfile
 import time
 import tracemalloc
 import warnings
@@ -161,10 +163,12 @@ def predict_at(count):
 
 def footprint(args):
     extra = 1e3 * (peak_memory(predict_at, 1_000_000)[1] - peak_memory(predict_at, 10)[1])
-    costs = [
-        timed(partial(subprocess.run, [sys.executable, "-c", code], check=True), 7)[1]
-        for code in ["import scipy.linalg", "import ogive", "import ogive; ogive.GP"]
-    ]
+    with tempfile.TemporaryDirectory() as folder:  # bytecode is cached, as it is for an installed package
+        cached_bytecode = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": folder}
+        costs = [
+            timed(partial(subprocess.run, [sys.executable, "-c", code], check=True, env=cached_bytecode), 7)[1]
+            for code in ["import scipy.linalg", "import ogive", "import ogive; ogive.GP"]
+        ]
     return [
         ["extra MB for mean and sd at 1e6 points", "≤ 500", extra, extra <= 500],
         ["import ogive less import scipy.linalg, s", "≤ 0.2", costs[1] - costs[0], costs[1] - costs[0] <= 0.2],

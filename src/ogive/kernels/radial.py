@@ -199,16 +199,8 @@ class RBF(Radial):
 class Matern(Radial):
     """Draws have nu − 1/2 derivatives; `nu` is 0.5, 1.5, 2.5 or 3.5, and is never learned."""
 
-    # With s = √(2 nu) r the profile is p(s) e⁻ˢ (Rasmussen and Williams, eq. 4.16). Highest power first.
-    POLYNOMIALS: ClassVar[dict[float, tuple[float, ...]]] = {
-        0.5: (1,),
-        1.5: (1, 1),
-        2.5: (1 / 3, 1, 1),
-        3.5: (1 / 15, 2 / 5, 1, 1),
-    }
-
     def __init__(self, nu: float = 2.5, sd: Any = None, length: Any = None, **others: Any) -> None:
-        if not isinstance(nu, float | np.floating) or nu not in self.POLYNOMIALS:
+        if not isinstance(nu, float | np.floating) or nu not in (0.5, 1.5, 2.5, 3.5):
             written = setting_text(nu) if isinstance(nu, float) else repr(nu)
             raise OgiveError(f"nu must be 0.5, 1.5, 2.5 or 3.5, got {written}; for a smoother kernel use RBF")
         self.nu = float(nu)
@@ -223,25 +215,33 @@ class Matern(Radial):
     def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
         return spectra.matern_radii(self.nu, count, width, rng)
 
-    def _scaled(self, r2: Array, out: Array | None = None) -> Array:
-        s = np.multiply(r2, 2 * self.nu, out=out)
-        return np.sqrt(s, out=s)
+    def _profiles(self, r2: Array) -> tuple[Array, Array]:
+        """With s = √(2 nu) r, the profile pᵥ(s) e⁻ˢ and the next rougher one at the same s; for nu = 1/2, s itself.
+
+        The polynomials (Rasmussen and Williams, eq. 4.16) obey pᵥ = pᵥ₋₁ + s² pᵥ₋₂ / ((2v − 2)(2v − 4)).
+        """
+        s = np.multiply(r2, 2 * self.nu)
+        profile, other = _decay(np.sqrt(s, out=s)), s
+        for order in np.arange(1.5, self.nu + 0.5):
+            other *= profile if order == 1.5 else r2
+            if order > 1.5:
+                other *= 2 * self.nu / ((2 * order - 2) * (2 * order - 4))
+            other += profile
+            profile, other = other, profile
+        return profile, other
 
     def profile(self, r2: Array) -> Array:
-        s = self._scaled(r2)
-        return _times_polynomial(_decay(s), self.POLYNOMIALS[self.nu], s)
+        return self._profiles(r2)[0]
 
     def slope(self, r2: Array) -> Array:
-        return Matern.profile_and_slope(self, np.array(r2))[1]
+        return Matern.profile_and_slope(self, r2)[1]
 
     def profile_and_slope(self, r2: Array) -> tuple[Array, Array]:
-        s = self._scaled(r2, out=r2)
-        decay = _decay(s)
+        profile, other = self._profiles(r2)
         if self.nu == 0.5:
-            return decay, np.divide(-0.5 * decay, s, out=np.zeros_like(s), where=s > 1e-9)
-        # The slope is the profile of the next rougher kernel, at the same s, times −nu / (2 nu − 2).
-        rougher = [-self.nu / (2 * self.nu - 2) * c for c in self.POLYNOMIALS[self.nu - 1]]
-        return _times_polynomial(decay, self.POLYNOMIALS[self.nu], s), _times_polynomial(decay, rougher, s)
+            return profile, np.divide(-0.5 * profile, other, out=np.zeros_like(other), where=other > 1e-9)
+        other *= -self.nu / (2 * self.nu - 2)
+        return profile, other
 
     @property
     def smoothness(self) -> float:
@@ -281,16 +281,3 @@ def _decay(exponent: Array) -> Array:
     if result.min(initial=0) < -FORGOTTEN:
         np.maximum(result, -FORGOTTEN, out=result)
     return np.exp(result, out=result)
-
-
-def _times_polynomial(factor: Array, coefficients: Sequence[float], s: Array) -> Array:
-    """factor · p(s), by Horner's rule in one new array."""
-    if len(coefficients) == 1:
-        return factor * coefficients[0]
-    result = s * coefficients[0]
-    for coefficient in coefficients[1:-1]:
-        result += coefficient
-        result *= s
-    result += coefficients[-1]
-    result *= factor
-    return result

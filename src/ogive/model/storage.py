@@ -5,11 +5,11 @@ import math
 import os
 import zipfile
 from dataclasses import asdict
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 
-import ogive
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.files import replacing
@@ -133,7 +133,7 @@ def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
 
 def write_archive(path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, Array]) -> None:
     shapes = {name: array.shape for name, array in arrays.items()}
-    opening = {"format": FORMAT, "version": VERSION, "written_by": ogive.__version__, "arrays": shapes}
+    opening = {"format": FORMAT, "version": VERSION, "written_by": version("ogive"), "arrays": shapes}
     try:
         text = json.dumps(opening | header, indent=1)
     except (TypeError, ValueError) as error:

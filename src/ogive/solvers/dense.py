@@ -8,7 +8,7 @@ from scipy.linalg import blas
 from ogive import progress
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
-from ogive.gaussian.jitter import cholesky_with_jitter, try_cholesky
+from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
 from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned, Grid, Slope
@@ -19,7 +19,6 @@ from ogive.solvers.target import Target
 from ogive.solvers.tiles import Contraction, kernel_matrix, spans, transposed_product, upper_tiles
 from ogive.threads import one_thread, threads_for
 
-LEARNING_JITTER = 1e-12  # held constant while learning, so that a noise-free evidence stays smooth
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
 
 
@@ -35,6 +34,7 @@ class Dense(Solver):
         )
         self.tiles = upper_tiles(len(x))
         self._workspace: Array | None = None
+        self.slopes: dict[int, list[Slope | float]] = {}  # of the latest learning factor, by tile
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
         return (LearningFactor if learning else DenseFactor)(self, kernel, noise)
@@ -136,7 +136,6 @@ class LearningFactor(DenseFactor):
     least_jitter = LEARNING_JITTER
 
     def __init__(self, solver: Dense, kernel: Kernel, noise: Array, earlier: "LearningFactor | None" = None):
-        self._slopes: list[list[Slope | float]] = earlier._slopes if earlier else []
         self._matrix: Array | None = earlier._matrix if earlier else None
         super().__init__(solver, kernel, noise)
 
@@ -155,12 +154,14 @@ class LearningFactor(DenseFactor):
         if self._matrix is not None:
             matrix[:] = self._matrix
             return matrix
-        self._slopes, room = [], max(0.7 * matrix.size, 600_000)
-        for rows, columns in self.solver.tiles:
+        room = max(0.7 * matrix.size, 600_000)
+        for tile, (rows, columns) in enumerate(self.solver.tiles):
+            # Freed one at a time, the last step's slopes hand their memory straight to this step's.
+            self.solver.slopes.pop(tile, None)
             if room > 0:
                 matrix[rows, columns], slopes = self._differentiate(rows, columns)
                 room -= sum(slope.values.size for slope in slopes if isinstance(slope, Slope))
-                self._slopes.append(slopes)
+                self.solver.slopes[tile] = slopes
             else:
                 matrix[rows, columns] = self.kernel.values(Grid(self.solver.x[rows], self.solver.x[columns]))
         return matrix
@@ -201,7 +202,7 @@ class LearningFactor(DenseFactor):
         upper = np.triu(np.ones((height, height)))
         np.fill_diagonal(upper, (1 + self.jitter) / 2)
         for tile, (rows, columns) in enumerate(self.solver.tiles):
-            slopes = self._slopes[tile] if tile < len(self._slopes) else self._differentiate(rows, columns)[1]
+            slopes = self.solver.slopes.get(tile) or self._differentiate(rows, columns)[1]
             weights = mixed[rows] @ solved[columns].T
             weights -= inverse[rows, columns]
             if rows.start == columns.start:
