@@ -41,7 +41,7 @@ def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest], r
         rival = contest.fitted(best.gp.replaced(likelihood=VaryingNoise(Matern(columns=columns))))
         if rival and _judge(contest, "noise that varies with the inputs", rival, residuals):
             return
-    if residuals.tail_gain() <= margin:
+    if not residuals.wild.any() and residuals.tail_gain() <= margin:
         return
     # Student-t noise on a log scale has no finite mean, and wild rows will have swayed every earlier choice.
     basis, earlier = contest, len(contest.notes)

@@ -9,11 +9,21 @@ from ogive.arrays import Array
 from ogive.model.posterior import Posterior
 
 GROSS = 6.0  # robust standard deviations
+APART, MOST_WILD = 4.0, 0.1
+
+
+def _stand_apart(y: Array) -> Array:
+    """A few values several times farther from the median than any other. A fit may pass through them unnoticed."""
+    deviations = np.abs(y - np.median(y))
+    top = np.sort(deviations)[-max(1, int(MOST_WILD * len(y))) - 1 :]
+    leaps = np.flatnonzero((top[1:] > APART * top[:-1]) & (top[:-1] > 0))
+    return deviations > (top[leaps[0]] if len(leaps) else np.inf)
 
 
 class Residuals:
     def __init__(self, post: Posterior) -> None:
         errors, variances = post.process.left_out()
+        self.wild = _stand_apart(post.data.y)
         self.x, self.z = post.data.x, errors / np.sqrt(variances)
         self.leverage = float(np.mean(1 - post.process.factor.noise / variances))
         self.fitted = post.gp.on_its_scale(post.data).y - errors
@@ -23,12 +33,12 @@ class Residuals:
     def gross(self) -> Array:
         """Rows so far out that they will have bent the fit, judged against the bulk of the errors."""
         deviations = np.abs(self.z - np.median(self.z))
-        return deviations > GROSS * np.quantile(deviations, 0.75) / 1.15
+        return self.wild | (deviations > GROSS * np.quantile(deviations, 0.75) / 1.15)
 
     @property
     def bent(self) -> bool:
         """Whether the gross errors outweigh all the others."""
-        return bool(np.sum(self.z[self.gross] ** 2) > 0.6 * len(self.z))
+        return bool(self.wild.any() or np.sum(self.z[self.gross] ** 2) > 0.6 * len(self.z))
 
     def tail_gain(self) -> float:
         """From Student-t errors with four degrees of freedom, at their best scale."""

@@ -1,0 +1,122 @@
+"""What `og.fit` chooses for several columns, on data whose make-up is known."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import ogive as og
+from ogive.model.data import Data
+from ogive.selection import choice
+from ogive.selection.holes import Holes
+
+
+def smooth(x):
+    return np.sin(4 * x[:, 0]) + x[:, 1] ** 2
+
+
+def sample(count, width, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.uniform(0, 1, (count, width)), rng.normal(size=count), rng.uniform(0, 1, (400, width))
+
+
+def error(post, new, truth):
+    return np.sqrt(np.mean((post.predict(new).mean - truth) ** 2)) / truth.std()
+
+
+def test_plain_data_loses_nothing_and_the_choice_repeats():
+    x, noise, new = sample(100, 3)
+    y = smooth(x) + 0.1 * noise
+    post = og.fit(x, y)
+    assert post.gp.transform is None and isinstance(post.gp.likelihood, og.Noise)
+    assert error(post, new, smooth(new)) < 1.05 * error(og.GP().fit(x, y), new, smooth(new))
+    assert og.fit(x, y).gp == post.gp
+    assert_allclose(
+        og.fit(1e6 * x + 3, 1e-6 * y).predict(1e6 * new + 3).mean, 1e-6 * post.predict(new).mean, atol=1e-9
+    )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pure_noise_gets_no_structure(seed):
+    x, noise, new = sample(100, 5, seed)
+    prediction = og.fit(x, noise).predict(new)
+    assert_allclose(prediction.mean, noise.mean())
+    assert_allclose(prediction.sd, noise.std(), rtol=0.1)
+
+
+def test_two_columns_of_fifty():
+    x, noise, new = sample(30, 50)
+    post = og.fit(x, smooth(x[:, [7, 21]]) + 0.05 * noise)
+    assert sorted(post.gp.kernel.columns) == [7, 21]
+    assert error(post, new, smooth(new[:, [7, 21]])) < 0.17
+
+
+def test_a_mistyped_target_is_discounted():
+    x, noise, new = sample(100, 3)
+    y = smooth(x) + 0.1 * noise
+    y[17] = 999
+    post = og.fit(x, y)
+    assert isinstance(post.gp.likelihood, og.StudentT) and error(post, new, smooth(new)) < 0.11
+
+
+@pytest.mark.parametrize(("scale", "link"), [("log", np.exp), ("logit", lambda f: 1 / (1 + np.exp(-f)))])
+def test_a_skewed_or_bounded_target_gets_its_scale(scale, link):
+    x, noise, new = sample(120, 2)
+    y = link(3 * smooth(x) - 1.5 + 0.4 * noise)
+    post = og.fit(x, y)
+    assert post.gp.transform == scale and np.isfinite(post.predict(100 * new).sd).all()
+    for pinned in ({"transform": "none"}, {"noise": og.Noise(0.1)}, {"mean": 0.5}, {"kernel": "rbf(sd=1)"}):
+        assert og.fit(x[:35], y[:35], **pinned).gp.transform is None
+
+
+def test_growing_noise_is_covered_where_it_is_largest():
+    x, noise, new = sample(200, 3)
+    post = og.fit(x, smooth(x) + (0.05 + 0.6 * x[:, 2] ** 2) * noise)
+    assert isinstance(post.gp.likelihood, og.VaryingNoise)
+    for level in (0.3, 0.9):
+        new[:, 2] = level
+        assert np.median(post.predict(new).sd) == pytest.approx(0.05 + 0.6 * level**2, rel=0.35)
+
+
+def test_a_slanted_field_gets_rotated_axes():
+    x, noise, _ = sample(200, 2)
+    y = og.GP(og.Matern(2.5, 1, [0.8, 0.1], angle=40))(x).sample(rng=1) + 0.05 * noise
+    kernel = og.fit(x, y).gp.kernel
+    assert (kernel.angle + 90 * (kernel.length[0] < kernel.length[1])) % 180 == pytest.approx(40, abs=5)
+
+
+def test_what_is_given_stays():
+    x, noise, _ = sample(60, 2)
+    gp = og.fit(x, smooth(x) + 0.1 * noise, kernel="rbf(length=0.4)", noise=og.Noise(0.2), mean=1.0).gp
+    assert (type(gp.kernel), gp.kernel.length, gp.noise.sd, gp.mean) == (og.RBF, 0.4, 0.2, 1.0)
+
+
+def test_rows_entered_twice_do_not_hide_the_noise():
+    x, noise, _ = sample(100, 4)
+    rows = np.r_[:100, :9]
+    post = og.fit(x[rows], (smooth(x) + 0.2 * noise)[rows])
+    assert len(post.data) == 109 and post.gp.noise.sd == pytest.approx(0.2, rel=0.25)
+
+
+def holed_grid(side):
+    x = np.stack(np.meshgrid(*[np.linspace(0, 1, side)] * 2), -1).reshape(-1, 2)
+    hole = np.hypot(x[:, 0] - 0.3, x[:, 1] - 0.28) < 0.25
+    return x, hole
+
+
+def test_folds_hide_holes_like_the_maps_own():
+    x, hole = holed_grid(60)
+    assert not Holes(Data.of(x, x[:, 0])).folds
+    _, hidden = Holes(Data.of(x[~hole], x[~hole, 0])).folds[0]
+    assert_allclose(hidden.x.mean(axis=0), [0.3, 0.78], atol=0.02)
+    assert_allclose(np.ptp(hidden.x, axis=0), 0.36, atol=0.06)
+
+
+def test_a_large_map_keeps_its_broad_scale(monkeypatch, tmp_path):
+    monkeypatch.setattr(choice, "SEARCH_ROWS", 200)
+    x, hole = holed_grid(34)
+    field = og.GP(og.Matern(2.5, 3, 0.5) + og.Matern(1.5, 0.5, 0.04))(x).sample(rng=0)
+    post = og.fit(x[~hole], field[~hole])
+    assert len(post.data) == np.sum(~hole) and "filling holes" in post.notes["search"][-1]
+    assert np.sqrt(np.mean((post.predict(x[hole]).mean - field[hole]) ** 2)) < 1.0
+    post.save(tmp_path / "map")
+    assert np.array_equal(og.load(tmp_path / "map").predict(x[hole]).sd, post.predict(x[hole]).sd)
