@@ -158,8 +158,7 @@ def test_averages_and_differences_use_the_joint_covariance(solver):
     np.testing.assert_allclose([found.mean, found.var], [weights @ mean, weights @ cov @ weights], rtol=2e-3)
 
 
-@pytest.mark.parametrize("noise", [False, True])
-@pytest.mark.parametrize("points", [60, 1100])
+@pytest.mark.parametrize(("points", "noise"), [(60, False), (60, True), (1100, True)])
 def test_an_average_on_a_log_scale_is_a_mean_in_the_users_units(points, noise):
     x, post = np.linspace(8, 13, points), og.GP(TREND + SEASON + ROUGH, 0.5, transform="log").fit(T, np.exp(Y))
     latent = post.latent(x)

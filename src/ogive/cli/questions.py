@@ -20,11 +20,11 @@ Of = Annotated[str | None, Option(metavar="NAMES", help="Of these components alo
 
 
 def _opened(model: str, level: float, output: str | None, *files: str | None) -> "Posterior":
-    import ogive as og
+    from ogive.model.storage import load_posterior
 
     check_level(level)
     check_outputs([None if output == "-" else output], inputs=[model, *files])
-    return og.load(model)
+    return load_posterior(model)
 
 
 @reads_a_table

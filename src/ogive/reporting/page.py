@@ -4,11 +4,11 @@ import base64
 import os
 import warnings
 from dataclasses import dataclass, replace
+from importlib import metadata
 from typing import Any
 
 import numpy as np
 
-import ogive
 from ogive.errors import OgiveError
 from ogive.figures import Figure, Heatmap, render
 from ogive.figures.description import Marks
@@ -74,7 +74,7 @@ def _page(post: Posterior, forecast: Forecast | None, x: Any, row_numbers: Any) 
         suspects=[(one.row, shown(one.value), shown(one.expected)) for one in checks.suspects[:MOST_SUSPECTS]],
         parameters=[(one, *words.interval_texts(post, one)) for one in intervals],
         search=post.notes.get("search", ()),
-        version=ogive.__version__,
+        version=metadata.version("ogive"),
     )
 
 
