@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 from sklearn.gaussian_process import kernels as sk
 
 import ogive as og
+from ogive.kernels.columns import numbered_columns
+from ogive.kernels.pairs import Grid
 
 X = np.random.default_rng(0).uniform(-2, 2, (15, 3))
 GAPS = X[:, None] - X[None]
@@ -136,3 +138,19 @@ def test_one_length_cannot_serve_a_date_and_a_number():
     frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=4), "dose": [1.0, 3.0, 2.0, 5.0]})
     with pytest.raises(og.OgiveError, match="one length for day, dose"):
         og.GP(og.Matern(length=og.Learn())).fit(frame, [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize(
+    ("function", "rate", "x"),
+    [
+        (np.log, lambda x: 1 / x, np.geomspace(1e-4, 1e3, 30)),
+        (np.sqrt, lambda x: 0.5 / np.sqrt(x), np.linspace(0, 9, 30)),
+        (np.abs, np.sign, 1.7e9 + np.linspace(0, 1, 30)),
+    ],
+    ids=["over many decades", "from zero", "far from zero"],
+)
+def test_the_slope_of_a_warp(function, rate, x):
+    kernel = og.Warped(og.RBF(1, 2), function).bind(numbered_columns(1), x[:, None])
+    gaps = function(x[1:, None]) - function(x)
+    expected = -gaps / 4 * np.exp(-(gaps**2) / 8) * rate(x[1:, None])
+    assert_allclose(kernel.input_gradient(Grid(x[1:, None], x[:, None]))[0], expected, rtol=1e-5)

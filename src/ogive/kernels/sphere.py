@@ -1,7 +1,7 @@
 """A kernel on longitude and latitude."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -61,19 +61,15 @@ class Sphere(Warped):
         columns = "" if self.columns is None else f", columns={option_text(list(self.columns))}"
         return f"sphere({self.kernel.text(digits)}{radius}{columns})"
 
-    def _rate_along(self, position: int, size: float) -> Callable[[Array], Array]:
+    def _rates(self, position: int, rows: Array) -> Array:
         """In closed form, since a small step would cross the pole."""
-
-        def rate(rows: Array) -> Array:
-            longitude, latitude = np.radians(rows[:, self.positions]).T
-            cos, sin = np.cos(longitude), np.sin(longitude)
-            if position == self.positions[0]:
-                direction = np.cos(latitude) * [-sin, cos, np.zeros(len(rows))]
-            else:
-                direction = np.array([-np.sin(latitude) * cos, -np.sin(latitude) * sin, np.cos(latitude)])
-            return np.radians(self.radius) * direction.T
-
-        return rate
+        longitude, latitude = np.radians(rows[:, self.positions]).T
+        cos, sin = np.cos(longitude), np.sin(longitude)
+        if position == self.positions[0]:
+            direction = np.cos(latitude) * [-sin, cos, np.zeros(len(rows))]
+        else:
+            direction = np.array([-np.sin(latitude) * cos, -np.sin(latitude) * sin, np.cos(latitude)])
+        return np.radians(self.radius) * direction.T
 
 
 def is_latitude(kernel: Kernel, column: int) -> bool:

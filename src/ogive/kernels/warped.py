@@ -1,6 +1,7 @@
 """A kernel that sees a function of the inputs."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -28,7 +29,7 @@ class Warped(Kernel):
     """
 
     positions: tuple[int, ...] = ()
-    _steps: Array
+    _spreads: tuple[float, ...]
 
     def __init__(
         self,
@@ -43,8 +44,7 @@ class Warped(Kernel):
         self.kernel, self.function, self.columns = kernel, function, as_choice(columns)
         self.function_name = name or getattr(function, "__name__", type(function).__name__)
 
-    def features(self, rows: Array) -> Array:
-        """What the inner kernel sees of these rows of all the inputs."""
+    def _mapped(self, rows: Array) -> Array:
         with np.errstate(all="ignore"):
             mapped = np.asarray(self.function(rows[:, self.positions]), dtype=float)
         if mapped.ndim not in (1, 2) or len(mapped) != len(rows):
@@ -52,7 +52,11 @@ class Warped(Kernel):
                 f"{self.function_name} turned {len(rows)} rows into shape {mapped.shape}; "
                 "it must return one row for each"
             )
-        mapped = mapped[:, None] if mapped.ndim == 1 else mapped
+        return mapped[:, None] if mapped.ndim == 1 else mapped
+
+    def features(self, rows: Array) -> Array:
+        """What the inner kernel sees of these rows of all the inputs."""
+        mapped = self._mapped(rows)
         if not np.isfinite(mapped).all():
             bad = rows[~np.isfinite(mapped).all(axis=1)][0, list(self.positions)]
             raise OgiveError(
@@ -66,8 +70,7 @@ class Warped(Kernel):
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
         chosen = range(len(columns)) if self.columns is None else positions_of(self.columns, columns)
-        steps = np.array([NUDGE * spread_of(x[:, position]) for position in chosen])
-        placed = self._changed(positions=tuple(chosen), _steps=steps)
+        placed = self._changed(positions=tuple(chosen), _spreads=tuple(spread_of(x[:, j]) for j in chosen))
         features = placed.features(x)
         return placed._changed(kernel=self.kernel.bind(self.feature_columns(features.shape[1]), features))
 
@@ -108,14 +111,18 @@ class Warped(Kernel):
     def input_gradient(self, pairs: Pairs) -> Array:
         inner = self.kernel.input_gradient(pairs.map(self.features))
         gradient = np.zeros((pairs.width, *pairs.shape))
-        for position, size in zip(self.positions, self._steps, strict=True):
-            rates = pairs.map(self._rate_along(position, size))
+        for position in self.positions:
+            rates = pairs.map(partial(self._rates, position))
             gradient[position] = sum(part * rates.left(j) for j, part in enumerate(inner))
+        if not np.isfinite(gradient).all():
+            raise OgiveError(f"{self.function_name} has no derivative at one of these inputs; leave that row out")
         return gradient
 
-    def _rate_along(self, position: int, size: float) -> Callable[[Array], Array]:
-        def rate(rows: Array) -> Array:
-            step = size * np.eye(rows.shape[1])[position]
-            return (self.features(rows + step) - self.features(rows - step)) / (2 * size)
-
-        return rate
+    def _rates(self, position: int, rows: Array) -> Array:
+        """Central differences. The steps shrink towards zero, where a log or a root is steep and then ends."""
+        size, spread = np.abs(rows[:, position]), self._spreads[self.positions.index(position)]
+        steps = np.maximum(NUDGE * np.clip(size, 1e-4 * spread, spread), np.spacing(size))
+        shift = np.outer(steps, np.eye(rows.shape[1])[position])
+        above, below = rows + shift, rows - shift
+        moved = (above - below)[:, [position]]  # the steps as they were rounded
+        return (self._mapped(above) - self._mapped(below)) / moved
