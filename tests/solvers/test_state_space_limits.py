@@ -201,3 +201,13 @@ class Steeper(og.Matern):
 def test_refusals_say_why(kernel, x, words):
     with pytest.raises(og.OgiveError, match=words):
         og.GP(kernel, solver="state_space").fit(x, [0.0, 1.0])
+
+
+@pytest.mark.parametrize("likelihood", ["noise", "poisson"])
+def test_learning_stops_short_of_a_state_that_is_too_large(likelihood, monkeypatch):
+    monkeypatch.setattr(system, "MOST_STATES", 25)
+    rng = np.random.default_rng(0)
+    times = rng.uniform(0, 10, 200)
+    spikes = rng.poisson(np.where(times % 1 < 0.1, 60, 3))
+    post = og.GP(og.Periodic(length=og.Learn(1.0), period=1), likelihood, solver="state_space").fit(times, spikes)
+    assert post.process.factor.system.width == 25

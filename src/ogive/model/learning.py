@@ -12,7 +12,7 @@ from ogive.errors import OgiveError
 from ogive.kernels.survey import Survey
 from ogive.model.newton import Evaluation, Summit, maximise
 from ogive.model.priors import Priors
-from ogive.solvers.base import Solver
+from ogive.solvers.base import OutOfReach, Solver
 from ogive.threads import one_thread
 
 if TYPE_CHECKING:
@@ -63,15 +63,21 @@ class Learner:
         self.evaluations += 1
         objective = objective or self.objective
         progress.report(f"learning from {len(objective.solver.x):,} rows", self.evaluations)
-        found = objective.evaluate(self.gp.with_free(free))
         value, gradient, curvature = self.priors.log_density(free)
+        try:
+            found = objective.evaluate(self.gp.with_free(free))
+        except OutOfReach:
+            return Evaluation(-np.inf, gradient, None)
         if not np.isfinite(found.gradient).all():
             return Evaluation(-np.inf, gradient, None)
         information = None if found.information is None else found.information + np.diag(curvature)
         return Evaluation(found.value + value, found.gradient + gradient, information)
 
     def value(self, free: Array, objective: Objective | None = None) -> float:
-        value = (objective or self.objective).value(self.gp.with_free(free)) + self.priors.log_density(free)[0]
+        try:
+            value = (objective or self.objective).value(self.gp.with_free(free)) + self.priors.log_density(free)[0]
+        except OutOfReach:
+            return -np.inf
         return value if np.isfinite(value) else -np.inf
 
     def learn(self) -> "GP":

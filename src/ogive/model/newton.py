@@ -51,6 +51,7 @@ def maximise(
     here = in_strides(point)
     curvature = _Secants() if here.information is None else _Corrected(len(point))
     radius = usual = np.sqrt(len(point))
+    met_wall = False
     for taken in range(MOST_STEPS):
         if not np.isfinite(here.value):
             break
@@ -59,12 +60,13 @@ def maximise(
         promise = here.gradient @ step - 0.5 * step @ matrix @ step
         if promise < tolerance:
             # So small a step is safe to take unchecked, unless it is a long one along a flat direction.
-            safe = promise > 0 and np.abs(step).max() < 0.3 and here.information is not None
+            safe = promise > 0 and np.abs(step).max() < 0.3 and here.information is not None and not met_wall
             return Summit(point + step * strides * safe, here.value, True)
         if taken > 1 and here.value + 4 * promise + 3 < goal:
             break
         there = in_strides(point + step * strides)
         gain = there.value - here.value if np.isfinite(there.value) else -np.inf
+        met_wall |= gain == -np.inf
         if gain > -max(promise, 1.0):
             curvature.learn(step, here, there)
         length = np.linalg.norm(step)

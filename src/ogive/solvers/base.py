@@ -12,6 +12,7 @@ from typing import ClassVar, Protocol, Self, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.errors import OgiveError
 from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
 from ogive.solvers.target import Target
@@ -20,6 +21,10 @@ from ogive.solvers.target import Target
 # matrix M weighs whatever else the objective takes from the Gram matrix. Its first row and
 # column hold only cross terms, which the information leaves out.
 Weigh: TypeAlias = Callable[[Array], tuple[Array, Array]]
+
+
+class OutOfReach(OgiveError):
+    """Parameter values that are past a solver's limit. Learning takes them as a step too far."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from ogive.solvers.state_space import terms
 from ogive.solvers.state_space.joint import JointCovariance
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.score import score
-from ogive.solvers.state_space.system import System, Table, TooLarge
+from ogive.solvers.state_space.system import System, Table
 from ogive.solvers.state_space.track import Track, no_data
 from ogive.solvers.target import Target
 
@@ -127,12 +127,7 @@ class StateSpaceFactor(Factor):
             log_det, gram = self._track(jitter).evidence_terms(partial(self.solver.in_order, y), y.shape[1])
             return None if log_det == math.inf else (log_det, gram)
 
-        try:
-            return self._with_least_jitter(attempt)
-        except TooLarge:
-            if not self.learning:
-                raise
-            return math.inf, np.eye(y.shape[1])  # learning takes that as a step too far
+        return self._with_least_jitter(attempt)
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
         own = len(self.kernel.learned())
@@ -146,12 +141,9 @@ class StateSpaceFactor(Factor):
                 slopes |= {place: jitter * slope.arrays()[0] for place, slope in enumerate(of_prior)}
             return score(self._track(jitter), rows, y.shape[1], count, slopes, weigh)
 
-        try:
-            if count:
-                return self._with_least_jitter(attempt)
-        except TooLarge:
-            pass
-        return Score(*self.evidence_terms(y), np.zeros(count), np.zeros((count, count)))
+        if not count:
+            return Score(*self.evidence_terms(y), np.zeros(0), np.zeros((0, 0)))
+        return self._with_least_jitter(attempt)
 
     def solve(self, y: Array) -> Array:
         solved = np.empty(y.shape)

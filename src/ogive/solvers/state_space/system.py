@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
+from ogive.solvers.base import OutOfReach
 from ogive.solvers.state_space.motion import fill_motion
 from ogive.solvers.state_space.terms import MOST_STATES, Term, expand, too_large
 from ogive.solvers.target import Target
@@ -16,10 +16,6 @@ from ogive.solvers.target import Target
 ROWS_WORTH_UNROLLING = 50_000  # from here a small state repays a filter compiled for its own size
 LONGEST_STRETCH = 50_000  # with shorter ones the threads wait for each other's Python
 Slopes = dict[int, Array]  # by the place of a learned parameter
-
-
-class TooLarge(OgiveError):
-    """The state would be past its limit."""
 
 
 class Table:
@@ -51,7 +47,7 @@ class System:
     def __init__(self, kernel: Kernel, times: Array) -> None:
         self.terms, self.origin = expand(kernel), float(times[len(times) // 2])
         if sum(term.blocks * term.size for term in self.terms) > MOST_STATES:
-            raise TooLarge(f"the state_space solver cannot be used: {too_large(kernel)}")
+            raise OutOfReach(f"the state_space solver cannot be used: {too_large(kernel)}")
         self.sizes = np.array([term.size for term in self.terms for _ in range(term.blocks)])
         self.width, self.entries = int(self.sizes.sum()), int(self.sizes @ self.sizes)
         self.cells = (self.width**2 + self.entries) // 2
