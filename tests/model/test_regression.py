@@ -115,3 +115,9 @@ def test_later_changes_to_the_arrays_change_nothing():
     post = og.GP(KERNEL, og.Noise(0.1)).fit(x, y)
     x[:], y[:] = 0, 0
     assert_allclose(post.loo().mean, og.GP(KERNEL, og.Noise(0.1)).fit(X, Y).loo().mean)
+
+
+@pytest.mark.parametrize("solver", ["dense", "state_space", "vecchia"])
+def test_no_new_points(solver):
+    nothing = og.GP(og.Matern(1.5, 1, 1), og.Noise(0.1), solver=solver).fit([0, 1, 2], [1, 3, 2])(np.zeros(0))
+    assert nothing.cov.shape == (0, 0) and nothing.sample(2, rng=0).shape == (2, 0)

@@ -161,6 +161,8 @@ class _OnDemand(Covariance):
 
     @cached_property
     def _joint(self) -> Covariance:
+        if not len(self._x):
+            return DiagonalCovariance(np.zeros(0))
         return self._latent.settled.covariance(self._x, self._target)
 
     def diagonal(self) -> Array:
