@@ -8,6 +8,7 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import ogive` and `ogive --help` start at once.
 _HOMES = {
     "errors": ["OgiveError"],
+    "explorer.notebook": ["explore"],
     "tables": ["read_table"],
     "forecasting.forecast": ["Forecast", "forecast"],
     "gaussian": ["Gaussian"],
@@ -48,6 +49,7 @@ _HOMES = {
         "maximize",
         "minimize",
     ],
+    "optimize.pairs": ["PairOptimizer"],
     "reporting.page": ["report"],
     "selection.compare": ["compare"],
     "selection.effects": ["evidence_for"],
@@ -58,6 +60,7 @@ __all__ = sorted(_HOME_OF)
 
 if TYPE_CHECKING:
     from ogive.errors import OgiveError as OgiveError
+    from ogive.explorer.notebook import explore as explore
     from ogive.forecasting.forecast import Forecast as Forecast
     from ogive.forecasting.forecast import forecast as forecast
     from ogive.gaussian import Gaussian as Gaussian
@@ -105,6 +108,7 @@ if TYPE_CHECKING:
     from ogive.optimize import SpaceExhausted as SpaceExhausted
     from ogive.optimize import maximize as maximize
     from ogive.optimize import minimize as minimize
+    from ogive.optimize.pairs import PairOptimizer as PairOptimizer
     from ogive.reporting.page import report as report
     from ogive.selection.compare import compare as compare
     from ogive.selection.effects import evidence_for as evidence_for

@@ -10,10 +10,12 @@ from typer.core import TyperGroup
 
 import ogive
 from ogive.cli.compare import compare
+from ogive.cli.explore import explore
 from ogive.cli.fit import fit
 from ogive.cli.forecast import forecast
 from ogive.cli.predict import predict
 from ogive.cli.questions import average, components, derivative, parameters
+from ogive.cli.rank import rank
 from ogive.cli.suggest import suggest
 from ogive.cli.terminal import say
 from ogive.errors import OgiveError
@@ -80,4 +82,6 @@ app.command()(derivative)
 app.command()(average)
 app.command()(parameters)
 app.command()(compare)
+app.command()(rank)
 app.command()(suggest)
+app.command()(explore)

@@ -34,7 +34,7 @@ def predict(
     ] = None,
 ) -> None:
     """Predict each row of a table or a grid: its inputs, then mean, sd, lower, upper (or class probabilities)."""
-    import ogive as og
+    from ogive.model.storage import load_posterior
     from ogive.tables import beside, recipe_of, write_table
 
     check_level(level)
@@ -42,7 +42,7 @@ def predict(
         raise OgiveError("--plot draws a grid; add --grid 100" if plot else "give a FILE of inputs, or --grid 100")
     check_outputs([None if output == "-" else output, plot], inputs=[model, file])
     check_picture(plot)
-    post = og.load(model)
+    post = load_posterior(model)
     recipe, exposed = _with_exposure(recipe_of(post), exposure)
     x = read_points(post, file, grid, reading, recipe)
     if grid and isinstance(exposed, str):

@@ -22,6 +22,7 @@ def suggest(
     runs: Annotated[str, Argument(metavar="RUNS", help="The sheet, as CSV. It is started if it does not exist.")],
     space: Annotated[str, Option("--space", metavar="SPACE.toml", help="What may be varied, and the goal.")],
     n: Annotated[int, Option("-n", metavar="COUNT", min=0, help="How many runs to add; 0 only reports.")] = 1,
+    pairs: Annotated[bool, Option("--pairs", help="Suggest pairs to compare, when nothing is measured.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the runs, but leave the sheet as it is.")] = False,
     plot: Annotated[
         str | None, Option(metavar="OUT", help="Draw the progress and each parameter's effect.")
@@ -38,13 +39,19 @@ def suggest(
 
     plan = read_description(space)
     with naming(space):
-        if plan.target is None:
+        if pairs and plan.limits:
+            raise OgiveError("--pairs measures nothing; remove the measured constraints, and let such runs lose")
+        if plan.target is None and not pairs:
             raise OgiveError(
                 'it names no goal; start it with a line such as maximize = "yield" or minimize = "cost"'
             )
         settings = space_of(plan)
     check_picture(plot)
     check_outputs([plot, runs if n and not dry_run and runs != "-" else None], inputs=[space, plan.pool])
+    if pairs or plan.target is None:
+        from ogive.cli.pairs import suggest_pairs
+
+        return suggest_pairs(runs, settings, reading, n, seed, dry_run, plot, as_json)
     measured = list(dict.fromkeys(limit.name for limit in plan.limits))
     sheet = Sheet(runs, [*settings.names, plan.target, *measured], reading)
     rows = sheet.runs(settings, plan.target, measured)

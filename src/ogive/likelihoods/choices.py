@@ -105,6 +105,11 @@ class Choices(Skewed):
                 [log_ndtr(centre - margin), _log_tie(centre, margin), log_ndtr(-centre - margin)]
             )
 
+    def prob_first(self, gap: Gaussian) -> Array:
+        """The chance of a win, if it is no tie."""
+        win, _, loss = self.log_chances(gap).T
+        return np.exp(win - np.logaddexp(win, loss))
+
 
 def _log_normal(z: Array) -> Array:
     return -0.5 * z**2 - LOG_ROOT_2PI

@@ -8,6 +8,7 @@ from ogive.figures import Axis, Band, Figure, Layer, Line, Points
 from ogive.optimize.parameters import Choice
 
 if TYPE_CHECKING:
+    from ogive.optimize.pair_result import PairResult
     from ogive.optimize.result import Result
 
 MOST_EFFECTS = 11
@@ -32,7 +33,7 @@ def progress(result: "Result", label: str = "value") -> Figure:
     return Figure(layers, title="Progress", x=Axis("trial"), y=Axis(label))
 
 
-def effects(result: "Result", label: str = "value") -> list[Figure]:
+def effects(result: "Result | PairResult", label: str = "value") -> list[Figure]:
     """The value along each parameter with the others at their best, strongest first, with 95% intervals.
 
     Under a constraint, the other parameters in it make way as little as they can.

@@ -4,9 +4,10 @@ import ast
 import json
 import math
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from ogive.errors import OgiveError
 from ogive.files import replacing
@@ -17,6 +18,7 @@ from ogive.optimize.space import Params, Pool, Space
 from ogive.optimize.surrogate import Memory
 
 FORMAT = "ogive search 1"
+Search = TypeVar("Search")
 
 
 def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
@@ -27,7 +29,7 @@ def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
         "options": {name: getattr(search, name) for name in ("maximize", "noisy", "acquisition", "initial")},
         "trials": [
             {
-                "params": _stored(trial.params, space),
+                "params": to_file(trial.params, space),
                 "value": _known(trial.value),
                 "sd": trial.sd,
                 "measured": {name: _known(value) for name, value in trial.measured.items()},
@@ -35,13 +37,17 @@ def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
             }
             for trial in search.trials
         ],
-        "pending": [_stored(params, space) for params in search.pending],
+        "pending": [to_file(params, space) for params in search.pending],
         "rng": search._rng.bit_generator.state,
         "memories": [
             {name: asdict(memory) for name, memory in memories.items()}
             for memories in (search._memories, search._next_memories)
         ],
     }
+    write(contents, space, path)
+
+
+def write(contents: dict[str, Any], space: Space, path: str | os.PathLike[str]) -> None:
     if isinstance(space, Pool):
         contents |= {
             "pool": {name: _literal(cells, name) for name, cells in space.columns.items()},
@@ -59,33 +65,39 @@ def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Optimizer:
+    return read(path, FORMAT, _restored)
+
+
+def read(path: str | os.PathLike[str], form: str, restore: Callable[[dict[str, Any]], Search]) -> Search:
     try:
         with open(path, "rb") as file:
             contents = json.load(file)
-        if contents["format"] != FORMAT:
-            raise ValueError(f"its format is {contents['format']!r}, not {FORMAT!r}")
-        return _restored(contents)
+        if contents["format"] != form:
+            raise ValueError(f"its format is {contents['format']!r}, not {form!r}")
+        return restore(contents)
     except OSError as error:
         raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the path") from None
     except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
         raise OgiveError(f"{os.fspath(path)} is not a whole file from Optimizer.save ({error!r})") from None
 
 
-def _restored(contents: dict[str, Any]) -> Optimizer:
-    space: Space
+def space_from(contents: dict[str, Any]) -> Space:
     if "pool" in contents:
-        space = Pool({name: ast.literal_eval(cells) for name, cells in contents["pool"].items()}, contents["log"])
-    else:
-        for entry in contents["parameters"].values():
-            if "choices" in entry:
-                entry["choices"] = ast.literal_eval(entry["choices"])
-        space = Space(parameters_from(contents["parameters"]), tidy=contents["tidy"])
+        return Pool({name: ast.literal_eval(cells) for name, cells in contents["pool"].items()}, contents["log"])
+    for entry in contents["parameters"].values():
+        if "choices" in entry:
+            entry["choices"] = ast.literal_eval(entry["choices"])
+    return Space(parameters_from(contents["parameters"]), tidy=contents["tidy"])
+
+
+def _restored(contents: dict[str, Any]) -> Optimizer:
+    space = space_from(contents)
     search = Optimizer(space, constraints=map(constraint_from, contents["constraints"]), **contents["options"])
     for trial in contents["trials"]:
-        search.tell(_setting(trial["params"], space), trial["value"], sd=trial["sd"], measured=trial["measured"])
+        search.tell(from_file(trial["params"], space), trial["value"], sd=trial["sd"], measured=trial["measured"])
         search._trials[-1] = replace(search._trials[-1], error=trial["error"])
     for stored in contents["pending"]:
-        search.add_pending(_setting(stored, space))
+        search.add_pending(from_file(stored, space))
     search._rng.bit_generator.state = contents["rng"]
     search._memories, search._next_memories = (
         {name: Memory(**memory) for name, memory in memories.items()} for memories in contents["memories"]
@@ -97,7 +109,7 @@ def _known(value: float) -> float | None:
     return None if math.isnan(value) else value
 
 
-def _stored(params: Params, space: Space) -> Params:
+def to_file(params: Params, space: Space) -> Params:
     """An option is stored by its position."""
     stored: Params = {}
     for name, parameter in space.parameters.items():
@@ -106,7 +118,7 @@ def _stored(params: Params, space: Space) -> Params:
     return stored
 
 
-def _setting(stored: Params, space: Space) -> Params:
+def from_file(stored: Params, space: Space) -> Params:
     return {n: p.decode(stored[n]) if isinstance(p, Choice) else stored[n] for n, p in space.parameters.items()}
 
 

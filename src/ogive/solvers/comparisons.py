@@ -43,7 +43,7 @@ class Comparisons(Dense):
         self.first, self.second = pairs.T
         self.ends = np.unique(pieces(pairs, len(x)))
 
-    def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
+    def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> "PairFactor":
         if learning:
             return PairFactor(self, kernel, noise, *kernel.differentiate(Grid(self.x, self.x)))
         return PairFactor(self, kernel, noise, kernel_matrix(kernel.values, self.x, self.x), [])

@@ -67,7 +67,8 @@ def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:
     if not is_doubtful:
         raise OgiveError(
             f"{fact}, so nothing ranks one against another; add comparisons between them, give the options' "
-            "features, rank each piece apart, or assume that they are alike on average with assume_alike=True"
+            "features, rank each piece apart, or assume that they are alike on average with assume_alike=True "
+            "(--assume-alike)"
         )
     warnings.warn(
         f"{fact}, and only reading those numbers as a feature links them; settle that with names=True or False",

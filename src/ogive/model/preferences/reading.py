@@ -60,7 +60,7 @@ def _from_items(items: Any, key: bool | str | None, wanted: set[str]) -> Options
     _, headers, columns = split(items, "items")
     table = dict(zip(headers, columns, strict=True)) if headers else {}
     if not isinstance(key, str):
-        key = _column_of_names(table, wanted)
+        key = column_of_names(table, wanted)
     elif key not in table:
         raise OgiveError(f"the items have no column {key!r}; {alternatives(key, table)}")
     index = items.index.to_numpy() if hasattr(items, "iloc") else np.arange(len(columns[0]))
@@ -80,7 +80,7 @@ def _from_items(items: Any, key: bool | str | None, wanted: set[str]) -> Options
     return Options(features, names, np.column_stack([matrix, np.arange(len(names))]))
 
 
-def _column_of_names(table: dict[str, Any], wanted: set[str]) -> str | None:
+def column_of_names(table: dict[str, Any], wanted: set[str]) -> str | None:
     """The one column that holds every name, or None for the index. Failing that, a column that holds most."""
     held = {
         header: len(wanted & set(read_cells(column, header, "category").values)) for header, column in table.items()

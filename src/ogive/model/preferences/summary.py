@@ -27,6 +27,15 @@ def left_out_scores(taste: "Preferences") -> dict[str, float] | None:
 
 
 def summarise(taste: "Preferences") -> Summary:
+    head = overview(taste)
+    top = taste.ranking().head(MOST_LISTED).to_string(index=False, float_format="{:.3g}".format)
+    summary = Summary(f"{head}\n\n{top}")
+    summary.facts = head.facts
+    return summary
+
+
+def overview(taste: "Preferences") -> Summary:
+    """The summary without the ranking."""
     duels, options, parameters = taste.duels, taste.duels.options, taste.gp.parameters()
     total, ties, scores = duels.counts.sum(), duels.counts[:, 1].sum(), left_out_scores(taste)
     facts: dict[str, Any] = {
@@ -58,7 +67,6 @@ def summarise(taste: "Preferences") -> Summary:
         verdict = f"{scores['accuracy']:.0%} right, log loss {scores['log_loss']:.3f} (a coin gets 0.693)"
         lines.append(("pairs left out", verdict))
     learned = [(p.label, value_text(p), "learned") for p in parameters if p.learned]
-    top = taste.ranking().head(MOST_LISTED).to_string(index=False, float_format="{:.3g}".format)
-    summary = Summary("\n".join([*aligned(lines), *(["", *aligned(learned)] if learned else []), "", top]))
+    summary = Summary("\n".join([*aligned(lines), *(["", *aligned(learned)] if learned else [])]))
     summary.facts = facts
     return summary

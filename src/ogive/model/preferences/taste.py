@@ -60,12 +60,13 @@ class Preferences:
 
     def prob_prefer(self, a: Any, b: Any, person: Any = None) -> Any:
         """The chance that a is chosen over b if it is no tie. Without `person`, by somebody new."""
-        win, _, loss = self._log_chances(a, b, person).T
-        return self._as_asked(np.exp(win - np.logaddexp(win, loss)), a)
+        gap = difference(self.process, *self._pairs(a, b, person))
+        return self._as_asked(self.likelihood.prob_first(gap), a)
 
     def probabilities(self, a: Any, b: Any, person: Any = None) -> Array:
         """For each pair, the chances that a wins, that it is a tie, and that b wins."""
-        return self._as_asked(np.exp(self._log_chances(a, b, person)), a)
+        gap = difference(self.process, *self._pairs(a, b, person))
+        return self._as_asked(np.exp(self.likelihood.log_chances(gap)), a)
 
     def difference(self, a: Any, b: Any, person: Any = None) -> Gaussian:
         """a's utility less b's; `.prob_above(0)` is the chance that a is the better. Shared, without `person`."""
@@ -145,9 +146,6 @@ class Preferences:
             first, second = np.vsplit(options.encode(a, b), 2)
         codes = self.codes(person, len(first))
         return self.duels.as_seen_by(first, codes), self.duels.as_seen_by(second, codes)
-
-    def _log_chances(self, a: Any, b: Any, person: Any) -> Array:
-        return self.likelihood.log_chances(difference(self.process, *self._pairs(a, b, person)))
 
     def _is_one(self, option: Any) -> bool:
         """Whether this is a single option rather than a column or a table of them."""

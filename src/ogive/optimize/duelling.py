@@ -1,0 +1,156 @@
+"""A search by comparisons: its model, and the pair whose better half is expected to be best (Lin et al. 2022)."""
+
+import math
+from collections.abc import Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.base import Kernel
+from ogive.kernels.bowl import Bowl
+from ogive.kernels.pairs import Grid
+from ogive.kernels.parameters import Learn, LogNormal
+from ogive.kernels.radial import RBF, Matern, Radial
+from ogive.model.learning import Learner
+from ogive.model.preferences.duels import Duels, Options
+from ogive.model.preferences.evidence import DuelEvidence, likelihood_for, model_of
+from ogive.model.preferences.taste import Preferences
+from ogive.optimize.acquisition import log_improvement
+from ogive.optimize.search import CANDIDATES, Score, best_setting, scattered, whole
+from ogive.optimize.space import Space, keys
+from ogive.solvers.comparisons import Comparisons, PairFactor
+
+TOLERANCE = 0.2  # in log evidence
+PENDING_NOISE = 0.1  # as if a pending pair's difference had been measured this well, and proved as expected
+LEADERS = 5
+CHOICE_LENGTH = 1.5  # the utilities of two choices then have a correlation of about 0.7
+T = {"sd": 3.0, "sdw": 0.7, "len": 0.3, "lenw": 0.6, "bowl": 1.0, "rbf": False}
+
+
+def taste_from(space: Space, first: Array, second: Array, ties: Array) -> Preferences:
+    """The model on encoded rows. Few comparisons say little about scales, so the priors are firm."""
+    rows, places = np.unique(np.round(np.vstack([first, second]), 10) + 0.0, axis=0, return_inverse=True)
+    meetings = np.column_stack([np.zeros(len(ties), int), places.reshape(2, -1).T])
+    counts = np.column_stack([~ties, ties, np.zeros(len(ties))])
+    duels = Duels.gathered(Options(space.inputs, (), rows), (), meetings, counts)
+    typical = np.where(space.is_choice, CHOICE_LENGTH, T["len"] * math.sqrt(space.width))
+    lengths = [Learn(prior=LogNormal(length, T["lenw"])) for length in typical]
+    kernel: Kernel = (RBF if T["rbf"] else Matern)(sd=Learn(prior=LogNormal(T["sd"], T["sdw"])), length=lengths)
+    if T["bowl"] and not space.is_choice.all():
+        kernel = kernel + Bowl(Learn(prior=LogNormal(T["bowl"] * 3 * T["sd"] / math.sqrt(space.width), 1.0)))
+    parts = {"features": kernel}
+    gp = model_of(duels, parts, likelihood_for(duels))
+    evidence = DuelEvidence(gp, duels)
+    learner = Learner(gp, evidence)
+    learner.tolerance = TOLERANCE
+    gp = learner.refine()
+    return Preferences(gp, duels, parts, evidence.condition(gp, tolerance=0.01))
+
+
+@dataclass(frozen=True)
+class Belief:
+    """At x the mean is k(x) @ weights, and the data take k(x) @ whitener off the prior's square root."""
+
+    kernel: Kernel
+    x: Array
+    weights: Array
+    whitener: Array
+
+    @classmethod
+    def of(cls, taste: Preferences, pending: Array) -> "Belief":
+        """`pending` holds pairs of rows, whose differences count as known."""
+        factor, kernel = taste.process.factor, taste.gp.kernel
+        assert isinstance(factor, PairFactor)
+        x, pairs = taste.duels.graph
+        weights = factor.solver.balances(factor.solve(taste.process.design.columns))[:, 0]
+        if len(pending):
+            pairs = np.vstack([pairs, len(x) + np.arange(2 * len(pending)).reshape(-1, 2)])
+            x, weights = np.vstack([x, *pending]), np.pad(weights, (0, 2 * len(pending)))
+            factor = Comparisons(x, pairs).factor(kernel, np.r_[factor.noise, np.full(len(pending), PENDING_NOISE)])
+        return cls(kernel, x, weights, factor.options.whiten(np.eye(len(x))).T)
+
+    def of_every_pair(self, rows: Array) -> Array:
+        """The expected utility of the better of any two rows, as a matrix."""
+        cross = self.kernel.values(Grid(rows, self.x))
+        mean, white = cross @ self.weights, cross @ self.whitener
+        cov = self.kernel.values(Grid(rows, rows)) - white @ white.T
+        first, second = np.triu_indices(len(rows), 1)
+        sd = _root(cov[first, first] + cov[second, second] - 2 * cov[first, second])
+        found = np.full(cov.shape, -np.inf)
+        found[first, second] = mean[second] + np.exp(log_improvement(mean[second] - mean[first], sd, 0.0)[0])
+        return found
+
+
+class Challenge(Score):
+    """The log of what a row is expected to add to its partner's utility: E max(f(row) − f(partner), 0).
+
+    A search asks this many times, so the radial kernel and the bowl are taken apart as in `Surface`.
+    """
+
+    tolerance = 0.03
+
+    def __init__(self, belief: Belief, partner: Array) -> None:
+        self.belief, self.points = belief, np.vstack([belief.x, partner])
+        radial, *bowl = belief.kernel.terms
+        assert isinstance(radial, Radial)
+        self.radial, self.variance = radial, radial.sd**2
+        self.rates = 2 * self.variance * radial.each("length", len(partner)) ** -2
+        self.columns, self.depth = np.arange(0), 0.0
+        for term in bowl:
+            assert isinstance(term, Bowl)
+            self.columns, self.depth = np.array(term.positions), term.sd
+        self.features = self.depth * Bowl.features(self.points[:, self.columns])
+        self.partner = radial.unit(Grid(partner[None], self.points))[0]
+
+    def _gap(self, x: Array, profile: Array) -> tuple[Array, Array, Array, Array]:
+        """The mean and the sd of the row's lead, its whitened covariances, and its bowl's features."""
+        features = self.depth * Bowl.features(x[:, self.columns]) - self.features[-1]
+        cross = (self.variance * (profile - self.partner) + features @ self.features.T)[:, :-1]
+        white = cross @ self.belief.whitener
+        prior = 2 * self.variance * (1 - profile[:, -1]) + np.einsum("ij,ij->i", features, features)
+        return cross @ self.belief.weights, _root(prior - np.einsum("ij,ij->i", white, white)), white, features
+
+    def __call__(self, x: Array) -> Array:
+        mean, sd, _, _ = self._gap(x, self.radial.unit(Grid(x, self.points)))
+        return log_improvement(-mean, sd, 0.0)[0]
+
+    def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
+        profile, slope = self.radial.profile_and_slope(self.radial.squared_distance(Grid(x, self.points)))
+        mean, sd, white, features = self._gap(x, profile)
+        value, by_loss, by_sd = log_improvement(-mean, sd, 0.0)
+        rate = (by_sd / sd)[:, None]
+        by_cross = -by_loss[:, None] * self.belief.weights - rate * (white @ self.belief.whitener.T)
+        slope *= np.hstack([by_cross, -rate])
+        gradient = self.rates * (x * slope.sum(axis=1, keepdims=True) - slope @ self.points)
+        by_features = self.depth * (by_cross @ self.features[:-1] + rate * features)
+        gradient[:, self.columns] += Bowl.pullback(x[:, self.columns], by_features)
+        return value, gradient * columns
+
+
+def _root(variances: Array) -> Array:
+    return np.sqrt(np.maximum(variances, 1e-12))
+
+
+def next_pair(taste: Preferences, space: Space, rng: np.random.Generator, pending: Array) -> Array:
+    """The best pair among some candidates; then each of the two is moved in turn, given the other."""
+    belief, box, seen = Belief.of(taste, pending), whole(space), taste.duels.options.rows
+    leaders = seen[np.argsort(-taste.process.at(seen).mean)[:LEADERS]]
+    if (rows := space.listed(CANDIDATES)) is None:
+        rows = space.sample(CANDIDATES // 2, rng)
+        if (listed := space.listed(0)) is None:
+            near = scattered(leaders, space, rng, box, np.ones(space.width))[: CANDIDATES // 4]
+            rows = np.vstack([rows, space.legal(np.vstack([leaders, near]))])
+        else:
+            rows = np.vstack([rows, listed[np.isin(keys(listed), keys(leaders))]])
+    values = belief.of_every_pair(rows)
+    pair = rows[list(np.unravel_index(np.argmax(values), values.shape))]
+    pair = pair[np.argsort(taste.process.at(pair).mean)]
+    for side in (0, 1):
+        around = np.vstack([pair[side], leaders])
+        pair[side] = best_setting(Challenge(belief, pair[1 - side]), space, rng, _itself(pair[1 - side]), around)
+    return pair
+
+
+def _itself(row: Array) -> Set[bytes]:
+    return set(keys(row[None]))

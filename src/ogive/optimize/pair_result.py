@@ -1,0 +1,79 @@
+"""What a search by comparisons has found."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.arrays import Array, Seed
+from ogive.gaussian import Gaussian
+from ogive.model.preferences.evidence import difference
+from ogive.model.preferences.taste import Preferences
+from ogive.optimize.space import Params, Space, keys
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.figures import Figure
+
+DRAWS = 4000
+
+
+class PairResult:
+    """`best_params` is the compared setting with the highest expected utility, which is `best_value`.
+
+    Utilities are relative to the average of the compared settings; a lead of 1 wins 84% of the time.
+    """
+
+    def __init__(self, space: Space, settings: Sequence[Params], taste: Preferences) -> None:
+        self.space, self._taste, rows = space, taste, taste.duels.options.rows
+        given = dict(zip(keys(np.array([space.encode(params) for params in settings])), settings, strict=True))
+        self._settings, means = [given[key] for key in keys(rows)], taste.at(rows).mean
+        self._order = np.lexsort([-means, ~space.allows(rows)])
+        self.best_params: Params = dict(self._settings[self._order[0]])
+        self.best_value = float(means[self._order[0]])
+
+    def utility(self, params: Mapping[str, Any] | Sequence[Mapping[str, Any]]) -> Gaussian:
+        """Of one setting, or jointly of a list of them."""
+        if isinstance(params, Mapping):
+            return self.utility([params])[0]
+        return self._taste.at(np.array([self.space.encode(one) for one in params]))
+
+    def prob_prefer(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> float:
+        """The chance that a is chosen over b, if it is no tie."""
+        gap = difference(self._taste.process, self.space.encode(a)[None], self.space.encode(b)[None])
+        return float(self._taste.likelihood.prob_first(gap)[0])
+
+    def bands(self, x: Array) -> tuple[Array, Array, Array]:
+        """The utility and its 95% interval, at encoded rows."""
+        utility = self._taste.at(x)
+        return utility.mean, *utility.interval(0.95)
+
+    def ranking(self, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
+        """The compared settings, best first, as in `Preferences.ranking`."""
+        from ogive.model.preferences.ranking import in_order
+
+        duels = self._taste.duels
+        cells = {name: [params[name] for params in self._settings] for name in self.space.names}
+        return in_order(cells, self._taste.at(duels.options.rows), duels.records(), mass, rng)
+
+    def leaders(self, count: int) -> list[dict[str, Any]]:
+        """The best few settings, each with its chance of being the best of those compared."""
+        rows = self._taste.duels.options.rows
+        utility = self._taste.at(rows)
+        chances = np.bincount(utility.sample(DRAWS, 0).argmax(axis=1), minlength=len(rows)) / DRAWS
+        return [{"params": dict(self._settings[j]), "prob_best": float(chances[j])} for j in self._order[:count]]
+
+    def figures(self) -> list["Figure"]:
+        """The utility along each parameter, with the others at their best."""
+        from ogive.optimize.pictures import effects
+
+        return effects(self, "utility")
+
+    def plot(self) -> Any:
+        from ogive.figures import draw_panels
+
+        return draw_panels(self.figures())
+
+    def __repr__(self) -> str:
+        return f"PairResult(best_params={self.best_params})"

@@ -1,0 +1,167 @@
+"""Ask for two settings, and tell which was better."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
+
+import numpy as np
+
+from ogive.arrays import Array, Seed
+from ogive.errors import OgiveError
+from ogive.gaussian.inputs import count, generator
+from ogive.model.preferences.taste import Preferences
+from ogive.optimize.constraints import Constraint
+from ogive.optimize.duelling import next_pair, taste_from
+from ogive.optimize.search import SpaceExhausted, spread_out
+from ogive.optimize.space import Params, as_space, keys
+from ogive.threads import one_thread
+
+if TYPE_CHECKING:
+    from ogive.optimize.pair_result import PairResult
+
+Pair: TypeAlias = tuple[Params, Params]
+
+MOST_AT_ONCE = 100
+FIRST_PAIRS = 2  # spread over the space before a model is trusted
+
+
+@dataclass(frozen=True)
+class Comparison:
+    winner: Params
+    loser: Params
+    tie: bool = False
+
+
+class PairOptimizer:
+    """Finds the setting that somebody likes best, from choices between two. Some choices may be mistaken.
+
+    `space` is a dict of `Real`, `Integer` and `Choice` parameters, or a `Pool`. `constraints` lists `Constraint`
+    and `Mixture` limits.
+    """
+
+    def __init__(self, space: Any, *, constraints: Iterable[Constraint] = (), rng: Seed = None) -> None:
+        listed = list(constraints) if isinstance(constraints, Iterable) else [constraints]
+        for constraint in listed:
+            if not isinstance(constraint, Constraint):
+                raise OgiveError(
+                    f"a search by comparisons measures nothing, so it cannot keep {constraint!r}; "
+                    "give an og.Constraint or og.Mixture, or let a setting that breaks a limit lose"
+                )
+        self.space = as_space(space, listed)
+        if (few := self.space.listed(1)) is not None and len(few) < 2:
+            raise OgiveError("the space has only one setting, so there is nothing to compare; widen it")
+        self._rng = np.random.default_rng(generator(rng).integers(2**63))
+        self._told: list[tuple[Comparison, Array]] = []
+        self._pending: list[tuple[Pair, Array]] = []
+        self._taste: Preferences | None = None
+
+    @property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        return tuple(comparison for comparison, _ in self._told)
+
+    @property
+    def pending(self) -> list[Pair]:
+        """The pairs that were asked for and have no answer yet."""
+        return [(dict(a), dict(b)) for (a, b), _ in self._pending]
+
+    @overload
+    def ask(self, n: None = None) -> Pair: ...
+
+    @overload
+    def ask(self, n: int) -> list[Pair]: ...
+
+    def ask(self, n: int | None = None) -> Pair | list[Pair]:
+        """The next two settings, in random order, or a list of `n` such pairs. A pair may be worth repeating."""
+        if n is not None and count(n, "n") > MOST_AT_ONCE:
+            raise OgiveError(f"cannot suggest {n:,} pairs at once; ask for at most {MOST_AT_ONCE}")
+        found = []
+        with one_thread():
+            for _ in range(1 if n is None else n):
+                a, b = map(self.space.decode, self._rng.permutation(self._next()))
+                found.append((a, b))
+                self.add_pending(a, b)
+        return found[0] if n is None else found
+
+    def _next(self) -> Array:
+        told, pending = self._rows(self._told), self._rows(self._pending)
+        if len(told) + len(pending) >= FIRST_PAIRS and (told[:, 0] != told[:, 1]).any():
+            return next_pair(self._fitted(), self.space, self._rng, pending)
+        tried = np.vstack([told, pending]).reshape(-1, self.space.width)
+        for side in range(2):
+            try:
+                row = spread_out(self.space, self._rng, tried, set(keys(tried)))
+            except SpaceExhausted:
+                row = spread_out(self.space, self._rng, tried, set(keys(tried[-1:])) if side else set())
+            tried = np.vstack([tried, row])
+        return tried[-2:]
+
+    def _rows(self, entries: list[tuple[Any, Array]]) -> Array:
+        return np.array([rows for _, rows in entries]).reshape(-1, 2, self.space.width)
+
+    def _encoded(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> Array:
+        return np.array([self.space.encode(a), self.space.encode(b)])
+
+    def _fitted(self) -> Preferences:
+        """It depends on the comparisons alone, so neither a look nor a save and load changes the search."""
+        if self._taste is None:
+            told, ties = self._rows(self._told), np.array([one.tie for one in self.comparisons])
+            self._taste = taste_from(self.space, told[:, 0], told[:, 1], ties)
+        return self._taste
+
+    def tell(self, winner: Mapping[str, Any], loser: Mapping[str, Any], *, tie: bool = False) -> None:
+        """Records a choice, asked for or not. With `tie`, neither was better. Let a setting that failed lose."""
+        rows = self._encoded(winner, loser)
+        if tie not in (True, False):
+            raise OgiveError(f"tie must be True or False, got {tie!r}")
+        self._release(rows, 0.01)
+        winner, loser = ({name: params[name] for name in self.space.names} for params in (winner, loser))
+        self._told.append((Comparison(winner, loser, bool(tie)), rows))
+        self._taste = None
+
+    def add_pending(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> None:
+        """Notes a comparison that is under way, so that suggestions ask something else. `ask` does this too."""
+        rows = self._encoded(a, b)
+        self._pending.append(((dict(a), dict(b)), rows))
+
+    def cancel(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> None:
+        """Drops a pending pair that will not be compared."""
+        if not self._release(self._encoded(a, b), 1e-9):
+            raise OgiveError(f"{dict(a)} and {dict(b)} are no pending pair; those are in `.pending`")
+
+    def _release(self, rows: Array, tolerance: float) -> bool:
+        """Ends the wait for the nearest pending pair. One that was rounded before it was tried still counts."""
+        tolerances = np.where(self.space.is_discrete | (self.space.listed(0) is not None), 1e-9, tolerance)
+        waiting = self._rows(self._pending)
+        gaps = np.min(
+            [(np.abs(waiting - pair) / tolerances).max(axis=(1, 2)) for pair in (rows, rows[::-1])], axis=0
+        )
+        if found := bool((gaps <= 1).any()):
+            del self._pending[int(np.argmin(gaps))]
+        return found
+
+    def result(self) -> "PairResult":
+        """The best of the settings compared, how sure that is, and the utility behind it."""
+        from ogive.optimize.pair_result import PairResult
+
+        if not self._told:
+            raise OgiveError("there is no result before the first comparison; tell a winner and its loser")
+        settings = [params for one in self.comparisons for params in (one.winner, one.loser)]
+        with one_thread():
+            return PairResult(self.space, settings, self._fitted())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the whole state as JSON, whole or not at all. `load` goes on exactly as this would."""
+        from ogive.optimize.pair_storage import save
+
+        save(self, path)
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "PairOptimizer":
+        from ogive.optimize.pair_storage import load
+
+        return load(path)
+
+    def __repr__(self) -> str:
+        names = ", ".join(self.space.names)
+        return f"PairOptimizer({names}; {len(self._told)} comparisons, {len(self._pending)} pending)"
