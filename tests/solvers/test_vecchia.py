@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ogive as og
-from ogive import progress
+from ogive import parallel, progress
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
-from ogive.solvers.vecchia import joint, parallel, regression
+from ogive.solvers.vecchia import joint, regression
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.solver import Vecchia
 from ogive.solvers.vecchia.tree import MISSING

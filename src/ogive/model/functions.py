@@ -14,11 +14,11 @@ from ogive.kernels.pairs import Grid
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.memory import require_memory
 from ogive.model.latent import Latent
+from ogive.parallel import for_each, spans
 from ogive.solvers.dense import DensePredictor
 from ogive.solvers.paths import PriorPaths, rates_of
 from ogive.solvers.target import FUNCTION, Target
-from ogive.solvers.tiles import TILE_SIZE, spans
-from ogive.solvers.vecchia.parallel import for_each
+from ogive.solvers.tiles import TILE_SIZE
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior

@@ -13,10 +13,11 @@ from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned, Grid, Slope
 from ogive.memory import require_memory
+from ogive.parallel import spans
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import Contraction, kernel_matrix, spans, transposed_product, upper_tiles
+from ogive.solvers.tiles import Contraction, kernel_matrix, transposed_product, upper_tiles
 from ogive.threads import one_thread, threads_for
 
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once

@@ -15,12 +15,11 @@ from ogive.kernels.elementary import NUDGE
 from ogive.kernels.features import Map, NoSpectrum, Term, terms_of
 from ogive.kernels.survey import spread_of
 from ogive.memory import require_memory
+from ogive.parallel import for_each, spans
 from ogive.solvers.base import Factor
 from ogive.solvers.prior import MOST_FACTORISED
 from ogive.solvers.state_space import terms as state_space_terms
 from ogive.solvers.target import FUNCTION, Target
-from ogive.solvers.tiles import spans
-from ogive.solvers.vecchia.parallel import for_each
 
 WAVES = 1024
 # Draws that share their frequencies cost little more than one. Among this many, sampling error hides the waves'.

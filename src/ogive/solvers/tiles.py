@@ -6,17 +6,11 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.pairs import Grid, Slope
+from ogive.parallel import spans
 
 TILE_ROWS = 72
 TILE_SIZE = 72 * 700
 WHOLE_ROWS = 128  # up to here one tile is quicker than skipping the other triangle
-
-
-def spans(count: int, size: int, start: int = 0) -> Iterator[slice]:
-    """Near-equal slices of at most `size` that cover start..count."""
-    pieces = -(-(count - start) // max(size, 1))
-    edges = [start + (count - start) * piece // pieces for piece in range(pieces + 1)] if pieces > 0 else []
-    return map(slice, edges[:-1], edges[1:])
 
 
 def upper_tiles(count: int) -> list[tuple[slice, slice]]:

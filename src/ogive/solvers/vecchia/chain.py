@@ -8,8 +8,8 @@ from scipy.sparse import csr_array
 
 from ogive.arrays import Array
 from ogive.compiled import compiled
+from ogive.parallel import for_each
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
-from ogive.solvers.vecchia.parallel import for_each
 from ogive.solvers.vecchia.regression import NoisyRows, span_for
 
 

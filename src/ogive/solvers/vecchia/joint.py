@@ -14,11 +14,11 @@ from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.kernels.pairs import Aligned
 from ogive.memory import require_memory
+from ogive.parallel import for_each, in_parallel
 from ogive.solvers.target import Target
 from ogive.solvers.tiles import kernel_matrix, kernel_product, transposed_product
 from ogive.solvers.vecchia.chain import Chain, conditionals, sparse_rows
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
-from ogive.solvers.vecchia.parallel import for_each, in_parallel
 from ogive.solvers.vecchia.prediction import LocalPredictor
 from ogive.solvers.vecchia.regression import NoisyRows, span_for
 from ogive.solvers.vecchia.tree import MISSING

@@ -10,10 +10,10 @@ from scipy.sparse.linalg import LinearOperator, cg
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
+from ogive.parallel import for_each
 from ogive.solvers.vecchia import latent_elimination
 from ogive.solvers.vecchia.chain import Chain, conditionals, sparse_rows
 from ogive.solvers.vecchia.latent_sites import Sites
-from ogive.solvers.vecchia.parallel import for_each
 from ogive.solvers.vecchia.regression import NoisyRows
 
 NUGGET = 1e-4  # as a share of the typical noise

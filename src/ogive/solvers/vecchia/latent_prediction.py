@@ -9,10 +9,10 @@ from scipy.sparse import csr_array, vstack
 from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.gaussian import Covariance, DenseCovariance
+from ogive.parallel import for_each, in_parallel
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import sparse_rows
 from ogive.solvers.vecchia.latent_field import SitePosterior
-from ogive.solvers.vecchia.parallel import for_each, in_parallel
 from ogive.solvers.vecchia.prediction import LocalPredictor
 from ogive.solvers.vecchia.regression import span_for
 from ogive.solvers.vecchia.tree import MISSING

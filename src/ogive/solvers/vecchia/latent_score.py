@@ -3,11 +3,11 @@
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.parallel import batches, in_parallel
 from ogive.solvers.vecchia import lanes
 from ogive.solvers.vecchia.latent_field import SitePosterior, SitePrior
 from ogive.solvers.vecchia.likelihood import _slope_times
 from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods
-from ogive.solvers.vecchia.parallel import in_parallel, pieces
 from ogive.solvers.vecchia.regression import span_for
 
 
@@ -27,8 +27,8 @@ def kernel_score(posterior: SitePosterior, means: Array, weights: Array, residua
     by_d = log_det_by_d - np.einsum("ij,ij->i", weighted, pulls)
 
     def work(span: slice) -> tuple[slice, Array, Array, Array]:
-        batches = [_regression_slopes(prior, batch) for batch in pieces(span, Neighbourhoods.batch(size))]
-        b_slopes, d_slopes = (np.concatenate(parts, axis=-1) for parts in zip(*batches, strict=True))
+        found = [_regression_slopes(prior, batch) for batch in batches(span, Neighbourhoods.batch(size))]
+        b_slopes, d_slopes = (np.concatenate(parts, axis=-1) for parts in zip(*found, strict=True))
         near = neighbours[span].T
         by_b = log_det_by_b[span].T - 2 * np.einsum("msk,sk->ms", means.take(near, axis=0), weighted[span])
         own = np.einsum("pms,ms->ps", b_slopes, residual.take(near)) + d_slopes * pull[span]

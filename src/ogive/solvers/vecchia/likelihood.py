@@ -15,9 +15,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.kernels.pairs import Slope
+from ogive.parallel import batches, in_parallel
 from ogive.solvers.vecchia import lanes
 from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods, gathered
-from ogive.solvers.vecchia.parallel import in_parallel, pieces
 from ogive.solvers.vecchia.regression import LEAST_NOISE, NoisyRows, span_for
 
 
@@ -43,7 +43,7 @@ def likelihood_terms(rows: NoisyRows, members: Array, y: Array, noise_slopes: Ar
     def work(span: slice) -> Terms:
         shapes = [(), (columns, columns), (count,), (count, columns, columns), (count, count)]
         totals = Terms(*map(np.zeros, shapes))
-        for batch in pieces(span, Neighbourhoods.batch(size)):
+        for batch in batches(span, Neighbourhoods.batch(size)):
             own = members[batch].T.astype(np.intp, order="C")
             values, slopes = rows.kernel.differentiate(Neighbourhoods.of(rows.x, own))
             factor = rows.factor(values, own)

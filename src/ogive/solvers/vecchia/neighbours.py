@@ -4,9 +4,9 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
+from ogive.parallel import for_each
 from ogive.solvers.base import shuffled_rows
 from ogive.solvers.vecchia.geometry import correlation, spaces
-from ogive.solvers.vecchia.parallel import for_each
 from ogive.solvers.vecchia.tree import MISSING, build_tree, search
 
 THINNING = 4

@@ -6,9 +6,9 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
+from ogive.parallel import for_each, in_parallel
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
-from ogive.solvers.vecchia.parallel import for_each, in_parallel
 from ogive.solvers.vecchia.regression import NoisyRows, span_for
 from ogive.solvers.vecchia.tree import MISSING
 from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part

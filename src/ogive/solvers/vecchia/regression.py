@@ -7,10 +7,10 @@ from ogive.errors import OgiveError
 from ogive.gaussian.jitter import NOT_POSITIVE
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned
+from ogive.parallel import batches
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.vecchia import blocks, lanes
 from ogive.solvers.vecchia.neighbourhoods import LargeNeighbourhoods, Neighbourhoods
-from ogive.solvers.vecchia.parallel import pieces
 
 LEAST_NOISE = 1e-12  # as a share of the variance; it keeps some hundreds of equal rows factorisable
 MOST_IN_LANES = 80
@@ -49,7 +49,7 @@ class NoisyRows:
         weights, explained = np.empty(neighbours.shape), np.empty(len(points))
         in_lanes = size <= MOST_IN_LANES
         layout, solve = (Neighbourhoods, self._in_lanes) if in_lanes else (LargeNeighbourhoods, self._in_blocks)
-        for batch in pieces(slice(0, len(points)), layout.batch(size)):
+        for batch in batches(slice(0, len(points)), layout.batch(size)):
             weights[batch], explained[batch] = solve(neighbours[batch], cross[batch])
         return weights, np.maximum(target.prior(part, Aligned(points, points)) - explained, 0)
 
