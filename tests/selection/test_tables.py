@@ -1,6 +1,7 @@
 """What `og.fit` chooses for several columns, on data whose make-up is known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -90,11 +91,26 @@ def test_what_is_given_stays():
     assert (type(gp.kernel), gp.kernel.length, gp.noise.sd, gp.mean) == (og.RBF, 0.4, 0.2, 1.0)
 
 
-def test_rows_entered_twice_do_not_hide_the_noise():
-    x, noise, _ = sample(100, 4)
-    rows = np.r_[:100, :9]
-    post = og.fit(x[rows], (smooth(x) + 0.2 * noise)[rows])
-    assert len(post.data) == 109 and post.gp.noise.sd == pytest.approx(0.2, rel=0.25)
+@pytest.mark.parametrize(("width", "copies"), [(4, 9), (2, 100), (1, 100)])
+def test_rows_entered_twice_do_not_hide_the_noise(width, copies):
+    x, noise, _ = sample(100, width)
+    rows = np.r_[:100, :copies]
+    post = og.fit(x[rows], (np.sin(4 * x[:, 0]) + 0.2 * noise)[rows])
+    assert len(post.data) == 100 + copies and post.gp.noise.sd == pytest.approx(0.2, rel=0.25)
+
+
+def test_a_target_that_is_mostly_zero_keeps_honest_intervals():
+    y = np.zeros(40)
+    y[[3, 20, 31]] = 1, 5, 2
+    assert og.fit(np.arange(40), y).predict([10.5, 50]).sd.min() > 0.3
+
+
+def test_a_table_with_dates_gets_its_season():
+    x, noise, _ = sample(144, 1)
+    table = pd.DataFrame({"month": pd.date_range("2010-01-01", periods=144, freq="MS"), "price": x[:, 0]})
+    truth = np.sin(np.pi * np.arange(144) / 6) + np.arange(144) / 100 - 2 * x[:, 0]
+    post = og.fit(table[:120], (truth + 0.1 * noise)[:120])
+    assert error(post, table[120:], truth[120:]) < 0.15
 
 
 def holed_grid(side):

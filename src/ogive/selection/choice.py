@@ -16,7 +16,6 @@ from ogive.selection.table import choose_table, is_map
 from ogive.solvers.base import shuffled_rows
 
 SEARCH_ROWS = 1500  # a table of more than twice this is searched on so many of its rows, then learned on all
-MOST_COPIES = 0.1  # with more, equal rows are replicates of a coarse reading
 
 
 def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[str]]:
@@ -27,6 +26,15 @@ def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[st
     if not open or (not isinstance(template.likelihood, Noise) and not (series and "kernel" in open)):
         return template.fit_data(data), []
     template.require_valid(data)
+    distinct = _without_copies(data) if isinstance(template.likelihood, Noise) else data
+    post, notes = _search(template, distinct, open, series)
+    if distinct is data:
+        return post, notes
+    copies = f"Learned without the rows that copy another exactly ({len(data) - len(distinct):,})."
+    return post.gp.bound_to(data).condition(data), [copies, *notes]
+
+
+def _search(template: GP, data: Data, open: set[str], series: bool) -> tuple[Posterior, list[str]]:
     large, mapped = len(data) > 2 * SEARCH_ROWS, is_map(data)
 
     def structure(rows: Data, open: set[str]) -> Contest:
@@ -39,17 +47,13 @@ def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[st
             try_other_scales(contest, template)
         return contest
 
-    searched = data
-    if not series:
-        searched = data.take(shuffled_rows(data.x)[:SEARCH_ROWS]) if large else _without_copies(data)
+    searched = data.take(shuffled_rows(data.x)[:SEARCH_ROWS]) if large and not series else data
     contest = structure(searched, open)
     if "likelihood" in open:
         try_other_noise(contest, lambda rows: structure(rows, open - {"transform"}), reluctant=large)
     gp, notes = contest.best.gp, contest.notes
     if searched is data:
         return contest.best, notes
-    if not large:
-        return gp.condition(data), [f"Learned without {len(data) - len(searched):,} rows that copy others.", *notes]
     notes = [f"Chose on {SEARCH_ROWS:,} random rows, then learned on all.", *notes]
     if mapped and "kernel" in open and isinstance(gp.likelihood, Noise) and not isinstance(gp.kernel, Constant):
         contest = choose_large_map(gp, data)
@@ -58,6 +62,18 @@ def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[st
 
 
 def _without_copies(data: Data) -> Data:
-    """A row entered twice says that there is no noise, and a flexible model would believe it."""
-    _, first = np.unique(np.column_stack([data.x, data.y]), axis=0, return_index=True)
-    return data.take(np.sort(first)) if (1 - MOST_COPIES) * len(data) < len(first) < len(data) else data
+    """A row entered twice says that there is no noise, and a model would believe it.
+
+    Equal rows are true replicates if the readings are coarse, or if repeated inputs mostly differ in y.
+    """
+    readings = len(np.unique(data.y))
+    if readings == len(data):
+        return data
+    rows = np.column_stack([data.y, data.x])
+    order = np.lexsort(rows.T)
+    changes = np.diff(rows[order], axis=0) != 0
+    repeated = ~changes[:, 1:].any(axis=1)
+    copies = repeated & ~changes[:, 0]
+    if 3 * copies.sum() <= repeated.sum() or 4 * readings < min(len(data) - copies.sum(), 400):
+        return data
+    return data.take(np.sort(order[np.append(True, ~copies)]))

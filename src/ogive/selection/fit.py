@@ -35,7 +35,7 @@ def fit(
         likelihood = "negative_binomial"
     free = likelihood is None and noise is None
     if classify is None:
-        classify = free and transform is None and y_sd is None and holds_labels(y)
+        classify = free and transform in (None, "none") and y_sd is None and holds_labels(y)
     gp = GP(kernel, Multiclass() if free and classify else likelihood, mean, solver, transform, noise=noise)
     data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels)
     if free and len(data.classes) == 2:

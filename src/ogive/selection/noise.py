@@ -25,17 +25,16 @@ def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest], r
     On many rows these models are slow, so a `reluctant` search asks for a much stronger sign.
     """
     best, count = contest.best, len(contest.best.data)
-    if count < max(FEWEST_ROWS_FOR_TAILS, 2 * best.process.design.columns.shape[1]) or not np.ptp(best.data.y):
+    if count < max(FEWEST_ROWS_FOR_TAILS, 2 * best.process.design.columns.shape[1]):
+        return
+    if np.mean(best.data.y == np.median(best.data.y)) > 1 / 3:  # either model would take those rows as exact
         return
     residuals, margin = Residuals(best), contest.clear_margin * (5 if reluctant else 1)
     if residuals.leverage > MOST_LEVERAGE and not residuals.bent:
         return
     # A few wild rows pass for a noisy stretch, so they are dealt with first.
-    if (
-        count >= FEWEST_ROWS_FOR_UNEVEN
-        and not residuals.bent
-        and (gains := residuals.uneven_gains()).max() > margin
-    ):
+    may_vary = count >= FEWEST_ROWS_FOR_UNEVEN and not residuals.bent and not _is_intricate(best)
+    if may_vary and (gains := residuals.uneven_gains()).max() > margin:
         # Given many columns, the second process would follow single errors, and its intervals be too narrow.
         columns = None if len(gains) <= 2 else [int(j) for j in np.argsort(-gains)[:2] if gains[j] > margin]
         rival = contest.fitted(best.gp.replaced(likelihood=VaryingNoise(Matern(columns=columns))))
@@ -52,6 +51,11 @@ def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest], r
     rival = contest.fitted(basis.best.gp.replaced(likelihood=StudentT()))
     if rival and _judge(contest, "heavy-tailed noise, which discounts outliers", rival, residuals):
         contest.notes = contest.notes if basis is contest else basis.notes + contest.notes[earlier:]
+
+
+def _is_intricate(post: Posterior) -> bool:
+    """Two scales in many columns can fit a quiet stretch so well that one new row there is a great surprise."""
+    return post.data.x.shape[1] > 3 and len(post.gp.kernel.terms) > 1
 
 
 def _judge(contest: Contest, name: str, rival: Posterior, residuals: Residuals) -> bool:

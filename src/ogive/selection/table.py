@@ -13,6 +13,7 @@ from ogive.model.landscape import integrated_evidence
 from ogive.model.mean import Trend
 from ogive.selection.columns import choice_cost, try_fewer_columns
 from ogive.selection.contest import Contest
+from ogive.selection.dated import try_seasons
 from ogive.selection.scales import try_other_scales
 
 FEWEST_ROWS = 10
@@ -29,6 +30,8 @@ def choose_table(template: GP, data: Data, open: set[str], may_add_scale: bool) 
         return contest
     if "transform" in open:
         try_other_scales(contest, template.replaced(kernel=Matern()))
+    if try_seasons(contest):
+        return contest
     if len(data) < ROWS_FOR_EACH_COLUMN * data.x.shape[1]:
         try_fewer_columns(contest)
     if _is_all_noise(contest):

@@ -1,0 +1,39 @@
+"""Calendar seasons in a table that has a date among its columns."""
+
+from dataclasses import replace
+
+from ogive.kernels.base import Kernel
+from ogive.kernels.durations import Duration
+from ogive.kernels.radial import Matern
+from ogive.kernels.seasonal import Seasonal
+from ogive.model.inputs import Inputs
+from ogive.selection.contest import Contest
+from ogive.selection.periods import Periodogram
+from ogive.selection.timeline import Timeline
+
+MARGIN = 3.0
+MOST_HARMONICS = 6
+
+
+def try_seasons(contest: Contest) -> bool:
+    """Adds the seasons that show in the target or in what the fit leaves of it, and says whether they stayed."""
+    best, data = contest.best, contest.best.data
+    column = next((j for j, field in enumerate(data.inputs.fields) if field.kind == "date"), None)
+    if column is None:
+        return False
+    line = Timeline.of(replace(data, inputs=Inputs((data.inputs.fields[column],)), x=data.x[:, [column]]))
+    kernel: Kernel = Matern()
+    names = []
+    for name, period in line.calendar().items():
+        signs = (best.gp.on_its_scale(data).y, best.process.left_out()[0])
+        found = [Periodogram(line, data.x[:, column], values).harmonics(period, []) for values in signs]
+        harmonics, sign = max(found, key=lambda one: one[1])
+        if sign > 1:
+            label = data.inputs.names[column]
+            kernel += Seasonal(period=Duration(period), harmonics=min(harmonics, MOST_HARMONICS), columns=label)
+            names.append(name)
+    # Afresh, since the first fit may have taken a short length to follow the season.
+    rival = contest.fitted(best.gp.replaced(kernel=kernel)) if names else None
+    return rival is not None and contest.decide(
+        f"a {' and a '.join(names)} season", rival, contest.gain(rival), MARGIN
+    )
