@@ -8,7 +8,7 @@ demo: .venv/.ogive
 	$(BIN)/ogive forecast examples/co2.csv --y co2 --horizon 10y --plot out/co2.png --output out/co2.csv
 
 test: .venv/.test
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.lint .venv/.test
 	$(BIN)/ruff check .
