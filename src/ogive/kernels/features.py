@@ -67,7 +67,7 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Term]
             )
         return [reduce(partial(_times, count, rng), terms) for terms in itertools.product(*factors)]
     if isinstance(kernel, Warped):
-        return [_warped(term, kernel.features) for term in terms_of(kernel.kernel, kernel.features(x), count, rng)]
+        return [_warped(term, kernel) for term in terms_of(kernel.kernel, kernel.features(x), count, rng)]
     if isinstance(kernel, Linear):
         return [Term(1.0, spectra.LEVEL, envelopes=(partial(_plane, kernel),))]
     if isinstance(kernel, Bowl):
@@ -109,15 +109,9 @@ def _times(count: int, rng: Generator, first: Term, second: Term) -> Term:
     return Term(first.sd * second.sd, spectrum, first.places + second.places, first.envelopes + second.envelopes)
 
 
-def _warped(term: Term, warp: Map) -> Term:
-    places, envelopes = (
-        tuple(partial(_after, warp, one) for one in maps) for maps in (term.places, term.envelopes)
-    )
+def _warped(term: Term, warp: Warped) -> Term:
+    places, envelopes = (tuple(partial(warp.then, one) for one in maps) for maps in (term.places, term.envelopes))
     return replace(term, places=places, envelopes=envelopes)
-
-
-def _after(first: Map, second: Map, x: Array) -> Array:
-    return second(first(x))
 
 
 def _columns(positions: tuple[int, ...], origin: Array, levels: dict[int, Array], x: Array) -> Array:

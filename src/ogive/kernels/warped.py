@@ -65,6 +65,10 @@ class Warped(Kernel):
             )
         return mapped
 
+    def then(self, function: Callable[[Array], Array], rows: Array) -> Array:
+        """A function of the features."""
+        return function(self.features(rows))
+
     def feature_columns(self, width: int) -> Sequence[Column]:
         return numbered_columns(width)
 

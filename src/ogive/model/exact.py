@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
+from ogive.errors import RowError
 from ogive.kernels.survey import Survey
 from ogive.model.data import Data
 from ogive.model.latent import Design, Latent, Weights
@@ -17,7 +17,7 @@ from ogive.solvers.base import Factor, Solver
 if TYPE_CHECKING:
     from ogive.model.gp import GP
 
-_LET_NOISE = "let the noise be learned, with og.Noise(), or give it an sd above zero"
+_LET_NOISE = "leave the noise's sd out, so that it is learned, or give one above zero"
 
 
 class ExactEvidence(Objective):
@@ -39,7 +39,7 @@ class ExactEvidence(Objective):
 
     def on_rows(self, rows: Array) -> Objective:
         data = self.data.take(rows)
-        return ExactEvidence(data, self.design.trend, type(self.solver)(data.x))
+        return ExactEvidence(data, self.design.trend, self.solver.on(data.x))
 
     def survey(self) -> Survey:
         return Survey(self.data.x, self.design.columns[:, 0], self.design.amplitude)
@@ -72,10 +72,9 @@ def require_consistent(gp: "GP", data: Data) -> None:
     differ = np.abs(np.diff(y)) > 1e-9 * np.ptp(data.y) + 1e-15 * np.abs(y[1:])
     for place in np.flatnonzero((x[1:] == x[:-1]).all(axis=1) & differ):
         first, second = (data.given_row(row) for row in order[place : place + 2])
-        raise OgiveError(
-            f"rows {first} and {second} have the same input but {data.target} = {y[place]:.10g} and "
-            f"{y[place + 1]:.10g}, which cannot be with no noise; {_LET_NOISE}"
-        )
+        values = f"{data.target} = {y[place]:.10g} and {y[place + 1]:.10g}"
+        fault = f" have the same input but {values}, which cannot be with no noise; {_LET_NOISE}"
+        raise RowError("rows ", first, " and ", second, fault)
 
 
 def _require_interpolation(latent: Latent, data: Data) -> None:
@@ -85,7 +84,8 @@ def _require_interpolation(latent: Latent, data: Data) -> None:
     misses = np.abs(max(factor.jitter, 1e-16) * factor.kernel.diagonal(data.x) * alpha) * (factor.noise == 0)
     if misses.max() > 1e-2 * design.amplitude:
         row = int(np.argmax(misses))
-        raise OgiveError(
-            f"with no noise, {factor.kernel!r} cannot fit all the rows (it misses row {data.given_row(row)} "
-            f"by about {misses[row]:.2g}); {_LET_NOISE}"
+        raise RowError(
+            f"with no noise, {factor.kernel!r} cannot fit all the rows (it misses row ",
+            data.given_row(row),
+            f" by about {misses[row]:.2g}); {_LET_NOISE}",
         )

@@ -119,7 +119,7 @@ class UnevenEvidence(Objective):
 
     def on_rows(self, rows: Array) -> Objective:
         data = self.data.take(rows)
-        return UnevenEvidence(self.gp, data, self.design.trend, type(self.solver)(data.x), self.log_sd[None, rows])
+        return UnevenEvidence(self.gp, data, self.design.trend, self.solver.on(data.x), self.log_sd[None, rows])
 
     def survey(self) -> Survey:
         return self._first_evidence().survey()

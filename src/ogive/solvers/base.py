@@ -90,7 +90,7 @@ class Factor(ABC):
 
     def extended(self, x: Array, noise: Array) -> "Factor":
         """A factor with more rows at the end. This one stays as it is."""
-        solver = type(self.solver)(np.vstack([self.solver.x, x]))
+        solver = self.solver.on(np.vstack([self.solver.x, x]))
         return solver.factor(self.kernel, np.concatenate([self.noise, noise]))
 
     def settled(self, y: Array) -> Self:
@@ -111,6 +111,10 @@ class Solver(ABC):
 
     def __init__(self, x: Array) -> None:
         self.x = x
+
+    def on(self, x: Array) -> Self:
+        """The same method on other inputs."""
+        return type(self)(x)
 
     @abstractmethod
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:

@@ -8,9 +8,11 @@ from scipy.sparse import csr_array
 
 from ogive.arrays import Array
 from ogive.compiled import compiled
-from ogive.parallel import for_each
+from ogive.parallel import for_each, in_parallel
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.regression import NoisyRows, span_for
+
+BATCH_SIZE = 4_000_000  # numbers in the columns that go through a chain at once
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,22 @@ class Chain:
         v = np.array(v, float, order="C")
         _substitute(self.order, self.weights.indptr, self.weights.indices, self.weights.data, v, True)
         return v * self.sd[:, None]
+
+    def covariance_times(self, v: Array) -> Array:
+        return self.root_times(self.root_transposed_times(v))
+
+    @property
+    def columns_at_once(self) -> int:
+        return max(BATCH_SIZE // len(self.sd), 8)
+
+    def sandwich(self, rows: csr_array) -> Array:
+        """rows Cov(v) rowsᵀ."""
+
+        def block(span: slice) -> Array:
+            return rows @ self.covariance_times(rows[span].toarray().T)
+
+        matrix = np.hstack(list(in_parallel(block, rows.shape[0], self.columns_at_once, "joining predictions")))
+        return (matrix + matrix.T) / 2
 
 
 def conditionals(rows: NoisyRows, neighbours: Array, tour: Array, first: int = 0) -> tuple[csr_array, Array]:

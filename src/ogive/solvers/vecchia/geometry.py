@@ -58,7 +58,7 @@ def _expand(kernel: Kernel, x: Array) -> list[tuple[float, list[Space]]]:
         ]
     if isinstance(kernel, Warped):
         inner = _expand(kernel.kernel, kernel.features(x))
-        return [(size, [partial(_after, kernel.features, space) for space in parts]) for size, parts in inner]
+        return [(size, [partial(kernel.then, space) for space in parts]) for size, parts in inner]
     return [(float(kernel.diagonal(x).mean()), _own_spaces(kernel, x))]
 
 
@@ -121,10 +121,6 @@ def _on_corners(position: int, levels: Array, step: float, rows: Array) -> Array
 
 def _on_circles(kernel: Periodic, rows: Array) -> Array:
     return kernel.circles(Aligned(rows, rows[:0]).select(kernel.positions)).a / kernel.length  # type: ignore[attr-defined]
-
-
-def _after(first: Space, second: Space, rows: Array) -> Array:
-    return second(first(rows))
 
 
 def _side_by_side(parts: list[Space], weights: list[float], rows: Array) -> Array:

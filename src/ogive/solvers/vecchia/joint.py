@@ -27,7 +27,6 @@ MOST_EXACT = 10_000  # coordinates of v
 MOST_FACTORISED = 2_000  # points
 LINKS = 32  # earlier points of its own kind that each coordinate of a chain depends on
 ROUGHNESS = 1e-6  # share of a new point's variance that is independent, so that smooth chains stay stable
-BATCH_SIZE = 4_000_000
 
 
 class PosteriorCovariance(Covariance):
@@ -134,39 +133,29 @@ class Errors:
         return local[:, 0] + self.trend_root @ (weights @ self.trend_root)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        draws, size = (
-            rng.standard_normal((count, self.trend_root.shape[1])) @ self.trend_root.T,
-            len(self._chain.sd),
-        )
-        step = max(BATCH_SIZE // size, 8)
+        chain = self._chain
+        draws = rng.standard_normal((count, self.trend_root.shape[1])) @ self.trend_root.T
         seeds = rng.integers(2**63, size=count)
 
         def work(span: slice) -> None:
-            white = np.random.default_rng(seeds[span]).standard_normal((size, span.stop - span.start))
-            draws[span] += (self.contrasts @ self._chain.root_times(white)).T
+            white = np.random.default_rng(seeds[span]).standard_normal((len(chain.sd), span.stop - span.start))
+            draws[span] += (self.contrasts @ chain.root_times(white)).T
 
-        for_each(work, count, step, "drawing")
+        for_each(work, count, chain.columns_at_once, "drawing")
         return draws
 
     def _sandwich(self, rows: csr_array) -> Array:
         """rows Cov(v) rowsᵀ."""
-        count, size = rows.shape
-        if self.is_exact:
-            by_column = rows.tocsc()
+        if not self.is_exact:
+            return self._chain.sandwich(rows)
+        (count, size), by_column = rows.shape, rows.tocsc()
 
-            def strip(span: slice) -> tuple[Array, csr_array]:
-                return (rows @ self._columns(span)).T, by_column[:, span]
+        def strip(span: slice) -> tuple[Array, csr_array]:
+            return (rows @ self._columns(span)).T, by_column[:, span]
 
-            matrix = np.zeros((count, count))
-            for product, strip_of_rows in in_parallel(strip, size, max(count // 4, 64), "joining predictions"):
-                matrix += strip_of_rows @ product
-        else:
-            chain = self._chain
-
-            def block(span: slice) -> Array:
-                return rows @ chain.root_times(chain.root_transposed_times(rows[span].toarray().T))
-
-            matrix = np.hstack(list(in_parallel(block, count, max(BATCH_SIZE // size, 8), "joining predictions")))
+        matrix = np.zeros((count, count))
+        for product, strip_of_rows in in_parallel(strip, size, max(count // 4, 64), "joining predictions"):
+            matrix += strip_of_rows @ product
         return (matrix + matrix.T) / 2
 
     def _columns(self, span: slice) -> Array:

@@ -56,6 +56,9 @@ class LatentVecchia(Solver):
         self._sites: Sites | None = None
         self._steadying = Steadying()
 
+    def on(self, x: Array) -> Self:
+        return type(self)(x, self.requested)
+
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
         """In learning the neighbours and the steadying carry over, so that the objective is smooth."""
         if not learning:
@@ -176,11 +179,8 @@ class LatentFactor(Factor):
         taken = coefficients.local_weights(of_mean)
         local_information = 0.5 * (self._smooth(moves, ROUGH_TOLERANCE)[2] - projected.T @ taken @ projected)
 
-        owns = np.append(self.trend.owns, np.zeros(len(noise_slopes), bool))
-        gradient, information = np.empty(len(owns)), np.zeros((len(owns),) * 2)
-        gradient[~owns] = np.concatenate([of_kernel, 0.5 * noise_slopes @ by_noise])
-        information[np.ix_(~owns, ~owns)] = local_information
-        gradient[owns], information[np.ix_(owns, owns)] = coefficients.score(weights)
+        local_gradient = np.concatenate([of_kernel, 0.5 * noise_slopes @ by_noise])
+        gradient, information = coefficients.score(weights, local_gradient, local_information)
         return Score(self._log_det(coefficients), coefficients.gram, gradient, information)
 
     @cached_property
@@ -205,10 +205,6 @@ class LatentFactor(Factor):
         predictor = self.predictor(self.basis[:, :0])
         own = PosteriorCovariance(predictor.regression, x, target)
         return SumCovariance(own, CarriedCovariance(predictor, x, target))
-
-    def extended(self, x: Array, noise: Array) -> Factor:
-        solver = LatentVecchia(np.vstack([self.solver.x, x]), self.solver.requested)
-        return solver.factor(self.kernel, np.concatenate([self.noise, noise]))
 
     @property
     def approximation(self) -> str | None:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, vstack
 from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.gaussian import Covariance, DenseCovariance
-from ogive.parallel import for_each, in_parallel
+from ogive.parallel import batches, for_each, in_parallel
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import sparse_rows
 from ogive.solvers.vecchia.latent_field import SitePosterior
@@ -19,7 +19,6 @@ from ogive.solvers.vecchia.tree import MISSING
 
 LANES = 16
 NEGLIGIBLE = 3e-4  # as a share of a point's sd
-BATCH_SIZE = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -28,12 +27,8 @@ class SiteRegression(LocalPredictor):
 
     basis_means: Array  # of the trend's basis, at the sites
 
-    def trend_error(self, points: Array, target: Target, neighbours: Array, weights: Array) -> Array:
-        carried = np.einsum("ij,ijk->ik", weights, self.basis_means.take(neighbours, axis=0))
-        return (self.trend.loadings(points, target) - carried @ self.trend.root) @ self.coefficients.spread
-
-    def regress(self, points: Array, target: Target) -> tuple[Array, Array, Array]:
-        return self.kriging(points, *self.split(target))
+    def _basis_at(self, neighbours: Array) -> Array:
+        return self.basis_means.take(neighbours, axis=0)
 
 
 @dataclass(frozen=True)
@@ -55,16 +50,14 @@ class LatentPredictor:
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
         if not variance:
             return self.regression(x, target, False)[0], None
-        regression, trend = self.regression, self.regression.trend
+        regression = self.regression
         means, variances = np.empty((len(x), regression.residuals.shape[1])), np.empty(len(x))
         order = _near_together(regression, x)
 
         def work(span: slice) -> None:
             own, points = order[span], x[order[span]]
             neighbours, weights, left = regression.regress(points, target)
-            means[own] = np.einsum("ij,ijk->ik", weights, regression.residuals.take(neighbours, axis=0))
-            means[own] += trend.loadings(points, target) @ regression.coefficients.means
-            left += np.square(regression.trend_error(points, target, neighbours, weights)).sum(axis=1)
+            means[own], left = regression.moments(points, target, neighbours, weights, left)
             variances[own] = left + self.carried_variances(sparse_rows(weights, neighbours, len(self._reach)))
 
         for_each(work, len(x), span_for(regression.kriging.count), "predicting")
@@ -77,7 +70,6 @@ class CarriedCovariance(Covariance):
     def __init__(self, predictor: LatentPredictor, x: Array, target: Target) -> None:
         self.predictor, self.x, self.target = predictor, x, target
         self._chain = predictor.posterior.chain
-        self._step = max(BATCH_SIZE // len(self._chain.sd), 8)
 
     @cached_property
     def _weights(self) -> csr_array:
@@ -96,7 +88,7 @@ class CarriedCovariance(Covariance):
         return np.zeros(len(self.x))  # a sum of squares, beside the regression's difference of them
 
     def dense(self) -> Array:
-        return self._sandwich(self._weights)
+        return self._chain.sandwich(self._weights)
 
     def subset(self, index: Array) -> Covariance:
         return CarriedCovariance(self.predictor, self.x[index], self.target)
@@ -105,29 +97,17 @@ class CarriedCovariance(Covariance):
         used = np.flatnonzero(matrix.any(axis=0))
         if 0 < len(used) < len(self.x):
             return self.subset(used).mapped(matrix[:, used])
-        return DenseCovariance(self._sandwich(csr_array(matrix) @ self._weights))
+        return DenseCovariance(self._chain.sandwich(csr_array(matrix) @ self._weights))
 
     def times(self, weights: Array) -> Array:
-        chain = self._chain
-        return (
-            self._weights @ chain.root_times(chain.root_transposed_times(self._weights.T @ weights[:, None]))[:, 0]
-        )
+        return self._weights @ self._chain.covariance_times(self._weights.T @ weights[:, None])[:, 0]
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         chain, draws = self._chain, np.empty((count, len(self.x)))
-        for start in range(0, count, self._step):
-            white = rng.standard_normal((len(chain.sd), min(self._step, count - start)))
-            draws[start : start + self._step] = (self._weights @ chain.root_times(white)).T
+        for batch in batches(slice(0, count), chain.columns_at_once):
+            white = rng.standard_normal((len(chain.sd), batch.stop - batch.start))
+            draws[batch] = (self._weights @ chain.root_times(white)).T
         return draws
-
-    def _sandwich(self, rows: csr_array) -> Array:
-        chain = self._chain
-
-        def block(span: slice) -> Array:
-            return rows @ chain.root_times(chain.root_transposed_times(rows[span].toarray().T))
-
-        matrix = np.hstack(list(in_parallel(block, rows.shape[0], self._step, "joining predictions")))
-        return (matrix + matrix.T) / 2
 
 
 def _near_together(regression: SiteRegression, x: Array) -> Array:

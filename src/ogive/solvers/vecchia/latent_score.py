@@ -6,7 +6,7 @@ from ogive.arrays import Array
 from ogive.parallel import batches, in_parallel
 from ogive.solvers.vecchia import lanes
 from ogive.solvers.vecchia.latent_field import SitePosterior, SitePrior
-from ogive.solvers.vecchia.likelihood import _slope_times
+from ogive.solvers.vecchia.likelihood import slope_times
 from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods
 from ogive.solvers.vecchia.regression import span_for
 
@@ -53,7 +53,7 @@ def _regression_slopes(prior: SitePrior, batch: slice) -> tuple[Array, Array]:
     factor = prior.rows.factor(values, members)
     v = np.ones(members.shape)
     v[:-1] = -prior.b[batch].T
-    moves = np.concatenate([_slope_times(slope, v, None) for slope in slopes])
+    moves = np.concatenate([slope_times(slope, v, None) for slope in slopes])
     d_slopes = np.einsum("pms,ms->ps", moves, v)
     lanes.solve_forward(factor, moves)
     moves[:, -1] = 0  # which leaves a solve with the neighbours' own covariance

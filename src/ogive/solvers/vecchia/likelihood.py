@@ -51,7 +51,7 @@ def likelihood_terms(rows: NoisyRows, members: Array, y: Array, noise_slopes: Ar
             u[-1] = 1
             lanes.solve_backward(factor, u)
             floor = LEAST_NOISE**2 * rows.variances[own] / rows.noise[own] if rows.jitter else None
-            sides = np.concatenate([*(_slope_times(slope, u, floor) for slope in slopes), gathered(per_row, own)])
+            sides = np.concatenate([*(slope_times(slope, u, floor) for slope in slopes), gathered(per_row, own)])
             sides[count - len(noise_slopes) : count] *= u
             lanes.solve_forward(factor, sides)
             _accumulate(totals, u, sides[:count], sides[count:])
@@ -96,7 +96,7 @@ def _dot(a: Array, b: Array) -> float:
     return total
 
 
-def _slope_times(slope: Slope, u: Array, floor: Array | None) -> Array:
+def slope_times(slope: Slope, u: Array, floor: Array | None) -> Array:
     """∂C u for each parameter of the slope. `floor` is how the least noise moves with the variance."""
     if isinstance(slope.gaps, Neighbourhoods):
         return lanes.multiply_with_gaps(slope.values, slope.gaps.points, u) * np.reshape(slope.scale, (-1, 1, 1))

@@ -76,17 +76,25 @@ class LocalPredictor:
 
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array]:
         means, variances = np.empty((len(x), self.residuals.shape[1])), np.empty(len(x))
-        part, of_part = self.split(target)
 
         def work(span: slice) -> None:
-            neighbours, weights, variances[span] = self.kriging(x[span], part, of_part)
-            means[span] = np.einsum("ij,ijk->ik", weights, self.residuals.take(neighbours, axis=0))
-            if self.trend.size:
-                means[span] += self.trend.loadings(x[span], target) @ self.coefficients.means
-                variances[span] += np.square(self.trend_error(x[span], target, neighbours, weights)).sum(axis=1)
+            means[span], variances[span] = self.moments(x[span], target, *self.regress(x[span], target))
 
         for_each(work, len(x), span_for(self.kriging.count), "predicting")
         return means, variances  # they cost nothing more
+
+    def regress(self, points: Array, target: Target) -> tuple[Array, Array, Array]:
+        return self.kriging(points, *self.split(target))
+
+    def moments(
+        self, points: Array, target: Target, neighbours: Array, weights: Array, left: Array
+    ) -> tuple[Array, Array]:
+        """The means and the variances, from what `regress` found."""
+        means = np.einsum("ij,ijk->ik", weights, self.residuals.take(neighbours, axis=0))
+        if not self.trend.size:
+            return means, left
+        means += self.trend.loadings(points, target) @ self.coefficients.means
+        return means, left + np.square(self.trend_error(points, target, neighbours, weights)).sum(axis=1)
 
     def split(self, target: Target) -> tuple[Kernel, Target]:
         """The local terms that the target involves, and what it takes of their sum."""
@@ -94,6 +102,8 @@ class LocalPredictor:
 
     def trend_error(self, points: Array, target: Target, neighbours: Array, weights: Array) -> Array:
         """A root of the covariance that the trend's uncertainty adds (Rasmussen and Williams, eq. 2.41)."""
-        basis = self.trend.basis(self.kriging.rows.x[neighbours.ravel()])
-        carried = np.einsum("ij,ijk->ik", weights, basis.reshape(*neighbours.shape, self.trend.size))
+        carried = np.einsum("ij,ijk->ik", weights, self._basis_at(neighbours))
         return (self.trend.loadings(points, target) - carried @ self.trend.root) @ self.coefficients.spread
+
+    def _basis_at(self, neighbours: Array) -> Array:
+        return self.trend.basis(self.kriging.rows.x[neighbours.ravel()]).reshape(*neighbours.shape, self.trend.size)

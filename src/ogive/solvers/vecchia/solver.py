@@ -45,6 +45,9 @@ class Vecchia(Solver):
         self.order = shuffled_rows(x)
         self._members: Array | None = None
 
+    def on(self, x: Array) -> Self:
+        return type(self)(x, self.requested)
+
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
         return (LearningFactor if learning else VecchiaFactor)(self, kernel, noise)
 
@@ -117,13 +120,9 @@ class VecchiaFactor(Factor):
         coefficients = Coefficients(self.trend, terms.gram)
         combination, others = weigh(coefficients.gram)
         weights = np.outer(combination, combination) + others
-
-        owns = np.append(self.trend.owns, np.zeros(len(noise_slopes), bool))
-        gradient, information = np.empty(len(owns)), np.zeros((len(owns),) * 2)
         gram_slopes = np.einsum("pij,ij->p", terms.gram_slopes, coefficients.local_weights(weights))
-        gradient[~owns] = -0.5 * (terms.log_det_slopes + gram_slopes)
-        information[np.ix_(~owns, ~owns)] = terms.information
-        gradient[owns], information[np.ix_(owns, owns)] = coefficients.score(weights)
+        local_gradient = -0.5 * (terms.log_det_slopes + gram_slopes)
+        gradient, information = coefficients.score(weights, local_gradient, terms.information)
         return Score(float(terms.log_det) + coefficients.log_det, coefficients.gram, gradient, information)
 
     def solve(self, y: Array) -> Array:
@@ -140,10 +139,6 @@ class VecchiaFactor(Factor):
 
     def covariance(self, x: Array, target: Target) -> Covariance:
         return PosteriorCovariance(self.predictor(self.basis[:, :0]), x, target)
-
-    def extended(self, x: Array, noise: Array) -> Factor:
-        solver = Vecchia(np.vstack([self.solver.x, x]), self.solver.requested)
-        return solver.factor(self.kernel, np.concatenate([self.noise, noise]))
 
     def settled(self, y: Array) -> Self:
         residuals = self._fit_trend(y.reshape(-1, 1))[0][:, 0]

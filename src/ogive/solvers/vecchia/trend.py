@@ -88,15 +88,19 @@ class Coefficients:
         spread = np.vstack([np.zeros((self._count, self.spread.shape[1])), self.basis_spread])
         return self.detrend @ weights @ self.detrend.T + spread @ spread.T
 
-    def score(self, weights: Array) -> tuple[Array, Array]:
-        """The gradient and the information for the trend's own parameters."""
+    def score(self, weights: Array, local_gradient: Array, local_information: Array) -> tuple[Array, Array]:
+        """The gradient and the information of the local terms and the noise, with the trend's own put in place."""
         with_basis = self._gram[self._count :]
         pull, taken = with_basis @ self.detrend, with_basis[:, self._count :] @ self.basis_spread
         precision = with_basis[:, self._count :] - taken @ taken.T  # ΦᵀS⁻¹Φ
         slopes = self._trend.slopes()
-        gradient = 0.5 * np.einsum("pij,ij->p", slopes, pull @ weights @ pull.T - precision)
-        moved = precision @ slopes
-        return gradient, 0.5 * np.einsum("pij,qji->pq", moved, moved)
+        moved, count = precision @ slopes, len(slopes) + len(local_gradient)
+        owns = np.append(self._trend.owns, np.zeros(count - len(self._trend.owns), bool))
+        gradient, information = np.empty(count), np.zeros((count, count))
+        gradient[~owns], information[np.ix_(~owns, ~owns)] = local_gradient, local_information
+        gradient[owns] = 0.5 * np.einsum("pij,ij->p", slopes, pull @ weights @ pull.T - precision)
+        information[np.ix_(owns, owns)] = 0.5 * np.einsum("pij,qji->pq", moved, moved)
+        return gradient, information
 
 
 def _root(matrix: Array) -> Array:
