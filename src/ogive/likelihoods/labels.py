@@ -15,7 +15,7 @@ from ogive.kernels.parameters import Guess
 from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import Expansion, Observed, Site, Sketch, Skewed
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, logistic
+from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, log_logistic, logistic
 from ogive.likelihoods.transforms import Logit, Transformed
 
 AMPLITUDE = 2.0  # of the log odds, before any data: most probabilities then lie between 2% and 98%
@@ -59,7 +59,7 @@ class Bernoulli(Skewed):
         return Sketch(float(level), 4 * (observed.y - share), AMPLITUDE, 2 * AMPLITUDE)
 
     def log_density(self, observed: Observed, f: Array) -> Array:
-        return np.minimum((2 * observed.y - 1) * f, 0) - np.log1p(np.exp(-np.abs(f)))
+        return log_logistic((2 * observed.y - 1) * f)
 
     def expand(self, observed: Observed, f: Array) -> Expansion:
         yes, no = logistic(f), logistic(-f)
@@ -190,7 +190,7 @@ class Labels(Distribution):
 
 def _normalised(log_odds: Array) -> Array:
     """Probabilities from each class's log odds against the rest, along the second axis."""
-    log_chances = np.minimum(log_odds, 0) - np.log1p(np.exp(-np.abs(log_odds)))
+    log_chances = log_logistic(log_odds)
     chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
     return chances / chances.sum(axis=1, keepdims=True)
 

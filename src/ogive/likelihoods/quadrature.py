@@ -60,6 +60,10 @@ def logistic(f: Array) -> Array:
         return 1 / (1 + np.exp(-f))
 
 
+def log_logistic(f: Array) -> Array:
+    return np.minimum(f, 0) - np.log1p(np.exp(-np.abs(f)))
+
+
 def expected_logistic(mean: Array, sd: Array) -> tuple[Array, Array]:
     """E logistic(−f) and E logistic(f). The smaller is integrated, so that it keeps its precision."""
     smaller = np.maximum(expect(logistic, -np.abs(mean), sd, 0.0, LOGISTIC_WIDTH), np.finfo(float).tiny)

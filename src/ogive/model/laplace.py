@@ -41,9 +41,11 @@ class LaplaceEvidence(Objective):
         self.gp, self.data, self.trend, self.solver, self._first_modes = gp, data, trend, solver, modes
         likelihood = _likelihood(gp)
         self.problems = [Problem(likelihood, view, trend, data.x) for view in likelihood.views(data.observed)]
-        if solver.name == "dense" and (count := len(self.problems)) > 1:
-            what = f"a dense factor of {len(data):,} rows for each of {count} classes"
-            require_memory(8 * (count + 2) * len(data) ** 2, what, 'use solver="vecchia", or merge classes')
+        if solver.name == "dense":
+            count, size = len(self.problems), len(solver.x)
+            what = f"Laplace's method on {size:,} rows" + f" for each of {count} classes" * (count > 1)
+            # Learning holds the kernel, its slopes, the factor and its inverse; the result, a factor a class.
+            require_memory(8 * max(4, count + 2) * size**2, what, 'use solver="vecchia", or fewer rows')
         self._visits: list[Visit] = []  # the best and the latest
         self._noise: Array | None = None
 
@@ -72,10 +74,8 @@ class LaplaceEvidence(Objective):
             found = self._find(gp, index, LEARNING_TOLERANCE, learning=True)
             parts.append(differentiate(found, _likelihood(gp)))
             modes.append(found.mode.f)
-        value, informations = (
-            sum(part.value for part in parts),
-            [p.information for p in parts if p.information is not None],
-        )
+        value = sum(part.value for part in parts)
+        informations = [part.information for part in parts if part.information is not None]
         if np.isfinite(value):
             best = sorted(self._visits, key=lambda visit: visit.value)[-1:]
             self._visits = [Visit(gp.free(), value, np.array(modes)), *best]
@@ -88,7 +88,7 @@ class LaplaceEvidence(Objective):
 
     def on_rows(self, rows: Array) -> Objective:
         data, modes = self.data.take(rows), self._first_modes
-        solver = type(self.solver)(data.x)
+        solver = self.solver.on(data.x)
         return LaplaceEvidence(self.gp, data, self.trend, solver, None if modes is None else modes[:, rows])
 
     def survey(self) -> Survey:
