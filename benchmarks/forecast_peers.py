@@ -12,11 +12,12 @@ import numpy as np
 from statsforecast import models
 
 
-def forecast(name: str, values: list[float], horizon: int) -> dict:
+def forecast(name: str, values: list[float], horizon: int, key: int = 0) -> dict:
     start = time.process_time()
     found = getattr(models, name)(season_length=12).forecast(np.array(values, float), horizon, level=[95])
     columns = {"mean": found["mean"], "lower": found["lo-95"], "upper": found["hi-95"]}
-    return {"seconds": time.process_time() - start} | {key: list(map(float, one)) for key, one in columns.items()}
+    seconds = time.process_time() - start
+    return {"key": key, "seconds": seconds} | {title: list(map(float, one)) for title, one in columns.items()}
 
 
 if __name__ == "__main__":

@@ -22,21 +22,24 @@ AUTOSTAT = (16.666, 0.38328, 1.925, 45.566, 2.763, 5159.6, 40.681, 1.9891, 3036.
 KEPLER_PERIOD = (3.88 - 0.58, 3.88 + 0.58)  # Mathur et al. 2014
 
 
-def run_peer(args, model, histories, horizon):
-    asked = "".join(json.dumps({"values": list(map(float, one)), "horizon": horizon}) + "\n" for one in histories)
+def run_peer(args, model, histories, horizon, output=subprocess.PIPE):
+    lines = (json.dumps({"key": key, "values": one.tolist(), "horizon": horizon}) for key, one in histories.items())
     command = [args.peer_python, Path(__file__).with_name("forecast_peers.py"), model]
-    return subprocess.run(command, input=asked, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(command, input="\n".join(lines), stdout=output, text=True, check=True).stdout
 
 
 def stored_peer(args, case, model, histories, horizon):
-    """A line for each series, of which only the missing ones are computed."""
+    """A forecast for each history. They are kept by key as they come, so that a long run can be resumed."""
     path = RESULTS / f"{case}-{model}.jsonl"
-    text = path.read_text() if path.exists() and not args.rerun_peers else ""
-    if missing := histories[text.count("\n") :]:
-        text += run_peer(args, model, missing, horizon)
-        RESULTS.mkdir(exist_ok=True)
-        path.write_text(text)
-    return [json.loads(line) for line in text.splitlines()]
+
+    def stored():
+        return {one["key"]: one for one in map(json.loads, path.read_text().splitlines())}
+
+    RESULTS.mkdir(exist_ok=True)
+    with path.open("w" if args.rerun_peers else "a") as file:
+        if missing := sorted(histories.keys() - stored().keys()):
+            run_peer(args, model, {key: histories[key] for key in missing}, horizon, file)
+    return list(map(stored().get, histories))
 
 
 def own(times, values, horizon):
@@ -66,9 +69,10 @@ def reported_half():
 
 
 def m3(args):
-    series = reported_half()
+    series = reported_half()[:: args.every]
     histories = [np.asarray(one.x, float) for one in series]
-    found = {model: stored_peer(args, "m3", model, histories, 18) for model in PEERS}
+    keyed = {args.every * place: history for place, history in enumerate(histories)}
+    found = {model: stored_peer(args, "m3", model, keyed, 18) for model in PEERS}
     found["ogive"] = [own(monthly(len(history)), history, 18) for history in histories]
     scales = np.array([np.abs(history[12:] - history[:-12]).mean() for history in histories])
     scores = {}
@@ -86,9 +90,10 @@ def m3(args):
 
 
 def speed(args):
-    """Every 24th series of the reported half, one after another, and then a longer series."""
-    histories = [np.asarray(one.x, float) for one in reported_half()[::24]]
-    peer = sum(json.loads(line)["seconds"] for line in run_peer(args, "AutoARIMA", histories, 18).splitlines())
+    """Every 30th series of the reported half, one after another, and then a longer series."""
+    histories = [np.asarray(one.x, float) for one in reported_half()[::30]]
+    lines = run_peer(args, "AutoARIMA", dict(enumerate(histories)), 18).splitlines()
+    peer = sum(json.loads(line)["seconds"] for line in lines)
     own(monthly(len(histories[0])), histories[0], 18)
     _, seconds = timed(lambda: [own(monthly(len(history)), history, 18) for history in histories])
     co2 = read_table(args.data, "co2_monthly")[-300:]
@@ -104,7 +109,7 @@ def co2(args):
     table = read_table(args.data, "co2_monthly")
     dates, values = pd.to_datetime(table.date), table.co2.to_numpy()
     cuts = [int((dates.dt.year < year).sum()) for year in range(1986, 2017, 3)]
-    found = {"AutoARIMA": stored_peer(args, "co2", "AutoARIMA", [values[:cut] for cut in cuts], 120)}
+    found = {"AutoARIMA": stored_peer(args, "co2", "AutoARIMA", {cut: values[:cut] for cut in cuts}, 120)}
     found["ogive"] = [own(dates[:cut], values[:cut], "10y") for cut in cuts]
     scores = {
         name: np.mean([errors(values[cut : cut + 120], one) for cut, one in zip(cuts, forecasts, strict=True)], 0)[
@@ -178,6 +183,7 @@ CASES = {case.__name__: case for case in (m3, speed, co2, airline, autostat, kep
 if __name__ == "__main__":
     parser = options(__doc__, CASES)
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has statsforecast")
+    parser.add_argument("--every", type=int, default=1, help="score only every so many of the M3 series")
     arguments = parser.parse_args()
     for case in arguments.only:
         CASES[case](arguments)

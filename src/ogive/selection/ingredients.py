@@ -32,6 +32,7 @@ PRIORS = {
     "slope": (1.0, 1.0),  # of the target's whole spread, over the span
     "trend size": (0.6, 1.2),
     "trend length": (0.7, 1.0),  # in spans
+    "bend size": (30.0, 1.0),  # so long a trend shows only a thirtieth of its size as a bend
     "wander size": (0.6, 1.0),
     "wander length": (0.3, 1.3),  # in spans
     "season size": (0.3, 1.2),
@@ -45,7 +46,7 @@ PRIORS = {
     "curve size": (1.3, 1.2),  # of the whole spread
     "curve length": (0.25, 1.3),  # in spans
 }
-TREND_NU = 2.5
+BEND_SPANS = 4  # the length of a trend whose bend outlasts the data
 
 
 def value_of(kernel: Kernel, name: str) -> float:
@@ -81,10 +82,13 @@ class Ingredients:
         line, mean = self.line, self.model.mean
         offset = 0.0 if isinstance(mean, str) else self.spread  # no learned mean takes the level
         slope = Linear(self.learn("slope", self.spread / line.span), offset, line.start + line.span / 2)
-        trend = Matern(TREND_NU, self.learn("trend size", self.size), self.length("trend length", line.span))
+        trend = Matern(2.5, self.learn("trend size", self.size), self.length("trend length", line.span))
         wander = self.wander(0.5, None, min(PRIORS["wander length"][0] * line.span, 50 * line.step))
         terms: Terms = {} if mean == "linear" else {"slope": slope}
         return terms | {"trend": trend, "wander": wander} | {name: one.term(self) for name, one in extras.items()}
+
+    def lasting_bend(self) -> Kernel:
+        return Matern(2.5, self.learn("bend size", self.size), self.line.length(BEND_SPANS * self.line.span))
 
     def wander(self, nu: float, size: float | None, length: float) -> Kernel:
         return Matern(

@@ -36,6 +36,7 @@ FEWEST_ROWS = 8
 SEARCH_ROWS, LEARNING_ROWS = 4000, 40_000
 MOST_ROUNDS = 4  # of adding cycles and scales, and again of adding jumps
 LOG_MARGIN = 5.0  # in log evidence; with less to show for them, logs made worse forecasts
+ROWS_FOR_A_BEND, BEND_MARGIN = 150, 1.0  # in shorter series, carrying a bend on made worse forecasts
 LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
 
 
@@ -79,6 +80,7 @@ class Search:
         self.add_jumps()
         if is_close and len(self.extras) > known:
             self.try_other_scale()
+        self.try_lasting_bend()
         self.try_smoother()
         self.try_simpler()
 
@@ -152,6 +154,14 @@ class Search:
             self.extras[name] = jump
             self.notes[name] = f"Found {name} ({_evidence(gain - places)})."
 
+    def try_lasting_bend(self) -> None:
+        """The default's trend returns to its average slope. In a long series, one steady bend may go on instead."""
+        best, terms = self.best, self.best.terms | {"trend": self.make.lasting_bend()}
+        if self.line.count < ROWS_FOR_A_BEND or self.judge.glance(best.gp, terms) < best.fit - 2:
+            return
+        if (gain := self.adopt(self.judge.fit(best.gp, terms), BEND_MARGIN)) is not None:
+            self.notes["bend"] = f"The trend bends steadily, and is taken to go on so ({_evidence(gain)})."
+
     def try_smoother(self) -> None:
         """Makes the wander smoother, if it changes enough between neighbouring rows for that to show."""
         for nu in (1.5, 2.5):
@@ -186,7 +196,7 @@ class Search:
         if gain is None:
             self.notes["background"] = f"{lead} a trend, with shorter swings around it."
         else:
-            self.notes.pop("smoother", None)
+            self.notes = {topic: note for topic, note in self.notes.items() if topic not in ("smoother", "bend")}
             self.notes["background"] = f"{lead} only {name}, and noise ({_evidence(gain)})."
 
     def _straight(self, extras: Terms) -> Iterator[tuple[str, Candidate]]:
