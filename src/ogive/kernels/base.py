@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from numbers import Real
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,6 +16,11 @@ from ogive.kernels.pairs import Aligned, Grid, Pairs, Slope
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.survey import Survey
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
 
 
 class Kernel(Parametrised):
@@ -87,6 +92,18 @@ class Kernel(Parametrised):
         bound = self.bind(columns, a)
         bound.require_values()
         return bound.values(Grid(a, b))
+
+    def figure(self, x: Any = None, matrix: bool = False) -> "Figure":
+        """What `plot` draws, as plain data."""
+        from ogive.kernels.pictures import picture
+
+        return picture(self, x, matrix)
+
+    def plot(self, ax: "Axes | None" = None, *, x: Any = None, matrix: bool = False) -> "Axes":
+        """Draws how the covariance varies along the numbers x, or with `matrix` that of every pair of them."""
+        from ogive.figures import draw
+
+        return draw(self.figure(x, matrix), ax)
 
     def __add__(self, other: "Kernel") -> "Kernel":
         from ogive.kernels.algebra import Sum

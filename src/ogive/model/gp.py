@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
@@ -30,6 +30,11 @@ from ogive.solvers.base import Factor
 from ogive.solvers.choice import check_solver_name
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import FUNCTION
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
 
 _SUITED = {
     "y_sd": "error bars go with Gaussian, Student-t or varying noise",
@@ -94,6 +99,18 @@ class GP(Parametrised):
         kernel.require_values()
         mean = np.zeros(len(matrix)) + Trend(self.mean, inputs).given(matrix)
         return Gaussian.lazy(mean, PriorCovariance(kernel, matrix, FUNCTION))
+
+    def figure(self, x: Any = None, draws: int = 5, rng: Seed = 0) -> "Figure":
+        """What `plot` draws, as plain data."""
+        from ogive.model.prior_pictures import prior_picture
+
+        return prior_picture(self, x, draws, rng)
+
+    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 5, rng: Seed = 0) -> "Axes":
+        """Draws the prior along one input: its mean, its band and some draws."""
+        from ogive.figures import draw
+
+        return draw(self.figure(x, draws, rng), ax)
 
     def fit(self, x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None) -> Posterior:
         """Learns what was left out, then conditions on the rows.

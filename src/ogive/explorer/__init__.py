@@ -1,0 +1,1 @@
+"""The explorer: a workbench and a tour, in the browser or in a notebook."""

@@ -1,0 +1,150 @@
+// The page around the panels, and the queue of events. A transport calls `receive`, and gives `post`.
+
+const PATIENCE_MS = 1200;
+const CREDIT =
+  "The tour follows the figures of Görtler, Kehlbeck and Deussen, “A Visual Exploration of Gaussian Processes” " +
+  "(Distill, 2019), and of chapter 4 of Changkun Ou, “Bayesian Optimization: From First Principles to Human Preferences”.";
+
+// One event is in flight at a time. The moves of a gesture that wait behind it collapse to the newest.
+class Queue {
+  constructor(post) {
+    Object.assign(this, { post, waiting: [], flying: null, count: 0, name: Math.random().toString(36).slice(2) });
+  }
+
+  get idle() {
+    return !this.flying;
+  }
+
+  add(event, done) {
+    const last = this.waiting.at(-1)?.event;
+    if (last?.live && ["id", "type", "key"].every((name) => last[name] === event[name])) this.waiting.pop();
+    this.waiting.push({ event: { ...event, serial: `${this.name}-${++this.count}` }, done });
+    if (!this.flying) this.next();
+  }
+
+  next() {
+    this.flying = this.waiting.shift() ?? null;
+    this.repeat();
+  }
+
+  // Python knows an event by its serial, so one that may have been lost can be sent again.
+  repeat() {
+    if (this.flying) this.post(this.flying.event);
+  }
+
+  // Whether the reply was to this page's event. Python starts on the next one while this one is drawn.
+  answered(reply) {
+    if (reply.serial !== this.flying?.event.serial) return false;
+    this.flying.done?.(reply);
+    this.next();
+    return true;
+  }
+}
+
+class App {
+  constructor(parent, post, mostMegabytes) {
+    this.queue = new Queue(post);
+    const send = this.send.bind(this);
+    const host = { mostMegabytes, warn: (text) => this.message.show({ text }) };
+    const area = (name, make) => new Children(html("div", name), make);
+    this.panels = area("panels", () => new Plot(send));
+    this.places = Object.fromEntries(["above", "below", "side"].map((name) => [name, area(name, () => controlGroup(send, host))]));
+    [this.halves, this.steps] = [html("nav", "halves"), assign(html("nav", "steps"), { "aria-label": "Tour" })];
+    [this.intro, this.outro, this.message] = [html("div", "intro"), html("div", "outro"), messageSlot()];
+    [this.statusText, this.cancel] = [html("span"), assign(html("button", "", "Cancel"), { type: "button", hidden: "" })];
+    this.cancel.onclick = () => send({ type: "cancel" });
+    this.status = assign(html("div", "status", this.statusText, this.cancel), { role: "status" });
+    const { above, below, side } = this.places;
+    const header = html("header", "", html("span", "brand", "ogive"), this.halves, this.status, this.message.node);
+    const body = html("div", "body", above.parent, this.panels.parent, below.parent, side.parent);
+    // The attribute keeps JupyterLab from reading keys pressed here as its own shortcuts.
+    this.node = assign(html("div", "ogive", header, this.steps, this.intro, body, this.outro), { "data-lm-suppress-shortcuts": true });
+    this.node.onkeydown = (event) => this.shortcut(event);
+    this.showText = whenChanged((page) => this.text(page));
+    parent.append(this.node);
+  }
+
+  send(event, done) {
+    this.queue.add(event, done);
+    this.watch();
+  }
+
+  open(view) {
+    this.send({ type: "open", view });
+  }
+
+  shortcut(event) {
+    if (!(event.ctrlKey || event.metaKey) || event.target.matches("textarea, .entry input, .typed")) return;
+    const letter = event.shiftKey ? event.key.toUpperCase() : event.key.toLowerCase();
+    const button = [...this.node.querySelectorAll("[data-shortcut]")].find((one) => one.dataset.shortcut === letter);
+    if (!button) return;
+    event.preventDefault();
+    button.click();
+  }
+
+  watch() {
+    assign(this.node, { "aria-busy": !this.queue.idle });
+    if (!this.queue.idle) this.slow ??= setTimeout(() => this.job || setText(this.statusText, "Waiting for Python…"), PATIENCE_MS);
+  }
+
+  receive(reply) {
+    const own = this.queue.answered(reply);
+    clearTimeout(this.slow);
+    clearTimeout(this.timer);
+    this.slow = null;
+    this.show(reply);
+    this.watch();
+    if (own && reply.download) download(reply.download);
+    if (own && reply.again) {
+      this.timer = setTimeout(() => this.queue.idle && this.node.isConnected && this.send({ type: "tick", live: true }), reply.again);
+    }
+  }
+
+  show(page) {
+    const { view, tour, title, text, tries, message } = page;
+    if (view !== this.node.dataset.view) for (const area of [this.panels, ...Object.values(this.places)]) area.update([]);
+    assign(this.node, { "data-view": view, "data-serial": page.serial });
+    this.showText({ view, tour, title, text, tries });
+    for (const [name, area] of Object.entries(this.places)) {
+      area.update(page.groups.filter((group) => group.place === name), { message, idle: this.queue.idle });
+    }
+    this.panels.update(page.panels, message);
+    const parts = [...page.groups.flatMap((group) => group.controls), ...page.panels.flatMap((panel) => [panel, ...panel.handles])];
+    this.message.show(parts.some((part) => part.id === message?.id) ? null : message);
+    this.job = page.job;
+    setText(this.statusText, page.job ?? "");
+    this.cancel.hidden = !page.job;
+  }
+
+  text({ view, tour, title, text, tries }) {
+    const step = tour.findIndex(([name]) => name === view);
+    this.lastStep = step < 0 ? (this.lastStep ?? 0) : step;
+    const link = (name, label, current) => {
+      const button = assign(html("button", "", label), { type: "button", "aria-current": current ? "page" : null });
+      button.onclick = () => this.open(name);
+      return button;
+    };
+    const hadFocus = [this.halves, this.steps, this.outro].some((part) => part.contains(document.activeElement));
+    this.halves.replaceChildren(link("workbench", "Workbench", step < 0), link(tour[this.lastStep][0], "Tour", step >= 0));
+    for (const part of [this.steps, this.intro, this.outro]) part.hidden = step < 0;
+    if (step < 0) return hadFocus && this.halves.firstChild.focus();
+    const menu = assign(html("select", "", ...tour.map(([name, label], i) => new Option(`${i + 1}. ${label}`, name))), { "aria-label": "View" });
+    menu.value = view;
+    menu.onchange = () => this.open(menu.value);
+    this.steps.replaceChildren(...tour.map(([name, label]) => link(name, label, name === view)), menu);
+    this.intro.replaceChildren(html("h1", "", title), html("p", "", text));
+    const [next, label] = tour[step + 1] ?? ["workbench", "your own data"];
+    this.outro.replaceChildren(
+      html("div", "", html("h2", "", "Things to try"), html("ul", "", ...tries.map((words) => html("li", "", words)))),
+      link(next, `Next: ${label} →`),
+      html("p", "note", CREDIT),
+    );
+    if (hadFocus) (menu.offsetParent ? menu : this.steps.children[step]).focus();
+  }
+}
+
+function download({ name, contents }) {
+  const link = Object.assign(html("a"), { href: URL.createObjectURL(new Blob([bytesOf(contents)])), download: name });
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -1,0 +1,131 @@
+// Draws marks, whose positions are fractions of a frame of `width` by `height` pixels, counted from the bottom left.
+
+const MOST_SVG_DOTS = 700;
+const SMALLEST_SMOOTH_IMAGE = 70;
+const MISSING_SHADE = 255;
+
+const pairsOf = (mark) => new Float32Array(bytesOf(mark.xy).buffer);
+// Twelve characters of base 64 hold nine bytes, a little more than one dot.
+const onCanvas = (mark) => mark.kind === "image" || (mark.kind === "dots" && mark.xy.length > 11 * MOST_SVG_DOTS);
+
+function shadeTable(stops) {
+  const colors = stops.map((stop) => [1, 3, 5].map((i) => parseInt(stop.slice(i, i + 2), 16)));
+  return Array.from({ length: MISSING_SHADE + 1 }, (_, shade) => {
+    if (shade === MISSING_SHADE) return [255, 255, 255];
+    const place = (shade / (MISSING_SHADE - 1)) * (colors.length - 1);
+    const below = Math.min(Math.floor(place), colors.length - 2);
+    return colors[below].map((value, k) => Math.round(value + (place - below) * (colors[below + 1][k] - value)));
+  });
+}
+
+function pathData(mark, width, height) {
+  const xy = pairsOf(mark);
+  const round = (value) => Math.round(value * 10) / 10;
+  let data = "";
+  let last = null;
+  for (let i = 0; i < xy.length; i += 2) {
+    const [x, y] = [round(xy[i] * width), round((1 - xy[i + 1]) * height)];
+    if (Number.isNaN(x + y)) {
+      last = null;
+      continue;
+    }
+    data += `${last ? "L" : "M"}${x} ${y}`;
+    if (last && mark.arrows) {
+      const angle = Math.atan2(y - last[1], x - last[0]);
+      for (const side of [-0.45, 0.45]) {
+        data += `M${x} ${y}l${round(-7 * Math.cos(angle + side))} ${round(-7 * Math.sin(angle + side))}`;
+      }
+    }
+    last = [x, y];
+  }
+  return data;
+}
+
+function styleOf(mark) {
+  if (mark.kind === "area") return { fill: mark.color, "fill-opacity": mark.opacity };
+  return {
+    fill: "none",
+    stroke: mark.color,
+    "stroke-width": mark.width,
+    "stroke-opacity": mark.opacity,
+    "stroke-dasharray": mark.dashed ? "5 4" : null,
+    "stroke-linejoin": "bevel",
+  };
+}
+
+function svgMark(mark, width, height, stops) {
+  if (mark.kind === "words") {
+    const anchor = { left: "start", center: "middle", right: "end" }[mark.align];
+    const place = { x: mark.at[0] * width, y: (1 - mark.at[1]) * height - 7 };
+    return svg("text", { ...place, class: "words", fill: mark.color, "text-anchor": anchor }, mark.text);
+  }
+  if (mark.kind !== "dots") return svg("path", { class: mark.kind, d: pathData(mark, width, height), ...styleOf(mark) });
+  const group = svg("g", { "fill-opacity": mark.opacity });
+  forEachDot(mark, width, height, stops, (cx, cy, fill) => group.append(svg("circle", { cx, cy, r: mark.radius, fill })));
+  return group;
+}
+
+function forEachDot(mark, width, height, stops, draw) {
+  const xy = pairsOf(mark);
+  const shades = mark.shades && bytesOf(mark.shades);
+  const table = shades && shadeTable(stops).map((color) => `rgb(${color})`);
+  for (let i = 0; i < xy.length / 2; i++) {
+    draw(xy[2 * i] * width, (1 - xy[2 * i + 1]) * height, shades ? table[shades[i]] : mark.color);
+  }
+}
+
+function paintCanvas(canvas, marks, width, height, stops) {
+  const density = marks.length ? window.devicePixelRatio : 0;
+  canvas.hidden = !marks.length;
+  [canvas.width, canvas.height] = [Math.ceil(width * density), Math.ceil(height * density)];
+  const context = canvas.getContext("2d");
+  context.scale(density, density);
+  for (const mark of marks) {
+    context.save();
+    if (mark.kind === "image") paintImage(context, mark, width, height, stops);
+    else paintDots(context, mark, width, height, stops);
+    context.restore();
+  }
+}
+
+function paintDots(context, mark, width, height, stops) {
+  const r = mark.radius;
+  let color;
+  context.globalAlpha = mark.opacity;
+  forEachDot(mark, width, height, stops, (x, y, fill) => {
+    if (fill !== color) context.fillStyle = color = fill;
+    if (r < 1.2) return context.fillRect(x - r, y - r, 2 * r, 2 * r);
+    context.beginPath();
+    context.arc(x, y, r, 0, 2 * Math.PI);
+    context.fill();
+  });
+}
+
+function paintImage(context, mark, width, height, stops) {
+  const [columns, rows] = mark.size;
+  const [table, image] = [shadeTable(stops), new ImageData(columns, rows)];
+  image.data.fill(255);
+  bytesOf(mark.shades).forEach((shade, i) => image.data.set(table[shade], 4 * i));
+  const cells = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
+  cells.getContext("2d").putImageData(image, 0, 0);
+  const [[x0, y0], [x1, y1]] = mark.corners;
+  context.imageSmoothingEnabled = columns >= SMALLEST_SMOOTH_IMAGE;
+  context.transform(((x1 - x0) * width) / columns, 0, 0, ((y0 - y1) * height) / rows, x0 * width, (1 - y0) * height);
+  context.drawImage(cells, 0, 0);
+}
+
+function swatch(looks) {
+  const shapes = looks.map((look) => {
+    if (look.kind === "dots") return svg("circle", { cx: 9, cy: 6, r: 3.5, fill: look.color });
+    if (look.kind === "ring") return svg("circle", { cx: 9, cy: 6, r: 4, fill: "white", stroke: look.color, "stroke-width": 2 });
+    if (look.kind === "line") return svg("path", { d: "M0 6h18", ...styleOf(look) });
+    return svg("rect", { width: 18, height: 12, rx: 2, fill: look.color, opacity: 1 - (1 - look.opacity) ** look.depth });
+  });
+  return svg("svg", { width: 18, height: 12, "aria-hidden": true }, ...shapes);
+}
+
+function colorKey({ stops, label, ends }) {
+  const bar = html("i");
+  bar.style.background = `linear-gradient(to right, ${stops})`;
+  return html("span", "colors", html("span", "name", label), ends[0], bar, ends[1]);
+}

@@ -1,0 +1,27 @@
+// Connects the page to `ogive explore`. The tab remembers its session, so a reload or a dropped line loses nothing.
+
+const RETRY_MS = 1000;
+const LOST =
+  "The connection to Python is lost. Your work is kept for as long as “ogive explore” runs, " +
+  "and what you do now is sent when the connection is back.";
+
+let socket;
+const app = new App(document.body, (event) => socket?.readyState === WebSocket.OPEN && socket.send(JSON.stringify(event)), 64);
+
+function connect() {
+  const token = new URLSearchParams(location.search).get("token");
+  const query = new URLSearchParams({ token, session: sessionStorage.getItem("ogive") ?? "" });
+  socket = new WebSocket(`ws://${location.host}/events?${query}`);
+  socket.onopen = () => (app.queue.idle ? app.open() : app.queue.repeat());
+  socket.onmessage = ({ data }) => {
+    const reply = JSON.parse(data);
+    if (sessionStorage.getItem("ogive") !== reply.session) sessionStorage.setItem("ogive", reply.session);
+    app.receive(reply);
+  };
+  socket.onclose = () => {
+    app.message.show({ text: LOST });
+    setTimeout(connect, RETRY_MS);
+  };
+}
+
+connect();

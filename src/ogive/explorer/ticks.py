@@ -1,0 +1,50 @@
+"""Ticks for an axis, at several densities. The page takes the densest that fits its width."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+from matplotlib import dates, ticker
+
+from ogive.errors import OgiveError
+from ogive.explorer.controls import shown
+
+CALENDAR = (-700_000, 2_900_000)  # days from 1970 that have a date
+LONGEST_LABEL = 14
+
+
+@lru_cache(maxsize=256)
+def tick_sets(start: float, end: float, kind: str, levels: tuple[str, ...] = ()) -> list[dict[str, Any]]:
+    """Each set has positions as fractions of the axis, their labels, and what the labels leave out."""
+    low, high = sorted((start, end))
+    if kind == "date" and not CALENDAR[0] < low < high < CALENDAR[1]:
+        raise OgiveError("that reaches beyond the calendar; zoom in again")
+    sets = []
+    for count in 10, 6, 4, 2:
+        if kind == "category":
+            ticks = [(float(i), _shortened(levels[i])) for i in range(0, len(levels), 1 + len(levels) // count**2)]
+            rest = ""
+        else:
+            ticks, rest = _dates(low, high, count) if kind == "date" else (_numbers(low, high, count), "")
+        inside = [((place - start) / (end - start), label) for place, label in ticks]
+        sets.append({"ticks": [tick for tick in inside if -1e-9 <= tick[0] <= 1 + 1e-9], "rest": rest})
+    return [one for one in sets if len(one["ticks"]) > 1] or sets[:1]
+
+
+def _numbers(low: float, high: float, count: int) -> list[tuple[float, str]]:
+    places = ticker.MaxNLocator(count + 1, steps=[1, 2, 5, 10]).tick_values(low, high)
+    finest, largest = (math.floor(math.log10(size) + 1e-6) for size in (places[1] - places[0], max(-low, high)))
+    spec = f".{max(-finest, 0)}f" if -5 < largest < 7 else f".{max(largest - finest, 0) + 1}g"
+    return [(float(place), shown(round(place, -finest), spec)) for place in places]
+
+
+def _dates(low: float, high: float, count: int) -> tuple[list[tuple[float, str]], str]:
+    locator = dates.AutoDateLocator(minticks=max(count // 2, 1), maxticks=max(count + 3, 5))
+    places = [place for place in locator.tick_values(*dates.num2date([low, high])) if low <= place <= high]
+    formatter = dates.ConciseDateFormatter(locator)
+    labels = formatter.format_ticks(places) if places else []
+    return list(zip(map(float, places), labels, strict=True)), formatter.get_offset()
+
+
+def _shortened(label: str) -> str:
+    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"

@@ -1,0 +1,138 @@
+"""The controls of the model: its kernel as a sum of products, its noise and its mean."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from ogive.explorer.controls import Button, Choice, Control, Entry, Note, Slider
+from ogive.explorer.events import typed_number
+from ogive.explorer.meanings import KERNEL_NAMES, meaning
+from ogive.explorer.page import Group
+from ogive.explorer.workbench.bench import Bench
+from ogive.kernels.algebra import Product, Sum
+from ogive.kernels.base import Kernel
+from ogive.kernels.catalogue import KERNELS
+from ogive.kernels.durations import as_duration
+from ogive.kernels.parameters import Learn, Parameter
+from ogive.kernels.text import parse_kernel
+from ogive.model.gp import GP
+from ogive.model.mean import mean_text
+from ogive.model.terms import value_text
+
+_NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
+_COUNTS = {"poisson": "Poisson counts", "negative_binomial": "Dispersed counts"}
+_SCALES = {"none": "As it is", "log": "Logarithm", "logit": "Logit"}
+_MEANS = {"constant": "Constant", "linear": "Linear", "0.0": "Zero"}
+_IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
+
+
+def model_groups(bench: Bench) -> Iterator[Group]:
+    gp = bench.work.gp
+    own = [type(leaf) for leaf in gp.kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
+    expression = Entry(
+        "kernel", "Kernel", repr(gp.kernel), code=True, on=lambda text: _with(bench, kernel=parse_kernel(text, own))
+    )
+    ready = bool(len(bench.work.rows))
+    fit = Button("fit", "Fit", on=bench.fitting, enabled=ready, primary=True)
+    yield Group("model", [expression, fit, Button("find", "Find a kernel", on=bench.searching, enabled=ready)])
+    terms = [list(term.parts) if isinstance(term, Product) else [term] for term in gp.kernel.terms]
+    sliders = _sliders(bench)
+    for t, factors in enumerate(terms):
+        controls: list[Control] = []
+        for f, factor in enumerate(factors):
+            change = partial(_with_factor, bench, terms, t, f)
+            controls += _heading(f"{t}.{f}", "×" if f else "+" if t else "", factor, change)
+            if sum(map(len, terms)) > 1:
+                controls.append(Button(f"remove{t}.{f}", "✕", hint="Remove", on=partial(change, None)))
+            controls += [next(sliders) for _ in factor.parameters()]
+        times = partial(_with_factor, bench, terms, t, len(factors))
+        controls.append(Choice(f"times{t}", "× Multiply by…", "", KERNEL_NAMES, on=times))
+        if t == len(terms) - 1:
+            plus = partial(_with_factor, bench, [*terms, []], len(terms), 0)
+            controls.append(Choice("plus", "+ Add a term…", "", KERNEL_NAMES, on=plus))
+        yield Group(f"term{t}", controls)
+    yield Group("observations", [*sliders, *_settings(bench)], "Observations")
+
+
+def _heading(id: str, sign: str, factor: Kernel, change: Any) -> list[Control]:
+    name = getattr(factor, "name", "a sum in brackets")
+    name = f"matern(nu={factor.nu})" if name == "matern" else name  # type: ignore[attr-defined]
+    kinds = Choice(f"kind{id}", "Kind of kernel", name, {name: name} | KERNEL_NAMES, look="bare", on=change)
+    if name in KERNEL_NAMES:
+        kinds = Choice(kinds.id, kinds.label, name, KERNEL_NAMES, look="bare", on=change)
+    return [Note(f"sign{id}", sign, "name"), kinds] if sign else [kinds]
+
+
+def _with(bench: Bench, gp: GP | None = None, **parts: Any) -> Bench:
+    gp = gp or bench.work.gp
+    now = {name: getattr(gp, name) for name in ("kernel", "likelihood", "mean", "transform")}
+    return bench.but(work=bench.work.with_model(GP(**now | parts)))
+
+
+def _with_factor(bench: Bench, terms: Sequence[list[Kernel]], t: int, f: int, text: str | None) -> Bench:
+    """With a factor replaced or appended, or if there is no `text` removed."""
+    changed = [list(factors) for factors in terms]
+    changed[t][f : f + 1] = [] if text is None else [parse_kernel(text)]
+    products = [Product(factors) if len(factors) > 1 else factors[0] for factors in changed if factors]
+    return _with(bench, kernel=Sum(products) if len(products) > 1 else products[0])
+
+
+def _sliders(bench: Bench) -> Iterator[Slider]:
+    work, explained = bench.work, ""
+
+    def slide(position: int, value: float) -> Bench:
+        return bench.but(work=work.with_value(position, value))
+
+    def lock(position: int, locked: bool) -> Bench:
+        return bench.but(work=work.with_lock(position, locked))
+
+    def parse(position: int, parameter: Parameter, text: str) -> Bench:
+        typed = work.with_value(position, as_duration(text) if parameter.in_days else typed_number(text))
+        return bench.but(work=typed.with_model(typed.gp))
+
+    for position, (parameter, (low, high)) in enumerate(zip(work.gp.parameters(), work.ranges, strict=True)):
+        name = "noise sd" if parameter.label == "noise.sd" else parameter.name
+        yield Slider(
+            f"parameter{position}",
+            name if parameter.column is None else f"{name}, {parameter.column}",
+            parameter.value or 0.0,
+            low,
+            high,
+            log=parameter.role.domain in ("positive", "non-negative"),
+            text=value_text(parameter, digits=6 if parameter.role.domain == "real" else 4),
+            note="" if parameter.column and meaning(parameter) == explained else meaning(parameter),
+            on=partial(slide, position),
+            parse=partial(parse, position, parameter),
+            locked=not parameter.learned,
+            lock=partial(lock, position),
+        )
+        explained = meaning(parameter)
+
+
+def _settings(bench: Bench) -> Iterator[Choice]:
+    gp, data = bench.work.gp, bench.work.data
+
+    def rescaled(**parts: Any) -> Bench:
+        """On another scale, the amplitudes that are not locked start afresh."""
+        fresh = (Learn() if p.learned and p.name in _IN_TARGET_UNITS else p.setting for p in gp.parameters())
+        return _with(bench, gp.with_settings(fresh), **parts).but(heights=None)
+
+    def observe(name: str) -> Bench:
+        if name in _COUNTS or gp.likelihood.link:
+            return rescaled(likelihood=name, transform=None)
+        return _with(bench, likelihood=name)
+
+    if not data.classes:
+        names = _COUNTS if data.exposure is not None else _NOISES | _COUNTS
+        yield Choice("likelihood", "Scatter", gp.likelihood.name, names, on=observe)
+    if not gp.likelihood.link:
+        yield Choice("scale", "Scale", gp.transform or "none", _SCALES, on=lambda name: rescaled(transform=name))
+    mean = mean_text(gp.mean)
+    means = {"constant": "constant", "linear": "linear", "0.0": 0.0, mean: gp.mean}
+    yield Choice(
+        "mean",
+        "Mean",
+        mean,
+        {name: _MEANS.get(name, name) for name in means},
+        on=lambda name: _with(bench, mean=means[name]),
+    )

@@ -1,0 +1,102 @@
+"""Gives the work back: as a model file, a table, a picture or Python."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from ogive.errors import OgiveError
+from ogive.explorer.page import Download, Panel
+from ogive.explorer.workbench.bench import Bench
+from ogive.explorer.workbench.panels import shape_of
+from ogive.figures import Points, render
+from ogive.model.inputs import Field
+from ogive.model.mean import mean_text
+
+MODEL_NAME = "model.ogive"
+MOST_ROWS_IN_CODE = 2000
+GRID_SIDES = {"curve": 500, "maps": 100}
+
+
+def _written(name: str, write: Callable[[Path], None]) -> Download:
+    with TemporaryDirectory() as folder:
+        write(Path(folder, name))
+        return Download(name, Path(folder, name).read_bytes())
+
+
+def model_file(bench: Bench) -> Download:
+    return _written(MODEL_NAME, bench.work.require_posterior().save)
+
+
+def predictions(bench: Bench) -> Download:
+    """On a grid across the window, or with more than two inputs at the rows."""
+    import pandas as pd
+
+    from ogive.tables import beside, write_table
+
+    post, side = bench.work.require_posterior(), GRID_SIDES.get(shape_of(bench.work))
+    rows = post.data.x
+    if side:
+        grids = np.meshgrid(*(np.linspace(*limits, side) for limits in bench.window))
+        rows = np.column_stack([grid.ravel() for grid in grids])
+    x = pd.DataFrame({field.name: field.decode(rows[:, j]) for j, field in enumerate(post.inputs.fields)})
+    return _written("predictions.csv", lambda path: write_table(beside(x, post.predict(x).to_frame()), path))
+
+
+def picture(panels: Sequence[Panel]) -> Download:
+    figures = []
+    for panel in panels:
+        dots = []
+        for handles in panel.handles:
+            if handles.role == "data":
+                on = ~np.array(handles.off)
+                dots.append(Points(np.asarray(handles.x)[on], np.asarray(handles.y)[on], label="data"))
+        figures.append(replace(panel.figure, layers=[*panel.figure.layers, *dots]))
+    return Download("picture.png", render(figures, "png", columns=1 if panels[0].span == 6 else None))
+
+
+def python(bench: Bench) -> Download:
+    """Every parameter is written out, and so are the rows unless they are many."""
+    post = bench.work.require_posterior()
+    gp, data = post.gp.fixed(), post.data
+    if callable(gp.mean):
+        raise OgiveError(f"the mean is your own function, {mean_text(gp.mean)}; take the model file instead")
+    options = f"mean={gp.mean!r}" + (f", transform={gp.transform!r}" if gp.transform else "")
+    options += f", solver={post.solver!r}"
+    model = f"gp = og.GP(\n    {gp.kernel.text()!r},\n    {gp.likelihood.text()!r},\n    {options},\n)"
+    if len(data) > MOST_ROWS_IN_CODE or data.filled:
+        rows = f"# The rows are in the model file: download that too.\ndata = og.load({MODEL_NAME!r}).data"
+        lines = ["import ogive as og", "", rows, model, "post = gp.fit_data(data)"]
+    else:
+        columns = [f"    {one.name!r}: {_column(one, data.x[:, j])}," for j, one in enumerate(data.inputs.fields)]
+        y = [data.classes[int(code)] for code in data.y] if data.classes else data.y.tolist()
+        extras = {name: values for name in ("y_sd", "exposure") if (values := getattr(data, name)) is not None}
+        lines = ["import pandas as pd", "", "import ogive as og", "", "x = pd.DataFrame({", *columns, "})"]
+        lines.append(f"y = pd.Series({_listed(y)}, name={data.target!r})")
+        lines += [f"{name} = {_listed(values.tolist())}" for name, values in extras.items()]
+        lines += ["", model, f"post = gp.fit({', '.join(['x', 'y', *(f'{name}={name}' for name in extras)])})"]
+    return Download("model.py", "\n".join([*lines, "print(post.summary())", ""]).encode(errors="backslashreplace"))
+
+
+def _column(field: Field, values: Any) -> str:
+    if field.kind == "number":
+        return _listed(values.tolist())
+    if field.kind == "duration":
+        return f'pd.to_timedelta({_listed(values.tolist())}, unit="D")'
+    words = _listed([str(value) for value in field.decode(values)])
+    if field.kind == "category":
+        return f"pd.Categorical({words})"
+    zone = f", utc=True).tz_convert({field.zone!r}" if field.zone else ""
+    return f'pd.to_datetime({words}, format="ISO8601"{zone})'
+
+
+def _listed(values: Sequence[Any]) -> str:
+    """A list over several lines, each of which ends between two items."""
+    items = [repr(value) for value in values]
+    count = max(100 // (max(map(len, items)) + 2), 1)
+    lines = (", ".join(items[start : start + count]) + "," for start in range(0, len(items), count))
+    return "[\n" + textwrap.indent("\n".join(lines), " " * 8) + "\n    ]"

@@ -1,0 +1,223 @@
+"""The workbench's pictures: a curve for one input, maps for two, and slices for more."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.explorer.page import Handles, Limits, Outcome, Panel
+from ogive.explorer.wire import heights, padded
+from ogive.explorer.workbench.bench import Bench
+from ogive.explorer.workbench.work import Work
+from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
+from ogive.gaussian import Gaussian
+from ogive.gaussian.steady import steady_draws
+from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.model.pictures import axis_of, curve, maps, typical_row
+from ogive.model.prior_pictures import process_layers
+
+MOST_HANDLES = 600
+DRAWS, DRAW_POINTS = 5, 240
+
+
+def shape_of(work: Work) -> str:
+    kinds = [field.kind for field in work.data.inputs.fields]
+    if len(kinds) == 1 and kinds != ["category"]:
+        return "curve"
+    return "maps" if kinds == ["number", "number"] else "slices"
+
+
+def is_editable(work: Work) -> bool:
+    """Whether a row's place in the picture is its value. Rates and several classes are drawn otherwise."""
+    return shape_of(work) != "slices" and work.data.exposure is None and len(work.data.classes) <= 2
+
+
+def process_at(work: Work, rows: Array) -> Gaussian:
+    """The posterior at encoded rows, or with no point switched on the prior."""
+    return work.gp(work.data.inputs.restore(rows)) if work.post is None else work.post.at(rows)
+
+
+def framed(figure: Figure, x: Limits | None, y: Limits | None, *extra: Layer) -> Figure:
+    limited = {"x": replace(figure.x, limits=x), "y": replace(figure.y, limits=y)}
+    return replace(figure, layers=[*figure.layers, *extra], **limited)  # type: ignore[arg-type]
+
+
+def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
+    """The fit along the only input, with its rows."""
+    places = np.linspace(*window, DRAW_POINTS)
+    if work.post is None:
+        layers = process_layers(places, process_at(work, places[:, None]), DRAWS * draws)
+        name = f"{work.data.target} ({work.gp.scale} scale)" if work.gp.scale else work.data.target
+        return Figure(layers, x=axis_of(work.data.inputs.fields[0]), y=Axis(name))
+    figure = curve(work.post, 0, np.array(window)[:, None])
+    return _with_draws(figure, work, places, places[:, None]) if draws else figure
+
+
+def _with_draws(figure: Figure, work: Work, places: Array, rows: Array) -> Figure:
+    if len(work.data.classes) > 2:
+        return figure
+    values = steady_draws(process_at(work, rows), np.random.default_rng(0).standard_normal((DRAWS, len(rows))))
+    values = TRANSFORMS[work.gp.scale].inverse(values) if work.gp.scale else values
+    *under, top = figure.layers
+    return replace(figure, layers=[*under, Line(places, values, role="draw", label="draws"), top])
+
+
+def point_handles(
+    id: str,
+    work: Work,
+    window: tuple[Limits, ...],
+    edited: Callable[[Work, int | None], Outcome],
+    selected: int | None,
+) -> list[Handles]:
+    """The rows in view, if they are few enough to take hold of. `edited` gets the new work and the row in hand."""
+    x, flat = work.data.x, len(window) == 1
+    inside = [(x[:, column] >= low) & (x[:, column] <= high) for column, (low, high) in enumerate(window)]
+    rows = np.flatnonzero(np.all(inside, axis=0))
+    if not 0 < len(rows) <= MOST_HANDLES or not is_editable(work):
+        return []
+
+    def move(row: int, across: float, up: float) -> Outcome:
+        place = [np.clip(value, *limits) for value, limits in zip((across, up), window, strict=False)]
+        return edited(work.moved(row, place, up if flat else work.data.y[row]), row)
+
+    handles = Handles(
+        id,
+        "data",
+        x[rows, 0],
+        work.data.y[rows] if flat else x[rows, 1],
+        move,
+        role="data",
+        keys=rows.tolist(),
+        off=(~work.active[rows]).tolist(),
+        selected=selected,
+        press=lambda row: edited(work.toggled(row), row),
+        delete=lambda row: edited(work.without(row), None),
+    )
+    return [handles]
+
+
+def without_dots(figure: Figure) -> Figure:
+    """For handles to stand in for the rows. Error bars stay."""
+    kept = [one for one in figure.layers if not isinstance(one, Points) or one.lower is not None]
+    return replace(figure, layers=kept)
+
+
+def _chosen_bands(bench: Bench, figure: Figure) -> Figure:
+    def wanted(layer: Layer) -> bool:
+        return not isinstance(layer, Band) or (
+            bench.observations if "observations" in layer.label else bench.function
+        )
+
+    return replace(figure, layers=list(filter(wanted, figure.layers)))
+
+
+def _heights(bench: Bench, figure: Figure) -> Limits:
+    """Room for the rows in view and the mean, and for the bands unless they would squash those."""
+    work, (low, high) = bench.work, bench.window[0]
+    if work.data.classes:
+        return padded(np.append(heights(figure.layers), [0, 1]))
+    data, lines = work.data, [one for one in figure.layers if isinstance(one, Line) and one.role == "mean"]
+    values = data.y if data.exposure is None else data.y / data.exposure
+    core = np.append(values[(data.x[:, 0] >= low) & (data.x[:, 0] <= high)], heights(lines))
+    bands = heights([one for one in figure.layers if isinstance(one, Band)])
+    bands = np.clip(bands, *padded(core, 1.0)) if np.ptp(core) else bands
+    return padded(np.concatenate([core, bands, work.origin.heights or []]), 0.04)
+
+
+def curve_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
+    """The bench with its upright axis held, and the panel."""
+    work, window = bench.work, bench.window[0]
+    figure = curve_figure(work, window, bench.draws)
+    bench = bench.but(heights=bench.heights or _heights(bench, figure))
+    handles = point_handles("points", work, (window,), partial(_edited, bench), bench.selected)
+    figure = _chosen_bands(bench, without_dots(figure) if handles else figure)
+    marks: list[Layer] = [] if next_row is None else [Rule(x=next_row[0], role="accent", label="next")]
+    height = 300 if bench.components or bench.matrix or marks else 420
+    if not len(work.data) and bench.heights:
+        marks.append(Text(sum(window) / 2, np.dot(bench.heights, [0.07, 0.93]), "Click anywhere to add a point"))
+    panel = Panel(
+        "plot",
+        framed(figure, window, bench.heights, *marks),
+        height=height,
+        handles=handles,
+        click=(lambda x, y: _edited(bench, work.added(x, y), len(work.data))) if is_editable(work) else None,
+        navigate=lambda across, _: bench.looking_at(across),
+    )
+    return bench, [panel]
+
+
+def _edited(bench: Bench, work: Work, row: int | None) -> Bench:
+    return bench.but(work=work, selected=row)
+
+
+def map_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
+    work, post = bench.work, bench.work.require_posterior()
+    marks = [] if next_row is None else [Rule(x=next_row[0], y=next_row[1], role="accent", label="next")]
+
+    def add(across: float, up: float) -> Bench:
+        """The new row starts with the value that the model expects there."""
+        found: Any = post.predictive(post.inputs.filled(np.array([[across, up]])), noise=False)
+        value = found.probabilities[0, 1] if post.classes else found.quantile(0.5)[0]
+        return _edited(bench, work.added([across, up], value), len(work.data))
+
+    panels = []
+    for k, figure in enumerate(maps(post, np.array(bench.window).T)):
+        handles = point_handles(f"points{k}", work, bench.window, partial(_edited, bench), bench.selected)
+        figure = framed(without_dots(figure) if handles else figure, bench.window[0], bench.window[1], *marks)
+        click = add if is_editable(work) else None
+        panels.append(
+            Panel(f"map{k}", figure, span=3, height=380, handles=handles, click=click, navigate=bench.looking_at)
+        )
+    return bench, panels
+
+
+def slice_row(bench: Bench) -> Array:
+    return typical_row(bench.work.require_posterior()) if bench.through is None else np.array(bench.through)
+
+
+def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
+    work, post, through = bench.work, bench.work.require_posterior(), slice_row(bench)
+    fields, reach = post.inputs.fields, np.array(bench.window).T
+    figures = [curve(post, column, reach, through) for column in range(len(fields))]
+    spans = np.concatenate([heights(figure.layers) for figure in figures])
+    if post.classes:
+        spans = np.array([0.0, 1.0])
+    elif post.data.exposure is None:
+        spans = np.append(np.clip(spans, *padded(post.data.y, 0.5)), post.data.y)
+    bench = bench.but(heights=bench.heights or padded(spans))
+
+    def move(column: int, _: int, value: float, __: float) -> Bench:
+        seen, row = np.unique(post.data.x[:, column]), through.copy()
+        row[column] = seen[np.abs(seen - value).argmin()] if fields[column].kind == "category" else value
+        return bench.but(through=tuple(row))
+
+    panels = []
+    for column, (field, figure) in enumerate(zip(fields, figures, strict=True)):
+        window = None if field.kind == "category" else bench.window[column]
+        if bench.draws and window:
+            rows = np.tile(through, (DRAW_POINTS // 3, 1))
+            rows[:, column] = np.linspace(*window, len(rows))
+            figure = _with_draws(figure, work, rows[:, column], rows)
+        if window is None:
+            figure = replace(
+                figure, x=replace(figure.x, ticks=field.levels[: int(post.data.x[:, column].max()) + 1])
+            )
+        marks = [Rule(x=through[column])]
+        marks += [] if next_row is None else [Rule(x=next_row[column], role="accent", label="next")]
+        figure = framed(replace(_chosen_bands(bench, figure), title=""), window, bench.heights, *marks)
+        floor = (bench.heights or (0, 0))[0]
+        handle = Handles(f"through{column}", "slice here", through[column], floor, partial(move, column), along="x")
+        panels.append(
+            Panel(
+                f"slice{column}",
+                figure,
+                span=2 if len(fields) > 4 else 3,
+                height=240,
+                handles=[handle],
+                legend=not column,
+            )
+        )
+    return bench, panels

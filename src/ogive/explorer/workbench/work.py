@@ -1,0 +1,150 @@
+"""The user's work: a model, its rows, and which of those are switched on. Every edit makes a new one."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.explorer.page import Limits
+from ogive.kernels.durations import Duration
+from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
+from ogive.kernels.survey import Survey
+from ogive.model.data import Data
+from ogive.model.gp import GP
+from ogive.model.inputs import Field, Inputs
+from ogive.model.posterior import Posterior
+
+if TYPE_CHECKING:
+    from ogive.explorer.workbench.opening import Source
+
+SLIDER_REACH = {"period": 3.0}  # as a factor either way; for the other parameters it is 20
+FEWEST_TO_SURVEY = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """Where the rows came from. `window` has the limits at which each input is first shown."""
+
+    title: str
+    window: tuple[Limits, ...]
+    account: str = ""
+    source: "Source | None" = None
+    notes: dict[str, Any] = field(default_factory=dict)  # for the model file
+    heights: Limits | None = None  # always in view, so that there is room to add points
+
+
+def plain_rows(x: Any = (), y: Any = ()) -> Data:
+    """Rows of one numeric input, of which there may be none."""
+    return Data(Inputs((Field("x"),), "vector"), np.array(x, float)[:, None], np.array(y, float))
+
+
+@dataclass(frozen=True, eq=False)
+class Work:
+    """`ranges` has the ends of each parameter's slider. The posterior `given` is shown until the first edit."""
+
+    gp: GP
+    data: Data
+    active: Array
+    origin: Origin
+    ranges: tuple[Limits, ...] = ()
+    findings: tuple[str, ...] = ()
+    given: Posterior | None = None
+
+    @classmethod
+    def of(cls, gp: GP, data: Data, origin: Origin) -> Self:
+        return cls(gp, data, np.ones(len(data), bool), origin).with_model(gp)
+
+    @cached_property
+    def rows(self) -> Data:
+        return self.data if self.active.all() else self.data.take(self.active)
+
+    @cached_property
+    def post(self) -> Posterior | None:
+        if self.given is not None or not len(self.rows):
+            return self.given
+        self.gp.require_valid(self.rows)
+        return Posterior(self.gp, self.rows, self.gp.condition(self.rows).conditioned, self.origin.notes)
+
+    def require_posterior(self) -> Posterior:
+        if self.post is None:
+            raise OgiveError("no point is switched on, so there is no posterior yet; click the plot to add one")
+        return self.post
+
+    def _edited(self, **changes: Any) -> Self:
+        return replace(self, given=None, **changes)
+
+    def with_model(self, gp: GP, findings: tuple[str, ...] = ()) -> Self:
+        """Parameters without a value get the one that learning would start from. Sliders centre on the values."""
+        ends = np.array(self.origin.window).T
+        if len(self.rows) >= FEWEST_TO_SURVEY or len(ends.T) > 1:
+            rows = self.rows if len(self.rows) else self.data
+            gp = gp.bound_to(rows)
+            gp.require_valid(rows)
+            survey = gp.objective(rows).survey()
+        else:  # a few waves across the plot stand in for the data
+            x = np.linspace(*ends, 60)
+            gp = gp.bound_to(replace(self.data, x=x))
+            size = float(np.std(gp.on_its_scale(self.rows).y)) if len(self.rows) > 1 else 0.0
+            survey = Survey(x, np.sin(np.linspace(0, 8 * np.pi, len(x))), size or 1.0)
+        guesses = gp.with_settings(Learn(one.value) for one in gp.parameters()).guesses(survey)
+        pairs = list(zip(gp.parameters(), guesses, strict=True))
+        gp = gp.with_settings(one.at(guess.starts[0]) if one.value is None else one.setting for one, guess in pairs)
+        return self._edited(gp=gp, ranges=tuple(map(_range, gp.parameters(), guesses)), findings=findings)
+
+    def with_value(self, position: int, value: float) -> Self:
+        parameter = self.gp.parameters()[position]
+        value = parameter.role.check(parameter.name, Duration(value) if parameter.in_days else value)
+        return self._with_setting(position, parameter.at(value) if parameter.learned else value)
+
+    def with_lock(self, position: int, locked: bool) -> Self:
+        value = self.gp.parameters()[position].value or 0.0
+        return self._with_setting(position, value if locked else Learn(value))
+
+    def _with_setting(self, position: int, setting: Setting) -> Self:
+        settings = (setting if k == position else one.setting for k, one in enumerate(self.gp.parameters()))
+        return self._edited(gp=self.gp.with_settings(settings), findings=())
+
+    def moved(self, row: int, x: Any, y: float) -> Self:
+        """`x` has a value for each of the first inputs."""
+        inputs, values = self.data.x.copy(), self.data.y.copy()
+        inputs[row, : np.size(x)], values[row] = x, self._observable(y)
+        return self._edited(data=replace(self.data, x=inputs, y=values))
+
+    def added(self, x: Any, y: float) -> Self:
+        """The new row has the usual error bar and exposure, if rows have those."""
+        data = self.data
+        usual = {
+            name: np.append(column, np.median(column) if len(column) else 1.0)
+            for name in ("y_sd", "exposure")
+            if (column := getattr(data, name)) is not None
+        }
+        inputs = np.vstack([data.x, data.inputs.filled(np.atleast_2d(np.array(x, float)))])
+        grown = replace(data, x=inputs, y=np.append(data.y, self._observable(y)), kept=None, **usual)
+        return self._edited(data=grown, active=np.append(self.active, True))
+
+    def toggled(self, row: int) -> Self:
+        return self._edited(active=self.active ^ (np.arange(len(self.data)) == row))
+
+    def without(self, row: int) -> Self:
+        others = np.arange(len(self.data)) != row
+        return self._edited(data=self.data.take(others), active=self.active[others])
+
+    def _observable(self, y: float) -> float:
+        """The nearest class or count, if the target holds those."""
+        if self.data.classes:
+            return float(np.clip(round(y), 0, len(self.data.classes) - 1))
+        return float(max(round(y), 0)) if self.gp.likelihood.link else y
+
+
+def _range(parameter: Parameter, guess: Guess) -> Limits:
+    value = float(parameter.value or 0.0)
+    if parameter.role.domain == "real":
+        return value - 2 * guess.stride, value + 2 * guess.stride
+    if parameter.role.domain == "fraction":
+        return 0.0, 1.0
+    reach, middle = SLIDER_REACH.get(parameter.name, 20.0), value or guess.starts[0]
+    # A value that learning drove far out keeps the ordinary ones within reach.
+    return min(middle / reach, guess.typical), max(middle * reach, min(guess.typical, middle * 1e9) * (reach > 3))
