@@ -74,7 +74,7 @@ class OgiveSampler(BaseSampler):
             switch, branch = _branch(study.get_trials(deepcopy=False), search_space, params)
             if branch:
                 params = self._chosen(study, trial, branch | search_space, switch)
-            _note_plan(study, trial, params)
+            _note_plan(study, trial, _internal(params, branch | search_space))
             return {name: params[name] for name in search_space}
 
     def sample_independent(
@@ -84,13 +84,14 @@ class OgiveSampler(BaseSampler):
         with self._lock:
             trials, wanted = study.get_trials(deepcopy=False), {param_name: param_distribution}
             plan = _plan_of(study._storage.get_trial(trial._trial_id))
-            if planned := _contained(plan, wanted):
+            if planned := _contained(_external(plan, wanted), wanted):
                 return planned[param_name]
             alike = [one for one in trials if param_name in one.params and one.state == TrialState.COMPLETE]
             if not alike and trial.number:
                 return self._at_random(wanted)[param_name]
-            params = self._chosen(study, trial, _shared(alike) | wanted, plan)
-            _note_plan(study, trial, plan | params)
+            space = _shared(alike) | wanted
+            params = self._chosen(study, trial, space, _external(plan, space))
+            _note_plan(study, trial, plan | _internal(params, space))
             return params[param_name]
 
     def _chosen(
@@ -120,17 +121,12 @@ class OgiveSampler(BaseSampler):
         began = trials[0].datetime_start if trials else None  # tells apart studies of one name
         key = study.study_name, began, repr(sorted(space.items())), *limits
         maximize = study.direction == StudyDirection.MAXIMIZE
-        search, told = self._searches.pop(key, None) or (
-            Optimizer(
-                {name: _parameter(space[name]) for name in sorted(space)},
-                maximize=maximize,
-                constraints=[Measured(name, at_most=0) for name in limits],
-                rng=self._rng,
-                **self._options,
-            ),
-            set(),
-        )
-        self._searches = dict([*self._searches.items(), (key, (search, told))][-MOST_SEARCHES:])
+        if key not in self._searches:
+            parameters = {name: _parameter(space[name]) for name in sorted(space)}
+            measured = [Measured(name, at_most=0) for name in limits]
+            new = Optimizer(parameters, maximize=maximize, constraints=measured, rng=self._rng, **self._options)
+            self._searches = dict([*self._searches.items(), (key, (new, set()))][-MOST_SEARCHES:])
+        search, told = self._searches[key] = self._searches.pop(key)  # the longest unused is dropped first
         for params in search.pending:
             search.cancel(params)
         waiting = []
@@ -138,7 +134,11 @@ class OgiveSampler(BaseSampler):
             if trial.number in told:
                 continue
             # A trial that is running, or that failed early, has not yet asked for all that was planned.
-            known = trial.params if trial.state == TrialState.COMPLETE else _plan_of(trial) | trial.params
+            known = (
+                trial.params
+                if trial.state == TrialState.COMPLETE
+                else _external(_plan_of(trial), space) | trial.params
+            )
             params = {name: known[name] for name in space if name in known}
             if (value := _outcome(trial, complete, maximize)) is None:
                 waiting.append(params)
@@ -165,7 +165,7 @@ def _outcome(trial: FrozenTrial, complete: Sequence[FrozenTrial], maximize: bool
     values = [sign * one.value for one in complete if one.value is not None and math.isfinite(one.value)]
     if len(values) < 2:
         return None
-    return sign * float(np.clip(sign * last, np.median(values), 2 * max(values) - min(values)))
+    return sign * float(np.maximum(sign * last, np.median(values)))
 
 
 def _shared(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
@@ -204,6 +204,15 @@ def _plan_of(trial: FrozenTrial) -> dict[str, Any]:
     return {}
 
 
+def _internal(params: Mapping[str, Any], space: Mapping[str, BaseDistribution]) -> dict[str, float]:
+    """Values as Optuna's numbers, since a choice may be any object."""
+    return {name: space[name].to_internal_repr(value) for name, value in params.items()}
+
+
+def _external(plan: Mapping[str, float], space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
+    return {name: one.to_external_repr(plan[name]) for name, one in space.items() if name in plan}
+
+
 def _contained(values: Mapping[str, Any], space: Mapping[str, BaseDistribution]) -> dict[str, Any]:
     """Those of the values that the space allows."""
     found = {}
@@ -216,7 +225,7 @@ def _contained(values: Mapping[str, Any], space: Mapping[str, BaseDistribution])
 
 def _parameter(distribution: BaseDistribution) -> Parameter:
     if isinstance(distribution, CategoricalDistribution):
-        return Choice({repr(choice): choice for choice in distribution.choices}.values())
+        return Choice({distribution.to_internal_repr(choice): choice for choice in distribution.choices}.values())
     if isinstance(distribution, IntDistribution):
         return Integer(distribution.low, distribution.high, log=distribution.log, step=distribution.step)
     assert isinstance(distribution, FloatDistribution)

@@ -7,7 +7,7 @@ import ogive as og
 from ogive import optimize
 from ogive.model.functions import Paths
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
-from ogive.optimize.scores import Acquisition, Barrier, Draw, chance, discounted
+from ogive.optimize.scores import Acquisition, Barrier, Draw, chance_above, discounted, wall
 from ogive.optimize.search import Score, best_setting
 from ogive.optimize.space import Space
 from ogive.optimize.surrogate import Modeller
@@ -58,7 +58,8 @@ def test_the_fast_surface_equals_the_posterior():
         lambda surface: Acquisition(surface, log_improvement, -1.0),
         lambda surface: Acquisition(surface, discounted(log_probability, 0.3), -1.0),
         lambda surface: Acquisition(surface, optimistic_gain, -1.0),
-        lambda surface: Barrier(Acquisition(surface, chance(-1.0, 0.2, 3.0), 0.0)),
+        lambda surface: Barrier(Acquisition(surface, chance_above, 0.0)),
+        lambda surface: Acquisition(surface, wall(2.0), 5.0),
         lambda surface: Draw(Paths.of(surface.process, 1, np.random.default_rng(0))),
     ],
 )

@@ -50,6 +50,12 @@ def test_conditional_parameters_are_optimised_too():
     assert studied(objective, 35).best_value < 5e-3
 
 
+@pytest.mark.filterwarnings("ignore:Choices for a categorical")
+def test_choices_may_be_any_objects():
+    study = studied(lambda trial: trial.suggest_categorical("f", [abs, round])(valley(trial)), 8)
+    assert study.best_params["f"] is round
+
+
 def test_trials_that_fail_before_asking_for_everything_still_teach():
     def objective(trial):
         if trial.suggest_float("a", 0, 1) > 0.5:

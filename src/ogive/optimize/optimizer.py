@@ -17,7 +17,7 @@ from ogive.optimize.constraints import Constraint, Measured
 from ogive.optimize.history import History
 from ogive.optimize.parameters import finite_number
 from ogive.optimize.search import SpaceExhausted, spread_out, whole
-from ogive.optimize.space import Params, as_space, keys
+from ogive.optimize.space import Params, Pool, as_space, keys
 from ogive.optimize.strategy import ACQUISITIONS, Beliefs, first_trials, next_setting
 from ogive.optimize.surrogate import Memory
 from ogive.threads import one_thread
@@ -150,7 +150,7 @@ class Optimizer:
         measured = [[trial.measured.get(limit.name, math.nan) for trial in trials] for limit in self.limits]
         return History(
             np.array(self._rows).reshape(-1, self.space.width),
-            sign * np.array([trial.value for trial in trials]),
+            sign * np.clip([trial.value for trial in trials], -1e200, 1e200),
             np.array([trial.sd for trial in trials]),
             np.array(measured).reshape(len(self.limits), len(trials)).T,
             self.limits,
@@ -208,7 +208,7 @@ class Optimizer:
 
     def _release(self, row: Array, tolerance: float) -> bool:
         """Ends the wait for the nearest pending setting. One that was rounded before it was run still counts."""
-        tolerances = np.where(self.space.is_discrete | (self.space.listed(0) is not None), 1e-9, tolerance)
+        tolerances = np.where(self.space.is_discrete | isinstance(self.space, Pool), 1e-9, tolerance)
         gaps = [(np.abs(row - waiting) / tolerances).max() for _, waiting in self._pending]
         if found := min(gaps, default=math.inf) <= 1:
             del self._pending[int(np.argmin(gaps))]

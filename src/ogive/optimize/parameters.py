@@ -102,12 +102,12 @@ class Real:
         number = finite_number(value, name)
         if self.log and number <= 0:
             raise OgiveError(f"{name} is on a log scale and must be above zero, got {value!r}")
-        return float(self.codes(np.float64(number)))
+        return float(self.codes(np.array(number)))
 
     def decode(self, code: float) -> Any:
         if not 0 < code < self.top:
             return self.low if code <= 0 else self.last
-        value = float(self.values(np.float64(code)))
+        value = float(self.values(np.array(code)))
         if self.step is None:
             return min(max(value, self.low), self.high)
         return self._at_step(round((value - self.low) / self.step))

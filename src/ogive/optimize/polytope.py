@@ -91,7 +91,7 @@ class Polytope:
         """Rounds one stepped parameter at a time, coarsest first, and lets the others make up for it."""
         parameters, free = parameters or self.parameters, free.copy()
         values = self.projected(values, free)
-        for j in sorted(np.flatnonzero(free), key=lambda j: parameters[j].count):
+        for j in sorted(np.flatnonzero(free).tolist(), key=lambda j: parameters[j].count):
             if parameters[j].step is not None:
                 values[:, j], free[j] = parameters[j].rounded(values[:, j]), False
                 values = self.projected(values, free)

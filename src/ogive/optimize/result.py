@@ -93,7 +93,7 @@ class Result:
             near = [scattered(self._best_row[None], space, rng, whole(space), model.lengths) for _ in range(8)]
             x = np.vstack([space.sample(2000, rng), space.legal(np.vstack(near))])
         x = x[sum((chance(x) for chance in self.beliefs.chances()), np.zeros(len(x))) > np.log(0.1)]
-        if self.noisy is False:
+        if not self.noisy:
             tried = set(keys(self.beliefs.history.x))
             x = x[np.array([key not in tried for key in keys(x)], dtype=bool)]
         if not len(x):

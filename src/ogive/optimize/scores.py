@@ -70,16 +70,26 @@ class Total(Score):
 
     def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
         values, gradients = zip(*(part.with_gradient(x, columns) for part in self.parts), strict=True)
-        return sum(values), sum(gradients)
+        return sum(values[1:], values[0]), sum(gradients[1:], gradients[0])
 
 
-def chance(sign: float = 1.0, noise: float = 0.0, weight: float = 1.0) -> Rule:
-    """`weight` times the log of the chance that a noisy reading is below the level, or with sign −1 above it."""
+def chance_above(mean: Array, sd: Array, level: float) -> tuple[Array, Array, Array]:
+    """log P(f > level)."""
+    value, by_mean, by_sd = log_probability(-mean, sd, -level)
+    return value, -by_mean, by_sd
+
+
+def log_uncertainty(mean: Array, sd: Array, level: float) -> tuple[Array, Array, Array]:
+    return np.log(sd), np.zeros_like(mean), 1 / sd
+
+
+def wall(width: float) -> Rule:
+    """The log of a factor that falls from 1, `width` below the level, to 0 at it. No gain outweighs that."""
 
     def rule(mean: Array, sd: Array, level: float) -> tuple[Array, Array, Array]:
-        total = np.hypot(sd, noise)
-        value, by_mean, by_total = log_probability(sign * mean, total, sign * level)
-        return weight * value, weight * sign * by_mean, weight * by_total * sd / total
+        room = (level - mean) / width
+        inside = np.maximum(room, 1e-12)
+        return np.log(inside) + (room - inside) / inside, -1 / (width * inside), np.zeros_like(sd)
 
     return rule
 

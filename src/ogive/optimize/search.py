@@ -11,7 +11,7 @@ from ogive.optimize.space import Space, keys, within
 
 CANDIDATES = 128  # all over the box, and as many again around the given rows
 STARTS = 6
-MOST_STEPS = 14
+MOST_STEPS = 10
 MOST_SCORED = 2000  # a space with no more settings than this is searched exactly
 MOST_MOVES = 8
 DESIGN_CANDIDATES = 24
@@ -50,32 +50,31 @@ def best_setting(
     taken: Set[bytes] = frozenset(),
     around: Array | None = None,
     box: Array | None = None,
-    region: Array | None = None,
     scales: Array | None = None,
 ) -> Array:
     """The best legal row whose key is not `taken`.
 
-    It lies in `box`, and if possible in the smaller box `region`. The search looks closely at the rows `around`.
+    It lies in `box`. The search looks closely at the rows `around`.
     `scales` says how far one must go along each column, relative to the others, for the score to change.
     """
     box = whole(space) if box is None else box
     if (listed := space.listed(MOST_SCORED)) is not None:
         rows = _untried(listed[within(listed, box)], taken)
         return rows[np.argmax(score(rows))]
-    region, scales = box if region is None else region, np.ones(space.width) if scales is None else scales
-    rows = space.sample(CANDIDATES, rng, region)
+    scales = np.ones(space.width) if scales is None else scales
+    rows = space.sample(CANDIDATES, rng, box)
     groups = [len(rows)]
     if around is not None and len(around):
-        rows = np.vstack([rows, space.legal(scattered(around, space, rng, region, scales), region)])
+        rows = np.vstack([rows, space.legal(scattered(around, space, rng, box, scales), box)])
     if len(rows):
         values = score(rows)
         # Half of the starts come from afar, where scores are lower at first but may climb higher.
         picks = [np.argsort(-part)[: STARTS // 2] for part in np.split(values, groups)]
         starts = rows[np.concatenate([picks[0], picks[1] + groups[0]])]
-        peaks = space.legal(climb(score, starts, space, region, scales), region)
+        peaks = space.legal(climb(score, starts, space, box, scales), box)
         rows, values = np.vstack([rows, peaks]), np.concatenate([values, score(peaks) if len(peaks) else []])
         if space.is_discrete.any():
-            rows, values = _with_discrete_moves(score, rows, values, space, region, scales)
+            rows, values = _with_discrete_moves(score, rows, values, space, box, scales)
         for place in np.argsort(-values):
             if keys((row := space.finished(rows[place]))[None])[0] not in taken:
                 return row

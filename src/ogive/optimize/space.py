@@ -34,7 +34,6 @@ class Space:
         self.top = np.array([parameter.top for parameter in self._each], dtype=float)
         self.is_choice = np.array([isinstance(parameter, Choice) for parameter in self._each])
         self.is_discrete = np.array([parameter.count < math.inf for parameter in self._each])
-        self.strides = np.array([1 / max(p.count - 1, 1) for p in self._each])  # from one value to the next
         self.grid_size = math.prod(float(parameter.count) for parameter in self._each)
         self._stepped = [(j, p) for j, p in enumerate(self._each) if isinstance(p, Real) and p.step is not None]
         self.polytope = Polytope(parameters, constraints) if constraints else None
@@ -278,7 +277,7 @@ def _coarsened(parameter: Parameter, code: float, digits: int) -> Parameter:
     if isinstance(parameter, Choice) or parameter.count < math.inf:
         return parameter
     size = parameter.high - parameter.low
-    size = min(size, float(parameter.values(np.float64(code)))) if parameter.log else size
+    size = min(size, float(parameter.values(np.array(code)))) if parameter.log else size
     step = 10.0 ** (math.floor(math.log10(size)) + 1 - digits)
     low = math.ceil(parameter.low / step - 1e-9) * step
     return replace(parameter, low=min(max(low, parameter.low), parameter.high), step=step)

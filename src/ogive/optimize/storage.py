@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 from ogive.errors import OgiveError
 from ogive.files import replacing
+from ogive.optimize.constraints import Constraint, Measured
 from ogive.optimize.description import constraint_entry, constraint_from, parameter_entry, parameters_from
 from ogive.optimize.optimizer import Optimizer
 from ogive.optimize.parameters import Choice
@@ -23,9 +24,10 @@ Search = TypeVar("Search")
 
 def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
     space = search.space
+    constraints: list[Constraint | Measured] = [*space.constraints, *search.limits]
     contents = {
         "format": FORMAT,
-        "constraints": [constraint_entry(one) for one in (*space.constraints, *search.limits)],
+        "constraints": [constraint_entry(one) for one in constraints],
         "options": {name: getattr(search, name) for name in ("maximize", "noisy", "acquisition", "initial")},
         "trials": [
             {

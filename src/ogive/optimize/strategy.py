@@ -9,31 +9,19 @@ from ogive.arrays import Array
 from ogive.model.functions import Paths
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
 from ogive.optimize.history import NUDGE, History
-from ogive.optimize.scores import Acquisition, Barrier, Draw, Total, chance, discounted
+from ogive.optimize.scores import Acquisition, Barrier, Draw, Total, chance_above, discounted, log_uncertainty, wall
 from ogive.optimize.search import Score, best_setting
-from ogive.optimize.space import Space, keys
-from ogive.optimize.surrogate import Memory, Modeller, Surrogate
+from ogive.optimize.space import Pool, Space, keys
+from ogive.optimize.surrogate import FORMS, Memory, Modeller, Surrogate
 
 ACQUISITIONS = ["ei", "pi", "ucb", "thompson"]
-CAUTION = 3.0  # by how much each recent failure multiplies the weight of the chance of success
-S = dict(  # noqa: C408
-    region=True,
-    shrink=0.8,
-    grow=1.6,
-    start=0.3,
-    least=0.01,
-    every=0,
-    discount=True,
-    init=0.5,
-    base=4,
-    scaled=0.5,
-    probe=True,
-)
+MARGIN = 0.5
+CAUTION = 0.6  # what each recent failure leaves of the margin
 
 
 def first_trials(space: Space) -> int:
     """How many trials are spread out before a model is trusted."""
-    return min(S["base"] + int(S["init"] * space.width), 12)
+    return min(4 + space.width // 2, 12)
 
 
 @dataclass(frozen=True)
@@ -55,10 +43,10 @@ class Beliefs:
             model, after[name] = Modeller(space, forms).fit(history.x[rows], y[rows], y_sd, memories.get(name))
             return model
 
-        value = fit("value", history.usable, history.y, history.y_sd if history.y_sd.any() else None, ())
-        failure = None
+        value = fit("value", history.usable, history.y, history.y_sd if history.y_sd.any() else None, FORMS)
+        failure = None  # a rough kernel, since a smooth one needs tiny lengths to follow an edge
         if not history.usable.all():
-            failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, ("matern plain",))
+            failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, ("rough plain",))
         measured = [
             fit(f"limit {j}", known, values, None, ("matern plain", "matern log")) if known.any() else None
             for j, (values, known) in enumerate(
@@ -67,16 +55,21 @@ class Beliefs:
         ]
         return cls(history, value, failure, measured, after)
 
-    def chances(self, caution: float = 1.0) -> list[Score]:
-        """The log chances that a trial succeeds and meets each limit."""
+    def chances(self, margin: float = MARGIN) -> list[Score]:
+        """The log chances that a trial succeeds and meets each limit.
+
+        Settings are ruled out where failure is more likely than at the best one by `margin` of the way to certain.
+        """
         parts: list[Score] = []
         if self.failure:
-            rule = chance(noise=self.failure.noise, weight=caution)
-            parts.append(Acquisition(self.failure.surface, rule, float(self.failure.warp(np.array(0.5)))))
+            best = self.value.data.x[None, np.argmin(self.value.data.y)]
+            safe, certain = self.failure.surface.mean(best)[0], self.failure.warp(np.array(1.0))
+            width = float(margin * max(certain - safe, 0.1))
+            parts.append(Acquisition(self.failure.surface, wall(width), safe + width))
         for limit, model in zip(self.history.limits, self.measured, strict=True):
-            for sign, end in ((1.0, limit.at_most), (-1.0, limit.at_least)):
+            for rule, end in ((log_probability, limit.at_most), (chance_above, limit.at_least)):
                 if model and end is not None:
-                    parts.append(Acquisition(model.surface, chance(sign), float(model.warp(np.array(end)))))
+                    parts.append(Acquisition(model.surface, rule, float(model.warp(np.array(end)))))
         return parts
 
 
@@ -92,10 +85,9 @@ def next_setting(
 ) -> Array:
     history, model = beliefs.history, beliefs.value
     rows = np.flatnonzero(history.feasible)
-    # Where the value slopes into a failing region, the gain on offer outweighs any fixed dislike of failure.
-    parts = beliefs.chances(caution=2 * CAUTION ** np.count_nonzero(~history.usable[-8:]))
-    if not len(rows):  # until a trial meets the limits, only the chance of meeting them counts
-        parts = parts or [Acquisition(model.believing(pending).surface, log_improvement, model.fitted.min())]
+    parts = beliefs.chances(MARGIN * CAUTION ** np.count_nonzero(~history.usable[-8:]))
+    if not len(rows):  # until a trial meets the limits, look for a new setting that is likely to
+        parts.append(Acquisition(model.believing(pending).surface, log_uncertainty, 0.0))
         return best_setting(Total(parts), space, rng, taken, history.x[-5:], box)
 
     means = model.surface.mean(history.x[rows])
@@ -117,37 +109,16 @@ def next_setting(
         score = Acquisition(hopeful.surface, optimistic_gain, best, tolerance=1e-4)
     else:
         rule = log_improvement if acquisition == "ei" else log_probability
-        score = Acquisition(hopeful.surface, discounted(rule, model.noise) if S["discount"] else rule, best)
+        score = Acquisition(hopeful.surface, discounted(rule, model.noise), best)
     if parts:  # a chance multiplies an expectation or another chance, but can only bar a bound or a draw
         score = Total([score, *(parts if acquisition in ("ei", "pi") else [Barrier(Total(parts))])])
-    region = trust_region(history, leaders[0], model.lengths, space, box) if S["region"] else box
-    return best_setting(score, space, rng, taken, np.clip(leaders, *box), box, region, np.minimum(model.lengths, 3))
+    return best_setting(score, space, rng, taken, np.clip(leaders, *box), box, np.minimum(model.lengths, 3))
 
 
 def _near_replicate(row: Array, space: Space, box: Array, taken: Set[bytes], pending: Array) -> Array | None:
     """A setting a hair away from this one. Its value tells noise from fine detail, which a model cannot."""
     moved = space.legal((row + NUDGE * np.where(row < 0.5, 0.5, -0.5) * ~space.is_discrete)[None], box)
-    if space.tidy or space.listed(0) is not None or not len(moved) or np.abs(moved - row).max() > NUDGE:
+    if space.tidy or isinstance(space, Pool) or not len(moved) or np.abs(moved - row).max() > NUDGE:
         return None
     waiting = (np.abs(pending - row).max(axis=1) < 2 * NUDGE).any()
     return None if waiting or keys(moved)[0] in taken else moved[0]
-
-
-def trust_region(history: History, centre: Array, lengths: Array, space: Space, box: Array) -> Array:
-    """A box around the best setting, which grows with each new best and shrinks otherwise."""
-    values = np.where(history.feasible, history.y, np.inf)
-    improved = values[1:] < np.minimum.accumulate(values)[:-1]
-    radius = S["start"]
-    for success in improved[first_trials(space) - 1 :].tolist():
-        radius = (
-            min(radius * S["grow"], 0.5)
-            if success
-            else radius * S["shrink"] ** (1 / np.sqrt(max(space.width / 4, 1)))
-        )
-        radius = radius if radius > S["least"] else 1.0
-    if S["every"] and len(history) % S["every"] == 0:
-        return box
-    shape = (lengths / np.exp(np.log(lengths).mean())) ** S["scaled"]
-    reach = np.where(space.is_choice, np.inf, np.maximum(radius * shape, 1.01 * space.strides))
-    centre = np.clip(centre, *box)
-    return np.clip([centre - reach, centre + reach], *box)

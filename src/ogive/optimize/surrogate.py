@@ -1,9 +1,9 @@
 """The Gaussian process that stands in for an expensive function, refitted a little after every trial."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -22,22 +22,10 @@ from ogive.solvers.dense import Dense
 
 MOST_LEARNED = 200  # rows that the parameters are learned from
 MOST_CONDITIONED = 1200
-TOLERANCE = 0.2  # in log evidence
-FORMS = ["matern plain", "matern log", "matern sharp", "rbf plain", "rbf root"]
-KERNELS = {"matern": Matern, "rbf": RBF}
-T = dict(  # noqa: C408
-    bowl=True,
-    length=0.3,
-    shared=1.0,
-    dev=0.5,
-    nu=3.0,
-    growth=1.05,
-    tol=0.3,
-    noise=-4.0,
-    noise_sd=2.5,
-    amp=1.5,
-    bowl_sd=2.0,
-)
+TOLERANCE = 0.6  # in log evidence; the next round goes on from there
+GROWTH = 1.12  # of the trials, from one round of learning to the next
+FORMS = ("matern plain", "matern log", "matern sharp", "rbf plain", "rbf root")
+KERNELS: dict[str, Callable[[], Kernel]] = {"matern": Matern, "rbf": RBF, "rough": partial(Matern, 0.5)}
 
 
 @dataclass(frozen=True)
@@ -56,10 +44,6 @@ class Surrogate:
     @property
     def noise(self) -> float:
         return self.gp.noise.sd
-
-    @cached_property
-    def fitted(self) -> Array:
-        return self.surface.mean(self.data.x)
 
     def believing(self, x: Array, least: Array | float = -np.inf) -> "Surrogate":
         """As if the function at these rows had proved to be as predicted, but no lower than `least`."""
@@ -86,8 +70,8 @@ class Memory:
 class Modeller:
     """Fits one quantity again and again. A form is a kernel and a warp; the forms compete by their evidence."""
 
-    def __init__(self, space: Space, forms: Sequence[str] = ()) -> None:
-        self.space, self.forms, self.has_bowl = space, forms or FORMS, T["bowl"] and not space.is_choice.all()
+    def __init__(self, space: Space, forms: Sequence[str] = FORMS) -> None:
+        self.space, self.forms, self.has_bowl = space, forms, not space.is_choice.all()
 
     @cached_property
     def priors(self) -> "Priors":
@@ -102,7 +86,7 @@ class Modeller:
     ) -> tuple[Surrogate, Memory]:
         """The model, and the memory that the next fit should start from. Lower values of y matter most."""
         data, memory = Data(self.space.inputs, x, y, y_sd), memory or Memory()
-        if len(y) >= T["growth"] * memory.rows:
+        if len(y) >= GROWTH * memory.rows:
             memory = self._relearned(data, memory)
         gp, warp, warped = self._in_form(memory.leader, data, MOST_CONDITIONED)
         gp = gp.with_free(memory.parameters[memory.leader])
@@ -137,7 +121,7 @@ class Modeller:
                 found.value + prior.value, found.gradient + prior.gradient, found.information + prior.information
             )
 
-        return maximise(evaluate, start, self.priors.bounds, np.ones(len(start)), T["tol"])
+        return maximise(evaluate, start, self.priors.bounds, np.ones(len(start)), TOLERANCE)
 
 
 class Priors:
@@ -147,23 +131,25 @@ class Priors:
     a multivariate Student-t prior: they stay alike until the trials show that some parameters matter more.
     """
 
+    FREEDOM, DEPARTURE = 3.0, 0.5  # the Student-t's degrees of freedom and scale
+
     def __init__(self, width: int, has_bowl: bool) -> None:
         self.width, self.lengths = width, slice(1, 1 + width)
         rows = [  # centre, sd, lower and upper bound
-            (0.0, T["amp"], -7.0, 6.0),
-            *[(math.log(T["length"] * math.sqrt(width)), math.inf, -6.0, 6.0)] * width,
-            *[(math.log(3 / math.sqrt(width)), T["bowl_sd"], -6.0, 6.0)] * has_bowl,
-            (T["noise"], T["noise_sd"], -11.0, 1.0),
+            (0.0, 1.5, -7.0, 6.0),
+            *[(math.log(0.3 * math.sqrt(width)), math.inf, -6.0, 6.0)] * width,
+            *[(math.log(3 / math.sqrt(width)), 2.0, -6.0, 6.0)] * has_bowl,
+            (-4.0, 2.5, -11.0, 1.0),
         ]
         self.centre, widths, *bounds = np.array(rows).T
         self.bounds, self.start = np.array(bounds), np.r_[self.centre[:-1], -2.5]
         self.precision, self.departure = np.diag(widths**-2), np.zeros((len(rows),) * 2)
-        self.precision[self.lengths, self.lengths] = (width * T["shared"]) ** -2
+        self.precision[self.lengths, self.lengths] = width**-2.0  # their mean has an sd of 1
         self.departure[self.lengths, self.lengths] = np.eye(width) - 1 / width
 
     def __call__(self, free: Array) -> Evaluation:
         departures, pull = self.departure @ free, self.precision @ (free - self.centre)
-        power, size = T["nu"] + self.width - 1, T["nu"] * T["dev"] ** 2 + departures @ departures
+        power, size = self.FREEDOM + self.width - 1, self.FREEDOM * self.DEPARTURE**2 + departures @ departures
         value = -0.5 * (pull @ (free - self.centre) + power * math.log(size))
         return Evaluation(value, -pull - power / size * departures, self.precision + power / size * self.departure)
 

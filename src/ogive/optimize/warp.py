@@ -8,6 +8,7 @@ from ogive.arrays import Array
 # Box-Cox powers and knees. Bending starts at the knee, in units of the gap from the best value to the median.
 SHAPES = {"plain": (1.0, 1.0), "root": (0.5, 0.1), "log": (0.0, 1.0), "sharp": (0.0, 0.1)}
 WILD = 100.0
+FARTHEST = 1e100  # beyond this, squares would overflow
 
 
 class Warp:
@@ -24,19 +25,20 @@ class Warp:
 
     def _bent(self, values: Array) -> Array:
         above = (values - self.best) / self.unit
-        return np.minimum(above, 0) + boxcox1p(np.maximum(above, 0), self.power)
+        return np.minimum(above, 0) + boxcox1p(np.clip(above, 0, FARTHEST), self.power)
 
     def __call__(self, values: Array) -> Array:
         return (self._bent(values) - self.level) / self.spread
 
     def slope(self, values: Array) -> Array:
-        return (1 + np.maximum(values - self.best, 0) / self.unit) ** (self.power - 1) / (self.unit * self.spread)
+        return (1 + np.clip((values - self.best) / self.unit, 0, FARTHEST)) ** (self.power - 1) / (
+            self.unit * self.spread
+        )
 
     def inverse(self, warped: Array) -> Array:
         bent = warped * self.spread + self.level
-        return self.best + self.unit * (
-            np.minimum(bent, 0) + inv_boxcox1p(np.clip(bent, 0, 300 / (1 - self.power + 1e-100)), self.power)
-        )
+        above = inv_boxcox1p(np.clip(bent, 0, boxcox1p(FARTHEST, self.power)), self.power)
+        return self.best + self.unit * (np.minimum(bent, 0) + above)
 
 
 def wild(values: Array) -> Array:
