@@ -16,7 +16,6 @@ import pandas as pd
 import ogive as og
 from benchmarks.harness import RESULTS, options, print_table, read_table, timed
 
-PEERS = ("AutoETS", "AutoARIMA")
 # Lloyd et al. 2014, computed from the authors' stored predictions.
 AUTOSTAT = (16.666, 0.38328, 1.925, 45.566, 2.763, 5159.6, 40.681, 1.9891, 3036.2, 29.066, 267.53, 29.116, 14.898)
 KEPLER_PERIOD = (3.88 - 0.58, 3.88 + 0.58)  # Mathur et al. 2014
@@ -69,24 +68,26 @@ def reported_half():
 
 
 def m3(args):
-    series = reported_half()[:: args.every]
-    histories = [np.asarray(one.x, float) for one in series]
-    keyed = {args.every * place: history for place, history in enumerate(histories)}
-    found = {model: stored_peer(args, "m3", model, keyed, 18) for model in PEERS}
-    found["ogive"] = [own(monthly(len(history)), history, 18) for history in histories]
-    scales = np.array([np.abs(history[12:] - history[:-12]).mean() for history in histories])
-    scores = {}
-    for name, forecasts in found.items():
-        mae, _, interval, coverage = np.transpose([errors(s.xx, f) for s, f in zip(series, forecasts, strict=True)])
-        scores[name] = mae / scales, interval / scales, coverage, [one["seconds"] for one in forecasts]
-    header = [f"{len(series)} M3 series", "MASE", "scaled interval score", "coverage", "CPU s a series"]
-    print_table(header, [[name, *(float(np.mean(part)) for part in parts)] for name, parts in scores.items()])
-    rows = []
-    for model in PEERS:
-        for place, score in enumerate(("MASE", "interval score")):
-            gaps = scores["ogive"][place] - scores[model][place]
-            rows.append([f"{score} less {model}'s", gaps.mean(), gaps.std() / np.sqrt(len(gaps)), gaps.mean() < 0])
-    print_table(["ogive's", "mean", "standard error", "below zero"], rows)
+    series = reported_half()
+    histories = {key: np.asarray(one.x, float) for key, one in enumerate(series)}
+    ours = [own(monthly(len(history)), history, 18) for history in histories.values()]
+
+    def scores(key, found):
+        mae, _, interval, coverage = errors(series[key].xx, found)
+        scale = np.abs(histories[key][12:] - histories[key][:-12]).mean()
+        return mae / scale, interval / scale, coverage, found["seconds"]
+
+    for model, every in (("AutoETS", 1), ("AutoARIMA", args.every)):
+        keys = range(0, len(series), every)
+        found = stored_peer(args, "m3", model, {key: histories[key] for key in keys}, 18)
+        peer, mine = np.array(list(map(scores, keys, found))), np.array([scores(key, ours[key]) for key in keys])
+        rows = [
+            ["ogive", *mine.mean(axis=0)],
+            [model, *peer.mean(axis=0)],
+            ["standard error of the gap", *((mine - peer).std(axis=0) / np.sqrt(len(keys)))],
+            ["lower than the peer's", *((mine - peer).mean(axis=0)[:2] < 0), "", ""],
+        ]
+        print_table([f"{len(keys)} M3 series", "MASE", "scaled interval score", "coverage", "CPU s each"], rows)
 
 
 def speed(args):
@@ -183,7 +184,7 @@ CASES = {case.__name__: case for case in (m3, speed, co2, airline, autostat, kep
 if __name__ == "__main__":
     parser = options(__doc__, CASES)
     parser.add_argument("--peer-python", default=sys.executable, help="a Python that has statsforecast")
-    parser.add_argument("--every", type=int, default=1, help="score only every so many of the M3 series")
+    parser.add_argument("--every", type=int, default=1, help="give AutoARIMA only every so many M3 series")
     arguments = parser.parse_args()
     for case in arguments.only:
         CASES[case](arguments)

@@ -144,7 +144,7 @@ class Season(Extra):
         return shape * Matern(0.5, 1.0, make.length("season memory", self.period)) if self.drifts else shape
 
     def describe(self, line: Timeline) -> str:
-        if self.is_known:
+        if self.is_known and line.is_even:
             return f"a season of {self.period / line.step:.4g} rows"
         return f"a cycle of about {line.length(self.period):.3g}"
 

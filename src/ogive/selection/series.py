@@ -186,8 +186,11 @@ class Search:
         options = [(0.0 if on_grid else -LINE_ODDS, *one) for one in self._straight(extras)]
         if self.line.field.kind == "number":
             is_seasonal = any(isinstance(extra, Season) and extra.is_known for extra in self.extras.values())
+            has_cycles = any(isinstance(extra, Season | LooseCycle) for extra in self.extras.values())
             for kept in (extras, {}) if extras and not is_seasonal else (extras,):
-                options += [(0.0, *one) for one in self._curved(kept)]
+                options += [
+                    (MARGIN if on_grid and has_cycles and kept else 0.0, *one) for one in self._curved(kept)
+                ]
         margin, name, rival = max(options, key=lambda one: one[2].score - one[0], default=(0.0, "", best))
         gain = self.adopt(rival, margin)
         for dropped in best.without(*self.best.names).keys() & self.notes.keys():

@@ -38,10 +38,7 @@ def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extr
     spectra = [Periodogram(line, best.data.x[:, 0], values) for values in (rest, best.pulls)]
     found: Extras = {}
     usual = [
-        (*spectrum.harmonics(period, known), period)
-        for period in line.usual_periods()
-        for spectrum in spectra
-        if period not in known
+        (*spectrum.harmonics(period, known), period) for period in line.usual_periods(known) for spectrum in spectra
     ]
     # Every harmonic of a season is one of its multiples too, so a longer one must show clearly more.
     harmonics, sign, period = max(usual, key=lambda one: one[1] - math.log(one[2]), default=(0, -math.inf, 0.0))

@@ -53,9 +53,12 @@ class Timeline:
         cycles = CALENDAR if self.field.kind != "number" else {}
         return {name: period for name, period in cycles.items() if self.shows(period)}
 
-    def usual_periods(self) -> list[float]:
-        counts = USUAL_CYCLES if self.is_even and self.field.kind == "number" else ()
-        return [count * self.step for count in counts if self.shows(count * self.step)]
+    def usual_periods(self, known: list[float]) -> list[float]:
+        """Those of a calendar that plain numbers may hide. Any known period could be a day, and so have a week."""
+        if self.field.kind != "number":
+            return []
+        periods = [count * self.step for count in USUAL_CYCLES if self.is_even] + [7 * period for period in known]
+        return [period for period in periods if self.shows(period) and not np.isclose(known, period, 1e-3, 0).any()]
 
     def place(self, value: float) -> str:
         """A position, in words."""
