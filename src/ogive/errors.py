@@ -1,11 +1,25 @@
 """The library's own errors. Each message names the thing, its value and the way out."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
 class OgiveError(ValueError):
     """Something that the caller can put right."""
+
+
+class RowError(OgiveError):
+    """Made of texts and, between them, positions of rows, which a caller may know by other numbers."""
+
+    @classmethod
+    def at(cls, row: int, fact: str, remedy: str) -> "RowError":
+        return cls(f"{fact} in row ", row, f", but {remedy}")
+
+    def __str__(self) -> str:
+        return "".join(map(str, self.args))
+
+    def renumbered(self, numbers: Sequence[int]) -> OgiveError:
+        return OgiveError("".join(part if isinstance(part, str) else str(numbers[part]) for part in self.args))
 
 
 class OperationError(OgiveError, TypeError):

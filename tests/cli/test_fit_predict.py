@@ -177,3 +177,25 @@ def test_help_and_version_load_no_heavy_library(ogive):
     assert "predict" in result.stdout
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert not imported & {"numpy", "pandas", "pyarrow", "rich", "scipy"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        ("0,\n1,2\n1,3\n2,4\n", ["--noise", 0], "rows 3 and 4 have the same input"),
+        ("1,2\n2,3\n3,1e200\n", [], "in row 4;"),
+        ("1,up\n2,down\n", ["--noise", 1], "row 2 has 'up'"),
+    ],
+)
+def test_the_model_names_rows_as_the_file_does(ogive, rows, options, message):
+    assert message in ogive("fit", "-", "--y", "y", *options, stdin="x,y\n" + rows).stderr
+
+
+def test_booleans_and_durations_of_a_model_from_python(ogive):
+    x = pd.DataFrame({"wait": pd.to_timedelta(X, unit="h"), "on": X % 1 > 0.5})
+    post = og.GP().fit(x, FRAME.y + x.on)
+    post.save("m.ogive")
+    predicted = table(ogive("predict", "m.ogive", "-", stdin=x.to_csv(index=False)))
+    assert predicted["mean"].to_numpy() == pytest.approx(post.predict(x).mean)
+    assert "is not a duration" in ogive("predict", "m.ogive", "-", stdin="wait,on\n3,1\n").stderr
+    assert ogive("predict", "m.ogive", "-", "-o", "out.xls", stdin=x.to_csv()).exit_code == 1

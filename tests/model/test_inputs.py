@@ -3,6 +3,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -55,10 +56,10 @@ def test_columns_are_matched_by_name():
 
 def test_an_unseen_category_is_less_certain_until_it_is_observed():
     post, west = GP.fit(FRAME, Y), FRAME.assign(site="west")
-    assert (post.predict(west).sd > 3 * post.predict(FRAME).sd).all()
+    assert (post(west).sd > 3 * post.predict(FRAME).sd).all()
     updated = post.update(west, FRAME.dose + 5)
     assert_allclose(updated.predict(west).mean, FRAME.dose + 5, atol=0.4)
-    assert (updated.predict(west.assign(site="aside")).sd > 0.5).all()
+    assert (updated(west.assign(site="aside")).sd > 0.5).all()
 
 
 def test_time_zones():
@@ -87,6 +88,7 @@ def test_fit_handles_gaps_and_counts_them():
     [
         ([*map(str, range(59)), "n.d."], "row 59 has 'n.d.'"),
         ([f"{day}/03/2024 10:{day:02}" for day in range(60)], "differs in nearly every row"),
+        ([*map(str, range(40)), *["?"] * 20], "row 40 has '[?]'"),
         (np.arange(60) * 1j, "complex"),
     ],
 )
@@ -101,3 +103,52 @@ def test_plots_show_the_prediction(columns, panels):
     assert len(np.atleast_1d(post.plot(draws=3))) == panels
     if columns == ["day"]:
         assert_allclose(post.figures()[0].layers[-1].y[[0, -1]], post(FRAME.iloc[[0, -1]]).mean)
+
+
+def test_whatever_names_its_columns_is_matched_by_name():
+    numbers = FRAME[["dose"]].assign(step=np.arange(60.0))
+    post, swapped = og.GP(og.RBF(1, [2, 9]), og.Noise(0.1)).fit(numbers, Y), numbers[["step", "dose"]][:1]
+    rows = list(swapped.itertuples(index=False))
+    for x in (swapped.mean(), swapped.to_records(index=False), pa.table(swapped), rows, rows[0]):
+        assert_allclose(post(x).mean, post(numbers[:1]).mean)
+
+
+def test_rows_keep_their_labels():
+    x, y = FRAME[::-1], Y[::-1]
+    assert GP.fit(x, y).loo().to_frame().index.equals(x.index)
+    assert og.fit(x, y.mask(y.index == 3), kernel="matern").loo().to_frame()["mean"].isna().idxmax() == 3
+    with pytest.raises(og.OgiveError, match="same row labels in different orders"):
+        GP.fit(x, Y)
+
+
+def test_a_misspelt_category_is_pointed_out():
+    with pytest.warns(UserWarning, match="'North'.*did you mean 'north'"):
+        GP.fit(FRAME, Y).predict(FRAME.assign(site="North"))
+
+
+def test_numbers_and_booleans_written_as_text():
+    assert_allclose(GP.fit(FRAME.astype({"dose": str}), Y).predict(FRAME).mean, EXPECTED)
+    post = og.GP(og.RBF(1, 1), og.Noise(0.01)).fit(["TRUE", "FALSE"], [5, 0])
+    assert_allclose(post([True, False]).mean, [5, 0], atol=0.01)
+
+
+def test_a_sole_input_of_unique_text_is_refused():
+    with pytest.raises(og.OgiveError, match="another text in every row"):
+        og.fit(FRAME.day[:12].dt.strftime("%m/%d/%Y"), Y[:12])
+
+
+def test_slices_share_a_scale_and_groups_a_picture():
+    slices = og.fit(FRAME, Y, kernel="matern").figures()
+    assert len({figure.y.limits for figure in slices}) == 1
+    assert [figure.x.ticks for figure in slices if figure.x.label == "site"] == [("east", "north", "south")]
+    post = og.GP().fit(FRAME[["site", "day"]], Y)
+    (figure,) = post.figures()
+    south = next(layer for layer in figure.layers if layer.label == "south")
+    assert_allclose(south.y[0], post({"site": "south", "day": FRAME.day[0]}).mean)
+
+
+def test_a_wild_row_does_not_flatten_the_picture():
+    y = np.sin(np.arange(60) / 8) + np.resize([0.1, -0.1, 0], 60)
+    y[20] = 999
+    (figure,) = og.GP(og.RBF(1, 10), og.StudentT(0.1), mean=0).fit(np.arange(60), y).figures()
+    assert figure.y.limits[1] < 3 and figure.layers[-1].text == "↑ 999"

@@ -50,6 +50,8 @@ def predict(
             raise OgiveError(f"a grid has no column {exposure!r}; give --exposure one number")
         exposed = None
     warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # said below, with the file's row number
+    if file is not None:
+        warnings.filterwarnings("ignore", ".*as a new category")  # said on reading
     with progress_bar(), rows_numbered(x):
         exposures = x[exposed] if isinstance(exposed, str) else exposed
         prediction = post.predict(x[list(recipe_of(post)["inputs"])], not function, exposure=exposures)

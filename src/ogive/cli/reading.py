@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ogive.errors import RowError
+
 File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet; - for standard input.")]
 Target = Annotated[str, Option("--y", "-y", metavar="COLUMN", help="The column to predict, by name or number.")]
 Inputs = Annotated[
@@ -60,12 +62,10 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
 @contextmanager
 def rows_numbered(frame: Any) -> Iterator[None]:
     """Makes the model's messages about a row of this frame name the file's own row."""
-    from ogive.model.data import RowError
-
     try:
         yield
     except RowError as error:
-        raise error.renumbered(frame.index[error.row]) from None
+        raise error.renumbered(frame.index) from None
 
 
 def number_or_name(text: str) -> float | str:

@@ -6,28 +6,13 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, RowError
 from ogive.likelihoods.base import Observed, Rule
-from ogive.model.frames import read_cells
+from ogive.model.frames import read_cells, shared_index
 from ogive.model.inputs import Inputs, require_moderate
 from ogive.model.targets import one_column, read_labels
 
 _REMEDY = "fill it in, leave the row out, or use og.fit, which handles gaps"
-
-
-class RowError(OgiveError):
-    """About the row at this position among those given, which a caller may know by another number."""
-
-    row: int
-
-    @classmethod
-    def at(cls, row: int, fact: str, remedy: str) -> "RowError":
-        error = cls(f"{fact} in row {row}, but {remedy}")
-        error.row = row
-        return error
-
-    def renumbered(self, number: object) -> OgiveError:
-        return OgiveError(str(self).replace(f" in row {self.row}, but ", f" in row {number}, but "))
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +26,14 @@ class Data:
     filled: int = 0  # how many missing inputs were filled in
     exposure: Array | None = None
     classes: tuple[Any, ...] = ()  # if y holds labels, it holds their positions among these
+    index: Any = None  # the labels of the given rows, if they came in pandas; no file or update keeps them
 
     @classmethod
     def of(cls, x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> "Data":
         """Refuses any gap."""
         inputs, matrix = Inputs.of(x)
-        return cls.with_gaps(inputs, matrix, y, y_sd, exposure, labels).complete()
+        data = cls.with_gaps(inputs, matrix, y, y_sd, exposure, labels).complete()
+        return replace(data, index=shared_index(x, y=y, y_sd=y_sd, exposure=exposure))
 
     @classmethod
     def with_gaps(
@@ -66,7 +53,7 @@ class Data:
             target, values = read_numbers(y, "y", len(matrix))
         if not len(matrix):
             raise OgiveError("there are no rows; give at least one observation")
-        missing = np.isnan(values)
+        missing = False if y_sd is None and exposure is None else np.isnan(values)
         error_bars = read_error_bars(y_sd, len(matrix), missing)
         exposure = read_exposure(exposure, len(matrix), missing)
         return cls(inputs, matrix, values, error_bars, target, exposure=exposure, classes=classes)
@@ -85,7 +72,7 @@ class Data:
     def complete(self) -> "Data":
         self.inputs.require_complete(self.x, _REMEDY)
         if np.isnan(self.y).any():
-            raise OgiveError(f"{self.target} is missing (NaN) in row {np.argmax(np.isnan(self.y))}; {_REMEDY}")
+            raise RowError(f"{self.target} is missing (NaN) in row ", np.argmax(np.isnan(self.y)), f"; {_REMEDY}")
         return self
 
     def __len__(self) -> int:
@@ -101,7 +88,9 @@ class Data:
 
     def take(self, rows: Array) -> "Data":
         taken = self.observed.take(rows)
-        return replace(self, x=self.x[rows], y=taken.y, y_sd=taken.y_sd, exposure=taken.exposure, kept=None)
+        return replace(
+            self, x=self.x[rows], y=taken.y, y_sd=taken.y_sd, exposure=taken.exposure, kept=None, index=None
+        )
 
     def extended(self, x: Any, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
         if self.exposure is not None and exposure is None:
@@ -109,6 +98,7 @@ class Data:
         if self.y_sd is not None and y_sd is None:
             raise OgiveError("the model was fitted with error bars; give y_sd for the new rows too")
         inputs, matrix = self.inputs.read(x)
+        shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
         new = Data.with_gaps(
             inputs, inputs.filled(matrix), y, y_sd, exposure, bool(self.classes), self.classes
         ).complete()
@@ -123,6 +113,7 @@ class Data:
             exposure=None if new.exposure is None else np.concatenate([old_exposure, new.exposure]),
             kept=None if self.kept is None else np.concatenate([self.kept, np.ones(len(new), bool)]),
             filled=self.filled + int(np.isnan(matrix).sum()),
+            index=None,
         )
 
 
@@ -162,5 +153,5 @@ def read_error_bars(y_sd: Any, count: int, unused: Array | bool = False) -> Arra
     name, values = read_numbers(np.full(count, y_sd) if np.ndim(y_sd) == 0 else y_sd, "y_sd", count)
     for row in np.flatnonzero(~((values >= 0) | unused)):
         problem = "missing (NaN)" if np.isnan(values[row]) else f"negative ({values[row]})"
-        raise OgiveError(f"the error bar {name} is {problem} in row {row}; give its sd, or leave the row out")
+        raise RowError(f"the error bar {name} is {problem} in row ", row, "; give its sd, or leave the row out")
     return values

@@ -1,15 +1,16 @@
 """Takes apart whatever holds a user's columns: arrays, lists, dicts, and pandas or Polars frames and series."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
+from itertools import chain
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, RowError
 
 Kind: TypeAlias = Literal["number", "date", "duration", "category"]
 Form: TypeAlias = Literal["vector", "matrix", "series", "frame"]
@@ -42,10 +43,18 @@ def split(x: Any, what: str = "x") -> tuple[Form, list[str] | None, list[Any]]:
         names, columns = x.columns, x.get_columns()
     elif hasattr(x, "columns") and hasattr(x, "iloc"):
         names, columns = list(x.columns), [x.iloc[:, position] for position in range(x.shape[1])]
-    elif hasattr(x, "to_numpy") and hasattr(x, "name"):
-        return ("series", [str(x.name)], [x]) if x.name not in (None, "") else ("vector", None, [x])
-    elif isinstance(x, list) and x and all(isinstance(row, Mapping) for row in x):
-        return split({name: [row.get(name) for row in x] for name in x[0]}, what)
+    elif hasattr(x, "to_numpy") and hasattr(x, "dtype"):
+        name = getattr(x, "name", None)
+        return ("series", [str(name)], [x]) if name not in (None, "") else ("vector", None, [x])
+    elif hasattr(x, "to_pandas"):  # an Arrow table
+        return split(x.to_pandas(), what)
+    elif isinstance(x, np.ndarray | np.void) and x.dtype.names:
+        return split({name: x[name] for name in x.dtype.names}, what)
+    elif hasattr(x, "_asdict"):
+        return split(x._asdict(), what)
+    elif isinstance(x, list) and x and all(isinstance(row, Mapping) or hasattr(row, "_asdict") for row in x):
+        rows = [row if isinstance(row, Mapping) else row._asdict() for row in x]
+        return split({name: [row.get(name) for row in rows] for name in dict.fromkeys(chain(*rows))}, what)
     else:
         array = _as_array(x, what)
         return ("vector", None, [array]) if array.ndim == 1 else ("matrix", None, list(array.T))
@@ -56,8 +65,22 @@ def split(x: Any, what: str = "x") -> tuple[Form, list[str] | None, list[Any]]:
     return "frame", labels, columns
 
 
+def shared_index(x: Any, **columns: Any) -> Any:
+    """The labels of x's rows, if it is pandas'. Rows are paired by position, so the labels must not disagree."""
+    if not hasattr(x, "iloc"):
+        return None
+    for name, column in columns.items():
+        reordered = hasattr(column, "iloc") and len(column) == len(x) and not column.index.equals(x.index)
+        if reordered and column.index.isin(x.index).all():
+            raise OgiveError(
+                f"x and {name} have the same row labels in different orders; give {name}.loc[x.index] to pair the "
+                f"rows by label, or {name}.to_numpy() to pair them by position"
+            )
+    return x.index
+
+
 def _as_array(x: Any, what: str) -> Array:
-    if x is None or hasattr(x, "toarray"):
+    if x is None or isinstance(x, Iterator | Set) or hasattr(x, "toarray") or hasattr(x, "collect"):
         raise OgiveError(
             f"{what} must be an array, a list or a data frame, got {type(x).__name__}; convert it first"
         )
@@ -124,11 +147,15 @@ def _read_with_pandas(column: Any, label: str, expected: Kind | None) -> Cells:
         )
     as_numbers = pd.to_numeric(series, errors="coerce")
     words = present[as_numbers[present.index].isna()]
-    if expected == "number" and words.empty:
+    amounts = as_numbers.dropna()
+    has_fractions = (amounts % 1 > 0).any()  # whole numbers as text may be codes, such as postcodes
+    if words.empty and (expected == "number" or has_fractions):
         return Cells(as_numbers.to_numpy(dtype=float, na_value=np.nan))
-    if expected == "number" or (0 < len(words) <= 0.1 * len(present) and present.nunique() > 10):
-        raise OgiveError(
-            f"{label} should hold numbers, but row {words.index[0]} has {words.iloc[0]!r}; correct or clear it"
+    are_strays = amounts.nunique() > 10 or (has_fractions and len(words) == 1)
+    if expected == "number" or (are_strays and 0 < words.nunique() < amounts.nunique()):
+        remedy = "correct or clear it" + ", or give the column as pandas categories" * (expected is None)
+        raise RowError(
+            f"{label} should hold numbers, but row ", words.index[0], f" has {words.iloc[0]!r}; {remedy}"
         )
     return Cells(_labels(series), "category", is_plain_text=True)
 
@@ -148,7 +175,7 @@ def _dates(series: Any, present: Any, label: str) -> Cells:
         zone = "UTC" if zone and zone.startswith(("tz", "+0000")) else zone
     times = pd.to_datetime(series, utc=True, errors="coerce", format="ISO8601" if isinstance(first, str) else None)
     for row in present.index[times[present.index].isna()]:
-        raise OgiveError(f"{label} holds dates, but row {row} has {series[row]!r}; correct it or leave it empty")
+        raise RowError(f"{label} holds dates, but row ", row, f" has {series[row]!r}; correct it or leave it empty")
     return Cells(_days(times.dt.tz_localize(None).to_numpy()), "date", zone)
 
 
@@ -158,10 +185,14 @@ def _labels(series: Any) -> Array:
 
 
 def label_of(value: Any) -> str:
-    """A category as text. Whole numbers read alike whether they came as 1 or, beside a gap, as 1.0."""
+    """A category as text. Whole numbers read alike whether they came as 1 or, beside a gap, as 1.0.
+
+    So do a spreadsheet's TRUE and Python's True.
+    """
     if isinstance(value, Real) and not isinstance(value, bool) and float(value).is_integer():
         return str(int(value))  # type: ignore[call-overload]
-    return str(value)
+    text = str(value)
+    return text.capitalize() if text.lower() in ("true", "false") else text
 
 
 def as_times(days: Array, zone: str | None = None) -> Any:

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.model.data import Data
+from ogive.model.frames import shared_index
 from ogive.model.inputs import MISSING_LEVEL, Field, Inputs
 
 _TIME_OR_PLACE = re.compile(r"x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
@@ -17,6 +18,12 @@ _TIME_OR_PLACE = re.compile(r"x|y|time|date|year|timestamp|lat(itude)?|lon(g|git
 def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> Data:
     inputs, matrix = Inputs.of(x)
     given = Data.with_gaps(inputs, matrix, y, y_sd, exposure, labels)
+    first = inputs.fields[0]
+    if len(inputs.fields) == 1 and 4 < len(first.levels) == len(matrix):
+        raise OgiveError(
+            f"the only input, {first.name!r}, holds another text in every row, such as {first.levels[0]!r}, "
+            "so no row says anything about another; convert it to numbers or dates, such as 2024-01-31"
+        )
     needed = np.array([len(inputs.fields) == 1 or locates(field.name, field.kind) for field in inputs.fields])
     kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
     if not kept.any():
@@ -25,7 +32,8 @@ def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, la
     data = given if kept.all() else replace(given.take(kept), kept=kept)
     fields = (field if needed[j] else _with_fill(field, data.x[:, j]) for j, field in enumerate(inputs.fields))
     inputs = replace(inputs, fields=tuple(fields))
-    return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()))
+    index = shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
+    return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()), index=index)
 
 
 def locates(name: str, kind: str) -> bool:

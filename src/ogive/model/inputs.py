@@ -1,12 +1,13 @@
 """How a user's input columns become a matrix of floats, the same way at fitting and at prediction."""
 
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError, alternatives
+from ogive.errors import OgiveError, RowError, alternatives
 from ogive.kernels.columns import Column, numbered_columns
 from ogive.model.frames import Cells, Form, Kind, as_times, read_cells, rezoned, split
 
@@ -93,6 +94,16 @@ class Inputs:
         fields = tuple(field.with_levels_of(one) for field, one in zip(self.fields, cells, strict=True))
         return replace(self, fields=fields), matrix
 
+    def warn_of_new_levels(self, later: "Inputs") -> None:
+        """A misspelt category would otherwise pass for one that the model knows nothing about."""
+        for field, extended in zip(self.fields, later.fields, strict=True):
+            for label in extended.levels[len(field.levels) :][:1]:
+                known = alternatives(label, (level for level in field.levels if level != MISSING_LEVEL))
+                warnings.warn(
+                    f"column {field.name!r} holds {label!r}, which is predicted as a new category; {known}",
+                    stacklevel=3,
+                )
+
     def filled(self, matrix: Array) -> Array:
         """The matrix that kernels see: gaps filled where the field allows it, and the flags added."""
         if all(field.fill is None for field in self.fields):
@@ -111,7 +122,7 @@ class Inputs:
     def require_complete(self, matrix: Array, remedy: str = "fill it in or leave the row out") -> None:
         if np.isnan(matrix).any():
             row, column = np.argwhere(np.isnan(matrix))[0]
-            raise OgiveError(f"column {self.fields[column].name!r} is missing (NaN) in row {row}; {remedy}")
+            raise RowError(f"column {self.fields[column].name!r} is missing (NaN) in row ", row, f"; {remedy}")
 
     def restore(self, matrix: Array) -> Any:
         """Encoded rows in the form that the user gave."""
@@ -129,8 +140,8 @@ class Inputs:
 
     def _matched(self, x: Any) -> list[Any]:
         form, names, columns = split(x)
-        if form == "series" and len(self.fields) > 1 and hasattr(x, "to_dict"):  # one row of a frame
-            form, names, columns = split(x.to_dict())
+        if form != "frame" and len(self.fields) > 1 and hasattr(x, "iloc") and (names or x.index.dtype.kind == "O"):
+            form, names, columns = split(x.to_dict())  # one row of a frame, or its means
         if names is not None and form == "frame" and self.form in ("frame", "series"):
             for name in self.names:
                 if name not in names:
@@ -160,4 +171,4 @@ def require_moderate(values: Array, label: str) -> None:
     if values.size and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > 1e140:
         row = int(np.argmax(np.abs(values) > 1e140))
         size = "infinite" if np.isinf(values[row]) else "too large to compute with"
-        raise OgiveError(f"{label} is {size} ({values[row]}) in row {row}; correct it or leave the row out")
+        raise RowError(f"{label} is {size} ({values[row]}) in row ", row, "; correct it or leave the row out")

@@ -1,23 +1,25 @@
 """Pictures of a posterior, as plain data."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive.arrays import Array, Seed
-from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points
-from ogive.figures.palette import Role
+from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Text
+from ogive.figures.palette import SERIES, Role
 from ogive.kernels.sphere import is_latitude
 from ogive.kernels.survey import spread_of
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import Transformed
-from ogive.model.inputs import Field
+from ogive.model.inputs import MISSING_LEVEL, Field
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
 
 MAP_SIDE = 120
 MOST_SLICES = 9
+MOST_NAMED = 5  # rows beyond the edge of a picture
 MOST_DOTS = 2000  # more would hide a map
 
 
@@ -26,11 +28,68 @@ def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) ->
     fields = post.inputs.fields
     reach = post.data.x if x is None else np.vstack([post.data.x, post.inputs.encode(x)])
     if len(fields) == 1:
-        return [curve(post, 0, reach, draws=draws, rng=rng)]
+        return [_near_the_fit(curve(post, 0, reach, draws=draws, rng=rng))]
     if len(fields) == 2 and all(field.kind == "number" for field in fields):
         return maps(post, reach)
+    groups = [column for column, field in enumerate(fields) if field.kind == "category"]
+    by_group = len(fields) == 2 and len(groups) == 1 and not (post.classes or draws)
+    if by_group and len(np.unique(post.data.x[:, groups[0]])) <= len(SERIES):
+        return [_curves_by_group(post, groups[0], reach)]
     slices = [curve(post, column, reach, draws=draws, rng=rng) for column in range(len(fields))]
-    return sorted(slices, key=_swing, reverse=True)[:MOST_SLICES]
+    return _on_one_scale(post, sorted(slices, key=_swing, reverse=True)[:MOST_SLICES])
+
+
+def _near_the_fit(figure: Figure) -> Figure:
+    """A mistyped 999 would flatten the curve, so a few far rows are written at the edge instead."""
+    bands = [layer for layer in figure.layers if isinstance(layer, Band)]
+    dots = [layer for layer in figure.layers if isinstance(layer, Points) and layer.label == "data"]
+    if not (bands and dots):
+        return figure
+    x, y = np.asarray(dots[0].x), np.asarray(dots[0].y)
+    low, high = np.min(bands[0].lower), np.max(bands[0].upper)
+    far = np.abs(y - (low + high) / 2) > 3 * (high - low)
+    if not 0 < far.sum() <= min(MOST_NAMED, len(y) // 10):
+        return figure
+    low, high = min(low, y[~far].min()), max(high, y[~far].max())
+    pad = 0.12 * (high - low)
+    marks = [
+        Text(at, high, f"↑ {value:.4g}", role="accent")
+        if value > high
+        else Text(at, low - pad, f"↓ {value:.4g}", role="accent")
+        for at, value in zip(x[far], y[far], strict=True)
+    ]
+    return replace(figure, layers=[*figure.layers, *marks], y=replace(figure.y, limits=(low - pad, high + pad)))
+
+
+def _on_one_scale(post: "Posterior", slices: list[Figure]) -> list[Figure]:
+    """Each on its own scale, an input without effect would look as strong as any. Wide bands may run off."""
+    limits = -0.05, 1.05
+    if not post.classes:
+        bounded = [one for figure in slices for one in figure.layers if isinstance(one, Band | Points)]
+        ends = np.concatenate([np.ravel([one.lower, one.upper]) for one in bounded])
+        means = np.concatenate([np.ravel(mean.y) for figure in slices for mean in _means(figure)])
+        slack = max(np.ptp(means), float(np.ptp(_shown(post)[1]))) / 2 or np.inf
+        low, high = max(ends.min(), means.min() - slack), min(ends.max(), means.max() + slack)
+        limits = low - 0.05 * (high - low), high + 0.05 * (high - low)
+    return [replace(figure, y=replace(figure.y, limits=limits)) for figure in slices]
+
+
+def _curves_by_group(post: "Posterior", group: int, reach: Array) -> Figure:
+    """Along the other input: each category's rows, mean, and 95% band of the function."""
+    fields, data, along, (name, values) = post.inputs.fields, post.data, 1 - group, _shown(post)
+    positions = np.linspace(*_limits(post, reach, along), int(np.clip(len(data), 400, 3000)))
+    grid = np.tile(typical_row(post), (len(positions), 1))
+    grid[:, along] = positions
+    layers: list[Layer] = []
+    for role, code in enumerate(np.unique(data.x[:, group])):
+        grid[:, group], own = code, data.x[:, group] == code
+        own &= ~data.x[:, 2:].any(axis=1)  # a value that was filled in has no place on the axis
+        function = post.predictive(grid.copy(), noise=False)
+        layers.append(Band(positions, *function.interval(0.95), role=role))
+        layers.append(Points(data.x[own, along], values[own], role=role))
+        layers.append(Line(positions, function.mean, role=role, label=fields[group].levels[int(code)]))
+    title = f"By {fields[group].name}: the mean, and 95% of the function"
+    return Figure(layers, title=title, x=axis_of(fields[along]), y=Axis(name))
 
 
 def axis_of(field: Field) -> Axis:
@@ -60,22 +119,28 @@ def curve(
     if field.kind == "category":
         positions = np.unique(post.data.x[:, column])
     else:
-        count = int(np.clip(4 * len(post.data), 400, 3000)) if alone else 100
+        count = int(np.clip(4 * len(post.data), 400, 3000)) if alone or field.kind == "date" else 100
         positions = np.linspace(*_limits(post, reach, column), count)
     grid = np.tile(typical_row(post) if through is None else through, (len(positions), 1))
     grid[:, column] = positions
+    across = axis_of(field)
+    if field.levels[-1:] == (MISSING_LEVEL,) and positions[-1] < len(field.levels) - 1:
+        across = replace(across, ticks=field.levels[:-1])
     title = "" if alone else f"{field.name}, with the other inputs typical"
     if post.classes:
         layers = _class_layers(post, positions, grid, field.kind == "category", alone)
-        return Figure(layers, title=title, x=axis_of(field), y=Axis(f"probability of {post.data.target}"))
-    function = post.predictive(grid, noise=False)
+        which = f" = {post.classes[1]}" if len(post.classes) == 2 else ""
+        return Figure(layers, title=title, x=across, y=Axis(f"probability of {post.data.target}{which}"))
+    latents = post.latents_at(grid)
+    function = post.predictive_from(latents, noise=False)
     lower, upper = function.interval(0.95)
     layers = []
     if field.kind == "category":
         layers.append(Points(positions, function.mean, lower=lower, upper=upper, role="mean", label="mean, 95%"))
     else:
         if post.data.exposure is None:  # otherwise the scatter depends on each row's exposure
-            layers.append(Band(positions, *post.predictive(grid).interval(0.95), label="95% of observations"))
+            observations = post.predictive_from(latents)
+            layers.append(Band(positions, *observations.interval(0.95), label="95% of observations"))
         layers.append(Band(positions, lower, upper, label="95% of the function"))
         if draws:
             layers.append(Line(positions, function.sample(draws, rng), role="draw", label="draws"))
@@ -85,7 +150,7 @@ def curve(
         error = post.data.y_sd
         ends: dict[str, Any] = {} if error is None else {"lower": values - error, "upper": values + error}
         layers.insert(-1, Points(post.data.x[:, 0], values, label="data", **ends))
-    return Figure(layers, title=title, x=axis_of(field), y=Axis(name))
+    return Figure(layers, title=title, x=across, y=Axis(name))
 
 
 def _shown(post: "Posterior") -> tuple[str, Array]:
@@ -167,8 +232,11 @@ def _maps_of_logs(post: "Posterior", function: Transformed, across: Array, up: A
     (name, shown), places = _shown(post), post.data.x.T[:2]
     median, sd = (values.reshape(MAP_SIDE, MAP_SIDE) for values in (function.quantile(0.5), function.latent.sd))
     limits = float(median.min()), float(np.clip(shown.max(), np.median(median), median.max()))
+    # Beyond the data the median follows any slope at its edge, and would claim the most where least is known.
+    unknown = sd > max(np.log(shown).std(), np.quantile(sd, 0.5))
+    median, title = np.where(unknown, np.nan, median), "Median" + ", blank far from the data" * bool(unknown.any())
     panels = {
-        "Median": (Heatmap(across, up, median, value_label=name, limits=limits), Points(*places, values=shown)),
+        title: (Heatmap(across, up, median, value_label=name, limits=limits), Points(*places, values=shown)),
         "Uncertainty": (Heatmap(across, up, sd, value_label=f"sd of log {name}"), Points(*places)),
     }
     x, y = (axis_of(field) for field in post.inputs.fields)
@@ -183,6 +251,9 @@ def _limits(post: "Posterior", reach: Array, column: int, margin: float = 0.0) -
     return max(values.min() - pad, -edge), min(values.max() + pad, edge)
 
 
+def _means(figure: Figure) -> list[Line | Points]:
+    return [one for one in figure.layers if isinstance(one, Line | Points) and one.role != "draw"]
+
+
 def _swing(figure: Figure) -> float:
-    means = [one for one in figure.layers if isinstance(one, Line | Points) and one.role != "draw"]
-    return max(float(np.ptp(np.asarray(mean.y))) for mean in means)
+    return max(float(np.ptp(np.asarray(mean.y))) for mean in _means(figure))

@@ -170,7 +170,9 @@ class Posterior:
         If the data had error bars, a new observation has their median unless `y_sd` says otherwise.
         Counts are those of an exposure of 1 unless `exposure` says otherwise.
         """
-        matrix = self.inputs.filled(self.inputs.read(x)[1])
+        later, given = self.inputs.read(x)
+        self.inputs.warn_of_new_levels(later)
+        matrix = self.inputs.filled(given)
         self.gp.require_suited(y_sd=y_sd, exposure=exposure)
         error_bars, exposure = read_error_bars(y_sd, len(matrix)), read_exposure(exposure, len(matrix))
         index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
@@ -188,14 +190,23 @@ class Posterior:
         self, x: Array, noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
     ) -> Gaussian | Distribution:
         """`predict` on encoded inputs. It is a Gaussian wherever it can be."""
+        return self.predictive_from(self.latents_at(x), noise, y_sd, exposure)
+
+    def latents_at(self, x: Array) -> list[Gaussian]:
+        """Each latent process at encoded inputs. This is the costly half of `predictive`."""
         first, *others = self.conditioned.processes
-        latents = [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
+        return [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
+
+    def predictive_from(
+        self, latents: list[Gaussian], noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
+    ) -> Gaussian | Distribution:
+        count = len(latents[0])
         if y_sd is None and self.data.y_sd is not None:
-            y_sd = np.full(len(x), np.median(np.asarray(self.gp.on_its_scale(self.data).y_sd)))
+            y_sd = np.full(count, np.median(np.asarray(self.gp.on_its_scale(self.data).y_sd)))
         elif y_sd is not None and self.gp.transform:
             transform = TRANSFORMS[self.gp.transform]
             y_sd = y_sd * np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
-        rows = Observed(np.full(len(x), np.nan), y_sd, exposure, self.classes)
+        rows = Observed(np.full(count, np.nan), y_sd, exposure, self.classes)
         return self._in_own_units((self.ensemble or self.gp).likelihood.predictive(latents, rows, noise))
 
     def _in_own_units(self, found: Gaussian | Distribution) -> Gaussian | Distribution:
@@ -220,7 +231,7 @@ class Posterior:
 
     def loo(self) -> Prediction:
         """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
-        return as_prediction(self.left_out(), self.data.kept)
+        return as_prediction(self.left_out(), self.data.kept, self.data.index)
 
     def update(self, x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None) -> "Posterior":
         """The posterior after more rows, at the same parameters. To learn them again, call `post.gp.fit`."""

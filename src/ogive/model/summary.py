@@ -47,12 +47,11 @@ def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
         "jitter": post.jitter,
         "log_evidence": post.log_evidence,
     }
-    gaps = [f"{data.left_out:,} left out"] * bool(data.left_out) + [f"{data.filled:,} inputs filled in"] * bool(
-        data.filled
-    )
+    gaps = [f"{data.left_out:,} left out"] * bool(data.left_out)
+    gaps += [f"{counted(data.filled, 'input')} filled in"] * bool(data.filled)
     jitter = f", jitter {post.jitter:g} of the diagonal" if post.jitter else ""
     lines = [
-        ("target", f"{data.target}, {len(data):,} rows" + (f" ({', '.join(gaps)})" if gaps else "")),
+        ("target", f"{data.target}, {counted(len(data), 'row')}" + (f" ({', '.join(gaps)})" if gaps else "")),
         ("inputs", ", ".join(f"{name} ({kind})" for name, kind in facts["inputs"].items())),
         *_likelihood_lines(post),
         ("kernel", short_text(post.gp.kernel)),
@@ -99,6 +98,10 @@ def _mean_line(post: "Posterior") -> str:
     weights = post.process.weights
     level = post.process.design.first_weights[0] + weights.mean[0]
     return f"constant, learned: {level:.5g} ± {weights.root[0, 0]:.2g}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
 
 
 def aligned(rows: list[Any]) -> list[str]:
