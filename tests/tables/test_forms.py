@@ -211,3 +211,11 @@ def test_options_overrule_what_is_found(saved):
     assert len(og.read_table(saved("0,1,2\n5,7,9\n"), header=0)) == 2
     assert list(og.read_table(saved("a:b\n1:2\n"), delimiter=":")) == ["a", "b"]
     assert og.read_table(saved("a,b\n01,2\n1,3\n"), categories="A", columns=[1])["a"].tolist() == ["01", "1"]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize("written", ["2024-01-{:02} 10:00:00 +0100", "{} Jan 2024 10:00 AM"])
+def test_spaces_inside_cells_are_no_delimiter(saved, delimiter, written):
+    rows = [f"{written.format(day)}{delimiter}{day / 10}\n" for day in range(1, 29)]
+    frame = og.read_table(saved(f"read at{delimiter}depth (m)\n" + "".join(rows)))
+    assert frame["read at"].dt.day.tolist() == (10 * frame["depth (m)"]).round().tolist() == list(range(1, 29))

@@ -23,6 +23,7 @@ COUNT = range(1, 13)
         ({"name": list("abcdefghijkl"), "a": RANDOM[0], "remark": "ok", "nothing": None}, ["a"]),
         ({"week": COUNT, "a": RANDOM[0]}, ["week", "a"]),
         ({"temperature": range(20, 32), "humid": RANDOM[0]}, ["temperature", "humid"]),
+        ({"X": COUNT, "x": COUNT, "age": COUNT, "a": RANDOM[0]}, ["x", "age", "a"]),
         ({"id": COUNT}, ["id"]),
         ({"id": COUNT, "dose": COUNT, "remark": "ok"}, ["dose"]),
         ({"year": 2024, "month": COUNT}, ["date"]),
@@ -32,6 +33,11 @@ def test_default_inputs(saved, columns, inputs):
     data = read_dataset(saved(pd.DataFrame(columns | {"y": RANDOM[1]}).to_csv(index=False)), "y")
     assert list(data.x) == inputs
     assert data.y.tolist() == RANDOM[1].tolist()
+
+
+def test_a_date_given_twice_is_one_input(saved):
+    rows = [f"{2000 + n // 12},{n % 12 + 1},{2000 + (n + 0.5) / 12:.3f},{n**1.1:.2f},{n % 7}\n" for n in range(60)]
+    assert list(read_dataset(saved("year,month,decimal,rising,y\n" + "".join(rows)), "y").x) == ["date", "rising"]
 
 
 def test_named_inputs_and_the_account(saved):

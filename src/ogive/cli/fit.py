@@ -83,6 +83,6 @@ def fit(
             og.report(post, report, row_numbers=data.x.index)
         say(f"Wrote {report}.")
     if json:
-        show_json(summary.to_dict())
+        show_json(summary.to_dict() | {"rows_left_out": data.left_out})
     else:
         show(summary)

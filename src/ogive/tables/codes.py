@@ -25,16 +25,27 @@ def find_codes(values: Array, ask: bool = True) -> list[float]:
             and (not low or (_far(levels[low - 1], rest) or _wrong_sign(levels[low - 1 :], counts[low - 1 :])))
             and (not high or _far(levels[-high], rest[::-1]))
         ):
-            return [*levels[:low].tolist(), *levels[len(levels) - high :].tolist()]
+            codes = [*levels[:low].tolist(), *levels[len(levels) - high :].tolist()]
+            # Among a few settings, such as prices or storage temperatures, 9.99 or -80 is likely to be one more.
+            for code in codes if len(rest) <= 10 else ():
+                if not (code < 0 and _is_nines(code)) and np.abs(rest - code).min() < 10 * np.ptp(rest):
+                    if ask:
+                        raise _question(values, code, rest)
+                    return []
+            return codes
     for way in (1, -1) if ask and len(levels) > 10 else ():
         (stray, nearest), farthest = levels[::way][:2], levels[::way][-1]
         if counts[::way][0] >= 3 and abs(nearest - stray) > 10 * abs(farthest - nearest):
-            raise CellError(
-                values == stray,
-                f"is far from the other values ({min(nearest, farthest):g} to {max(nearest, farthest):g}); "
-                f"pass --missing {stray:.15g} if it stands for a missing value, or --missing none to keep it",
-            )
+            raise _question(values, stray, levels[::way][1:])
     return []
+
+
+def _question(values: Array, stray: float, rest: Array) -> CellError:
+    return CellError(
+        values == stray,
+        f"is far from the other values ({rest.min():g} to {rest.max():g}); "
+        f"pass --missing {stray:.15g} if it stands for a missing value, or --missing none to keep it",
+    )
 
 
 def _suspect(values: Array, end: float, spread: float) -> bool:

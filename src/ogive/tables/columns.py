@@ -11,11 +11,11 @@ import pyarrow as pa
 
 from ogive.arrays import Array
 from ogive.tables import dates, numbers
-from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, sample, tidy
+from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, rewritten, sample, tidy
 from ogive.tables.codes import find_codes
 from ogive.tables.options import ReadOptions
 
-Kind = Literal["number", "date", "clock", "category"]
+Kind = Literal["number", "date", "clock", "duration", "category"]
 PARSED = {pa.float64(): "number", pa.timestamp("us"): "date", pa.timestamp("us", "UTC"): "date"}
 _CODE = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
 
@@ -68,6 +68,8 @@ class Converter:
     def convert(self, kind: Kind, cells: pa.Array, known: dict[str, Any]) -> Column:
         if kind == "clock":
             return Column(pd.Series(dates.hours(self.values(cells))), {"kind": kind})
+        if kind == "duration":
+            return Column(dates.durations(self.values(cells)), {"kind": kind})
         return {"number": self._numbers, "date": self._dates, "category": self._labels}[kind](cells, known)
 
     def _numbers(self, cells: pa.Array, known: dict[str, Any]) -> Column:
@@ -75,6 +77,8 @@ class Converter:
         values, unit = numbers.plain(cells, mark), ""
         if values is None:
             cells = self.values(cells)
+            if known and matches(sample(cells), "true|false").any():  # numbers, to a model fitted in Python
+                cells = rewritten(cells, lambda cell: {"true": "1", "false": "0"}.get(cell.lower(), cell))
             values, unit = numbers.parse(cells, mark)
             if (words := np.isnan(values) & mask(cells.is_valid())).any():
                 other = "" if known else ", or read the column as labels with --categories"

@@ -22,14 +22,14 @@ _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _YEAR = r"(?:\d{4}|\d\d)"
 _EITHER_ORDER = rf"\d\d?[-/]\d\d?[-/]{_YEAR}|\d\d?\. ?\d\d?\. ?{_YEAR}"
 _NAMED = rf"(?:[a-z]+,? )?(?:(?:{_DAY}[- /]?)?{_MONTH},?[- /]?|{_MONTH}[- /]{_DAY},?[- /]){_YEAR}"
-_YEAR_FIRST = (
-    rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|[-/](?:0?[1-9]|1[0-2])|[- ]?Q[1-4]|M\d\d)"
-)
+_PART_OF_YEAR = r"[-/](?:0?[1-9]|1[0-2])|[- ]?Q[1-4]|M\d\d|-?W\d\d"
+_YEAR_LAST = r"(?:(?:0?[1-9]|1[0-2])/|Q[1-4][- /]?)\d{4}"
+_YEAR_FIRST = rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?|[-/ ]{_MONTH}(?:[-/ ]\d\d?)?|{_PART_OF_YEAR})"
 CLOCK = r"(?:\d\d?:\d\d|\d+:\d\d:\d\d(?:[.,]\d+)?|\d\d?\.\d\d\.\d\d)(?: ?[ap]m)?"
 _ZONE = r"(?: ?[a-z]{1,4})?(?: ?[-+]\d\d:?\d\d|[-+]\d\d?)?"
 _TIME = rf"(?:(?:T|,? +)(?:{CLOCK}|\d\d? ?[ap]m|\d\d(?:\.\d\d)?){_ZONE})?"
 CLOCK_AND_ZONE = CLOCK + _ZONE
-DATE = rf"(?:{_YEAR_FIRST}|{_EITHER_ORDER}|{_NAMED}|(?:0?[1-9]|1[0-2])/\d{{4}}){_TIME}|\d{{8}}T\d{{4}}.*"
+DATE = rf"(?:{_YEAR_FIRST}|{_EITHER_ORDER}|{_NAMED}|{_YEAR_LAST}){_TIME}|\d{{8}}T\d{{4}}.*"
 # These are dates only under a name that says so.
 COMPACT = r"(?:1[6-9]|2[01])\d\d(?:0[1-9]|1[0-2])(?:(?:[0-2]\d|3[01])(?:[0-2]\d(?:[0-5]\d){1,2})?)?"
 
@@ -64,11 +64,27 @@ def day_comes_first(cells: pa.Array, otherwise: bool | None) -> bool | None:
         return otherwise
     parts = pc.extract_regex(cells, r"^(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.]").flatten()
     first, second = (part.cast(pa.int8()).fill_null(0).to_numpy() for part in parts)
+    if otherwise is None and _reads_year_first(cells):
+        raise CellError(
+            mask(cells.is_valid()),
+            "seems to have the year first; write years with four digits, or else pass --day-first",
+        )
     if (first > 12).any() or (second > 12).any():
         return bool((first > 12).sum() >= (second > 12).sum())
     if otherwise is None and (first != second).any():
         raise CellError(first != second, "could have the day or the month first; pass --day-first or --month-first")
     return otherwise
+
+
+def _reads_year_first(cells: pa.Array) -> bool:
+    """Whether dates such as 24/01/31 are in order with the year first, but not with the day or the month first."""
+    few = sample(cells.drop_null())
+    if len(few) < 10 or not matches(few, r"\d\d[-/.](?:0[1-9]|1[0-2])[-/.](?:0[1-9]|[12]\d|3[01])\b.*").all():
+        return False
+    parts = np.array([[int(cell[at : at + 2]) for at in (0, 3, 6)] for cell in few.to_pylist()])
+    steps = np.diff(parts @ np.array([[10_000, 1, 100], [100, 100, 1], [1, 10_000, 10_000]]), axis=0)
+    year_first, *others = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    return bool(year_first and not any(others))
 
 
 def parse(cells: pa.Array, day_first: bool | None, near_year: int | None = None) -> pd.Series:
@@ -107,6 +123,7 @@ def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
         )
     for pattern, replacement in (
         (r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})", r"\3-\2-\1" if day_first else r"\3-\1-\2"),
+        (r"^([Qq]\d)[- /]?(\d{4})$", r"\2\1"),
         (r"^(\d{4})M?(\d\d)$", r"\1-\2"),
         (r"^(\d{4})(\d\d)(\d\d)(\d\d)(\d\d)$", r"\1-\2-\3 \4:\5"),
         (r" (\d\d)\.(\d\d)$", r" \1:\2"),
@@ -116,6 +133,11 @@ def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     if matches(sample(cells), r"\d{4}[- ]?Q\d").any():
         cells = rewritten(cells, lambda cell: re.sub(r"[- ]?[Qq](\d)$", lambda m: f"-{3 * int(m[1]) - 2:02}", cell))
+    if matches(sample(cells), r"\d{4}-?W\d\d").any():
+        mondays = pc.replace_substring_regex(cells, r"-?[Ww](\d\d)$", r" \1 1").to_pandas()
+        cells = (
+            pa.array(pd.to_datetime(mondays, format="%G %V %u", errors="coerce")).cast(pa.date32()).cast("string")
+        )
     if matches(sample(cells), r".*(?:[a-z]T|UTC)(?:[-+][\d:]+)?").any():
         cells = rewritten(cells, _with_offset)
     return cells
@@ -149,6 +171,14 @@ def hours(cells: pa.Array) -> Array:
     )
     hour = np.where(matches(cells, ".*m"), hour % 12 + 12 * matches(cells, ".*pm"), hour)
     return hour + minute / 60 + second / 3600
+
+
+def durations(cells: pa.Array) -> pd.Series:
+    """As pandas writes them, or with a unit. It would take a bare number for nanoseconds."""
+    spans = pd.to_timedelta(cells.to_pandas(), errors="coerce")
+    if (failed := mask(cells.is_valid()) & (spans.isna().to_numpy() | ~matches(cells, ".*[:a-z].*"))).any():
+        raise CellError(failed, "is not a duration; write it as 01:30:00, 90min or 2 days")
+    return spans
 
 
 def on_days(days: pd.Series, clocks: pa.Array) -> pd.Series:

@@ -72,12 +72,18 @@ def plain(cells: pa.Array, mark: str) -> Array | None:
 
 
 def parse(cells: pa.Array, mark: str) -> tuple[Array, str]:
-    """The values, NaN where a cell is null or no number, and the unit that most cells carry."""
+    """The values, NaN where a cell is null, no number or in another unit, and the unit that most cells carry."""
     if (values := plain(cells, mark)) is not None:
         return values, ""
     unit = pc.extract_regex(sample(cells.drop_null()), rf"(?i)^.*[\d)](?P<unit>{_UNIT}?)$").field("unit")
     counts = pc.utf8_trim_whitespace(unit).value_counts().to_pylist()
     usual = max(counts, key=lambda count: count["counts"])["values"] if counts else ""
+    # 0.05 among percentages, or euros among dollars, would be read on the wrong scale.
+    odd = matches(cells, r"[-+]?[\d.,]*[1-9][\d.,]*") & (usual == "%")
+    signs = pc.extract_regex(cells, f"(?P<sign>{_CURRENCY})").flatten()[0]
+    if len(currencies := signs.drop_null().unique()) > 1:
+        odd |= mask(pc.not_equal(signs, currencies[0]))
+    cells = pc.if_else(odd, None, cells)
     if usual:
         cells = pc.replace_substring_regex(cells, rf" ?\Q{usual}\E$", "")
     cells = pc.if_else(matches(cells, _WRITTEN[mark]), cells, None)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _TIME_WORDS = (
     "t|time|timestamp|date|datum|year|yr|quarter|month|week|day|doy|hour|minute|second|step|period|epoch|cycle"
+    "|age|lag"
 )
 _ID_WORDS = "id|uuid|guid|identifier|rowid|rownames"
 _COUNTER_NAMES = (
@@ -38,6 +39,7 @@ class Dataset:
     names: dict[str, str]  # the column that plays each role
     recipe: dict[str, Any]  # JSON for `read_inputs`
     account: str  # how the file was read, in two lines
+    left_out: int
 
     @property
     def y(self) -> pd.Series:
@@ -114,7 +116,7 @@ def read_dataset(
         "timezone": table.options.timezone,
         "numbered": table.names if table.layout.header is None else None,
     }
-    return Dataset(x_frame, _frame(table, played)[used], names, recipe, account)
+    return Dataset(x_frame, _frame(table, played)[used], names, recipe, account, len(table) - len(x_frame))
 
 
 def read_inputs(
@@ -144,10 +146,7 @@ def recipe_of(post: "Posterior") -> dict[str, Any]:
     """The recipe that was saved with a model, or else what the model itself knows of its inputs."""
     if "table" in post.notes:
         return post.notes["table"]
-    inputs = {
-        field.name: {"kind": "number" if field.kind == "duration" else field.kind, "levels": list(field.levels)}
-        for field in post.inputs.fields
-    }
+    inputs = {field.name: {"kind": field.kind, "levels": list(field.levels)} for field in post.inputs.fields}
     return {"inputs": inputs, "by_position": post.inputs.form in ("vector", "matrix")}
 
 
@@ -177,6 +176,10 @@ def _likely_inputs(table: Table, names: list[str]) -> tuple[dict[str, Column], d
         raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
     columns = {name: table.column(name) for name in names if not _has_word(name, _ID_WORDS)}
     reasons = {name: _unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
+    times = [column.values for column in columns.values() if column.kind == "date"]
+    for name, column in columns.items():
+        if column.kind == "number" and any(_restates(column.values, time) for time in times):
+            reasons[name] = reasons[name] or "the date again"
     if all(reasons.values()):  # a sole input is no ID, nor constant by mistake
         rest = [name for name in names if reasons[name] not in ("empty", "constant")]
         rest = rest or [name for name in names if reasons[name] == "constant"]
@@ -197,11 +200,20 @@ def _unfit(table: Table, name: str, column: Column) -> str | None:
         return "constant"
     if column.kind == "category":
         return "free text" if values.nunique() > max(0.9 * len(values), min(4, len(table) - 1)) else None
-    if column.kind != "number" or _has_word(name, _TIME_WORDS) or (values % 1).any() or not values.is_unique:
+    is_axis = name == "x" or _has_word(name, _TIME_WORDS)  # a capital X is what R calls its row numbers
+    if column.kind != "number" or is_axis or (values % 1).any() or not values.is_unique:
         return None
     in_order = values.is_monotonic_increasing or len(values) >= 20
     counts_rows = values.min() in (0, 1) and values.max() - values.min() == len(table) - 1 and in_order
     return "a row number" if counts_rows or _is_counter_name(table, name) else None
+
+
+def _restates(numbers: pd.Series, times: pd.Series) -> bool:
+    """Whether the numbers are the times in another unit, as decimal years are, to a quarter of a step."""
+    if numbers.hasnans or times.hasnans or min(numbers.nunique(), times.nunique()) < 20:
+        return False
+    elapsed = (times - times.min()) / (times.max() - times.min())
+    return bool((elapsed - (numbers - numbers.min()) / np.ptp(numbers)).abs().max() < 0.25 / times.nunique())
 
 
 def _is_counter_name(table: Table, name: str) -> bool:

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -227,6 +227,9 @@ def read_table(
     `categories`, like those of the commands. The frame's `attrs["notes"]` says what was decided.
     """
     columns = [columns] if isinstance(columns, str) else columns
+    known = [field.name for field in fields(ReadOptions)]
+    for option in options.keys() - known:
+        raise OgiveError(f"read_table has no option {option!r}; {alternatives(option, known)}")
     try:
         table = Table(source, ReadOptions(**options), [str(name) for name in columns or ()])
         table.require_rows()

@@ -36,7 +36,7 @@ def read_text(data: bytes, options: ReadOptions) -> Grid:
     if not lines:
         raise OgiveError("it is empty; save the table again")
     typical = _typical(lines)
-    delimiter = options.delimiter or _sniff(typical)
+    delimiter = options.delimiter or _sniff(typical, lines)
     if not options.delimiter and _is_one_column(lines, typical, delimiter):
         delimiter = ""
     try:
@@ -79,10 +79,15 @@ def _typical(lines: list[str]) -> list[str]:
     return lines[max(0, min(first_digit - 1, len(lines) - 3)) :][-max(3, min(20, 5000 // max(map(len, lines)))) :]
 
 
-def _sniff(lines: list[str]) -> str:
-    # A comma between digits is no evidence of a column where a surer mark is on every line.
-    candidates = ";\t|" if all(";" in line for line in lines) else ",;\t| "
-    sample = "\n".join(line[:5000] for line in lines).replace("\0", "")
+def _sniff(typical: list[str], lines: list[str]) -> str:
+    # A comma between digits is no evidence of a column where a surer mark is on every line. Nor are the spaces
+    # in `1 Jan 2024 10:00`, where the lines share a mark that also parts words, as it does in a header.
+    candidates = ";\t|" if all(";" in line for line in typical) else ",;\t| "
+    for mark in ",\t|":
+        parts_words = re.compile(rf"[A-Za-z)\]][{mark}]\S|\S[{mark}][A-Za-z]")
+        if sum(mark in line for line in typical) > 0.8 * len(typical) and any(map(parts_words.search, lines)):
+            candidates = candidates.rstrip(" ")
+    sample = "\n".join(line[:5000] for line in typical).replace("\0", "")
     found = clevercsv.Detector().detect(sample, delimiters=list(candidates))
     if found is None:
         raise OgiveError("its delimiter is unclear; name it with --delimiter")

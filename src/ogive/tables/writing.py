@@ -19,6 +19,7 @@ from ogive.tables.table import Table
 from ogive.tables.text import records
 
 _MOST_SHEET_ROWS = 1_048_575
+_OTHER_KINDS = (".xls", ".ods", ".json", ".html", ".zip", ".feather", ".png", ".svg", ".pdf", ".ogive")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
@@ -30,6 +31,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None)
         sys.stdout.buffer.flush()
         return
     ending = name.lower()
+    if ending.endswith(_OTHER_KINDS):
+        raise OgiveError(f"cannot write a table as {name}; use a name that ends in .csv, .tsv, .xlsx or .parquet")
     with replacing(name) as file:
         if ending.endswith(".xlsx"):
             _write_workbook(frame, file)
