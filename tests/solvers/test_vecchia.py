@@ -147,6 +147,13 @@ def test_seasonal_forecast_and_trend_reach_past_the_nearest_rows():
     assert_unseen(near.predict(np.linspace(8, 11, 30)), exact.predict(np.linspace(8, 11, 30)), of_mean=0.25)
 
 
+def test_a_jagged_season_draws_on_the_same_time_of_other_years():
+    kernel = og.Seasonal(1.0, 1.0, 1.0, harmonics=12) * og.Matern(1.5, 1.0, 50.0) + og.Matern(0.5, 0.2, 0.05)
+    x = np.linspace(0, 8, 500)
+    near, exact = both(kernel, 0.1, x, sample(kernel, x, 0.1))
+    assert near.log_evidence == pytest.approx(exact.log_evidence, abs=30)
+
+
 def test_own_kernel_and_categories(sites):
     class Cauchy(og.Radial):
         def profile(self, r2):

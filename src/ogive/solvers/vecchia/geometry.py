@@ -15,9 +15,11 @@ from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.linear import Constant, Linear
+from ogive.kernels.markov import Wave
 from ogive.kernels.pairs import Aligned
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.radial import Radial
+from ogive.kernels.seasonal import Overtones, Seasonal
 from ogive.kernels.warped import Warped
 
 # From rows to points at which the correlation is roughly exp(−distance² / 2). Partials, so that they pickle.
@@ -67,6 +69,10 @@ def _own_spaces(kernel: Kernel, x: Array) -> list[Space]:
         return []
     if isinstance(kernel, Periodic):
         return [partial(_on_circles, kernel)]
+    if isinstance(kernel, Seasonal):
+        shares = Overtones(1.0, kernel.period, kernel.decay, kernel.harmonics).shares
+        radius = math.sqrt(shares @ np.arange(1, len(shares) + 1) ** 2)  # the root mean square harmonic
+        return [partial(_on_a_wave, Wave(radius, kernel.period), kernel.positions[0])]
     if not isinstance(kernel, Radial | Categorical):
         return [_probed(kernel, x)]
     positions = np.array(kernel.positions)
@@ -121,6 +127,10 @@ def _on_corners(position: int, levels: Array, step: float, rows: Array) -> Array
 
 def _on_circles(kernel: Periodic, rows: Array) -> Array:
     return kernel.circles(Aligned(rows, rows[:0]).select(kernel.positions)).a / kernel.length  # type: ignore[attr-defined]
+
+
+def _on_a_wave(wave: Wave, position: int, rows: Array) -> Array:
+    return wave.values(rows[:, position]).T
 
 
 def _side_by_side(parts: list[Space], weights: list[float], rows: Array) -> Array:
