@@ -35,13 +35,9 @@ class Choices(Skewed):
 
     def log_density(self, observed: Observed, f: Array) -> Array:
         """The rows run along the last axis of f."""
-        total = np.zeros(f.shape)
-        for counts, sign in zip(observed.y.T, (1, 0, -1), strict=True):
-            if len(rows := np.flatnonzero(counts)):
-                gap = f[..., rows]
-                log_chance = log_ndtr(sign * gap - self.margin) if sign else _log_tie(gap, self.margin)
-                total[..., rows] += counts[rows] * log_chance
-        return total
+        wins, ties, losses = observed.y.T
+        total = wins * log_ndtr(f - self.margin) + losses * log_ndtr(-f - self.margin)
+        return total + ties * _log_tie(f, self.margin) if self.margin else total
 
     def expand(self, observed: Observed, f: Array) -> Expansion:
         wins, ties, losses = observed.y.T
@@ -51,7 +47,7 @@ class Choices(Skewed):
         turn = ratio - bend * (z + 2 * ratio)
         gradient = wins * ratio[0] - losses * ratio[1]
         curvature, slope = wins * bend[0] + losses * bend[1], wins * turn[0] - losses * turn[1]
-        if not ties.any():
+        if not self.margin:
             return Expansion(gradient, curvature, slope)
         # The first three derivatives of the chance of a tie, each over that chance.
         below, above = -self.margin - f, self.margin - f

@@ -1,7 +1,6 @@
 """A search by comparisons: its model, and the pair whose better half is expected to be best (Lin et al. 2022)."""
 
 import math
-from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
 from ogive.kernels.pairs import Grid
 from ogive.kernels.parameters import Learn, LogNormal
-from ogive.kernels.radial import RBF, Matern, Radial
+from ogive.kernels.radial import Matern, Radial
 from ogive.model.learning import Learner
 from ogive.model.preferences.duels import Duels, Options
 from ogive.model.preferences.evidence import DuelEvidence, likelihood_for, model_of
@@ -24,8 +23,9 @@ from ogive.solvers.comparisons import Comparisons, PairFactor
 TOLERANCE = 0.2  # in log evidence
 PENDING_NOISE = 0.1  # as if a pending pair's difference had been measured this well, and proved as expected
 LEADERS = 5
+AMPLITUDE = 3.0  # of utilities, in units of the noise in one choice
+LENGTH = 0.3  # times √d, on the unit cube
 CHOICE_LENGTH = 1.5  # the utilities of two choices then have a correlation of about 0.7
-T = {"sd": 3.0, "sdw": 0.7, "len": 0.3, "lenw": 0.6, "bowl": 1.0, "rbf": False}
 
 
 def taste_from(space: Space, first: Array, second: Array, ties: Array) -> Preferences:
@@ -34,11 +34,10 @@ def taste_from(space: Space, first: Array, second: Array, ties: Array) -> Prefer
     meetings = np.column_stack([np.zeros(len(ties), int), places.reshape(2, -1).T])
     counts = np.column_stack([~ties, ties, np.zeros(len(ties))])
     duels = Duels.gathered(Options(space.inputs, (), rows), (), meetings, counts)
-    typical = np.where(space.is_choice, CHOICE_LENGTH, T["len"] * math.sqrt(space.width))
-    lengths = [Learn(prior=LogNormal(length, T["lenw"])) for length in typical]
-    kernel: Kernel = (RBF if T["rbf"] else Matern)(sd=Learn(prior=LogNormal(T["sd"], T["sdw"])), length=lengths)
-    if T["bowl"] and not space.is_choice.all():
-        kernel = kernel + Bowl(Learn(prior=LogNormal(T["bowl"] * 3 * T["sd"] / math.sqrt(space.width), 1.0)))
+    typical = np.where(space.is_choice, CHOICE_LENGTH, LENGTH * math.sqrt(space.width))
+    kernel: Kernel = Matern(sd=_around(AMPLITUDE, 0.7), length=[_around(length, 0.6) for length in typical])
+    if not space.is_choice.all():
+        kernel = kernel + Bowl(_around(3 * AMPLITUDE / math.sqrt(space.width), 1.0))
     parts = {"features": kernel}
     gp = model_of(duels, parts, likelihood_for(duels))
     evidence = DuelEvidence(gp, duels)
@@ -46,6 +45,10 @@ def taste_from(space: Space, first: Array, second: Array, ties: Array) -> Prefer
     learner.tolerance = TOLERANCE
     gp = learner.refine()
     return Preferences(gp, duels, parts, evidence.condition(gp, tolerance=0.01))
+
+
+def _around(median: float, log_sd: float) -> Learn:
+    return Learn(prior=LogNormal(median, log_sd))
 
 
 @dataclass(frozen=True)
@@ -147,10 +150,6 @@ def next_pair(taste: Preferences, space: Space, rng: np.random.Generator, pendin
     pair = rows[list(np.unravel_index(np.argmax(values), values.shape))]
     pair = pair[np.argsort(taste.process.at(pair).mean)]
     for side in (0, 1):
-        around = np.vstack([pair[side], leaders])
-        pair[side] = best_setting(Challenge(belief, pair[1 - side]), space, rng, _itself(pair[1 - side]), around)
+        partner, around = pair[1 - side], np.vstack([pair[side], leaders])
+        pair[side] = best_setting(Challenge(belief, partner), space, rng, set(keys(partner[None])), around)
     return pair
-
-
-def _itself(row: Array) -> Set[bytes]:
-    return set(keys(row[None]))

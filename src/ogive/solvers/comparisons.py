@@ -146,6 +146,10 @@ class PairFactor(Factor):
         return self._log_det, y.T @ self.solve(y)
 
     def inverse_diagonal(self) -> Array:
+        return self._inverse_diagonal
+
+    @cached_property
+    def _inverse_diagonal(self) -> Array:
         left, first, second = (
             self.matrix - self.options.explained(self.matrix.T),
             self.solver.first,

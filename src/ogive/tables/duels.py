@@ -77,7 +77,7 @@ def _counts(table: Table, name: str, is_flag: bool) -> pd.Series:
     words = pd.Series([(cell or "").strip().lower() for cell in table.cells(name).to_pylist()])
     for place, word in words[~words.isin(_FLAGS)].items():
         raise OgiveError(
-            f"{table.title}, row {table.layout.rows[place] + 1}, column {name!r}: "  # type: ignore[call-overload]
+            f"{table.title}, row {table.layout.rows[place] + 1}, column {name!r}: "
             f"{word!r} does not say whether it was a tie; {alternatives(word, ['yes', 'no', '1', '0'])}"
         )
     return words.map(_FLAGS)

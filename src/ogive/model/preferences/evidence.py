@@ -1,9 +1,10 @@
 """Laplace's approximation on duels, and the model that it is applied to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from ogive.arrays import Array
 from ogive.gaussian import Gaussian
@@ -62,10 +63,13 @@ def model_of(duels: Duels, parts: Mapping[str, Kernel], likelihood: Choices) -> 
     )
 
 
-def likelihood_for(duels: Duels) -> Choices:
-    from scipy.special import ndtri
+def _share_of_ties(counts: Array) -> float:
+    return float(counts[:, 1].sum() / (counts.sum() + 1))
 
-    share = duels.counts[:, 1].sum() / (duels.counts.sum() + 1)
+
+def likelihood_for(duels: Duels) -> Choices:
+    """Unequal options tie less often, so the margin starts wider than equal ones would need."""
+    share = _share_of_ties(duels.counts)
     return Choices(Learn(1.3 * float(ndtri(0.5 + share / 2))) if share else 0.0)
 
 
@@ -87,14 +91,13 @@ class DuelEvidence(LaplaceEvidence):
 
     def evaluate(self, gp: GP) -> Evaluation:
         """Adds to the information what the number of ties says about their margin."""
-        found, modes = super().evaluate(gp), self.modes_near(gp)
-        if not gp.likelihood.learned() or found.information is None or modes is None:
-            return found
-        margins = gp.likelihood.margin * np.exp([-0.01, 0, 0.01])
-        below, here, above = (Choices(one).log_density(self.data.observed, modes[0]).sum() for one in margins)
-        information = found.information.copy()
-        information[-1, -1] += abs(2 * here - below - above) / 0.01**2
-        return replace(found, information=information)
+        found = super().evaluate(gp)
+        if found.information is not None and (share := _share_of_ties(self.data.y)):
+            # Fisher's, for the log of the margin, as if all options were equal.
+            edge = ndtri(0.5 + share / 2)
+            slope_squared = 2 / np.pi * edge**2 * np.exp(-(edge**2))
+            found.information[-1, -1] += self.data.y.sum() * slope_squared / (share * (1 - share))
+        return found
 
 
 @dataclass(frozen=True)

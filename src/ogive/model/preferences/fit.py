@@ -15,6 +15,8 @@ from ogive.model.preferences.reading import read_duels
 from ogive.model.preferences.taste import Preferences
 
 MOST_POINTS = 4000
+TOLERANCE = 0.1  # in log evidence; one standard error of a parameter is worth 0.5
+FEW_LEVELS = 3.5  # options along each feature: so few show one scale at most, and need only one start
 
 
 def fit_preferences(
@@ -53,7 +55,12 @@ def fit_preferences(
     gp = model_of(duels, parts, likelihood_for(duels))
     evidence = DuelEvidence(gp, duels)
     if gp.learned():
-        gp = Learner(gp, evidence).learn()
+        learner, (count, width) = Learner(gp, evidence), duels.options.rows.shape
+        learner.tolerance = TOLERANCE
+        can_hide_detail = (
+            kernel is not None or count ** (1 / max(width - bool(duels.options.names), 1)) > FEW_LEVELS
+        )
+        gp = learner.learn() if can_hide_detail else learner.refine()
     return Preferences(gp, duels, parts, evidence.condition(gp))
 
 

@@ -24,13 +24,14 @@ def describe(taste: "Preferences", person: Any = None) -> list[Figure]:
     utility = taste.at(options.rows, person)
     order = np.argsort(-utility.mean, kind="stable")[:MOST_RANKED]
     lower, upper = (end[order] for end in utility.interval(0.95))
-    places = np.arange(len(order))
+    places, ticks = np.arange(len(order)), [options.label(one) for one in order]
+    known_by = "" if options.names else ", ".join(column.label for column in options.columns)
     title = "ranking" if person is None else f"ranking of {person}"
     ranking = Figure(
         [Rule(x=0.0), Segments(lower, places, upper, places, label="95%"), Points(utility.mean[order], places)],
         title=title + f", the top {len(order)} of {len(utility):,}" * (len(order) < len(utility)),
         x=Axis("utility"),
-        y=Axis(kind="category", ticks=[options.label(one) for one in order], limits=(len(order) - 0.5, -0.5)),
+        y=Axis(known_by, kind="category", ticks=ticks, limits=(len(order) - 0.5, -0.5)),
     )
     fields, best = options.features.fields if options.features else (), options.rows[order[0]].copy()
     if options.names:

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError, alternatives
-from ogive.model.data import RowError, read_numbers
+from ogive.errors import OgiveError, RowError, alternatives
+from ogive.model.data import read_numbers
 from ogive.model.frames import read_cells, split
 from ogive.model.inputs import Inputs
 from ogive.model.preferences.duels import Duels, Options
-from ogive.model.preferences.sides import labels, require_same_length, stacked
+from ogive.model.preferences.sides import labels, require_same_length, stacked, taken_apart
 
 MOST_COUNT = 1e9
 
@@ -18,11 +18,12 @@ MOST_COUNT = 1e9
 def read_duels(
     winners: Any, losers: Any, tallies: dict[str, Any], person: Any, items: Any, names: bool | str | None
 ) -> Duels:
+    winners, losers = taken_apart(winners), taken_apart(losers)
     if not (rows := require_same_length(winners, losers)):
         raise OgiveError("there are no comparisons; give at least one winner and its loser")
     if names is None and items is None:
-        columns = split(winners, "winners")[2]
-        names = len(columns) == 1 and read_cells(columns[0], "winners").kind == "category"
+        sides = [split(side, "the options")[2] for side in (winners, losers)]
+        names = any(len(columns) == 1 and read_cells(columns[0], "a side").kind == "category" for columns in sides)
     if isinstance(names, str) and items is None:
         raise OgiveError(
             f"names={names!r} is a column of the items, but there are none; give items=, or names=True"
@@ -92,12 +93,16 @@ def column_of_names(table: dict[str, Any], wanted: set[str]) -> str | None:
     return next(iter(complete or likely), None)
 
 
+def _require_one_each(column: Any, what: str, rows: int) -> None:
+    if len(column) != rows:
+        raise OgiveError(f"there are {rows:,} comparisons but {what} has {len(column):,} rows; give one for each")
+
+
 def _people(person: Any, rows: int) -> tuple[tuple[str, ...], Array]:
     if person is None:
         return (), np.zeros(rows, int)
     named = labels(person, "person")
-    if len(named) != rows:
-        raise OgiveError(f"there are {rows:,} comparisons but person has {len(named):,} rows; give one for each")
+    _require_one_each(named, "person", rows)
     people, who = np.unique(named.astype(str), return_inverse=True)
     return tuple(people.tolist()), who
 
@@ -112,7 +117,9 @@ def _counts(tallies: dict[str, Any], rows: int) -> Array:
 
 
 def _tally(given: Any, what: str, rows: int) -> Array:
-    name, values = read_numbers(np.full(rows, given) if np.ndim(given) == 0 else given, what, rows)
+    given = np.full(rows, given) if np.ndim(given) == 0 else given
+    _require_one_each(given, what, rows)
+    name, values = read_numbers(given, what, rows)
     for row in np.flatnonzero(~((values >= 0) & (values <= MOST_COUNT)))[:1]:
         fact = f"{name} is {'missing' if np.isnan(values[row]) else format(values[row], 'g')}"
         raise RowError.at(int(row), fact, f"a count lies between 0 and {MOST_COUNT:,.0f}; correct it")

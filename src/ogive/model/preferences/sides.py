@@ -30,6 +30,12 @@ def without_affixes(names: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def taken_apart(side: Any) -> Any:
+    """A frame as a dict of its columns, which is much quicker to look at again."""
+    form, names, columns = split(side, "the options")
+    return dict(zip(names, columns, strict=True)) if names and form == "frame" else side
+
+
 def require_same_length(first: Any, second: Any) -> int:
     lengths = [len(columns[0]) if (columns := split(side, "the options")[2]) else 0 for side in (first, second)]
     if lengths[0] != lengths[1]:
@@ -69,7 +75,7 @@ def stacked(first: Any, second: Any) -> Any:
 
 def _joined(one: Any, other: Any) -> Any:
     if all(isinstance(getattr(column, "dtype", None), np.dtype) for column in (one, other)):
-        return np.concatenate([one, other])
+        return np.concatenate([np.asarray(one), np.asarray(other)])
     import pandas as pd
 
     both = [pd.Series(column.to_list() if hasattr(column, "to_arrow") else column) for column in (one, other)]

@@ -18,7 +18,7 @@ from ogive.model.gp import GP
 from ogive.model.latent import Latent
 from ogive.model.preferences.duels import UNKNOWN, Duels
 from ogive.model.preferences.evidence import Shared, difference
-from ogive.model.preferences.sides import labels, require_same_length
+from ogive.model.preferences.sides import labels, require_same_length, taken_apart
 from ogive.solvers.target import FUNCTION, Target
 
 if TYPE_CHECKING:
@@ -138,8 +138,9 @@ class Preferences:
 
     def _pairs(self, a: Any, b: Any, person: Any) -> tuple[Array, Array]:
         """The two sides as kernels see them. A single option is set against each of the other side."""
-        options = self.duels.options
-        if self._is_one(a) != self._is_one(b):
+        options, is_lopsided = self.duels.options, self._is_one(a) != self._is_one(b)
+        a, b = taken_apart(a), taken_apart(b)
+        if is_lopsided:
             first, second = np.broadcast_arrays(options.encode(a), options.encode(b))
         else:
             require_same_length(a, b)
