@@ -154,3 +154,45 @@ def test_the_slope_of_a_warp(function, rate, x):
     gaps = function(x[1:, None]) - function(x)
     expected = -gaps / 4 * np.exp(-(gaps**2) / 8) * rate(x[1:, None])
     assert_allclose(kernel.input_gradient(Grid(x[1:, None], x[:, None]))[0], expected, rtol=1e-5)
+
+
+def squash(x):
+    return x * [1, 0.1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rbf(1, [1, 3]) + linear([1, 2], 1, [0, 5])",
+        "rbf(1, [1, 3], angle=20)",
+        "matern(1.5, 1, 2, columns=0)",
+        "warped(rbf(1, 1), squash)",
+        "sphere(rbf(1, 300))",
+    ],
+)
+def test_a_fitted_kernel_follows_its_columns_by_name(text, tmp_path):
+    frame, y = pd.DataFrame({"a": [0.0, 1, 2, 4], "b": [3.0, 1, 0, 2]}), [1, 3, 2, 5]
+    post = og.GP(og.parse_kernel(text, [squash]), og.Noise(0.1)).fit(frame, y)
+    again = post.gp.fit(frame[["b", "a"]], y)
+    again.save(tmp_path / "model")
+    for other in (again, og.load(tmp_path / "model", [squash])):
+        assert_allclose(other(frame + 0.5).mean, post(frame + 0.5).mean)
+
+
+def test_columns_may_come_and_go():
+    frame, y = pd.DataFrame({"a": [0.0, 1, 2, 4], "b": [3.0, 1, 0, 2], "c": [1.0, 2, 1, 0]}), [1, 3, 2, 5]
+    gp = og.GP(og.RBF(1, [2, 3, 4]), og.Noise(0.1)).fit(frame, y).gp
+    assert gp.fit(frame[["c", "a"]], y).gp.kernel.length.tolist() == [4, 2]
+    assert gp.fit(frame.rename(columns={"b": "B"}), y).gp.kernel.length.tolist() == [2, 3, 4]
+    assert [one.label for one in gp.fit(frame.assign(d=y), y).gp.learned()] == ["rbf.length[d]"]
+    with pytest.raises(og.OgiveError, match="3 values of length for 2 columns"):
+        og.GP(gp.kernel, og.Noise(0.1)).fit(frame.to_numpy()[:, :2], y)
+
+
+def test_a_place_on_dates_reads_and_prints_as_a_date():
+    days = np.arange("2024-02-01", "2024-02-05", dtype="datetime64[D]")
+    post = og.GP('linear(1, 1, center="2024-02-03")', og.Noise(1)).fit(days, [1, 2, 3, 4])
+    assert post.gp.kernel.center == days[2].astype(float)
+    assert repr(post.gp.kernel) == 'linear(sd=1, offset_sd=1, center="2024-02-03")'
+    with pytest.raises(og.OgiveError, match="no date"):
+        og.Linear(center="2024-13-01")

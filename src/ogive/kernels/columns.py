@@ -49,3 +49,15 @@ def positions_of(choice: Choice, columns: Sequence[Column]) -> list[int]:
     if len(set(found)) < len(found):
         raise OgiveError(f"columns={list(choice)} names a column twice; name each once")
     return found
+
+
+def is_named(columns: Sequence[Column]) -> bool:
+    """Whether the labels do more than number an array's columns."""
+    return any(new.label != old.label for new, old in zip(columns, numbered_columns(len(columns)), strict=True))
+
+
+def followed(earlier: Sequence[Column], chosen: Sequence[int], columns: Sequence[Column]) -> Choice | None:
+    """The names of a kernel's `earlier` columns, if they have moved away from the positions `chosen`."""
+    names, labels = tuple(column.label for column in earlier), [column.label for column in columns]
+    has_moved = len(names) == len(chosen) and names != tuple(labels[position] for position in chosen)
+    return names if has_moved and set(names) <= set(labels) and is_named(columns) else None

@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, positions_of
+from ogive.kernels.columns import Column, as_choice, followed, is_named, positions_of
 from ogive.kernels.durations import Duration
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, Role, Setting
@@ -136,6 +136,8 @@ class Elementary(Named, Kernel):
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
         chosen = self.default_positions(columns) if self.columns is None else positions_of(self.columns, columns)
+        if names := followed(self._inputs, chosen, columns):
+            return Elementary.bind(self._changed(columns=names), columns, x)
         inputs = tuple(columns[position] for position in chosen)
         for column in inputs:
             if column.kind == "category" and not self.takes_categories:
@@ -143,8 +145,22 @@ class Elementary(Named, Kernel):
                     f"{self.name} needs numbers or dates, but column {column.label!r} holds categories; "
                     "use categorical or matern on that column"
                 )
-        settings = {name: self._spelled_out(name, inputs) for name in self.roles}
+        matched = self._matched(inputs) if is_named(columns) or is_named(self._inputs) else self
+        settings = {name: matched._spelled_out(name, inputs) for name in self.roles}
         return self._changed(settings=settings, positions=tuple(chosen), _inputs=inputs)
+
+    def _matched(self, inputs: Sequence[Column]) -> Self:
+        """When columns have come or gone, each keeps its own settings, and those of a new one are learned."""
+        old, new = ([column.label for column in some] for some in (self._inputs, inputs))
+        moved = (old.index(label) != j or len(old) != len(new) for j, label in enumerate(new) if label in old)
+        if not any(moved):  # so a column that is only renamed keeps its settings too
+            return self
+        settings = {
+            name: tuple(own[old.index(label)] if label in old else Learn() for label in new)
+            for name, own in self.settings.items()
+            if own and len(own) > 1
+        }
+        return self._changed(settings=self.settings | settings)
 
     def _spelled_out(self, name: str, inputs: Sequence[Column]) -> tuple[Setting, ...]:
         role = self.roles[name]

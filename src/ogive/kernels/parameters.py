@@ -1,7 +1,9 @@
 """A parameter is a fixed number or a `Learn`. Its role says what values it may take."""
 
 import datetime
+import json
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -13,10 +15,12 @@ from ogive.kernels.durations import Duration, as_duration
 
 def as_number(name: str, value: Any) -> float:
     """A finite float from a number, a duration or a date."""
+    if isinstance(value, str) and re.match(r"\d{4}-\d\d", value):
+        value = _as_date(name, value)
     if isinstance(value, str | datetime.timedelta | np.timedelta64):
         value = as_duration(value)
     elif isinstance(value, datetime.date | np.datetime64):
-        value = (np.datetime64(value, "us") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+        value = (np.asarray(value, "datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
     try:
         number = value if isinstance(value, Duration) else float(value)
     except (TypeError, ValueError, OverflowError):
@@ -24,6 +28,13 @@ def as_number(name: str, value: Any) -> float:
     if isinstance(value, bool) or not math.isfinite(number):
         raise OgiveError(f"{name} must be a finite number, got {value!r}; leave it out to learn it")
     return number
+
+
+def _as_date(name: str, text: str) -> np.datetime64:
+    try:
+        return np.datetime64(text)
+    except ValueError:
+        raise OgiveError(f'{name} is {text[:40]!r}, which is no date; write one such as "2020-03-15"') from None
 
 
 @dataclass(frozen=True)
@@ -93,14 +104,17 @@ class Learn:
 Setting: TypeAlias = float | Learn
 
 
-def setting_text(setting: Setting, digits: int | None = None) -> str:
+def setting_text(setting: Setting, digits: int | None = None, is_date: bool = False) -> str:
     """`2.0` is fixed; `~2.0` is learned from there.
 
     Without `digits` the text parses back exactly; with them it is for reading, and leaves out bounds and priors.
     """
     if not isinstance(setting, Learn):
+        if is_date and digits is not None and abs(setting) < 1e6:
+            minute = np.datetime64(round(setting * 1440), "m")
+            return json.dumps(str(np.datetime_as_string(minute, "auto")))
         return repr(setting) if digits is None else f"{setting:.{digits}g}"
-    words = [] if setting.start is None else [setting_text(setting.start, digits)]
+    words = [] if setting.start is None else [setting_text(setting.start, digits, is_date)]
     if words and (digits is not None or (setting.bounds is None and setting.prior is None)):
         return f"~{words[0]}"
     if setting.bounds is not None:

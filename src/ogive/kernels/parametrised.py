@@ -140,6 +140,10 @@ class Named(Parametrised):
             settings={name: tuple(next(settings) for _ in old or [0]) for name, old in self.settings.items()}
         )
 
+    def _is_date(self, name: str, position: int) -> bool:
+        """Whether the setting is a place along a column of dates."""
+        return self.roles[name].domain == "real" and bool(self._inputs) and self._inputs[position].kind == "date"
+
     def options(self) -> dict[str, Any]:
         """The arguments that are never learned, for the text form."""
         return {}
@@ -148,7 +152,9 @@ class Named(Parametrised):
         words = {name: option_text(value) for name, value in self.options().items()}
         for name, settings in self.settings.items():
             if settings is not None:
-                listed = ", ".join(setting_text(setting, digits) for setting in settings)
+                listed = ", ".join(
+                    setting_text(one, digits, self._is_date(name, j)) for j, one in enumerate(settings)
+                )
                 words[name] = listed if len(settings) == 1 else f"[{listed}]"
         ordered = sorted(words.items(), key=lambda item: item[0] == "columns")
         return f"{self.name}({', '.join(f'{name}={word}' for name, word in ordered)})" if words else self.name

@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.algebra import Composite
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, positions_of
+from ogive.kernels.columns import Column, followed, positions_of
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.parameters import Learn, as_number
 from ogive.kernels.parametrised import option_text
@@ -44,6 +44,8 @@ class Sphere(Warped):
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
         chosen = _found_by_name(columns) if self.columns is None else positions_of(self.columns, columns)
+        if names := followed(self._inputs, chosen, columns):
+            return self._changed(columns=names).bind(columns, x)
         longitude, latitude = (columns[position] for position in chosen)
         if _is_named("latitude", longitude) or _is_named("longitude", latitude):
             raise OgiveError(

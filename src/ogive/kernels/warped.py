@@ -9,7 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, numbered_columns, positions_of
+from ogive.kernels.columns import Column, as_choice, followed, numbered_columns, positions_of
 from ogive.kernels.elementary import NUDGE
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import Guess, Parameter, Setting
@@ -29,6 +29,7 @@ class Warped(Kernel):
     """
 
     positions: tuple[int, ...] = ()
+    _inputs: tuple[Column, ...] = ()
     _spreads: tuple[float, ...]
 
     def __init__(
@@ -74,7 +75,10 @@ class Warped(Kernel):
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
         chosen = range(len(columns)) if self.columns is None else positions_of(self.columns, columns)
-        placed = self._changed(positions=tuple(chosen), _spreads=tuple(spread_of(x[:, j]) for j in chosen))
+        if names := followed(self._inputs, chosen, columns):
+            return Warped.bind(self._changed(columns=names), columns, x)
+        inputs, spreads = tuple(columns[j] for j in chosen), tuple(spread_of(x[:, j]) for j in chosen)
+        placed = self._changed(positions=tuple(chosen), _inputs=inputs, _spreads=spreads)
         features = placed.features(x)
         return placed._changed(kernel=self.kernel.bind(self.feature_columns(features.shape[1]), features))
 
