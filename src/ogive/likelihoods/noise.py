@@ -25,7 +25,8 @@ class Noise(Likelihood):
         return [noise_guess(survey)] * len(self.learned())
 
     def variances(self, count: int, y_sd: Array | None) -> Array:
-        return with_error_bars(np.full(count, self.sd**2), y_sd)
+        """Read-only. Without error bars, all the rows share one number."""
+        return with_error_bars(np.broadcast_to(self.sd**2, count), y_sd)
 
     def slopes(self, count: int) -> Array:
         """∂variance/∂(log sd) for each row, if the sd is learned."""

@@ -124,10 +124,7 @@ class PriorPaths:
                 values[rows, part.draws] += own
 
         size = max(TILES_AT_ONCE * TILE_SIZE // self.waves // max(len(parts), 1), 64)
-        if len(x) <= size:  # an optimiser's many small calls cannot afford threads
-            work(slice(None))
-        else:
-            for_each(work, len(x), size, "drawing")
+        for_each(work, len(x), size, "drawing")
         return values
 
     def gradient(self, x: Array) -> Array:
