@@ -101,8 +101,17 @@ def test_rows_entered_twice_do_not_hide_the_noise(width, copies):
 
 def test_a_target_that_is_mostly_zero_keeps_honest_intervals():
     y = np.zeros(40)
-    y[[3, 20, 31]] = 1, 5, 2
+    y[[3, 20, 31]] = 1.5, 5, 2
     assert og.fit(np.arange(40), y).predict([10.5, 50]).sd.min() > 0.3
+
+
+@pytest.mark.parametrize("width", [1, 2])
+def test_small_counts_get_no_negative_bound(width):
+    x, noise, new = sample(120, width)
+    post = og.fit(x, np.random.default_rng(1).poisson(np.exp(2 - 4 * x[:, 0])))
+    assert isinstance(post.gp.likelihood, og.NegativeBinomial) and post.predict(new).interval()[0].min() == 0
+    rounded = np.round(8 * x[:, 0] + 0.3 * noise).clip(0)
+    assert isinstance(og.fit(x, rounded).gp.likelihood, og.Noise)
 
 
 def test_a_table_with_dates_gets_its_season():

@@ -1,13 +1,18 @@
 """The order in which `og.fit` makes the choices that the user left open."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from ogive.errors import OgiveError
 from ogive.kernels.linear import Constant
+from ogive.likelihoods.counts import NegativeBinomial
 from ogive.likelihoods.noise import Noise
 from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
+from ogive.selection.counts import may_be_counts, try_counts
 from ogive.selection.large_map import choose_large_map
 from ogive.selection.noise import try_other_noise
 from ogive.selection.scales import may_transform, try_other_scales
@@ -51,6 +56,9 @@ def _search(template: GP, data: Data, open: set[str], series: bool) -> tuple[Pos
     contest = structure(searched, open)
     if "likelihood" in open:
         try_other_noise(contest, lambda rows: structure(rows, open - {"transform"}), reluctant=large)
+    if {"likelihood", "transform"} <= open and may_be_counts(data):
+        with suppress(OgiveError):
+            try_counts(contest, *choose(template.replaced(likelihood=NegativeBinomial()), data, open & {"kernel"}))
     gp, notes = contest.best.gp, contest.notes
     if searched is data:
         return contest.best, notes
