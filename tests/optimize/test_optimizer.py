@@ -55,6 +55,13 @@ def test_a_slope_into_a_failing_region_stops_at_its_edge():
     assert result.best_value < -0.57
 
 
+def test_a_single_success_among_failures_is_built_on():
+    search = og.Optimizer(SQUARE, rng=0)
+    search.tell({"a": 0.95, "b": 0.95}, 0.95)
+    run(search, lambda a, b: a if a > 0.8 and b > 0.7 else np.nan, 14)
+    assert sum(not trial.failed for trial in search.trials) >= 5
+
+
 @pytest.mark.parametrize("when", [0, 7])
 def test_one_value_of_1e12_does_no_harm(when):
     calls = iter(range(100))
@@ -85,6 +92,18 @@ def test_noisy_replicates_are_judged_by_the_posterior_mean():
     lower, upper = result.interval()
     assert result.best_params["t"] in (5, 6) and 30 < lower < result.best_value < upper < 51.5
     assert search.ask()["t"] in (4, 5, 6)  # replicates differ, so a repeat is allowed
+
+
+def test_intervals_from_a_few_noisy_trials_cover_the_truth():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(20):
+        search = og.Optimizer(SQUARE, noisy=True, rng=rng)
+        for params in search.ask(10):
+            search.tell(params, valley(**params) + 0.04 * rng.standard_normal())
+        result = search.result()
+        lower, upper = result.interval()
+        covered += lower < valley(**result.best_params) < upper
+    assert covered >= 16
 
 
 def test_noise_is_discovered_without_being_declared():

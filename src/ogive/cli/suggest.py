@@ -117,9 +117,9 @@ def _text(report: Mapping[str, Any]) -> str:
         title = "Best so far" if best["within_limits"] else "No run has met the limits yet. The closest"
         lines += ["", f"{title} (row {best['row']}): {setting}", f"  {target} read {_cell(best['reading'])}"]
         if best["expected"]:
-            lines[-1] += f"; without noise, expect {Estimate(**best['expected'])} (95% interval)"
+            lines[-1] += f"; expected on average, with a 95% interval: {Estimate(**best['expected'])}"
         else:
-            lines.append("  Too few results differ yet to say how sure that is.")
+            lines.append("  It takes more results to say how sure that is.")
     if report["gain"]:
         gain = report["gain"]
         lines.append(f"Still to gain: about {gain['median']:.2g}, and probably (95%) under {gain['upper']:.2g}.")

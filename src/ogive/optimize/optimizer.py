@@ -222,7 +222,7 @@ class Optimizer:
             history = self._history()
             if not history.usable.any():
                 errors = [trial.error for trial in self._trials if trial.error]
-                why = f"; the first error was {errors[0]}" if errors else "; tell a value first"
+                why = f"; the first error was {errors[0]}" if errors else "; go on until one does"
                 raise OgiveError(f"there is no result: none of the {len(history):,} trials has given a value{why}")
             noisy = history.noisy if self.noisy is None else self.noisy
             noisy = True if noisy is None and noisy_if_unknown else noisy
@@ -254,7 +254,7 @@ class Optimizer:
 def _informative(history: History, initial: int) -> bool:
     """Whether enough values are in, and differ, for a model to say anything."""
     values = history.y[history.usable]
-    varied = len(values) > 1 and (values.min() < values.max() or len(values) < len(history) or bool(history.limits))
+    varied = len(values) > 0 and (values.min() < values.max() or len(values) < len(history) or bool(history.limits))
     return varied and 2 * len(history) >= initial
 
 

@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.gaussian.inputs import mass
 from ogive.optimize.search import scattered, whole
 from ogive.optimize.space import Params, Space, keys
-from ogive.optimize.strategy import Beliefs
+from ogive.optimize.strategy import Beliefs, first_trials
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,7 +48,8 @@ class Result:
         self, space: Space, trials: Sequence["Trial"], beliefs: Beliefs, maximize: bool, noisy: bool | None
     ) -> None:
         self.space, self.trials, self.beliefs, self.maximize, self.noisy = space, trials, beliefs, maximize, noisy
-        self._sign, self._model, history = -1.0 if maximize else 1.0, beliefs.value, beliefs.history
+        self._sign, history = -1.0 if maximize else 1.0, beliefs.history
+        self._model = beliefs.of_noisy_values(space) if noisy else beliefs.value
         allowed = history.usable & space.allows(history.x)
         allowed = allowed if allowed.any() else history.usable
         self.feasible = bool((eligible := allowed & history.feasible).any())
@@ -56,7 +57,8 @@ class Result:
         ranks = self._model.surface.mean(history.x[rows]) if noisy else history.y[rows]
         if not self.feasible:
             ranks = -sum((chance(history.x[rows]) for chance in beliefs.chances()), np.zeros(len(rows)))
-        self.informed = len(np.unique(history.y[history.usable])) > 2  # whether the model has anything to go on
+        values = history.y[history.usable]
+        self.informed = len(values) >= first_trials(space) and bool(np.ptp(values))  # else the model is a guess
         self.best_trial = int(rows[np.argmin(ranks)])
         self._best_row = history.x[self.best_trial]
         self.best_params: Params = dict(trials[self.best_trial].params)

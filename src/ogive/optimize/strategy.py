@@ -15,6 +15,7 @@ from ogive.optimize.space import Pool, Space, keys
 from ogive.optimize.surrogate import FORMS, Memory, Modeller, Surrogate
 
 ACQUISITIONS = ["ei", "pi", "ucb", "thompson"]
+GENTLE_FORMS = ("matern plain", "matern log")
 MARGIN = 0.5
 CAUTION = 0.6  # what each recent failure leaves of the margin
 
@@ -48,12 +49,18 @@ class Beliefs:
         if not history.usable.all():
             failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, ("rough plain",))
         measured = [
-            fit(f"limit {j}", known, values, None, ("matern plain", "matern log")) if known.any() else None
+            fit(f"limit {j}", known, values, None, GENTLE_FORMS) if known.any() else None
             for j, (values, known) in enumerate(
                 zip(history.measured.T, np.isfinite(history.measured.T), strict=True)
             )
         ]
         return cls(history, value, failure, measured, after)
+
+    def of_noisy_values(self, space: Space) -> Surrogate:
+        """The model to report from. A sharp warp helps a search, but would hide the noise in the best readings."""
+        history, rows = self.history, self.history.usable
+        y_sd = history.y_sd[rows] if history.y_sd.any() else None
+        return Modeller(space, GENTLE_FORMS).fit(history.x[rows], history.y[rows], y_sd)[0].with_likely_noise()
 
     def chances(self, margin: float = MARGIN) -> list[Score]:
         """The log chances that a trial succeeds and meets each limit.

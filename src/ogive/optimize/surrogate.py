@@ -11,6 +11,7 @@ from ogive.arrays import Array
 from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
 from ogive.kernels.radial import RBF, Matern
+from ogive.likelihoods.noise import Noise
 from ogive.model.data import Data
 from ogive.model.exact import condition
 from ogive.model.gp import GP
@@ -24,6 +25,7 @@ MOST_LEARNED = 200  # rows that the parameters are learned from
 MOST_CONDITIONED = 1200
 TOLERANCE = 0.6  # in log evidence; the next round goes on from there
 GROWTH = 1.12  # of the trials, from one round of learning to the next
+USUAL_NOISE = 0.15  # as a share of the values' spread, where there is noise at all
 FORMS = ("matern plain", "matern log", "matern sharp", "rbf plain", "rbf root")
 KERNELS: dict[str, Callable[[], Kernel]] = {"matern": Matern, "rbf": RBF, "rough": partial(Matern, 0.5)}
 
@@ -44,6 +46,19 @@ class Surrogate:
     @property
     def noise(self) -> float:
         return self.gp.noise.sd
+
+    def with_likely_noise(self) -> "Surrogate":
+        """For readings that are known to be noisy: the noise variance at its posterior mean.
+
+        A few trials can be fitted exactly, so the most probable noise is often none, and intervals far too narrow.
+        """
+        sds = np.geomspace(min(self.noise, 0.01), max(self.noise, 1.0), 16)
+        models = [self.gp.replaced(likelihood=Noise(sd)) for sd in sds]
+        log_weights = np.array([condition(gp, self.data, Dense).log_evidence for gp in models])
+        log_weights -= 0.5 * (np.log(sds / USUAL_NOISE) / 1.5) ** 2
+        sd = math.sqrt(np.average(sds**2, weights=np.exp(log_weights - log_weights.max())))
+        gp = self.gp.replaced(likelihood=Noise(sd))
+        return replace(self, gp=gp, surface=Surface(condition(gp, self.data, Dense)))
 
     def believing(self, x: Array, least: Array | float = -np.inf) -> "Surrogate":
         """As if the function at these rows had proved to be as predicted, but no lower than `least`."""
