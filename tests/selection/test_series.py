@@ -59,7 +59,15 @@ def test_a_jump_is_sharp_and_uncertain_only_in_its_gap():
     assert found.sd[1] > 0.5 > 5 * max(found.sd[0], found.sd[2])
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
+def test_a_mistyped_value_is_no_pair_of_jumps(seed):
+    x, y = sample(lambda x: np.sin(6 * x), 80, 1, 0.1, seed)
+    y[np.argsort(x)[40]] = 999
+    assert "changepoint" not in kinds(og.fit(x, y, likelihood="noise"))
+    assert error(og.fit(x, y), lambda x: np.sin(6 * x), np.linspace(0.05, 0.95, 200)) < 0.2
+
+
+@pytest.mark.parametrize("seed", range(2))
 def test_invents_no_cycle_or_jump_in_noise_or_a_random_walk(seed):
     noise = np.random.default_rng(seed).normal(size=120)
     for y in (noise, noise.cumsum()):

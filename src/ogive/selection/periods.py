@@ -7,13 +7,16 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.survey import periodogram
+from ogive.selection.candidates import MOST_DENSE_ROWS
 from ogive.selection.timeline import Timeline
 
 OVERSAMPLING = 8
 MOST_CYCLES = 131_072
 FEWEST_CYCLES = 2.5
-MOST_HARMONICS = 24
+MOST_HARMONICS = 26
+MOST_HARMONICS_OF_MANY_ROWS = 13  # the linear-time solver pays for their square
 CHEAP_HARMONICS = 6
+SIDEBANDS = 1 / 40  # of the gap between harmonics: a season that drifts spreads its peaks this far
 
 
 class Periodogram:
@@ -37,14 +40,18 @@ class Periodogram:
     def is_harmonic(self, periods: Sequence[float], cycles: Array, within: float) -> Array:
         near = np.zeros(len(cycles), bool)
         for base in self.line.span / np.array(periods):
-            multiple = np.round(cycles / base).clip(1, MOST_HARMONICS)
-            near |= np.abs(cycles - multiple * base) < within
+            # Where harmonics lie so close that they would rule out most periods, only the first ones count.
+            multiple = np.round(cycles / base).clip(1, np.inf if base > 8 * within else MOST_HARMONICS)
+            near |= np.abs(cycles - multiple * base) < max(within, base * SIDEBANDS)
         return near
 
     def harmonics(self, period: float, known: Sequence[float]) -> tuple[int, float]:
         """How many harmonics of a period are worth having, and roughly their log Bayes factor."""
         base = self.line.span / period
-        possible = int(np.clip(self.top / base + 0.05, 1, MOST_HARMONICS))
+        few_rows = self.line.count <= MOST_DENSE_ROWS
+        possible = int(
+            np.clip(self.top / base + 0.05, 1, MOST_HARMONICS if few_rows else MOST_HARMONICS_OF_MANY_ROWS)
+        )
         cycles = base * np.arange(1, possible + 1)
         excess = np.interp(cycles, self.cycles, self.excess)
         # Each has a prior variance that is, with equal chances, small or large beside the background's.
@@ -53,8 +60,8 @@ class Periodogram:
         shorter = [other for other in known if other < period]
         totals = np.cumsum(np.where(self.is_harmonic(shorter, cycles, 0.5), 0.0, gains))
         useful = int(np.argmax(totals - 0.5 * np.arange(possible))) + 1
-        few_rows = self.line.count < 1000 or possible <= CHEAP_HARMONICS
-        return min(possible, max(useful + 1, CHEAP_HARMONICS * few_rows)), float(totals.max())
+        least = CHEAP_HARMONICS if few_rows or possible <= CHEAP_HARMONICS else 3
+        return min(possible, max(useful + 1, least)), float(totals.max())
 
     def line_peak(self, known: Sequence[float]) -> tuple[float, float]:
         """The period of the sharp peak that stands out most, and by how much it exceeds the highest by chance."""

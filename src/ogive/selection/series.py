@@ -33,10 +33,11 @@ from ogive.selection.timeline import Timeline
 from ogive.threads import one_thread
 
 FEWEST_ROWS = 8
-SEARCH_ROWS, LEARNING_ROWS = 4000, 40_000
+SEARCH_ROWS, LEARNING_ROWS = 2400, 12_000
 MOST_ROUNDS = 4  # of adding cycles and scales, and again of adding jumps
 LOG_MARGIN = 5.0  # in log evidence; with less to show for them, logs made worse forecasts
 ROWS_FOR_A_BEND, BEND_MARGIN = 150, 1.0  # in shorter series, carrying a bend on made worse forecasts
+LEAST_GAIN_EACH = 0.005
 LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
 
 
@@ -117,7 +118,9 @@ class Search:
             rivals = {name: self._with(name, suspects) for name in suspects if name not in rejected}
             rejected |= {name for name, rival in rivals.items() if rival.score < self.best.score}
             name = max(rivals, key=lambda name: rivals[name].score - suspects[name].margin, default=None)
-            if name is None or (gain := self.adopt(rivals[name], suspects[name].margin)) is None:
+            # On many rows nearly any term is significant, and each slows all that follows.
+            worthwhile = LEAST_GAIN_EACH * len(self.judge.sample)
+            if name is None or (gain := self.adopt(rivals[name], max(suspects[name].margin, worthwhile))) is None:
                 self.notes |= {name: f"Tried {name}, and left it out." for name in rivals}
                 return
             self.extras[name] = suspects[name].as_learned(self.best.terms[name])
@@ -145,7 +148,7 @@ class Search:
     def add_jumps(self) -> None:
         places = math.log(self.line.count)  # it could have been in any gap
         for _ in range(MOST_ROUNDS):
-            jump = suspected_jump(self.best, places + 1)
+            jump = suspected_jump(self.best, self.extras, places + 1)
             if jump is None or (name := jump.describe(self.line)) in self.extras:
                 return
             if (gain := self.adopt(self._with(name, {name: jump}), places + jump.margin)) is None:

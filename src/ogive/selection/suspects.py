@@ -53,20 +53,23 @@ def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extr
             cycle = Season(period, max(spectrum.harmonics(period, known)[0], round(period / peak)))
             found[cycle.describe(line)] = cycle
     period, sign = spectra[0].broad_peak()
-    if sign > 1.5:
+    # A hump beside a season is that season's own unevenness, such as holidays in a week.
+    if sign > 1.5 and not any(2 / 3 < period / other < 3 / 2 for other in known):
         found[LooseCycle.name] = LooseCycle(period)
     if line.count >= ROWS_FOR_THREE_SCALES:
         found[Ripple.name] = Ripple()
     return {name: extra for name, extra in found.items() if name not in extras}
 
 
-def suspected_jump(best: Candidate, least_gain: float) -> Jump | None:
+def suspected_jump(best: Candidate, extras: Extras, least_gain: float) -> Jump | None:
     """The gap beyond which the rows pull away from the model most, by a score test."""
     latent, times, edge = best.latent, best.data.x[:, 0], FEWEST_ROWS_BESIDE_A_JUMP - 1
     order = np.argsort(times, kind="stable")
     ordered, beyond = times[order], best.pulls.sum() - np.cumsum(best.pulls[order])[:-1]
     allowed = np.diff(ordered) > 0
-    allowed[:edge] = allowed[-edge:] = False
+    earlier = [one.before for one in extras.values() if isinstance(one, Jump)]
+    for gap in (-1, *(np.searchsorted(ordered, earlier) - 1), len(allowed)):
+        allowed[max(gap - edge, 0) : gap + edge + 1] = False
     places = np.argsort(-np.abs(beyond) * allowed, kind="stable")[: min(JUMP_PLACES, allowed.sum())]
     if not len(places):
         return None
@@ -76,4 +79,9 @@ def suspected_jump(best: Candidate, least_gain: float) -> Jump | None:
     precisions = np.einsum("ij,ij->j", steps, solved) - np.square(taken_by_mean).sum(axis=1)
     gains = np.divide(beyond[places] ** 2, 2 * precisions, out=np.zeros(len(places)), where=precisions > 0)
     place = places[np.argmax(gains)]
-    return Jump(ordered[place], ordered[place + 1]) if gains.max() > least_gain else None
+    if gains.max() <= least_gain:
+        return None
+    errors, variances = latent.left_out()
+    beside = order[max(place - edge, 0) : place + edge + 2]
+    is_outlier = np.max(errors[beside] ** 2 / variances[beside]) / 2 > gains.max()
+    return None if is_outlier else Jump(ordered[place], ordered[place + 1])

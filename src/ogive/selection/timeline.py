@@ -57,7 +57,8 @@ class Timeline:
         """Those of a calendar that plain numbers may hide. Any known period could be a day, and so have a week."""
         if self.field.kind != "number":
             return []
-        periods = [count * self.step for count in USUAL_CYCLES if self.is_even] + [7 * period for period in known]
+        counts = [count for count in USUAL_CYCLES if self.is_even and (count <= 12 or 3 * count < self.count)]
+        periods = [count * self.step for count in counts] + [7 * one for one in known if 21 * one < self.span]
         return [period for period in periods if self.shows(period) and not np.isclose(known, period, 1e-3, 0).any()]
 
     def place(self, value: float) -> str:
