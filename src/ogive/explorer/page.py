@@ -93,7 +93,10 @@ class Handles:
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """A figure that takes `span` of the page's six columns, and is about `height` pixels high."""
+    """A figure that takes `span` of the page's six columns, and is about `height` pixels high.
+
+    A narrow page has one column, in which it comes `after` that many of the groups from the side.
+    """
 
     id: str
     figure: Figure
@@ -101,6 +104,7 @@ class Panel:
     span: int = 6
     height: int = 340
     legend: bool = True
+    after: int = 0
     handles: Sequence[Handles] = ()
     click: Callable[[float, float], Outcome] | None = None
     hover: Callable[[float, float], Outcome] | None = None

@@ -77,6 +77,7 @@ def _panel(panel: Panel) -> dict[str, Any]:
         "id": panel.id,
         "title": figure.title,
         "span": panel.span,
+        "after": panel.after,
         "height": panel.height,
         "aspect": abs((frame.y[1] - frame.y[0]) / (frame.x[1] - frame.x[0])) if figure.equal_aspect else None,
         "marks": marks,

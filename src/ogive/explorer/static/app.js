@@ -57,8 +57,9 @@ class App {
     const { above, below, side } = this.places;
     const header = html("header", "", html("span", "brand", "ogive"), this.halves, this.status, this.message.node);
     const body = html("div", "body", above.parent, this.panels.parent, below.parent, side.parent);
-    // The attribute keeps JupyterLab from reading keys pressed here as its own shortcuts.
-    this.node = assign(html("div", "ogive", header, this.steps, this.intro, body, this.outro), { "data-lm-suppress-shortcuts": true });
+    this.node = assign(html("div", "ogive", header, this.steps, this.intro, body, this.outro), { tabindex: -1 });
+    // Unless the focused element itself says otherwise, JupyterLab reads keys as its own: "d d" would delete the cell.
+    this.node.addEventListener("focusin", ({ target }) => assign(target, { "data-lm-suppress-shortcuts": true }));
     this.node.onkeydown = (event) => this.shortcut(event);
     this.showText = whenChanged((page) => this.text(page));
     parent.append(this.node);

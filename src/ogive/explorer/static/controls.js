@@ -166,6 +166,7 @@ function controlGroup(send, host) {
   const node = html("section", "", title, body, message.node);
   const update = (spec, state) => {
     assign(node, { "data-group": spec.id });
+    node.style.setProperty("--order", 2 * [...node.parentNode.children].indexOf(node) + 1);
     setText(title, spec.title);
     controls.update(spec.controls, state);
     message.show(state.message, spec.controls.map((control) => control.id));

@@ -12,6 +12,7 @@ class Gestures {
     on("pointermove", this.move);
     on("pointerup", this.up);
     on("pointercancel", this.up);
+    on("mousedown", (event) => this.gesture?.handle && event.preventDefault()); // the handle keeps the focus
     on("wheel", this.wheel);
     on("keydown", this.keyDown);
     on("keyup", this.letGo);

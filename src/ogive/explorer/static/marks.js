@@ -3,6 +3,7 @@
 const MOST_SVG_DOTS = 700;
 const SMALLEST_SMOOTH_IMAGE = 70;
 const MISSING_SHADE = 255;
+const STRAIGHT = 0.3; // pixels that a run may bend
 
 const pairsOf = (mark) => new Float32Array(bytesOf(mark.xy).buffer);
 // Twelve characters of base 64 hold nine bytes, a little more than one dot.
@@ -18,27 +19,40 @@ function shadeTable(stops) {
   });
 }
 
-function pathData(mark, width, height) {
-  const xy = pairsOf(mark);
-  const round = (value) => Math.round(value * 10) / 10;
-  let data = "";
-  let last = null;
+// The strokes of a mark in pixels, without the points that lie on a straight run: they would only slow the painting.
+function strokesOf(mark, width, height) {
+  const [xy, strokes] = [pairsOf(mark), [[]]];
+  let run = null;
   for (let i = 0; i < xy.length; i += 2) {
-    const [x, y] = [round(xy[i] * width), round((1 - xy[i + 1]) * height)];
+    const [x, y, stroke] = [xy[i] * width, (1 - xy[i + 1]) * height, strokes.at(-1)];
     if (Number.isNaN(x + y)) {
-      last = null;
+      strokes.push([]);
+      run = null;
       continue;
     }
-    data += `${last ? "L" : "M"}${x} ${y}`;
-    if (last && mark.arrows) {
-      const angle = Math.atan2(y - last[1], x - last[0]);
-      for (const side of [-0.45, 0.45]) {
-        data += `M${x} ${y}l${round(-7 * Math.cos(angle + side))} ${round(-7 * Math.sin(angle + side))}`;
-      }
+    const along = run && (x - run.x) * run.cos + (y - run.y) * run.sin;
+    if (run && along >= run.length && Math.abs((y - run.y) * run.cos - (x - run.x) * run.sin) < STRAIGHT) {
+      run.length = along;
+      stroke.pop();
+    } else if (stroke.length) {
+      const [x0, y0] = stroke.at(-1);
+      const length = Math.hypot(x - x0, y - y0);
+      run = length ? { x: x0, y: y0, cos: (x - x0) / length, sin: (y - y0) / length, length } : null;
     }
-    last = [x, y];
+    stroke.push([x, y]);
   }
-  return data;
+  return strokes.filter((stroke) => stroke.length > 1);
+}
+
+function pathData(mark, width, height) {
+  const through = (points) => `M${points.map(([x, y]) => `${x.toFixed(2)} ${y.toFixed(2)}`).join("L")}`;
+  const arrowhead = ([x0, y0], [x, y]) => {
+    const barb = (angle) => [x - 7 * Math.cos(angle), y - 7 * Math.sin(angle)];
+    const angle = Math.atan2(y - y0, x - x0);
+    return through([barb(angle - 0.45), [x, y], barb(angle + 0.45)]);
+  };
+  const parts = strokesOf(mark, width, height).map((stroke) => through(stroke) + (mark.arrows ? arrowhead(...stroke) : ""));
+  return parts.join("");
 }
 
 function styleOf(mark) {

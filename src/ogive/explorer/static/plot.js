@@ -12,9 +12,10 @@ class Plot {
     this.marks = svg("svg", { class: "marks" });
     this.cursor = svg("path", { class: "cursor" });
     this.handleSets = svg("g");
-    this.front = svg("svg", { class: "front", role: "group" }, this.marks, this.cursor, this.handleSets);
+    this.front = svg("svg", { class: "front", role: "group" }, this.cursor, this.handleSets);
     this.message = messageSlot();
-    this.stage = html("div", "stage", this.back, this.canvas, this.front, this.message.node);
+    const middle = svg("svg", { class: "middle", "aria-hidden": true }, this.marks);
+    this.stage = html("div", "stage", this.back, this.canvas, middle, this.front, this.message.node);
     this.title = html("figcaption");
     this.legend = html("div", "legend");
     this.node = html("figure", "", this.title, this.stage, this.legend);
@@ -39,6 +40,7 @@ class Plot {
   update(spec, message) {
     this.spec = spec;
     assign(this.node, { "data-id": spec.id, "data-span": spec.span });
+    this.node.style.setProperty("--order", 2 * spec.after);
     setText(this.title, spec.title);
     const name = spec.title || `${spec.y.label} against ${spec.x.label}`;
     const takesKeys = spec.takes.length > 0;
@@ -147,8 +149,8 @@ class Plot {
       const [held, current] = [this.gestures.held, this.gestures.indexIn(set)];
       const more = set.takes.length ? " Enter switches it off and on, and Delete removes it." : "";
       const label = `${set.label}: ${current + 1} of ${set.keys.length}. ${HANDLE_KEYS}${more}`;
-      assign(node, { class: set.solid ? "handles solid" : "handles", "data-id": set.id, color: set.color, "aria-label": label });
-      const r = set.solid ? clamp(13 / set.keys.length ** 0.25, 2.4, 5.5).toFixed(1) : 6.5;
+      assign(node, { class: set.solid ? "handles solid" : "handles", "data-id": set.id, "data-many": set.keys.length > 150 || null, color: set.color, "aria-label": label });
+      const r = set.solid ? clamp((0.4 * Math.sqrt(this.frame.width)) / set.keys.length ** 0.25, 1.8, 5.5).toFixed(1) : 6.5;
       while (dots.children.length > set.keys.length) dots.lastChild.remove();
       drawn.length = dots.children.length;
       set.keys.forEach((key, i) => {

@@ -70,7 +70,7 @@ class OneGaussian(View):
         ]
         count = Slider("uniforms", "uniforms", round(self.uniforms), 1, MOST_UNIFORMS, step=1)
         return Page(
-            [Panel("density", density, span=3, handles=[ends]), Panel("sums", self._sums(), span=3)],
+            [Panel("density", density, span=3, handles=[ends]), Panel("sums", self._sums(), span=3, after=2)],
             [
                 Group("bell", sliders, "The bell"),
                 Group("inside", interval, "The interval"),

@@ -3,6 +3,7 @@
 import colorsys
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -53,10 +54,10 @@ class Optimising(View):
         acquire = {"improvement": expected_improvement, "bound": confidence_bound}.get(self.rule)
         scores = (acquire or partial(thompson_sample, rng=len(x)))(post, X, maximize=True)
         best, (name, how) = int(np.argmax(scores)), RULES[self.rule]
-        layers = process_layers(X, post(X), 0)
+        layers, across = process_layers(X, post(X), 0), Axis("x", limits=(X[0] - 0.2, X[-1] + 0.2))
         layers += [Line(X, objective(X), role="data", dashed=True, label="hidden objective")] * self.revealed
         layers += [Points(x, objective(x), label="experiments"), Rule(x=X[best], role="accent", label="next")]
-        figure = Figure(layers, x=Axis("x"), y=Axis("value", limits=(-2.6, 2.6)))
+        figure = Figure(layers, x=across, y=Axis("value", limits=(-2.6, 2.6)))
         marks: list[Layer] = [
             Band(X, scores.min(), scores, role="accent"),
             Line(X, scores, role="accent"),
@@ -76,7 +77,7 @@ class Optimising(View):
             Readout("peak", "the true peak", shown(objective(X).max(), ".3f") if self.revealed else "hidden"),
             Readout("next", "next x", shown(X[best], ".2f")),
         ]
-        acquisition = Figure(marks, title=name, x=Axis("x"), y=Axis("score"))
+        acquisition = Figure(marks, title=name, x=across, y=Axis("score"))
         return Page(
             [Panel("plot", figure, height=290, click=self._trying), Panel("acquisition", acquisition, height=160)],
             [Group("search", controls), Group("numbers", numbers)],
@@ -136,14 +137,16 @@ class Choosing(View):
             favourite = f"{result.best_params['hue']:.0f}°"
             chance = f"{result.prob_prefer({'hue': a}, {'hue': b}):.0%}"
         for name, hue in ("A", a), ("B", b):
-            align = "left" if hue < HUES.mean() else "right"
+            align: Literal["left", "right"] = "left" if hue < HUES.mean() else "right"
             words = f" {name} ".replace(" ", "\N{NO-BREAK SPACE}")
             layers += [
                 Rule(x=hue, role="accent", label="next pair" * (name == "A")),
                 Text(hue, 0.85 * top, words, role="accent", align=align),
-            ]  # type: ignore[arg-type]
+            ]
         figure = Figure(
-            layers, x=Axis("hue, in degrees", limits=(HUES[0], HUES[-1])), y=Axis("utility", limits=(-top, top))
+            layers,
+            x=Axis("hue, in degrees", limits=(HUES[0] - 6, HUES[-1] + 6)),
+            y=Axis("utility", limits=(-top, top)),
         )
         buttons = [
             Button("a", f"A: {a:.0f}°", color=_color(a), on=partial(self._chosen, a, b, False)),

@@ -93,12 +93,12 @@ class Kernels(_Tuned):
 
     def page(self) -> Page:
         matrices, rows, anchors = [], [], (-2.0, 2.0)
-        for name, kernel in self.kernels.items():
+        for after, (name, kernel) in enumerate(self.kernels.items()):
             title = f"{KERNEL_NAMES[name]}: {'' if kernel.stationary else 'not '}stationary"
-            matrices.append(Panel(name, matrix_figure(kernel, title), span=2, height=290))
+            matrices.append(Panel(name, matrix_figure(kernel, title), span=2, after=after, height=290))
             lines = [Line(X, kernel([at], X), role=k, label=f"x′ = {shown(at)}") for k, at in enumerate(anchors)]
             figure = Figure(lines, x=Axis("x"), y=Axis("k(x, x′)", limits=(-1.2, 2.4)))
-            rows.append(Panel(f"{name}-rows", figure, span=2, height=170))
+            rows.append(Panel(f"{name}-rows", figure, span=2, height=170, after=after))
         groups = [Group(name, self.controls(name, explained=False), KERNEL_NAMES[name]) for name in self.kernels]
         held = next(
             one for kernel in self.kernels.values() for one in kernel.parameters() if one.label == self.in_hand
@@ -156,7 +156,7 @@ class Prior(_Tuned):
         return Page(
             [
                 Panel("draws", framed(figure, (-5, 5), (-4, 4)), span=4, height=380),
-                Panel("matrix", matrix_figure(kernel, "Covariance"), span=2, height=290),
+                Panel("matrix", matrix_figure(kernel, "Covariance"), span=2, after=2, height=290),
             ],
             [Group("kernel", tuning, "Kernel"), Group("stream", stream)],
             self.but(frame=self.frame + 1) if self.playing else None,

@@ -116,7 +116,7 @@ class Shape(_Plane):
             Line([X, strips[1]], [strips[0], X], role=2, label="marginals"),
             self.axes(),
         ]
-        radii, whole = np.linspace(0, 4, 81), np.arange(1, 4)
+        radii, whole = np.linspace(0, 4, 81), [1, 2, 3]
         masses = [self.joint.ellipse(radius=radius).mass for radius in whole]
         curves: list[Layer] = [
             Line(radii, [mass_within(r, 1) for r in radii], role=2, dashed=True, label="one variable"),
@@ -139,7 +139,11 @@ class Shape(_Plane):
                 "joint", plane(layers, "Contours of the density"), span=3, height=HEIGHT, handles=[self.handles()]
             ),
             Panel(
-                "mass", Figure(curves, title="What each ellipse holds", x=axes[0], y=axes[1]), span=3, height=HEIGHT
+                "mass",
+                Figure(curves, title="What each ellipse holds", x=axes[0], y=axes[1]),
+                span=3,
+                after=2,
+                height=HEIGHT,
             ),
         ]
         return Page(panels, [self.sliders(), Group("numbers", numbers)])
@@ -228,7 +232,7 @@ class Conditioning(_Plane):
         ]
         panels = [
             Panel("joint", plane(layers, "A slice"), span=3, height=HEIGHT, handles=[self.handles(), cut]),
-            Panel("conditional", densities, span=3, height=HEIGHT),
+            Panel("conditional", densities, span=3, after=1, height=HEIGHT),
         ]
         return Page(panels, [self.sliders(), Group("numbers", numbers, "The conditional")])
 

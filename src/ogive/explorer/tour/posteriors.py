@@ -114,7 +114,7 @@ class Observing(View):
             return self.but(hovered=(name, float(places[np.abs(rows - y).argmin()])))
 
         cells = [replace(one, limits=(-1, 1)) for one in figure.layers if isinstance(one, Heatmap)]
-        return Panel(name, replace(figure, layers=[*cells, *marks]), span=3, height=320, hover=hover)
+        return Panel(name, replace(figure, layers=[*cells, *marks]), span=3, after=1, height=320, hover=hover)
 
 
 PARTS = {
@@ -173,9 +173,11 @@ class Combining(View):
         figure = framed(replace(figure, layers=layers, title=title), (WIDE[0], WIDE[-1]), (-9, 9))
         panels = [
             Panel("plot", figure, span=4, height=280),
-            Panel("prior", _prior(self.gp.kernel.text(), "Draws from its prior"), span=2, height=280),
+            Panel("prior", _prior(self.gp.kernel.text(), "Draws from its prior"), span=2, after=2, height=280),
             *(
-                Panel(f"prior-{part}", _prior(PARTS[part], f"{KERNEL_NAMES[part]} alone"), span=2, height=170)
+                Panel(
+                    f"prior-{part}", _prior(PARTS[part], f"{KERNEL_NAMES[part]} alone"), span=2, after=3, height=170
+                )
                 for part in PARTS
             ),
         ]

@@ -45,7 +45,8 @@ class Vector(View):
         count, probes, vector = len(self.vector), list(self.probes), np.array(self.vector)
         places, joint = _coordinates(count)
         pair, names = joint[probes], [f"f({places[k]:.3g})" for k in probes]
-        point = Handles("point", "drag the point", *vector[probes], lambda _, x, y: self._through(x, y))
+        first, second = vector[probes]
+        point = Handles("point", "drag the point", first, second, lambda _, x, y: self._through(x, y))
         stalks = np.column_stack([places, places]), np.outer(vector, [0, 1])
         layers: list[Layer] = [Rule(y=0), Faint(*stalks, role="mean", opacity=0.3 if count > 10 else 1)]
         if count > 2:

@@ -1,19 +1,23 @@
 """The controls of the model: its kernel as a sum of products, its noise and its mean."""
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ogive.explorer.controls import Button, Choice, Control, Entry, Note, Slider
 from ogive.explorer.events import typed_number
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
 from ogive.explorer.page import Group
 from ogive.explorer.workbench.bench import Bench
+from ogive.explorer.workbench.work import Work
 from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
 from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.durations import as_duration
-from ogive.kernels.parameters import Learn, Parameter
+from ogive.kernels.parameters import Learn, Parameter, as_number
 from ogive.kernels.text import parse_kernel
 from ogive.model.gp import GP
 from ogive.model.mean import mean_text
@@ -77,6 +81,21 @@ def _with_factor(bench: Bench, terms: Sequence[list[Kernel]], t: int, f: int, te
     return _with(bench, kernel=Sum(products) if len(products) > 1 else products[0])
 
 
+def _is_date(work: Work, parameter: Parameter) -> bool:
+    fields = [field for field in work.data.inputs.fields if parameter.column in (None, field.name)]
+    return parameter.role.domain == "real" and [field.kind for field in fields] == ["date"]
+
+
+def _as_time(parameter: Parameter, text: str) -> float:
+    return as_duration(text) if parameter.in_days else as_number(parameter.name, text)
+
+
+def _text(work: Work, parameter: Parameter) -> str:
+    if _is_date(work, parameter):
+        return str(np.datetime64(math.floor(parameter.value or 0), "D"))
+    return value_text(parameter, digits=6 if parameter.role.domain == "real" else 4)
+
+
 def _sliders(bench: Bench) -> Iterator[Slider]:
     work, explained = bench.work, ""
 
@@ -87,7 +106,8 @@ def _sliders(bench: Bench) -> Iterator[Slider]:
         return bench.but(work=work.with_lock(position, locked))
 
     def parse(position: int, parameter: Parameter, text: str) -> Bench:
-        typed = work.with_value(position, as_duration(text) if parameter.in_days else typed_number(text))
+        timely = parameter.in_days or _is_date(work, parameter)
+        typed = work.with_value(position, _as_time(parameter, text.strip()) if timely else typed_number(text))
         return bench.but(work=typed.with_model(typed.gp))
 
     for position, (parameter, (low, high)) in enumerate(zip(work.gp.parameters(), work.ranges, strict=True)):
@@ -99,7 +119,7 @@ def _sliders(bench: Bench) -> Iterator[Slider]:
             low,
             high,
             log=parameter.role.domain in ("positive", "non-negative"),
-            text=value_text(parameter, digits=6 if parameter.role.domain == "real" else 4),
+            text=_text(work, parameter),
             note="" if parameter.column and meaning(parameter) == explained else meaning(parameter),
             on=partial(slide, position),
             parse=partial(parse, position, parameter),

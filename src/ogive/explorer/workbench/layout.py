@@ -88,10 +88,11 @@ def _scores(bench: Bench) -> Iterator[Readout]:
     work, post = bench.work, bench.work.post
     count = f"{len(work.rows):,}" + ("" if work.active.all() else f" of {len(work.data):,}")
     yield Readout("rows", "points", count)
-    yield Readout("evidence", "log evidence", shown(post.log_evidence, ",.2f") if post else "–")
+    evidence = post and shown(post.log_evidence, ",.2f" if abs(post.log_evidence) < 1e7 else ".4g")
+    yield Readout("evidence", "log evidence", evidence or "–")
     scores = post.checks().scores if post else {}
-    labelled = {"accuracy": ("leave-one-out, right", ".0%"), "log_loss": ("leave-one-out log loss", ".3g")}
-    numeric = {"coverage": ("leave-one-out, inside 95%", ".0%"), "rmse": ("leave-one-out RMSE", ".3g")}
+    labelled = {"accuracy": ("left out: right", ".0%"), "log_loss": ("left out: log loss", ".3g")}
+    numeric = {"coverage": ("left out: inside 95%", ".0%"), "rmse": ("left out: RMSE", ".3g")}
     for name, (label, spec) in (labelled if work.data.classes else numeric).items():
         yield Readout(name, label, shown(scores[name], spec) if name in scores else "–")
     yield Readout("solver", "solver", post.solver.replace("_", " ") if post else "–")

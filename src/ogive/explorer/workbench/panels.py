@@ -201,10 +201,6 @@ def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Pane
             rows = np.tile(through, (DRAW_POINTS // 3, 1))
             rows[:, column] = np.linspace(*window, len(rows))
             figure = _with_draws(figure, work, rows[:, column], rows)
-        if window is None:
-            figure = replace(
-                figure, x=replace(figure.x, ticks=field.levels[: int(post.data.x[:, column].max()) + 1])
-            )
         marks = [Rule(x=through[column])]
         marks += [] if next_row is None else [Rule(x=next_row[column], role="accent", label="next")]
         figure = framed(replace(_chosen_bands(bench, figure), title=""), window, bench.heights, *marks)

@@ -85,8 +85,10 @@ class Work:
             gp.require_valid(rows)
             survey = gp.objective(rows).survey()
         else:  # a few waves across the plot stand in for the data
-            x = np.linspace(*ends, 60)
+            x = np.linspace(ends[0], ends[1], 60)
             gp = gp.bound_to(replace(self.data, x=x))
+            if len(self.rows):
+                gp.require_valid(self.rows)
             size = float(np.std(gp.on_its_scale(self.rows).y)) if len(self.rows) > 1 else 0.0
             survey = Survey(x, np.sin(np.linspace(0, 8 * np.pi, len(x))), size or 1.0)
         guesses = gp.with_settings(Learn(one.value) for one in gp.parameters()).guesses(survey)
@@ -116,7 +118,7 @@ class Work:
     def added(self, x: Any, y: float) -> Self:
         """The new row has the usual error bar and exposure, if rows have those."""
         data = self.data
-        usual = {
+        usual: dict[str, Any] = {
             name: np.append(column, np.median(column) if len(column) else 1.0)
             for name in ("y_sd", "exposure")
             if (column := getattr(data, name)) is not None
