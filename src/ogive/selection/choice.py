@@ -62,6 +62,8 @@ def _search(template: GP, data: Data, open: set[str], series: bool) -> tuple[Pos
     gp, notes = contest.best.gp, contest.notes
     if searched is data:
         return contest.best, notes
+    if "kernel" in open and len(gp.kernel.terms) > 1 and not mapped:  # each step on all the rows would be slow
+        return gp.condition(data), [f"Chose and learned on {SEARCH_ROWS:,} random rows.", *notes]
     notes = [f"Chose on {SEARCH_ROWS:,} random rows, then learned on all.", *notes]
     if mapped and "kernel" in open and isinstance(gp.likelihood, Noise) and not isinstance(gp.kernel, Constant):
         contest = choose_large_map(gp, data)
