@@ -16,7 +16,7 @@ FLOPS_WORTH_SHARING = 1e7
 
 _lock = threading.Lock()
 _requests: Counter[str] = Counter()
-_allowed: list[int] = []  # each library's own setting, while we hold it at one
+_allowed: list[int] = []  # each library's own setting, while we hold it lower
 
 
 @cache
@@ -29,16 +29,22 @@ def _libraries() -> list[Any]:
 
 def _count(request: str, change: int) -> None:
     with _lock:
+        before = _limits()
         _requests[request] += change
-        limited = _requests["one"] > 0 and _requests["all"] == 0
-        if limited and not _allowed:
+        single, spare = _limits()
+        if (single, spare) == before:
+            return
+        if not _allowed:
             _allowed.extend(library.num_threads for library in _libraries())
-            for library in _libraries():
-                library.set_num_threads(1)
-        elif _allowed and not limited:
-            for library, count in zip(_libraries(), _allowed, strict=True):
-                library.set_num_threads(count)
+        for library, count in zip(_libraries(), _allowed, strict=True):
+            library.set_num_threads(1 if single else max(count - spare, 1))
+        if not (single or spare):
             _allowed.clear()
+
+
+def _limits() -> tuple[bool, bool]:
+    """Whether to use a single thread, and whether to leave a core free."""
+    return _requests["one"] > 0 and _requests["all"] == 0, _requests["spare"] > 0
 
 
 @contextmanager
@@ -60,7 +66,13 @@ def threads_for(flops: float) -> AbstractContextManager[None]:
     return _requesting("all") if flops > FLOPS_WORTH_SHARING else nullcontext()
 
 
+def sparing_a_core() -> AbstractContextManager[None]:
+    """Leaves a core to another program inside the block. Threads that wait for one slow the others."""
+    return _requesting("spare")
+
+
 def allowed_threads() -> int:
     """How many threads the user's environment gives BLAS, which our own parallel loops respect too."""
     with _lock:
-        return max(_allowed or [library.num_threads for library in _libraries()], default=1)
+        most = max(_allowed or [library.num_threads for library in _libraries()], default=1)
+        return max(most - _limits()[1], 1)

@@ -228,6 +228,13 @@ def test_a_table_opens_on_its_last_column_and_others_can_be_chosen(driver):
     assert bench.download("save-picture").startswith(b"\x89PNG")
 
 
+def test_scores_of_many_rows_wait_for_the_hand_to_rest(sine, monkeypatch):
+    monkeypatch.setattr("ogive.explorer.workbench.bench.MOST_ROWS_SCORED_LIVE", 10)
+    assert sine.do("parameter1", value=0.1, live=True)["rmse"]["value"] == "…" and sine.page["again"]
+    assert sine.do(type="tick", live=True).number("rmse") > 0 and not sine.page["again"]
+    assert sine.do("parameter1", value=0.2).number("rmse") > 0
+
+
 def test_many_rows_become_handles_when_zoomed_in(driver):
     x = np.linspace(0, 100, 700)
     bench = driver(opening.on_posterior(og.GP("rbf(1, 1)", 0.1).fit(x, np.sin(x))))

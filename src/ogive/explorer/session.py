@@ -16,10 +16,10 @@ from ogive.explorer.page import Download, Job, Outcome, View
 from ogive.explorer.tour import TOUR
 from ogive.explorer.wire import page_json
 from ogive.explorer.workbench.opening import blank
-from ogive.threads import one_thread
+from ogive.threads import one_thread, sparing_a_core
 
 WORKBENCH = "workbench"
-POLL_MS, TICK_MS = 150, 700
+POLL_MS, TICK_MS = 150, 500
 
 
 class Session:
@@ -46,7 +46,7 @@ class Session:
         """`live` marks the middle of a gesture. An event that repeats the last one's `serial` is done already."""
         event = event if isinstance(event, dict) else {}
         serial, source = (value if isinstance(value := event.get(key), str) else "" for key in ("serial", "id"))
-        with self._lock, one_thread():
+        with self._lock, one_thread(), sparing_a_core():  # for the browser
             download = None
             if event.get("type") not in ("tick", "hover"):
                 self._message = None

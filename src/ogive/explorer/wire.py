@@ -15,6 +15,7 @@ from ogive.figures import Axis, Band, Bars, Heatmap, Layer, Line, Points, Region
 from ogive.figures.thinning import scatter_rows
 
 FAR = 1e3  # frames away; a browser draws nothing of a path that reaches much further
+DOT_STEPS = 2**14  # across a frame; dots can be many, so each position takes only two bytes
 SHADES = 254  # the byte after the last stands for a missing value
 
 
@@ -167,11 +168,12 @@ class _Frame:
             yield line | {"xy": self._strokes(x[rows], lower, x[rows], upper), "opacity": 0.5}
         yield {
             "kind": "dots",
+            "count": len(rows),
             "color": line["color"],
             "opacity": 0.9 if len(rows) < 200 or layer.values is not None else 0.55,
             "radius": float(np.clip(10 / max(len(rows), 1) ** 0.25, 0.9, 4.5))
             * (1 if layer.values is None else 1.5),
-            "xy": _bytes(places[rows].astype("<f4")),
+            "xy": _bytes(np.round(places[rows] * DOT_STEPS).astype("<i2")),
             "shades": None if layer.values is None else self.shades(_floats(layer.values)[rows]),
         }
 

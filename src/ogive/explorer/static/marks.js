@@ -3,11 +3,10 @@
 const MOST_SVG_DOTS = 700;
 const SMALLEST_SMOOTH_IMAGE = 70;
 const MISSING_SHADE = 255;
+const DOT_STEPS = 2 ** 14;
 const STRAIGHT = 0.3; // pixels that a run may bend
 
-const pairsOf = (mark) => new Float32Array(bytesOf(mark.xy).buffer);
-// Twelve characters of base 64 hold nine bytes, a little more than one dot.
-const onCanvas = (mark) => mark.kind === "image" || (mark.kind === "dots" && mark.xy.length > 11 * MOST_SVG_DOTS);
+const onCanvas = (mark) => mark.kind === "image" || mark.count > MOST_SVG_DOTS;
 
 function shadeTable(stops) {
   const colors = stops.map((stop) => [1, 3, 5].map((i) => parseInt(stop.slice(i, i + 2), 16)));
@@ -21,7 +20,7 @@ function shadeTable(stops) {
 
 // The strokes of a mark in pixels, without the points that lie on a straight run: they would only slow the painting.
 function strokesOf(mark, width, height) {
-  const [xy, strokes] = [pairsOf(mark), [[]]];
+  const [xy, strokes] = [new Float32Array(bytesOf(mark.xy).buffer), [[]]];
   let run = null;
   for (let i = 0; i < xy.length; i += 2) {
     const [x, y, stroke] = [xy[i] * width, (1 - xy[i + 1]) * height, strokes.at(-1)];
@@ -80,11 +79,11 @@ function svgMark(mark, width, height, stops) {
 }
 
 function forEachDot(mark, width, height, stops, draw) {
-  const xy = pairsOf(mark);
+  const xy = new Int16Array(bytesOf(mark.xy).buffer);
   const shades = mark.shades && bytesOf(mark.shades);
   const table = shades && shadeTable(stops).map((color) => `rgb(${color})`);
   for (let i = 0; i < xy.length / 2; i++) {
-    draw(xy[2 * i] * width, (1 - xy[2 * i + 1]) * height, shades ? table[shades[i]] : mark.color);
+    draw((xy[2 * i] / DOT_STEPS) * width, (1 - xy[2 * i + 1] / DOT_STEPS) * height, shades ? table[shades[i]] : mark.color);
   }
 }
 

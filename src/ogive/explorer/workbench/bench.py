@@ -11,6 +11,7 @@ from ogive.likelihoods.noise import Noise
 from ogive.model.gp import GP
 
 MOST_STEPS, MOST_BYTES_OF_HISTORY = 200, 400e6
+MOST_ROWS_SCORED_LIVE = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +32,7 @@ class Bench(View):
     components: bool = False
     matrix: bool = False
     goal: str = "none"
+    rested: Work | None = None  # the work at which a gesture last paused
 
     @classmethod
     def on(cls, work: Work) -> Self:
@@ -41,11 +43,16 @@ class Bench(View):
 
         return page_of(self)
 
+    @property
+    def is_hurried(self) -> bool:
+        """Whether the leave-one-out scores, a third of the time of a move, should wait for the hand to rest."""
+        return len(self.work.rows) > MOST_ROWS_SCORED_LIVE and self.work not in (self.settled, self.rested)
+
     def released(self) -> Self:
         if self.work is self.settled:
             return self
         steps = int(min(MOST_STEPS, 1 + MOST_BYTES_OF_HISTORY / max(2 * self.work.data.x.nbytes, 1)))
-        return self.but(settled=self.work, past=(*self.past, _light(self.settled))[-steps:], future=())
+        return self.but(settled=self.work, past=(*self.past, _light(self.settled))[-steps:], future=(), rested=None)
 
     def undone(self) -> Self:
         return self._showing(self.past[-1]).but(past=self.past[:-1], future=(_light(self.work), *self.future))

@@ -66,7 +66,8 @@ def page_of(bench: Bench) -> Page:
         Group("remarks", [Note(f"remark{k}", text) for k, text in enumerate(remarks) if text], place="below"),
         *model_groups(bench),
     ]
-    return Page(pictures, [group for group in groups if group.controls])
+    rested = bench.but(rested=work) if bench.is_hurried else None
+    return Page(pictures, [group for group in groups if group.controls], rested)
 
 
 def _tools(bench: Bench, shape: str) -> Iterator[Control]:
@@ -90,11 +91,11 @@ def _scores(bench: Bench) -> Iterator[Readout]:
     yield Readout("rows", "points", count)
     evidence = post and shown(post.log_evidence, ",.2f" if abs(post.log_evidence) < 1e7 else ".4g")
     yield Readout("evidence", "log evidence", evidence or "–")
-    scores = post.checks().scores if post else {}
+    scores, absent = ({}, "…") if bench.is_hurried else (work.scores, "–")
     labelled = {"accuracy": ("left out: right", ".0%"), "log_loss": ("left out: log loss", ".3g")}
     numeric = {"coverage": ("left out: inside 95%", ".0%"), "rmse": ("left out: RMSE", ".3g")}
     for name, (label, spec) in (labelled if work.data.classes else numeric).items():
-        yield Readout(name, label, shown(scores[name], spec) if name in scores else "–")
+        yield Readout(name, label, shown(scores[name], spec) if name in scores else absent)
     yield Readout("solver", "solver", post.solver.replace("_", " ") if post else "–")
 
 

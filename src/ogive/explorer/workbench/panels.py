@@ -115,13 +115,14 @@ def _chosen_bands(bench: Bench, figure: Figure) -> Figure:
 
 
 def _heights(bench: Bench, figure: Figure) -> Limits:
-    """Room for the rows in view and the mean, and for the bands unless they would squash those."""
+    """Room for the rows in view, and for the mean and the bands as far as they do not squash those."""
     work, (low, high) = bench.work, bench.window[0]
     if work.data.classes:
         return padded(np.append(heights(figure.layers), [0, 1]))
     data, lines = work.data, [one for one in figure.layers if isinstance(one, Line) and one.role == "mean"]
     values = data.y if data.exposure is None else data.y / data.exposure
-    core = np.append(values[(data.x[:, 0] >= low) & (data.x[:, 0] <= high)], heights(lines))
+    seen, means = values[(data.x[:, 0] >= low) & (data.x[:, 0] <= high)], heights(lines)
+    core = np.append(seen, np.clip(means, *padded(values, 3.0)) if len(seen) > 1 else means)
     bands = heights([one for one in figure.layers if isinstance(one, Band)])
     bands = np.clip(bands, *padded(core, 1.0)) if np.ptp(core) else bands
     return padded(np.concatenate([core, bands, work.origin.heights or []]), 0.04)

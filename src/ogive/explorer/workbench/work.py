@@ -68,6 +68,11 @@ class Work:
         self.gp.require_valid(self.rows)
         return Posterior(self.gp, self.rows, self.gp.condition(self.rows).conditioned, self.origin.notes)
 
+    @cached_property
+    def scores(self) -> dict[str, float]:
+        """Those of leave-one-out prediction."""
+        return self.post.checks().scores if self.post else {}
+
     def require_posterior(self) -> Posterior:
         if self.post is None:
             raise OgiveError("no point is switched on, so there is no posterior yet; click the plot to add one")
