@@ -152,3 +152,10 @@ def test_a_wild_row_does_not_flatten_the_picture():
     y[20] = 999
     (figure,) = og.GP(og.RBF(1, 10), og.StudentT(0.1), mean=0).fit(np.arange(60), y).figures()
     assert figure.y.limits[1] < 3 and figure.layers[-1].text == "↑ 999"
+
+
+def test_the_summary_tells_the_terms_of_a_sum_apart():
+    summary = og.GP("linear + rbf(length=100d) + rbf(length=2d)").fit(FRAME.day, Y).summary()
+    rows = [line.split() for line in summary.split("\n\n")[1].splitlines()]
+    assert ["trend", "linear.center", "2024-03-30T12:00", "learned"] in rows
+    assert ["short_term", "rbf.length#2", "2d", "fixed"] in rows

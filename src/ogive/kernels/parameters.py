@@ -196,6 +196,7 @@ class Parameter:
     role: Role
     setting: Setting
     in_days: bool = False
+    is_date: bool = False
 
     @property
     def learned(self) -> bool:

@@ -132,7 +132,9 @@ class Named(Parametrised):
                 label = None if len(settings) == 1 else column.label if column else str(position)
                 value = setting.start if isinstance(setting, Learn) else setting
                 in_days = isinstance(value, Duration) or bool(role.is_distance and column and column.is_time)
-                found.append(Parameter(self.name, name, label, role, setting, in_days))
+                found.append(
+                    Parameter(self.name, name, label, role, setting, in_days, self._is_date(name, position))
+                )
         return found
 
     def with_settings(self, settings: Iterator[Setting]) -> Self:

@@ -89,7 +89,7 @@ def _as_array(x: Any, what: str) -> Array:
     except ValueError:
         raise OgiveError(f"the rows of {what} differ in length; give each row a value for every column") from None
     if np.ma.is_masked(x):
-        array = np.where(x.mask, None, array.astype(object))
+        array = np.where(x.mask, np.array(None), array.astype(object))
     elif array.dtype.kind in "US" and not isinstance(x, np.ndarray):
         array = np.array(x, dtype=object)  # or numbers beside text would turn into text
     if array.ndim > 2:

@@ -34,7 +34,7 @@ class Interval:
 def parameter_intervals(post: "Posterior", only: str | None = None, mass: float = 0.95) -> list[Interval]:
     """`only` keeps the parameters whose names contain it."""
     z, parameters = Gaussian(0, sd=1).interval(mass)[1], post.gp.parameters()
-    names, components = _names(parameters), _components(post)
+    names, components = unique_names(parameters), components_of(post)
     wanted = [j for j, name in enumerate(names) if only is None or only in name]
     if not wanted:
         raise OgiveError(f"no parameter has {only!r} in its name; {alternatives(only, names)}")
@@ -64,7 +64,7 @@ def as_frame(intervals: list[Interval]) -> "pd.DataFrame":
     return pd.DataFrame(rows, index, ["component", "value", "lower", "upper", "unit", "method"])
 
 
-def _names(parameters: list[Parameter]) -> list[str]:
+def unique_names(parameters: list[Parameter]) -> list[str]:
     """The labels, with a number on those that have come before."""
     seen: Counter[str] = Counter()
     names = []
@@ -74,7 +74,7 @@ def _names(parameters: list[Parameter]) -> list[str]:
     return names
 
 
-def _components(post: "Posterior") -> list[str]:
+def components_of(post: "Posterior") -> list[str]:
     """The component to which each parameter belongs."""
     owners = {term: name for name, part in parts_of(post).items() for term in part.terms}
     own = [owners.get(j, LEVEL) for j, term in enumerate(post.gp.kernel.terms) for _ in term.parameters()]

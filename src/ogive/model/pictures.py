@@ -233,7 +233,7 @@ def _maps_of_logs(post: "Posterior", function: Transformed, across: Array, up: A
     median, sd = (values.reshape(MAP_SIDE, MAP_SIDE) for values in (function.quantile(0.5), function.latent.sd))
     limits = float(median.min()), float(np.clip(shown.max(), np.median(median), median.max()))
     # Beyond the data the median follows any slope at its edge, and would claim the most where least is known.
-    unknown = sd > max(np.log(shown).std(), np.quantile(sd, 0.5))
+    unknown = sd > max(np.log(np.maximum(shown, limits[0])).std(), np.quantile(sd, 0.5))
     median, title = np.where(unknown, np.nan, median), "Median" + ", blank far from the data" * bool(unknown.any())
     panels = {
         title: (Heatmap(across, up, median, value_label=name, limits=limits), Points(*places, values=shown)),

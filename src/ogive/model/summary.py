@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.model.checks import Checks, check
+from ogive.model.intervals import components_of, unique_names
 from ogive.model.mean import mean_text
 from ogive.model.terms import short_text, value_text
 
@@ -39,8 +40,8 @@ def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
         "classes": list(post.classes) or None,
         "mean": mean_text(post.gp.mean),
         "parameters": [
-            {"name": p.label, "value": p.value, "learned": p.learned} | ({"unit": "days"} if p.in_days else {})
-            for p in parameters
+            {"name": name, "value": p.value, "learned": p.learned} | ({"unit": "days"} if p.in_days else {})
+            for name, p in zip(unique_names(parameters), parameters, strict=True)
         ],
         "solver": post.solver,
         "approximation": post.approximation,
@@ -71,10 +72,19 @@ def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
         lines.append(("leave-one-out", checks.headline))
     for title, sentences in (("search", search), ("checks" if checks.passed else "WARNING", checks.sentences)):
         lines += [("" if place else title, str(sentence)) for place, sentence in enumerate(sentences)]
-    table = [(p.label, value_text(p), "learned" if p.learned else "fixed") for p in parameters]
-    summary = Summary("\n".join([*aligned(lines), "", *aligned(table)]))
+    summary = Summary("\n".join([*aligned(lines), "", *aligned(_parameter_table(post))]))
     summary.facts = facts
     return summary
+
+
+def _parameter_table(post: "Posterior") -> list[tuple[str, ...]]:
+    """Under the names of `post.parameters()`, and in a sum with the component that each belongs to."""
+    parameters, kernel = post.gp.parameters(), post.gp.kernel
+    values = [value_text(p) for p in parameters]
+    columns = [unique_names(parameters), values, ["learned" if p.learned else "fixed" for p in parameters]]
+    if len(kernel.terms) > 1:
+        columns.insert(0, components_of(post))
+    return list(zip(*columns, strict=True))
 
 
 def _likelihood_lines(post: "Posterior") -> list[tuple[str, str]]:

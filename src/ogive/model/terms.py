@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import Duration
-from ogive.kernels.parameters import Learn, Parameter
+from ogive.kernels.parameters import Learn, Parameter, setting_text
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.warped import Warped
 
@@ -46,6 +46,8 @@ def period_of(term: Kernel) -> Parameter | None:
 
 def value_text(parameter: Parameter, value: float | None = None, digits: int = 4) -> str:
     number = (parameter.value or 0.0) if value is None else value
+    if parameter.is_date:
+        return setting_text(number, digits, is_date=True).strip('"')
     return f"{Duration(number) if parameter.in_days else number:.{digits}g}"
 
 
