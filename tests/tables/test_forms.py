@@ -219,3 +219,9 @@ def test_spaces_inside_cells_are_no_delimiter(saved, delimiter, written):
     rows = [f"{written.format(day)}{delimiter}{day / 10}\n" for day in range(1, 29)]
     frame = og.read_table(saved(f"read at{delimiter}depth (m)\n" + "".join(rows)))
     assert frame["read at"].dt.day.tolist() == (10 * frame["depth (m)"]).round().tolist() == list(range(1, 29))
+
+
+def test_the_header_shows_which_mark_is_the_delimiter(saved):
+    tags = og.read_table(saved("tags,y\n" + "".join(f"a;b{row % 3},{row}\n" for row in range(30))))
+    dated = og.read_table(saved("day\ty\n" + "".join(f"May {row + 1}, 2024\t{row}\n" for row in range(30))))
+    assert tags["y"].tolist() == dated["y"].tolist() == list(range(30))

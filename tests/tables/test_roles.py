@@ -24,6 +24,7 @@ COUNT = range(1, 13)
         ({"week": COUNT, "a": RANDOM[0]}, ["week", "a"]),
         ({"temperature": range(20, 32), "humid": RANDOM[0]}, ["temperature", "humid"]),
         ({"X": COUNT, "x": COUNT, "age": COUNT, "a": RANDOM[0]}, ["x", "age", "a"]),
+        ({"a": RANDOM[0], "Y err": abs(RANDOM[0])}, ["a"]),
         ({"id": COUNT}, ["id"]),
         ({"id": COUNT, "dose": COUNT, "remark": "ok"}, ["dose"]),
         ({"year": 2024, "month": COUNT}, ["date"]),

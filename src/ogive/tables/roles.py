@@ -23,6 +23,7 @@ _TIME_WORDS = (
     "t|time|timestamp|date|datum|year|yr|quarter|month|week|day|doy|hour|minute|second|step|period|epoch|cycle"
     "|age|lag"
 )
+_ERROR_BARS = ("{}_err", "{}_error", "{}_sd", "{}_std", "{}_se", "{}_sigma", "{}_unc", "{}_uncertainty")
 _ID_WORDS = "id|uuid|guid|identifier|rowid|rownames"
 _COUNTER_NAMES = (
     r"(.* )?(#|no|nr)|((row|case|record|sample|run|serial) )?number"
@@ -91,7 +92,9 @@ def read_dataset(
     if chosen:
         inputs = {name: table.column(name) for name in table.joined(chosen)}
     else:
-        inputs, unused = _likely_inputs(table, [name for name in table.names if name not in names.values()])
+        inputs, unused = _likely_inputs(
+            table, [name for name in table.names if name not in names.values()], names["y"]
+        )
 
     used, left_out = np.ones(len(table), dtype=bool), []
     needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or locates(name, column.kind)}
@@ -170,7 +173,7 @@ def _name_columns(table: Table, recipe: Mapping[str, Any]) -> None:
     )
 
 
-def _likely_inputs(table: Table, names: list[str]) -> tuple[dict[str, Column], dict[str, str]]:
+def _likely_inputs(table: Table, names: list[str], target: str) -> tuple[dict[str, Column], dict[str, str]]:
     """The inputs, and the reason for passing over each other column."""
     if not (names := table.joined(names)):
         raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
@@ -178,8 +181,12 @@ def _likely_inputs(table: Table, names: list[str]) -> tuple[dict[str, Column], d
     reasons = {name: _unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
     times = [column.values for column in columns.values() if column.kind == "date"]
     for name, column in columns.items():
-        if column.kind == "number" and any(_restates(column.values, time) for time in times):
-            reasons[name] = reasons[name] or "the date again"
+        if reasons[name] or column.kind != "number":
+            continue
+        if any(_restates(column.values, time) for time in times):
+            reasons[name] = "the date again"
+        elif key(name) in {key(form.format(target)) for form in _ERROR_BARS}:
+            reasons[name] = "error bars, for --y-sd"
     if all(reasons.values()):  # a sole input is no ID, nor constant by mistake
         rest = [name for name in names if reasons[name] not in ("empty", "constant")]
         rest = rest or [name for name in names if reasons[name] == "constant"]

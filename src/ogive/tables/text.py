@@ -80,13 +80,14 @@ def _typical(lines: list[str]) -> list[str]:
 
 
 def _sniff(typical: list[str], lines: list[str]) -> str:
-    # A comma between digits is no evidence of a column where a surer mark is on every line. Nor are the spaces
-    # in `1 Jan 2024 10:00`, where the lines share a mark that also parts words, as it does in a header.
-    candidates = ";\t|" if all(";" in line for line in typical) else ",;\t| "
-    for mark in ",\t|":
-        parts_words = re.compile(rf"[A-Za-z)\]][{mark}]\S|\S[{mark}][A-Za-z]")
-        if sum(mark in line for line in typical) > 0.8 * len(typical) and any(map(parts_words.search, lines)):
-            candidates = candidates.rstrip(" ")
+    # Where most lines share a mark that also parts words, as in a header, the spaces and commas within
+    # `Jan 1, 2024 10:00` are no evidence of columns. Nor is a comma between digits, beside semicolons.
+    shared = "".join(mark for mark in ",;\t|" if sum(mark in line for line in typical) > 0.8 * len(typical))
+    parts_words = rf"""[A-Za-z)\]"][{shared}]\S|\S[{shared}][A-Za-z"]"""
+    header = next((line for line in lines if shared and re.search(parts_words, line)), "")
+    candidates = "".join(mark for mark in shared if mark in header) or ",;\t| "
+    if ";" in candidates and all(";" in line for line in typical):
+        candidates = ";\t|"
     sample = "\n".join(line[:5000] for line in typical).replace("\0", "")
     found = clevercsv.Detector().detect(sample, delimiters=list(candidates))
     if found is None:
