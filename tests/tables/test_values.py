@@ -116,6 +116,7 @@ def test_a_date_spread_over_columns(saved, content, expected):
         (["5%", "0", "7%", "8%", "0.09"], "row 6, .*'0.09'"),
         (["$5", "$6", "€7"], "row 4.*'€7'"),
         ([f"24/{month:02}/{day:02}" for month in (1, 2, 3) for day in (1, 8, 15, 22)], "year first"),
+        ([f"24/03/{day:02}" for day in range(1, 20)], "year first"),
         ([0.79, 1.49, 2.49, 9.99] * 3, "--missing 9.99.*--missing none"),
         ([-80, 4, 20, 25, 30, 37] * 3, "--missing -80.*--missing none"),
         (["1", "-inf", "2"], "row 3.*infinite"),

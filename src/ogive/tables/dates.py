@@ -84,7 +84,8 @@ def _reads_year_first(cells: pa.Array) -> bool:
     parts = np.array([[int(cell[at : at + 2]) for at in (0, 3, 6)] for cell in few.to_pylist()])
     steps = np.diff(parts @ np.array([[10_000, 1, 100], [100, 100, 1], [1, 10_000, 10_000]]), axis=0)
     year_first, *others = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
-    return bool(year_first and not any(others))
+    only_last_moves = not np.ptp(parts[:, :2], axis=0).any() and np.ptp(parts[:, 2]) > 0  # days, or else years
+    return bool(year_first and (only_last_moves or not any(others)))
 
 
 def parse(cells: pa.Array, day_first: bool | None, near_year: int | None = None) -> pd.Series:
