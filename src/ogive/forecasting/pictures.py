@@ -34,9 +34,8 @@ def describe(forecast: "Forecast", level: float) -> list[Figure]:
             Line(last.times, last.naive, label=tested.rival, role="accent", dashed=True),
             _history(data, min(before[-1] - tested.reach, before[-FEWEST_ROWS_SHOWN // 3 :][0])),
         ]
-        title = (
-            f"Backtest: mean absolute error {tested.mae:.3g}, against {tested.naive_mae:.3g} for a naive forecast"
-        )
+        error, naive = (np.abs(one - last.actual).mean() for one in (last.prediction.mean, last.naive))
+        title = f"Backtest from the latest origin: off by {error:.3g} on average, a naive forecast by {naive:.3g}"
         figures.append(Figure(layers, title=title, x=across, y=up))
     return figures
 

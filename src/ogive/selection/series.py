@@ -28,7 +28,7 @@ from ogive.selection.ingredients import (
     Season,
     value_of,
 )
-from ogive.selection.suspects import calendar_seasons, suspected_cycles, suspected_jump
+from ogive.selection.suspects import calendar_seasons, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.timeline import Timeline
 from ogive.threads import one_thread
 
@@ -135,7 +135,10 @@ class Search:
         shape, drift = rival.terms[name].leaves()
         # What forgets its phase at once is no cycle, nor is what does not come round twice.
         longest = min(self.line.span / 2, value_of(drift, "length") * (1 if isinstance(extra, Season) else 4))
-        if value_of(shape, "period") > longest:
+        period, seasons = value_of(shape, "period"), periods_of(self.extras)
+        # A hump beside a season is that season's own unevenness, such as holidays in a week.
+        is_echo = isinstance(extra, LooseCycle) and any(2 / 3 < period / other < 3 / 2 for other in seasons)
+        if period > longest or is_echo:
             return replace(rival, score=-math.inf)
         if isinstance(extra, LooseCycle) or extra.is_known:
             return rival

@@ -19,19 +19,19 @@ def calendar_seasons(make: Ingredients) -> Extras:
     if calendar := make.line.calendar():
         spectrum = Periodogram(make.line, make.survey.x[:, 0], make.survey.y)
         for name, period in calendar.items():
-            harmonics, sign = spectrum.harmonics(period, _periods(found))
+            harmonics, sign = spectrum.harmonics(period, periods_of(found))
             if sign > 0 or make.line.span < 30 * period:  # few cycles are too few for a periodogram to judge
                 found[f"a {name} season"] = Season(period, harmonics, is_known=True)
     return found
 
 
-def _periods(extras: Extras) -> list[float]:
+def periods_of(extras: Extras) -> list[float]:
     return [extra.period for extra in extras.values() if isinstance(extra, Season)]
 
 
 def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extras:
     """Seasons, cycles, or a further scale that the model lacks."""
-    line, known, rest = make.line, _periods(extras), make.survey.y
+    line, known, rest = make.line, periods_of(extras), make.survey.y
     if places := tuple(place for place, name in enumerate(best.names) if name not in (*BACKGROUND, Ripple.name)):
         rest = rest - best.latent.at(best.data.x, Target(places), with_mean=False).mean
     # A flexible model hides slow cycles from its own residuals, and a trend hides weak ones in the raw rows.
@@ -53,8 +53,7 @@ def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extr
             cycle = Season(period, max(spectrum.harmonics(period, known)[0], round(period / peak)))
             found[cycle.describe(line)] = cycle
     period, sign = spectra[0].broad_peak()
-    # A hump beside a season is that season's own unevenness, such as holidays in a week.
-    if sign > 1.5 and not any(2 / 3 < period / other < 3 / 2 for other in known):
+    if sign > 1.5:
         found[LooseCycle.name] = LooseCycle(period)
     if line.count >= ROWS_FOR_THREE_SCALES:
         found[Ripple.name] = Ripple()
