@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -87,3 +88,15 @@ def test_a_failed_save_leaves_the_old_file(saved):
     with pytest.raises(og.OgiveError, match="cannot write"):
         post.save(path / "inside")
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+RELEASED = Path(__file__).parent / "version_1"
+
+
+@pytest.mark.parametrize("name", ["table", "log", "labels", "counts", "series"])
+def test_files_of_version_1_predict_as_they_did(name):
+    """These files stand for what users have stored: never write them again."""
+    expected = json.loads((RELEASED / "expected.json").read_text())
+    found = og.load(RELEASED / f"{name}.ogive").predict(expected["x"]).to_frame()
+    for column, values in expected["predictions"][name].items():
+        assert list(found[column]) == pytest.approx(values, rel=1e-4, abs=1e-6)
