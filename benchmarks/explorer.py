@@ -69,12 +69,14 @@ async def swing(page: Page, selector: str, across: float, up: float) -> tuple[fl
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     await page.mouse.move(x, y)
     await page.mouse.down()
-    moves = []
-    for seconds in 0.5, SECONDS:  # the first is a warm-up
+    # Playwright's own moves run scripts in the page, to look out for drag and drop, and so slow it down.
+    device, moves = await page.context.new_cdp_session(page), []
+    held = {"type": "mouseMoved", "button": "left", "buttons": 1}
+    for seconds in 1.0, SECONDS:  # the first is a warm-up
         begun, start = await page.evaluate("delays.length = 0, performance.now()"), time.perf_counter()
         while (elapsed := time.perf_counter() - start) < seconds:  # like a hand, it does not wait for the page
-            place = x + across * math.sin(5 * elapsed), y + up * math.cos(5 * elapsed)
-            moves.append(asyncio.create_task(page.mouse.move(*place)))
+            place = {"x": x + across * math.sin(5 * elapsed), "y": y + up * math.cos(5 * elapsed)}
+            moves.append(asyncio.create_task(device.send("Input.dispatchMouseEvent", held | place)))
             await asyncio.sleep(-elapsed % (1 / POINTER_RATE))
     delays, ended = await page.evaluate("[delays, performance.now()]")
     await asyncio.gather(*moves)

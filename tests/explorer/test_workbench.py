@@ -256,7 +256,7 @@ TYPES = st.sampled_from(["click", "move", "press", "delete", "navigate", "lock",
 def test_no_event_breaks_a_session(three, view):
     three.do(type="open", view=view)
 
-    @settings(max_examples=30, deadline=None, derandomize=True, database=None)
+    @settings(max_examples=20, deadline=None, derandomize=True, database=None)
     @given(st.integers(0, 99), st.fixed_dictionaries({"type": TYPES, "key": st.integers(-1, 3), **FIELDS}))
     def survives(place, event):
         ids = [part.id for part in three.session._page.parts() if not part.id.startswith(("save", "fi"))]

@@ -112,14 +112,22 @@ def typical_row(post: "Posterior") -> Array:
 
 
 def curve(
-    post: "Posterior", column: int, reach: Array, through: Array | None = None, draws: int = 0, rng: Seed = 0
+    post: "Posterior",
+    column: int,
+    reach: Array,
+    through: Array | None = None,
+    draws: int = 0,
+    rng: Seed = 0,
+    detail: float = 1.0,
 ) -> Figure:
-    """The fit along one input, with any others held at the row `through`."""
+    """The fit along one input, with any others held at the row `through`. Less `detail` is quicker."""
     field, alone = post.inputs.fields[column], len(post.inputs.fields) == 1
     if field.kind == "category":
         positions = np.unique(post.data.x[:, column])
     else:
-        count = int(np.clip(4 * len(post.data), 400, 3000)) if alone or field.kind == "date" else 100
+        count = (
+            int(np.clip(4 * detail * len(post.data), 400, 3000 * detail)) if alone or field.kind == "date" else 100
+        )
         positions = np.linspace(*_limits(post, reach, column), count)
     grid = np.tile(typical_row(post) if through is None else through, (len(positions), 1))
     grid[:, column] = positions

@@ -145,15 +145,20 @@ class Plot {
     const [dots, ring] = [svg("g"), svg("circle", { class: "ring", r: 11 })];
     const node = svg("g", { tabindex: 0, role: "application" }, dots, ring);
     const drawn = [];
+    let last = {};
     const update = (set) => {
       const [held, current] = [this.gestures.held, this.gestures.indexIn(set)];
       const more = set.takes.length ? " Enter switches it off and on, and Delete removes it." : "";
       const label = `${set.label}: ${current + 1} of ${set.keys.length}. ${HANDLE_KEYS}${more}`;
       assign(node, { class: set.solid ? "handles solid" : "handles", "data-id": set.id, "data-many": set.keys.length > 150 || null, color: set.color, "aria-label": label });
-      const r = set.solid ? clamp((0.4 * Math.sqrt(this.frame.width)) / set.keys.length ** 0.25, 1.8, 5.5).toFixed(1) : 6.5;
+      const r = set.solid ? clamp((0.4 * Math.sqrt(this.frame.width)) / set.keys.length ** 0.25, set.keys.length > 150 ? 1.8 : 3.5, 5.5).toFixed(1) : 6.5;
       while (dots.children.length > set.keys.length) dots.lastChild.remove();
       drawn.length = dots.children.length;
+      // Between replies, only the dot in hand can have moved.
+      const same = set === last.set && this.frame === last.frame && held && held.key === last.key;
+      last = { set, frame: this.frame, key: held?.key };
       set.keys.forEach((key, i) => {
+        if (same && key !== held.key && i !== current) return;
         const place = held?.set.id === set.id && held.key === key ? held.place : set.places[i];
         const [cx, cy] = this.pixels(place);
         const outside = place.some((value) => Math.abs(value - 0.5) > 0.501);

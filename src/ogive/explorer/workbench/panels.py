@@ -52,7 +52,7 @@ def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
         layers = process_layers(places, process_at(work, places[:, None]), DRAWS * draws)
         name = f"{work.data.target} ({work.gp.scale} scale)" if work.gp.scale else work.data.target
         return Figure(layers, x=axis_of(work.data.inputs.fields[0]), y=Axis(name))
-    figure = curve(work.post, 0, np.array(window)[:, None])
+    figure = curve(work.post, 0, np.array(window)[:, None], detail=0.5)
     return _with_draws(figure, work, places, places[:, None]) if draws else figure
 
 
