@@ -16,6 +16,7 @@ from ogive.optimize.surrogate import FORMS, Memory, Modeller, Surrogate
 
 ACQUISITIONS = ["ei", "pi", "ucb", "thompson"]
 GENTLE_FORMS = ("matern plain", "matern log")
+AMBITION = 1.5  # in sds of the warped values
 MARGIN = 0.5
 CAUTION = 0.6  # what each recent failure leaves of the margin
 
@@ -117,9 +118,20 @@ def next_setting(
     else:
         rule = log_improvement if acquisition == "ei" else log_probability
         score = Acquisition(hopeful.surface, discounted(rule, model.noise), best)
-    if parts:  # a chance multiplies an expectation or another chance, but can only bar a bound or a draw
-        score = Total([score, *(parts if acquisition in ("ei", "pi") else [Barrier(Total(parts))])])
-    return best_setting(score, space, rng, taken, np.clip(leaders, *box), box, np.minimum(model.lengths, 3))
+    if parts and acquisition not in ("ei", "pi"):  # a chance can only bar a bound or a draw, not multiply it
+        parts = [Barrier(Total(parts))]
+
+    def best_by(score: Score) -> Array:
+        score = Total([score, *parts]) if parts else score
+        return best_setting(score, space, rng, taken, np.clip(leaders, *box), box, np.minimum(model.lengths, 3))
+
+    row = best_by(score)
+    # Under noise, polishing one optimum always promises a little. Once that means measuring what is known better
+    # than a reading could tell, two trials in three look for a far better optimum instead.
+    if noisy and acquisition == "ei" and (len(history) + len(pending)) % 3:
+        polishing = hopeful.surface(row[None])[1][0] < model.noise
+        return best_by(Acquisition(hopeful.surface, log_improvement, best - AMBITION)) if polishing else row
+    return row
 
 
 def _near_replicate(row: Array, space: Space, box: Array, taken: Set[bytes], pending: Array) -> Array | None:
