@@ -20,7 +20,7 @@ from ogive.model.pictures import axis_of, curve, maps, typical_row
 from ogive.model.prior_pictures import process_layers
 
 MOST_HANDLES = 600
-DRAWS, DRAW_POINTS = 5, 240
+DRAWS, DRAW_POINTS, DRAW_SEED = 5, 240, 77
 
 
 def shape_of(work: Work) -> str:
@@ -49,7 +49,7 @@ def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
     """The fit along the only input, with its rows."""
     places = np.linspace(*window, DRAW_POINTS)
     if work.post is None:
-        layers = process_layers(places, process_at(work, places[:, None]), DRAWS * draws)
+        layers = process_layers(places, process_at(work, places[:, None]), DRAWS * draws, DRAW_SEED)
         name = f"{work.data.target} ({work.gp.scale} scale)" if work.gp.scale else work.data.target
         return Figure(layers, x=axis_of(work.data.inputs.fields[0]), y=Axis(name))
     figure = curve(work.post, 0, np.array(window)[:, None], detail=0.5)
@@ -59,7 +59,9 @@ def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
 def _with_draws(figure: Figure, work: Work, places: Array, rows: Array) -> Figure:
     if len(work.data.classes) > 2:
         return figure
-    values = steady_draws(process_at(work, rows), np.random.default_rng(0).standard_normal((DRAWS, len(rows))))
+    values = steady_draws(
+        process_at(work, rows), np.random.default_rng(DRAW_SEED).standard_normal((DRAWS, len(rows)))
+    )
     values = TRANSFORMS[work.gp.scale].inverse(values) if work.gp.scale else values
     *under, top = figure.layers
     return replace(figure, layers=[*under, Line(places, values, role="draw", label="draws"), top])

@@ -65,7 +65,7 @@ class Work:
     def post(self) -> Posterior | None:
         if self.given is not None or not len(self.rows):
             return self.given
-        self.gp.require_valid(self.rows)
+        self.gp.fixed().require_valid(self.rows)  # here even an unlocked noise stays where its slider is
         return Posterior(self.gp, self.rows, self.gp.condition(self.rows).conditioned, self.origin.notes)
 
     @cached_property
