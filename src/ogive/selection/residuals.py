@@ -43,9 +43,9 @@ class Residuals:
     def tail_gain(self) -> float:
         """From Student-t errors with four degrees of freedom, at their best scale."""
         squares = (self.z - np.median(self.z)) ** 2 + 1e-24
-        variance = np.median(squares)
+        variance = float(np.median(squares))
         for _ in range(15):
-            variance = np.mean(5 * squares / (4 + squares / variance))
+            variance = float(np.mean(5 * squares / (4 + squares / variance)))
         heavy = np.log(0.375) - 0.5 * np.log(variance) - 2.5 * np.log1p(squares / (4 * variance))
         return float(heavy.sum() + len(squares) * 0.5 * np.log(2 * np.pi * np.e))
 
