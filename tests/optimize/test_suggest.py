@@ -92,6 +92,24 @@ def test_no_run_is_mistaken_for_units_notes_or_a_gap(folder, results):
     assert [row["yield"] for row in rows()] == [*results, ""]
 
 
+def test_the_range_tells_decimals_from_thousands(folder):
+    sheet = folder / "runs.csv"
+    sheet.write_text("temp;time;solvent;yield\n20;1,386;water;12\n")
+    assert json.loads(suggest("--json").stdout)["best"]["params"]["time"] == 1.386
+    assert "." not in sheet.read_text(encoding="utf-8")
+    assert "1 with a result, 0 failed, 1 pending" in suggest("-n", "0").stdout
+
+    (folder / "space.toml").write_text(SPACE.replace("high = 4 ", "high = 4000 "), encoding="utf-8")
+    sheet.write_text("temp;time;solvent;yield\n20;1,386;water;12\n")
+    assert "may hold thousands or decimals" in suggest().stderr
+
+
+def test_a_word_among_the_results_is_answered_with_how_to_mark_a_failure(folder):
+    (folder / "runs.csv").write_text(HEADER + "20,1,water,12\n30,1,water,crashed\n40,1,water,14\n")
+    message = suggest().stderr
+    assert "row 3" in message and 'write "failed"' in message
+
+
 def test_a_run_that_is_the_sum_of_the_others_is_still_a_run(folder):
     (folder / "runs.csv").write_text(HEADER + "20,1,water,1\n20,0.5,water,2\n20,1,water,4\n60,2.5,water,7\n")
     assert json.loads(suggest("--json").stdout)["done"] == 4

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ogive.errors import OgiveError, alternatives
 from ogive.optimize.description import Description, naming
-from ogive.optimize.parameters import Choice, Parameter
+from ogive.optimize.parameters import Choice, Parameter, Real
 from ogive.optimize.space import Params, Pool, Space, as_space
 from ogive.tables.cells import key, tidy
 from ogive.tables.options import ReadOptions
@@ -70,16 +70,21 @@ class Sheet:
             return []
         return [tidy(cell or "") for cell in self.table.cells(self.table.find(name, by_number=False)).to_pylist()]
 
-    def numbers(self, name: str) -> list[float]:
+    def numbers(self, name: str, parameter: Real | None = None) -> list[float]:
         """NaN where a cell is empty, or says that the run failed."""
         if self.table is None or not any(self.cells(name)):
             return [math.nan] * len(self.rows)
-        return self.table.column(self.table.find(name), {"kind": "number"}).values.tolist()
+        recipe = {"kind": "number"}
+        if parameter and self.table.dialect and (delimiter := self.table.dialect.delimiter):
+            mark = "," if delimiter == ";" else "."  # what `add` writes, if the sheet shows no mark
+            if any(_holds_decimals(cell, mark, parameter) for cell in self.cells(name)):
+                recipe |= {"decimal": mark, "delimiter": delimiter}
+        return self.table.column(self.table.find(name), recipe).values.tolist()
 
     def values(self, name: str, parameter: Parameter) -> list[Any]:
         """A parameter's value in each row, or None where its cell is empty."""
         if not isinstance(parameter, Choice):
-            return [None if math.isnan(number) else number for number in self.numbers(name)]
+            return [None if math.isnan(number) else number for number in self.numbers(name, parameter)]
         found = []
         for row, cell in zip(self.rows, self.cells(name), strict=True):
             with naming(f"{self.path}, row {row}, column {name!r}"):
@@ -90,9 +95,12 @@ class Sheet:
         """Rows with neither a setting nor a result are left out."""
         settings = {name: self.values(name, parameter) for name, parameter in space.parameters.items()}
         others, runs = {name: self.numbers(name) for name in measured}, []
-        for at, (row, cell, value) in enumerate(
-            zip(self.rows, self.cells(target), self.numbers(target), strict=True)
-        ):
+        cells = self.cells(target)
+        try:
+            results = self.numbers(target)
+        except OgiveError as error:
+            raise OgiveError(f'{error}. If the run gave no result, write "failed"') from None
+        for at, (row, cell, value) in enumerate(zip(self.rows, cells, results, strict=True)):
             params = {name: values[at] for name, values in settings.items() if values[at] is not None}
             pending = math.isnan(value) and cell.lower() not in FAILED and not cell.startswith("#")
             if params or not pending:
@@ -119,6 +127,12 @@ def _option(cell: str, choice: Choice) -> Any:
         if len(found) == 1:
             return found[0]
     raise OgiveError(f"{cell!r} is not one of the space's choices; {alternatives(cell, choice.options)}")
+
+
+def _holds_decimals(cell: str, mark: str, parameter: Real) -> bool:
+    """Whether the range settles that a cell such as 1,386 holds no thousands."""
+    small, large = _as_number(cell), _as_number(cell.replace(mark, ""))
+    return parameter.low <= small <= parameter.high and (large < parameter.low or large > parameter.high)
 
 
 def _as_number(text: str) -> float:
