@@ -25,7 +25,7 @@ _MEANINGS = {
     "period": "The distance after which the pattern repeats.",
     "alpha": "Low mixes many length scales; high leaves one.",
     "angle": "How far the axes of the lengths are turned.",
-    "decay": "How much of the season lies in its overtones.",
+    "decay": "Low lets the season be jagged; high makes it a sine.",
     "quality": "About how many cycles a swing lasts.",
     "offset_sd": "How far from zero the line can be at its center.",
     "center": "The input at which the line is known best.",

@@ -102,7 +102,7 @@ class Choosing(View):
     )
     tries = (
         "Choose honestly about ten times. Is the peak your favourite?",
-        "Contradict yourself once. The band widens, and the model carries on.",
+        "Contradict yourself once. The model takes it for noise, and carries on.",
         "Answer “About the same” for two distant hues. That is information too: it levels the curve between them.",
     )
 
