@@ -89,3 +89,9 @@ def test_a_difference_that_another_input_explains_is_none():
     assert (
         og.evidence_for("groups", x, y).bayes_factor < 1 < 100 < og.evidence_for("groups", x.group, y).bayes_factor
     )
+
+
+def test_a_target_is_taken_as_og_fit_takes_it():
+    x = np.arange(20.0)
+    assert og.compare(x, np.where(x < 10, "a", "b"), ["rbf", "linear"], transform="none").best.classes == ("a", "b")
+    assert og.compare(x, 1.0 * (x < 10), ["rbf", "linear"], y_sd=0.1).best.classes == ()

@@ -60,3 +60,14 @@ def read_labels(y: Any, classes: tuple[Any, ...] = ()) -> tuple[str, Array, tupl
                 "merge rare ones, or convert it to numbers"
             )
     return name, codes_of(column, classes, name), classes
+
+
+def implied_likelihood(
+    y: Any, y_sd: Any, exposure: Any, transform: str | None, classify: bool | None = None
+) -> str | None:
+    """The likelihood that a target calls for when none is given, or None for plain numbers."""
+    if exposure is not None:
+        return "negative_binomial"
+    if classify is None:
+        classify = transform in (None, "none") and y_sd is None and holds_labels(y)
+    return "multiclass" if classify else None

@@ -18,7 +18,7 @@ from ogive.model.gp import GP
 from ogive.model.landscape import Landscape
 from ogive.model.posterior import Posterior
 from ogive.model.summary import aligned
-from ogive.model.targets import holds_labels
+from ogive.model.targets import implied_likelihood
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -161,7 +161,7 @@ def compare(
     """
     if y is None:
         return rank(_fitted(x), folds, rng)
-    template = template_for(y, likelihood, transform, exposure)
+    template = template_for(y, y_sd, likelihood, transform, exposure)
     named = _named(USUAL if models is None else models)
     gps = {
         name: one if isinstance(one, GP) else template.replaced(kernel=GP(one).kernel)
@@ -173,12 +173,10 @@ def compare(
     return rank({name: gp.fit_data(data) for name, gp in gps.items()}, folds, rng)
 
 
-def template_for(y: Any, likelihood: Any, transform: str | None, exposure: Any) -> GP:
+def template_for(y: Any, y_sd: Any, likelihood: Any, transform: str | None, exposure: Any) -> GP:
     """A model with the likelihood that was given, or else the one that the target calls for."""
-    if likelihood is None and exposure is not None:
-        likelihood = "negative_binomial"
-    if likelihood is None and transform is None and holds_labels(y):
-        likelihood = "multiclass"
+    if likelihood is None:
+        likelihood = implied_likelihood(y, y_sd, exposure, transform)
     return GP(None, likelihood, transform=transform)
 
 

@@ -90,7 +90,7 @@ def evidence_for(
         raise OgiveError(f"there is no test for {effect!r}; {alternatives(effect, EFFECTS)}")
     if effect == "groups" and period is not None:
         raise OgiveError(f"got period={period!r}, which only a trend or a season takes; leave it out")
-    template = template_for(y, likelihood, transform, exposure)
+    template = template_for(y, y_sd, likelihood, transform, exposure)
     data = data_without_gaps(x, y, y_sd, exposure, template.likelihood.labels)
     if len(data) < FEWEST_ROWS:
         raise OgiveError(f"a test needs at least {FEWEST_ROWS} rows, got {len(data)}; add rows")

@@ -3,11 +3,11 @@
 from typing import Any
 
 from ogive.kernels.base import Kernel
-from ogive.likelihoods.labels import Bernoulli, Multiclass
+from ogive.likelihoods.labels import Bernoulli
 from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.model.targets import holds_labels
+from ogive.model.targets import implied_likelihood
 from ogive.model.uncertainty import with_uncertain_parameters
 from ogive.selection.choice import choose
 
@@ -31,12 +31,10 @@ def fit(
     A target of text, booleans or just two distinct values is classified, unless something given says that it
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
     """
-    if likelihood is None and noise is None and exposure is not None:
-        likelihood = "negative_binomial"
     free = likelihood is None and noise is None
-    if classify is None:
-        classify = free and transform in (None, "none") and y_sd is None and holds_labels(y)
-    gp = GP(kernel, Multiclass() if free and classify else likelihood, mean, solver, transform, noise=noise)
+    if free:
+        likelihood = implied_likelihood(y, y_sd, exposure, transform, classify)
+    gp = GP(kernel, likelihood, mean, solver, transform, noise=noise)
     data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels)
     if free and len(data.classes) == 2:
         gp = gp.replaced(likelihood=Bernoulli())
@@ -44,7 +42,7 @@ def fit(
         "kernel": kernel,
         "mean": mean,
         "transform": transform,
-        "likelihood": None if free and not classify else gp.likelihood,
+        "likelihood": likelihood if free else gp.likelihood,
     }
     post, notes = choose(gp, data, {part for part, value in given.items() if value is None})
     return with_uncertain_parameters(Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {}))
