@@ -25,9 +25,10 @@ MOST_CHARACTERS = 200_000
 MOST_DEPTH = 60
 MOST_CALLS = 2000
 
+# A string that is never closed is one token too: trying again from each quote would take quadratic time.
 _TOKEN = re.compile(
     rf"""\s*(?:(?P<number>-?{NUMBER}[a-zA-Z]*)|(?P<name>[^\W\d]\w*)"""
-    r"""|(?P<string>"(?:[^"\\]|\\.)*"|'[^']*')|(?P<mark>\S))"""
+    r"""|(?P<string>"(?:[^"\\]|\\.)*"?|'[^']*')|(?P<mark>\S))"""
 )
 _WORDS = {"true": True, "false": False, "none": None}
 _SETTINGS = {"learn": Learn, "lognormal": LogNormal, "normal": Normal}

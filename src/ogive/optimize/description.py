@@ -1,6 +1,7 @@
 """A search as plain data: what a space file holds, and a saved search too."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +13,8 @@ from ogive.optimize.constraints import Constraint, Measured
 from ogive.optimize.parameters import Choice, Integer, Parameter, Real
 
 MOST_BYTES = 2_000_000
+# tomllib's time and memory grow with the square of a dotted key's length.
+_LONG_KEY = re.compile(rb"""(?:\.\s*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')\s*){30}""")
 _EXAMPLE = 'temperature = { low = 20, high = 80, step = 5 } or solvent = { choices = ["water", "ethanol"] }'
 
 
@@ -33,6 +36,8 @@ def read_description(path: str) -> Description:
             data = file.read(MOST_BYTES + 1)
         if len(data) > MOST_BYTES:
             raise OgiveError(f"it is over {MOST_BYTES:,} bytes; put a long list of candidates in a pool")
+        if _LONG_KEY.search(data):
+            raise OgiveError("a dotted key nests over 30 deep; shorten it")
         entries = tomllib.loads(data.decode("utf-8-sig"))
     except OSError as error:
         raise OgiveError(f"cannot read {path}: {error.strerror}; give the path of a space file") from None
