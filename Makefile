@@ -1,14 +1,26 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-installed test-oldest lint benchmark
 
 demo: .venv/.ogive
 	mkdir -p out
 	$(BIN)/ogive forecast examples/co2.csv --y co2 --horizon 10y --plot out/co2.png --output out/co2.csv
 
 test: .venv/.test
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST)
+
+# SOURCE is anything that pip installs; by default, a wheel is built.
+test-installed: .venv/.ogive
+	$(BIN)/python .ci/installed.py $(SOURCE)
+
+# The tests again, with each dependency at the lower bound in pyproject.toml.
+test-oldest: .venv/.ogive
+	$(PYTHON) -m venv out/oldest
+	grep -oE '[a-z0-9-]+>=[0-9.]+' pyproject.toml | sed 's/>=/==/' > out/oldest/versions.txt
+	$(BIN)/pip --python out/oldest install --quiet --constraint out/oldest/versions.txt --editable . --group test
+	OMP_NUM_THREADS=1 out/oldest/bin/pytest $(PYTEST)
 
 lint: .venv/.lint .venv/.test
 	$(BIN)/ruff check .

@@ -22,7 +22,7 @@ try:
     from optuna.study import StudyDirection
     from optuna.trial import FrozenTrial, TrialState
 except ImportError as error:
-    raise ImportError("ogive.optuna needs Optuna; install it with pip install 'ogive[optuna]'") from error
+    raise ImportError("ogive.optuna needs Optuna; run `pip install optuna`") from error
 
 PLAN = "ogive:plan"
 PLAN_LENGTH = 2000  # of one attribute, which some databases limit

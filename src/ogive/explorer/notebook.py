@@ -17,7 +17,7 @@ def explore(x: Any = None, y: Any = None, y_sd: Any = None) -> "Explorer":
     Its `posterior` is the model as it stands on the workbench.
     """
     if not find_spec("anywidget"):
-        raise OgiveError('og.explore needs anywidget; run pip install "ogive[notebook]", or use `ogive explore`')
+        raise OgiveError("og.explore needs anywidget; run `pip install anywidget`, or use `ogive explore`")
     from ogive.explorer.widget import Explorer
 
     if y is None and y_sd is None and (x is None or isinstance(x, Posterior)):
