@@ -35,7 +35,11 @@ class Composite(Kernel):
     def leaves(self) -> list[Kernel]:
         return [leaf for part in self.parts for leaf in part.leaves()]
 
+    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+        return reduce(lambda marked, part: part.reserving(marked), self.parts, columns)
+
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        columns = self.reserving(columns)
         return self._with_parts(part.bind(columns, x) for part in self.parts)
 
 
@@ -87,7 +91,7 @@ class Product(Composite):
         return max(range(len(self.parts)), key=lambda position: claim(self.parts[position]))
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
-        carrier = self._carrier()
+        carrier, columns = self._carrier(), self.reserving(columns)
         parts = (part if j == carrier else part.with_unit_amplitude() for j, part in enumerate(self.parts))
         return self._with_parts(part.bind(columns, x) for part in parts)
 

@@ -74,9 +74,17 @@ class Kernel(Parametrised):
         """The kernels that add up to this one."""
         return (self,)
 
+    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+        """The columns, with a mark on any that the other kernels of a sum or a product are to leave alone."""
+        return columns
+
     def state_space(self) -> Form | None:
         """An elementary kernel's form for the state-space solver, on one column, if it has one."""
         return None
+
+    def gradient_along(self, pairs: Pairs, columns: Sequence[int]) -> Array:
+        """`input_gradient` for some of the columns."""
+        return self.input_gradient(pairs)[list(columns)]
 
     def diagonal(self, x: Array) -> Array:
         return self.values(Aligned(x, x))

@@ -136,6 +136,8 @@ class Elementary(Named, Kernel):
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
         chosen = self.default_positions(columns) if self.columns is None else positions_of(self.columns, columns)
+        if self.columns is None:
+            chosen = [position for position in chosen if not columns[position].reserved] or chosen
         if names := followed(self._inputs, chosen, columns):
             return Elementary.bind(self._changed(columns=names), columns, x)
         inputs = tuple(columns[position] for position in chosen)

@@ -5,7 +5,7 @@ A kernel's formula is written once, against `Pairs`; each solver lays the pairs 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -108,3 +108,21 @@ class Slope:
         if self.gaps is None:
             return [self.scale * self.values]
         return [scale * self.values * self.gaps.gap(j) ** 2 for j, scale in enumerate(np.asarray(self.scale))]
+
+
+@dataclass(frozen=True, slots=True)
+class FeatureSlope(Slope):
+    """Stands for all the weights of a network, through the few features that they move.
+
+    `values` stacks ∂k/∂feature at a, then at b unless that is just its negative. `jacobian` gives
+    ∂features/∂weights at the rows b of a `Grid`, as (features, rows, weights).
+    """
+
+    jacobian: Callable[[], Array] = field(kw_only=True)
+
+    @property
+    def count(self) -> int:
+        return self.jacobian().shape[2]
+
+    def times(self, factor: Array) -> "FeatureSlope":
+        return replace(self, values=self.values * factor)

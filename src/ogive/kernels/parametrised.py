@@ -2,8 +2,8 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ogive.errors import OgiveError, alternatives
 from ogive.kernels.columns import Column
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Learn, Parameter, Role, Setting, setting_text
+
+Part = TypeVar("Part", bound="Parametrised")
 
 
 class Parametrised(ABC):
@@ -44,7 +46,33 @@ class Parametrised(ABC):
     def fixed(self) -> Self:
         """A copy in which every parameter is fixed at its present value."""
         self.require_values()
-        return self.with_settings(p.value for p in self.parameters() if p.value is not None)
+        values = (p.value for p in self.parameters() if p.value is not None)
+        return self.with_settings(values).rebuilt(lambda part: part.held())
+
+    def held(self) -> Self:
+        """This part, no longer learning anything of its own that is not among `parameters()`."""
+        return self
+
+    def rebuilt(self, change: Callable[["Parametrised"], "Parametrised"]) -> Self:
+        """A copy after `change` has been applied to every part inside, in order, and then to the whole."""
+
+        def inside(value: Any) -> Any:
+            if isinstance(value, tuple) and value and isinstance(value[0], Parametrised):
+                return tuple(map(inside, value))
+            return value.rebuilt(change) if isinstance(value, Parametrised) else value
+
+        return cast(Self, change(self._changed(**{name: inside(value) for name, value in vars(self).items()})))
+
+    def within(self, kind: type[Part]) -> list[Part]:
+        """The parts of that kind at any depth, in the order of `rebuilt`."""
+        found: list[Parametrised] = []
+
+        def note(part: Parametrised) -> Parametrised:
+            found.append(part)
+            return part
+
+        self.rebuilt(note)
+        return [part for part in found if isinstance(part, kind)]
 
     def require_values(self) -> None:
         if unset := [p.label for p in self.parameters() if p.value is None]:

@@ -160,6 +160,19 @@ class Radial(Elementary):
         parts = [weight * gap * slope for weight, gap in zip(weights, self._gaps(pairs), strict=True)]
         return np.tensordot(self.axes(), parts, 1) if self.rotate else parts
 
+    def gradient_along(self, pairs: Pairs, columns: Sequence[int]) -> Array:
+        numeric = {position: j for j, position in enumerate(self.positions) if j not in self._categories()}
+        is_own = type(self).unit_gradient is Radial.unit_gradient
+        if self.rotate or not is_own or not numeric.keys() >= set(columns):
+            return super().gradient_along(pairs, columns)
+        _, slope = self.profile_and_slope(self._along_axes(pairs.select(self.positions)))
+        weights = 2 * self.sd**2 * self.each("length", len(self.positions)) ** -2
+        gradient = np.empty((len(columns), *pairs.shape))
+        for part, column in zip(gradient, columns, strict=True):
+            np.multiply(pairs.gap(column), slope, out=part)
+            part *= weights[numeric[column]]
+        return gradient
+
     def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii | None:
         """The sizes of the profile's frequencies in `width` columns."""
         blend = spectra.fitted_blend(self.profile)

@@ -28,6 +28,7 @@ class Warped(Kernel):
     It is printed and saved under `name`, by default its own.
     """
 
+    is_learned_map = False
     positions: tuple[int, ...] = ()
     _inputs: tuple[Column, ...] = ()
     _spreads: tuple[float, ...]
@@ -42,6 +43,8 @@ class Warped(Kernel):
     ) -> None:
         if not isinstance(kernel, Kernel) or not callable(function):
             raise OgiveError("a warped kernel takes a kernel and then a function, as in warped(rbf, log)")
+        if any(leaf.is_learned_map for leaf in kernel.within(Warped)):
+            raise OgiveError("deep has to read the inputs themselves; put it outermost, as in deep(warped(...))")
         self.kernel, self.function, self.columns = kernel, function, as_choice(columns)
         self.function_name = name or getattr(function, "__name__", type(function).__name__)
 
@@ -77,10 +80,13 @@ class Warped(Kernel):
         chosen = range(len(columns)) if self.columns is None else positions_of(self.columns, columns)
         if names := followed(self._inputs, chosen, columns):
             return Warped.bind(self._changed(columns=names), columns, x)
+        return self._on(chosen, columns, x)
+
+    def _on(self, chosen: Sequence[int], columns: Sequence[Column], x: Array) -> Self:
         inputs, spreads = tuple(columns[j] for j in chosen), tuple(spread_of(x[:, j]) for j in chosen)
         placed = self._changed(positions=tuple(chosen), _inputs=inputs, _spreads=spreads)
         features = placed.features(x)
-        return placed._changed(kernel=self.kernel.bind(self.feature_columns(features.shape[1]), features))
+        return placed._changed(kernel=self.kernel.bind(placed.feature_columns(features.shape[1]), features))
 
     def text(self, digits: int | None = None) -> str:
         name = self.function_name if self.function_name.isidentifier() else option_text(self.function_name)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.model.learning import Learner
+from ogive.model.networks import weights_cost
 from ogive.model.newton import Evaluation, maximise
 from ogive.threads import one_thread
 
@@ -76,8 +77,9 @@ class Landscape:
 
     @property
     def _log_height(self) -> float:
-        """At the peak, with priors that the bounds have cut made whole again."""
-        return self.post.log_evidence + self.log_prior - self._log_share_inside(self.prior_centers, self.prior_sds)
+        """At the peak, with priors that the bounds have cut made whole again, and any weights integrated out."""
+        height = self.post.log_evidence + self.log_prior - weights_cost(self.learner)
+        return height - self._log_share_inside(self.prior_centers, self.prior_sds)
 
     def laplace_evidence(self) -> float:
         volume = np.linalg.slogdet(self.root)[1] + len(self.peak) / 2 * math.log(2 * math.pi)

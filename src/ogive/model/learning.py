@@ -9,10 +9,13 @@ import numpy as np
 from ogive import progress
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.kernels.deep import learning_networks
 from ogive.kernels.survey import Survey
+from ogive.model.networks import train_networks
 from ogive.model.newton import Evaluation, Summit, maximise
 from ogive.model.priors import Priors
-from ogive.solvers.base import OutOfReach, Solver
+from ogive.solvers.base import OutOfReach, Solver, shuffled_rows
+from ogive.solvers.dense import Dense
 from ogive.threads import one_thread
 
 if TYPE_CHECKING:
@@ -50,6 +53,14 @@ class Objective(ABC):
     def adapt(self, gp: "GP") -> bool:
         """Lets the solver suit itself to these parameter values, and says whether it changed."""
 
+    def exact_blocks(self, size: int, most_rows: int) -> list["Objective"]:
+        """Up to `most_rows` random rows, in blocks of at most `size` that each have the dense solver."""
+        rows = shuffled_rows(self.solver.x)[:most_rows]
+        blocks = [self.on_rows(some) for some in np.array_split(rows, -(-len(rows) // size))]
+        for block in blocks:
+            block.solver = Dense(block.solver.x)
+        return blocks
+
 
 class Learner:
     def __init__(self, gp: "GP", objective: Objective) -> None:
@@ -81,7 +92,15 @@ class Learner:
         return value if np.isfinite(value) else -np.inf
 
     def learn(self) -> "GP":
+        if not learning_networks(self.gp.kernel):
+            return self.learn_parameters()
+        with one_thread():
+            return train_networks(self)
+
+    def learn_parameters(self) -> "GP":
         """Climbs on growing subsets of the rows, so that few steps are left to take on all of them."""
+        if not self.gp.learned():
+            return self.gp
         with one_thread():
             summit, subsets = None, self.objective.solver.warm_ups()
             for rows in subsets if subsets and not self._starts_close() else []:
@@ -91,12 +110,14 @@ class Learner:
             raise OgiveError(f"the evidence of {self.gp!r} is not finite on this data; check its fixed parameters")
         if not summit.converged:
             warnings.warn(
-                "learning stopped before it converged; fix some parameters or simplify the kernel", stacklevel=3
+                "learning stopped before it converged; fix some parameters or simplify the kernel", stacklevel=4
             )
         return self.gp.with_free(summit.point)
 
     def refine(self) -> "GP":
         """Climbs from the present values alone, for a model that is learned in turns with another."""
+        if not self.gp.learned():
+            return self.gp
         with one_thread():
             return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], self.tolerance).point)
 

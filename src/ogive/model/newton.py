@@ -36,6 +36,7 @@ def maximise(
     strides: Array,
     tolerance: float,
     goal: float = -np.inf,
+    steps: int = MOST_STEPS,
 ) -> Summit:
     """Stops when another step promises less than `tolerance`, or when `goal` is plainly out of reach.
 
@@ -52,7 +53,7 @@ def maximise(
     curvature = _Secants() if here.information is None else _Corrected(len(point))
     radius = usual = np.sqrt(len(point))
     met_wall = False
-    for taken in range(MOST_STEPS):
+    for taken in range(steps):
         if not np.isfinite(here.value):
             break
         matrix, longest = curvature.at(here), np.clip(radius / usual, *LONGEST_STRIDES)

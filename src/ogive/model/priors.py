@@ -46,7 +46,7 @@ class Priors:
                 if end is not None and np.isfinite(free(end)):
                     self.bounds[side, j] = free(end)
         # The k-th start takes every parameter's k-th choice, or its first if it has no more.
-        count = max(len(choice) for choice in choices)
+        count = max(map(len, choices), default=1)
         rows = (tuple(c[k] if k < len(c) else c[0] for c in choices) for k in range(count))
         self.starts = np.array(list(dict.fromkeys(rows)))
 

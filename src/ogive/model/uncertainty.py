@@ -126,7 +126,9 @@ def _freedom(post: "Posterior") -> int:
     ):
         return 0
     larger = gp.with_free(gp.free() + _amplitudes(post))
-    before, after = (one.kernel.diagonal(data.x) + one.likelihood.sd**2 for one in (gp, larger))
+    before, after = (
+        one.kernel.diagonal(data.x) + one.noise.variances(len(data), None, data.x) for one in (gp, larger)
+    )
     return freedom if np.allclose(after, math.e**2 * before, rtol=1e-6, atol=0) else 0
 
 
@@ -151,9 +153,9 @@ class Ensemble:
     def likelihood(self) -> "Likelihood":
         """With the root mean square of the noise's size."""
         likelihood, own = self.gp.likelihood, self.spread.points[:, len(self.gp.kernel.learned()) :]
-        if own.shape[1] != 1 or not likelihood.roles:
+        if (own.shape[1] != 1 and not isinstance(likelihood, Noise)) or not likelihood.roles:
             return likelihood
-        return likelihood.with_free([math.log(np.mean(self.spread.scales * np.exp(2 * own[:, 0]))) / 2])
+        return likelihood.with_free(np.log(np.mean(self.spread.scales[:, None] * np.exp(2 * own), axis=0)) / 2)
 
     def around(self, best: Gaussian, x: Array, target: Target, with_mean: bool) -> Gaussian:
         """`best` is that target at the best parameters."""

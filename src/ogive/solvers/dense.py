@@ -11,13 +11,15 @@ from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
 from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
 from ogive.kernels.base import Kernel
-from ogive.kernels.pairs import Aligned, Grid, Slope
+from ogive.kernels.pairs import Aligned, FeatureSlope, Grid, Slope
+from ogive.kernels.related import TableSlope
 from ogive.memory import require_memory
 from ogive.parallel import spans
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.prior import PriorCovariance
+from ogive.solvers.tabulated import TableContraction
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import Contraction, kernel_matrix, transposed_product, upper_tiles
+from ogive.solvers.tiles import Contraction, FeatureContraction, kernel_matrix, transposed_product, upper_tiles
 from ogive.threads import one_thread, threads_for
 
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
@@ -195,7 +197,7 @@ class LearningFactor(DenseFactor):
     ) -> tuple[Array, Array]:
         """tr(W ∂K), and ∂K α as columns, for each of the kernel's parameters."""
         parts = [
-            slope if isinstance(slope, float) else Contraction(slope, alpha)
+            slope if isinstance(slope, float) else contraction(slope, alpha)
             for slope in self._differentiate(slice(1), slice(None))[1]
         ]
         # A square on the diagonal is its own mirror image, and the jitter raises the diagonal's slopes too.
@@ -209,7 +211,7 @@ class LearningFactor(DenseFactor):
             if rows.start == columns.start:
                 weights[:, : len(weights)] *= upper[: len(weights), : len(weights)]
             for part, slope in zip(parts, slopes, strict=True):
-                if isinstance(part, Contraction) and isinstance(slope, Slope):
+                if not isinstance(part, float) and isinstance(slope, Slope):
                     part.add(slope, weights, rows, columns)
         traces, moves = [np.zeros(0)], [np.zeros((len(alpha), 0))]
         for part in parts:
@@ -217,6 +219,12 @@ class LearningFactor(DenseFactor):
             traces.append(np.atleast_1d(2 * half))
             moves.append(np.reshape(move, (len(alpha), -1)))
         return np.concatenate(traces), np.hstack(moves)
+
+
+def contraction(slope: Slope, alpha: Array) -> Contraction | FeatureContraction:
+    if isinstance(slope, FeatureSlope):
+        return FeatureContraction(slope, alpha)
+    return (TableContraction if isinstance(slope, TableSlope) else Contraction)(slope, alpha)
 
 
 class DensePredictor:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.pairs import Grid, Slope
+from ogive.kernels.pairs import FeatureSlope, Grid, Slope
 from ogive.parallel import spans
 
 TILE_ROWS = 72
@@ -85,3 +85,30 @@ class Contraction:
         width = moments.shape[1] // 2
         x = self.powers[:, 1 : width + 1]
         return (x * (x * moments[:, :1] - 2 * moments[:, 1 : width + 1]) + moments[:, width + 1 :]) * self.scale
+
+
+class FeatureContraction:
+    """The same for a network's weights. W is summed onto each row's features, then carried to the weights."""
+
+    def __init__(self, slope: FeatureSlope, alpha: Array) -> None:
+        self.alpha, self.jacobian = alpha, slope.jacobian()
+        self.alpha_jacobian = self.jacobian * alpha[:, None]
+        self.pulls, self.rises = np.zeros((2, *self.jacobian.shape[:2]))
+        self.moved = np.zeros(self.jacobian.shape[1:])
+
+    def add(self, slope: Slope, weights: Array, rows: slice, columns: slice) -> None:
+        count, mirrored = len(self.pulls), slice(max(columns.start, rows.stop), columns.stop)
+        beyond = mirrored.start - columns.start
+        at_a, at_b = slope.values[:count], slope.values[count:] if len(slope.values) > count else -slope.values
+        self.pulls[:, rows] += np.einsum("fij,ij->fi", at_a, weights)
+        self.pulls[:, columns] += np.einsum("fij,ij->fj", at_b, weights)
+        # (∂K α)ᵢ moves with row i's own features, and with those of every other row.
+        self.rises[:, rows] += at_a @ self.alpha[columns]
+        self.rises[:, mirrored] += self.alpha[rows] @ at_b[:, :, beyond:]
+        for by_a, by_b, shifts in zip(at_a, at_b, self.alpha_jacobian, strict=True):
+            self.moved[rows] += by_b @ shifts[columns]
+            self.moved[mirrored] += by_a[:, beyond:].T @ shifts[rows]
+
+    def result(self) -> tuple[Array, Array]:
+        own = np.einsum("fi,fip->ip", self.rises, self.jacobian)
+        return np.tensordot(self.pulls, self.jacobian, 2), self.moved + own

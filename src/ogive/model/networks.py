@@ -1,0 +1,219 @@
+"""Trains the networks of deep kernels through the evidence, together with the model's other parameters.
+
+Weights that simply maximise the evidence overfit. So each group of them has a Gaussian prior whose width the data
+sets, a group that does not earn its place is dropped, and what is left has to beat the model without it once the
+weights are integrated out.
+"""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive import progress
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.deep import Deep, learning_networks
+from ogive.kernels.pairs import FeatureSlope, Grid
+from ogive.model.newton import Evaluation, maximise
+from ogive.model.weights import Layout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.model.gp import GP
+    from ogive.model.learning import Learner, Objective
+    from ogive.model.posterior import Posterior
+
+SEARCH_ROWS = 400  # on which several starts are tried
+BLOCK_ROWS, MOST_BLOCKS = 800, 5  # more rows count as independent blocks, each exact, whatever the model's solver
+ROUNDS, STEPS = 12, 8
+TOLERANCE = 0.1
+SETTLED = 0.2  # the relative change in the priors' widths below which the rounds end
+GROUP_COST = 1.5  # in log evidence, for choosing the width of a group that stays
+MARGIN = 3.0  # by which a network has to win
+FEW_WEIGHTS = 15  # a network that determines more is also checked on rows that it has not seen
+TRAINED_ON = 0.8
+
+
+@dataclass(frozen=True)
+class State:
+    free: Array  # of the ordinary parameters
+    weights: Array
+    widths: Array  # of each group's prior, in usual sizes; zero once it is dropped
+
+
+@dataclass(frozen=True)
+class Fit(State):
+    worth: float  # the log of evidence times prior, with the weights integrated out by Laplace's method
+    cost: float  # how much of the log evidence that takes away
+    determined: Array  # for each weight, the share of its prior's variance that the data has removed
+
+
+class Trainer:
+    """Learns from at most `most_rows` of the learner's rows."""
+
+    def __init__(self, learner: "Learner", most_rows: int = BLOCK_ROWS * MOST_BLOCKS) -> None:
+        self.learner, self.gp, self.priors = learner, learner.gp, learner.priors
+        self.layout = Layout(learning_networks(self.gp.kernel))
+        self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
+
+    def model(self, free: Array, weights: Array, moving: Array | None = None) -> "GP":
+        gp = self.gp.with_free(free)
+        return gp.replaced(kernel=self.layout.placed(gp.kernel, weights, moving))
+
+    def climbed(self, state: State, steps: int = STEPS, broad: bool = False) -> Fit:
+        """Newton steps under the present priors. `broad` keeps lengths long, so the network must do the work."""
+        sds, count = self.layout.sds(state.widths), len(state.free)
+        moving, weights = sds > 0, np.zeros(len(sds))
+        sds, order = sds[moving], self._order(self.model(state.free, state.weights, moving))
+        visits: list[tuple[Evaluation, Array]] = []
+
+        def evaluate(point: Array) -> Evaluation:
+            self.learner.evaluations += 1
+            progress.report("learning features", self.learner.evaluations)
+            free, own = np.split(point, [count])
+            weights[moving] = own
+            gp, (value, gradient, curvature) = self.model(free, weights, moving), self.priors.log_density(free)
+            value, gradient = value - np.square(own / sds).sum() / 2, np.append(gradient, -own / sds**2)
+            information = np.diag(np.append(curvature, sds**-2))
+            for found in (block.evaluate(gp) for block in self.blocks):
+                assert found.information is not None
+                value, gradient = value + found.value, gradient + found.gradient[order]
+                information += found.information[np.ix_(order, order)]
+            total = Evaluation(value if np.isfinite(gradient).all() else -np.inf, gradient, information)
+            visits[:] = [max([*visits, (total, point)], key=lambda visit: visit[0].value)]
+            return total
+
+        start, strides = np.append(state.free, state.weights[moving]), np.append(self.priors.strides, sds)
+        bounds = np.hstack([self.priors.bounds, np.outer([-np.inf, np.inf], sds)])
+        if broad:
+            lengths = np.flatnonzero([one.name == "length" for one in self.gp.learned()])
+            bounds[0, lengths] = state.free[lengths]
+        maximise(evaluate, start, bounds, strides, TOLERANCE, steps=steps if len(start) else 0)
+        top, point = visits[0]
+        weights[moving] = point[count:]
+        return self._weighed(State(point[:count], weights, state.widths), top)
+
+    def _order(self, gp: "GP") -> Array:
+        """Sorts a gradient, in which each network's weights follow its own kernel's parameters."""
+        row = self.blocks[0].solver.x[:1]
+        slopes = gp.kernel.differentiate(Grid(row, row))[1]
+        is_weight = [isinstance(slope, FeatureSlope) for slope in slopes for _ in range(slope.count)]
+        return np.argsort([*is_weight, *[False] * len(gp.likelihood.learned())], kind="stable")
+
+    def _weighed(self, state: State, top: Evaluation) -> Fit:
+        assert top.information is not None
+        sds, count, determined = self.layout.sds(state.widths), len(state.free), np.zeros(len(state.weights))
+        if not np.isfinite(top.value):
+            return Fit(state.free, state.weights, state.widths, -np.inf, 0.0, determined)
+        moving, shared = sds > 0, top.information[:count, count:]
+        # The weights' precision with the ordinary parameters integrated out, relative to that of their priors.
+        own = top.information[count:, count:] - shared.T @ np.linalg.solve(top.information[:count, :count], shared)
+        sizes, axes = np.linalg.eigh(own * np.outer(sds[moving], sds[moving]))
+        sizes = np.maximum(sizes, 1.0)
+        determined[moving] = np.square(axes) @ (1 - 1 / sizes)
+        volume = np.log(sizes).sum() / 2 + GROUP_COST * np.count_nonzero(state.widths)
+        cost = volume + np.square(state.weights[moving] / sds[moving]).sum() / 2
+        return Fit(state.free, state.weights, state.widths, top.value - volume, cost, determined)
+
+    def trained(self, state: State, broad: bool = True) -> Fit:
+        """Takes turns between the weights and the widths of their priors."""
+        fit = self.climbed(state, 2 * STEPS, broad)
+        for _ in range(ROUNDS):
+            earlier, widths = fit.widths, self.layout.reweighed(fit.weights, fit.widths, fit.determined)
+            fit = self.climbed(State(fit.free, fit.weights * (self.layout.sds(widths) > 0), widths))
+            if np.allclose(widths, earlier, rtol=SETTLED, atol=0):
+                break
+        return fit
+
+    def resumed(self, free: Array, weights: Array) -> State:
+        return State(free, weights, self.layout.widths_of(weights))
+
+    def best(self, present: State, attempts: int) -> Fit:
+        """Of the present state and of others in which idle units start at random, or at jumps in the target."""
+        layout, first, survey = self.layout, self.priors.starts[0], self.blocks[0].survey()
+        best = self.trained(present, broad=False) if present.weights.any() else self.climbed(present)
+
+        def better(weights: Array, widths: Array) -> Fit:
+            rival = self.trained(State(first, weights, widths))
+            return rival if rival.weights.any() and rival.worth > best.worth + MARGIN else best
+
+        for attempt in range(attempts):
+            if not attempt or not best.weights.any():
+                best = better(*layout.at_random(best.weights, attempt))
+        return better(*layout.at_jumps(best.weights, survey))
+
+    def overfits(self, plain: Array) -> bool:
+        """Whether a network that is trained on most of the rows predicts the rest clearly worse than none does.
+
+        Laplace's method misses this where many targets are equal: a network can move their rows onto one point.
+        """
+        early = copy.copy(self)
+        early.blocks = [block.on_rows(np.arange(int(TRAINED_ON * len(block.solver.x)))) for block in self.blocks]
+        none = np.zeros(len(self.layout.weights))
+        rival = early.trained(State(self.priors.starts[0], *self.layout.at_random(none, 0)))
+
+        def on_the_rest(fit: Fit) -> float:
+            gp = self.model(fit.free, fit.weights)
+            return sum(
+                whole.value(gp) - part.value(gp) for whole, part in zip(self.blocks, early.blocks, strict=True)
+            )
+
+        return on_the_rest(rival) < on_the_rest(early.climbed(self.resumed(plain, none))) - MARGIN
+
+
+def train_networks(learner: "Learner") -> "GP":
+    """The learner's model with all its weights and parameters learned."""
+    search = Trainer(learner, SEARCH_ROWS)
+    weights, gp = search.layout.weights, learner.gp
+    is_refit = weights.any()
+    plain = gp if is_refit else learner.learn_parameters()
+    fit, whole = search.resumed(plain.free(), weights), Trainer(learner)
+    is_large = len(whole.blocks[0].solver.x) > len(search.blocks[0].solver.x)
+    if not (is_refit and is_large):
+        fit = search.best(fit, 0 if is_refit else 2)
+    if is_large:
+        fit = whole.best(fit if fit.weights.any() else whole.resumed(plain.free(), weights), 0 if is_refit else 1)
+    assert isinstance(fit, Fit)
+    is_doubtful = fit.determined.sum() > FEW_WEIGHTS and whole.blocks[0] is not learner.objective
+    if not is_refit and (not fit.weights.any() or (is_doubtful and whole.overfits(plain.free()))):
+        return plain
+    gp = type(learner)(whole.model(fit.free, fit.weights), learner.objective).refine()
+    return _widened(gp, fit.determined.sum(), sum(len(block.solver.x) for block in whole.blocks))
+
+
+def _widened(gp: "GP", spent: float, rows: int) -> "GP":
+    """As in least squares, fitted weights shrink the errors on their own rows and enlarge those on new ones."""
+    share = min(spent / rows, 0.5)
+    amplitudes = np.array([one.role.domain == "non-negative" for one in gp.learned()], float)
+    return gp.with_free(gp.free() + amplitudes * math.log((1 + share) / (1 - share)) / 2)
+
+
+def weights_cost(learner: "Learner") -> float:
+    """What integrating out the learned weights takes from a fitted model's log evidence."""
+    if not any(deep.network.weights.any() for deep in learning_networks(learner.gp.kernel)):
+        return 0.0
+    trainer = Trainer(learner)
+    return trainer.climbed(trainer.resumed(learner.gp.free(), trainer.layout.weights), steps=0).cost
+
+
+def learned_features(post: "Posterior", x: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not (deeps := post.gp.kernel.within(Deep)):
+        raise OgiveError(f"{post.gp.kernel!r} learns no features; fit a kernel such as deep(matern)")
+    rows = post.data.x if x is None else post.inputs.encode(x)
+    columns = {
+        label + f"#{place + 1}" * (place > 0): values
+        for place, deep in enumerate(deeps)
+        for label, values in zip(deep.labels, deep.network(rows[:, deep.positions]).T, strict=True)
+    }
+    if x is not None:
+        return pd.DataFrame(columns, x.index if hasattr(x, "iloc") and len(x) == len(rows) else None)
+    kept = slice(None) if post.data.kept is None else post.data.kept
+    index = pd.RangeIndex(len(rows) + post.data.left_out) if post.data.index is None else post.data.index
+    return pd.DataFrame(columns, index[kept])
