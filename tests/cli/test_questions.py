@@ -105,3 +105,12 @@ def test_the_summary_and_the_report_name_the_files_own_row(ogive):
     pinned = "--kernel", "rbf(sd=5, length=3mo)", "--likelihood", "student_t", "--transform", "none"
     assert "row 12 (999" in ogive("fit", "sales.csv", "--y", "sales", *pinned, "--report", "page.html").stdout
     assert "row 12 (999" in Path("page.html").read_text("utf-8")
+
+
+def test_answers_are_drawn_and_a_grid_takes_years(ogive, series):
+    found = table(ogive("derivative", "model", "--grid", "month=2016..2020", "--per", "1y", "--plot", "rate.svg"))
+    assert [day[:10] for day in found.month.iloc[[0, -1]]] == ["2016-01-01", "2020-01-01"]
+    assert "change in sales per 1y" in Path("rate.svg").read_text()
+    for words, title in ([], "Season"), (["--without", "season"], "sales without season"):
+        assert len(table(ogive("components", "model", *words, "--plot", "parts.svg"))) == 48
+        assert title in Path("parts.svg").read_text()

@@ -11,6 +11,7 @@ from ogive.errors import OgiveError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ogive.figures import Figure
     from ogive.model.posterior import Posterior
     from ogive.tables import ReadOptions
 
@@ -75,43 +76,18 @@ def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any
         elif kinds.get(name) == "category":
             ranges[name] = [text] if text else None
         else:
-            ends = [number_or_name(end) if kinds.get(name) != "date" else end for end in text.split("..")]
+            ends = [_day(end) if kinds.get(name) == "date" else number_or_name(end) for end in text.split("..")]
             ranges[name] = ends if text else None
     return count, ranges
 
 
-def draw_grid(post: "Posterior", x: "pd.DataFrame", results: "pd.DataFrame", path: str) -> None:
-    """A curve for a grid along one input, and maps for one along two."""
-    import numpy as np
+def _day(text: str) -> str:
+    """A year alone is its first day."""
+    return f"{text}-01-01" if text.isdecimal() and len(text) == 4 else text
 
-    from ogive.figures import Axis, Band, Figure, Heatmap, Line, save
-    from ogive.model.pictures import axis_of
 
-    matrix = post.inputs.encode(x)[:, : len(post.inputs.fields)]
-    varied = np.flatnonzero(np.ptp(matrix, axis=0))
-    if len(varied) not in (1, 2):
-        raise OgiveError(f"--plot needs a grid along one or two inputs, not {len(varied)}; hold the others")
-    axes = [axis_of(post.inputs.fields[column]) for column in varied]
-    shown = [name for name in results if name not in ("lower", "upper", "label")]
-    labels = {name: "probability" if name.startswith("prob_") else post.data.target for name in shown}
-    if len(varied) == 1:
-        along = matrix[:, varied[0]]
-        band = [Band(along, results["lower"], results["upper"])] if "lower" in results else []
-        figures = [
-            Figure(
-                [*band * (name == "mean"), Line(along, results[name])], title=name, x=axes[0], y=Axis(labels[name])
-            )
-            for name in shown
-            if name != "sd"
-        ]
-    else:
-        up = matrix[:, varied[1]]
-        width = int(np.argmax(up != up[0]))
-        cells = matrix[:width, varied[0]], up[::width]
-        maps = {
-            name: Heatmap(*cells, results[name].to_numpy().reshape(-1, width), value_label=labels[name])
-            for name in shown
-        }
-        figures = [Figure([layer], title=name, x=axes[0], y=axes[1]) for name, layer in maps.items()]
+def save_picture(figures: "list[Figure]", path: str) -> None:
+    from ogive.figures import save
+
     save(figures, path)
     say(f"Drew {path}.")

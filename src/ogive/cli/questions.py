@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ogive.cli.outputs import check_outputs
-from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points
+from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points, save_picture
 from ogive.cli.reading import Output, number_or_name, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError, alternatives
@@ -17,13 +17,17 @@ if TYPE_CHECKING:
     from ogive.tables import ReadOptions
 
 Of = Annotated[str | None, Option(metavar="NAMES", help="Of these components alone, such as trend or level+trend.")]
+Plot = Annotated[str | None, Option(metavar="OUT.png", help="Draw the answer, as .png, .svg or .pdf.")]
 
 
-def _opened(model: str, level: float, output: str | None, *files: str | None) -> "Posterior":
+def _opened(
+    model: str, level: float, output: str | None, *files: str | None, plot: str | None = None
+) -> "Posterior":
     from ogive.model.storage import load_posterior
 
     check_level(level)
-    check_outputs([None if output == "-" else output], inputs=[model, *files])
+    check_outputs([None if output == "-" else output, plot], inputs=[model, *files])
+    check_picture(plot)
     return load_posterior(model)
 
 
@@ -37,6 +41,7 @@ def components(
     without: Annotated[
         str | None, Option(metavar="NAMES", help="Give the fitted data with these peeled off, such as season.")
     ] = None,
+    plot: Plot = None,
     output: Output = None,
     level: Level = 0.95,
 ) -> None:
@@ -47,15 +52,22 @@ def components(
         raise OgiveError(
             "--without works on the rows that the model was fitted to; leave out FILE, --grid and --of"
         )
-    post = _opened(model, level, output, file)
+    post = _opened(model, level, output, file, plot=plot)
     x = read_points(post, file, grid, reading)
     with progress_bar():
         if without is not None:
-            results = post.without(without).to_frame(level)
+            answer = post.without(without)
+            results = answer.to_frame(level)
             results = results if post.data.kept is None else results[post.data.kept]
             results.insert(0, "observed", post.data.y)
+        elif of is not None:
+            results = (answer := post.component(of, x)).to_frame(level)
         else:
-            results = (post.components(x) if of is None else post.component(of, x)).to_frame(level)
+            results = post.components(x).to_frame(level)
+    if plot and of is None and without is None:
+        save_picture(post.components(x if file or grid else None).figures(), plot)
+    elif plot:
+        save_picture(answer.figures(level=level), plot)
     if post.gp.scale and without is None:
         odds = "odds of the " * (post.gp.scale == "logit")
         say(f"The model is on the {post.gp.scale} scale, so its components are factors on the {odds}level.")
@@ -74,13 +86,14 @@ def derivative(
     window: Annotated[str | None, Option(metavar="WIDTH", help="The average rate across this, such as 1y.")] = None,
     relative: Annotated[bool, Option("--relative", help="As a share of the value: 0.02 is growth of 2%.")] = False,
     above: Above = None,
+    plot: Plot = None,
     output: Output = None,
     level: Level = 0.95,
 ) -> None:
     """The rate of change along one input, with its interval. By default, at the fitted rows."""
     from ogive.tables import beside, write_table
 
-    post = _opened(model, level, output, file)
+    post = _opened(model, level, output, file, plot=plot)
     x = read_points(post, file, grid, reading)
     with progress_bar():
         step, width = (None if text is None else number_or_name(text) for text in (per, window))
@@ -88,6 +101,8 @@ def derivative(
         results = rate.to_frame(level)
         if above is not None:
             results["prob_above"] = rate.prob_above(above)
+    if plot:
+        save_picture(rate.figures(above, level), plot)
     if per is None and any(one.kind == "date" and along in (None, one.name) for one in post.inputs.fields):
         say("The rate is per day; for another unit add, say, --per 1y.")
     write_table(beside(x, results), output)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.points import save_picture
 from ogive.cli.reading import File, Output, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError
@@ -77,10 +78,7 @@ def rank(
         taste.save(model)
         say(f"Saved the model to {model}.")
     if plot:
-        from ogive.figures import save
-
-        save(taste.figures(whose), plot)
-        say(f"Drew {plot}.")
+        save_picture(taste.figures(whose), plot)
     if json:
         show_json(summary.to_dict() | {"ranking": ranking.to_dict("records")})
     else:

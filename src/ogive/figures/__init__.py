@@ -15,7 +15,7 @@ from ogive.figures.description import (
     Text,
     days,
 )
-from ogive.figures.output import draw, draw_panels, render, save
+from ogive.figures.output import draw, draw_panels, render, save, show
 from ogive.figures.palette import Role
 
 __all__ = [
@@ -37,4 +37,5 @@ __all__ = [
     "draw_panels",
     "render",
     "save",
+    "show",
 ]

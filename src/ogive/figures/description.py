@@ -82,6 +82,7 @@ class Points(Marks):
     values: ArrayLike | None = None
     scale: ColorScale = "sequential"
     value_label: str = ""
+    limits: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Everything around the marks: axes, titles, the colour bar and the legend."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from matplotlib import dates, ticker
@@ -10,8 +10,9 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.transforms import ScaledTranslation
 
 from ogive.figures import marks, palette
-from ogive.figures.description import Axis, Figure, Heatmap, Points
+from ogive.figures.description import Axis, Band, Figure, Heatmap, Points
 from ogive.figures.marks import literal
+from ogive.figures.palette import Role
 
 _MOST_CATEGORY_TICKS = 30
 
@@ -19,10 +20,14 @@ _MOST_CATEGORY_TICKS = 30
 def draw_on(ax: Axes, figure: Figure) -> None:
     colors = _color_scale(ax, figure)
     entries: dict[str, list[Any]] = {}
+    bands: dict[tuple[Role, int], list[Any]] = {}
     for depth, layer in enumerate(figure.layers):
         artist = marks.draw_layer(ax, layer, colors, zorder=1 + depth / len(figure.layers))
+        swatch = [artist]
+        if isinstance(layer, Band):  # a band within another looks darker, and so must its swatch
+            swatch = bands[layer.role, id(layer.x)] = [*bands.get((layer.role, id(layer.x)), []), artist]
         if label := getattr(layer, "label", ""):
-            entries.setdefault(label, []).append(artist)
+            entries.setdefault(label, []).extend(swatch)
     _dress(ax, "x", figure.x)
     _dress(ax, "y", figure.y)
     ax.set_axisbelow(True)
@@ -30,6 +35,7 @@ def draw_on(ax: Axes, figure: Figure) -> None:
     ax.spines[["left", "bottom"]].set_color(palette.FRAME)
     if any(isinstance(layer, Heatmap) for layer in figure.layers):
         ax.grid(False)
+        ax.set_facecolor(palette.GRID)  # so that a blank is not taken for the palest colour
     if figure.equal_aspect:
         ax.set_aspect("equal")
     if figure.title:
@@ -63,6 +69,19 @@ def _legend(ax: Axes, entries: dict[str, list[Any]]) -> None:
         text.set_text(literal(label))
 
 
+class _RoomyTicks(ticker.MaxNLocator):
+    """Every other tick goes where long labels, such as map coordinates, would run into each other."""
+
+    def __call__(self) -> Any:
+        ticks, axis = super().__call__(), cast(Any, self.axis)
+        if axis.axis_name == "x" and len(ticks) > 3:
+            points_apart = axis.axes.bbox.width / axis.figure.dpi * 72 * (ticks[1] - ticks[0])
+            needed = 6.5 * max(len(f"{tick:.8g}") for tick in ticks) + 4
+            if points_apart < needed * np.ptp(axis.get_view_interval()):
+                return ticks[int(round(ticks[0] / (ticks[1] - ticks[0])) % 2) :: 2]
+        return ticks
+
+
 def _dress(ax: Axes, which: str, axis: Axis) -> None:
     drawn = ax.xaxis if which == "x" else ax.yaxis
     if axis.label:
@@ -87,7 +106,10 @@ def _dress(ax: Axes, which: str, axis: Axis) -> None:
         if labels:
             ax.set(**{f"{which}lim": (-0.5, len(axis.ticks) - 0.5)})
     elif drawn.get_scale() == "linear":
-        drawn.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+        drawn.set_major_locator(_RoomyTicks(6, steps=[1, 2, 5, 10]))
+        low, high = drawn.get_data_interval()
+        drawn.set_major_formatter(plain := ticker.ScalarFormatter(useOffset=bool(high - low < 1e-6 * abs(high))))
+        plain.set_powerlimits((-5, 8))
     if axis.limits is not None:
         ax.set(**{f"{which}lim": axis.limits})
     if axis.kind != "category":
@@ -104,13 +126,12 @@ def _color_scale(ax: Axes, figure: Figure) -> ScalarMappable | None:
     values = np.concatenate([marks.floats(layer.values).ravel() for layer in layers])
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if values.size else (0, 1)
-    if first.scale == "diverging":
-        low, high = -max(-low, high), max(-low, high)
-    if isinstance(first, Heatmap) and first.limits is not None:
-        low, high = first.limits
+    ends = (-max(-low, high), max(-low, high)) if first.scale == "diverging" else (low, high)
+    ends = ends if first.limits is None else first.limits
     shades = LinearSegmentedColormap.from_list(first.scale, palette.SCALES[first.scale])
-    colors = ScalarMappable(Normalize(low, high), shades)
-    bar = ax.figure.colorbar(colors, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
+    colors = ScalarMappable(Normalize(*ends), shades)
+    beyond = ("neither", "min", "max", "both")[(low < ends[0]) + 2 * int(high > ends[1])]
+    bar = ax.figure.colorbar(colors, extend=beyond, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
     bar.set_label(literal(first.value_label), fontsize=10, color=palette.INK)
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(color=palette.FRAME, labelcolor=palette.INK, labelsize=9)

@@ -67,11 +67,17 @@ def draw_layer(ax: Axes, layer: Layer, colors: ScalarMappable | None, zorder: fl
 def _line(ax: Axes, layer: Line, style: dict[str, Any]) -> Line2D:
     xs, ys = np.broadcast_arrays(np.atleast_2d(floats(layer.x)), np.atleast_2d(floats(layer.y)))
     faint = len(ys) > 1 or layer.role in ("draw", "muted")
-    style.update(linewidth=1.0 if faint else 1.7, linestyle=_DASHES if layer.dashed else "-")
+    style.update(linewidth=1.0 if faint or _is_jagged(ys) else 1.7, linestyle=_DASHES if layer.dashed else "-")
     for x, y in zip(xs, ys, strict=True):
         rows = outline_rows(x, y)
         ax.plot(x[rows], y[rows], alpha=float(np.clip(2 / np.sqrt(len(ys)), 0.1, 0.8)) if faint else 1, **style)
     return Line2D([], [], **style)
+
+
+def _is_jagged(y: Array) -> bool:
+    """Whether a curve crosses its own range so often that a bold line would hide what lies beneath."""
+    y = y[np.isfinite(y)]
+    return bool(len(y) and np.abs(np.diff(y)).sum() > 20 * np.ptp(y))
 
 
 def _points(ax: Axes, layer: Points, style: dict[str, Any], shading: dict[str, Any]) -> Line2D:
@@ -83,7 +89,10 @@ def _points(ax: Axes, layer: Points, style: dict[str, Any], shading: dict[str, A
         lower, upper = (np.broadcast_to(floats(end), x.shape)[rows] for end in (layer.lower, layer.upper))
         ax.plot(_strokes(x[rows], x[rows]), _strokes(lower, upper), linewidth=size / 4, alpha=0.5, **style)
     dots: dict[str, Any] = {"linestyle": "", "marker": "o", "markeredgewidth": 0, **style}
-    if layer.values is None:
+    if layer.values is None and shading and layer.role == "data":  # small, and visible on any colour
+        dots.update(markeredgewidth=0.4, markeredgecolor="white")
+        ax.plot(x[rows], y[rows], markersize=0.9 * size, **dots)
+    elif layer.values is None:
         ax.plot(x[rows], y[rows], markersize=size, alpha=0.9 if len(rows) < 200 else 0.6, **dots)
     else:
         edge = 0.4 if len(rows) < 1000 else 0

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ogive.errors import OgiveError
 from ogive.figures.description import Figure
@@ -36,6 +36,11 @@ def draw_panels(figures: Sequence[Figure], columns: int | None = None) -> list["
     return _fill(pyplot.figure(), figures, columns)
 
 
+def show(figures: Sequence[Figure], ax: "Axes | None" = None, columns: int | None = None) -> Any:
+    """What every `plot` method does: the axes of a sole figure or of the first on `ax`, or else a list of them."""
+    return draw(figures[0], ax) if ax is not None or len(figures) == 1 else draw_panels(figures, columns)
+
+
 def render(
     figures: Figure | Sequence[Figure], format: str = "png", columns: int | None = None, size: Size = None
 ) -> bytes:
@@ -61,11 +66,16 @@ def _fill(sheet: "Sheet", figures: Sequence[Figure], columns: int | None, size: 
     if not figures:
         raise OgiveError("there are no figures to draw; pass at least one")
     if columns is None:
-        columns = min(3, math.ceil(math.sqrt(len(figures))))
+        columns = 3 if len(figures) == 3 else min(3, math.ceil(math.sqrt(len(figures))))
+        curves = not any(getattr(one, "values", None) is not None for figure in figures for one in figure.layers)
+        if curves and len(figures) <= 4 and len({figure.x.label for figure in figures} - {""}) == 1:
+            columns = 1  # curves along one input read best above each other
     elif columns < 1:
         raise OgiveError(f"columns must be 1 or more, got {columns}; leave it out for an even grid")
     rows = math.ceil(len(figures) / columns)
     width, height = size or ((8.0, 4.6 if rows == 1 else 2.9) if columns == 1 else (4.9, 3.6))
+    if size is None and columns > 1 and all(figure.equal_aspect for figure in figures):
+        height = width
     sheet.set_size_inches(width * columns, height * rows)
     sheet.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1)
     return [draw(figure, sheet.add_subplot(rows, columns, i + 1)) for i, figure in enumerate(figures)]

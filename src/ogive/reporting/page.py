@@ -15,11 +15,12 @@ from ogive.figures.description import Marks
 from ogive.files import replacing
 from ogive.forecasting.forecast import Forecast
 from ogive.model.checks import Checks, check, given_rows, share_text
+from ogive.model.component_pictures import component_figures
 from ogive.model.intervals import parameter_intervals
 from ogive.model.posterior import Posterior
 from ogive.model.terms import short_text
 from ogive.reporting import words
-from ogive.reporting.panels import calibration_figures, component_figures
+from ogive.reporting.panels import calibration_figures
 
 WIDE, HALF, THIRD = (10.2, 4.2), (5.0, 3.5), (3.9, 3.3)  # inches; a phone gets the last
 MOST_SUSPECTS = 20

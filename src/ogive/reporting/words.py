@@ -10,6 +10,7 @@ from ogive.kernels.dynamic import Wiener
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
+from ogive.model.component_pictures import title_of
 from ogive.model.components import Selection
 from ogive.model.inputs import Field
 from ogive.model.intervals import Interval
@@ -60,12 +61,6 @@ def position(field: Field, value: float, digits: int = 5) -> str:
 def listed(words: list[str]) -> str:
     shown = words if len(words) <= MOST_LISTED + 1 else [*words[:MOST_LISTED], f"{len(words) - MOST_LISTED} more"]
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
-def title_of(name: str, post: "Posterior") -> str:
-    """A column's name stays as it is."""
-    own = any(name.startswith(column) for column in post.inputs.names)
-    return name if own and name not in ("trend", "season") else name.replace("_", " ").capitalize()
 
 
 def opening(post: "Posterior") -> str:

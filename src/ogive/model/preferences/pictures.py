@@ -26,9 +26,13 @@ def describe(taste: "Preferences", person: Any = None) -> list[Figure]:
     lower, upper = (end[order] for end in utility.interval(0.95))
     places, ticks = np.arange(len(order)), [options.label(one) for one in order]
     known_by = "" if options.names else ", ".join(column.label for column in options.columns)
-    title = "ranking" if person is None else f"ranking of {person}"
+    title = "Ranking" if person is None else f"Ranking of {person}"
     ranking = Figure(
-        [Rule(x=0.0), Segments(lower, places, upper, places, label="95%"), Points(utility.mean[order], places)],
+        [
+            Rule(x=0.0),
+            Segments(lower, places, upper, places, label="95% interval"),
+            Points(utility.mean[order], places),
+        ],
         title=title + f", the top {len(order)} of {len(utility):,}" * (len(order) < len(utility)),
         x=Axis("utility"),
         y=Axis(known_by, kind="category", ticks=ticks, limits=(len(order) - 0.5, -0.5)),
@@ -55,7 +59,10 @@ def _curve(taste: "Preferences", person: Any, field: Field, column: int, through
     grid[:, column] = positions
     utility = taste.at(grid, person)
     lower, upper = utility.interval(0.95)
-    layers: list[Layer] = [Band(positions, lower, upper, label="95%"), Line(positions, utility.mean, label="mean")]
+    layers: list[Layer] = [
+        Band(positions, lower, upper, label="95% interval"),
+        Line(positions, utility.mean, label="mean"),
+    ]
     if field.kind == "category":
         layers = [Points(positions, utility.mean, lower=lower, upper=upper, role="mean", label="mean, 95%")]
     alone = len(through) - bool(taste.duels.options.names) == 1
@@ -72,4 +79,4 @@ def _map(taste: "Preferences", person: Any, fields: tuple[Field, ...], through: 
     grid[:, 0], grid[:, 1] = np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)
     means = taste.at(grid, person).mean.reshape(MAP_SIDE, MAP_SIDE)
     layers: list[Layer] = [Heatmap(across, up, means, value_label="utility"), Points(rows[:, 0], rows[:, 1])]
-    return Figure(layers, title="utility", x=axis_of(fields[0]), y=axis_of(fields[1]))
+    return Figure(layers, title="Utility", x=axis_of(fields[0]), y=axis_of(fields[1]))

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ogive.arrays import Array, Seed
 from ogive.gaussian import Gaussian
-from ogive.model.preferences.duels import UNKNOWN, Options
+from ogive.model.preferences.duels import UNKNOWN, Duels
+from ogive.model.preferences.evidence import may_be_names
 
 if TYPE_CHECKING:
     from ogive.model.preferences.taste import Preferences
@@ -20,7 +21,7 @@ def rank(taste: "Preferences", given: Any, person: Any, mass: float, rng: Seed) 
     rows = options.rows if given is None else options.encode(given)
     utility = taste.at(rows, person)
     records = taste.duels.records(None if person is None else taste.codes(person, 1)[0]) if given is None else None
-    return in_order(_cells(options, rows), utility, records, mass, rng)
+    return in_order(_cells(taste.duels, rows), utility, records, mass, rng)
 
 
 def in_order(
@@ -41,8 +42,11 @@ def in_order(
     return table.reset_index(drop=True)
 
 
-def _cells(options: Options, rows: Array) -> dict[str, Any]:
+def _cells(duels: Duels, rows: Array) -> dict[str, Any]:
     """What tells the options apart: their names if they have any, and otherwise their features."""
+    options = duels.options
     if options.features is None or (options.names and (rows[:, -1] != UNKNOWN).all()):
         return {"option": np.array(options.names, dtype=object)[rows[:, -1].astype(int)]}
+    if may_be_names(duels) and not (rows % 1).any() and np.abs(rows).max() < 2**53:
+        return {options.features.names[0]: rows[:, 0].astype(int)}
     return {field.name: field.decode(rows[:, j]) for j, field in enumerate(options.features.fields)}

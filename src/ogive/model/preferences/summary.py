@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.model.preferences.evidence import may_be_names
 from ogive.model.summary import Summary, aligned
 from ogive.model.terms import value_text
 
@@ -53,6 +54,8 @@ def overview(taste: "Preferences") -> Summary:
         "leave_one_out": scores,
     }
     known_by = ", ".join(["name"] * bool(options.names) + facts["features"])
+    if may_be_names(duels) and "own" in taste.parts:
+        known_by += ", both as an amount and as a name (names=True reads it as a name alone)"
     lines = [
         ("options", f"{len(options.rows):,}, by {known_by}"),
         ("comparisons", f"{total:,.10g}" + f", of which {ties:,.10g} ties" * bool(ties)),

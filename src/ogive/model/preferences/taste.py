@@ -110,10 +110,9 @@ class Preferences:
 
     def plot(self, ax: "Axes | None" = None, *, person: Any = None) -> Any:
         """The ranking, and the utility over any features. Given `ax`, it draws the first panel alone."""
-        from ogive import figures
+        from ogive.figures import show
 
-        panels = self.figures(person)
-        return figures.draw(panels[0], ax) if ax is not None or len(panels) == 1 else figures.draw_panels(panels)
+        return show(self.figures(person), ax)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a model file for `og.load`, whole or not at all."""

@@ -1,0 +1,39 @@
+"""The report on several outputs: a section on each, then the summary."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ogive import __version__
+from ogive.model.checks import check, given_rows
+from ogive.model.output import outputs_of
+from ogive.model.outputs import Outputs
+from ogive.model.pictures import MOST_SLICES
+from ogive.model.posterior import Posterior
+from ogive.model.summary import summarise
+from ogive.reporting import words
+from ogive.reporting.panels import calibration_figures
+
+
+def contents_of(
+    model: Outputs | Posterior, x: Any, row_numbers: Any, gallery: Callable[..., Any]
+) -> dict[str, Any]:
+    """Beyond the first few outputs, a section has no pictures."""
+    if isinstance(model, Outputs):
+        checks, summary = model.checks(row_numbers), model.summary(row_numbers)
+        outputs: Mapping[str, Posterior] = model
+    else:
+        checks, outputs = check(model, row_numbers), {one.data.target: one for one in outputs_of(model)}
+        summary = summarise(model, checks)
+    fits, sections = model.figures(x), []
+    each = max(len(fits) // len(outputs), 1)
+    for place, (name, one) in enumerate(outputs.items()):
+        own, rows = checks.outputs[name], given_rows(one.data, row_numbers)
+        calibration = calibration_figures(one, own, rows) if place < MOST_SLICES else []
+        sections.append((name, own, gallery(fits[place * each :][:each]), gallery(calibration, wide=False)))
+    return {
+        "targets": words.listed(list(outputs)),
+        "inputs": words.listed(next(iter(outputs.values())).inputs.names),
+        "outputs": sections,
+        "summary": summary,
+        "version": __version__,
+    }
