@@ -10,13 +10,26 @@ import pandas as pd
 import pyarrow as pa
 
 from ogive.arrays import Array
-from ogive.tables import dates, numbers
-from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, rewritten, sample, tidy
+from ogive.tables import dates, months, numbers
+from ogive.tables.cells import (
+    NO_LABEL,
+    NO_VALUE,
+    CellError,
+    among,
+    key,
+    mask,
+    matches,
+    present,
+    rewritten,
+    sample,
+    tidy,
+)
 from ogive.tables.codes import find_codes
 from ogive.tables.options import ReadOptions
 
 Kind = Literal["number", "date", "clock", "duration", "category"]
 PARSED = {pa.float64(): "number", pa.timestamp("us"): "date", pa.timestamp("us", "UTC"): "date"}
+_ALSO_LABELS = {"NA": "[A-Z]{2,5}", "Na": "[A-Z][a-z]?"}  # beside labels that look like these
 _CODE = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
 
 
@@ -62,6 +75,8 @@ class Converter:
         if matches(few, dates.CLOCK_AND_ZONE).mean() > 0.5 and (matches(few, ".*:.*").any() or is_clock_name(name)):
             return "clock"
         if matches(few, dates.DATE).mean() >= 0.5:
+            return "date"
+        if (words := months.words_for_months(few)) and all(map(months.month_of, words)):
             return "date"
         return "number" if numbers.mostly_numbers(few) else "category"
 
@@ -128,6 +143,7 @@ class Converter:
             times = cells.to_pandas()
         else:
             cells = self.values(cells)
+            cells = months.in_english(cells)
             if day_first is None:
                 day_first = dates.day_comes_first(cells, known.get("day_first"))
             times = dates.parse(cells, day_first, known.get("last_year"))
@@ -138,14 +154,22 @@ class Converter:
         if len(cells) > 50_000 and len(sample(cells).unique()) > 950:  # names, not categories
             return Column(present(cells, NO_LABEL + self._missing).to_pandas(), {"kind": "category", "levels": []})
         coded = cells.dictionary_encode()
-        written, codes = present(coded.dictionary, NO_LABEL + self._missing), coded.indices.to_numpy()
+        missing, remarks = self._no_label(coded.dictionary, known)
+        written, codes = present(coded.dictionary, missing), coded.indices.to_numpy()
         labels = [label and tidy(label) for label in written.to_pylist()]
         counts: Counter[str] = Counter()
         for label, count in zip(labels, np.bincount(codes), strict=True):
             if label:
                 counts[label] += count
         same = _as_fitted(counts, known.get("levels", [])) if known else _in_one_case(counts)
-        notes = [f"{label!r} taken as {usual!r}" for label, usual in same.items()][:3]
+        notes = [f"{label!r} taken as {usual!r}" for label, usual in same.items()][:3] + remarks
+        if not known and (words := months.words_for_months(sample(written.drop_null()))):
+            strange = [word for word in words if not months.month_of(word)]
+            if strange and len(words) <= 12 and all(re.match(r"\d.*\d{4}", label) for label in counts):
+                notes.append(
+                    f"read as text, not dates, since {strange[0]!r} is no month in {months.LANGUAGES}; "
+                    "write dates as 2024-01-31"
+                )
         levels = sorted({same.get(label, label) for label in counts})
         position = {level: at for at, level in enumerate(levels)}
         recoded = np.array([position.get(same.get(label, label), -1) for label in labels], dtype=np.int32)
@@ -153,6 +177,22 @@ class Converter:
         if known.get("levels") and (new := sorted(set(levels) - set(known["levels"]))):
             notes.append(f"{', '.join(map(repr, new[:3]))}{', …' * (len(new) > 3)} not seen when fitting")
         return Column(values, {"kind": "category", "levels": levels}, notes)
+
+    def _no_label(self, distinct: pa.Array, known: dict[str, Any]) -> tuple[list[str], list[str]]:
+        """The words that mean missing in this column, and notes. NA may be North America, and Na sodium."""
+        missing, notes = [*{*NO_LABEL, *self._missing}], []
+        written, others = present(distinct, []), present(distinct, missing).drop_null().to_pylist()
+        for word, like in _ALSO_LABELS.items():
+            if word in self._missing or not among(written, [word]).any():
+                continue
+            alike = 2 * sum(bool(re.fullmatch(like, label)) for label in others) > len(others)
+            is_label = word in known["levels"] if known.get("levels") else alike or "none" in self.options.missing
+            if is_label:
+                missing.remove(word)
+            if not known.get("levels"):
+                way = f"a label (--missing {word} drops it)" if is_label else "missing (--missing none keeps it)"
+                notes.append(f"{word!r} taken as {way}")
+        return missing, notes
 
 
 def is_clock_name(name: str) -> bool:

@@ -1,6 +1,5 @@
 """Dates and times. pandas parses them; this settles what a single cell leaves open."""
 
-import calendar
 import re
 import warnings
 from collections.abc import Mapping
@@ -55,7 +54,6 @@ _HOURS_FROM_UTC = {
     "PDT": -7,
 }
 _ZONED = r".*(?::\d\d|T\d+)[\d.]*(?: ?[ap]m)? ?(?:Z|[-+]\d\d(?::?\d\d)?)"
-_MONTH_NUMBERS = {name.lower(): str(number) for number, name in enumerate(calendar.month_abbr) if name}
 
 
 def day_comes_first(cells: pa.Array, otherwise: bool | None) -> bool | None:
@@ -96,6 +94,8 @@ def parse(cells: pa.Array, day_first: bool | None, near_year: int | None = None)
         form = "ISO8601"
     else:
         cells = _spelled_out(cells, bool(day_first), near_year or pd.Timestamp.now().year - 40)
+        # Older versions of pandas would drop a zone that they do not know.
+        cells = pc.if_else(matches(cells, r".*:\d\d[\d.,]*(?: ?[ap]m)? ?(?:[a-z]{3,4}|[a-z]t)"), None, cells)
         form = _form(cells.drop_null())
     zoned = matches(sample(cells.drop_null()), _ZONED).any()
     if zoned and (bare := mask(cells.is_valid()) & ~matches(cells, _ZONED)).any():
@@ -185,10 +185,6 @@ def durations(cells: pa.Array) -> pd.Series:
 def on_days(days: pd.Series, clocks: pa.Array) -> pd.Series:
     """Times from days and from times of day that carry a zone."""
     return parse(pc.binary_join_element_wise(pa.array(days).cast(pa.date32()).cast(pa.string()), clocks, " "), None)
-
-
-def month_numbers(cells: pa.Array) -> pa.Array:
-    return rewritten(cells, lambda cell: _MONTH_NUMBERS.get(cell[:3].lower(), cell))
 
 
 def assemble(parts: Mapping[str, Array], days: pd.Series | None) -> pd.Series:

@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.tables.cells import BLANK, NO_VALUE, among, key, mask, matches, present, quoted, sample, tidy
+from ogive.tables.cells import BLANK, NO_VALUE, among, key, mask, matches, present, quoted, tidy
 from ogive.tables.dates import CLOCK_AND_ZONE, DATE
 from ogive.tables.grid import Grid
-from ogive.tables.numbers import NUMBER, decimal_mark, parse
+from ogive.tables.months import in_english
+from ogive.tables.numbers import NUMBER
 
 _VALUE = f"{NUMBER}|{DATE}|{CLOCK_AND_ZONE}"
 _UNITS = (
@@ -43,7 +44,7 @@ class _Look:
         self.text = np.array(self.cells.to_pylist(), dtype=object).reshape(len(grid.columns), -1).T
         self.written = ~self.matching(BLANK)
         self.filled = self.written & ~among(self.cells, NO_VALUE).reshape(self.text.T.shape).T
-        self.values = self.matching(_VALUE)
+        self.values = matches(in_english(self.cells), _VALUE).reshape(self.text.T.shape).T
         self.words = self.filled & ~self.values
         values, words = np.count_nonzero(self.values, axis=0), np.count_nonzero(self.words, axis=0)
         self.numeric = np.asarray((values > 0) & (values >= words - 1))
@@ -94,8 +95,6 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Sequence[str]) -> La
             notes.append(f"row {first} taken as units")
     end = _find_end(look, first)
     body = rows[np.searchsorted(rows, first) : np.searchsorted(rows, end)]
-    if _ends_in_sums(grid, body):
-        end, body = body[-1], body[:-1]
     if left := np.count_nonzero(rows >= end):
         notes.append(f"{left} {'row' if left == 1 else 'rows'} of notes or totals below the table skipped")
     rows = body
@@ -192,22 +191,6 @@ def _find_end(look: _Look, first: int) -> int:
         elif look.clean[at] or not look.numeric.any():
             break
     return look.rows[end] if end < len(look.rows) else look.rows[-1] + 1
-
-
-def _ends_in_sums(grid: Grid, rows: Array) -> bool:
-    """Whether the last row is a total without a label, as a spreadsheet's AutoSum leaves."""
-    if len(rows) < 4:
-        return False
-    used = [column for column in grid.columns if column[rows[-2]].as_py().strip()]
-    summed = [column for column in used if column[rows[-1]].as_py().strip()]
-    if not summed or summed[0] is used[0]:
-        return False
-    for column in summed:
-        cells = present(column.take(rows), NO_VALUE)
-        values, _ = parse(cells, decimal_mark(sample(cells)) or ".")
-        if np.count_nonzero(np.abs(values) > 0) < 4 or not np.isclose(np.nansum(values[:-1]), values[-1], 1e-3, 0):
-            return False
-    return True
 
 
 def _row(grid: Grid, row: int) -> list[str]:

@@ -18,6 +18,7 @@ from ogive.tables.grid import Bytes, Dialect, check_shape
 from ogive.tables.layout import Layout, find_layout
 from ogive.tables.options import ReadOptions
 from ogive.tables.text import read_text
+from ogive.tables.totals import LABEL_COLUMNS, labelled
 
 LEAST_BYTES = 2**20
 _HEAD, _TAIL = 2**14, 2**11
@@ -71,6 +72,8 @@ def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular |
     if not _all_data(table, quotes):
         return None
     columns = [column.combine_chunks() if column.type == pa.string() else column for column in table.columns]
+    if any(column.type == pa.string() and labelled(column).any() for column in columns[:LABEL_COLUMNS]):
+        return None
     return Regular(dialect, replace(layout, rows=np.arange(rows[0], rows[0] + len(table))), columns, decimal)
 
 

@@ -6,14 +6,14 @@ from itertools import takewhile
 
 import pyarrow as pa
 
-from ogive.tables import dates
 from ogive.tables.cells import key, matches
 from ogive.tables.columns import Kind, is_clock_name
+from ogive.tables.months import month_numbers
 
 # Each part of a date: its usual names, and what its cells look like.
 _PARTS = {
-    "year": ("year|yr|yyyy|yy|jahr|année|annee|año|ano|anno", r"[12]\d{3}"),
-    "month": ("month|mon|mo|mm|mnth|monat|mois|mes|mese", r"0?[1-9]|1[0-2]"),
+    "year": ("year|yr|yyyy|yy|jahr|année|annee|año|ano|anno|jaar|år", r"[12]\d{3}"),
+    "month": ("month|mon|mo|mm|mnth|monat|mois|mes|mese|mês|maand|månad|måned", r"0?[1-9]|1[0-2]"),
     "day": ("day|dd|dy|da|dayofmonth|tag|jour|día|dia|giorno", r"0?[1-9]|[12]\d|3[01]"),
     "hour": ("hour|hr|hh|stunde|heure|hora", r"[01]?\d|2[0-4]"),
     "minute": ("minute|mn|mi", r"[0-5]?\d"),
@@ -57,5 +57,5 @@ def find_spread(
 
 
 def _holds(cells: pa.Array, part: str) -> bool:
-    cells = dates.month_numbers(cells) if part == "month" else cells
+    cells = month_numbers(cells) if part == "month" else cells
     return len(cells) > 0 and matches(cells, rf"(?:{_PARTS[part][1]})(?:\.0+)?").mean() > 0.9

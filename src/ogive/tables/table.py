@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ogive.errors import OgiveError, alternatives
-from ogive.tables import dates, numbers
+from ogive.tables import dates, months, numbers
 from ogive.tables.cells import CellError, key, matches, present, quoted, sample, tidy
 from ogive.tables.columns import PARSED, Column, Converter, Kind
 from ogive.tables.grid import Grid
@@ -21,6 +21,7 @@ from ogive.tables.options import ReadOptions
 from ogive.tables.regular import read_regular
 from ogive.tables.sources import is_text, read_bytes, read_grid
 from ogive.tables.spread import find_spread
+from ogive.tables.totals import without_totals
 
 
 class Table:
@@ -40,10 +41,19 @@ class Table:
             self.layout = (
                 self._regular.layout if self._regular else find_layout(self.grid, self.options.header, wanted)
             )
+            self._index = self.layout.columns
+            if not self._regular and not self.grid.named:
+                self._skip_totals()
         except OgiveError as error:
             raise OgiveError(f"cannot read {self.title if self.path == '-' else self.path}: {error}") from None
         self.dialect = (self._regular or self.grid).dialect
-        self._index = self.layout.columns
+
+    def _skip_totals(self) -> None:
+        asked = {key(name) for entry in self.options.categories for name in [str(entry), *str(entry).split(",")]}
+        labels = [name for number, name in enumerate(self.names, 1) if {key(name), str(number)} & asked]
+        unwanted = [tidy(str(word)) for word in self.options.missing]
+        rows, notes = without_totals(self.grid, self.layout.rows, self._index, labels, unwanted)
+        self.layout = replace(self.layout, rows=rows, notes=self.layout.notes + notes)
 
     @cached_property
     def grid(self) -> Grid:
@@ -183,7 +193,7 @@ class Table:
                 elif part == "clock":
                     values["hour"] = dates.hours(cells)
                 else:
-                    cells = dates.month_numbers(cells) if part == "month" else cells
+                    cells = months.month_numbers(cells) if part == "month" else cells
                     values[part] = self._converter.convert("number", cells, {}).values.to_numpy()
         with self._naming_cells(next(iter(parts.values()))):
             times = dates.assemble(values, day.values if "date" in parts else None)

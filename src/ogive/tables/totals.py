@@ -1,0 +1,107 @@
+"""Rows inside a table that hold the totals of others."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.tables.cells import NO_VALUE, mask, matches, present, quoted, sample, tidy
+from ogive.tables.dates import DATE
+from ogive.tables.grid import Grid
+from ogive.tables.numbers import NUMBER, decimal_mark, parse
+
+LABEL_COLUMNS = 4  # a total's label stands in one of the first few
+MOST_CHECKED = 20  # totals; the rest are taken to be like them
+_WORDS = "totals?|totale|totaux|totaal|summe|gesamt"
+_SUBTOTAL = r"sub[- ]?tota+l[se]?|zwischensumme|sous[- ]total|grand total|gesamtsumme"
+_LABEL = rf"\s*(?:(?:.{{0,40}}\W)?(?:{_SUBTOTAL}|{_WORDS})|(?:{_SUBTOTAL}|{_WORDS})\W.{{0,40}}|sum:?)\W*"
+
+
+def labelled(cells: pa.Array) -> Array:
+    """Which cells say that their row is a total."""
+    found = np.zeros(len(cells), bool)
+    near = np.flatnonzero(mask(pc.match_substring_regex(cells, "(?i)tota|sum|gesamt")))  # far quicker than _LABEL
+    found[near] = matches(cells.take(near), _LABEL)
+    return found
+
+
+def without_totals(
+    grid: Grid, rows: Array, columns: dict[str, int], labels: list[str], unwanted: list[str]
+) -> tuple[Array, list[str]]:
+    """The rows of data, and notes on the others. `labels` and `unwanted` are --categories and --missing."""
+    notes, used = [], list(columns.values())
+    for name, index in list(columns.items())[:LABEL_COLUMNS]:
+        cells = grid.columns[index].take(rows)
+        marked = labelled(cells)
+        if name in labels or not marked.any() or marked.mean() > 0.5:
+            continue
+        words, others = (
+            present(cells.filter(marked), []),
+            present(sample(cells.filter(~marked)), NO_VALUE).drop_null(),
+        )
+        first, count = tidy(words[0].as_py()), int(marked.sum())
+        which = f"row {rows[marked][0] + 1}{f' and {count - 1:,} more' * (count > 1)}"
+        among_values = len(others) > 0 and matches(others, f"{NUMBER}|{DATE}").mean() > 0.9
+        if not (
+            first in unwanted
+            or (among_values and index == used[0])
+            or matches(words, rf".*\b(?:{_SUBTOTAL})\b.*").any()
+        ):
+            sums, gaps = _compared(grid, rows, used, marked)
+            if not sums.any():
+                if matches(words, f"(?:{_WORDS}):?").any() or gaps:
+                    notes.append(
+                        f"{quoted(first)} in {which} is no sum, so it is kept (--missing {first!r} skips it)"
+                    )
+                continue
+            if not (gaps or among_values) and count > 1 and len(words.unique()) == 1:
+                raise OgiveError(
+                    f"{quoted(first)} in column {name!r}, {which}, marks sums of other rows; pass --missing "
+                    f"{first!r} to skip those, or --categories {name!r} to keep them as data"
+                )
+        rows = rows[~marked]
+        notes.append(f"{which} skipped as {'totals' if count > 1 else 'a total'} ({quoted(first)})")
+    if len(used) > 1 and len(rows) > 3:
+        bare = _unlabelled_sums(grid, rows, used)
+        if count := int(bare.sum()):
+            notes.append(
+                f"row {rows[bare][0] + 1}{f' and {count - 1:,} more' * (count > 1)} skipped as sums of others"
+            )
+        rows = rows[~bare]
+    return rows, notes
+
+
+def _unlabelled_sums(grid: Grid, rows: Array, used: list[int]) -> Array:
+    """As a spreadsheet's AutoSum leaves them: nothing in the first column, and nothing but sums in the others."""
+    bare = mask(pc.equal(pc.utf8_trim_whitespace(grid.columns[used[0]].take(rows)), ""))
+    last = bare & (np.arange(len(rows)) == len(rows) - 1)
+    for marked in (bare, last):
+        if marked.any() and not marked[0] and marked.mean() <= 1 / 4:
+            written = [any(grid.columns[j][row].as_py().strip() for row in rows[marked][:3]) for j in used]
+            if (_compared(grid, rows, used, marked, least=3, share=1.0)[0] == written).all():
+                return marked
+    return np.zeros(len(rows), bool)
+
+
+def _compared(
+    grid: Grid, rows: Array, used: list[int], marked: Array, least: int = 2, share: float = 0.6
+) -> tuple[Array, bool]:
+    """In which columns a `share` of the marked rows add up `least` others, and whether they leave out a label."""
+    at = np.flatnonzero(marked)
+    if len(at) > MOST_CHECKED:
+        rows, marked, at = rows[: at[MOST_CHECKED]], marked[: at[MOST_CHECKED]], at[:MOST_CHECKED]
+    sums, gaps = [], False
+    for index in used:
+        cells = present(grid.columns[index].take(rows), NO_VALUE)
+        filled = mask(cells.is_valid())
+        gaps |= bool(filled[~marked].all() and not filled[marked].any())
+        values = parse(cells, decimal_mark(sample(cells)) or ".")[0]
+        terms = np.where(marked | ~np.isfinite(values), 0, values)
+        running = np.cumsum([terms, terms != 0], axis=1)
+        so_far, whole = running[:, at], running[:, -1:]
+        # The rows since the last total, those up to the next, all above, and all of the table.
+        runs = np.diff(so_far, prepend=0), np.diff(so_far, append=whole), so_far, whole
+        fits = [np.isclose(total, values[at], 1e-3, 0) & (count >= least) for total, count in runs]
+        sums.append(np.any(fits, axis=0).mean() >= share)
+    return np.array(sums), gaps
