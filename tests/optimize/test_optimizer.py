@@ -232,3 +232,27 @@ def test_the_tuning_example_beats_the_defaults(capsys):
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "tune_svr.py"), run_name="__main__")
     assert example["result"].best_value < example["error"]() - 0.005
     assert "tuned:" in capsys.readouterr().out
+
+
+def test_a_pools_names_go_with_their_rows(tmp_path):
+    search = og.Optimizer(og.Pool({"name": list("abcde"), "dose": [5, 1, 4, 2, 3]}), rng=0)
+    assert search.ask(fixed={"name": "d"}) == {"name": "d", "dose": 2}
+    search.tell({"name": "c", "dose": 4}, 1.0)
+    search.save(tmp_path / "search.json")
+    again = og.Optimizer.load(tmp_path / "search.json")
+    assert again.trials == search.trials and again.pending == search.pending and again.ask() == search.ask()
+    twins = og.Optimizer(og.Pool({"name": list("abc"), "dose": [1, 1, 2]}), rng=0)
+    assert sorted(one["name"] for one in twins.ask(3)) == list("abc")
+
+
+def test_the_gain_on_a_dozen_steep_readings_is_of_the_right_size():
+    def steep(a, b):
+        return np.exp(8 * ((a - 0.3) ** 2 + (b - 0.8) ** 2))
+
+    gains = []
+    for seed in range(5):
+        search = og.Optimizer(SQUARE, noisy=True)
+        for a, b in np.random.default_rng(seed).random((12, 2)):
+            search.tell({"a": a, "b": b}, steep(a, b))
+        gains.append(search.result().gain.median)
+    assert np.median(gains) < 0.5  # the best readings are between 1 and 1.5, and the lowest value is 1

@@ -182,3 +182,26 @@ def test_mistakes_are_named_and_nothing_is_written(folder, space, sheet, message
     result = suggest()
     assert result.exit_code == 1 and message in result.stderr
     assert (folder / "runs.csv").read_text() == sheet
+
+
+@pytest.mark.parametrize(("name", "width"), [("lot", 3), ("Sample ID", 1)])
+def test_a_pools_names_stay_as_written_and_do_not_steer_the_search(folder, name, width):
+    (folder / "space.toml").write_text('maximize = "yield"\npool = "pool.csv"\n')
+    doses = {f"{number:0{width}}": number * 17 % 41 for number in range(1, 41)}
+    (folder / "pool.csv").write_text(f"{name},dose\n" + "".join(f"{one},{dose}\n" for one, dose in doses.items()))
+    for count in ("4", "2", "2"):
+        assert suggest("-n", count).exit_code == 0
+        fill_in(lambda row: -((int(row["dose"]) - 29) ** 2))
+    assert all(doses[row[name]] == int(row["dose"]) for row in rows())
+    assert "29" in [row["dose"] for row in rows()]
+    with open("runs.csv", "a") as file:
+        file.write("mine,28.5,-0.25\n")
+    assert "9 with a result" in suggest("-n", "0").stdout
+
+
+def test_a_new_measured_limit_says_what_the_sheet_needs(folder):
+    (folder / "runs.csv").write_text(f"{HEADER}20,1,water,5\n")
+    (folder / "space.toml").write_text(f'{SPACE}[[constraints]]\nmeasured = "cost"\nat_most = 2', encoding="utf-8")
+    assert "add it to the sheet's header, and leave it empty" in suggest().stderr
+    (folder / "runs.csv").write_text(f"{HEADER.strip()},cost\n20,1,water,5\n")
+    assert suggest().exit_code == 0 and len(rows()) == 2

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ogive.cli.points import save_picture
+from ogive.cli.suggest import cell_text
 from ogive.cli.terminal import say, show, show_json
 from ogive.errors import OgiveError
 from ogive.model.summary import aligned
@@ -50,9 +52,7 @@ def suggest_pairs(
         "pairs": [{"a": a, "b": b, "prob_a": result and result.prob_prefer(a, b)} for a, b in new],
     }
     if plot and result:
-        from ogive.figures import save
-
-        save(result.figures(), plot)
+        save_picture(result.figures(), plot)
     if new and not dry_run:
         sheet.add([dict(zip(columns, [*a.values(), *b.values()], strict=True)) for a, b in new])
     show_json(report) if as_json else show(_text(report))
@@ -82,16 +82,12 @@ def _text(report: Mapping[str, Any]) -> str:
     lines = [f"Pairs so far: {report['done']} answered ({report['ties']} tied){others}."]
     if leaders := report["leaders"]:
         table = [[*leaders[0]["params"], "chance of being the best compared"]]
-        table += [[*map(_cell, one["params"].values()), f"{one['prob_best']:.0%}"] for one in leaders]
+        table += [[*map(cell_text, one["params"].values()), f"{one['prob_best']:.0%}"] for one in leaders]
         lines += ["", "Best so far:", *(f"  {line}" for line in aligned(table))]
     if pairs := report["pairs"]:
         table = [["", *pairs[0]["a"], "chance of winning" * bool(leaders)]]
         for pair in pairs:
             chances = [f"{one:.0%}" for one in (pair["prob_a"], 1 - pair["prob_a"])] if leaders else ["", ""]
-            table += [[s, *map(_cell, pair[s].values()), one] for s, one in zip(SIDES, chances, strict=True)]
+            table += [[s, *map(cell_text, pair[s].values()), one] for s, one in zip(SIDES, chances, strict=True)]
         lines += ["", "Compare next:", *(f"  {line}".rstrip() for line in aligned(table))]
     return "\n".join(lines)
-
-
-def _cell(value: Any) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.points import save_picture
 from ogive.cli.reading import reads_a_table
 from ogive.cli.terminal import say, show, show_json
 from ogive.errors import OgiveError
@@ -73,9 +74,7 @@ def suggest(
         new, used_up = [], error
     report = _report(result, done, len(pending), new) | {"target": plan.target, "maximize": plan.maximize}
     if plot and result:
-        from ogive.figures import save
-
-        save(result.figures(plan.target), plot)
+        save_picture(result.figures(plan.target), plot)
     if new and not dry_run:
         sheet.add(new)
     show_json(report) if as_json else show(_text(report))
@@ -106,6 +105,7 @@ def _report(result: "Result | None", done: Sequence["Run"], pending: int, new: S
 
 
 def _text(report: Mapping[str, Any]) -> str:
+    from ogive.model.summary import aligned
     from ogive.optimize import Estimate
 
     target, best = report["target"], report["best"]
@@ -113,26 +113,25 @@ def _text(report: Mapping[str, Any]) -> str:
         f"Runs so far: {report['done']} with a result, {report['failed']} failed, {report['pending']} pending."
     ]
     if best:
-        setting = ", ".join(f"{name} = {_cell(value)}" for name, value in best["params"].items())
+        setting = ", ".join(f"{name} = {cell_text(value)}" for name, value in best["params"].items())
         title = "Best so far" if best["within_limits"] else "No run has met the limits yet. The closest"
-        lines += ["", f"{title} (row {best['row']}): {setting}", f"  {target} read {_cell(best['reading'])}"]
+        lines += ["", f"{title} (row {best['row']}): {setting}", f"  {target} read {cell_text(best['reading'])}"]
         if best["expected"]:
             lines[-1] += f"; expected on average, with a 95% interval: {Estimate(**best['expected'])}"
         else:
             lines.append("  It takes more results to say how sure that is.")
     if report["gain"]:
         gain = report["gain"]
-        lines.append(f"Still to gain: about {gain['median']:.2g}, and probably (95%) under {gain['upper']:.2g}.")
+        lines.append(f"Still to gain: about {gain['median']:.2g}, and probably under {gain['upper']:.2g}.")
     if runs := report["runs"]:
-        table = [list(runs[0]["params"]), *([_cell(value) for value in run["params"].values()] for run in runs)]
+        table = [list(runs[0]["params"]), *([cell_text(value) for value in run["params"].values()] for run in runs)]
         if runs[0]["expected"]:
             expected = [f"expected {target} (95% interval)", *(str(Estimate(**run["expected"])) for run in runs)]
             table = [[*row, last] for row, last in zip(table, expected, strict=True)]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines += ["", "Next:" if runs[0]["expected"] else "Next, spread over the space:"]
-        lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        lines += [f"  {line}" for line in aligned(table)]
     return "\n".join(lines)
 
 
-def _cell(value: Any) -> str:
+def cell_text(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else str(value)

@@ -27,7 +27,10 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
     search = space if isinstance(space, Optimizer) else Optimizer(space, **options)
     for name, value in options.items() if search is space else ():
         if name != "maximize" or value != search.maximize:
-            raise OgiveError(f"{name}={value!r} cannot change an Optimizer that exists; give it to og.Optimizer")
+            raise OgiveError(
+                f"{name}={value!r} cannot change an Optimizer that exists; make a new og.Optimizer with it, and "
+                "tell that each of this one's trials, with NaN for a quantity that was not measured"
+            )
     errors: list[Exception] = []
     for done in range(budget):
         try:

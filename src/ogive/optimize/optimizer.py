@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+import sys
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -108,7 +109,7 @@ class Optimizer:
         if n is not None and count(n, "n") > MOST_AT_ONCE:
             raise OgiveError(f"cannot suggest {n:,} settings at once; ask for at most {MOST_AT_ONCE:,}")
         box = whole(self.space)
-        self.space.require_names(fixed := {} if fixed is None else fixed)
+        fixed = self.space.implied({} if fixed is None else fixed)
         for name, value in fixed.items():
             parameter, column = self.space.parameters[name], self.space.names.index(name)
             box[:, column] = code = parameter.encode(value, name)
@@ -264,4 +265,4 @@ def _reading(value: Any, what: str) -> float:
         value = value.item()
     if (value is not None and not isinstance(value, numbers.Number)) or isinstance(value, complex):
         raise OgiveError(f"{what} must be one number, or NaN if the trial failed, got {value!r}")
-    return math.nan if value is None or not math.isfinite(value) else float(value)  # type: ignore[arg-type]
+    return math.nan if value is None or value != value or abs(value) > sys.float_info.max else float(value)  # type: ignore[arg-type]

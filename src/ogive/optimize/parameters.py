@@ -18,7 +18,8 @@ def finite_number(value: Any, what: str) -> float:
     if (
         isinstance(value, bool)
         or not isinstance(value, numbers.Real | Decimal)
-        or not -1e150 < float(value) < 1e150
+        or value != value
+        or not abs(value) < 1e150
     ):
         raise OgiveError(f"{what} must be a finite number (below 1e150), got {value!r}")
     return float(value)
@@ -43,8 +44,12 @@ class Real:
             raise OgiveError(f"the range is empty: low ({self.low!r}) is above high ({self.high!r}); swap them")
         if self.log and self.low <= 0:
             raise OgiveError(f"a log scale needs low above zero, got {self.low!r}; raise it or drop log")
+        if self.log and self.low < 1e-150:
+            raise OgiveError(f"a log scale needs low of at least 1e-150, got {self.low!r}; raise it")
         if self.step is not None and self.step <= 0:
             raise OgiveError(f"step must be above zero, got {self.step!r}; leave it out to allow any value")
+        if self.step is not None and self.high - self.low > 2.0**54 * self.step:
+            raise OgiveError(f"step {self.step!r} is lost in the rounding of this range; leave it out")
 
     def _checked(self, value: Any, name: str) -> float:
         return finite_number(value, name)
@@ -170,13 +175,27 @@ class Choice:
     def levels(self) -> Array:
         return np.arange(self.count, dtype=float)
 
-    def encode(self, value: Any, name: str) -> float:
+    def position(self, value: Any, name: str) -> int:
         if (position := self._position(value)) is None:
             raise OgiveError(f"{name} has no option {value!r}; {alternatives(value, self.options)}")
-        return float(position)
+        return position
+
+    def encode(self, value: Any, name: str) -> float:
+        return float(self.position(value, name))
 
     def decode(self, code: float) -> Any:
         return self.options[round(code)]
+
+
+class Label(Choice):
+    """A pool's column that only names each candidate. It goes with a setting, and tells the model nothing."""
+
+    @property
+    def count(self) -> float:
+        return 1
+
+    def encode(self, value: Any, name: str) -> float:
+        return 0.0
 
 
 Parameter: TypeAlias = Real | Choice

@@ -19,8 +19,9 @@ if TYPE_CHECKING:
     from ogive.figures import Figure
     from ogive.optimize.optimizer import Trial
 
-DRAWS = 400
+DRAWS = 1000
 CONTENDERS = 200
+FEW_TRIALS = 50
 
 
 class Estimate(NamedTuple):
@@ -100,10 +101,16 @@ class Result:
             x = x[np.array([key not in tried for key in keys(x)], dtype=bool)]
         if not len(x):
             return Estimate(0.0, 0.0, 0.0)
-        mean, sd = model.surface(x)
-        x = np.vstack([self._best_row, x[np.argsort(mean - 2.5 * sd)[:CONTENDERS]]])
-        draws = model.warp.inverse(model.surface.process.at(x).sample(DRAWS, rng=rng))
-        return Estimate(*np.quantile(draws[:, 0] - draws.min(axis=1), [0.5, 0.05, 0.95]).tolist())
+        # A few trials leave the form open, and how far below them a function may dip depends on that most.
+        rivals, gains = [(model, 1.0)], []
+        if len(self.trials) <= FEW_TRIALS:
+            rivals = [(one.with_likely_noise() if self.noisy else one, w) for one, w in self.beliefs.rivals(space)]
+        for rival, weight in rivals:
+            mean, sd = rival.surface(x)
+            rows = np.vstack([self._best_row, x[np.argsort(mean - 2.5 * sd)[:CONTENDERS]]])
+            draws = rival.warp.inverse(rival.surface.process.at(rows).sample(round(weight * DRAWS), rng=rng))
+            gains.append(draws[:, 0] - draws.min(axis=1))
+        return Estimate(*np.quantile(np.concatenate(gains), [0.5, 0.05, 0.95]).tolist())
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each trial: its setting, its value (NaN if it failed) and whatever else it measured."""

@@ -12,7 +12,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.model.inputs import Field, Inputs
 from ogive.optimize.constraints import Constraint
-from ogive.optimize.parameters import Choice, Parameter, Real
+from ogive.optimize.parameters import Choice, Label, Parameter, Real
 from ogive.optimize.polytope import Polytope
 
 Params: TypeAlias = dict[str, Any]
@@ -66,6 +66,11 @@ class Space:
             raise OgiveError(f"a setting must be a dict from names to values, as ask() gives, got {params!r}")
         for name in params.keys() - self.parameters.keys():
             raise OgiveError(f"the space has no parameter {name!r}; {alternatives(name, self.names)}")
+
+    def implied(self, fixed: Mapping[str, Any]) -> Params:
+        """These values, and any that follow from them."""
+        self.require_names(fixed)
+        return dict(fixed)
 
     def decode(self, row: Array) -> Params:
         params = {
@@ -192,21 +197,28 @@ class Space:
 class Pool(Space):
     """A finite set of candidates: a data frame, a dict of columns or a list of dicts. Equal rows count once.
 
-    `log` names the columns that are best compared by their logarithms.
+    `log` names the columns that are best compared by their logarithms. A column with another text in every row
+    is carried along as a name, unless it is needed to tell the candidates apart.
     """
 
     def __init__(self, candidates: Any, log: Iterable[str] = ()) -> None:
         self.columns, self.log = _columns_of(candidates), [log] if isinstance(log, str) else list(log)
         for name in set(self.log) - self.columns.keys():
             raise OgiveError(f"the pool has no column {name!r}; {alternatives(name, self.columns)}")
-        super().__init__(
-            {name: _parameter_for(name, cells, name in self.log) for name, cells in self.columns.items()}
-        )
-        encoded = [
-            p.codes(np.array(cells, dtype=float)) if isinstance(p, Real) else [p.encode(c, name) for c in cells]
-            for (name, cells), p in zip(self.columns.items(), self._each, strict=True)
-        ]
-        x = np.column_stack(encoded)
+        found = {name: _parameter_for(name, cells, name in self.log) for name, cells in self.columns.items()}
+        codes = {
+            name: p.codes(np.array(cells, float)) if isinstance(p, Real) else [p.encode(c, name) for c in cells]
+            for (name, cells), p in zip(self.columns.items(), found.values(), strict=True)
+        }
+        # To a model, a name for each candidate would only make them all look unlike.
+        count = len(next(iter(codes.values())))
+        names = [name for name, p in found.items() if isinstance(p, Choice) and _all_text(p.options, count)]
+        others = [column for name, column in codes.items() if name not in names]
+        if names and others and len(set(keys(np.column_stack(others)))) == count:
+            found |= {name: Label(self.columns[name]) for name in names}
+            codes |= dict.fromkeys(names, np.zeros(count))
+        super().__init__(found)
+        x = np.column_stack(list(codes.values()))
         self._places = {key: place for place, key in reversed(list(enumerate(keys(x))))}
         self._rows = x[sorted(self._places.values())]
 
@@ -220,6 +232,14 @@ class Pool(Space):
     def sample(self, count: int, rng: np.random.Generator, box: Array | None = None) -> Array:
         rows = self.rows if box is None else self.rows[within(self.rows, box)]
         return rows[rng.choice(len(rows), min(count, len(rows)), replace=False)]
+
+    def implied(self, fixed: Mapping[str, Any]) -> Params:
+        for name, value in super().implied(fixed).items():
+            if isinstance(label := self.parameters[name], Label):
+                return {own: cells[label.position(value, name)] for own, cells in self.columns.items()} | dict(
+                    fixed
+                )
+        return dict(fixed)
 
     def decode(self, row: Array) -> Params:
         place = self._places[keys(row[None])[0]]
@@ -304,6 +324,10 @@ def _columns_of(candidates: Any) -> dict[str, list[Any]]:
     if not any(lengths):
         raise OgiveError("the pool is empty; give it at least one candidate")
     return columns
+
+
+def _all_text(options: Sequence[Any], count: int) -> bool:
+    return len(options) == count and all(isinstance(option, str) for option in options)
 
 
 def _parameter_for(name: str, cells: list[Any], log: bool) -> Parameter:

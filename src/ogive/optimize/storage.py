@@ -9,14 +9,17 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ogive.errors import OgiveError
 from ogive.files import replacing
 from ogive.optimize.constraints import Constraint, Measured
 from ogive.optimize.description import constraint_entry, constraint_from, parameter_entry, parameters_from
 from ogive.optimize.optimizer import Optimizer
-from ogive.optimize.parameters import Choice
+from ogive.optimize.parameters import Choice, Label
 from ogive.optimize.space import Params, Pool, Space
-from ogive.optimize.surrogate import Memory
+from ogive.optimize.strategy import FAILURE_FORMS, GENTLE_FORMS
+from ogive.optimize.surrogate import FORMS, Memory, Modeller
 
 FORMAT = "ogive search 1"
 Search = TypeVar("Search")
@@ -79,7 +82,15 @@ def read(path: str | os.PathLike[str], form: str, restore: Callable[[dict[str, A
         return restore(contents)
     except OSError as error:
         raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the path") from None
-    except (ValueError, LookupError, TypeError, AttributeError, SyntaxError, RecursionError) as error:
+    except (
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        SyntaxError,
+        RecursionError,
+        OverflowError,
+    ) as error:
         raise OgiveError(f"{os.fspath(path)} is not a whole file from Optimizer.save ({error!r})") from None
 
 
@@ -102,9 +113,22 @@ def _restored(contents: dict[str, Any]) -> Optimizer:
         search.add_pending(from_file(stored, space))
     search._rng.bit_generator.state = contents["rng"]
     search._memories, search._next_memories = (
-        {name: Memory(**memory) for name, memory in memories.items()} for memories in contents["memories"]
+        {name: _memory(name, entry, space) for name, entry in memories.items()} for memories in contents["memories"]
     )
     return search
+
+
+def _memory(name: str, entry: dict[str, Any], space: Space) -> Memory:
+    memory, forms = Memory(**entry), {"value": FORMS, "failure": FAILURE_FORMS}.get(name, GENTLE_FORMS)
+    low, high = Modeller(space).priors.bounds
+    counted = all(type(count) is int and 0 <= count < 2**53 for count in (memory.rounds, memory.rows))
+    learned = [np.array(values, float) for values in memory.parameters.values()]
+    inside = all(one.shape == low.shape and ((one > low - 1e-6) & (one < high + 1e-6)).all() for one in learned)
+    if not (counted and inside and memory.leader in forms and memory.leader in memory.parameters):
+        raise ValueError(f"its model of {name} is damaged")
+    return replace(
+        memory, parameters={form: one.tolist() for form, one in zip(memory.parameters, learned, strict=True)}
+    )
 
 
 def _known(value: float) -> float | None:
@@ -112,16 +136,22 @@ def _known(value: float) -> float | None:
 
 
 def to_file(params: Params, space: Space) -> Params:
-    """An option is stored by its position."""
+    """An option is stored by its position, and a label as it is, since a trial of one's own may bring a new one."""
     stored: Params = {}
     for name, parameter in space.parameters.items():
-        value = int(parameter.encode(params[name], name)) if isinstance(parameter, Choice) else params[name]
-        stored[name] = value if type(value) is int else float(value)
+        value = params[name]
+        if isinstance(parameter, Choice):
+            stored[name] = str(value) if isinstance(parameter, Label) else parameter.position(value, name)
+        else:
+            stored[name] = value if type(value) is int else float(value)
     return stored
 
 
 def from_file(stored: Params, space: Space) -> Params:
-    return {n: p.decode(stored[n]) if isinstance(p, Choice) else stored[n] for n, p in space.parameters.items()}
+    return {
+        name: p.decode(stored[name]) if isinstance(p, Choice) and type(stored[name]) is int else stored[name]
+        for name, p in space.parameters.items()
+    }
 
 
 def _literal(values: list[Any], name: str) -> str:

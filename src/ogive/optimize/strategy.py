@@ -16,6 +16,7 @@ from ogive.optimize.surrogate import FORMS, Memory, Modeller, Surrogate
 
 ACQUISITIONS = ["ei", "pi", "ucb", "thompson"]
 GENTLE_FORMS = ("matern plain", "matern log")
+FAILURE_FORMS = ("rough plain",)  # a smooth kernel needs tiny lengths to follow an edge
 AMBITION = 1.5  # in sds of the warped values
 MARGIN = 0.5
 CAUTION = 0.6  # what each recent failure leaves of the margin
@@ -46,9 +47,9 @@ class Beliefs:
             return model
 
         value = fit("value", history.usable, history.y, history.y_sd if history.y_sd.any() else None, FORMS)
-        failure = None  # a rough kernel, since a smooth one needs tiny lengths to follow an edge
+        failure = None
         if not history.usable.all():
-            failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, ("rough plain",))
+            failure = fit("failure", np.ones(len(history), bool), 1.0 - history.usable, None, FAILURE_FORMS)
         measured = [
             fit(f"limit {j}", known, values, None, GENTLE_FORMS) if known.any() else None
             for j, (values, known) in enumerate(
@@ -59,9 +60,19 @@ class Beliefs:
 
     def of_noisy_values(self, space: Space) -> Surrogate:
         """The model to report from. A sharp warp helps a search, but would hide the noise in the best readings."""
+        return self._refitted(space, GENTLE_FORMS).with_likely_noise()
+
+    def rivals(self, space: Space) -> list[tuple[Surrogate, float]]:
+        """A model in each plausible form, with its weight. Each was tuned, so its log evidence counts half."""
+        models, y = [self._refitted(space, (form,)) for form in FORMS], self.history.y[self.history.usable]
+        evidence = np.array([one.surface.process.log_evidence + np.log(one.warp.slope(y)).sum() for one in models])
+        weights = np.exp((evidence - evidence.max()) / 2)
+        return [(one, weight) for one, weight in zip(models, weights / weights.sum(), strict=True) if weight > 0.01]
+
+    def _refitted(self, space: Space, forms: tuple[str, ...]) -> Surrogate:
         history, rows = self.history, self.history.usable
         y_sd = history.y_sd[rows] if history.y_sd.any() else None
-        return Modeller(space, GENTLE_FORMS).fit(history.x[rows], history.y[rows], y_sd)[0].with_likely_noise()
+        return Modeller(space, forms).fit(history.x[rows], history.y[rows], y_sd)[0]
 
     def chances(self, margin: float = MARGIN) -> list[Score]:
         """The log chances that a trial succeeds and meets each limit.

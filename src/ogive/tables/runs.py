@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,11 +11,11 @@ import pandas as pd
 
 from ogive.errors import OgiveError, alternatives
 from ogive.optimize.description import Description, naming
-from ogive.optimize.parameters import Choice, Parameter, Real
+from ogive.optimize.parameters import Choice, Label, Parameter, Real
 from ogive.optimize.space import Params, Pool, Space, as_space
-from ogive.tables.cells import key, tidy
+from ogive.tables.cells import key, matches, present, tidy
 from ogive.tables.options import ReadOptions
-from ogive.tables.table import Table, read_table
+from ogive.tables.table import Table
 from ogive.tables.writing import append_rows, write_table
 
 FAILED = ["failed", "fail", "failure", "error", "nan", "inf", "-inf"]
@@ -33,8 +34,25 @@ def space_of(description: Description) -> Space:
     if description.pool is None:
         return Space(description.parameters, description.constraints, tidy=True)
     outcomes = {key(name) for name in (description.target or "", *(limit.name for limit in description.limits))}
-    frame = read_table(description.pool, missing=["none"])
-    return as_space(Pool(frame[[name for name in frame if key(name) not in outcomes]]), description.constraints)
+    table = Table(description.pool, ReadOptions(missing=["none"]))
+    table.require_rows()
+    columns = {
+        name: table.column(name, {"kind": "category"} if _holds_names(table, name) else None).values
+        for name in table.joined(table.names)
+        if key(name) not in outcomes
+    }
+    return as_space(Pool(pd.DataFrame(columns)), description.constraints)
+
+
+def _holds_names(table: Table, name: str) -> bool:
+    """Whether whole numbers are no amounts: written as 007, or each a different one under a name such as "id"."""
+    if name not in table.names or not matches(cells := present(table.cells(name), []), r"\d+").all():
+        return False
+    return bool(matches(cells, r"0\d+").any()) or (len(cells.unique()) == len(cells) and is_named_as_id(name))
+
+
+def is_named_as_id(name: str) -> bool:
+    return bool(re.fullmatch(r"(?i)(.*[\W_])?(id|no\.?|nr\.?|#)|sample|candidate|index|(?-i:.*[a-z]I[Dd])", name))
 
 
 class Sheet:
@@ -65,6 +83,16 @@ class Sheet:
     def rows(self) -> list[int]:
         return [] if self.table is None else (self.table.layout.rows + 1).tolist()
 
+    def require(self, names: Iterable[str], remedy: str) -> None:
+        """The space may have gained something since the sheet was started."""
+        for name in names if self.table is not None else ():
+            try:
+                self.cells(name)
+            except OgiveError as error:
+                raise OgiveError(
+                    f"{error}. If it is new in the space, add it to the sheet's header, {remedy}"
+                ) from None
+
     def cells(self, name: str) -> list[str]:
         if self.table is None:
             return []
@@ -93,6 +121,8 @@ class Sheet:
 
     def runs(self, space: Space, target: str, measured: Sequence[str] = ()) -> list[Run]:
         """Rows with neither a setting nor a result are left out."""
+        self.require(space.names, "and fill in the value that the earlier runs had")
+        self.require([target, *measured], "and leave it empty for runs that did not measure it")
         settings = {name: self.values(name, parameter) for name, parameter in space.parameters.items()}
         others, runs = {name: self.numbers(name) for name in measured}, []
         cells = self.cells(target)
@@ -126,6 +156,8 @@ def _option(cell: str, choice: Choice) -> Any:
         found = [option for option in choice.options if essence(tidy(str(option))) == essence(cell)]
         if len(found) == 1:
             return found[0]
+    if isinstance(choice, Label):
+        return cell
     raise OgiveError(f"{cell!r} is not one of the space's choices; {alternatives(cell, choice.options)}")
 
 
