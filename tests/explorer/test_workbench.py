@@ -5,14 +5,13 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import stats
 
 import ogive as og
 from ogive import progress
 from ogive.explorer.meanings import KERNEL_NAMES
 from ogive.explorer.page import Job
+from ogive.explorer.tour import TOUR
 from ogive.explorer.workbench import opening
 
 X = np.linspace(0, 10, 25)
@@ -182,6 +181,8 @@ def tables():
             np.column_stack([a, b]), np.digitize(y, [2.4, 3.2])
         ),
         "counts": lambda: og.GP("rbf(1, 1)", "poisson").fit(a, rng.poisson(y), exposure=1 + b),
+        "related": lambda: og.GP("matern * related").fit(mixed, y * np.where(mixed["it's"] == "p", 1, -50)),
+        "deep": lambda: og.GP("deep(matern)").fit(a, y + 3 * (a > 2)),
     }
 
 
@@ -243,25 +244,52 @@ def test_many_rows_become_handles_when_zoomed_in(driver):
     assert bench.page["panels"][0]["handles"][0]["keys"] == np.flatnonzero((x >= 10) & (x <= 20)).tolist()
 
 
-VALUES = (
-    st.none() | st.booleans() | st.floats() | st.floats(-6, 6) | st.integers() | st.text(max_size=6) | st.just([])
-)
-FIELDS = dict.fromkeys(
-    ["x", "y", "value", "text", "left", "right", "bottom", "top", "live", "name", "contents"], VALUES
-)
-TYPES = st.sampled_from(["click", "move", "press", "delete", "navigate", "lock", "hover", "open", None])
+ODD = [
+    None,
+    True,
+    [],
+    {},
+    "",
+    "x\0",
+    10**400,
+    1e139,
+    -1e139,
+    1e-300,
+    0,
+    float("nan"),
+    "1e130",
+    "1e-200",
+    "-1",
+    "9999y",
+]
+TEXTS = ["0.5", "3", "2w", "2020-04-01", "rbf + linear", "periodic * matern", "warped(rbf, log)"]
+TYPES = ["click", "click", "move", "move", "press", "delete", "navigate", "lock", "hover", "tick"]
+SLOW = ["save-picture", "save-csv", "fit", "find", "example"]
 
 
-@pytest.mark.parametrize("view", ["workbench", "posterior", "shape", "vector"])
-def test_no_event_breaks_a_session(three, view):
-    three.do(type="open", view=view)
+def generated_event(rng, session):
+    """Mostly what a page might send, with a field or two gone wrong."""
+    part = rng.choice([one for one in session._page.parts() if one.id not in SLOW])
+    event = {name: rng.uniform(-6, 6) for name in ("x", "y", "left", "bottom")} | {"right": 7, "top": 7}
+    event |= {"id": part.id, "type": rng.choice(TYPES), "key": rng.randrange(4), "live": rng.random() < 0.3}
+    event["value"] = rng.choice(list(getattr(part, "options", [True, False, rng.uniform(-9, 9)])))
+    event |= {"text": rng.choice(TEXTS), "name": "a.csv", "contents": "YQ=="} if rng.random() < 0.5 else {}
+    return event | {name: rng.choice(ODD) for name in rng.sample(sorted(event), rng.choice([0, 0, 1, 2]))}
 
-    @settings(max_examples=20, deadline=None, derandomize=True, database=None)
-    @given(st.integers(0, 99), st.fixed_dictionaries({"type": TYPES, "key": st.integers(-1, 3), **FIELDS}))
-    def survives(place, event):
-        ids = [part.id for part in three.session._page.parts() if not part.id.startswith(("save", "fi"))]
-        message = three.send(ids[-1 - place % len(ids)], **event)
-        assert message is None or "that failed" not in message["text"]
 
-    survives()
-    assert three.session.handle([1])["message"]
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("name", ["blank", *tables(), *TOUR])
+def test_generated_messages_are_answered_or_refused(driver, survives, caplog, name):
+    start = opening.on_posterior(tables()[name]()) if name in tables() else None
+    page = driver(start).do(type="open", view=name if name in TOUR else "workbench")
+
+    def send(event):
+        caplog.clear()
+        message = page.send(**event)
+        for record in caplog.records:  # the session logs any error that is not the library's own
+            raise record.exc_info[1]
+        if message:
+            raise og.OgiveError(message["text"])
+
+    survives(lambda rng: generated_event(rng, page.session), send, 25)
+    assert page.session.handle([1])["message"]
