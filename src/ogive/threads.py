@@ -12,7 +12,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
-FLOPS_WORTH_SHARING = 1e7
+# Below this, threads gain nothing, and with another program on a core they cost up to four times.
+FLOPS_WORTH_SHARING = 1e8
 
 _lock = threading.Lock()
 _requests: Counter[str] = Counter()
@@ -44,7 +45,8 @@ def _count(request: str, change: int) -> None:
 
 def _limits() -> tuple[bool, bool]:
     """Whether to use a single thread, and whether to leave a core free."""
-    return _requests["one"] > 0 and _requests["all"] == 0, _requests["spare"] > 0
+    single = _requests["core"] > 0 or (_requests["one"] > 0 and _requests["all"] == 0)
+    return single, _requests["spare"] > 0
 
 
 @contextmanager
@@ -61,6 +63,11 @@ def one_thread() -> AbstractContextManager[None]:
     return _requesting("one")
 
 
+def one_core() -> AbstractContextManager[None]:
+    """Holds BLAS and our own loops at one thread inside the block, however large the work."""
+    return _requesting("core")
+
+
 def threads_for(flops: float) -> AbstractContextManager[None]:
     """Within `one_thread`, lets a large enough SciPy call use every thread again."""
     return _requesting("all") if flops > FLOPS_WORTH_SHARING else nullcontext()
@@ -75,4 +82,4 @@ def allowed_threads() -> int:
     """How many threads the user's environment gives BLAS, which our own parallel loops respect too."""
     with _lock:
         most = max(_allowed or [library.num_threads for library in _libraries()], default=1)
-        return max(most - _limits()[1], 1)
+        return 1 if _requests["core"] else max(most - _limits()[1], 1)

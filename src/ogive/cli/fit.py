@@ -4,11 +4,23 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ogive.cli.grouped import (
+    By,
+    Group,
+    GroupedFile,
+    Scheduler,
+    Workers,
+    end_with,
+    one_dataset,
+    runner_for,
+    save_groups,
+)
 from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.reading import File, Inputs, Target, number_or_name, reads_a_table, rows_numbered
+from ogive.cli.reading import File, Inputs, number_or_name, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say, show, show_json
 
 if TYPE_CHECKING:
+    from ogive.groups.running import Runner
     from ogive.tables import ReadOptions
 
 
@@ -16,7 +28,10 @@ if TYPE_CHECKING:
 def fit(
     reading: "ReadOptions",
     file: File,
-    y: Target,
+    y: Annotated[
+        list[str],
+        Option("--y", "-y", metavar="COLUMNS", help="The column to predict, or several related ones as a,b."),
+    ],
     x: Inputs = None,
     kernel: Annotated[
         str | None, Option(metavar="EXPR", help="Such as 'rbf + periodic(period=1y) * matern(nu=1.5)'.")
@@ -45,29 +60,37 @@ def fit(
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the fit, as .png, .svg or .pdf.")] = None,
     report: Annotated[str | None, Option(metavar="OUT.html", help="Write a page about the fit.")] = None,
     json: Annotated[bool, Option("--json", help="Print the summary as JSON.")] = False,
+    by: By = None,
+    group: Group = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Fit a model to a table and print its summary."""
     import ogive as og
     from ogive.model.checks import check
+    from ogive.model.outputs import Outputs
     from ogive.model.summary import summarise
-    from ogive.tables import read_dataset
+    from ogive.tables.roles import dataset_of, given_roles
 
     check_outputs([model, plot, report], inputs=[file])
     check_picture(plot)
-    data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure)
-    say(data.account)
-    pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "y_sd": data.error_bars("y_sd")}
-    pinned |= {"likelihood": likelihood, "transform": transform}
-    if exposure is not None:
-        pinned["exposure"] = data.roles["exposure"].rename(data.names["exposure"])
+    roles = given_roles(**{f"y+{j}": name for j, name in enumerate(y)}, y_sd=y_sd, exposure=exposure)
+    pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:
         pinned["mean"] = number_or_name(mean)
     if noise is not None:
         pinned["noise"] = og.Noise(sd=noise)
+    if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
+        return _fit_groups(
+            GroupedFile.of(file, reading, by or [], x or [], roles, dataset_of), pinned, runner, model, json
+        )
+    data = one_dataset(file, reading, by, group, x or [], roles, dataset_of)
+    say(data.account)
     with progress_bar(), rows_numbered(data.x):
-        post = og.fit(data.x, data.y, **pinned)
-        summary = summarise(post, check(post, data.x.index))
-    if post.classes and likelihood is None:
+        post: Any = og.fit(data.x, data.y, **data.others, **pinned)
+        several = isinstance(post, Outputs)
+        summary = post.summary(data.x.index) if several else summarise(post, check(post, data.x.index))
+    if not several and post.classes and likelihood is None:
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
     if model:
@@ -86,3 +109,21 @@ def fit(
         show_json(summary.to_dict() | {"rows_left_out": data.left_out})
     else:
         show(summary)
+
+
+def _fit_groups(file: GroupedFile, pinned: dict[str, Any], runner: "Runner", model: str | None, json: bool) -> None:
+    from ogive.groups import Groups
+    from ogive.groups.jobs import Plan
+    from ogive.groups.labels import named
+
+    groups = file.fitted(Groups, Plan(pinned, keep_model=bool(model), keep_summary=json), runner)
+    classified = [label for label, one in groups.results.items() if one.facts["classes"]]
+    if classified and pinned["likelihood"] is None:
+        say(f"Classifying in {named(classified)}. To treat two values as numbers, add --likelihood gaussian.")
+    save_groups(groups, model)
+    summary = groups.summary(most=None)
+    if json:
+        show_json(summary.to_dict())
+    else:
+        show(summary)
+    end_with(groups.failed)

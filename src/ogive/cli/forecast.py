@@ -1,11 +1,25 @@
 """`ogive forecast`: from a series to its future."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from ogive.cli.grouped import (
+    By,
+    Group,
+    GroupedFile,
+    Scheduler,
+    Workers,
+    end_with,
+    one_dataset,
+    runner_for,
+    save_groups,
+)
 from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.points import check_level
 from ogive.cli.reading import File, Output, Target, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError
@@ -13,7 +27,8 @@ from ogive.errors import OgiveError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.tables import ReadOptions
+    from ogive.groups import Forecasts
+    from ogive.tables import Dataset, ReadOptions, Table
 
 _TIME = re.compile(r"^t$|time|date|year|quarter|month|week|day|hour|step|period|epoch", re.IGNORECASE)
 
@@ -46,37 +61,43 @@ def forecast(
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the forecast, as .png, .svg or .pdf.")] = None,
     report: Annotated[str | None, Option(metavar="OUT.html", help="Write a page about the forecast.")] = None,
     json: Annotated[bool, Option("--json", help="Print the forecast and its summary as JSON.")] = False,
+    by: By = None,
+    group: Group = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Forecast a series on its own calendar: the time, then mean, sd, lower, upper."""
     import ogive as og
     from ogive.forecasting.horizon import Horizon
-    from ogive.tables import beside, read_dataset, write_table
+    from ogive.tables import beside, write_table
+    from ogive.tables.roles import given_roles
+    from ogive.tables.writing import check_table_name
 
-    if not 0 < level < 1:
-        raise OgiveError(f"--level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
+    check_level(level)
+    check_table_name(output)
     Horizon.of(horizon)
     output = None if output == "-" else output
     check_outputs([output, model, plot, report], inputs=[file])
     check_picture(plot)
-    data = read_dataset(file, y, [x] if x else (), reading, y_sd=y_sd)
-    time = _time_column(data.x, named=bool(x))
-    say(
-        data.account
-        if data.x.shape[1] == 1
-        else f"{data.account.splitlines()[0]}\nUsing {time!r} alone, as the time."
-    )
+    roles, times = given_roles(y=y, y_sd=y_sd), [x] if x else []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
+    if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
+        from ogive.groups import Forecasts
+        from ogive.groups.jobs import Plan
+
+        plan = Plan(pinned, horizon, level, backtest, keep_model=bool(model), keep_summary=json)
+        grouped = GroupedFile.of(file, reading, by or [], times, roles, _series_of)
+        return _write_groups(grouped.fitted(Forecasts, plan, runner), output, model, json)
+    data = one_dataset(file, reading, by, group, times, roles, _series_of)
+    say(data.account)
     with progress_bar(), rows_numbered(data.x):
-        found = og.forecast(
-            data.x[[time]], data.y, horizon, y_sd=data.error_bars("y_sd"), backtest=backtest, **pinned
-        )
+        found = og.forecast(data.x, data.y, horizon, y_sd=data.error_bars("y_sd"), backtest=backtest, **pinned)
         summary = found.summary(level)
     table = beside(found.times.to_frame(index=False), found.to_frame(level))
     if not json:
         say(summary)
     if model:
-        recipe = data.recipe | {"inputs": {time: data.recipe["inputs"][time]}}
-        found.posterior.save(model, notes={**found.posterior.notes, "table": recipe})
+        found.posterior.save(model, notes={**found.posterior.notes, "table": data.recipe})
         say(f"Saved the model to {model}.")
     if plot:
         from ogive.figures import save
@@ -91,6 +112,34 @@ def forecast(
         write_table(table, output)
     if json:
         show_json({"forecast": table.to_dict("records")} | summary.to_dict())
+
+
+def _write_groups(found: "Forecasts", output: str | None, model: str | None, json: bool) -> None:
+    from ogive.tables import write_table
+
+    summary, table = found.summary(), found.to_frame()
+    if not json:
+        say(summary)
+    save_groups(found, model)
+    if output or not json:
+        write_table(table, output)
+    if json:
+        show_json({"forecast": table.to_dict("records")} | summary.to_dict())
+    end_with(found.failed)
+
+
+def _series_of(
+    table: "Table", names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()
+) -> "Dataset":
+    """Like `dataset_of`, with the time as the only input."""
+    from ogive.tables.roles import dataset_of
+
+    data = dataset_of(table, names, chosen, apart)
+    time = _time_column(data.x, named=bool(chosen))
+    if data.x.shape[1] == 1:
+        return data
+    data = dataset_of(table, names, [time])
+    return replace(data, account=f"{data.account.splitlines()[0]}\nUsing {time!r} alone, as the time.")
 
 
 def _time_column(inputs: "pd.DataFrame", named: bool) -> str:

@@ -25,7 +25,8 @@ def show(result: object) -> None:
 
 
 def show_json(result: Any) -> None:
-    print(json.dumps(_plain(result), indent=2, default=str))
+    json.dump(_plain(result), sys.stdout, indent=2, default=str)
+    print()
 
 
 def _plain(value: Any) -> Any:

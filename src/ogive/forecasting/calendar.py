@@ -38,7 +38,7 @@ def future_of(data: Data, horizon: Horizon) -> Future:
         gaps = np.diff(times)
         usual = np.quantile(gaps, 0.5, method="lower")
         # Rounded numbers give the step better through their span; whole ones keep to whole steps.
-        step = line.step if (times % 1).any() else usual
+        step = float(line.step if (times % 1).any() else usual)
         horizon.require_possible(count := steps or distance / step + 0.05, spacing)
         digits = 6 - math.floor(math.log10(step))
         return Future(

@@ -55,11 +55,17 @@ class Forecast(Prediction):
         """The forecast, and below it the backtest. Given `ax`, it draws the forecast alone."""
         from ogive import figures
 
-        panels = self.figures(level)
-        return figures.draw(panels[0], ax) if ax is not None or len(panels) == 1 else figures.draw_panels(panels, 1)
+        return figures.show(self.figures(level), ax, 1)
 
     def __repr__(self) -> str:
         return f"Forecast({len(self):,} steps, {self.calendar}, up to {self.times[-1]})"
+
+
+def require_series(data: Data) -> None:
+    fields = data.inputs.fields
+    if len(fields) > 1 or fields[0].kind == "category":
+        found = f"{len(fields)} columns" if len(fields) > 1 else f"text in {fields[0].name!r}"
+        raise OgiveError(f"a forecast needs one column of dates or numbers, got {found}; for a table use og.fit")
 
 
 def forecast(
@@ -79,10 +85,7 @@ def forecast(
     if pinned.get("exposure") is not None:
         raise OgiveError("a forecast cannot know future exposures; use og.fit, and give them to post.predict")
     data = data_without_gaps(x, y, y_sd)
-    fields = data.inputs.fields
-    if len(fields) > 1 or fields[0].kind == "category":
-        found = f"{len(fields)} columns" if len(fields) > 1 else f"text in {fields[0].name!r}"
-        raise OgiveError(f"a forecast needs one column of dates or numbers, got {found}; for a table use og.fit")
+    require_series(data)
     future = future_of(data, Horizon.of(horizon))
     pinned = {"classify": False} | pinned
     post = fit(x, y, y_sd, **pinned)

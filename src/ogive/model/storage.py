@@ -1,15 +1,18 @@
 """The model file: an uncompressed zip of `model.json` and raw arrays. It holds data and text, never code."""
 
+import io
 import json
 import math
 import os
 import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict
-from importlib.metadata import version
-from typing import Any
+from typing import Any, BinaryIO, get_args
 
 import numpy as np
 
+from ogive import __version__
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.files import replacing
@@ -17,17 +20,39 @@ from ogive.kernels.text import Custom, by_name, parse_kernel
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
 from ogive.model.data import Data
+from ogive.model.frames import Form, Kind
 from ogive.model.gp import GP
 from ogive.model.inputs import Field, Inputs
 from ogive.model.mean import mean_text
 from ogive.model.posterior import Posterior
 from ogive.model.uncertainty import Spread
+from ogive.solvers.choice import check_solver_name
 
 FORMAT = "ogive model"
 VERSION = 1
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    EOFError,
+    LookupError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    RuntimeError,
+    OverflowError,
+)
 
 
 def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
+    write_archive(path, *parts_of(post, notes))
+
+
+def as_bytes(post: Posterior, notes: dict[str, Any]) -> bytes:
+    """What `save` writes, which is far smaller than the posterior with its factorisation."""
+    _write(file := io.BytesIO(), *parts_of(post, notes), {})
+    return file.getvalue()
+
+
+def parts_of(post: Posterior, notes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Array]]:
     gp, data = post.gp, post.data
     arrays = {"x": data.x, "y": data.y, "y_sd": data.y_sd, "kept": data.kept}
     arrays |= {"exposure": data.exposure, "state": post.conditioned.state}
@@ -45,7 +70,7 @@ def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -
         "log_evidence": post.log_evidence,
         "notes": notes,
     }
-    write_archive(path, header, {name: array for name, array in arrays.items() if array is not None})
+    return header, {name: array for name, array in arrays.items() if array is not None}
 
 
 def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:
@@ -53,18 +78,33 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:
 
     `custom` holds any kernel classes and functions of your own that the model uses.
     """
-    header, arrays = read_archive(path)
+    return restored(*read_archive(path), path, custom)
+
+
+def restored(
+    header: dict[str, Any],
+    arrays: dict[str, Array],
+    path: str | os.PathLike[str],
+    custom: Custom = None,
+    gp: GP | None = None,
+) -> Any:
+    """The model in an archive. `gp` stands in for the stored text of its kernel, likelihood and mean."""
+    if header.get("kind") == "groups":
+        raise OgiveError(
+            f"{os.fspath(path)} holds a model for each group, and this needs one; save one by itself with "
+            "ogive fit --by COLUMN --group LABEL --model OUT, or in Python with og.load(path)[label].save(out)"
+        )
+    if header.get("kind") == "outputs":
+        from ogive.model.outputs import Outputs
+
+        return Outputs.restored(header, arrays, path, custom)
     try:
         if header.get("kind") == "preferences":
             from ogive.model.preferences.storage import restore
 
             return restore(header, arrays, custom)
         data = _data(header, arrays)
-        mean = header["mean"]
-        if isinstance(mean, dict):
-            mean = _function(mean["function"], custom)
-        kernel, likelihood = parse_kernel(header["kernel"], custom), as_likelihood(header["likelihood"], custom)
-        gp = GP(kernel, likelihood, mean, header["solver"]["asked"], header["transform"]).bound_to(data)
+        gp = (gp or _gp(header, custom)).bound_to(data)
         gp.require_valid(data)
         state = arrays.get("state")
         _require_matching(gp, data, state)
@@ -75,6 +115,8 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:
             dict(header["notes"]),
             float(header["log_evidence"]),
         )
+        if check_solver_name(solver) == "auto":
+            raise ValueError("it does not name its solver")
     except OgiveError as error:
         raise OgiveError(f"cannot load {os.fspath(path)}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -91,9 +133,26 @@ def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:
 
 
 def load_posterior(path: str | os.PathLike[str]) -> Posterior:
-    if not isinstance(model := load(path), Posterior):
+    return as_posterior(load(path), path)
+
+
+def as_posterior(model: Any, path: str | os.PathLike[str]) -> Posterior:
+    if hasattr(model, "joint"):
+        raise OgiveError(
+            f"{os.fspath(path)} holds several outputs, and this needs one; ask og.load(path)[name] in Python, "
+            "or fit with one --y"
+        )
+    if not isinstance(model, Posterior):
         raise OgiveError(f"{os.fspath(path)} holds preferences; open it in Python with og.load, or see ogive rank")
     return model
+
+
+def _gp(header: dict[str, Any], custom: Custom) -> GP:
+    mean = header["mean"]
+    if isinstance(mean, dict):
+        mean = _function(mean["function"], custom)
+    kernel, likelihood = parse_kernel(header["kernel"], custom), as_likelihood(header["likelihood"], custom)
+    return GP(kernel, likelihood, mean, header["solver"]["asked"], header["transform"])
 
 
 def _require_matching(gp: GP, data: Data, state: Array | None) -> None:
@@ -111,7 +170,22 @@ def _function(name: str, custom: Custom) -> Any:
 
 def inputs_from(entry: dict[str, Any]) -> Inputs:
     fields = tuple(Field(**{**field, "levels": tuple(field["levels"])}) for field in entry["fields"])
+    if entry["form"] not in get_args(Form) or not all(map(_is_sound, fields)):
+        raise ValueError("its inputs are described wrongly")
+    for field in fields:
+        if field.zone is not None:
+            field.decode(np.zeros(1))  # refuses an unknown zone
     return Inputs(fields, entry["form"])
+
+
+def _is_sound(field: Field) -> bool:
+    return (
+        field.kind in get_args(Kind)
+        and all(isinstance(text, str) for text in (field.name, *field.levels))
+        and isinstance(field.flagged, bool)
+        and isinstance(field.fill, float | None)
+        and (field.zone is None or (isinstance(field.zone, str) and field.zone != ""))
+    )
 
 
 def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
@@ -131,44 +205,65 @@ def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
     return Data(inputs, x, y, y_sd, str(header["target"]), kept, int(header["filled"]), exposure, classes)
 
 
-def write_archive(path: str | os.PathLike[str], header: dict[str, Any], arrays: dict[str, Array]) -> None:
+def write_archive(
+    path: str | os.PathLike[str],
+    header: dict[str, Any],
+    arrays: dict[str, Array],
+    members: Mapping[str, bytes] | None = None,
+) -> None:
+    with replacing(path) as file:
+        _write(file, header, arrays, members or {})
+
+
+def _write(file: BinaryIO, header: dict[str, Any], arrays: dict[str, Array], members: Mapping[str, bytes]) -> None:
     shapes = {name: array.shape for name, array in arrays.items()}
-    opening = {"format": FORMAT, "version": VERSION, "written_by": version("ogive"), "arrays": shapes}
+    opening = {"format": FORMAT, "version": VERSION, "written_by": __version__, "arrays": shapes}
     try:
         text = json.dumps(opening | header, indent=1)
     except (TypeError, ValueError) as error:
         raise OgiveError(f"the notes cannot be saved: {error}; use only text, numbers, lists and dicts") from None
-    with replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), text)
         for name, array in arrays.items():
             archive.writestr(zipfile.ZipInfo(f"{name}.f64"), np.ascontiguousarray(array, "<f8").tobytes())
+        for name, contents in members.items():
+            archive.writestr(zipfile.ZipInfo(name), contents)
 
 
-def read_archive(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Array]]:
+def read_archive(
+    path: str | os.PathLike[str], contents: bytes | None = None
+) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Given the `contents`, the path only names them in messages."""
+    with opened(path, contents) as archive:
+        header = json.loads(member(archive, "model.json"))
+        if header["format"] != FORMAT:
+            raise ValueError("it is some other archive")
+        if header["version"] > VERSION:
+            raise OgiveError(
+                f"{os.fspath(path)} was written by a newer ogive, in format version {header['version']}; "
+                f"this one reads up to version {VERSION}, so upgrade ogive"
+            )
+        return header, {
+            name: np.frombuffer(member(archive, f"{name}.f64"), "<f8").reshape(shape).copy()
+            for name, shape in header["arrays"].items()
+        }
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str], contents: bytes | None = None) -> Iterator[zipfile.ZipFile]:
+    """The archive. Whatever goes wrong inside the block is put down to the file."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            header = json.loads(_member(archive, "model.json"))
-            if header["format"] != FORMAT:
-                raise ValueError("it is some other archive")
-            if header["version"] > VERSION:
-                raise OgiveError(
-                    f"{os.fspath(path)} was written by a newer ogive, in format version {header['version']}; "
-                    f"this one reads up to version {VERSION}, so upgrade ogive"
-                )
-            shapes = header["arrays"].items()
-            return header, {
-                name: np.frombuffer(_member(archive, f"{name}.f64"), "<f8").reshape(shape).copy()
-                for name, shape in shapes
-            }
+        with zipfile.ZipFile(path if contents is None else io.BytesIO(contents)) as archive:
+            yield archive
     except OgiveError:
         raise
     except OSError as error:
         raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the model file's name") from None
-    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, AttributeError, RuntimeError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise _damaged(path, str(error)) from None
 
 
-def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+def member(archive: zipfile.ZipFile, name: str) -> bytes:
     if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:  # so nothing is larger than the file itself
         raise ValueError(f"{name} is compressed")
     return archive.read(name)

@@ -41,10 +41,19 @@ class Dataset:
     recipe: dict[str, Any]  # JSON for `read_inputs`
     account: str  # how the file was read, in two lines
     left_out: int
+    remarks: list[str]  # what was decided about single columns
 
     @property
-    def y(self) -> pd.Series:
+    def y(self) -> pd.Series | pd.DataFrame:
+        if "y+1" in self.names:
+            return self.roles[_targets(self.names)].rename(columns=self.names)
         return self.roles["y"].rename(self.names["y"])
+
+    @property
+    def others(self) -> dict[str, Any]:
+        """The error bars and any exposures, as keywords of `og.fit`."""
+        exposure = {role: self.roles[role].rename(name) for role, name in self.names.items() if role == "exposure"}
+        return {"y_sd": self.error_bars("y_sd"), **exposure}
 
     def error_bars(self, role: str) -> pd.Series | None:
         """The column in this role, if it was asked for, once every row is seen to have a usable value."""
@@ -75,16 +84,37 @@ def read_dataset(
     Without `x`, the inputs are all columns that can explain something. Keywords name columns with other
     roles, such as `y_sd="error"`; these are no inputs.
     """
-    from ogive.model.gaps import locates
-
-    asked = {"y": y} | {role: name for role, name in roles.items() if name is not None}
+    asked = given_roles(y=y, **roles)
     table = Table(source, options, list(asked.values()))
+    return dataset_of(table, *find_roles(table, asked, x))
+
+
+def given_roles(**roles: str | None) -> dict[str, str]:
+    return {role: name for role, name in roles.items() if name is not None}
+
+
+def find_roles(table: Table, asked: Mapping[str, str], x: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+    """The table's own names for the column in each role, and for the chosen inputs."""
+    if listed := [name for role, name in asked.items() if role.startswith("y+")]:  # each may name several targets
+        targets = {f"y+{j}" if j else "y": name for j, name in enumerate(table.find_all(listed) or listed)}
+        asked = targets | {role: name for role, name in asked.items() if not role.startswith("y+")}
     names = {role: table.find(name) for role, name in asked.items()}
     table.require_rows()
     chosen = table.find_all(x)
     for role, name in names.items():
         if name in chosen or (role != "y" and name == names["y"]):
             raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+    return names, chosen
+
+
+def _targets(names: Mapping[str, str]) -> list[str]:
+    return [role for role in names if role.partition("+")[0] == "y"]
+
+
+def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()) -> Dataset:
+    """`read_dataset` on an open table. The columns that are set `apart` are no inputs."""
+    from ogive.model.gaps import locates
+
     played = {role: table.column(name) for role, name in names.items()}
     if played["y"].kind == "date":
         raise OgiveError(f"the target {names['y']!r} holds dates; give --y a column of numbers or labels")
@@ -92,23 +122,25 @@ def read_dataset(
     if chosen:
         inputs = {name: table.column(name) for name in table.joined(chosen)}
     else:
-        inputs, unused = _likely_inputs(
-            table, [name for name in table.names if name not in names.values()], names["y"]
-        )
+        taken = {*names.values(), *apart}
+        inputs, unused = _likely_inputs(table, [name for name in table.names if name not in taken], names["y"])
 
     used, left_out = np.ones(len(table), dtype=bool), []
     needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or locates(name, column.kind)}
-    for name, column in ({names["y"]: played["y"]} | needed).items():
-        if count := np.count_nonzero(lacking := used & column.values.isna().to_numpy()):
+    no_target = np.all([played[role].values.isna() for role in _targets(names)], axis=0)
+    gaps = {" or ".join(names[role] for role in _targets(names)): no_target}
+    for name, gap in (gaps | {name: column.values.isna().to_numpy() for name, column in needed.items()}).items():
+        if count := np.count_nonzero(lacking := used & gap):
             left_out.append(f"{count:,} without {name!r}")
             used &= ~lacking
         if not used.any():
             raise OgiveError(f"{table.title} has no usable row with a value for {name!r}; choose another column")
 
-    x_frame = _frame(table, inputs)[used]
+    x_frame = frame_of(table, inputs)[used]
     account = f"Read {table.title}: {_counted(len(x_frame), 'row')} used"
     account += f", left out {' and '.join(left_out)}" if left_out else ""
-    account += _remarks(table, {names[role]: column for role, column in played.items()} | inputs) + ".\n"
+    remarks = remarks_on({names[role]: column for role, column in played.items()} | inputs)
+    account = "; ".join([account, *table.notes, *remarks]) + ".\n"
     account += _describe(inputs, x_frame)
     if unused:
         account += f" Not used unless named in --x: {_listed([f'{name} ({why})' for name, why in unused.items()])}."
@@ -119,13 +151,24 @@ def read_dataset(
         "timezone": table.options.timezone,
         "numbered": table.names if table.layout.header is None else None,
     }
-    return Dataset(x_frame, _frame(table, played)[used], names, recipe, account, len(table) - len(x_frame))
+    return Dataset(
+        x_frame, frame_of(table, played)[used], names, recipe, account, len(table) - len(x_frame), remarks
+    )
 
 
 def read_inputs(
     source: str | os.PathLike[str], recipe: Mapping[str, Any], options: ReadOptions | None = None
 ) -> tuple[pd.DataFrame, str]:
     """Every row of a later file, read as the fitted one was, and an account of it."""
+    table = later_table(source, recipe, options)
+    inputs = inputs_of(table, recipe)
+    frame, remarks = frame_of(table, inputs), remarks_on(inputs)
+    account = "; ".join([f"Read {table.title}: {_counted(len(frame), 'row')}", *table.notes, *remarks])
+    return frame, f"{account}.\n{_describe(inputs, frame)}"
+
+
+def later_table(source: str | os.PathLike[str], recipe: Mapping[str, Any], options: ReadOptions | None) -> Table:
+    """A later file, opened with the options and the column names of the fitted one."""
     options = options or ReadOptions()
     missing = [*recipe.get("missing", ()), *options.missing]
     options = replace(options, missing=missing, timezone=options.timezone or recipe.get("timezone"))
@@ -133,6 +176,10 @@ def read_inputs(
     table.require_rows()
     if table.layout.header is None or (recipe.get("by_position") and not set(recipe["inputs"]) <= set(table.names)):
         _name_columns(table, recipe)
+    return table
+
+
+def inputs_of(table: Table, recipe: Mapping[str, Any]) -> dict[str, Column]:
     inputs = {}
     for name, known in recipe["inputs"].items():
         parts = known.get("parts", {})
@@ -140,9 +187,7 @@ def read_inputs(
             inputs[name] = table.assembled({part: table.find(column) for part, column in parts.items()}, known)
         else:
             inputs[name] = table.column(table.find(name, by_number=table.layout.header is None), known)
-    frame = _frame(table, inputs)
-    account = f"Read {table.title}: {_counted(len(frame), 'row')}{_remarks(table, inputs)}."
-    return frame, f"{account}\n{_describe(inputs, frame)}"
+    return inputs
 
 
 def recipe_of(post: "Posterior") -> dict[str, Any]:
@@ -236,7 +281,7 @@ def _has_word(name: str, pattern: str) -> bool:
     return any(re.fullmatch(f"(?:{pattern})s?", word) for word in _words(name))
 
 
-def _frame(table: Table, columns: dict[str, Column]) -> pd.DataFrame:
+def frame_of(table: Table, columns: dict[str, Column]) -> pd.DataFrame:
     frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
     return frame.set_axis(pd.Index(table.layout.rows + 1, name="row"))
 
@@ -259,14 +304,13 @@ def _describe(inputs: dict[str, Column], frame: pd.DataFrame) -> str:
     return text + "."
 
 
-def _remarks(table: Table, columns: dict[str, Column]) -> str:
-    """What was decided about the file and these columns, each thing once."""
+def remarks_on(columns: dict[str, Column]) -> list[str]:
+    """What was decided about these columns, each thing once."""
     places = defaultdict(list)
     for name, column in columns.items():
         for note in column.notes:
             places[note].append(name)
-    remarks = table.notes + [f"in {_listed(names, 3)}, {note}" for note, names in places.items()]
-    return "".join(f"; {remark}" for remark in remarks)
+    return [f"in {_listed(names, 3)}, {note}" for note, names in places.items()]
 
 
 def _listed(names: list[str], most: int = 15) -> str:

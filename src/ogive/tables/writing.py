@@ -30,9 +30,8 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None)
         sys.stdout.buffer.writelines(_csv(frame, ","))
         sys.stdout.buffer.flush()
         return
+    check_table_name(name)
     ending = name.lower()
-    if ending.endswith(_OTHER_KINDS):
-        raise OgiveError(f"cannot write a table as {name}; use a name that ends in .csv, .tsv, .xlsx or .parquet")
     with replacing(name) as file:
         if ending.endswith(".xlsx"):
             _write_workbook(frame, file)
@@ -41,6 +40,11 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None)
         else:
             blocks = _csv(frame, "\t" if ending.endswith((".tsv", ".tsv.gz")) else ",")
             file.writelines(map(gzip.compress, blocks) if ending.endswith(".gz") else blocks)
+
+
+def check_table_name(name: str | None) -> None:
+    if name is not None and name.lower().endswith(_OTHER_KINDS):
+        raise OgiveError(f"cannot write a table as {name}; use a name that ends in .csv, .tsv, .xlsx or .parquet")
 
 
 def beside(inputs: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,87 @@
+"""From a table of many groups to a model, or a forecast, for each."""
+
+import warnings
+from functools import partial
+from typing import Any
+
+from ogive.errors import OgiveError, alternatives
+from ogive.groups.attempts import Outcome
+from ogive.groups.collection import Forecasts, Groups, warn_of_failures
+from ogive.groups.given import Given
+from ogive.groups.jobs import Plan
+from ogive.groups.labels import Label, rows_by_label
+from ogive.groups.running import Runner
+
+_PINNED = ("kernel", "likelihood", "transform", "noise", "mean", "solver", "classify")
+
+
+def fit_groups(
+    x: Any,
+    y: Any,
+    by: Any,
+    *,
+    y_sd: Any = None,
+    exposure: Any = None,
+    executor: Any = None,
+    workers: int | None = None,
+    **pinned: Any,
+) -> Groups:
+    """A model for each group of rows, the same as `og.fit` gives for those rows alone.
+
+    `y`, `by`, `y_sd` and `exposure` each name a column of x or hold a value for each row, and `by` may list
+    several names. The other columns of x are the inputs. Other keywords pin parts of the model, as in `og.fit`.
+
+    The work runs on `workers` local processes, by default one for each core if there is enough of it. `executor`
+    takes their place: a `concurrent.futures` executor, a Dask client or the address of a Dask scheduler.
+    A group that fails is named in a warning and in `failed`, and the others are kept.
+    """
+    given = Given(x, by, y=y, y_sd=y_sd, exposure=exposure)
+    outcomes = _run(given, Plan(_checked(pinned)), Runner(executor, workers))
+    return warn_of_failures(Groups.of(list(given.labels), outcomes))
+
+
+def forecast_groups(
+    x: Any,
+    y: Any,
+    by: Any,
+    horizon: Any,
+    *,
+    level: float = 0.95,
+    backtest: bool = True,
+    y_sd: Any = None,
+    executor: Any = None,
+    workers: int | None = None,
+    **pinned: Any,
+) -> Forecasts:
+    """`og.forecast` for each group, on its own calendar. Beside `y` and `by`, x holds the column of times.
+
+    `level` is the probability between `lower` and `upper`. The rest is as in `og.fit_groups`.
+    """
+    if not 0 < level < 1:
+        raise OgiveError(f"level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
+    if horizon is None:
+        raise OgiveError('say how far to look, as in horizon="18mo"')
+    given = Given(x, by, y=y, y_sd=y_sd)
+    outcomes = _run(given, Plan(_checked(pinned), horizon, level, backtest), Runner(executor, workers))
+    return warn_of_failures(Forecasts.of(list(given.labels), outcomes))
+
+
+def _checked(pinned: dict[str, Any]) -> dict[str, Any]:
+    for name in pinned.keys() - _PINNED:
+        hint = "give the address as executor=" if name == "scheduler" else None
+        raise OgiveError(
+            f"there is no option {name!r}; {hint or alternatives(name, [*_PINNED, 'workers', 'executor'])}"
+        )
+    return pinned
+
+
+def _run(given: Given, plan: Plan, runner: Runner) -> dict[Label, Outcome]:
+    rows, unlabelled = rows_by_label(given.labels)
+    by = " and ".join(map(repr, given.labels))
+    if not rows:
+        raise OgiveError(f"no row has a label in {by}; give each row its group")
+    if len(unlabelled):
+        warnings.warn(
+            f"left out the rows without {by}: {len(unlabelled):,}, from row {unlabelled[0]}", stacklevel=3
+        )
+    return runner.run(plan.task, lambda label: partial(plan.carried_out, given.take(rows[label])), rows)

@@ -1,0 +1,85 @@
+"""The caller's table in Python, cut into the rows of its groups."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError, alternatives
+from ogive.groups.jobs import Rows
+from ogive.model.frames import shared_index, split
+from ogive.model.targets import one_column
+
+
+class Given:
+    """`by` and each of the other columns is either a name in x, or a value for each row."""
+
+    def __init__(self, x: Any, by: Any, **columns: Any) -> None:
+        self.x = _sliceable(x, "x")
+        self._named: list[str] = []
+        self.index = getattr(self.x, "index", None)
+        if by is None:
+            raise OgiveError('say which column holds the groups, as in by="store"')
+        several = isinstance(by, list | tuple) and len(by) > 0 and all(map(self._is_name, by))
+        if isinstance(by, list | tuple) and len(by) != len(self.x) and all(isinstance(one, str) for one in by):
+            several = len(by) > 0 and hasattr(self.x, "columns")  # one of them is misspelt
+        found = [self._column(one, "by") for one in (dict.fromkeys(by) if several else [by])]
+        self.labels = pd.concat([_as_frame(one) for one in found], axis=1).rename(columns=str)
+        self.columns = {role: self._column(one, role) for role, one in columns.items() if one is not None}
+        if "y" in self.columns:
+            one_column(self.columns["y"], "y")
+        if hasattr(self.x, "columns"):  # a column that was handed over beside its table is no input either
+            handed = [*self.labels, getattr(self.columns.get("y"), "name", None)]
+            self.x = self.x.drop(columns=[name for name in self.x if name in self._named or name in handed])
+
+    def _is_name(self, name: Any) -> bool:
+        return isinstance(name, str) and hasattr(self.x, "columns") and name in [*self.x, *self.x.index.names]
+
+    def _column(self, given: Any, role: str) -> Any:
+        if self._is_name(given):
+            self._named.append(given)
+            return self.x[given] if given in self.x else self.x.index.to_frame()[given]
+        if isinstance(given, list) and given and all(map(self._is_name, given)):
+            raise OgiveError(f"{role} takes one column, but got the list {given!r}; give a single name")
+        if isinstance(given, str):
+            names = getattr(self.x, "columns", ())
+            hint = alternatives(given, names) if len(names) else f"give a data frame, or {role} for each row"
+            raise OgiveError(f"x has no column {given!r} to serve as {role}; {hint}")
+        if np.isscalar(given):
+            given = np.full(len(self.x), given)
+        if len(column := _sliceable(given, role)) != len(self.x):
+            raise OgiveError(f"x has {len(self.x):,} rows but {role} has {len(column):,}; make the lengths equal")
+        shared_index(self.x, **{role: column})
+        return column
+
+    def take(self, rows: Array) -> Rows:
+        columns: Mapping[str, Any] = {role: _taken(column, rows) for role, column in self.columns.items()}
+        others = {role: column for role, column in columns.items() if role != "y"}
+        return Rows(_taken(self.x, rows), columns.get("y"), rows, others, {})
+
+
+def _sliceable(given: Any, what: str) -> Any:
+    """As pandas or NumPy, in a form that the model reads as it would the original."""
+    if hasattr(given, "iloc"):
+        return given
+    if hasattr(given, "to_pandas"):
+        return given.to_pandas()
+    if isinstance(given, pd.Index | pd.api.extensions.ExtensionArray):
+        return pd.Series(given)
+    form, names, columns = split(given, what)
+    if names is not None:
+        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+    return columns[0] if form == "vector" else np.column_stack(columns)
+
+
+def _as_frame(labels: Any) -> pd.DataFrame:
+    frame = pd.DataFrame(labels).reset_index(drop=True)
+    if isinstance(frame.columns, pd.RangeIndex):
+        frame.columns = ["group"] if frame.shape[1] == 1 else [f"group_{j + 1}" for j in frame.columns]
+    return frame
+
+
+def _taken(values: Any, rows: Array) -> Any:
+    return values.iloc[rows].reset_index(drop=True) if hasattr(values, "iloc") else values[rows]

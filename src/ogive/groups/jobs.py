@@ -1,0 +1,163 @@
+"""What is done for one group, and the little that comes back."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ogive.errors import RowError
+from ogive.forecasting.calendar import future_of
+from ogive.forecasting.forecast import Forecast, forecast, require_series
+from ogive.forecasting.horizon import Horizon
+from ogive.groups.running import FITTING, FORECASTING, Task
+from ogive.kernels.text import Custom
+from ogive.likelihoods.prediction import Prediction
+from ogive.model.checks import check
+from ogive.model.gp import GP
+from ogive.model.posterior import Posterior
+from ogive.model.storage import as_bytes, read_archive, restored
+from ogive.model.summary import summarise
+from ogive.selection.fit import fit
+
+# What is known of each group, and of what type.
+FACTS: dict[str, Any] = {
+    "rows": int,
+    "inputs": list,
+    "kernel": str,
+    "likelihood": str,
+    "transform": str | None,
+    "classes": int,
+    "approximation": str | None,
+    "warnings": str,
+    "problems": str | None,
+    "skill": float | None,
+    "steps": int | None,
+}
+SCORES = ("rmse", "accuracy", "coverage", "mae", "naive_mae")  # where they apply
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A model as the bytes of its file, which grow with its rows and not with their square."""
+
+    contents: bytes
+    gp: GP | None = None  # if it may hold the user's own code, which the file only names
+    custom: Custom = None
+    path: str = "the group's model"
+
+    def restored(self) -> Posterior:
+        return restored(*read_archive(self.path, self.contents), self.path, self.custom, self.gp)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    facts: dict[str, Any]  # a row of `Groups.table`
+    model: Stored | None
+    forecast: pd.DataFrame | None = None
+    summary: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Rows:
+    """One group's data. `numbers` are those by which the user knows its rows."""
+
+    x: Any
+    y: Any
+    numbers: Any
+    columns: Mapping[str, Any]  # y_sd and exposure
+    notes: Mapping[str, Any]  # to save with the model
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What to do with every group. With a horizon, it is a forecast."""
+
+    pinned: Mapping[str, Any]
+    horizon: Any = None
+    level: float = 0.95
+    backtest: bool = True
+    keep_model: bool = True
+    keep_summary: bool = False
+
+    def __post_init__(self) -> None:
+        """Refuses at once what every group would."""
+        GP(**{name: value for name, value in self.pinned.items() if name != "classify" and value is not None})
+        if self.horizon is not None:
+            Horizon.of(self.horizon)
+
+    @property
+    def task(self) -> Task:
+        return FITTING if self.horizon is None else FORECASTING
+
+    def carried_out(self, rows: Rows) -> Fitted:
+        with numbered(rows.numbers):
+            return self._fit(rows) if self.horizon is None else self._forecast(rows)
+
+    def _fit(self, rows: Rows) -> Fitted:
+        post = fit(rows.x, rows.y, **rows.columns, **self.pinned)
+        checks = check(post, rows.numbers)
+        facts = _facts(post) | checks.scores | {"skill": checks.skill, "problems": " ".join(checks.problems)}
+        summary = summarise(post, checks).to_dict() if self.keep_summary else None
+        return Fitted(facts, self._stored(post, rows), summary=summary)
+
+    def _forecast(self, rows: Rows) -> Fitted:
+        found = forecast(rows.x, rows.y, self.horizon, backtest=self.backtest, **rows.columns, **self.pinned)
+        facts = _facts(found.posterior) | {"steps": len(found), "calendar": found.calendar}
+        if found.backtest:
+            tested = found.backtest.to_dict(self.level)
+            facts |= {name: tested[name] for name in ("mae", "naive_mae", "coverage")}
+        summary = found.summary(self.level).to_dict() if self.keep_summary else None
+        return Fitted(facts, self._stored(found.posterior, rows), found.to_frame(self.level), summary)
+
+    def _stored(self, post: Posterior, rows: Rows) -> Stored | None:
+        if not self.keep_model:
+            return None
+        stored = Stored(as_bytes(post, {**post.notes, **rows.notes}))
+        plain = all(isinstance(value, str | float | int | None) for value in self.pinned.values())
+        return stored if plain else replace(stored, gp=post.gp)
+
+
+def _facts(post: Posterior) -> dict[str, Any]:
+    gp = post.gp
+    return {
+        "rows": len(post.data),
+        "inputs": post.inputs.names,
+        "kernel": " + ".join(
+            "*".join(repr(leaf).partition("(")[0] for leaf in term.leaves()) for term in gp.kernel.terms
+        ),
+        "likelihood": gp.likelihood.name,
+        "transform": gp.transform,
+        "classes": len(post.classes),
+        "approximation": post.approximation,
+        "log_evidence": post.log_evidence,
+    }
+
+
+@contextmanager
+def numbered(numbers: Sequence[int]) -> Iterator[None]:
+    """Makes messages about a row inside the block give the number that it has in the whole table."""
+    try:
+        yield
+    except RowError as error:
+        raise error.renumbered(numbers) from None
+
+
+def frame_of(prediction: Prediction, level: float, as_numbers: bool) -> pd.DataFrame:
+    """Beside groups of numbers, a group that holds only two, such as 0 and 1, gets the same columns as they do."""
+    classes = getattr(prediction, "classes", None)
+    if as_numbers and classes is not None and len(classes) == 2 and classes.dtype.kind in "iuf":
+        return Prediction.to_frame(prediction, level)
+    return prediction.to_frame(level)
+
+
+def predicted(model: Stored, rows: Rows, noise: bool, level: float, as_numbers: bool) -> pd.DataFrame:
+    with numbered(rows.numbers):
+        return frame_of(model.restored().predict(rows.x, noise, **rows.columns), level, as_numbers)
+
+
+def continued(model: Stored, horizon: Horizon, level: float) -> pd.DataFrame:
+    post = model.restored()
+    require_series(post.data)
+    return Forecast(post, future_of(post.data, horizon), None).to_frame(level)

@@ -1,0 +1,94 @@
+"""Many groups in one table for people to read."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ogive.groups.jobs import Fitted
+from ogive.groups.labels import Label, as_json, by_message, named, text_of
+from ogive.model.summary import Summary, aligned, counted
+
+Facts = Mapping[str, Any]
+
+_TESTED = {"mae", "naive_mae", "coverage"}
+_COLUMNS = {
+    "rows": ("rows", ","),
+    "steps": ("steps", ","),
+    "mae": ("backtest MAE", ".4g"),
+    "naive_mae": ("naive MAE", ".4g"),
+    "rmse": ("RMSE", ".4g"),
+    "accuracy": ("right", ".0%"),
+    "coverage": ("coverage", ".0%"),
+    "skill": ("skill", ".0%"),
+}
+
+
+def summarise(
+    by: Sequence[str], fitted: Mapping[Label, Fitted], failed: Mapping[Label, str], most: int | None
+) -> Summary:
+    facts = {label: one.facts for label, one in fitted.items()}
+    shown = list(facts)
+    if most is not None and len(shown) > most:
+        shown = sorted(shown, key=lambda label: _doubt(facts[label]), reverse=True)[:most]
+    present = [name for name in _COLUMNS if any(one.get(name) is not None for one in facts.values())]
+    rows = [(*by, *(_COLUMNS[name][0] for name in present), "model")]
+    for label in shown:
+        values = [(facts[label].get(name), _COLUMNS[name][1]) for name in present]
+        cells = ["" if value is None else format(value, form) for value, form in values]
+        rows.append((*text_of(label), *cells, _model(facts[label])))
+    rows += [(*text_of(label), *[""] * len(present), "FAILED") for label in list(failed)[:most]]
+    lines = aligned(rows)
+    if len(shown) < len(facts):
+        which = "most doubtful" if {"mae", "skill"} & {*present} else "first"
+        lines.append(f"These are the {which} {len(shown):,} of {len(facts):,}.")
+    problems = by_message({label: [facts[label]["problems"]] for label in shown if facts[label].get("problems")})
+    summary = Summary("\n".join([*lines, "", *(f"WARNING {line}" for line in problems), *_totals(facts, failed)]))
+
+    def entry(label: Label) -> dict[str, Any]:
+        return {"group": dict(zip(by, as_json(label), strict=True))}
+
+    summary.facts = {
+        "by": list(by),
+        "groups": [
+            entry(label) | (one.summary or one.facts) | {"warnings": one.facts["warnings"]}
+            for label, one in fitted.items()
+        ],
+        "failed": [entry(label) | {"error": error} for label, error in failed.items()],
+    }
+    return summary
+
+
+def _doubt(facts: Facts) -> tuple[bool, float]:
+    if facts.keys() >= _TESTED:
+        return False, facts["mae"] / (facts["mae"] + facts["naive_mae"] or 1)
+    return bool(facts.get("problems")), -(facts.get("skill") or 0)
+
+
+def _model(facts: Facts) -> str:
+    extras = [facts["likelihood"]] * (facts["likelihood"] != "noise")
+    extras += [f"{facts['transform']} scale"] * bool(facts.get("transform"))
+    return ", ".join([facts["kernel"], *extras, *["approximate"] * bool(facts.get("approximation"))])
+
+
+def _totals(facts: Mapping[Label, Facts], failed: Mapping[Label, str]) -> list[str]:
+    rows = sum(one["rows"] for one in facts.values())
+    lines = [
+        f"Fitted {counted(len(facts), 'group')} to {counted(rows, 'row')}"
+        + f"; {len(failed):,} failed" * bool(failed)
+        + "."
+    ]
+    if scored := [one["coverage"] for one in facts.values() if {"rmse", "coverage"} <= one.keys()]:
+        lines.append(
+            f"Scores are leave-one-out. On average, the 95% intervals held {np.mean(scored):.0%} of the values."
+        )
+    if tested := [one for one in facts.values() if one.keys() >= _TESTED]:
+        better = sum(one["mae"] < one["naive_mae"] for one in tested)
+        held = np.mean([one["coverage"] for one in tested])
+        lines.append(
+            f"In the backtests, {better:,} of {len(tested):,} beat the naive forecast, "
+            f"and on average the intervals held {held:.0%} of the values."
+        )
+    if troubled := [label for label, one in facts.items() if one.get("problems")]:
+        lines.append(f"The checks found a problem in {named(troubled)}.")
+    return lines
