@@ -1,0 +1,148 @@
+"""`ogive cluster`: from a table of series to their clusters."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.reading import File, Output, number_or_name, reads_a_table
+from ogive.cli.terminal import progress_bar, say, show_json
+from ogive.errors import OgiveError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.tables import ReadOptions, Table
+
+
+@reads_a_table
+def cluster(
+    reading: "ReadOptions",
+    file: File,
+    y: Annotated[str | None, Option("--y", "-y", metavar="COLUMN", help="The series' values.")] = None,
+    x: Annotated[
+        list[str] | None, Option("--x", "-x", metavar="COLUMN", help="The time. Default: the column that is left.")
+    ] = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMNS", help="The labels that name each row's series.")
+    ] = None,
+    wide: Annotated[bool, Option("--wide", help="Each row is a series, and the header holds the times.")] = False,
+    every: Annotated[
+        str | None,
+        Option(metavar="LENGTH", help="Cut into pieces: day, week, month, quarter, year, 6h or a number."),
+    ] = None,
+    align: Annotated[bool, Option("--align", help="Measure time from each series' first row.")] = False,
+    remove: Annotated[
+        str | None, Option(metavar="WHAT", help="Compare shapes: ignore each series' level, or its scale too.")
+    ] = None,
+    clusters: Annotated[int | None, Option(metavar="N", help="How many. Default: choose.")] = None,
+    kernel: Annotated[str | None, Option(metavar="EXPR", help="Of the clusters' mean curves.")] = None,
+    deviation: Annotated[
+        str | None, Option(metavar="EXPR", help="The kernel of a series around its curve.")
+    ] = None,
+    resolution: Annotated[int, Option(metavar="N", help="Average longer series down to this many points.")] = 200,
+    seed: Annotated[int, Option(metavar="N", min=0, help="For the samples that large jobs learn from.")] = 0,
+    assign: Annotated[
+        str | None, Option(metavar="NEW", help="Write the clusters of this file's series, not of those in FILE.")
+    ] = None,
+    level: Annotated[float, Option(metavar="MASS", help="Of the bands in --curves.")] = 0.95,
+    output: Output = None,
+    curves: Annotated[str | None, Option(metavar="OUT", help="Write the mean curves and their bands.")] = None,
+    plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the clusters, as .png, .svg or .pdf.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the summary, the series and the curves as JSON.")] = False,
+) -> None:
+    """Sort whole series into clusters, each with a mean curve, and choose how many."""
+    import ogive as og
+    from ogive.clustering.pictures import plain_unit
+    from ogive.gaussian.inputs import mass
+    from ogive.tables import beside, write_table
+
+    mass(level)
+    check_outputs([None if output == "-" else output, curves, plot], inputs=[file, assign])
+    check_picture(plot)
+    if wide and (y or x):
+        raise OgiveError("with --wide, every column that --by does not name holds values; leave out --y and --x")
+    if not wide and y is None:
+        raise OgiveError("name the column of values with --y, or add --wide if each row is a whole series")
+    if not (wide or by or every):
+        raise OgiveError("name each row's series with --by COLUMN, or cut one series up, as with --every day")
+    given, recipe = _read(file, reading, y, x or [], by or [])
+    new = None if assign is None else _read(assign, reading, y, x or [], by or [], recipe)[0]
+    options: dict[str, Any] = {"every": every and number_or_name(every), "align": align, "remove": remove}
+    options |= {"clusters": clusters, "kernel": kernel, "deviation": deviation, "resolution": resolution}
+    with progress_bar():
+        found = og.cluster(*given, **options, rng=seed)
+    table = found.to_frame() if new is None else found.assign(*new)
+    table = beside(table.index.to_frame(index=False), table.round(4))
+    bands = found.curves(mass=level)
+    if found.series.axis.kind == "duration":
+        (name, factor), column = plain_unit(found), bands.columns[1]
+        bands[column] = (bands[column].dt.total_seconds() / 86_400 * factor).round(6)
+        bands = bands.rename(columns={column: name})
+    if json:
+        show_json(
+            found.summary().to_dict() | {"members": table.to_dict("records"), "curves": bands.to_dict("records")}
+        )
+    else:
+        say(found.summary())
+    if output not in (None, "-") or not json:
+        write_table(table, output)
+    if curves:
+        write_table(bands, curves)
+        say(f"Wrote {curves}.")
+    if plot:
+        from ogive.figures import save
+
+        save(found.figures(), plot)
+        say(f"Drew {plot}.")
+
+
+def _read(
+    file: str, reading: "ReadOptions", y: str | None, x: list[str], by: list[str], recipe: Any = None
+) -> tuple[tuple[Any, ...], Any]:
+    """The first arguments of `og.cluster`, and the recipe by which a later file's times are read alike."""
+    from ogive.tables import Table
+    from ogive.tables.parts import labels_of
+    from ogive.tables.roles import dataset_of, find_roles, frame_of, inputs_of
+
+    # A header of times looks like a row of data.
+    table = Table(
+        file, replace(reading, header=1) if y is None and reading.header is None else reading, [y] if y else by
+    )
+    table.require_rows()
+    by = table.find_all(by)
+    labels = labels_of(table, by).set_axis(table.layout.rows + 1) if by else None
+    if y is None:
+        return (_wide(table, labels),), None
+    names, chosen = find_roles(table, {"y": y}, x)
+    for name in {*by} & {names["y"], *chosen}:
+        raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+    if recipe is not None:
+        times, values = frame_of(table, inputs_of(table, recipe)), frame_of(table, {"y": table.column(names["y"])})
+        return (times, values["y"], labels), recipe
+    data = dataset_of(table, names, chosen, by)
+    say(data.account)
+    if data.x.shape[1] > 1:
+        raise OgiveError(f"curves run along one input, but there are {', '.join(data.x)}; name the time with --x")
+    return (data.x, data.y, None if labels is None else labels.loc[data.x.index]), data.recipe
+
+
+def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
+    import pandas as pd
+
+    from ogive.tables.roles import frame_of
+
+    columns = {name: table.column(name) for name in table.names if labels is None or name not in labels}
+    for name in (name for name, column in columns.items() if column.kind != "number"):
+        raise OgiveError(f"column {name!r} holds no numbers; if it names the series, add it to --by")
+    names = list(columns)
+    if len(names) < 2:
+        raise OgiveError(
+            f"{table.title} needs a column for each time; if it has one row for each, leave out --wide"
+        )
+    say(f"Read {table.title}: {len(table):,} series, in the columns from {names[0]!r} to {names[-1]!r}.")
+    values = frame_of(table, columns)
+    if table.decimal == ",":
+        values = values.rename(columns=lambda name: name.replace(",", "."))
+    return values if labels is None else values.set_index([pd.Index(labels[name]) for name in labels])

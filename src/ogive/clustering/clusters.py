@@ -1,0 +1,199 @@
+"""The result of clustering."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from ogive.arrays import Array
+from ogive.clustering.batches import Batch, batches_of
+from ogive.clustering.cutting import Collection, Cutting
+from ogive.clustering.learning import Fit
+from ogive.clustering.mixture import chances
+from ogive.clustering.rows import Rows, read_rows, read_times
+from ogive.errors import OgiveError
+from ogive.gaussian import DenseCovariance, Gaussian, inputs
+from ogive.gaussian.factor import require_matrices, row_variances
+from ogive.kernels.pairs import Grid
+from ogive.model.frames import split
+from ogive.model.summary import Summary
+from ogive.threads import one_thread
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
+
+GRID_POINTS = 101
+
+
+class Clusters:
+    """Clusters of series, numbered from 0, the largest first. `og.cluster` makes them."""
+
+    def __init__(
+        self, fit: Fit, places: Array, level: float, series: Collection, cutting: Cutting, rows: Rows, chosen: bool
+    ) -> None:
+        """`places` are the series' positions in the fit, from whose values `level` was subtracted."""
+        mixture, curves = fit.mixture, fit.mixture.curves
+        order = np.lexsort([curves.means.mean(axis=1), -np.bincount(mixture.labels, minlength=mixture.count)])
+        self.series, self.cutting, self.target, self.chosen = series, cutting, rows.target, chosen
+        self.prior, self.deviations, self.df, self.log_evidence = (
+            mixture.prior,
+            fit.deviations,
+            mixture.df,
+            mixture.bound,
+        )
+        self._time, self._level, self._sizes = rows.time, level, mixture.sizes[order]
+        self._means, self._covariances = curves.white_means[order], curves.white_covariances[order]
+        self._memberships = mixture.memberships[np.ix_(places, order)]
+        self._misfits = _misfits(
+            self._memberships, mixture.distances[np.ix_(places, order)], mixture.digest.points[places]
+        )
+
+    @property
+    def count(self) -> int:
+        return len(self._sizes)
+
+    @property
+    def memberships(self) -> pd.DataFrame:
+        """The chance that each series (a row) belongs to each cluster (a column)."""
+        return pd.DataFrame(
+            self._memberships, self.series.names, pd.RangeIndex(self.count, name="cluster"), copy=True
+        )
+
+    @property
+    def labels(self) -> pd.Series:
+        """Each series' likeliest cluster."""
+        return pd.Series(self._memberships.argmax(axis=1), self.series.names, name="cluster")
+
+    @property
+    def sizes(self) -> Array:
+        return np.bincount(self.labels, minlength=self.count)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each series: its cluster, the chance of that, its misfit (usually near 1) and all chances."""
+        return _table(self.series.names, self._memberships, self._misfits)
+
+    def assign(self, x: Any, y: Any = None, by: Any = None) -> pd.DataFrame:
+        """`to_frame()` for new series, given as to `og.cluster`. Without `by`, x and y are one series."""
+        rows = read_rows(x, y, by, self._time)
+        if not rows.keys and self.cutting.every is None:
+            rows = replace(rows, keys=[pd.Series(np.zeros(len(rows.times), int), name="group")])
+        _, new = self.cutting.apply(rows)
+        curves = [replace(curve, values=curve.values - self._level) for curve in new.curves]
+
+        def beyond_the_knots(batch: Batch) -> Array:
+            features = self.prior.features(batch.times)
+            return batch.squares(self.prior.kernel.values(batch.pairs())) - features @ features.mT
+
+        with one_thread():
+            batches = list(batches_of(curves, range(len(curves))))
+            digest = self.deviations.digest(batches, self.prior.features, beyond_the_knots)
+        distances = digest.distances(self._means, self._covariances)
+        memberships = chances(digest, distances, self._sizes, self.df)[0]
+        return _table(new.names, memberships, _misfits(memberships, distances, digest.points))
+
+    def curve(self, cluster: int, x: Any = None) -> Gaussian:
+        """A cluster's mean curve at the times x, by default those of `curves()`."""
+        if inputs.count(cluster, "cluster") >= self.count:
+            raise OgiveError(f"there is no cluster {cluster}; they are numbered from 0 to {self.count - 1}")
+        times = self._times(x)
+        require_matrices(len(times), 4)
+        features, prior = self.prior.features(times), self.prior.between(times, times)
+        covariance = prior - features @ features.T
+        features = self._centred(features)
+        covariance += features @ self._covariances[cluster] @ features.T
+        mean = self._level + features @ self._means[cluster]
+        return Gaussian.lazy(mean, DenseCovariance((covariance + covariance.T) / 2, prior.diagonal()))
+
+    def curves(self, x: Any = None, mass: float = 0.95) -> pd.DataFrame:
+        """Every mean curve with its band, and from member_lower to member_upper the band for a new member."""
+        times = self._times(x)
+        bands = {name: values.ravel() for name, values in self.bands(times, mass).items()}
+        axis = self.series.axis
+        name = f"{axis.name} (input)" if axis.name in ("cluster", *bands) else axis.name
+        places = {
+            "cluster": np.repeat(np.arange(self.count), len(times)),
+            name: axis.decode(np.tile(times, self.count)),
+        }
+        return pd.DataFrame(places | bands)
+
+    def bands(self, times: Array, mass: float) -> dict[str, Array]:
+        """The columns of `curves()` with a row for each cluster, at times that are already numbers."""
+        features, tail = self.prior.features(times), 0.5 + inputs.mass(mass) / 2
+        beyond = np.maximum(self.prior.kernel.diagonal(times[:, None]) - row_variances(features), 0)
+        features = self._centred(features)
+        mean = self._level + self._means @ features.T
+        sd = np.sqrt(beyond + [np.sum(features @ one * features, axis=1) for one in self._covariances])
+        reach = stdtrit(np.inf, tail) * sd
+        wide = np.hypot(reach, stdtrit(self.df, tail) * np.sqrt(self._own_variance(times)))
+        limits = {
+            "lower": mean - reach,
+            "upper": mean + reach,
+            "member_lower": mean - wide,
+            "member_upper": mean + wide,
+        }
+        return {"mean": mean, "sd": sd, **limits}
+
+    def _own_variance(self, times: Array) -> Array:
+        """Of a member's readings around its cluster's curve."""
+        gp, knots = self.deviations.gp, self.prior.knots[:, None]
+        variance = gp.kernel.diagonal(times[:, None])
+        if self.cutting.remove:
+            variance += gp.kernel.values(Grid(knots, knots)).mean()
+            variance -= 2 * gp.kernel.values(Grid(times[:, None], knots)).mean(axis=1)
+        averaged = sum(len(c.counts) for c in self.series.curves) / sum(c.counts.sum() for c in self.series.curves)
+        return np.maximum(variance, 0) + gp.noise.sd**2 * averaged + self.series.scatter
+
+    def _centred(self, features: Array) -> Array:
+        """Series without a level leave their curve's open too, so its average is set to zero."""
+        return features - self.prior.root.mean(axis=0) if self.cutting.remove else features
+
+    def grid(self) -> Array:
+        """The series' times if they have few between them, or else even steps over their range."""
+        times = np.unique(np.concatenate([curve.times for curve in self.series.curves]))
+        count = max(GRID_POINTS, len(self.prior.knots))
+        return times if len(times) <= count else np.linspace(times[0], times[-1], count)
+
+    def _times(self, x: Any) -> Array:
+        if x is None:
+            return self.grid()
+        axis, (_, names, columns) = self.series.axis, split(x)
+        if len(columns) != 1 and axis.name not in (names or ()):
+            raise OgiveError(f"x has {len(columns)} columns; give only the values of {axis.name!r}")
+        times = read_times(axis.name, columns[0 if len(columns) == 1 else (names or []).index(axis.name)], axis)[1]
+        if not len(times) or np.isnan(times).any():
+            raise OgiveError(f"x must hold values of {axis.name!r} without gaps; leave it out for an even grid")
+        return times
+
+    def summary(self) -> Summary:
+        from ogive.clustering.summary import summarise
+
+        return summarise(self)
+
+    def figures(self) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.clustering.pictures import describe
+
+        return describe(self)
+
+    def plot(self, ax: "Axes | None" = None) -> Any:
+        """Draws all the mean curves, and then each cluster with its members. On `ax`, only the first."""
+        from ogive.figures import draw, draw_panels
+
+        return draw_panels(self.figures()) if ax is None else draw(self.figures()[0], ax)
+
+    def __repr__(self) -> str:
+        return f"Clusters({len(self.series.names):,} series in {self.count}, of sizes {self.sizes.tolist()})"
+
+
+def _misfits(memberships: Array, distances: Array, points: Array) -> Array:
+    """The root mean square of each series' whitened residuals from its own cluster."""
+    return np.sqrt(np.sum(memberships * distances, axis=1) / np.maximum(points, 1))
+
+
+def _table(names: pd.Index, memberships: Array, misfits: Array) -> pd.DataFrame:
+    columns = {"cluster": memberships.argmax(axis=1), "probability": memberships.max(axis=1), "misfit": misfits}
+    return pd.DataFrame(columns | {f"p{k}": column for k, column in enumerate(memberships.T)}, names)

@@ -1,0 +1,102 @@
+"""`og.cluster`."""
+
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Seed
+from ogive.clustering.clusters import Clusters
+from ogive.clustering.cutting import Collection, Cutting
+from ogive.clustering.learning import Problem
+from ogive.clustering.rows import read_rows
+from ogive.clustering.search import search
+from ogive.errors import OgiveError
+from ogive.gaussian.inputs import count, generator
+from ogive.kernels.base import Kernel
+from ogive.kernels.columns import Column
+from ogive.model.gp import GP
+from ogive.threads import one_thread
+
+MOST_CLUSTERS = 100
+LONG = 50  # points, beyond which a curve may well have a slow and a fast part
+STYLES = ("matern(nu=1.5)", "matern(nu=0.5)", "rbf")  # of the deviations
+RESOLUTIONS = (8, 2000)
+
+
+def cluster(
+    x: Any,
+    y: Any = None,
+    by: Any = None,
+    *,
+    every: Any = None,
+    align: bool = False,
+    remove: str | None = None,
+    clusters: int | None = None,
+    kernel: Kernel | str | None = None,
+    deviation: Kernel | str | None = None,
+    resolution: int = 200,
+    rng: Seed = 0,
+) -> Clusters:
+    """Sorts whole series into clusters, each with a mean curve, and chooses their number unless it is given.
+
+    Give a long table as times `x`, values `y` and `by`, which names each row's series; `y` and `by` may name
+    columns of x. Or give `y` with a row for each series and NaN in the gaps, and its columns' times as x.
+
+    `every` cuts series into pieces: "day", "week", "month", "quarter", "year" or a length. `align` measures
+    time from each series' first row. `remove="level"` ignores each series' level, and "scale" its size as well.
+    `kernel` is that of the mean curves, and `deviation` that of a series around its cluster's.
+    A series with more points than `resolution` is averaged down to about that many.
+    """
+    if clusters is not None and not 1 <= count(clusters, "clusters") <= MOST_CLUSTERS:
+        raise OgiveError(f"clusters must be from 1 to {MOST_CLUSTERS}, got {clusters}; leave it out to choose it")
+    if not RESOLUTIONS[0] <= count(resolution, "resolution") <= RESOLUTIONS[1]:
+        raise OgiveError(f"resolution must be from {RESOLUTIONS[0]} to {RESOLUTIONS[1]:,} points, got {resolution}")
+    draws, rows = generator(rng), read_rows(x, y, by)
+    cutting, series = Cutting(every, align, remove, resolution).apply(rows)
+    _require_comparable(series, cutting, clusters, rows.target)
+    scales = 2 if max(len(curve.times) for curve in series.curves) > LONG else 1
+    defaults = [" + ".join([style] * scales + ["constant"] * (remove is None)) for style in STYLES]
+    kernels: list[Kernel | str] = [" + ".join(["matern"] * scales) if kernel is None else kernel]
+    kernels += defaults if deviation is None else [deviation]
+
+    # An order that comes from the numbers, so that neither names nor the order of rows can matter.
+    order = np.lexsort(np.transpose([(c.times.mean(), c.values[0], c.values[-1]) for c in series.curves]))
+    level = float(np.mean(np.concatenate([series.curves[i].values for i in order])))
+    curves = [replace(series.curves[i], values=series.curves[i].values - level) for i in order]
+    columns, times = (
+        [Column(series.axis.name, series.axis.kind)],
+        np.concatenate([c.times for c in curves])[:, None],
+    )
+    means, *own = (GP(one).kernel.bind(columns, times) for one in kernels)
+    with one_thread():
+        fit = search(Problem(curves, means, own, bool(remove), resolution, draws), clusters)
+    return Clusters(fit, np.argsort(order), level, series, cutting, rows, chosen=clusters is None)
+
+
+def _require_comparable(series: Collection, cutting: Cutting, clusters: int | None, target: str) -> None:
+    curves, time = series.curves, series.axis.name
+    if len(curves) < 2:
+        remedy = "check by" if cutting.every is None else f"cut more finely than every {cutting.every}"
+        raise OgiveError(f"there is only one series, and clustering needs several; {remedy}")
+    if clusters is not None and clusters > len(curves):
+        raise OgiveError(f"cannot make {clusters} clusters of {len(curves)} series; ask for fewer")
+    if all(curve.times[0] == curve.times[-1] for curve in curves):
+        remedy = "check that by names whole series" if cutting.every is None else "cut into longer pieces"
+        raise OgiveError(f"no series has more than one value of {time!r}, so there are no curves; {remedy}")
+    if not np.ptp(np.concatenate([curve.values for curve in curves])):
+        raise OgiveError(f"{target!r} is constant{' in each series' * bool(cutting.remove)}; there are no curves")
+    starts, ends = np.sort([[curve.times[0] for curve in curves], [curve.times[-1] for curve in curves]])
+    at_once = np.max(np.arange(1, len(curves) + 1) - np.searchsorted(ends, starts))
+    if at_once == 1:
+        raise OgiveError(
+            f"no two series overlap in {time!r}, so they cannot be compared; "
+            "measure time from the start of each with align"
+        )
+    if at_once < len(curves) / 4:
+        warnings.warn(
+            f"at most {at_once:,} of the {len(curves):,} series overlap in {time!r}, and each is compared only "
+            "with those at its own times; to measure time from the start of each, use align",
+            stacklevel=3,
+        )

@@ -1,0 +1,198 @@
+"""Learns the two kernels and the noise for given memberships."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TypeVar
+
+import numpy as np
+from scipy.interpolate import make_interp_spline
+
+from ogive.arrays import Array
+from ogive.clustering.batches import Curve, batches_of
+from ogive.clustering.deviations import Deviations, scatter_of
+from ogive.clustering.means import MeanPrior
+from ogive.clustering.mixture import DEGREES, Mixture
+from ogive.errors import OgiveError
+from ogive.kernels.base import Kernel
+from ogive.kernels.parametrised import Parametrised
+from ogive.kernels.survey import Survey, spread_of
+from ogive.model.gp import GP
+from ogive.model.newton import Evaluation, maximise
+from ogive.model.priors import Priors
+
+Model = TypeVar("Model", bound=Parametrised)
+
+TOLERANCE = 0.2  # in log evidence
+FEWEST_KNOTS = 32
+EXACT_KNOTS, EXACT_CELLS = 100, 1e7  # up to here, every distinct time is a knot from the start
+INTERPOLATION_ERROR = 1e-3  # as a share of the curves' variance
+SAMPLE_CELLS = 3e5  # the deviations' few parameters are learned from about this many covariance entries
+FLOOR = 1e-8  # of the values' variance
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    deviations: Deviations
+    mixture: Mixture
+
+
+@dataclass(frozen=True)
+class _Overlaid(Survey):
+    """Many series on one axis, where neighbours in time belong to different series."""
+
+    points: int = 2  # of the longest series
+
+    @cached_property
+    def neighbour_step(self) -> tuple[float, float]:
+        return 4 / self.points, 0.3 * self.amplitude
+
+
+class Problem:
+    """The series, and whatever stays the same while clusters come and go.
+
+    `styles` are rival kernels for the deviations, with like parameters. All the kernels must be bound.
+    """
+
+    def __init__(
+        self,
+        curves: Sequence[Curve],
+        kernel: Kernel,
+        styles: Sequence[Kernel],
+        free_level: bool,
+        most_knots: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.curves, self.most_knots, self.rng = curves, most_knots, rng
+        self.batches = list(batches_of(curves, range(len(curves))))
+        self.sampled = self._sampled()
+        self.sample = list(batches_of(curves, self.sampled))
+        times, values = (np.concatenate([getattr(c, part) for c in curves]) for part in ("times", "values"))
+        self.times, amplitude = np.unique(times), spread_of(values)
+        rows = np.linspace(0, len(times) - 1, min(len(times), 20_000)).astype(int)
+        survey = _Overlaid(times[rows, None], values[rows], amplitude, points=max(len(c.times) for c in curves))
+        cells = len(self.times) ** 2 * sum(len(batch.times) for batch in self.batches)
+        exact = len(self.times) <= EXACT_KNOTS and cells <= EXACT_CELLS
+        self.fewest_knots = len(self.times) if exact else FEWEST_KNOTS
+        prior = MeanPrior(kernel, self.knots(max(self.fewest_knots, *(len(curve.times) for curve in curves))))
+        self.mean_priors = Priors(prior.learned(), prior.guesses(survey))
+        self.styles = [GP(style) for style in styles]
+        deviation = self.styles[0]
+        self.deviation_priors = (
+            Priors(deviation.learned(), deviation.guesses(survey)) if deviation.learned() else None
+        )
+        if self.deviation_priors:
+            deviation = deviation.with_free(self.deviation_priors.starts[0])
+        self.start = (
+            prior.with_free(self.mean_priors.starts[0]),
+            Deviations(deviation, FLOOR * amplitude**2, free_level),
+        )
+
+    def _sampled(self) -> Array:
+        """Series whose times were already drawn come free."""
+        chosen: list[int] = []
+        seen, cells = set(), 0
+        for i in self.rng.permutation(len(self.curves)):
+            times = self.curves[i].times
+            if (key := times.tobytes()) not in seen and (cells < SAMPLE_CELLS or len(chosen) < 12):
+                seen.add(key)
+                cells += max(len(times), 24) ** 2
+            if key in seen:
+                chosen.append(i)
+        return np.array(chosen)
+
+    def knots(self, count: int) -> Array:
+        """Evenly spread over the distinct times."""
+        if count >= len(self.times):
+            return self.times
+        return np.interp(np.linspace(0, len(self.times) - 1, count), np.arange(len(self.times)), self.times)
+
+    def pooled(self) -> Fit:
+        """All the series as one cluster, on as few knots as do.
+
+        Coarse knots could hide a fast cycle, so the sample is first fitted on as many as a series has points.
+        """
+        probe, everyone = copy(self), np.ones((len(self.sampled), 1))
+        probe.batches = probe.sample = list(
+            batches_of([self.curves[i] for i in self.sampled], range(len(everyone)))
+        )
+        fit = probe.learned(probe.fitted(*self.start, DEGREES[-1], everyone, everyone), every_start=True)
+        fit, everyone = probe.learned(fit), np.ones((len(self.curves), 1))
+        prior = self._resolved(fit.mixture.prior.on(self.knots(self.fewest_knots)))
+        return self.fitted(prior, fit.deviations, fit.mixture.df, everyone, everyone)
+
+    def fitted(self, prior: MeanPrior, deviations: Deviations, df: float, memberships: Array, trust: Array) -> Fit:
+        digest = deviations.digest(self.batches, spline(prior.knots))
+        return Fit(deviations, Mixture.of(digest, prior, df, memberships, trust))
+
+    def learned(
+        self, fit: Fit, memberships: Array | None = None, every_start: bool = False, every_style: bool = False
+    ) -> Fit:
+        """One step on the parameters. Without `memberships` it takes the mixture's own."""
+        mixture, deviations = fit.mixture, fit.deviations
+        memberships = mixture.memberships if memberships is None else memberships
+        df = mixture.likeliest_df()
+        trust = replace(mixture, df=df).trust
+        pooled = mixture.digest.pooled(memberships * trust)
+        prior = _climbed([mixture.prior], self.mean_priors, lambda model: model.score(*pooled), every_start)
+        if self.deviation_priors:
+            curves, basis, weights = prior.given(*pooled), spline(prior.knots), memberships * trust
+            weights *= len(weights) / weights.sum()  # the same fixed point, sooner (Kent, Tyler and Vardi 1994)
+            scatters = [
+                scatter_of(batch, basis, weights, curves.means, curves.covariances) for batch in self.sample
+            ]
+
+            def score(gp: GP) -> Evaluation:
+                return replace(deviations, gp=gp).score(self.sample, scatters)
+
+            rivals = [gp.with_free(deviations.gp.free()) for gp in self.styles] if every_style else [deviations.gp]
+            deviations = replace(deviations, gp=_climbed(rivals, self.deviation_priors, score, every_start))
+        return self.fitted(prior, deviations, df, memberships, trust)
+
+    def refined(self, fit: Fit) -> Fit:
+        """With more knots, if the curves' kernel has come to vary between them."""
+        mixture = fit.mixture
+        if (prior := self._resolved(mixture.prior)) is mixture.prior:
+            return fit
+        fit = self.fitted(prior, fit.deviations, mixture.df, mixture.memberships, mixture.trust)
+        return self.refined(self.learned(fit))
+
+    def _resolved(self, prior: MeanPrior) -> MeanPrior:
+        while (count := len(prior.knots)) < min(self.most_knots, len(self.times)):
+            if _interpolation_error(prior, self.knots(min(1000, 7 * count))) < INTERPOLATION_ERROR:
+                break
+            prior = prior.on(self.knots(min(count * 3 // 2, self.most_knots)))
+        return prior
+
+
+def spline(knots: Array) -> Callable[[Array], Array]:
+    """From times to the weights that interpolate values at the knots."""
+    return make_interp_spline(knots, np.eye(len(knots)), k=3 if len(knots) > 3 else 1)
+
+
+def _interpolation_error(prior: MeanPrior, times: Array) -> float:
+    weights, variance = spline(prior.knots)(times), prior.kernel.diagonal(times[:, None]).sum()
+    cross = weights @ prior.between(prior.knots, prior.knots) - 2 * prior.between(times, prior.knots)
+    return float(1 + np.vdot(cross, weights) / variance)
+
+
+def _climbed(models: list[Model], priors: Priors, score: Callable[[Model], Evaluation], every_start: bool) -> Model:
+    """The best of these models, each at its best parameters."""
+
+    def evaluate(model: Model, free: Array) -> Evaluation:
+        value, gradient, curvature = priors.log_density(free)
+        try:
+            found = score(model.with_free(free))
+        except OgiveError:  # a covariance that rounding has left indefinite
+            return Evaluation(-np.inf, gradient, None)
+        assert found.information is not None
+        return Evaluation(found.value + value, found.gradient + gradient, found.information + np.diag(curvature))
+
+    summits = [
+        (maximise(partial(evaluate, model), start, priors.bounds, priors.strides, TOLERANCE), model)
+        for model in models
+        for start in (priors.starts if every_start else [model.free()])
+    ]
+    summit, model = max(summits, key=lambda found: found[0].value)
+    return model.with_free(summit.point)

@@ -1,0 +1,94 @@
+"""Variational inference for the mixture, at given kernels.
+
+A series belongs to cluster k with chance πₖ, where π is uniform on the simplex. Its covariance around that
+cluster's curve is S / w with w ~ Gamma(df / 2, df / 2), so a wild series needs no cluster of its own.
+The posterior is approximated by q(curves) q(π) Π q(cluster, w).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from ogive.arrays import Array
+from ogive.clustering.deviations import Digest
+from ogive.clustering.means import MeanPrior, Means
+
+DEGREES = (3.0, 4.0, 6.0, 9.0, 14.0, 22.0, 35.0, 60.0, 100.0, 250.0, 1000.0)
+
+
+def log_student(distances: Array, points: Array, df: float) -> Array:
+    """The log density of a multivariate t at these squared distances, less its −½ log|S|."""
+    constant = gammaln((df + points) / 2) - gammaln(df / 2) - points / 2 * np.log(df * np.pi)
+    return constant[:, None] - (df + points[:, None]) / 2 * np.log1p(distances / df)
+
+
+def chances(digest: Digest, distances: Array, sizes: Array, df: float) -> tuple[Array, Array]:
+    """Each series' memberships, and its term of the bound."""
+    logs = log_student(distances, digest.points, df) + digamma(1 + sizes) - digamma(np.sum(1 + sizes))
+    top = logs.max(axis=1)
+    odds = np.exp(np.maximum(logs - top[:, None], -200))  # subnormal numbers would slow every product
+    total = odds.sum(axis=1)
+    return odds / total[:, None], top + np.log(total) - 0.5 * digest.log_determinants
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    digest: Digest
+    prior: MeanPrior
+    df: float
+    curves: Means
+    sizes: Array  # q(π) is Dirichlet(1 + sizes)
+    distances: Array  # (series, clusters)
+    memberships: Array  # (series, clusters)
+    bound: float  # on the log evidence
+
+    @classmethod
+    def of(cls, digest: Digest, prior: MeanPrior, df: float, memberships: Array, trust: Array) -> "Mixture":
+        """Fits the curves to these memberships, and then the memberships to the curves. `trust` is E[w]."""
+        curves, sizes = prior.given(*digest.pooled(memberships * trust)), memberships.sum(axis=0)
+        distances = digest.distances(curves.means, curves.covariances)
+        memberships, terms = chances(digest, distances, sizes, df)
+        total = np.sum(1 + sizes)
+        divergence = gammaln(total) - gammaln(1 + sizes).sum() - gammaln(len(sizes))
+        divergence += sizes @ (digamma(1 + sizes) - digamma(total))
+        bound = float(terms.sum() - curves.divergence - divergence)
+        return cls(digest, prior, df, curves, sizes, distances, memberships, bound)
+
+    @property
+    def count(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def labels(self) -> Array:
+        return self.memberships.argmax(axis=1)
+
+    @property
+    def trust(self) -> Array:
+        return (self.df + self.digest.points[:, None]) / (self.df + self.distances)
+
+    def regrouped(self, memberships: Array) -> "Mixture":
+        """One step from other memberships, of any number of clusters."""
+        trust = np.sum(self.memberships * self.trust, axis=1, keepdims=True)
+        return Mixture.of(self.digest, self.prior, self.df, memberships, trust)
+
+    def settled(self, steps: int = 30, tolerance: float = 0.05) -> "Mixture":
+        """Each step raises the bound."""
+        for _ in range(steps):
+            before, self = self, Mixture.of(self.digest, self.prior, self.df, self.memberships, self.trust)
+            if self.bound - before.bound < tolerance * max(1, len(self.digest) / 200):
+                break
+        return self
+
+    def likeliest_df(self) -> float:
+        """The tails that suit the distances best, each at about its own best scale."""
+        distances, points = np.sum(self.memberships * self.distances, axis=1, keepdims=True), self.digest.points
+
+        def fit(df: float) -> float:
+            scale = 1.0
+            for _ in range(4):
+                trust = (df + points) / (df + distances[:, 0] / scale)
+                scale = max(trust @ distances[:, 0] / (trust @ points), 1e-6)
+            return float(log_student(distances / scale, points, df).sum() - 0.5 * points.sum() * np.log(scale))
+
+        return max(DEGREES, key=fit)

@@ -1,0 +1,244 @@
+"""Finds the clusters and their number.
+
+With one cluster the deviations' kernel takes up the differences between groups, and no single split may pay.
+So the search starts from too many clusters, and merges and splits them while the bound rises.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+
+from ogive import progress
+from ogive.arrays import Array
+from ogive.clustering.learning import Fit, Problem
+from ogive.clustering.mixture import Mixture
+from ogive.clustering.valleys import are_apart
+from ogive.gaussian.stacks import inverses
+from ogive.kernels.pairs import Grid
+
+FIRST_COUNT = 14
+MOST_ROUNDS = 6
+PRICE = 3.0  # the rise in the bound that a further cluster must bring: odds of 20 to 1
+MOST_LINKED = 1000  # Ward's linkage is quadratic, so it sees a sample
+SKETCH_POINTS = 32
+
+
+def search(problem: Problem, wanted: int | None) -> Fit:
+    pooled = problem.pooled()
+    single = _polished(problem, problem.learned(pooled, every_style=True))
+    if wanted == 1:
+        return single
+    sketches = _sketches(problem, pooled)
+    count = min(max(FIRST_COUNT, 2 * (wanted or 0)), max(len(sketches) // 3, 2))
+    fit = _regrouped(problem, pooled, _linked(sketches, count, problem.rng))
+    for done in range(MOST_ROUNDS):
+        progress.report(f"searching among {fit.mixture.count} clusters", done)
+        pruned = _pruned(fit.mixture.settled())
+        mixture = _grown(pruned)
+        fit, before = problem.learned(replace(fit, mixture=mixture), every_style=not done), fit
+        if done and before.mixture.count == pruned.count == mixture.count:
+            break
+    fit = _thinned(problem, _joined(problem, problem.refined(fit)))
+    fit = _divided(problem, max(single, fit, key=_worth), sketches)
+    fit = _joined(problem, problem.refined(fit))
+    if wanted is not None and wanted != fit.mixture.count:
+        return _polished(problem, problem.refined(_counted(problem, fit, sketches, wanted)), keep=True)
+    return fit
+
+
+def _bound(fit: Fit) -> float:
+    return fit.mixture.bound
+
+
+def _worth(fit: Fit) -> float:
+    return fit.mixture.bound - PRICE * fit.mixture.count
+
+
+def _sketches(problem: Problem, pooled: Fit) -> Array:
+    """Each series' own departure from the common curve, smoothed onto common times."""
+    digest, knots = pooled.mixture.digest, pooled.mixture.prior.knots
+    some = np.quantile(knots, np.linspace(0, 1, SKETCH_POINTS))
+    covariance = pooled.deviations.gp.kernel.values(Grid(knots[:, None], some[:, None]))
+    return (digest.pulls - digest.times(pooled.mixture.curves.means[0])) @ covariance
+
+
+def _linked(sketches: Array, count: int, rng: np.random.Generator) -> Array:
+    """Memberships from Ward's linkage."""
+    sample = sketches[rng.permutation(len(sketches))[:MOST_LINKED]]
+    labels = fcluster(ward(sample), count, "maxclust")
+    centres = np.array([sample[labels == label].mean(axis=0) for label in np.unique(labels)])
+    return _indicators(np.argmax(sketches @ centres.T - 0.5 * np.sum(centres**2, axis=1), axis=1))
+
+
+def _indicators(labels: Array) -> Array:
+    return (labels[:, None] == np.unique(labels)).astype(float)
+
+
+def _regrouped(problem: Problem, fit: Fit, memberships: Array) -> Fit:
+    """Learns the parameters that suit these memberships."""
+    fit = replace(fit, mixture=fit.mixture.regrouped(memberships))
+    return problem.learned(problem.learned(fit, memberships), memberships)
+
+
+def _polished(problem: Problem, fit: Fit, keep: bool = False) -> Fit:
+    """Until the bound stops rising. With `keep`, it stops short of leaving a cluster empty."""
+    for _ in range(MOST_ROUNDS):
+        settled = fit.mixture.settled()
+        better = problem.learned(replace(fit, mixture=settled if keep else _occupied(settled)))
+        if keep and len(np.unique(better.mixture.labels)) < fit.mixture.count:
+            break
+        fit, gain = better, _bound(better) - _bound(fit)
+        if gain < max(0.5, len(problem.curves) / 200):
+            break
+    return fit if keep else replace(fit, mixture=_occupied(fit.mixture))
+
+
+def _occupied(mixture: Mixture) -> Mixture:
+    """Without the clusters that are no series' likeliest."""
+    while len(used := np.unique(mixture.labels)) < mixture.count:
+        mixture = mixture.regrouped(_only(mixture, used))
+    return mixture
+
+
+def _only(mixture: Mixture, kept: Array) -> Array:
+    memberships = mixture.memberships[:, kept]
+    return memberships / memberships.sum(axis=1, keepdims=True)
+
+
+def _merged(memberships: Array, first: int, second: int) -> Array:
+    memberships = memberships.copy()
+    memberships[:, first] += memberships[:, second]
+    return np.delete(memberships, second, axis=1)
+
+
+def _nearest_pairs(mixture: Mixture, by_size: bool) -> list[tuple[int, int]]:
+    """By the squared distance between the curves; `by_size`, by what a merge would add to the members'."""
+    precisions, means, sizes = mixture.digest.pooled(mixture.memberships)[0], mixture.curves.means, mixture.sizes
+    steps = means[:, None] - means
+    squares = np.sum(steps @ precisions * steps, axis=2)
+    first, second = np.triu_indices(mixture.count, 1)
+    costs = (squares + squares.T)[first, second] / (sizes[first] + sizes[second])
+    if by_size:
+        costs /= 1 / sizes[first] + 1 / sizes[second]
+    return [(first[i], second[i]) for i in np.argsort(costs, kind="stable")]
+
+
+def _smaller(mixture: Mixture) -> Iterator[Array]:
+    """The likeliest ways to do with one cluster fewer."""
+    if mixture.count > 1:
+        for pair in dict.fromkeys([*_nearest_pairs(mixture, True)[:2], _nearest_pairs(mixture, False)[0]]):
+            yield _merged(mixture.memberships, *pair)
+    if mixture.count > 2:
+        yield _only(mixture, np.sort(np.argsort(mixture.sizes)[1:]))
+
+
+def _pruned(mixture: Mixture) -> Mixture:
+    while True:
+        mixture = _occupied(mixture)
+        trials = (mixture.regrouped(memberships).settled(2) for memberships in _smaller(mixture))
+        if (better := next((trial for trial in trials if trial.bound > mixture.bound - PRICE), None)) is None:
+            return mixture
+        mixture = better
+
+
+def _halves(mixture: Mixture, members: Array, cluster: int) -> Mixture:
+    """The best two clusters within one, from cuts across the directions in which its members stray most."""
+    digest, root = mixture.digest.take(members), mixture.curves.root
+    strays = (digest.pulls - digest.times(mixture.curves.means[cluster])) @ root
+    usual = root.T @ digest.pooled(np.full((len(members), 1), 1 / len(members)))[0] @ root
+    sizes, axes = np.linalg.eigh(inverses(np.eye(root.shape[1]) + usual)[0][0])
+    strays = strays @ axes * np.sqrt(np.maximum(sizes, 0))
+    trust = mixture.trust[members, cluster, None]
+    trials = (Mixture.of(digest, mixture.prior, mixture.df, _indicators(cut), trust) for cut in _cuts(strays, 2))
+    return max((trial.settled(6) for trial in trials), key=lambda trial: trial.bound)
+
+
+def _cuts(points: Array, count: int) -> Iterator[Array]:
+    """Across each of the first principal axes, where the two sides differ most."""
+    points, left = points - points.mean(axis=0), np.arange(1, len(points))
+    for axis in np.linalg.eigh(points.T @ points)[1].T[::-1][:count]:
+        order = np.argsort(places := points @ axis)
+        cut = np.argmax(np.cumsum(places[order])[:-1] ** 2 / (left * left[::-1]))
+        yield np.isin(np.arange(len(points)), order[: cut + 1])
+
+
+def _split(memberships: Array, cluster: int, leaving: Array) -> Array:
+    memberships = np.column_stack([memberships, np.zeros(len(memberships))])
+    memberships[leaving, -1], memberships[leaving, cluster] = memberships[leaving, cluster], 0
+    return memberships
+
+
+def _grown(mixture: Mixture) -> Mixture:
+    """Splits each cluster that holds two."""
+    cluster = 0
+    while cluster < mixture.count:
+        if len(members := np.flatnonzero(mixture.labels == cluster)) >= 4:
+            halves = _halves(mixture, members, cluster)
+            if are_apart(halves, halves.labels, 0, 1):
+                trial = mixture.regrouped(_split(mixture.memberships, cluster, members[halves.labels == 1]))
+                if (trial := trial.settled(3)).bound > mixture.bound + PRICE:
+                    mixture = trial
+                    continue
+        cluster += 1
+    return mixture
+
+
+def _joined(problem: Problem, fit: Fit) -> Fit:
+    """Joins clusters that have no valley between them, the nearest first. No series changes sides meanwhile."""
+    mixture = _occupied(fit.mixture.settled())
+    memberships, count = _indicators(mixture.labels), mixture.count
+    while mixture.count > 1:
+        labels = memberships.argmax(axis=1)
+        pairs = _nearest_pairs(mixture, False)[: 2 * mixture.count]
+        if (pair := next((pair for pair in pairs if not are_apart(mixture, labels, *pair)), None)) is None:
+            break
+        memberships = _merged(memberships, *pair)
+        mixture = mixture.regrouped(memberships)
+    fit = replace(fit, mixture=mixture)
+    if mixture.count == count:
+        return _polished(problem, fit)
+    return _joined(problem, _polished(problem, _regrouped(problem, fit, memberships)))
+
+
+def _thinned(problem: Problem, fit: Fit) -> Fit:
+    """Merges that pay only once the parameters have followed."""
+    while fit.mixture.count > 1:
+        trial = _regrouped(problem, fit, next(_smaller(fit.mixture)))
+        if _worth(trial := replace(trial, mixture=trial.mixture.settled())) < _worth(fit):
+            break
+        fit = _polished(problem, trial)
+    return fit
+
+
+def _sliced(mixture: Mixture, sketches: Array) -> Iterator[tuple[int, Array]]:
+    """For each cluster, memberships with that one cut across its widest spread."""
+    for cluster in range(mixture.count):
+        if len(members := np.flatnonzero(mixture.labels == cluster)) > 1:
+            yield cluster, _split(_indicators(mixture.labels), cluster, members[next(_cuts(sketches[members], 1))])
+
+
+def _divided(problem: Problem, fit: Fit, sketches: Array) -> Fit:
+    """Splits that pay only once the parameters have followed."""
+    for cluster, memberships in _sliced(fit.mixture, sketches):
+        if are_apart(fit.mixture.regrouped(memberships), memberships.argmax(axis=1), cluster, fit.mixture.count):
+            trial = _polished(problem, _regrouped(problem, fit, memberships))
+            mixture = trial.mixture
+            grew = mixture.count > fit.mixture.count and _worth(trial) > _worth(fit)
+            if grew and are_apart(mixture, mixture.labels, cluster, fit.mixture.count):
+                return _divided(problem, trial, sketches)
+    return fit
+
+
+def _counted(problem: Problem, fit: Fit, sketches: Array, wanted: int) -> Fit:
+    """Merges or splits, whatever it costs, until there are as many clusters as were asked for."""
+    mixture = fit.mixture
+    while mixture.count != wanted:
+        ways = _smaller(mixture) if mixture.count > wanted else (way for _, way in _sliced(mixture, sketches))
+        trials = [replace(mixture.regrouped(way), memberships=way) for way in ways]
+        mixture = max(trials, key=lambda trial: trial.bound)
+    learned = _regrouped(problem, replace(fit, mixture=mixture), mixture.memberships)
+    if len(np.unique(learned.mixture.labels)) == wanted:
+        return learned
+    return replace(learned, mixture=replace(learned.mixture, memberships=mixture.memberships))

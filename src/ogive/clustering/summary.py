@@ -1,0 +1,95 @@
+"""Clusters in words and numbers."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive.clustering.mixture import DEGREES
+from ogive.groups.labels import text_of
+from ogive.kernels.durations import Duration
+from ogive.model.summary import Summary, aligned
+from ogive.model.terms import short_text
+
+if TYPE_CHECKING:
+    from ogive.clustering.clusters import Clusters
+
+SURE = 0.9
+EXAMPLES, LONGEST_NAME = 3, 30
+
+
+def summarise(found: "Clusters") -> Summary:
+    series, cutting, table = found.series, found.cutting, found.to_frame()
+    points = [int(curve.counts.sum()) for curve in series.curves]
+    means, clusters = found.bands(found.grid(), 0.95)["mean"], []
+    for k, mean in enumerate(means):
+        members = table[table.cluster == k]
+        typical = members.assign(
+            unsure=members.probability < SURE, off=(members.misfit - members.misfit.median()).abs()
+        )
+        clusters.append(
+            {
+                "cluster": k,
+                "size": len(members),
+                "unsure": int(typical.unsure.sum()),
+                "lowest": float(mean.min()),
+                "highest": float(mean.max()),
+                "examples": [
+                    " / ".join(text_of(key)) for key in typical.sort_values(["unsure", "off"]).index[:EXAMPLES]
+                ],
+            }
+        )
+    facts: dict[str, Any] = {
+        "target": found.target,
+        "time": series.axis.name,
+        "series": len(points),
+        "rows": sum(points),
+        "rows_left_out": series.left_out,
+        "removed": cutting.remove,
+        "count": found.count,
+        "chosen": found.chosen,
+        "clusters": clusters,
+        "kernel": found.prior.kernel.text(),
+        "deviation": found.deviations.gp.kernel.text(),
+        "noise_sd": found.deviations.gp.noise.sd,
+        "degrees_of_freedom": found.df,
+        "approximation": _approximation(found),
+        "log_evidence": found.log_evidence,
+    }
+    lengths = f"{min(points):,}" + f" to {max(points):,}" * (min(points) < max(points))
+    how = "chosen from the data" if found.chosen else "as asked"
+    if found.chosen and found.count == 1:
+        how = "since the series fall into no distinct groups; to slice them anyway, ask for a number of clusters"
+    tails = f", tails of a t with {found.df:g} degrees of freedom" * (found.df < DEGREES[-3])
+    lines = [
+        ("series", f"{len(points):,} of {found.target} along {series.axis.name}, with {lengths} points each"),
+        *[("left out", f"{series.left_out:,} missing values")] * bool(series.left_out),
+        *[("removed", f"each series' level{' and scale' * (cutting.remove == 'scale')}")] * bool(cutting.remove),
+        ("clusters", f"{found.count}, {how}"),
+        ("mean curves", short_text(found.prior.kernel)),
+        ("deviations", short_text(found.deviations.gp.kernel)),
+        ("noise", f"sd {facts['noise_sd']:.4g}{tails}"),
+        ("inference", f"approximate: {facts['approximation']}"),
+        ("log evidence", f"at least {found.log_evidence:,.2f}"),
+    ]
+    rows = [("cluster", "series", f"under {SURE:.0%} sure", "mean curve", "for example"), *map(_row, clusters)]
+    summary = Summary("\n".join([*aligned(lines), "", *aligned(rows)]))
+    summary.facts = facts
+    return summary
+
+
+def _row(cluster: dict[str, Any]) -> tuple[str, ...]:
+    names = (" ".join(name.split()) for name in cluster["examples"])
+    examples = ", ".join(name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 1] + "…" for name in names)
+    reach = f"{cluster['lowest']:.4g} to {cluster['highest']:.4g}"
+    return str(cluster["cluster"]), f"{cluster['size']:,}", f"{cluster['unsure']:,}", reach, examples
+
+
+def _approximation(found: "Clusters") -> str:
+    curves, knots, parts = found.series.curves, found.prior.knots, ["variational"]
+    if len(knots) < len(np.unique(np.concatenate([curve.times for curve in curves]))):
+        parts.append(f"mean curves interpolated between {len(knots)} knots")
+    if averaged := sum(bool(curve.counts.max() > 1) for curve in curves):
+        width = found.cutting.width or 0.0
+        step = width if found.series.axis.kind == "number" else Duration(width)
+        parts.append(f"{averaged:,} series averaged over steps of {step:.3g}")
+    return "; ".join(parts)
