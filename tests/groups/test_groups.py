@@ -49,7 +49,9 @@ def test_forecasts_keep_each_groups_calendar(sales):
         lambda t: (t.x.to_numpy(), t.y.to_numpy(), t.g.to_numpy()),
         lambda t: (list(t.x), list(t.y), [str(one) for one in t.g]),
         lambda t: (t, t.y, t.g),
+        lambda t: (t, "y", t.g.rename("x")),
         lambda t: (t.set_index("g"), "y", "g"),
+        lambda t: (t.set_index(["g", "x"]), "y", "g"),
         lambda t: (t.astype({"g": pd.CategoricalDtype(range(5))}), "y", ["g"]),
         lambda t: (pl.from_pandas(t), "y", "g"),
         lambda t: (t.to_dict("list"), "y", "g"),
@@ -77,6 +79,8 @@ def test_a_failure_names_its_group_and_row_and_spares_the_others(curves):
     with pytest.warns(match=r"(?s)group '9': no such group.*group '1': its fit failed"):
         found = groups.predict({"g": [9, 2, 1], "x": [1.0, 1.0, 1.0]})
     assert list(found["mean"].notna()) == [False, True, False]
+    with pytest.warns(match="group '2': rows that lack an input are NaN: 1, from row 1"):
+        groups.predict({"g": [0, 2], "x": [1.0, np.nan]})
 
 
 def test_a_group_of_two_values_is_predicted_in_the_same_columns_as_the_others(curves):

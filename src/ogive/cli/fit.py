@@ -119,7 +119,7 @@ def _fit_groups(file: GroupedFile, pinned: dict[str, Any], runner: "Runner", mod
     groups = file.fitted(Groups, Plan(pinned, keep_model=bool(model), keep_summary=json), runner)
     classified = [label for label, one in groups.results.items() if one.facts["classes"]]
     if classified and pinned["likelihood"] is None:
-        say(f"Classifying in {named(classified)}. To treat two values as numbers, add --likelihood gaussian.")
+        say(f"Classifying in {named(classified)}. If the target holds numbers, add --likelihood gaussian.")
     save_groups(groups, model)
     summary = groups.summary(most=None)
     if json:

@@ -1,5 +1,6 @@
 """`--by`: the options, and a file's groups on their way to a model each."""
 
+import logging
 import warnings
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -53,6 +54,8 @@ def runner_for(grouped: bool, workers: int | None, scheduler: str | None, **sing
         raise OgiveError("got both --workers and --scheduler, which has workers of its own; give one of them")
     from ogive.groups.running import Runner
 
+    if scheduler is not None:
+        logging.disable(logging.ERROR)  # Dask logs as tracebacks what our messages say in a line
     return Runner(scheduler, workers)
 
 

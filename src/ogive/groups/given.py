@@ -30,9 +30,17 @@ class Given:
         self.columns = {role: self._column(one, role) for role, one in columns.items() if one is not None}
         if "y" in self.columns:
             one_column(self.columns["y"], "y")
-        if hasattr(self.x, "columns"):  # a column that was handed over beside its table is no input either
-            handed = [*self.labels, getattr(self.columns.get("y"), "name", None)]
-            self.x = self.x.drop(columns=[name for name in self.x if name in self._named or name in handed])
+        if hasattr(self.x, "columns"):
+            self.x = self._inputs([*found, self.columns.get("y")])
+
+    def _inputs(self, handed: list[Any]) -> pd.DataFrame:
+        """The columns that have no other role, or if there are none, an index of times or with a name."""
+        frames = [pd.DataFrame(one) for one in handed if hasattr(one, "iloc")]
+        same = [name for one in frames for name in one if name in self.x and one[name].equals(self.x[name])]
+        x = self.x.drop(columns=[name for name in self.x if name in self._named + same])
+        if x.shape[1] or not (any(x.index.names) or isinstance(x.index, pd.DatetimeIndex | pd.PeriodIndex)):
+            return x
+        return x.index.to_frame().rename(columns={0: "time"}).drop(columns=self._named, errors="ignore")
 
     def _is_name(self, name: Any) -> bool:
         return isinstance(name, str) and hasattr(self.x, "columns") and name in [*self.x, *self.x.index.names]

@@ -1,5 +1,6 @@
 """What is done for one group, and the little that comes back."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -153,8 +154,12 @@ def frame_of(prediction: Prediction, level: float, as_numbers: bool) -> pd.DataF
 
 
 def predicted(model: Stored, rows: Rows, noise: bool, level: float, as_numbers: bool) -> pd.DataFrame:
+    warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # it counts rows within the group
     with numbered(rows.numbers):
-        return frame_of(model.restored().predict(rows.x, noise, **rows.columns), level, as_numbers)
+        frame = frame_of(model.restored().predict(rows.x, noise, **rows.columns), level, as_numbers)
+    if len(gaps := rows.numbers[frame.isna().all(axis=1).to_numpy()]):
+        warnings.warn(f"rows that lack an input are NaN: {len(gaps):,}, from row {gaps[0]}", stacklevel=1)
+    return frame
 
 
 def continued(model: Stored, horizon: Horizon, level: float) -> pd.DataFrame:

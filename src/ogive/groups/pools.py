@@ -1,11 +1,12 @@
 """The places where groups can run: local processes, the caller's executor, or a Dask cluster."""
 
+import os
 import pkgutil
-import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ogive import __version__
@@ -50,9 +51,11 @@ class LocalPool(Pool):
     def __init__(self, workers: int) -> None:
         from loky import ProcessPoolExecutor
 
-        # Ctrl-C is for the parent to act on. The timeout ends the workers of a parent that was killed.
-        deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-        self._new = lambda: ProcessPoolExecutor(workers, timeout=20, env=_ONE_THREAD, **deaf)
+        from ogive.worker import follow
+
+        self._new = partial(
+            ProcessPoolExecutor, workers, initializer=follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
         super().__init__(self._new(), workers)
 
     def submit(self, job: Callable[[], Any]) -> Future[Any]:

@@ -67,7 +67,7 @@ def _doubt(facts: Facts) -> tuple[bool, float]:
 
 def _model(facts: Facts) -> str:
     extras = [facts["likelihood"]] * (facts["likelihood"] != "noise")
-    extras += [f"{facts['transform']} scale"] * bool(facts.get("transform"))
+    extras += [f"{facts.get('transform')} scale"] * bool(facts.get("transform"))
     return ", ".join([facts["kernel"], *extras, *["approximate"] * bool(facts.get("approximation"))])
 
 
