@@ -114,3 +114,12 @@ def test_answers_are_drawn_and_a_grid_takes_years(ogive, series):
     for words, title in ([], "Season"), (["--without", "season"], "sales without season"):
         assert len(table(ogive("components", "model", *words, "--plot", "parts.svg"))) == 48
         assert title in Path("parts.svg").read_text()
+
+
+def test_one_class_of_several(ogive):
+    post = og.GP("matern(sd=2, length=4)", "multiclass").fit(PLACES, np.digitize(PLACES.east, [3, 6]))
+    post.save("model")
+    PLACES.to_csv("rows.csv", index=False)
+    assert "--class" in ogive("average", "model", "rows.csv").stderr
+    found = table(ogive("average", "model", "rows.csv", "--class", 2))
+    assert found["mean"][0] == pytest.approx(post.for_class(2).average(PLACES).mean)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ogive.tables import ReadOptions
 
 Of = Annotated[str | None, Option(metavar="NAMES", help="Of these components alone, such as trend or level+trend.")]
+Class = Annotated[str | None, Option("--class", metavar="LABEL", help="Of this class against the rest.")]
 Plot = Annotated[str | None, Option(metavar="OUT.png", help="Draw the answer, as .png, .svg or .pdf.")]
 
 
@@ -31,6 +32,19 @@ def _opened(
     return load_posterior(model)
 
 
+def _of_class(post: "Posterior", label: str | None) -> "Posterior":
+    from ogive.model.posterior import Posterior
+
+    if label is None and len(post.classes) > 2:
+        raise OgiveError(
+            f"name one of the model's classes with --class; {alternatives('', map(str, post.classes))}"
+        )
+    if label is None:
+        return post
+    one = post.for_class(label)
+    return Posterior(one.gp, one.data, one.conditioned, post.notes)  # the notes say how to read a file
+
+
 @reads_a_table
 def components(
     reading: "ReadOptions",
@@ -38,6 +52,7 @@ def components(
     file: Points = None,
     grid: Grid = None,
     of: Of = None,
+    label: Class = None,
     without: Annotated[
         str | None, Option(metavar="NAMES", help="Give the fitted data with these peeled off, such as season.")
     ] = None,
@@ -52,7 +67,7 @@ def components(
         raise OgiveError(
             "--without works on the rows that the model was fitted to; leave out FILE, --grid and --of"
         )
-    post = _opened(model, level, output, file, plot=plot)
+    post = _of_class(_opened(model, level, output, file, plot=plot), label)
     x = read_points(post, file, grid, reading)
     with progress_bar():
         if without is not None:
@@ -82,6 +97,7 @@ def derivative(
     grid: Grid = None,
     along: Annotated[str | None, Option(metavar="COLUMN", help="Default: the time, or the only input.")] = None,
     of: Of = None,
+    label: Class = None,
     per: Annotated[str | None, Option(metavar="STEP", help="Such as 1y or 100. Default: 1, or a day.")] = None,
     window: Annotated[str | None, Option(metavar="WIDTH", help="The average rate across this, such as 1y.")] = None,
     relative: Annotated[bool, Option("--relative", help="As a share of the value: 0.02 is growth of 2%.")] = False,
@@ -93,7 +109,7 @@ def derivative(
     """The rate of change along one input, with its interval. By default, at the fitted rows."""
     from ogive.tables import beside, write_table
 
-    post = _opened(model, level, output, file, plot=plot)
+    post = _of_class(_opened(model, level, output, file, plot=plot), label)
     x = read_points(post, file, grid, reading)
     with progress_bar():
         step, width = (None if text is None else number_or_name(text) for text in (per, window))
@@ -120,6 +136,7 @@ def average(
     ] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's weight.")] = None,
     of: Of = None,
+    label: Class = None,
     observations: Annotated[
         bool, Option("--observations", help="Average new observations, noise included, not the function.")
     ] = False,
@@ -132,7 +149,7 @@ def average(
 
     from ogive.tables import beside, recipe_of, write_table
 
-    post = _opened(model, level, output, file, minus if by is None else None)
+    post = _of_class(_opened(model, level, output, file, minus if by is None else None), label)
     recipe = recipe_of(post)
     extra = {name: {"kind": kind} for name, kind in ((by, "category"), (weights, "number")) if name is not None}
     recipe = recipe | {"inputs": recipe["inputs"] | {n: r for n, r in extra.items() if n not in recipe["inputs"]}}

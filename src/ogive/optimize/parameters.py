@@ -19,7 +19,7 @@ def finite_number(value: Any, what: str) -> float:
         isinstance(value, bool)
         or not isinstance(value, numbers.Real | Decimal)
         or value != value
-        or not abs(value) < 1e150
+        or not abs(value) < 1e150  # type: ignore[operator]
     ):
         raise OgiveError(f"{what} must be a finite number (below 1e150), got {value!r}")
     return float(value)

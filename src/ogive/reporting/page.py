@@ -17,9 +17,12 @@ from ogive.forecasting.forecast import Forecast
 from ogive.model.checks import Checks, check, given_rows, share_text
 from ogive.model.component_pictures import component_figures
 from ogive.model.intervals import parameter_intervals
+from ogive.model.output import outputs_of
+from ogive.model.outputs import Outputs
 from ogive.model.posterior import Posterior
 from ogive.model.terms import short_text
 from ogive.reporting import words
+from ogive.reporting.outputs import contents_of
 from ogive.reporting.panels import calibration_figures
 
 WIDE, HALF, THIRD = (10.2, 4.2), (5.0, 3.5), (3.9, 3.3)  # inches; a phone gets the last
@@ -34,29 +37,35 @@ class Picture:
 
 
 def report(
-    fit: Posterior | Forecast, path: str | os.PathLike[str], *, x: Any = None, row_numbers: Any = None
+    fit: Posterior | Outputs | Forecast, path: str | os.PathLike[str], *, x: Any = None, row_numbers: Any = None
 ) -> None:
     """Writes one self-contained HTML page about a posterior or a forecast, whole or not at all.
 
     The picture of the fit reaches out to the inputs `x`. `row_numbers` has the number to show for each given row.
     """
     post, forecast = (fit.posterior, fit) if isinstance(fit, Forecast) else (fit, None)
-    if not isinstance(post, Posterior):
-        raise OgiveError(f"there is no report on a {type(fit).__name__}; pass what og.fit or og.forecast returns")
+    if not isinstance(post, Posterior | Outputs):
+        instead = ", or use its summary()" * hasattr(fit, "summary")
+        raise OgiveError(
+            f"there is no report on a {type(fit).__name__}; pass what og.fit or og.forecast returns{instead}"
+        )
     with replacing(path) as file:
         file.write(_page(post, forecast, x, row_numbers).encode("utf-8", "backslashreplace"))
 
 
-def _page(post: Posterior, forecast: Forecast | None, x: Any, row_numbers: Any) -> str:
+def _page(post: Posterior | Outputs, forecast: Forecast | None, x: Any, row_numbers: Any) -> str:
     import jinja2
 
+    loader = jinja2.PackageLoader("ogive.reporting", ".")
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    if isinstance(post, Outputs) or outputs_of(post):
+        return pages.get_template("outputs.html").render(contents_of(post, x, row_numbers, _gallery))
+    post.gp.require_one_output("report")
     checks, intervals = check(post, row_numbers), parameter_intervals(post)
     fit, components = post.figures(x), component_figures(post)
     slices = len(post.inputs.fields) > 1 and not any(isinstance(layer, Heatmap) for layer in fit[0].layers)
     fit = [_bare(figure) for figure in fit] if slices and not post.classes else fit
     calibration = calibration_figures(post, checks, given_rows(post.data, row_numbers))
-    loader = jinja2.PackageLoader("ogive.reporting", ".")
-    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     shown = str if post.classes else lambda value: words.number(value, 5)
     return pages.get_template("page.html").render(
         post=post,

@@ -21,6 +21,7 @@ from ogive.model.gp import GP
 from ogive.model.inputs import Inputs
 from ogive.model.laplace import LaplaceEvidence
 from ogive.model.latent import Latent
+from ogive.model.learning import Objective
 from ogive.model.mean import Trend
 from ogive.model.newton import Evaluation
 from ogive.model.preferences.duels import UNKNOWN, Duels
@@ -83,6 +84,10 @@ class DuelEvidence(LaplaceEvidence):
         inputs = Inputs(())
         data, modes = Data(inputs, x[pairs[:, 0]], duels.counts), None if gaps is None else gaps[None]
         super().__init__(gp, data, Trend(0.0, inputs), Comparisons(x, pairs), modes)
+
+    def exact_blocks(self, size: int, most_rows: int) -> list[Objective]:
+        """Pairs share their options, so they stay together."""
+        return [self]
 
     def survey(self) -> Survey:
         solver, sketch = self.solver, self.problems[0].sketch

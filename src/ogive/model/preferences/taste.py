@@ -28,6 +28,16 @@ if TYPE_CHECKING:
     from ogive.figures import Figure
     from ogive.model.summary import Summary
 
+_INSTEAD = {
+    "predict": "prob_prefer(a, b) or utility(x)",
+    "sample_functions": "utility(x).sample(count)",
+    "loo": "summary(), which scores each comparison as the others predict it",
+    "components": "utility(x) for what everybody shares, and utility(x, person)",
+    "derivative": "difference(a, b) between two near options",
+    "average": "weights @ utility(x)",
+    "update": "og.fit_preferences on all the comparisons",
+}
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Preferences:
@@ -157,6 +167,10 @@ class Preferences:
 
     def _as_asked(self, answers: Any, option: Any) -> Any:
         return answers[0] if len(answers) == 1 and self._is_one(option) else answers
+
+    def __getattr__(self, name: str) -> Any:
+        instead = f"; use {_INSTEAD[name]}" if name in _INSTEAD else ""
+        raise AttributeError(f"preferences have no {name!r}{instead}", name=name, obj=self)
 
     def __repr__(self) -> str:
         duels = self.duels
