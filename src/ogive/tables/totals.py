@@ -20,10 +20,11 @@ _LABEL = rf"\s*(?:(?:.{{0,40}}\W)?(?:{_SUBTOTAL}|{_WORDS})|(?:{_SUBTOTAL}|{_WORD
 
 def labelled(cells: pa.Array) -> Array:
     """Which cells say that their row is a total."""
-    found = np.zeros(len(cells), bool)
-    near = np.flatnonzero(mask(pc.match_substring_regex(cells, "(?i)tota|sum|gesamt")))  # far quicker than _LABEL
-    found[near] = matches(cells.take(near), _LABEL)
-    return found
+    # Searching all the bytes is far quicker than matching each cell, and for one letter quicker still.
+    letters = (np.frombuffer(cells.buffers()[2] or b"", np.uint8) | 0x20).tobytes()
+    if any(all(one in letters for one in stem) and stem in letters for stem in (b"tota", b"sum", b"gesamt")):
+        return matches(cells, _LABEL)
+    return np.zeros(len(cells), bool)
 
 
 def without_totals(
