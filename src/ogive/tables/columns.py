@@ -172,8 +172,9 @@ class Converter:
                 )
         levels = sorted({same.get(label, label) for label in counts})
         position = {level: at for at, level in enumerate(levels)}
-        recoded = np.array([position.get(same.get(label, label), -1) for label in labels], dtype=np.int32)
-        values = pd.Series(pd.Categorical.from_codes(recoded[codes], levels))
+        recoded = np.array([position.get(same.get(label, label), -1) for label in labels])
+        recoded = recoded.astype(np.min_scalar_type(-1 - len(levels)))
+        values = pd.Series(pd.Categorical.from_codes(recoded.take(codes), levels, validate=False))
         if known.get("levels") and (new := sorted(set(levels) - set(known["levels"]))):
             notes.append(f"{', '.join(map(repr, new[:3]))}{', …' * (len(new) > 3)} not seen when fitting")
         return Column(values, {"kind": "category", "levels": levels}, notes)

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +14,7 @@ from ogive.optimize.parameters import Choice, Label, Parameter, Real
 from ogive.optimize.space import Params, Pool, Space, as_space
 from ogive.tables.cells import key, matches, present, tidy
 from ogive.tables.options import ReadOptions
+from ogive.tables.roles import _ID_WORDS, _has_word, _is_counter_name
 from ogive.tables.table import Table
 from ogive.tables.writing import append_rows, write_table
 
@@ -48,11 +48,8 @@ def _holds_names(table: Table, name: str) -> bool:
     """Whether whole numbers are no amounts: written as 007, or each a different one under a name such as "id"."""
     if name not in table.names or not matches(cells := present(table.cells(name), []), r"\d+").all():
         return False
-    return bool(matches(cells, r"0\d+").any()) or (len(cells.unique()) == len(cells) and is_named_as_id(name))
-
-
-def is_named_as_id(name: str) -> bool:
-    return bool(re.fullmatch(r"(?i)(.*[\W_])?(id|no\.?|nr\.?|#)|sample|candidate|index|(?-i:.*[a-z]I[Dd])", name))
+    named_as_id = _has_word(name, _ID_WORDS) or _is_counter_name(table, name)
+    return bool(matches(cells, r"0\d+").any()) or (len(cells.unique()) == len(cells) and named_as_id)
 
 
 class Sheet:
