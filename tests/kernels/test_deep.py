@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import ogive as og
 from ogive.kernels.deep import learning_networks
 from ogive.model.data import Data
+from ogive.model.landscape import integrated_evidence
 from ogive.model.learning import Learner
 from ogive.model.networks import Trainer
 
@@ -78,6 +79,24 @@ def test_follows_a_step():
     y = (x > 6) + rng.normal(0, 0.1, 100)
     deep, plain = (error(og.GP(kernel).fit(x, y), grid, grid > 6) for kernel in ("deep", "matern"))
     assert deep < 0.75 * plain
+
+
+def test_allows_for_rows_on_the_wrong_side_of_a_clean_edge():
+    rng = np.random.default_rng(0)
+    x, new = rng.uniform(-1, 1, (100, 2)), rng.uniform(-1, 1, (2000, 2))
+    found = og.GP("deep").fit(x, 1.0 * (x.sum(axis=1) > 0.2))
+    assert found.predict(new).logpdf(1.0 * (new.sum(axis=1) > 0.2)).mean() > 0.3
+
+
+def test_a_refit_may_change_the_likelihood(post):
+    refit = og.GP(post.gp.kernel, "student_t").fit(*ridge(0, 120))
+    assert error(refit, *ridge(9, 500)) < 0.16
+
+
+def test_comparison_charges_for_the_weights(post):
+    frozen = post.gp.kernel.held()
+    held = og.GP(frozen, post.gp.likelihood).bound_to(post.data).condition(post.data)
+    assert integrated_evidence(post) < integrated_evidence(held) - 10
 
 
 def test_learns_nothing_from_noise():

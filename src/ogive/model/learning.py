@@ -29,6 +29,7 @@ MOST_ROWS_TO_REVIVE = 2000
 CLOSE = 20.0  # the gain in log evidence that a few steps make up
 MOST_ROWS_TO_RESTART = 200_000  # beyond this, the subset before was itself large enough to show every scale
 MOST_ADAPTATIONS = 3
+ROWS_OF_AN_OUTPUT = 25  # fewer say nothing of its own scale, noise and correlations
 
 
 class Objective(ABC):
@@ -103,6 +104,7 @@ class Learner:
             return self.gp
         with one_thread():
             summit, subsets = None, self.objective.solver.warm_ups()
+            subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.gp.outputs or ())]
             for rows in subsets if subsets and not self._starts_close() else []:
                 summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
             summit = self._stage(self.objective, summit, self.tolerance)

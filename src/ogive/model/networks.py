@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ogive.model.learning import Learner, Objective
     from ogive.model.posterior import Posterior
 
-SEARCH_ROWS = 400  # on which several starts are tried
+SEARCH_ROWS = (400, 1600)  # on which several starts are tried
 BLOCK_ROWS, MOST_BLOCKS = 800, 5  # more rows count as independent blocks, each exact, whatever the model's solver
 ROUNDS, STEPS = 12, 8
 TOLERANCE = 0.1
@@ -37,6 +37,7 @@ GROUP_COST = 1.5  # in log evidence, for choosing the width of a group that stay
 MARGIN = 3.0  # by which a network has to win
 FEW_WEIGHTS = 15  # a network that determines more is also checked on rows that it has not seen
 TRAINED_ON = 0.8
+TIED = 0.1  # a share of the rows
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,15 @@ class Trainer:
         self.learner, self.gp, self.priors = learner, learner.gp, learner.priors
         self.layout = Layout(learning_networks(self.gp.kernel))
         self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
+        self.rows = sum(len(block.solver.x) for block in self.blocks)
+        self.noise = np.flatnonzero([one.label in ("noise.sd", "student_t.scale") for one in self.gp.learned()])
+        self.bounds, survey = self.priors.bounds.copy(), learner.survey
+        # Moving rows with equal targets onto one point would earn unlimited evidence as the noise goes to zero.
+        if np.unique(survey.y, return_counts=True)[1].max() > TIED * len(survey.y):
+            self.require_noise(survey.amplitude * math.sqrt(2 / self.rows))
+
+    def require_noise(self, least: Array | float) -> None:
+        self.bounds[0, self.noise] = np.clip(np.log(least), *self.bounds[:, self.noise])
 
     def model(self, free: Array, weights: Array, moving: Array | None = None) -> "GP":
         gp = self.gp.with_free(free)
@@ -89,7 +99,7 @@ class Trainer:
             return total
 
         start, strides = np.append(state.free, state.weights[moving]), np.append(self.priors.strides, sds)
-        bounds = np.hstack([self.priors.bounds, np.outer([-np.inf, np.inf], sds)])
+        bounds = np.hstack([self.bounds, np.outer([-np.inf, np.inf], sds)])
         if broad:
             lengths = np.flatnonzero([one.name == "length" for one in self.gp.learned()])
             bounds[0, lengths] = state.free[lengths]
@@ -133,8 +143,8 @@ class Trainer:
     def resumed(self, free: Array, weights: Array) -> State:
         return State(free, weights, self.layout.widths_of(weights))
 
-    def best(self, present: State, attempts: int) -> Fit:
-        """Of the present state and of others in which idle units start at random, or at jumps in the target."""
+    def best(self, present: State, explore: bool) -> Fit:
+        """Of the present state and of others in which idle units start at random, on a ridge or at jumps."""
         layout, first, survey = self.layout, self.priors.starts[0], self.blocks[0].survey()
         best = self.trained(present, broad=False) if present.weights.any() else self.climbed(present)
 
@@ -142,20 +152,18 @@ class Trainer:
             rival = self.trained(State(first, weights, widths))
             return rival if rival.weights.any() and rival.worth > best.worth + MARGIN else best
 
-        for attempt in range(attempts):
-            if not attempt or not best.weights.any():
-                best = better(*layout.at_random(best.weights, attempt))
+        if explore:
+            best = better(*layout.at_random(best.weights))
+        if not best.weights.any():
+            best = better(*layout.along_a_ridge(survey))
         return better(*layout.at_jumps(best.weights, survey))
 
     def overfits(self, plain: Array) -> bool:
-        """Whether a network that is trained on most of the rows predicts the rest clearly worse than none does.
-
-        Laplace's method misses this where many targets are equal: a network can move their rows onto one point.
-        """
+        """Whether a network that is trained on most of the rows predicts the rest clearly worse than none."""
         early = copy.copy(self)
         early.blocks = [block.on_rows(np.arange(int(TRAINED_ON * len(block.solver.x)))) for block in self.blocks]
         none = np.zeros(len(self.layout.weights))
-        rival = early.trained(State(self.priors.starts[0], *self.layout.at_random(none, 0)))
+        rival = early.trained(State(self.priors.starts[0], *self.layout.at_random(none)))
 
         def on_the_rest(fit: Fit) -> float:
             gp = self.model(fit.free, fit.weights)
@@ -167,23 +175,27 @@ class Trainer:
 
 
 def train_networks(learner: "Learner") -> "GP":
-    """The learner's model with all its weights and parameters learned."""
-    search = Trainer(learner, SEARCH_ROWS)
-    weights, gp = search.layout.weights, learner.gp
-    is_refit = weights.any()
-    plain = gp if is_refit else learner.learn_parameters()
-    fit, whole = search.resumed(plain.free(), weights), Trainer(learner)
-    is_large = len(whole.blocks[0].solver.x) > len(search.blocks[0].solver.x)
-    if not (is_refit and is_large):
-        fit = search.best(fit, 0 if is_refit else 2)
-    if is_large:
-        fit = whole.best(fit if fit.weights.any() else whole.resumed(plain.free(), weights), 0 if is_refit else 1)
-    assert isinstance(fit, Fit)
-    is_doubtful = fit.determined.sum() > FEW_WEIGHTS and whole.blocks[0] is not learner.objective
-    if not is_refit and (not fit.weights.any() or (is_doubtful and whole.overfits(plain.free()))):
-        return plain
-    gp = type(learner)(whole.model(fit.free, fit.weights), learner.objective).refine()
-    return _widened(gp, fit.determined.sum(), sum(len(block.solver.x) for block in whole.blocks))
+    """The learner's model with all its weights and parameters learned. A refit goes on from the weights it has."""
+    whole = Trainer(learner)
+    if (weights := whole.layout.weights).any():
+        fit = whole.best(whole.resumed(learner.priors.starts[0], weights), explore=False)
+    else:
+        plain = learner.learn_parameters()
+        start = none = whole.resumed(plain.free(), weights)
+        for rows in (rows for rows in SEARCH_ROWS if rows < whole.rows):
+            fit = Trainer(learner, rows).best(start, explore=True)
+            start = fit if fit.weights.any() else none
+        fit = whole.best(start, explore=True) if whole.rows <= SEARCH_ROWS[-1] else whole.trained(start, False)
+        can_hold_out = whole.blocks[0] is not learner.objective  # pairs of options cannot be split
+        is_doubtful = can_hold_out and fit.determined.sum() > FEW_WEIGHTS
+        if not fit.weights.any() or (is_doubtful and whole.overfits(plain.free())):
+            return plain
+    if (missed := whole.layout.edge_variance(fit.weights, learner.survey) / whole.rows) > 0:
+        whole.require_noise(np.sqrt(np.exp(2 * fit.free[whole.noise]) + missed))
+        fit = whole.climbed(fit)
+    last = type(learner)(whole.model(fit.free, fit.weights), learner.objective)
+    last.priors.bounds = whole.bounds
+    return _widened(last.refine(), fit.determined.sum(), whole.rows)
 
 
 def _widened(gp: "GP", spent: float, rows: int) -> "GP":

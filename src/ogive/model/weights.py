@@ -14,6 +14,7 @@ TOLL = 1.0  # the determined weights that a group forfeits; one weight alone the
 FAINT = 0.04  # the share of its usual size at which a group is dropped
 START = 0.3  # the share of their usual size at which weights into the features start
 MOST_JUMPS = 3
+BROOD, GENERATIONS = 300, 12
 
 
 class Layout:
@@ -67,12 +68,24 @@ class Layout:
         found = np.sqrt(self._totals(np.square(weights / self.sizes)) / counts)
         return self._floored(np.clip(found, widths / MOST_CHANGE, widths * MOST_CHANGE), FAINT)
 
-    def at_random(self, weights: Array, attempt: int) -> tuple[Array, Array]:
+    def at_random(self, weights: Array) -> tuple[Array, Array]:
         """Weights and widths in which the groups that were dropped start afresh."""
-        rng = np.random.default_rng([attempt, *(deep.seed for deep in self.deeps)])
+        rng = np.random.default_rng([0, *(deep.seed for deep in self.deeps)])
         fresh = np.where(self.is_incoming, 1.0, START)[self.groups] * self.sizes * rng.standard_normal(len(weights))
         widths = self.widths_of(weights)
         return np.where(widths[self.groups] > 0, weights, fresh), np.where(widths > 0, widths, 1.0)
+
+    def along_a_ridge(self, survey: Survey) -> tuple[Array, Array]:
+        """Weights and widths in which the first feature and every unit start along one promising direction."""
+        weights = np.zeros(len(self.weights))
+        for deep, own in zip(self.deeps, np.split(weights, self.cuts), strict=True):
+            (incoming, outgoing, direct), rng = deep.network.layers(own), np.random.default_rng(deep.seed)
+            inputs = deep.network.standardised(survey.x[:, deep.positions])[:, :-1]
+            direct[0] = _ridge(inputs, survey.y, rng)
+            direct[0] *= 1.5 / (np.std(inputs @ direct[0]) or 1.0)
+            incoming[:, :-1], incoming[:, -1] = direct[0], np.linspace(-2.5, 2.5, len(incoming))
+            outgoing[:] = START / 3 * rng.standard_normal(outgoing.shape)
+        return weights, self.widths_of(weights)
 
     def at_jumps(self, weights: Array, survey: Survey) -> tuple[Array, Array]:
         """Weights and widths in which idle units start steep, where the target changes most abruptly.
@@ -90,10 +103,42 @@ class Layout:
                 incoming[unit], outgoing[place % len(outgoing), unit] = jump, START
         return weights, self.widths_of(weights)
 
+    def edge_variance(self, weights: Array, survey: Survey) -> float:
+        """The squared errors to expect on as many new rows, from units so steep that hardly a row lies on them.
+
+        However well it fits, such an edge may be anywhere in its gap, so about every other time a row falls wrong.
+        """
+        total, reach = 0.0, _reach(len(survey.y))
+        for deep, own in zip(self.deeps, np.split(weights, self.cuts), strict=True):
+            incoming = deep.network.layers(own)[0]
+            few = min(2 * len(deep.positions) + 1, len(survey.y) / 10)
+            for line in incoming @ deep.network.standardised(survey.x[:, deep.positions]).T:
+                y, below, above = survey.y[np.argsort(line)], np.sum(line < -1), np.sum(line > 1)
+                if below and above and len(y) - below - above <= few:
+                    total += (y[:below][-reach:].mean() - y[-above:][:reach].mean()) ** 2 / 2
+        return total
+
+
+def _ridge(inputs: Array, y: Array, rng: np.random.Generator) -> Array:
+    """The direction along which running means of y vary most, by breeding from the best of many random ones."""
+    reach, directions = max(len(y) // 15, 1), rng.standard_normal((10 * BROOD, inputs.shape[1]))
+    for spread in np.geomspace(0.6, 0.1, GENERATIONS):
+        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        sums = np.pad(np.cumsum(y[np.argsort(directions @ inputs.T)], axis=1), ((0, 0), (1, 0)))
+        best = directions[np.argsort(-np.var(sums[:, reach:] - sums[:, :-reach], axis=1))[: BROOD // 10]]
+        moves = spread * rng.standard_normal((BROOD, inputs.shape[1])) / np.sqrt(inputs.shape[1] or 1)
+        directions = np.vstack([best, np.repeat(best, 10, axis=0) + moves])
+    return best[0]
+
+
+def _reach(count: int) -> int:
+    """How many rows on each side of a jump show its height."""
+    return max(3, count // 30)
+
 
 def _jumps(inputs: Array, directions: Array, y: Array) -> Iterator[Array]:
     """Incoming weights for the places along some directions where a running mean of y changes most, best first."""
-    reach = max(3, len(y) // 30)
+    reach = _reach(len(y))
     if len(y) < 4 * reach or not directions.size:
         return
     along = inputs @ directions.T
