@@ -65,6 +65,10 @@ KERNELS = [
     "changepoint(rbf(~1.2, ~0.7), matern(1.5, ~0.6, ~2), at=~0.3, width=~1.1, columns=[b])",
     "changepoint(after=constant(~2), at=-0.4, width=0.9, columns=[a])",
     "categorical(~1.3, ~0.4)",
+    "related([~1.3, ~0.4, ~2], loadings=[~0.5, ~-1, ~1.5, ~0.2, ~-0.7, ~0])",
+    "matern(1.5, 1, ~2) * related([~1.3, 0.4, ~2], loadings=[~0.5, -1, ~2]) + rbf(~1, ~1) * related(1, -0.3)",
+    "deep(matern(2.5, ~1.2, [~0.7, ~1.1, ~2]), features=1, units=1, columns=[a, c], "
+    "scaling=[[0.1, 2], [0, 1]], weights=[1, -2, 0.3, 0.8, 0.5, -0.4])",
     "cauchy(~1.1, ~0.8)",
     "heir(0.5, ~1.1, ~0.8)",
     "powered(~1.1, ~0.8, power=~1.7)",

@@ -28,6 +28,7 @@ class Observed:
     y_sd: Array | None = None
     exposure: Array | None = None
     classes: tuple[Any, ...] = ()
+    x: Array | None = None  # only Gaussian noise looks at the inputs, for each row's output
 
     def take(self, rows: Array | slice) -> "Observed":
         y_sd, exposure = (None if column is None else column[rows] for column in (self.y_sd, self.exposure))

@@ -65,6 +65,28 @@ class Log(Transform):
 
 
 @dataclass(frozen=True)
+class Log1p(Transform):
+    """For counts with zeros among related outputs, which share one Gaussian likelihood. Users do not name it."""
+
+    name = "log1p"
+    requirement = "this output holds counts, which cannot be negative; correct it"
+    low, high = -1.0, np.inf
+
+    def forward(self, y: Array) -> Array:
+        return np.log1p(y)
+
+    def inverse(self, z: Array) -> Array:
+        return Log().inverse(z) - 1
+
+    def log_slope(self, y: Array) -> Array:
+        return -np.log1p(y)
+
+    def moments(self, base: Gaussian | HeavyTailed) -> tuple[Array, Array]:
+        mean, variance = Log().moments(base)
+        return mean - 1, variance
+
+
+@dataclass(frozen=True)
 class Logit(Transform):
     name = "logit"
     requirement = (
@@ -93,15 +115,16 @@ class Logit(Transform):
         return np.where(center > 0, self.high - span * mean, self.low + span * mean), span**2 * variance
 
 
-TRANSFORMS: dict[str, Transform] = {"log": Log(), "logit": Logit()}
+TRANSFORMS: dict[str, Transform] = {"log": Log(), "logit": Logit(), "log1p": Log1p()}
+_OFFERED = ("log", "logit")
 
 
 def check_transform(name: Any) -> str | None:
-    if name is None or (isinstance(name, str) and name in TRANSFORMS):
+    if name is None or (isinstance(name, str) and name in _OFFERED):
         return name
     if isinstance(name, str) and name == "none":
         return None
-    raise OgiveError(f"there is no transform {name!r}; {alternatives(name, [*TRANSFORMS, 'none'])}")
+    raise OgiveError(f"there is no transform {name!r}; {alternatives(name, [*_OFFERED, 'none'])}")
 
 
 class Transformed(Distribution):

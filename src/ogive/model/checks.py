@@ -1,5 +1,6 @@
 """What a fit's leave-one-out predictions say about it, in numbers and in plain words."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -39,7 +40,7 @@ class Checks:
     """`scores` holds the RMSE and the coverage of the 95% intervals, or for classes the accuracy and the log loss.
 
     `skill` is the share of the squared error of predicting the mean that the model removes. `problems` has
-    a sentence for each thing that is wrong.
+    a sentence for each thing that is wrong. Several outputs share no RMSE, and each has its own in `outputs`.
     """
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -48,6 +49,7 @@ class Checks:
     suspects: tuple[Suspect, ...] = ()
     copies: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
+    outputs: Mapping[str, "Checks"] = field(default_factory=dict)
 
     @property
     def passed(self) -> bool:
@@ -62,7 +64,8 @@ class Checks:
         scores = self.scores
         if "accuracy" in scores:
             return f"{scores['accuracy']:.1%} right, log loss {scores['log_loss']:.4g}"
-        return f"RMSE {scores['rmse']:.4g}, {scores['coverage']:.0%} inside the 95% intervals" if scores else ""
+        error = f"RMSE {scores['rmse']:.4g}, " if "rmse" in scores else ""
+        return f"{error}{scores['coverage']:.0%} inside the 95% intervals" if scores else ""
 
     @property
     def sentences(self) -> tuple[str, ...]:
@@ -100,9 +103,13 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
 
 def check(post: "Posterior", row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
+    from ogive.model.output import Output, outputs_of
+
+    if outputs := outputs_of(post):
+        return joined({one.data.target: check(one, row_numbers) for one in outputs})
     data = post.data
     few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
-    if len(data) <= post.conditioned.processes[0].design.columns.shape[1]:
+    if len(data) <= (2 if isinstance(post, Output) else post.conditioned.processes[0].design.columns.shape[1]):
         return Checks(problems=(few,))
     loo = post.left_out()
     judged = _judge_labels(post, loo) if isinstance(loo, Labels) else _judge_numbers(post, loo)
@@ -130,6 +137,25 @@ def check(post: "Posterior", row_numbers: Any = None) -> Checks:
         *_about_suspects(post, suspects),
     ]
     return Checks(judged.scores, skill, useless, suspects, copies, tuple(problems))
+
+
+def joined(outputs: Mapping[str, Checks]) -> Checks:
+    """Each output counts alike. A problem that several have is said once."""
+    coverages = [one.coverage for one in outputs.values() if one.coverage is not None]
+    skills = [one.skill for one in outputs.values() if one.skill is not None]
+    problems: dict[str, list[str]] = {}
+    for name, one in outputs.items():
+        for problem in one.problems:
+            problems.setdefault(problem, []).append(name)
+    return Checks(
+        {"coverage": float(np.mean(coverages))} if coverages else {},
+        float(np.mean(skills)) if skills else None,
+        all(one.useless for one in outputs.values()),
+        tuple(suspect for one in outputs.values() for suspect in one.suspects),
+        tuple(dict.fromkeys(name for one in outputs.values() for name in one.copies)),
+        tuple(f"{', '.join(names)}: {problem}" for problem, names in problems.items()),
+        outputs,
+    )
 
 
 @dataclass(frozen=True)
@@ -216,6 +242,7 @@ def _about_suspects(post: "Posterior", suspects: tuple[Suspect, ...]) -> list[st
     listed = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
     more = f" and {len(suspects) - MOST_NAMED:,} more" if len(suspects) > MOST_NAMED else ""
     opening = "One row is" if len(suspects) == 1 else f"{len(suspects):,} rows are"
-    remedy = "; if right, try the student_t likelihood" if post.gp.likelihood.name == "noise" else ""
+    is_plain = post.gp.likelihood.name == "noise" and not hasattr(post, "joint")
+    remedy = "; if right, try the student_t likelihood" if is_plain else ""
     which = "it" if len(suspects) == 1 else "them"
     return [f"{opening} far from what the others predict: {', '.join(listed)}{more}. Check {which}{remedy}."]

@@ -60,7 +60,7 @@ class Data:
 
     @property
     def observed(self) -> Observed:
-        return Observed(self.y, self.y_sd, self.exposure, self.classes)
+        return Observed(self.y, self.y_sd, self.exposure, self.classes, self.x)
 
     def require(self, rule: Rule) -> None:
         """Names the first row whose target breaks the rule."""

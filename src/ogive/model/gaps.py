@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.kernels.related import Related
 from ogive.model.data import Data
 from ogive.model.frames import shared_index
 from ogive.model.inputs import MISSING_LEVEL, Field, Inputs
@@ -15,7 +16,9 @@ from ogive.model.inputs import MISSING_LEVEL, Field, Inputs
 _TIME_OR_PLACE = re.compile(r"x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
 
 
-def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> Data:
+def data_without_gaps(
+    x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False, related: Related | None = None
+) -> Data:
     inputs, matrix = Inputs.of(x)
     given = Data.with_gaps(inputs, matrix, y, y_sd, exposure, labels)
     first = inputs.fields[0]
@@ -25,6 +28,8 @@ def data_without_gaps(x: Any, y: Any, y_sd: Any = None, exposure: Any = None, la
             "so no row says anything about another; convert it to numbers or dates, such as 2024-01-31"
         )
     needed = np.array([len(inputs.fields) == 1 or locates(field.name, field.kind) for field in inputs.fields])
+    if related is not None:  # a value of no known output is of no use either
+        needed[related.position_among(inputs.columns)] = True
     kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
     if not kept.any():
         empty = [field.name for j, field in enumerate(inputs.fields) if needed[j] and np.isnan(matrix[:, j]).any()]

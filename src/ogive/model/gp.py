@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ogive.arrays import Array, Seed
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, RowError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
+from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.radial import Matern
+from ogive.kernels.related import related_in
 from ogive.kernels.survey import Survey
 from ogive.kernels.text import parse_kernel
 from ogive.likelihoods.catalogue import as_likelihood
@@ -24,7 +26,7 @@ from ogive.model.data import Data
 from ogive.model.exact import require_consistent
 from ogive.model.inputs import Inputs
 from ogive.model.learning import Objective
-from ogive.model.mean import Trend, as_mean, mean_text
+from ogive.model.mean import Trend, Trends, as_mean, mean_text
 from ogive.model.posterior import Posterior
 from ogive.solvers.base import Factor
 from ogive.solvers.choice import check_solver_name
@@ -87,6 +89,11 @@ class GP(Parametrised):
         """The name of the latent process's scale, if it is not that of the observations."""
         return self.transform or self.likelihood.link
 
+    @property
+    def outputs(self) -> Levels | None:
+        """In a fitted model with `og.Related`, the levels that each have their own scale, mean and noise."""
+        return next((vars(one).get("outputs") for one in related_in(self.kernel)), None)
+
     def replaced(self, **parts: Any) -> Self:
         """A copy with other parts, which are taken as they are."""
         return self._changed(**parts)
@@ -120,8 +127,9 @@ class GP(Parametrised):
         return self.fit_data(Data.of(x, y, y_sd, exposure, self.likelihood.labels))
 
     def fit_data(self, data: Data) -> Posterior:
-        self.require_valid(data)
-        gp, state = inference.learn(self.bound_to(data), self.on_its_scale(data))
+        gp = self.bound_to(data)
+        gp.require_valid(data)
+        gp, state = inference.learn(gp, self.on_its_scale(data))
         return gp.condition(data, state=state)
 
     def require_suited(self, **given: Any) -> None:
@@ -129,9 +137,25 @@ class GP(Parametrised):
             if value is not None and name not in self.likelihood.takes:
                 raise OgiveError(f"the {self.likelihood.name} likelihood takes no {name}; {_SUITED[name]}")
 
+    def require_one_output(self, what: str) -> None:
+        if self.outputs is not None:
+            raise OgiveError(
+                f"a model of several outputs has no {what}, since their units differ; ask for predictions, "
+                "averages or derivatives at the rows of one output, or fit that output alone"
+            )
+
+    def require_known_outputs(self, inputs: Inputs, x: Array) -> None:
+        if (outputs := self.outputs) is None:
+            return
+        values, names = x[:, outputs.position], inputs.fields[outputs.position].levels
+        for row in np.flatnonzero(~(np.isin(values, outputs.values) | np.isnan(values))):
+            name = names[int(values[row])] if names else f"{values[row]:g}"
+            raise RowError(f"column {outputs.column!r} holds {name!r} in row ", row, outputs.refusal(name))
+
     def require_valid(self, data: Data) -> None:
         """Refuses a target that this model cannot have produced."""
         self.require_suited(y_sd=data.y_sd, exposure=data.exposure)
+        self.require_known_outputs(data.inputs, data.x)
         for rule in self.likelihood.rules(data.observed):
             data.require(rule)
         if self.transform:
@@ -151,9 +175,34 @@ class GP(Parametrised):
 
     def bound_to(self, data: Data) -> Self:
         columns = data.inputs.columns
-        return self._changed(
+        gp = self._changed(
             kernel=self.kernel.bind(columns, data.x), likelihood=self.likelihood.bind(columns, data.x)
         )
+        outputs = gp.outputs
+        if len({one.positions for one in related_in(gp.kernel)}) > 1:
+            raise OgiveError("the related kernels act on different columns; join those, or use categorical for one")
+        if isinstance(gp.likelihood, Noise):
+            written = (related_in(self.kernel)[0].levels or outputs.in_order) if outputs else ()
+            return gp._changed(likelihood=gp.likelihood.for_outputs(outputs, written))
+        if outputs and not gp.likelihood.link:
+            raise OgiveError(
+                f"the {gp.likelihood.name} likelihood has one scale, and related outputs need one each; "
+                "leave it out, or use categorical for outputs in the same units"
+            )
+        return gp
+
+    def trend(self, data: Data) -> Trend:
+        if self.outputs is None:
+            return Trend.on(self.mean, data.inputs, data.x)
+        return Trends.of(self.mean, data.inputs, data.x, self.outputs)
+
+    def usual_error_bars(self, data: Data, x: Array | None) -> Array | float:
+        """For new observations at x: the median of the data's, within each row's output."""
+        bars = np.asarray(self.on_its_scale(data).y_sd)
+        if (outputs := self.outputs) is None or x is None:
+            return float(np.median(bars))
+        codes = outputs.of(data.x)
+        return np.array([np.median(bars[codes == code]) for code in range(len(outputs))])[outputs.of(x)]
 
     def objective(self, data: Data) -> Objective:
         """The log evidence on the model's own scale, so without a transform's Jacobian."""

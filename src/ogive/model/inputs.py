@@ -84,7 +84,7 @@ class Inputs:
     def columns(self) -> tuple[Column, ...]:
         """What kernels see: the fields, then a flag for each that had gaps."""
         flags = (Column(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
-        return (*(Column(field.name, field.kind) for field in self.fields), *flags)
+        return (*(Column(field.name, field.kind, field.levels) for field in self.fields), *flags)
 
     def read(self, x: Any) -> tuple["Inputs", Array]:
         """Encodes new rows, with NaN where a value is missing. The description gains any new levels."""

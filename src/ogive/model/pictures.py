@@ -1,5 +1,6 @@
 """Pictures of a posterior, as plain data."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +26,37 @@ MOST_DOTS = 2000  # more would hide a map
 
 def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
     """The pictures cover the data and, if given, the inputs x too."""
+    from ogive.model.output import outputs_of
+
+    if outputs := outputs_of(post):
+        more = None if x is None else post.inputs.encode(x)
+        return side_by_side({one.data.target: one for one in outputs}, post, more, draws, rng)
+    return _within(post, post.data.x if x is None else np.vstack([post.data.x, post.inputs.encode(x)]), draws, rng)
+
+
+def side_by_side(
+    outputs: Mapping[str, "Posterior"], joint: "Posterior", more: Array | None, draws: int, rng: Seed
+) -> list[Figure]:
+    """Each output over the inputs of them all, so that its gaps show. `more` holds further rows for the joint."""
+    assert joint.gp.outputs is not None
+    rows = joint.data.x if more is None else np.vstack([joint.data.x, more])
+    reach = np.delete(rows, joint.gp.outputs.position, axis=1)
+    shown = list(outputs.items())[:MOST_SLICES]
+    return titled({name: _within(one, reach, draws, rng) for name, one in shown})
+
+
+def titled(figures: Mapping[str, list[Figure]]) -> list[Figure]:
+    """Each output's first picture under its name, or of two outputs their first two."""
+    each = 1 if len(figures) > 2 else 2
+    return [
+        replace(one, title=f"{name}: {one.title}" if one.title else name)
+        for name, own in figures.items()
+        for one in own[:each]
+    ][:MOST_SLICES]
+
+
+def _within(post: "Posterior", reach: Array, draws: int, rng: Seed) -> list[Figure]:
     fields = post.inputs.fields
-    reach = post.data.x if x is None else np.vstack([post.data.x, post.inputs.encode(x)])
     if len(fields) == 1:
         return [_near_the_fit(curve(post, 0, reach, draws=draws, rng=rng))]
     if len(fields) == 2 and all(field.kind == "number" for field in fields):
@@ -147,7 +177,7 @@ def curve(
         layers.append(Points(positions, function.mean, lower=lower, upper=upper, role="mean", label="mean, 95%"))
     else:
         if post.data.exposure is None:  # otherwise the scatter depends on each row's exposure
-            observations = post.predictive_from(latents)
+            observations = post.predictive_from(latents, x=grid)
             layers.append(Band(positions, *observations.interval(0.95), label="95% of observations"))
         layers.append(Band(positions, lower, upper, label="95% of the function"))
         if draws:

@@ -1,5 +1,6 @@
 """A fitted model in words and numbers."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,10 @@ from ogive.model.mean import mean_text
 from ogive.model.terms import short_text, value_text
 
 if TYPE_CHECKING:
+    from ogive.model.outputs import Outputs
     from ogive.model.posterior import Posterior
+
+MOST_CORRELATED = 8  # outputs, whose whole matrix is printed
 
 
 class Summary(str):
@@ -27,6 +31,75 @@ class Summary(str):
 
 
 def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
+    from ogive.model.output import outputs_of
+
+    facts, lines = _about(post, checks := checks or check(post))
+    outputs = {one.data.target: one for one in outputs_of(post)}
+    return _written(post, facts, lines, outputs, checks)
+
+
+def summarise_outputs(model: "Outputs", checks: Checks) -> Summary:
+    """The joint model's, but for what concerns the rows of the long table, which the user never saw."""
+    facts, lines = _about(model.joint, checks)
+    inputs = {field.name: field.kind for field in model.inputs.fields}
+    facts |= {"target": list(model), "inputs": inputs, "rows_left_out": 0, "transform": dict(model.transforms)}
+    lines[:2] = [
+        ("targets", f"{', '.join(model)}: {counted(len(model.joint.data), 'value')}"),
+        ("inputs", ", ".join(f"{name} ({kind})" for name, kind in inputs.items())),
+    ]
+    return _written(model.joint, facts, lines, model, checks)
+
+
+def _written(
+    post: "Posterior",
+    facts: dict[str, Any],
+    lines: list[tuple[str, str]],
+    outputs: Mapping[str, "Posterior"],
+    checks: Checks,
+) -> Summary:
+    tables: list[list[Any]] = [lines]
+    if outputs:
+        facts["outputs"] = {name: _about_output(one, checks.outputs[name]) for name, one in outputs.items()}
+        tables.append(_output_table(facts["outputs"]))
+    if post.gp.outputs is not None:
+        names = list(outputs) or post.gp.outputs.in_order
+        facts["correlations"] = post.correlations().loc[names, names].to_dict()
+        tables.append(_correlation_table(facts["correlations"]))
+    if parameters := _parameter_table(post):
+        tables.append(parameters)
+    summary = Summary("\n\n".join("\n".join(aligned(table)) for table in tables))
+    summary.facts = facts
+    return summary
+
+
+def _about_output(output: "Posterior", checks: Checks) -> dict[str, Any]:
+    own = {"rows": len(output.data), "scale": output.gp.scale, "borrows": hasattr(output, "joint")}
+    return own | {"leave_one_out": checks.scores, "skill": checks.skill, "model": short_text(output.gp)}
+
+
+def _output_table(outputs: Mapping[str, Any]) -> list[tuple[str, ...]]:
+    table: list[tuple[str, ...]] = [("output", "rows", "scale", "leave-one-out RMSE", "in 95%", "predicted")]
+    for name, own in outputs.items():
+        scores = own["leave_one_out"]
+        errors = (f"{scores['rmse']:.4g}", f"{scores['coverage']:.0%}") if scores else ("", "")
+        how = "with the others" if own["borrows"] else f"alone, which does as well: {own['model']}"
+        table.append((name, f"{own['rows']:,}", own["scale"] or "plain", *errors, how))
+    return table
+
+
+def _correlation_table(matrix: Mapping[str, Mapping[str, float]]) -> list[tuple[str, ...]]:
+    """Of many outputs, each one's three closest."""
+    if len(matrix) <= MOST_CORRELATED:
+        rows = [(name, *(f"{value:+.2f}" for value in own.values())) for name, own in matrix.items()]
+        return [("correlation", *matrix), *rows]
+    closest = {
+        name: sorted(own.keys() - {name}, key=lambda j: (-abs(own[j]), j))[:3] for name, own in matrix.items()
+    }
+    rows = [(name, *(f"{matrix[name][j]:+.2f} {j}" for j in others)) for name, others in closest.items()]
+    return [("correlation", "strongest", "", ""), *rows]
+
+
+def _about(post: "Posterior", checks: Checks) -> tuple[dict[str, Any], list[tuple[str, str]]]:
     data, parameters = post.data, post.gp.parameters()
     facts: dict[str, Any] = {
         "target": data.target,
@@ -63,7 +136,7 @@ def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
         ),
         ("log evidence", f"{post.log_evidence:,.2f}"),
     ]
-    checks, search = checks or check(post), list(post.notes.get("search", ()))
+    search = list(post.notes.get("search", ()))
     facts |= {"checks": checks.to_dict(), "search": search, "uncertain_parameters": post.spread is not None}
     if post.spread is not None:
         lines.append(("intervals", "allow for uncertain parameters"))
@@ -72,9 +145,7 @@ def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
         lines.append(("leave-one-out", checks.headline))
     for title, sentences in (("search", search), ("checks" if checks.passed else "WARNING", checks.sentences)):
         lines += [("" if place else title, str(sentence)) for place, sentence in enumerate(sentences)]
-    summary = Summary("\n".join([*aligned(lines), "", *aligned(_parameter_table(post))]))
-    summary.facts = facts
-    return summary
+    return facts, lines
 
 
 def _parameter_table(post: "Posterior") -> list[tuple[str, ...]]:
@@ -82,9 +153,10 @@ def _parameter_table(post: "Posterior") -> list[tuple[str, ...]]:
     parameters, kernel = post.gp.parameters(), post.gp.kernel
     values = [value_text(p) for p in parameters]
     columns = [unique_names(parameters), values, ["learned" if p.learned else "fixed" for p in parameters]]
-    if len(kernel.terms) > 1:
+    if len(kernel.terms) > 1 and post.gp.outputs is None:
         columns.insert(0, components_of(post))
-    return list(zip(*columns, strict=True))
+    rows = zip(parameters, zip(*columns, strict=True), strict=True)
+    return [row for parameter, row in rows if parameter.name != "loadings"]  # the correlations say it better
 
 
 def _likelihood_lines(post: "Posterior") -> list[tuple[str, str]]:
@@ -103,8 +175,8 @@ def _likelihood_lines(post: "Posterior") -> list[tuple[str, str]]:
 def _mean_line(post: "Posterior") -> str:
     if post.gp.mean != "constant":
         return mean_text(post.gp.mean) + (", learned" if post.gp.mean == "linear" else ", fixed")
-    if len(post.classes) > 2:
-        return "constant, learned for each class"
+    if len(post.classes) > 2 or post.gp.outputs is not None:
+        return f"constant, learned for each {'output' if post.gp.outputs else 'class'}"
     weights = post.process.weights
     level = post.process.design.first_weights[0] + weights.mean[0]
     return f"constant, learned: {level:.5g} ± {weights.root[0, 0]:.2g}"

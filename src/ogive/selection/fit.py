@@ -1,15 +1,19 @@
 """From a table to a posterior in one call."""
 
-from typing import Any
+from typing import Any, cast
 
+from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
+from ogive.kernels.related import related_in
 from ogive.likelihoods.labels import Bernoulli
+from ogive.model.frames import split
 from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.model.targets import implied_likelihood
 from ogive.model.uncertainty import with_uncertain_parameters
 from ogive.selection.choice import choose
+from ogive.selection.related import fit_long, fit_wide
 
 
 def fit(
@@ -30,19 +34,29 @@ def fit(
 
     A target of text, booleans or just two distinct values is classified, unless something given says that it
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
+    Several columns of y are related outputs, and the result is then an `og.Outputs`.
     """
-    free = likelihood is None and noise is None
-    if free:
+    free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1
+    if wide and (exposure is not None or classify):
+        raise OgiveError(
+            "several columns of y hold plain numbers, without exposures or classes; fit each by itself"
+        )
+    if free and not wide:
         likelihood = implied_likelihood(y, y_sd, exposure, transform, classify)
     gp = GP(kernel, likelihood, mean, solver, transform, noise=noise)
-    data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels)
-    if free and len(data.classes) == 2:
-        gp = gp.replaced(likelihood=Bernoulli())
     given = {
         "kernel": kernel,
         "mean": mean,
         "transform": transform,
         "likelihood": likelihood if free else gp.likelihood,
     }
-    post, notes = choose(gp, data, {part for part, value in given.items() if value is None})
+    open, related = {part for part, value in given.items() if value is None}, related_in(gp.kernel)
+    if wide:
+        return cast(Posterior, fit_wide(gp, x, y, y_sd, open))
+    data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels, related[0] if related else None)
+    if free and len(data.classes) == 2:
+        gp = gp.replaced(likelihood=Bernoulli())
+    if related:
+        return fit_long(gp, data, open - {"likelihood"})
+    post, notes = choose(gp, data, open)
     return with_uncertain_parameters(Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {}))

@@ -28,8 +28,14 @@ def try_other_scales(contest: Contest, unfitted: GP) -> None:
     y = contest.best.data.y
     if len(y) < FEWEST_ROWS or not 0 < y.min() < y.max():
         return
-    fitted = Residuals(contest.best)
-    signs = {name: _sign(name, y, fitted) for name, transform in TRANSFORMS.items() if transform.allows(y).all()}
+    left, outputs = Residuals(contest.best), contest.best.gp.outputs
+    codes = np.zeros(len(y)) if outputs is None else outputs.of(contest.best.data.x)
+    each = [codes == code for code in np.unique(codes) if np.ptp(y[codes == code])]  # their units differ
+    signs = {
+        name: sum(_sign(name, y[own], left.fitted[own], left.z[own]) for own in each)
+        for name in _NAMES
+        if TRANSFORMS[name].allows(y).all()
+    }
     name = max(signs, key=lambda name: signs[name])
     if signs[name] < 0:
         return
@@ -38,10 +44,10 @@ def try_other_scales(contest: Contest, unfitted: GP) -> None:
         contest.decide(_NAMES[name], rival, contest.gain(rival), contest.clear_margin)
 
 
-def _sign(name: str, y: Array, residuals: Residuals) -> float:
+def _sign(name: str, y: Array, fitted: Array, z: Array) -> float:
     """The gain if the errors were as they are, but their size followed the transform's slope."""
-    log_slope = TRANSFORMS[name].log_slope(np.clip(residuals.fitted, *np.quantile(y, [0.1, 1.0])))
-    sizes = np.abs(residuals.z) + 1e-12  # Laplace errors, which a few large ones sway less than Gaussian ones
+    log_slope = TRANSFORMS[name].log_slope(np.clip(fitted, *np.quantile(y, [0.1, 1.0])))
+    sizes = np.abs(z) + 1e-12  # Laplace errors, which a few large ones sway less than Gaussian ones
     uneven = log_slope.sum() - len(y) * np.log(np.mean(sizes * np.exp(log_slope)) / sizes.mean())
     on_scale = TRANSFORMS[name].forward(y)
     skewed = TRANSFORMS[name].log_slope(y).sum() - len(y) * np.log(np.std(on_scale) / np.std(y))

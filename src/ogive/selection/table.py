@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import Duration
 from ogive.kernels.linear import Constant
@@ -38,7 +39,7 @@ def choose_table(template: GP, data: Data, open: set[str], may_add_scale: bool) 
         return contest
     if "mean" in open:
         _try_plane(contest)
-    nu = _try_smoothness(contest)
+    nu = try_smoothness(contest)
     if is_map(data):
         _try_axes(contest, nu)
     roomy = len(data) >= FEWEST_ROWS_FOR_TWO_SCALES and data.x.shape[1] <= MOST_COLUMNS_FOR_TWO_SCALES
@@ -102,14 +103,22 @@ def _try_plane(contest: Contest) -> None:
         contest.challenge("a linear trend", best.gp.replaced(mean="linear"), 2.0)
 
 
-def _try_smoothness(contest: Contest) -> float:
+def try_smoothness(contest: Contest) -> float:
     def wins(name: str, nu: float, margin: float) -> bool:
         gp = contest.best.gp
-        return contest.challenge(name, gp.replaced(kernel=restarted(gp.kernel, nu)), margin)
+        return contest.challenge(name, gp.replaced(kernel=_with_smoothness(gp.kernel, nu)), margin)
 
     if wins("a rougher kernel, Matérn-3/2", 1.5, 0.5):
         return 0.5 if wins("the roughest kernel, Matérn-1/2", 0.5, 0.5) else 1.5
     return np.inf if wins("the smoothest kernel, RBF", np.inf, 1.0) else 2.5
+
+
+def _with_smoothness(kernel: Kernel, nu: float) -> Kernel:
+    """In the first factor of the first term, which keeps a fixed amplitude."""
+    if isinstance(kernel, Sum | Product):
+        return type(kernel)([_with_smoothness(kernel.parts[0], nu), *kernel.parts[1:]])
+    assert isinstance(kernel, Radial)
+    return restarted(kernel, nu) if kernel.is_learned("sd")[0] else restarted(kernel, nu, sd=kernel.sd)
 
 
 def _try_axes(contest: Contest, nu: float) -> None:

@@ -1,0 +1,227 @@
+"""Chooses a model for several outputs: each one's scale, what they share, and which are better off alone."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.errors import OgiveError
+from ogive.kernels.algebra import Product, add_up
+from ogive.kernels.base import Kernel
+from ogive.kernels.categorical import Categorical
+from ogive.kernels.parameters import Learn
+from ogive.kernels.radial import Matern
+from ogive.kernels.related import Related, related_in
+from ogive.likelihoods.distribution import log_density
+from ogive.likelihoods.noise import Noise
+from ogive.model.data import Data
+from ogive.model.frames import read_cells, split
+from ogive.model.gaps import data_without_gaps
+from ogive.model.gp import GP
+from ogive.model.output import Output
+from ogive.model.outputs import Outputs
+from ogive.model.posterior import Posterior
+from ogive.model.terms import period_of
+from ogive.model.uncertainty import Spread, with_uncertain_parameters
+from ogive.model.wide import Wide
+from ogive.selection.choice import SEARCH_ROWS, choose
+from ogive.selection.contest import Contest
+from ogive.selection.scales import may_transform
+from ogive.selection.table import FEWEST_ROWS, try_smoothness
+
+WORTH_BORROWING = 2.0  # in the sum of an output's leave-one-out log densities
+CLEARLY_CLOSER = 0.85  # as a share of its leave-one-out error
+WORTH_A_LOG = 3.0  # in log evidence
+MOST_FOR_TWO_SCALES = 8  # outputs
+
+Scales: TypeAlias = dict[str, str | None]
+
+
+def fit_long(template: GP, data: Data, open: set[str]) -> Posterior:
+    def fitted(rows: Data) -> Posterior:
+        post, notes = choose(template, rows, open)
+        return Posterior(post.gp, rows, post.conditioned, {"search": notes} if notes else {})
+
+    outputs = template.bound_to(data).outputs
+    assert outputs is not None
+    return _in_a_set_order(fitted, data, outputs.position)
+
+
+def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs:
+    """Each output is first fitted alone, which settles its scale and sets the mark that borrowing has to beat."""
+    if not isinstance(template.likelihood, Noise):
+        raise OgiveError(
+            f"several columns of y take Gaussian noise, not {template.likelihood.name}; fit each by itself, or for "
+            'counts and labels stack them in one column and use kernel="matern * related"'
+        )
+    _, _, columns = split(x)
+    wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x)
+    pinned = bool(related_in(template.kernel))
+    alone = {name: _fit_alone(template, x, wide, name, open, pinned) for name in wide.names}
+    transforms = {name: _scale_of(post) for name, post in alone.items()}
+    related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
+    shared = template.replaced(transform=None)
+    if "transform" in open:
+        transforms = _with_more_logs(shared, wide, rows, transforms, related)
+    if pinned:
+        shared = shared.replaced(kernel=_on_column(template.kernel, related))
+    elif "kernel" not in open:
+        shared = shared.replaced(kernel=add_up([term * related for term in template.kernel.terms]))
+
+    def fitted(long: Data) -> Posterior:
+        return _choose_joint(shared, long, related, alone) if "kernel" in open else shared.fit_data(long)
+
+    joint = _in_a_set_order(fitted, wide.long(rows, transforms), len(rows.inputs.fields))
+    better = {
+        name: with_uncertain_parameters(post)
+        for name, post in alone.items()
+        if not pinned and not _gains(Output(joint, name, transforms[name]), post)
+    }
+    return Outputs(joint, transforms, better, {}, rows.index)
+
+
+def _fit_alone(template: GP, x: Any, wide: Wide, name: str, open: set[str], pinned: bool) -> Posterior:
+    """Under a `pinned` joint kernel only the scale is wanted, which a plain kernel shows."""
+    values, bars = wide.column(name)
+    data = data_without_gaps(x, {name: values}, bars)
+    if pinned:
+        open = open & {"transform"} if may_transform(template) else set()
+        template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
+    elif len(sds := template.noise.parameters()) == len(wide.names):
+        template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
+    post, notes = choose(template, data, open)
+    return Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {})
+
+
+def _scale_of(alone: Posterior) -> str | None:
+    """What was taken for counts goes on a log scale, shifted by one if it has zeros."""
+    return "log1p" if alone.gp.likelihood.link and not alone.data.y.all() else alone.gp.scale
+
+
+def _with_more_logs(gp: GP, wide: Wide, rows: Data, transforms: Scales, related: Related) -> Scales:
+    """An output with few values shows little skew, but may follow one that is in logs far better in logs too."""
+    positive = dict(zip(wide.names, np.nanmin(wide.y, axis=0) > 0, strict=True))
+    rival = {name: own or ("log" if positive[name] else None) for name, own in transforms.items()}
+    if rival == transforms or not {"log", "log1p"} & set(transforms.values()):
+        return transforms
+    before, after = (_whole_rows(wide.long(rows, scales), related) for scales in (transforms, rival))
+    old, new = (gp.replaced(kernel=Matern() * related).fit_data(data).log_evidence for data in (before, after))
+    jacobian = -after.y[after.y != before.y].sum()
+    return rival if new + jacobian > old + WORTH_A_LOG else transforms
+
+
+def _on_column(kernel: Kernel, related: Related) -> Kernel:
+    """A user's related kernels act on the column that names the output, and their lists follow the columns of y."""
+    if isinstance(kernel, Related):
+        return kernel._changed(columns=kernel.columns or related.columns, levels=kernel.levels or related.levels)
+    parts = getattr(kernel, "parts", None)
+    return kernel._changed(parts=tuple(_on_column(part, related) for part in parts)) if parts else kernel
+
+
+def _choose_joint(template: GP, data: Data, related: Related, alone: dict[str, Posterior]) -> Posterior:
+    searched = _whole_rows(data, related)
+    contest = Contest(template.replaced(kernel=Matern() * related).fit_data(searched))
+    if len(searched) >= FEWEST_ROWS * len(alone):
+        _try_shared_errors(contest, related)
+        _try_seasons(contest, related, alone)
+        if len(alone) <= MOST_FOR_TWO_SCALES:
+            _try_two_scales(contest, related)
+        try_smoothness(contest)
+    post = contest.best if searched is data else contest.best.gp.fit_data(data)
+    first = [] if searched is data else [f"Chose on {len(searched):,} values, then learned on all."]
+    return Posterior(post.gp, data, post.conditioned, {"search": first + contest.notes})
+
+
+def _places(data: Data, related: Related) -> tuple[list[int], Array]:
+    """The inputs other than the output's name, and a number for each distinct row of them."""
+    own = related.position_among(data.inputs.columns)
+    columns = [j for j in range(data.x.shape[1]) if j != own]
+    return columns, np.unique(data.x[:, columns], axis=0, return_inverse=True)[1].ravel()
+
+
+def _whole_rows(data: Data, related: Related) -> Data:
+    """A sample that keeps the values at one input together, since those show the correlations."""
+    if len(data) <= SEARCH_ROWS:
+        return data
+    _, places = _places(data, related)
+    ranks = np.random.default_rng(0).permutation(places.max() + 1)[places]
+    return data.take(np.flatnonzero(ranks <= np.sort(ranks)[SEARCH_ROWS * 2 // 3]))
+
+
+def _try_shared_errors(contest: Contest, related: Related) -> None:
+    """Outputs that were measured on one sample tend to be off together, which tells much about a gap in it."""
+    gp, data = contest.best.gp, contest.best.data
+    columns, places = _places(data, related)
+    assert gp.outputs is not None
+    shared = len(np.unique(places * len(gp.outputs) + gp.outputs.of(data.x))) - (places.max() + 1)
+    if shared < FEWEST_ROWS or not all(gp.noise.is_learned("sd")):
+        return
+    same_input = Categorical(1.0, 0.0, columns=[data.inputs.columns[j].label for j in columns])
+    # Independent noise will have been learned too small, and the kernel too short, to pass for this term.
+    sizes = np.sqrt(gp.outputs.means(data.x, contest.best.process.design.columns[:, 0] ** 2))
+    errors = Related(
+        [Learn(0.3 * size or None) for size in sizes], levels=gp.outputs.names, columns=related.columns
+    )
+    kernel = Matern() * related + same_input * errors
+    if rival := contest.fitted(gp.replaced(kernel=kernel, likelihood=Noise())):
+        contest.decide("errors that the outputs of a row share", rival, contest.gain(rival), 0.0)
+
+
+def _try_seasons(contest: Contest, related: Related, alone: dict[str, Posterior]) -> None:
+    """The cycles of the output that showed the most by itself may be everyone's."""
+    found = [[term for term in post.gp.kernel.terms if period_of(term)] for post in alone.values()]
+    sizes = [len(post.data) for post in alone.values()]
+    seasons = max(zip(found, sizes, strict=True), key=lambda pair: (len(pair[0]), pair[1]))[0]
+    if seasons:
+        gp = contest.best.gp
+        terms = [Product([_unit_sized(term), related]) for term in seasons]
+        if rival := contest.fitted(gp.replaced(kernel=add_up([*gp.kernel.terms, *terms]))):
+            contest.decide("seasons that the outputs share", rival, contest.gain(rival), 3.0)
+
+
+def _try_two_scales(contest: Contest, related: Related) -> None:
+    """One length for all would let a rough output spoil the smooth ones."""
+    gp = contest.best.gp
+    kernel = add_up([Matern() * related, Matern(1.5) * related, *gp.kernel.terms[1:]])
+    if rival := contest.fitted(gp.replaced(kernel=kernel)):
+        contest.decide("two scales, each with its own correlations", rival, contest.gain(rival), 0.0)
+
+
+def _unit_sized(term: Kernel) -> Kernel:
+    return term.with_settings(1.0 if one.name == "sd" else one.setting for one in term.parameters())
+
+
+def _gains(joint: Posterior, alone: Posterior) -> bool:
+    """Alone, an output can also have heavy tails or uneven noise, so much smaller errors count by themselves."""
+    y = alone.data.y
+    if len(y) <= alone.process.design.columns.shape[1] or not np.ptp(y):
+        return False
+    new, old = joint.left_out(), alone.left_out()
+    closer = np.linalg.norm(new.quantile(0.5) - y) < CLEARLY_CLOSER * np.linalg.norm(old.quantile(0.5) - y)
+    return bool(closer or np.sum(log_density(new, y) - log_density(old, y)) > WORTH_BORROWING)
+
+
+def _in_a_set_order(fitted: Callable[[Data], Posterior], data: Data, position: int) -> Posterior:
+    """Learns with the levels in an order that their values decide, so that their names cannot sway any choice."""
+    fields, codes = data.inputs.fields, data.x[:, position].astype(int)
+    levels = fields[position].levels
+    if not levels:
+        return with_uncertain_parameters(fitted(data))
+    order = sorted(range(len(levels)), key=lambda code: _shape(data.y[codes == code]))
+    field, x = replace(fields[position], levels=tuple(levels[code] for code in order)), data.x.copy()
+    x[:, position] = np.argsort(order)[codes]
+    inputs = replace(data.inputs, fields=(*fields[:position], field, *fields[position + 1 :]))
+    post = with_uncertain_parameters(fitted(replace(data, inputs=inputs, x=x)))
+    gp, spread = post.gp.bound_to(data), post.spread
+    if spread is not None:
+        spread = Spread(
+            np.array([post.gp.with_free(one).bound_to(data).free() for one in spread.points]), spread.scales
+        )
+    return Posterior(gp, data, gp.condition(data, post.solver).conditioned, post.notes, spread)
+
+
+def _shape(y: Array) -> tuple[int, float]:
+    """Something that tells outputs apart and is free of their units."""
+    return -len(y), float(np.mean(np.abs(y - y.mean())) / (y.std() or 1.0)) if len(y) else 0.0

@@ -1,0 +1,27 @@
+"""Several --y columns."""
+
+import io
+
+import numpy as np
+import pandas as pd
+from numpy.testing import assert_allclose
+
+import ogive as og
+
+
+def test_fit_and_predict_several_targets(ogive):
+    rng, t = np.random.default_rng(0), np.linspace(0, 6, 30)
+    table = pd.DataFrame({"t": t, "a": rng.normal(np.sin(t), 0.1), "b": rng.normal(-np.sin(t), 0.1), "g": "p"})
+    table.loc[10:18, "a"] = table.loc[18:20, "b"] = np.nan
+    table.to_csv("table.csv", index=False)
+    for targets in (["--y", "a", "--y", "b"], ["--y", "a,b"]):
+        fitted = ogive("fit", "table.csv", *targets, "--kernel", "rbf", "--model", "model")
+        assert "29 rows used" in fitted.stderr
+        assert "correlation  a      b" in fitted.stdout
+    found = pd.read_csv(io.StringIO(ogive("predict", "model", "table.csv", "--above", 0).stdout))
+    expected = og.fit(table[["t"]], table[["a", "b"]], kernel="rbf").predict(table)
+    assert_allclose(found[list(expected.to_frame())], expected.to_frame(), rtol=1e-5)
+    assert_allclose(found.b_prob_above, expected["b"].prob_above(0), atol=1e-5)
+    assert len(ogive("predict", "model", "--grid", 5).stdout.splitlines()) == 6
+    assert "several outputs" in ogive("average", "model").stderr
+    assert "one --y" in ogive("fit", "table.csv", "--y", "a,b", "--by", "g").stderr
