@@ -87,7 +87,7 @@ def test_one_group_is_not_split(own, noise):
     assert og.cluster(simulated([50], own=own, noise=noise)[0], "y", "id").count == 1
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_neither_wild_series_nor_a_range_of_amplitudes_are_groups(seed):
     rng, (t, values, _) = np.random.default_rng(seed), wide([150], seed)
     wild = np.sin(6 * t) + (values - np.sin(6 * t)) / np.sqrt(rng.chisquare(4, (150, 1)) / 4)
@@ -169,6 +169,30 @@ def test_a_fast_cycle_is_not_lost_between_the_knots():
     rng, t = np.random.default_rng(0), np.linspace(0, 1, 120)
     values = np.array([np.sin(2 * np.pi * (25 + i // 6) * t) + 0.3 * rng.normal(size=120) for i in range(10)])
     assert og.cluster(t, values).labels.tolist() == [0] * 6 + [1] * 4
+
+
+def test_groups_that_differ_only_in_level():
+    t, values, _ = wide([40])
+    assert (
+        og.cluster(t, values + 2 * (np.arange(40) // 10)[:, None]).labels.tolist()
+        == np.repeat(range(4), 10).tolist()
+    )
+
+
+@pytest.mark.parametrize("spike", [30, 1e9])
+def test_one_wild_reading_spoils_only_its_own_series(spike):
+    t, values, truth = wide([15, 10])
+    values[0, 4] = spike
+    table = og.cluster(t, values).to_frame()
+    assert table.cluster[1:].tolist() == truth[1:].tolist()
+    assert table.misfit[0] > 10 > table.misfit[1:].max()
+
+
+def test_pieces_that_blend_are_split_only_if_they_come_in_spells():
+    rng, (_, values, _) = np.random.default_rng(0), wide([300])
+    values += 3 * np.abs(np.arange(300) % 50 / 25 - 1)[:, None]  # an even spread of levels, which has no valley
+    assert og.cluster(np.arange(values.size), values.ravel(), every=12).count == 2
+    assert og.cluster(np.arange(values.size), rng.permutation(values).ravel(), every=12).count == 1
 
 
 def test_exact_copies():

@@ -57,13 +57,14 @@ def cluster(
     cutting, series = Cutting(every, align, remove, resolution).apply(rows)
     _require_comparable(series, cutting, clusters, rows.target)
     scales = 2 if max(len(curve.times) for curve in series.curves) > LONG else 1
-    defaults = [" + ".join([style] * scales + ["constant"] * (remove is None)) for style in STYLES]
-    kernels: list[Kernel | str] = [" + ".join(["matern"] * scales) if kernel is None else kernel]
-    kernels += defaults if deviation is None else [deviation]
+    smooth, *styles = (
+        " + ".join([term] * scales + ["constant"] * (remove is None)) for term in ("matern", *STYLES)
+    )
+    kernels = [smooth if kernel is None else kernel, *(styles if deviation is None else [deviation])]
 
     # An order that comes from the numbers, so that neither names nor the order of rows can matter.
     order = np.lexsort(np.transpose([(c.times.mean(), c.values[0], c.values[-1]) for c in series.curves]))
-    level = float(np.mean(np.concatenate([series.curves[i].values for i in order])))
+    level = 0.0 if remove else float(np.median([curve.values.mean() for curve in series.curves]))
     curves = [replace(series.curves[i], values=series.curves[i].values - level) for i in order]
     columns, times = (
         [Column(series.axis.name, series.axis.kind)],
@@ -71,7 +72,11 @@ def cluster(
     )
     means, *own = (GP(one).kernel.bind(columns, times) for one in kernels)
     with one_thread():
-        fit = search(Problem(curves, means, own, bool(remove), resolution, draws), clusters)
+        fit = search(
+            Problem(curves, means, own, bool(remove), resolution, draws),
+            clusters,
+            None if every is None else np.argsort(order),
+        )
     return Clusters(fit, np.argsort(order), level, series, cutting, rows, chosen=clusters is None)
 
 

@@ -29,6 +29,7 @@ FEWEST_KNOTS = 32
 EXACT_KNOTS, EXACT_CELLS = 100, 1e7  # up to here, every distinct time is a knot from the start
 INTERPOLATION_ERROR = 1e-3  # as a share of the curves' variance
 SAMPLE_CELLS = 3e5  # the deviations' few parameters are learned from about this many covariance entries
+WILD = 5.0  # a series that is this many times the usual size has little say in the first fit
 FLOOR = 1e-8  # of the values' variance
 
 
@@ -69,7 +70,10 @@ class Problem:
         self.sampled = self._sampled()
         self.sample = list(batches_of(curves, self.sampled))
         times, values = (np.concatenate([getattr(c, part) for c in curves]) for part in ("times", "values"))
-        self.times, amplitude = np.unique(times), spread_of(values)
+        sizes = np.array([np.sqrt(np.mean(curve.values**2)) for curve in curves])
+        most = WILD * (np.quantile(sizes, 0.75, method="lower") or spread_of(values))
+        self.first_trust = (most / np.maximum(sizes, most))[:, None] ** 4
+        self.times, amplitude = np.unique(times), spread_of(values := np.clip(values, -most, most))
         rows = np.linspace(0, len(times) - 1, min(len(times), 20_000)).astype(int)
         survey = _Overlaid(times[rows, None], values[rows], amplitude, points=max(len(c.times) for c in curves))
         cells = len(self.times) ** 2 * sum(len(batch.times) for batch in self.batches)
@@ -83,7 +87,8 @@ class Problem:
             Priors(deviation.learned(), deviation.guesses(survey)) if deviation.learned() else None
         )
         if self.deviation_priors:
-            deviation = deviation.with_free(self.deviation_priors.starts[0])
+            starts = self.deviation_priors.starts
+            deviation = deviation.with_free(starts[len(starts) // 2])
         self.start = (
             prior.with_free(self.mean_priors.starts[0]),
             Deviations(deviation, FLOOR * amplitude**2, free_level),
@@ -117,10 +122,12 @@ class Problem:
         probe.batches = probe.sample = list(
             batches_of([self.curves[i] for i in self.sampled], range(len(everyone)))
         )
-        fit = probe.learned(probe.fitted(*self.start, DEGREES[-1], everyone, everyone), every_start=True)
+        fit = probe.learned(
+            probe.fitted(*self.start, DEGREES[-1], everyone, self.first_trust[self.sampled]), every_start=True
+        )
         fit, everyone = probe.learned(fit), np.ones((len(self.curves), 1))
         prior = self._resolved(fit.mixture.prior.on(self.knots(self.fewest_knots)))
-        return self.fitted(prior, fit.deviations, fit.mixture.df, everyone, everyone)
+        return self.fitted(prior, fit.deviations, fit.mixture.df, everyone, self.first_trust)
 
     def fitted(self, prior: MeanPrior, deviations: Deviations, df: float, memberships: Array, trust: Array) -> Fit:
         digest = deviations.digest(self.batches, spline(prior.knots))
@@ -134,10 +141,11 @@ class Problem:
         memberships = mixture.memberships if memberships is None else memberships
         df = mixture.likeliest_df()
         trust = replace(mixture, df=df).trust
-        pooled = mixture.digest.pooled(memberships * trust)
+        trust = np.where(memberships.sum(axis=0) < 1.5, np.minimum(trust, self.first_trust), trust)
+        pooled = mixture.digest.pooled(weights := memberships * trust)
         prior = _climbed([mixture.prior], self.mean_priors, lambda model: model.score(*pooled), every_start)
         if self.deviation_priors:
-            curves, basis, weights = prior.given(*pooled), spline(prior.knots), memberships * trust
+            curves, basis = prior.given(*pooled), spline(prior.knots)
             weights *= len(weights) / weights.sum()  # the same fixed point, sooner (Kent, Tyler and Vardi 1994)
             scatters = [
                 scatter_of(batch, basis, weights, curves.means, curves.covariances) for batch in self.sample
@@ -147,7 +155,7 @@ class Problem:
                 return replace(deviations, gp=gp).score(self.sample, scatters)
 
             rivals = [gp.with_free(deviations.gp.free()) for gp in self.styles] if every_style else [deviations.gp]
-            deviations = replace(deviations, gp=_climbed(rivals, self.deviation_priors, score, every_start))
+            deviations = replace(deviations, gp=_climbed(rivals, self.deviation_priors, score))
         return self.fitted(prior, deviations, df, memberships, trust)
 
     def refined(self, fit: Fit) -> Fit:
@@ -177,7 +185,9 @@ def _interpolation_error(prior: MeanPrior, times: Array) -> float:
     return float(1 + np.vdot(cross, weights) / variance)
 
 
-def _climbed(models: list[Model], priors: Priors, score: Callable[[Model], Evaluation], every_start: bool) -> Model:
+def _climbed(
+    models: list[Model], priors: Priors, score: Callable[[Model], Evaluation], every_start: bool = False
+) -> Model:
     """The best of these models, each at its best parameters."""
 
     def evaluate(model: Model, free: Array) -> Evaluation:

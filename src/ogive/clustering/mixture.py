@@ -70,7 +70,17 @@ class Mixture:
     def regrouped(self, memberships: Array) -> "Mixture":
         """One step from other memberships, of any number of clusters."""
         trust = np.sum(self.memberships * self.trust, axis=1, keepdims=True)
+        # Three that were far from the old curve may be a cluster; fewer stay outliers, even of their own curve.
+        sizes = memberships.sum(axis=0)
+        trust = trust * np.where(sizes > 2.5, sizes / (trust[:, 0] @ memberships + 1e-300), 1)
         return Mixture.of(self.digest, self.prior, self.df, memberships, trust)
+
+    def among(self, kept: Array) -> Array:
+        """The memberships if there were only these clusters."""
+        return chances(self.digest, self.distances[:, kept], self.sizes[kept], self.df)[0]
+
+    def only(self, kept: Array) -> "Mixture":
+        return Mixture.of(self.digest, self.prior, self.df, self.among(kept), self.trust[:, kept])
 
     def settled(self, steps: int = 30, tolerance: float = 0.05) -> "Mixture":
         """Each step raises the bound."""

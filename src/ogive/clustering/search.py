@@ -14,22 +14,24 @@ from ogive import progress
 from ogive.arrays import Array
 from ogive.clustering.learning import Fit, Problem
 from ogive.clustering.mixture import Mixture
-from ogive.clustering.valleys import are_apart
+from ogive.clustering.valleys import are_apart, come_in_spells, has_valley
 from ogive.gaussian.stacks import inverses
 from ogive.kernels.pairs import Grid
 
 FIRST_COUNT = 14
 MOST_ROUNDS = 6
 PRICE = 3.0  # the rise in the bound that a further cluster must bring: odds of 20 to 1
+STILL_SHRINKING = 0.25  # in log|S|
+NEAR = 5.0  # in sds of a member around its curve
 MOST_LINKED = 1000  # Ward's linkage is quadratic, so it sees a sample
 SKETCH_POINTS = 32
 
 
-def search(problem: Problem, wanted: int | None) -> Fit:
+def search(problem: Problem, wanted: int | None, sequence: Array | None) -> Fit:
+    """`sequence` lists the series in order of time, if they are pieces of longer ones."""
     pooled = problem.pooled()
-    single = _polished(problem, problem.learned(pooled, every_style=True))
     if wanted == 1:
-        return single
+        return _polished(problem, problem.learned(pooled, every_style=True))
     sketches = _sketches(problem, pooled)
     count = min(max(FIRST_COUNT, 2 * (wanted or 0)), max(len(sketches) // 3, 2))
     fit = _regrouped(problem, pooled, _linked(sketches, count, problem.rng))
@@ -40,11 +42,20 @@ def search(problem: Problem, wanted: int | None) -> Fit:
         fit, before = problem.learned(replace(fit, mixture=mixture), every_style=not done), fit
         if done and before.mixture.count == pruned.count == mixture.count:
             break
-    fit = _thinned(problem, _joined(problem, problem.refined(fit)))
-    fit = _divided(problem, max(single, fit, key=_worth), sketches)
-    fit = _joined(problem, problem.refined(fit))
+    fit = _thinned(problem, _joined(problem, sliced := problem.refined(fit), first_time=True))
+    if _worth(pooled) > _worth(fit):
+        fit = _polished(problem, problem.learned(pooled, every_style=True))
+    if (finer := problem.refined(_divided(problem, fit, sketches))) is not fit:
+        fit = _joined(problem, finer)
     if wanted is not None and wanted != fit.mixture.count:
-        return _polished(problem, problem.refined(_counted(problem, fit, sketches, wanted)), keep=True)
+        starts = [fit] if sliced.mixture.count == fit.mixture.count else [fit, sliced]
+        trials = (problem.refined(_counted(problem, start, sketches, wanted)) for start in starts)
+        return max((_polished(problem, trial, keep=True) for trial in trials), key=_bound)
+    if wanted is None and sequence is not None and fit.mixture.count == 1:
+        # Seasons blend into each other without a valley, but they come in spells.
+        two = _polished(problem, _counted(problem, fit, sketches, 2))
+        if _worth(two) > _worth(fit) and come_in_spells(two.mixture.labels[sequence]):
+            return two
     return fit
 
 
@@ -61,7 +72,8 @@ def _sketches(problem: Problem, pooled: Fit) -> Array:
     digest, knots = pooled.mixture.digest, pooled.mixture.prior.knots
     some = np.quantile(knots, np.linspace(0, 1, SKETCH_POINTS))
     covariance = pooled.deviations.gp.kernel.values(Grid(knots[:, None], some[:, None]))
-    return (digest.pulls - digest.times(pooled.mixture.curves.means[0])) @ covariance
+    sketches = (digest.pulls - digest.times(pooled.mixture.curves.means[0])) @ covariance
+    return sketches * problem.first_trust**0.25
 
 
 def _linked(sketches: Array, count: int, rng: np.random.Generator) -> Array:
@@ -79,7 +91,11 @@ def _indicators(labels: Array) -> Array:
 def _regrouped(problem: Problem, fit: Fit, memberships: Array) -> Fit:
     """Learns the parameters that suit these memberships."""
     fit = replace(fit, mixture=fit.mixture.regrouped(memberships))
-    return problem.learned(problem.learned(fit, memberships), memberships)
+    for _ in range(2 * MOST_ROUNDS):  # in small clusters, the deviations give up their variance slowly
+        before, fit = fit.mixture.digest, problem.learned(fit, memberships)
+        if np.mean(before.log_determinants - fit.mixture.digest.log_determinants) < STILL_SHRINKING:
+            break
+    return fit
 
 
 def _polished(problem: Problem, fit: Fit, keep: bool = False) -> Fit:
@@ -96,15 +112,10 @@ def _polished(problem: Problem, fit: Fit, keep: bool = False) -> Fit:
 
 
 def _occupied(mixture: Mixture) -> Mixture:
-    """Without the clusters that are no series' likeliest."""
-    while len(used := np.unique(mixture.labels)) < mixture.count:
-        mixture = mixture.regrouped(_only(mixture, used))
+    """Without the clusters that are the likeliest of fewer than two series."""
+    while mixture.count > 1 and (sizes := np.bincount(mixture.labels, minlength=mixture.count)).min() < 2:
+        mixture = mixture.only(np.flatnonzero(sizes > 1) if sizes.max() > 1 else np.arange(1))
     return mixture
-
-
-def _only(mixture: Mixture, kept: Array) -> Array:
-    memberships = mixture.memberships[:, kept]
-    return memberships / memberships.sum(axis=1, keepdims=True)
 
 
 def _merged(memberships: Array, first: int, second: int) -> Array:
@@ -113,25 +124,27 @@ def _merged(memberships: Array, first: int, second: int) -> Array:
     return np.delete(memberships, second, axis=1)
 
 
-def _nearest_pairs(mixture: Mixture, by_size: bool) -> list[tuple[int, int]]:
-    """By the squared distance between the curves; `by_size`, by what a merge would add to the members'."""
+def _gaps(mixture: Mixture) -> Array:
+    """The squared distance between every two curves, as their members see it on average."""
     precisions, means, sizes = mixture.digest.pooled(mixture.memberships)[0], mixture.curves.means, mixture.sizes
     steps = means[:, None] - means
     squares = np.sum(steps @ precisions * steps, axis=2)
-    first, second = np.triu_indices(mixture.count, 1)
-    costs = (squares + squares.T)[first, second] / (sizes[first] + sizes[second])
-    if by_size:
-        costs /= 1 / sizes[first] + 1 / sizes[second]
-    return [(first[i], second[i]) for i in np.argsort(costs, kind="stable")]
+    return (squares + squares.T) / (sizes[:, None] + sizes)
+
+
+def _ranked(costs: Array) -> list[tuple[int, int]]:
+    first, second = np.triu_indices(len(costs), 1)
+    return [(first[i], second[i]) for i in np.argsort(costs[first, second], kind="stable")]
 
 
 def _smaller(mixture: Mixture) -> Iterator[Array]:
     """The likeliest ways to do with one cluster fewer."""
     if mixture.count > 1:
-        for pair in dict.fromkeys([*_nearest_pairs(mixture, True)[:2], _nearest_pairs(mixture, False)[0]]):
+        gaps, rarities = _gaps(mixture), 1 / mixture.sizes
+        for pair in dict.fromkeys([*_ranked(gaps / (rarities[:, None] + rarities))[:2], _ranked(gaps)[0]]):
             yield _merged(mixture.memberships, *pair)
     if mixture.count > 2:
-        yield _only(mixture, np.sort(np.argsort(mixture.sizes)[1:]))
+        yield mixture.among(np.sort(np.argsort(mixture.sizes)[1:]))
 
 
 def _pruned(mixture: Mixture) -> Mixture:
@@ -185,16 +198,22 @@ def _grown(mixture: Mixture) -> Mixture:
     return mixture
 
 
-def _joined(problem: Problem, fit: Fit) -> Fit:
-    """Joins clusters that have no valley between them, the nearest first. No series changes sides meanwhile."""
+def _joined(problem: Problem, fit: Fit, first_time: bool = False) -> Fit:
+    """Joins clusters that have no valley between them, the nearest first. No series changes sides meanwhile.
+
+    A union is wide and would hide its valleys with all the rest, so it joins only what a part of it touched.
+    """
     mixture = _occupied(fit.mixture.settled())
-    memberships, count = _indicators(mixture.labels), mixture.count
+    memberships, count, gaps = _indicators(mixture.labels), mixture.count, _gaps(mixture)
+    touching = gaps < NEAR**2
+    for pair in _ranked(gaps)[: 2 * count * first_time]:
+        touching[pair] = touching[pair[::-1]] = touching[pair] or not are_apart(mixture, mixture.labels, *pair)
     while mixture.count > 1:
         labels = memberships.argmax(axis=1)
-        pairs = _nearest_pairs(mixture, False)[: 2 * mixture.count]
+        pairs = (pair for pair in _ranked(_gaps(mixture)) if touching[pair])
         if (pair := next((pair for pair in pairs if not are_apart(mixture, labels, *pair)), None)) is None:
             break
-        memberships = _merged(memberships, *pair)
+        memberships, touching = _merged(memberships, *pair), _merged(_merged(touching, *pair).T, *pair)
         mixture = mixture.regrouped(memberships)
     fit = replace(fit, mixture=mixture)
     if mixture.count == count:
@@ -222,7 +241,10 @@ def _sliced(mixture: Mixture, sketches: Array) -> Iterator[tuple[int, Array]]:
 def _divided(problem: Problem, fit: Fit, sketches: Array) -> Fit:
     """Splits that pay only once the parameters have followed."""
     for cluster, memberships in _sliced(fit.mixture, sketches):
-        if are_apart(fit.mixture.regrouped(memberships), memberships.argmax(axis=1), cluster, fit.mixture.count):
+        members = fit.mixture.labels == cluster
+        points, leaving = sketches[members], memberships[members, -1] > 0
+        step = points[leaving].mean(axis=0) - points[~leaving].mean(axis=0)
+        if step.any() and has_valley(points @ step / (step @ step), leaving, 1e-12):
             trial = _polished(problem, _regrouped(problem, fit, memberships))
             mixture = trial.mixture
             grew = mixture.count > fit.mixture.count and _worth(trial) > _worth(fit)

@@ -15,6 +15,8 @@ from ogive.clustering.mixture import Mixture
 PEAKS, PLATEAUS = (1.0, 2.0), (4.0, 8.0)  # the powers of `_one_heap`
 MARGIN = 2.0  # in log likelihood
 WIDE = 3.6  # sds; heaps that are further apart are no plateau, whose halves are √12 apart
+SPELLS = 3.0  # sds
+LEAST_TRUST = 0.1  # of the usual: one wild series would hide any valley
 NO_PRECISION = 1e-6
 
 
@@ -32,15 +34,29 @@ def are_apart(mixture: Mixture, labels: Array, first: int, second: int) -> bool:
     telling = precisions > max(0.5 * min(np.median(a_precisions), np.median(b_precisions)), NO_PRECISION)
     if len(np.unique(in_second[telling])) < 2:
         return False
-    places, least_variance = places[telling], float(np.median(1 / precisions[telling]))
-    two, separation = _two_heaps(places, in_second[telling], least_variance)
-    if separation > WIDE and min(len(a), len(b)) > 2:
+    return has_valley(places[telling], in_second[telling], float(np.median(1 / precisions[telling])))
+
+
+def has_valley(places: Array, in_second: Array, least_variance: float) -> bool:
+    two, separation = _two_heaps(places, in_second, least_variance)
+    if separation > WIDE and min(in_second.sum(), (~in_second).sum()) > 2:
         return two - _one_heap(places, PEAKS) > MARGIN / 2
     return two - _one_heap(places, PEAKS + PLATEAUS) > MARGIN
 
 
+def come_in_spells(labels: Array) -> bool:
+    """Whether two labels alternate far less often than in a random order (the runs test)."""
+    changes, expected = (
+        np.count_nonzero(np.diff(labels)),
+        2 * np.sum(labels == 0) * np.sum(labels != 0) / len(labels),
+    )
+    return bool(
+        expected > 1 and expected - changes > SPELLS * np.sqrt(expected * (expected - 1) / (len(labels) - 1))
+    )
+
+
 def _places(mixture: Mixture, labels: Array, cluster: int, step: Array) -> tuple[Array, Array]:
-    """How many steps from a cluster's curve each of its members lies, and the precision of that.
+    """How many steps from a cluster's curve each of its tame members lies, and the precision of that.
 
     A member has drawn its own curve towards itself, which alone would open a valley. That is undone to first order.
     """
@@ -49,8 +65,9 @@ def _places(mixture: Mixture, labels: Array, cluster: int, step: Array) -> tuple
     strays, precisions = digest.pulls - digest.times(curves.means[cluster]), digest.times(step) @ step
     white = strays @ curves.root
     drawn = trust * np.sum(white @ curves.own_covariances[cluster] * white, axis=1)
-    without = len(members) / (len(members) - 1)
-    return without * (strays @ step + without * drawn) / np.maximum(precisions, NO_PRECISION), precisions
+    without, tame = len(members) / (len(members) - 1), trust > LEAST_TRUST * np.median(trust)
+    places = without * (strays @ step + without * drawn) / np.maximum(precisions, NO_PRECISION)
+    return places[tame], precisions[tame]
 
 
 def _two_heaps(places: Array, in_second: Array, least_variance: float) -> tuple[float, float]:
