@@ -1,6 +1,7 @@
 """Missing values: rows without a target, a time or a place are left out, and other inputs are filled in."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -36,7 +37,7 @@ def data_without_gaps(
         raise OgiveError(f"no row has a value for {' and '.join([given.target, *empty])}; check those columns")
     data = given if kept.all() else replace(given.take(kept), kept=kept)
     fields = (field if needed[j] else _with_fill(field, data.x[:, j]) for j, field in enumerate(inputs.fields))
-    inputs = replace(inputs, fields=tuple(fields))
+    inputs = replace(inputs, fields=tuple(_sharing_flags(fields, np.isnan(data.x))))
     index = shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
     return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()), index=index)
 
@@ -44,6 +45,14 @@ def data_without_gaps(
 def locates(name: str, kind: str) -> bool:
     """Whether a column holds a time or a place, which no typical value can stand in for."""
     return kind == "date" or name == "t" or bool(_TIME_OR_PLACE.fullmatch(name.strip().lower()))
+
+
+def _sharing_flags(fields: Iterable[Field], gaps: Array) -> Iterator[Field]:
+    """Columns that go missing together need one flag. Each copy would be one more length to learn."""
+    first: dict[bytes, str] = {}
+    for field, own in zip(fields, gaps.T, strict=True):
+        twin = first.setdefault(own.tobytes(), field.name) if field.flagged else field.name
+        yield field if twin == field.name else replace(field, flagged=False, twin=twin)
 
 
 def _with_fill(field: Field, values: Array) -> Field:

@@ -25,6 +25,7 @@ class Field:
     zone: str | None = None
     fill: float | None = None  # stands in for a missing value; without it such a row cannot be used
     flagged: bool = False  # whether a column of its own tells the model where values were filled in
+    twin: str | None = None  # the flagged field that had the very same gaps, whose flag this one shares
 
     def encode(self, cells: Cells) -> Array:
         if cells.kind != self.kind and not cells.missing.all():
@@ -110,8 +111,14 @@ class Inputs:
             return matrix
         gaps = np.isnan(matrix)
         fills = np.array([np.nan if field.fill is None else field.fill for field in self.fields])
-        flags = gaps[:, [field.flagged for field in self.fields]]
-        return np.hstack([np.where(gaps, fills, matrix) if gaps.any() else matrix, flags])
+        flags = (gaps[:, fields].any(axis=1) for fields in self.flag_fields)
+        return np.column_stack([np.where(gaps, fills, matrix) if gaps.any() else matrix, *flags])
+
+    @property
+    def flag_fields(self) -> list[list[int]]:
+        """For each flag, the positions of the fields whose gaps it marks."""
+        flagged = (field.name for field in self.fields if field.flagged)
+        return [[j for j, one in enumerate(self.fields) if name in (one.name, one.twin)] for name in flagged]
 
     def encode(self, x: Any) -> Array:
         """New rows as kernels see them. A row that lacks a value which cannot be filled in is refused."""
