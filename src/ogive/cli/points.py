@@ -60,8 +60,9 @@ def _fitted_rows(post: "Posterior") -> "pd.DataFrame":
 
     fields, x = post.inputs.fields, post.data.x
     frame = pd.DataFrame({field.name: field.decode(x[:, j]) for j, field in enumerate(fields)})
-    for field, gaps in zip((one for one in fields if one.flagged), x.T[len(fields) :], strict=True):
-        frame[field.name] = frame[field.name].mask(gaps == 1)
+    for own, gaps in zip(post.inputs.flag_fields, x.T[len(fields) :], strict=True):
+        for name in (fields[j].name for j in own):
+            frame[name] = frame[name].mask(gaps == 1)
     return frame
 
 
