@@ -127,6 +127,12 @@ def test_update_equals_a_fit_on_all_rows(mean):
     assert np.array_equal(first(NEW).mean, before)
 
 
+def test_update_keeps_the_digits_of_an_exact_line():
+    x, new = np.linspace(0, 10, 200), np.array([3.3, 12.0, 20.0])
+    first = og.GP(og.Linear(1.0, 0.0, 3.0), 4e-6).fit(x[:120], 2 * x[:120] + 1)
+    assert_allclose(first.update(x[120:], 2 * x[120:] + 1)(new).mean, 2 * new + 1, atol=1e-9)
+
+
 def test_a_new_process_predicts_the_same(tmp_path):
     post = og.GP("matern + periodic").fit(X, Y)
     expected = post.predict(NEW)

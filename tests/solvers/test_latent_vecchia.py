@@ -9,6 +9,7 @@ import ogive as og
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.dense import Dense
 from ogive.solvers.target import FUNCTION
+from ogive.solvers.vecchia import latent_field
 from ogive.solvers.vecchia.latent import LatentVecchia
 from ogive.solvers.vecchia.latent_field import SitePosterior, SitePrior
 from ogive.solvers.vecchia.latent_order import farthest_first
@@ -58,6 +59,13 @@ def test_a_factorisation_that_breaks_down_is_steadied():
     ).is_sound()
     assert np.median(np.abs(rough.solve(y) - exact.solve(y))[:, 0] * np.sqrt(noise)) < 0.5
     assert np.median(rough.inverse_diagonal() / exact.inverse_diagonal()) == pytest.approx(1, abs=0.3)
+
+
+def test_a_solve_that_does_not_converge_is_refused(monkeypatch):
+    monkeypatch.setattr(latent_field, "MOST_ITERATIONS", 2)
+    x, kernel, noise, y = problem("rbf(2, 0.1)", 1, count=300)
+    with pytest.raises(og.OgiveError, match=r'did not converge.*solver="dense"'):
+        LatentVecchia(x).factor(kernel, noise).solve(y)
 
 
 def test_the_gradient_and_the_variances_are_those_of_its_own_evidence():

@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ogive as og
 from ogive import parallel, progress
 from ogive.kernels.columns import numbered_columns
+from ogive.model import blocks
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
-from ogive.solvers.vecchia import joint, regression
+from ogive.solvers.vecchia import broad, joint, lanes, regression
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.solver import Vecchia
 from ogive.solvers.vecchia.tree import MISSING
@@ -133,11 +134,61 @@ def test_neighbours_follow_the_learned_lengths():
     assert after < before - 500
 
 
-def test_smooth_data_in_many_columns_get_more_neighbours():
+@pytest.mark.parametrize(("most_exact", "told"), [(0, "240 for each prediction"), (240, "all the rows")])
+def test_smooth_data_in_many_columns_get_more_neighbours_or_all(monkeypatch, most_exact, told):
+    monkeypatch.setattr(broad, "MOST_EXACT_ROWS", most_exact)
     x, kernel = np.random.default_rng(0).random((260, 6)), og.RBF(1.0, 0.8)
     near, exact = both(kernel, 0.01, x[:240], sample(kernel, x[:240], 0.01))
-    assert near.process.settled.count > 128
+    assert told in near.approximation
     assert_unseen(near.predict(x[240:]), exact.predict(x[240:]))
+
+
+@pytest.mark.parametrize("likelihood", ["gaussian", "bernoulli"])
+def test_in_many_columns_blocks_learn_what_dense_learns(monkeypatch, likelihood):
+    monkeypatch.setattr(blocks, "SIZES", (300, 300))
+    rng = np.random.default_rng(0)
+    x = rng.random((700, 5))
+    y = np.sin(4 * x[:, 0] * x[:, 1]) + np.cos(3 * x[:, 2:].sum(axis=1)) + rng.normal(0, 0.05, 700)
+    y = y if likelihood == "gaussian" else y + rng.normal(0, 0.3, 700) > 0.5
+    near, exact = (og.GP("matern", likelihood, solver=name).fit(x[:600], y[:600]) for name in ("vecchia", "dense"))
+    scores = [post.predict(x[600:]).logpdf(y[600:]).mean() for post in (near, exact)]
+    assert scores[0] == pytest.approx(scores[1], abs=0.03)
+    assert near.gp.condition(near.data, "dense").log_evidence > exact.log_evidence - 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cosine(1, 1.3)",
+        "cosine(1, 1.3) + matern(0.5, 0.3, 0.1)",
+        "rbf(2, 8) + periodic(1, 1, 1) * rbf(1, 60) + linear(0.1, 1, 0) + matern(0.5, 0.3, 0.1)",
+    ],
+)
+def test_broad_terms_and_their_bands_come_from_all_the_rows(text):
+    x, new, kernel = np.random.default_rng(0).uniform(0, 20, 900), np.linspace(0, 24, 60), og.parse_kernel(text)
+    near, exact = both(kernel, 0.3, x, sample(kernel, x, 0.3))
+    assert "anchors" in near.approximation
+    assert_unseen(near(new), exact(new), of_mean=0.03)
+    assert_unseen(near.loo(), exact.loo(), of_mean=0.03)
+    for name, part in exact.components(new).items():
+        assert_unseen(near.component(name, new), part, of_mean=0.05)
+
+
+def test_a_cycle_whose_period_is_off_stays_with_the_neighbours():
+    x = np.linspace(0, 60, 900)
+    y = np.sin(2 * np.pi * x) + np.random.default_rng(0).normal(0, 0.05, 900)
+    post = og.GP("cosine(1, 1.02) + matern(0.5, 0.05, 0.3)", 0.05, solver="vecchia").fit(x, y)
+    assert "anchors" not in post.approximation
+
+
+def test_a_fine_grid_shares_factorisations(fits, monkeypatch):
+    factorised, cholesky, new = [], lanes.cholesky, grid(0.1, 0.2, 50)
+    assert fits[0].approximation
+    monkeypatch.setattr(
+        lanes, "cholesky", lambda matrix, noise: factorised.append(noise.shape[1]) or cholesky(matrix, noise)
+    )
+    assert_unseen(fits[0].predict(new, noise=False), fits[1](new), of_mean=0.03)
+    assert 0 < sum(factorised) < len(new) / 10
 
 
 def test_seasonal_forecast_and_trend_reach_past_the_nearest_rows():

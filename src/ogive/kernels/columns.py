@@ -1,7 +1,7 @@
 """What a kernel knows of its inputs: each column's name and kind."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -17,6 +17,8 @@ class Column:
 
     label: str
     kind: Literal["number", "date", "duration", "category"] = "number"
+    levels: tuple[str, ...] = field(default=(), compare=False)  # what the codes of a category stand for
+    reserved: bool = field(default=False, compare=False)  # it tells outputs apart, so other kernels pass it over
 
     @property
     def is_time(self) -> bool:

@@ -23,6 +23,7 @@ from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.dynamic import Wiener
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.linear import Linear
+from ogive.kernels.related import Related
 from ogive.kernels.spectra import Spectrum
 from ogive.kernels.warped import Warped
 
@@ -70,6 +71,8 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Term]
         return [_warped(term, kernel) for term in terms_of(kernel.kernel, kernel.features(x), count, rng)]
     if isinstance(kernel, Linear):
         return [Term(1.0, spectra.LEVEL, envelopes=(partial(_plane, kernel),))]
+    if isinstance(kernel, Related):
+        return [Term(1.0, spectra.LEVEL, envelopes=(kernel.root,))]
     if isinstance(kernel, Bowl):
         return [Term(kernel.sd, spectra.LEVEL, envelopes=(partial(_bowl, kernel),))]
     if isinstance(kernel, Wiener):

@@ -20,10 +20,8 @@ if TYPE_CHECKING:
 
 Answer: TypeAlias = Callable[[Array, bool], Gaussian | Distribution]
 
-MOST_JOINT = {
-    "dense": 4096,
-    "vecchia": 65_536,
-}  # points whose covariance is worked out; more are grouped into cells
+# Points whose covariance is worked out; more are grouped into cells. A chain of neighbours takes linear time.
+MOST_JOINT, MOST_CHAINED = 4096, 65_536
 MOST_DRAWN = 1024
 DRAWS = 4000, 100_000  # the fewest and the most
 NUMBERS_AT_ONCE = 4_000_000
@@ -63,7 +61,7 @@ class Estimate:
         if isinstance(self._law, Gaussian):
             return self._law.prob_above(threshold)
         below = np.searchsorted(np.sort(self._law), inputs.finite(threshold, "threshold"), side="right")
-        return plain(1 - below / len(self._law))
+        return plain((len(self._law) - below) / len(self._law))
 
     def cdf(self, threshold: ArrayLike) -> Any:
         return self._law.cdf(threshold) if isinstance(self._law, Gaussian) else 1 - self.prob_above(threshold)
@@ -126,7 +124,7 @@ def _answer(post: "Posterior", of: Names | None, noise: bool) -> Answer:
         what = "components have none" if of is not None else "the answer is about the probability of a class"
         raise OgiveError(f"got noise=True, but {what}; leave it out")
     if len(post.classes) > 2:
-        raise OgiveError(f"{len(post.classes)} classes have no average; fit one class against the rest")
+        raise OgiveError(f"{len(post.classes)} classes have no average; {post.ask_for_a_class}")
     if of is None:
         return post.predictive
     selection = Selection(post, of)
@@ -137,7 +135,7 @@ def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, 
     """The mean is exact. The spread is too if the sum is Gaussian and the points are not too many."""
     answer, generator = _answer(post, of, noise), inputs.generator(rng)
     whole = answer(x, noise)
-    mean, most = float(weights @ whole.mean), MOST_JOINT.get(post.solver, len(x))
+    mean, most = float(weights @ whole.mean), _most_joint(post) or len(x)
     if isinstance(whole, Gaussian) and len(x) <= most:
         return Estimate(weights @ whole)
     if len(x) <= MOST_DRAWN:
@@ -150,7 +148,7 @@ def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, 
     scatter = float(weights**2 @ np.maximum(whole.var - lift**2 * function.var, 0)) if noise else 0.0
     rows, shares = _cells(x, weights * lift, most)
     linear = _linear_variance(answer(x[rows], False), shares)
-    grouped = [f"the error of {len(x):,} points from {len(rows):,} cells"] * (len(rows) < len(x))
+    grouped = [f"{len(rows):,} cells in place of the {len(x):,} points"] * (len(rows) < len(x))
     if isinstance(function, Gaussian):
         return Estimate(Gaussian(mean, var=linear + scatter), mean, grouped[0] if grouped else None)
 
@@ -161,6 +159,14 @@ def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, 
     draws = (draws - draws.mean()) * np.sqrt(linear / (_linear_variance(few, shares) or 1.0))
     draws += mean + np.sqrt(scatter) * generator.standard_normal(len(draws))
     return Estimate(draws, mean, "; ".join([*grouped, f"{len(draws):,} draws at {len(rows):,} of the points"]))
+
+
+def _most_joint(post: "Posterior") -> int | None:
+    process = getattr(post, "joint", post).process  # one of several outputs
+    factor, settled = process.factor, process.settled
+    if post.solver == "state_space":
+        return None
+    return MOST_CHAINED if settled.local_terms and settled.local_terms == factor.local_terms else MOST_JOINT
 
 
 def _linear_variance(values: Gaussian | Distribution, weights: Array) -> float:

@@ -3,7 +3,7 @@
 Terms can trade a constant, which the data cannot settle. Uncentred, that doubt would swamp each one's band.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -13,8 +13,8 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian, RootCovariance
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.prediction import Prediction
 from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
+from ogive.model.answers import Answer, Subject
 from ogive.model.terms import LEVEL, Part, parts_of
 from ogive.solvers.base import shuffled_rows
 from ogive.solvers.target import Target
@@ -22,12 +22,15 @@ from ogive.solvers.target import Target
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ogive.figures import Figure
     from ogive.model.posterior import Posterior
+    from ogive.model.rates import Derivative
 
 Names: TypeAlias = str | Iterable[str]
 
-VECCHIA_ROWS = 2000  # over which its components are centred
-VECCHIA_ANCHORS = 32  # rows that stand for all in the error of the centre; each costs a pass over the data
+VECCHIA_ROWS = 2000  # over which the terms that it predicts from neighbours are centred
+# Rows that stand for all in the error of the centre. For such terms, each costs 64 passes over the points.
+FEW_ANCHORS, MANY_ANCHORS = 32, 512
 MOST_WRITTEN_OUT = 2000
 
 
@@ -35,6 +38,7 @@ class Selection:
     """The sum of some components. "season" stands for every season, as "trend+season" does for those two."""
 
     def __init__(self, post: "Posterior", names: Names) -> None:
+        post.gp.require_one_output("components")
         self.post, parts = post.taken_apart, parts_of(post.taken_apart)
         asked = [names] if isinstance(names, str) else list(names)
         asked = [one.strip() for name in asked for one in ([name] if name in parts else str(name).split("+"))]
@@ -49,6 +53,15 @@ class Selection:
         self.has_level = LEVEL in asked
         self.terms = tuple(sorted({term for part in chosen for term in part.terms}))
         self.with_mean = any(part.with_mean for part in chosen)
+
+    @property
+    def subject(self) -> Subject:
+        target, scale = self.post.data.target, self.post.gp.scale
+        if self.has_level:
+            return Subject(f"probability of {target}" if self.post.classes else target)
+        if scale is None:
+            return Subject(f"change in {target}", "change")
+        return Subject("factor" + " on the odds" * (scale == "logit"), "factor")
 
     def latent(self, x: Array) -> Gaussian:
         """On the latent scale, at encoded inputs."""
@@ -70,24 +83,47 @@ class Selection:
         return latent if scale is None else Transformed(latent, TRANSFORMS[scale] if self.has_level else Log())
 
     @cached_property
-    def _rows(self) -> Array:
-        x = self.post.data.x
-        return x[shuffled_rows(x)[:VECCHIA_ROWS]] if self.post.solver == "vecchia" else x
+    def _sample(self) -> Array:
+        return self.post.data.x[shuffled_rows(self.post.data.x)[:VECCHIA_ROWS]]
+
+    def _vecchia_centre(self) -> float:
+        """The mean's average over the observed rows, without predicting each of them from its neighbours.
+
+        The whole function's average is known, so the local terms share what the others leave of it.
+        """
+        process, x = self.post.process, self.post.data.x
+        terms, local = process.factor.kernel.terms, process.settled.local_terms
+
+        def average(rows: Array, chosen: Iterable[int], with_mean: bool = False) -> float:
+            return float(process.at(rows, Target(tuple(chosen)), with_mean).mean.mean())
+
+        own = [term for term in self.terms if term in local]
+        centre = average(x, (term for term in self.terms if term not in local), self.with_mean)
+        if not own:
+            return centre
+        left = self._level[0] - average(x, (term for term in range(len(terms)) if term not in local), True)
+        if len(own) == len(local):
+            return centre + left
+        sizes = {term: terms[term].diagonal(self._sample).mean() for term in local}
+        share = sum(sizes[term] for term in own) / sum(sizes.values())
+        return float(centre + average(self._sample, own) + share * (left - average(self._sample, local)))
 
     def _centred(self, x: Array) -> Gaussian:
-        post, target, rows = self.post, Target(self.terms), self._rows
-        anchors = rows[:VECCHIA_ANCHORS] if post.solver == "vecchia" else rows
-        both = post.at(np.vstack([x, anchors]), target, self.with_mean)
-        at_rows = both.mean[len(x) :] if anchors is rows else post.at(rows, target, self.with_mean).mean
-        return Gaussian.lazy(both.mean[: len(x)] - at_rows.mean(), Centred(both._covariance, len(x), len(anchors)))
+        post, is_vecchia = self.post, self.post.solver == "vecchia"
+        count = FEW_ANCHORS if set(self.terms) & set(post.process.settled.local_terms) else MANY_ANCHORS
+        anchors = self._sample[:count] if is_vecchia else post.data.x
+        both = post.at(np.vstack([x, anchors]), Target(self.terms), self.with_mean)
+        centre = self._vecchia_centre() if is_vecchia else both.mean[len(x) :].mean()
+        return Gaussian.lazy(both.mean[: len(x)] - centre, Centred(both._covariance, len(x), len(anchors)))
 
     @cached_property
     def _level(self) -> tuple[float, float]:
         """The mean and the sd of the function's average over the observed rows."""
-        function, noise = self.post.at(self._rows), self.post.process.factor.noise
-        if self.post.solver == "vecchia":  # the identity for even noise, which spares a joint prediction
-            return function.mean.mean(), float(np.mean(len(function) / noise) ** -0.5) if noise.all() else 0.0
-        average = np.full(len(noise), 1 / len(noise)) @ function
+        post = self.post
+        if post.solver == "vecchia":
+            process = post.process.refined()
+            return process.fitted().mean(), process.sd_of_average()
+        average = np.full(len(post.data), 1 / len(post.data)) @ post.at(post.data.x)
         return average.mean, average.sd
 
 
@@ -131,19 +167,20 @@ class Centred(Covariance):
         return draws[:, : self._size] - draws[:, self._size :].mean(axis=1, keepdims=True)
 
 
-def at_rows(post: "Posterior", x: Any, answer: Callable[[Array], Gaussian | Distribution]) -> Prediction:
+def at_rows(post: "Posterior", x: Any, answer: "Selection | Derivative") -> Answer:
     """The answer for each row of x, or of the data. A row that lacks a needed input keeps its place, with NaN."""
     if x is None:
-        return Prediction(answer(post.data.x), post.data.kept)
+        return Answer(answer(post.data.x), post.data.kept, post.data.index, post.data, post.data.x, answer.subject)
     matrix = post.inputs.filled(post.inputs.read(x)[1])
     index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
     known = np.asarray(~np.isnan(matrix).any(axis=1))
     if not known.any():
         post.inputs.require_complete(matrix)
-    return Prediction(answer(matrix[known]), None if known.all() else known, index)
+    matrix = matrix[known]
+    return Answer(answer(matrix), None if known.all() else known, index, post.data, matrix, answer.subject)
 
 
-class Components(Mapping[str, Prediction]):
+class Components(Mapping[str, Answer]):
     """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
 
     On a logit scale they multiply its odds.
@@ -151,10 +188,10 @@ class Components(Mapping[str, Prediction]):
 
     def __init__(self, post: "Posterior", x: Any) -> None:
         self._post, self._x, self._names = post, x, [LEVEL, *parts_of(post.taken_apart)]
-        self._found: dict[str, Prediction] = {}
+        self._found: dict[str, Answer] = {}
         self.are_factors = post.gp.scale is not None
 
-    def __getitem__(self, name: str) -> Prediction:
+    def __getitem__(self, name: str) -> Answer:
         if name not in self._found:
             self._found[name] = at_rows(self._post, self._x, Selection(self._post, name))
         return self._found[name]
@@ -182,19 +219,33 @@ class Components(Mapping[str, Prediction]):
             frames.append(pd.concat([pd.Series(found.median, ends.index, name=title), ends], axis=1))
         return pd.concat(frames, axis=1)
 
+    def figures(self) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.model.component_pictures import figures_at
+
+        return figures_at(self._post, self._x)
+
+    def plot(self) -> Any:
+        """A panel for each component. Returns the axes, or a list of them."""
+        from ogive.figures import show
+
+        return show(self.figures())
+
     def __repr__(self) -> str:
         return f"Components({(' × ' if self.are_factors else ' + ').join(self)})"
 
 
-def peeled(post: "Posterior", names: Names) -> Prediction:
+def peeled(post: "Posterior", names: Names) -> Answer:
     """The observed values with these components taken out. The error bar is that of the components."""
     if post.classes:
         raise OgiveError(
             f"{post.data.target} holds classes, from which nothing can be taken; see post.components()"
         )
     selection, data, scale = Selection(post, names), post.data, post.gp.scale
+    subject = Subject(f"{data.target} without {names if isinstance(names, str) else 'some components'}", "rows")
     if scale is None:
-        return Prediction(data.y - selection.latent(data.x), data.kept)
+        return Answer(data.y - selection.latent(data.x), data.kept, data.index, data, data.x, subject)
     transform = TRANSFORMS[scale]
     rest = transform.forward(np.maximum(data.y, 1e-300)) - selection.latent(data.x)  # a count of zero stays zero
-    return Prediction(Transformed(rest, Log() if selection.has_level else transform), data.kept)
+    left = Transformed(rest, Log() if selection.has_level else transform)
+    return Answer(left, data.kept, data.index, data, data.x, subject)

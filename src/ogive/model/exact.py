@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import RowError
+from ogive.kernels.levels import Levels, LevelSurvey
 from ogive.kernels.survey import Survey
 from ogive.model.data import Data
 from ogive.model.latent import Design, Latent, Weights
@@ -21,15 +22,15 @@ _LET_NOISE = "leave the noise's sd out, so that it is learned, or give one above
 
 
 class ExactEvidence(Objective):
-    def __init__(self, data: Data, trend: Trend, solver: Solver) -> None:
-        self.data, self.solver, self.design = data, solver, Design(trend, data.x, data.y)
+    def __init__(self, data: Data, trend: Trend, solver: Solver, outputs: Levels | None = None) -> None:
+        self.data, self.solver, self.design, self.outputs = data, solver, Design(trend, data.x, data.y), outputs
 
     def _noise(self, gp: "GP") -> Array:
-        return gp.noise.variances(len(self.data), self.data.y_sd)
+        return gp.noise.variances(len(self.data), self.data.y_sd, self.data.x)
 
     def evaluate(self, gp: "GP") -> Evaluation:
         factor = self.solver.factor(gp.kernel, self._noise(gp), learning=True)
-        slopes = gp.noise.slopes(len(self.data))
+        slopes = gp.noise.slopes(len(self.data), self.data.x)
         score = factor.score(self.design.columns, slopes, lambda gram: Weights(gram).weighing())
         value = Weights(score.gram).log_evidence(score.log_det, self.design)
         return Evaluation(value, score.gradient, score.information)
@@ -39,9 +40,11 @@ class ExactEvidence(Objective):
 
     def on_rows(self, rows: Array) -> Objective:
         data = self.data.take(rows)
-        return ExactEvidence(data, self.design.trend, self.solver.on(data.x))
+        return ExactEvidence(data, self.design.trend.within(data.x), self.solver.on(data.x), self.outputs)
 
     def survey(self) -> Survey:
+        if self.outputs is not None:
+            return LevelSurvey.of(self.outputs, self.data.x, self.design.columns[:, 0], self.data.y)
         return Survey(self.data.x, self.design.columns[:, 0], self.design.amplitude)
 
     def adapt(self, gp: "GP") -> bool:
@@ -51,20 +54,20 @@ class ExactEvidence(Objective):
 
 def condition(gp: "GP", data: Data, solver: type[Solver], earlier: Factor | None = None) -> Latent:
     """`earlier` is the factor of the first rows of the data, if there is one."""
-    noise = gp.noise.variances(len(data), data.y_sd)
+    noise = gp.noise.variances(len(data), data.y_sd, data.x)
     if earlier is None:
         factor = solver(data.x).adapted(gp.kernel, noise).factor(gp.kernel, noise)
     else:
         factor = earlier.extended(data.x[len(earlier.noise) :], noise[len(earlier.noise) :])
-    latent = Latent(factor, Design(Trend.on(gp.mean, data.inputs, data.x), data.x, data.y))
-    if gp.noise.sd == 0:
+    latent = Latent(factor, Design(gp.trend(data), data.x, data.y))
+    if np.any(gp.noise.sd == 0):
         _require_interpolation(latent, data)
     return latent
 
 
 def require_consistent(gp: "GP", data: Data) -> None:
     """Refuses two noise-free values at one input that differ."""
-    if gp.noise.learned() or gp.noise.sd > 0:
+    if gp.noise.learned() or np.any(gp.noise.sd > 0):
         return
     exact = np.arange(len(data)) if data.y_sd is None else np.flatnonzero(data.y_sd == 0)
     order = exact[np.lexsort(data.x[exact].T)]

@@ -132,7 +132,7 @@ class _Part:
     """
 
     def __init__(self, latent: Latent, shares: Array, spread: float, rng: Generator) -> None:
-        factor, design, weights = latent.settled, latent.design, latent.weights
+        factor, design, weights = latent.settled, latent.design, latent.settled_weights
         self._factor, self._trend, self._shares, self._spread = factor, design.trend, shares, spread
         self.prior = PriorPaths(factor.kernel, factor.solver.x, len(shares) if spread else 0, rng)
         found = np.outer(weights.mean, shares)

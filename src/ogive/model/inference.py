@@ -3,6 +3,8 @@
 from typing import TYPE_CHECKING
 
 from ogive.arrays import Array
+from ogive.kernels.deep import learning_networks
+from ogive.kernels.radial import Radial
 from ogive.likelihoods.base import NonGaussian
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.student import StudentT
@@ -12,11 +14,10 @@ from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data
 from ogive.model.laplace import LaplaceEvidence
 from ogive.model.learning import Learner, Objective
-from ogive.model.mean import Trend
 from ogive.model.outliers import rival_start
 from ogive.model.uneven import UnevenEvidence
 from ogive.solvers.base import Factor, Solver
-from ogive.solvers.choice import choose_solver
+from ogive.solvers.choice import FEW_COLUMNS, choose_solver
 
 if TYPE_CHECKING:
     from ogive.model.gp import GP
@@ -27,21 +28,33 @@ def _solver(gp: "GP", data: Data, name: str | None = None) -> type[Solver]:
 
 
 def objective(gp: "GP", data: Data, solver: str | None = None, state: Array | None = None) -> Objective:
-    trend, bound = Trend.on(gp.mean, data.inputs, data.x), _solver(gp, data, solver)(data.x)
+    trend, bound = gp.trend(data), _solver(gp, data, solver)(data.x)
     if isinstance(gp.likelihood, NonGaussian):
         return LaplaceEvidence(gp, data, trend, bound, state)
     if isinstance(gp.likelihood, VaryingNoise):
         return UnevenEvidence(gp, data, trend, bound, state)
-    return exact.ExactEvidence(data, trend, bound)
+    return exact.ExactEvidence(data, trend, bound, gp.outputs)
+
+
+def _learns_in_blocks(gp: "GP", solver: Solver) -> bool:
+    """No block would show a second, broader term. Student-t noise has to compare its modes on all the rows."""
+    is_plain = isinstance(gp.kernel, Radial) and not isinstance(gp.likelihood, StudentT)
+    return is_plain and solver.name == "vecchia" and solver.x.shape[1] > FEW_COLUMNS
 
 
 def learn(gp: "GP", data: Data) -> tuple["GP", Array | None]:
     """The model with its learned values, and a state from which conditioning has little left to do."""
-    if not gp.learned():
+    if not gp.learned() and not learning_networks(gp.kernel):
         return gp, None
     evidence = objective(gp, data)
     if isinstance(evidence, UnevenEvidence):
         return evidence.learn(), evidence.log_sd[None]
+    if _learns_in_blocks(gp, evidence.solver):
+        from ogive.model.blocks import BlockEvidence
+
+        blocks = BlockEvidence(evidence, lambda rows: objective(gp, data.take(rows), "dense"))
+        learned = Learner(gp, blocks).learn()
+        return learned, blocks.modes_near(learned)
     learned = Learner(gp, evidence).learn()
     if not isinstance(evidence, LaplaceEvidence):
         return learned, None

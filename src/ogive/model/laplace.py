@@ -41,6 +41,7 @@ class LaplaceEvidence(Objective):
         self.gp, self.data, self.trend, self.solver, self._first_modes = gp, data, trend, solver, modes
         likelihood = _likelihood(gp)
         self.problems = [Problem(likelihood, view, trend, data.x) for view in likelihood.views(data.observed)]
+        solver.processes = len(self.problems)
         if solver.name == "dense":
             count, size = len(self.problems), len(solver.x)
             what = f"Laplace's method on {size:,} rows" + f" for each of {count} classes" * (count > 1)

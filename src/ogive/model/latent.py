@@ -14,7 +14,6 @@ from ogive.gaussian import Covariance, DiagonalCovariance, Gaussian, RootCovaria
 from ogive.gaussian.conditioning import LOG_2PI
 from ogive.gaussian.covariance import SumCovariance
 from ogive.gaussian.jitter import cholesky_with_jitter
-from ogive.kernels.survey import spread_of
 from ogive.model.mean import Trend
 from ogive.solvers.base import Factor, Predictor
 from ogive.solvers.target import FUNCTION, Target
@@ -38,16 +37,11 @@ class Design:
         residual = np.subtract(y, given, out=self.columns[:, 0])
         self.columns[:, 1:] = basis
         if basis.size and prior:
-            self.first_weights[0], reach = prior
+            self.first_weights, reach = prior[0] * trend.level(x), prior[1]
             self.log_prior_height, self.prior_precision = -basis.shape[1] * np.log(reach), reach**-2
-            residual -= self.first_weights[0]
+            residual -= prior[0]
         elif basis.size:
-            self.log_prior_height = -basis.shape[1] * np.log(spread_of(residual))
-            level = residual[0]
-            residual -= level
-            self.first_weights = np.linalg.lstsq(basis.T @ basis, basis.T @ residual)[0]
-            residual -= basis @ self.first_weights
-            self.first_weights[0] += level
+            self.first_weights, self.log_prior_height = trend.take_out(x, basis, residual)
 
     @property
     def amplitude(self) -> float:
@@ -108,19 +102,31 @@ class Latent:
         """The factor that predictions use."""
         return self.factor.settled(self.design.columns @ self.weights.residual)
 
+    def refined(self) -> "Latent":
+        """The same process on that factor."""
+        return self if self.settled is self.factor else Latent(self.settled, self.design)
+
+    @cached_property
+    def settled_weights(self) -> Weights:
+        return self.refined().weights
+
     @cached_property
     def _predictor(self) -> Predictor:
-        return self.settled.predictor(self.design.columns)
+        """The mean comes off before the solve: on nearly exact data, the two solves would be huge and cancel."""
+        columns = self.design.columns
+        if columns.shape[1] > 1:
+            columns = np.column_stack([columns @ self.settled_weights.residual, columns[:, 1:]])
+        return self.settled.predictor(columns)
 
     def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
         """The target at x. With `eager` the variances are computed along with the means, which is cheaper."""
         means, variances = self._predictor(x, target, eager)
         given, basis = self._trend_at(x, target) if with_mean else (0.0, np.zeros_like(means[:, 1:]))
         unexplained = basis - means[:, 1:]
-        mean = means[:, 0] + unexplained @ self.weights.mean + (given + basis @ self.design.first_weights)
+        mean = means[:, 0] + (given + basis @ (self.design.first_weights + self.settled_weights.mean))
         covariance: Covariance = _OnDemand(self, x, target, variances)
         if basis.shape[1]:
-            covariance = SumCovariance(covariance, RootCovariance(unexplained @ self.weights.root))
+            covariance = SumCovariance(covariance, RootCovariance(unexplained @ self.settled_weights.root))
         return Gaussian.lazy(mean, covariance)
 
     def _trend_at(self, x: Array, target: Target) -> tuple[Array | float, Array]:
@@ -146,6 +152,13 @@ class Latent:
         """The process at each row, given the other rows alone."""
         errors, variances = self.left_out()
         return Gaussian.lazy(self.design.values - errors, DiagonalCovariance(variances - self.factor.noise))
+
+    def sd_of_average(self) -> float:
+        """Over the observed rows. There the covariance is N − N P N, for the noise N and the precision P."""
+        noise, weights = self.factor.noise, self.weights
+        solved = self.factor.solve(noise[:, None])[:, 0]
+        through_the_mean = np.square(solved @ self.design.columns[:, 1:] @ weights.root).sum()
+        return float(np.sqrt(max(noise @ (1 - solved) + through_the_mean, 0))) / len(noise)
 
     def fitted(self) -> Array:
         """The posterior mean at the observed rows."""

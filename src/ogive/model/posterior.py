@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -14,12 +15,13 @@ from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.base import Observed
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.labels import codes_of
+from ogive.likelihoods.labels import Bernoulli, codes_of
 from ogive.likelihoods.prediction import Prediction, as_prediction
 from ogive.likelihoods.student import HeavyTailed
 from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
 from ogive.likelihoods.varying import VaryingNoise
 from ogive.model import averages
+from ogive.model.answers import Answer, as_answer
 from ogive.model.averages import Estimate
 from ogive.model.checks import Checks, check
 from ogive.model.components import Components, Names, Selection, at_rows, peeled
@@ -29,6 +31,7 @@ from ogive.model.drift import with_drift_apart
 from ogive.model.inputs import Inputs
 from ogive.model.intervals import as_frame, parameter_intervals
 from ogive.model.latent import Latent
+from ogive.model.networks import learned_features
 from ogive.model.rates import Derivative
 from ogive.model.uncertainty import Ensemble, Spread
 from ogive.solvers.target import FUNCTION, Target
@@ -97,10 +100,24 @@ class Posterior:
         """The conditioned process, which works on encoded inputs."""
         if len(self.classes) > 2:
             raise OgiveError(
-                f"a model of {len(self.classes)} classes has a latent process for each; "
-                f"name one, as in post.latent(x, label={self.classes[0]!r}), or use post.predict(x).probabilities"
+                f"a model of {len(self.classes)} classes has a process for each; {self.ask_for_a_class}"
             )
         return self.conditioned.processes[0]
+
+    @property
+    def ask_for_a_class(self) -> str:
+        return f"ask post.for_class({self.classes[0]!r}) about one of them, or use post.predict(x).probabilities"
+
+    def for_class(self, label: Any) -> "Posterior":
+        """The model of one class against the rest, which has components, derivatives and averages."""
+        if not self.classes:
+            raise OgiveError(f"got the class {label!r}, but {self.data.target} holds numbers; leave it out")
+        code = int(codes_of([label], self.classes, "label")[0])
+        target = f"{self.data.target} = {self.classes[code]}"
+        data = replace(self.data, y=1.0 * (self.data.y == code), classes=(False, True), target=target)
+        modes = np.asarray(self.conditioned.state)
+        state = modes[[code]] if len(modes) > 1 else modes * (2 * code - 1)
+        return self.gp.replaced(likelihood=Bernoulli()).condition(data, self.solver, state=state, settled=True)
 
     @property
     def inputs(self) -> Inputs:
@@ -164,13 +181,14 @@ class Posterior:
             )
         return Prediction(Transformed(self.conditioned.processes[1].at(self.inputs.encode(x), eager=True), Log()))
 
-    def predict(self, x: Any, noise: bool = True, y_sd: Any = None, *, exposure: Any = None) -> Prediction:
+    def predict(self, x: Any, noise: bool = True, y_sd: Any = None, *, exposure: Any = None) -> Answer:
         """New observations at x, or with `noise=False` the function alone.
 
         If the data had error bars, a new observation has their median unless `y_sd` says otherwise.
         Counts are those of an exposure of 1 unless `exposure` says otherwise.
         """
         later, given = self.inputs.read(x)
+        self.gp.require_known_outputs(later, given)
         self.inputs.warn_of_new_levels(later)
         matrix = self.inputs.filled(given)
         self.gp.require_suited(y_sd=y_sd, exposure=exposure)
@@ -178,19 +196,20 @@ class Posterior:
         index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
         known = np.asarray(~np.isnan(matrix).any(axis=1))
         if known.all():
-            return as_prediction(self.predictive(matrix, noise, error_bars, exposure), None, index)
+            return as_answer(self.predictive(matrix, noise, error_bars, exposure), None, index, self.data, matrix)
         rows = np.flatnonzero(~known)
         name = self.inputs.names[int(np.argmax(np.isnan(matrix[rows[0]])))]
         others = f" (as are those of {len(rows) - 1:,} more rows)" if len(rows) > 1 else ""
         warnings.warn(f"column {name!r} is missing in row {rows[0]}, whose prediction is NaN{others}", stacklevel=2)
         error_bars, exposure = (None if column is None else column[known] for column in (error_bars, exposure))
-        return as_prediction(self.predictive(matrix[known], noise, error_bars, exposure), known, index)
+        matrix = matrix[known]
+        return as_answer(self.predictive(matrix, noise, error_bars, exposure), known, index, self.data, matrix)
 
     def predictive(
         self, x: Array, noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
     ) -> Gaussian | Distribution:
         """`predict` on encoded inputs. It is a Gaussian wherever it can be."""
-        return self.predictive_from(self.latents_at(x), noise, y_sd, exposure)
+        return self.predictive_from(self.latents_at(x), noise, y_sd, exposure, x)
 
     def latents_at(self, x: Array) -> list[Gaussian]:
         """Each latent process at encoded inputs. This is the costly half of `predictive`."""
@@ -198,15 +217,20 @@ class Posterior:
         return [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
 
     def predictive_from(
-        self, latents: list[Gaussian], noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
+        self,
+        latents: list[Gaussian],
+        noise: bool = True,
+        y_sd: Array | None = None,
+        exposure: Array | None = None,
+        x: Array | None = None,
     ) -> Gaussian | Distribution:
         count = len(latents[0])
         if y_sd is None and self.data.y_sd is not None:
-            y_sd = np.full(count, np.median(np.asarray(self.gp.on_its_scale(self.data).y_sd)))
+            y_sd = np.full(count, self.gp.usual_error_bars(self.data, x))
         elif y_sd is not None and self.gp.transform:
             transform = TRANSFORMS[self.gp.transform]
             y_sd = y_sd * np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
-        rows = Observed(np.full(count, np.nan), y_sd, exposure, self.classes)
+        rows = Observed(np.full(count, np.nan), y_sd, exposure, self.classes, x)
         return self._in_own_units((self.ensemble or self.gp).likelihood.predictive(latents, rows, noise))
 
     def _in_own_units(self, found: Gaussian | Distribution) -> Gaussian | Distribution:
@@ -227,7 +251,8 @@ class Posterior:
         if len(self.data) < processes[0].design.columns.shape[1]:
             raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
         rows = self.gp.on_its_scale(self.data).observed
-        return self._in_own_units(self.gp.likelihood.predictive([one.cavity() for one in processes], rows, True))
+        cavities = [one.refined().cavity() for one in processes]
+        return self._in_own_units(self.gp.likelihood.predictive(cavities, rows, True))
 
     def loo(self) -> Prediction:
         """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
@@ -252,11 +277,11 @@ class Posterior:
         """The level and each centred component (trend, season, …) at x, or at the observed rows."""
         return Components(self, x)
 
-    def component(self, names: Names, x: Any = None) -> Prediction:
+    def component(self, names: Names, x: Any = None) -> Answer:
         """One component or the sum of several, such as "level+trend", with their joint error bar."""
         return at_rows(self, x, Selection(self, names))
 
-    def without(self, names: Names) -> Prediction:
+    def without(self, names: Names) -> Answer:
         """The observed values with components peeled off: without "season", a seasonally adjusted series."""
         return peeled(self, names)
 
@@ -269,7 +294,7 @@ class Posterior:
         per: Any = None,
         relative: bool = False,
         window: Any = None,
-    ) -> Prediction:
+    ) -> Answer:
         """The rate of change `along` one input, of the function or `of` some components, in the target's units.
 
         It is `per` unit of the input (a day, for dates) unless told otherwise; `relative` divides it by the value.
@@ -307,6 +332,16 @@ class Posterior:
         """Each parameter with its interval, or `only` those whose names contain that text."""
         return as_frame(parameter_intervals(self, only, mass))
 
+    def correlations(self) -> "pd.DataFrame":
+        """Between the outputs of a model with `og.Related`."""
+        from ogive.model.output import correlations
+
+        return correlations(self)
+
+    def learned_features(self, x: Any = None) -> "pd.DataFrame":
+        """What the networks of `Deep` kernels make of x, or of the observed rows."""
+        return learned_features(self, x)
+
     def checks(self) -> Checks:
         """Leave-one-out coverage, skill against the mean, suspect rows, and inputs that copy the target."""
         return check(self)
@@ -328,10 +363,9 @@ class Posterior:
 
         Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.
         """
-        from ogive import figures
+        from ogive.figures import show
 
-        panels = self.figures(x, draws, rng)
-        return figures.draw(panels[0], ax) if ax is not None or len(panels) == 1 else figures.draw_panels(panels)
+        return show(self.figures(x, draws, rng), ax)
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
         """Writes a self-contained model file, whole or not at all. `notes` must suit JSON."""

@@ -15,6 +15,7 @@ from ogive.kernels.parameters import POSITIVE
 from ogive.kernels.survey import spread_of
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import logistic
+from ogive.model.answers import Subject
 from ogive.model.components import Names, Selection
 from ogive.model.terms import columns_of, parts_of, short_text
 from ogive.solvers.target import Target
@@ -40,6 +41,9 @@ class Derivative:
         self.selection = None if of is None else Selection(post, of)
         self.per = 1.0 if per is None else _distance(post, self.column, "per", per)
         self.window = None if window is None else _distance(post, self.column, "window", window)
+        field = post.inputs.fields[self.column]
+        step = per or (field.name if field.kind == "number" else "day")
+        self.subject = Subject(f"{'relative ' * relative}change in {post.data.target} per {step}", "change")
         terms = post.gp.kernel.terms
         chosen = terms if self.selection is None else [terms[term] for term in self.selection.terms]
         if window is None:
@@ -114,9 +118,12 @@ def _require_smooth(post: "Posterior", column: int, chosen: Sequence[Kernel]) ->
         return
     terms, parts = post.taken_apart.gp.kernel.terms, parts_of(post.taken_apart)
     smooth = [name for name, part in parts.items() if all(is_smooth(terms[term], column) for term in part.terms)]
-    instead = f"for that of the smooth components, {' or '.join(map(repr, smooth))}, or " if smooth else ""
+    instead = (
+        f"for that of the smooth components, {' or '.join(map(repr, smooth))} (of=, --of), or " if smooth else ""
+    )
     raise OgiveError(
-        f"the term {short_text(rough[0])} is too rough to have a derivative; ask {instead}for it over a window"
+        f"the term {short_text(rough[0])} is too rough to have a derivative; ask {instead}for it over a window "
+        "(window=, --window)"
     )
 
 

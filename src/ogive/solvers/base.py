@@ -93,7 +93,12 @@ class Factor(ABC):
         solver = self.solver.on(np.vstack([self.solver.x, x]))
         return solver.factor(self.kernel, np.concatenate([self.noise, noise]))
 
-    def settled(self, y: Array) -> Self:
+    @property
+    def local_terms(self) -> tuple[int, ...]:
+        """The positions of the kernel's terms that are predicted from a point's neighbours alone."""
+        return ()
+
+    def settled(self, y: Array) -> "Factor":
         """Makes the choices for prediction that depend on the data; `y` is one column, without its mean."""
         return self
 
@@ -107,6 +112,7 @@ class Solver(ABC):
     """A method, bound to the observed inputs. It keeps what all parameter values share."""
 
     name: ClassVar[str]
+    processes = 1  # how many factors the model keeps, one for each class
     resolution = 0.0  # a gain in log evidence that is lost in the method's own error, so learning need not chase it
 
     def __init__(self, x: Array) -> None:

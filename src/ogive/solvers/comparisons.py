@@ -17,9 +17,9 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Grid, Slope
 from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Predictor, Score, Weigh
-from ogive.solvers.dense import Dense, DenseFactor, PosteriorCovariance
+from ogive.solvers.dense import Dense, DenseFactor, PosteriorCovariance, contraction
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import Contraction, kernel_matrix
+from ogive.solvers.tiles import kernel_matrix
 from ogive.threads import threads_for
 
 
@@ -168,9 +168,9 @@ class PairFactor(Factor):
         weights = pulls @ mixing @ pulls.T - self.options.explained(np.eye(len(pulls), order="F"))
         traces, moves = [], []
         for slope in self._slopes:
-            contraction = Contraction(slope, pulls @ combination)
-            contraction.add(slope, weights, everything, everything)
-            trace, move = contraction.result()
+            sums = contraction(slope, pulls @ combination)
+            sums.add(slope, weights, everything, everything)
+            trace, move = sums.result()
             traces.append(trace)
             moves.append(self.solver.differences(move))
         if len(noise_slopes):

@@ -29,14 +29,17 @@ def squared_distances(points: Array, weights: Array) -> Array:
     return result
 
 
-def solve(matrices: Array, noise: Array, sides: Array) -> Array:
-    """(matrix + diag(noise))⁻¹ side for each block; NaN where that is not positive definite."""
+def solve(matrices: Array, noise: Array, sides: Array, owners: Array) -> Array:
+    """(matrix + diag(noise))⁻¹ side for the block that owns each side; NaN where that is not positive definite."""
     size = noise.shape[1]
     solved, square = np.array(sides[:, ::-1], float, order="C"), np.empty((size, size))
-    order, one, failed = ctypes.byref(ctypes.c_int(size)), ctypes.byref(ctypes.c_int(1)), ctypes.c_int()
-    for matrix, diagonal, side in zip(matrices, noise, solved, strict=True):
+    order, failed = ctypes.byref(ctypes.c_int(size)), ctypes.c_int()
+    for matrix, diagonal, side in zip(
+        matrices, noise, np.split(solved, np.flatnonzero(np.diff(owners)) + 1), strict=True
+    ):
         _unpack_reversed(matrix, diagonal, square)
-        _dposv(b"L", order, one, square.ctypes.data, order, side.ctypes.data, order, ctypes.byref(failed))
+        count = ctypes.byref(ctypes.c_int(len(side)))
+        _dposv(b"L", order, count, square.ctypes.data, order, side.ctypes.data, order, ctypes.byref(failed))
         if failed.value:
             side[:] = np.nan
     return solved[:, ::-1]

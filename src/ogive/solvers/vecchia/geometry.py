@@ -19,6 +19,7 @@ from ogive.kernels.markov import Wave
 from ogive.kernels.pairs import Aligned
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.radial import Radial
+from ogive.kernels.related import Related
 from ogive.kernels.seasonal import Overtones, Seasonal
 from ogive.kernels.warped import Warped
 
@@ -27,11 +28,13 @@ Space: TypeAlias = Callable[[Array], Array]
 
 MOST_SPACES = 8
 SAMPLE = 200
+GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def spaces(kernel: Kernel, x: Array) -> list[Space]:
     """One for each term that the kernel expands to, and one in which all of them are near at once."""
-    terms = [(size, parts) for size, parts in _expand(kernel, x) if parts and size > 0]
+    expanded = [(size, parts or _waves(term)) for term in kernel.terms for size, parts in _expand(term, x)]
+    terms = [(size, parts) for size, parts in expanded if parts and size > 0]
     terms = sorted(terms, key=lambda term: -term[0])[:MOST_SPACES]
     if not terms:
         return [_probed(kernel, x)]
@@ -64,9 +67,16 @@ def _expand(kernel: Kernel, x: Array) -> list[tuple[float, list[Space]]]:
     return [(float(kernel.diagonal(x).mean()), _own_spaces(kernel, x))]
 
 
+def _waves(term: Kernel) -> list[Space]:
+    """Far cycles pin an undamped wave's period down, but not at equal phases, so the space has another."""
+    return [partial(_on_its_wave, leaf) for leaf in term.leaves() if isinstance(leaf, Cosine)]
+
+
 def _own_spaces(kernel: Kernel, x: Array) -> list[Space]:
     if isinstance(kernel, Constant | Linear | Cosine):  # these never forget
         return []
+    if isinstance(kernel, Related):
+        return [kernel.places]
     if isinstance(kernel, Periodic):
         return [partial(_on_circles, kernel)]
     if isinstance(kernel, Seasonal):
@@ -127,6 +137,10 @@ def _on_corners(position: int, levels: Array, step: float, rows: Array) -> Array
 
 def _on_circles(kernel: Periodic, rows: Array) -> Array:
     return kernel.circles(Aligned(rows, rows[:0]).select(kernel.positions)).a / kernel.length  # type: ignore[attr-defined]
+
+
+def _on_its_wave(kernel: Cosine, rows: Array) -> Array:
+    return kernel._wave(Aligned(rows * GOLDEN, rows[:0]).select(kernel.positions)).a  # type: ignore[attr-defined]
 
 
 def _on_a_wave(wave: Wave, position: int, rows: Array) -> Array:

@@ -97,6 +97,27 @@ def solve_backward(factor: Array, side: Array) -> None:
 
 
 @compiled
+def solve_shared(factor: Array, owners: Array, sides: Array) -> tuple[Array, Array]:
+    """(L Lᵀ)⁻¹v and |L⁻¹v|² for each row v of `sides`, with the factor in its owner's lane."""
+    solved, squares, own = sides.copy(), np.zeros(len(sides)), np.empty(len(factor))
+    for point, side in enumerate(solved):
+        if not point or owners[point] != owners[point - 1]:
+            own[:] = factor[:, owners[point]]
+        for i in range(len(side)):
+            row, total = own[i * (i + 1) // 2 :], side[i]
+            for j in range(i):
+                total -= row[j] * side[j]
+            side[i] = total * row[i]
+            squares[point] += side[i] ** 2
+        for i in range(len(side) - 1, -1, -1):
+            row = own[i * (i + 1) // 2 :]
+            side[i] = last = side[i] * row[i]
+            for j in range(i):
+                side[j] -= row[j] * last
+    return solved, squares
+
+
+@compiled
 def multiply(matrix: Array, vector: Array) -> Array:
     """matrix · vector."""
     size, lanes = vector.shape

@@ -17,7 +17,9 @@ from ogive.gaussian.covariance import SumCovariance
 from ogive.kernels.base import Kernel
 from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets
+from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.target import Target
+from ogive.solvers.vecchia.broad import NeighbourFactor
 from ogive.solvers.vecchia.joint import PosteriorCovariance
 from ogive.solvers.vecchia.latent_field import SitePrior, Steadying
 from ogive.solvers.vecchia.latent_prediction import CarriedCovariance, LatentPredictor, SiteRegression
@@ -26,8 +28,8 @@ from ogive.solvers.vecchia.latent_sites import Sites, distinct_rows
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.prediction import IN_GAPS, Kriging
 from ogive.solvers.vecchia.regression import MOST_IN_LANES
-from ogive.solvers.vecchia.solver import EXACT_UP_TO
-from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
+from ogive.solvers.vecchia.solver import EXACT_UP_TO, Vecchia, VecchiaFactor
+from ogive.solvers.vecchia.trend import Coefficients, Trend, is_trend, local_part
 
 MANY_SITES = 200_000
 MOST_NEIGHBOURS = 255  # a link is one byte
@@ -39,7 +41,7 @@ def usual_neighbours(kernel: Kernel, sites: int, width: int) -> int:
     """Near sites hide the far ones less well under a smooth kernel, and far less well in many columns."""
     if sites <= EXACT_UP_TO:
         return sites
-    if width > 3:
+    if width > FEW_COLUMNS:
         return MOST_IN_LANES - 1 if sites <= MANY_SITES else 48
     return (20 if kernel.smoothness < 2 else 30) + 10 * (width == 3)
 
@@ -87,7 +89,7 @@ class LatentVecchia(Solver):
         return fresh
 
 
-class LatentFactor(Factor):
+class LatentFactor(NeighbourFactor):
     """The rows at a site count as their weighted average, and their scatter around it is plain noise.
 
     `steadying` is shared while learning. Without it, the factor does not depend on any before it.
@@ -109,6 +111,7 @@ class LatentFactor(Factor):
             raise OgiveError("Laplace's method on the vecchia solver needs noise in every row; let it be learned")
         self.sites, self.trend = sites, Trend(kernel, solver.x)
         self.basis = self.trend.basis(solver.x)
+        self.count = min(2 * sites.neighbours.shape[1], len(sites))
         precisions = sites.add_up(1 / noise)
         self.site_noise, self.shares = 1 / precisions, 1 / noise / precisions[sites.places]
         self._steadying, self._priors = steadying, priors or {}
@@ -186,13 +189,8 @@ class LatentFactor(Factor):
     @cached_property
     def _kriging(self) -> Kriging:
         rows = self.prior.rows
-        count = min(2 * self.sites.neighbours.shape[1], len(self.sites))
-        return Kriging(
-            rows,
-            NeighbourSearch(rows.kernel, rows.x, self.sites.spread_out),
-            count,
-            min(IN_GAPS, len(self.sites)),
-        )
+        search = NeighbourSearch(rows.kernel, rows.x, self.sites.spread_out)
+        return Kriging(rows, search, self.count, min(IN_GAPS, len(self.sites)))
 
     def predictor(self, y: Array) -> LatentPredictor:
         means, _, coefficients = self._fit(y)
@@ -206,9 +204,15 @@ class LatentFactor(Factor):
         own = PosteriorCovariance(predictor.regression, x, target)
         return SumCovariance(own, CarriedCovariance(predictor, x, target))
 
-    @property
-    def approximation(self) -> str | None:
+    def unpredictable(self) -> Array:
+        return self.noise
+
+    def with_kernel(self, kernel: Kernel) -> NeighbourFactor:
+        """Without a local term the noise is independent, and needs no sites."""
+        if all(map(is_trend, kernel.terms)):
+            return VecchiaFactor(Vecchia(self.solver.x), kernel, self.noise)
+        return super().with_kernel(kernel)
+
+    def chain_in_words(self) -> str | None:
         count = self.sites.neighbours.shape[1]
-        if count >= len(self.sites) - 1:
-            return None
-        return f"{count} neighbours for the latent process and {self._kriging.count} for each prediction"
+        return f"{count} neighbours for the latent process" if count < len(self.sites) - 1 else None

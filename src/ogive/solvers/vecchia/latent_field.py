@@ -8,9 +8,9 @@ import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
 from ogive.parallel import for_each
+from ogive.solvers.base import OutOfReach
 from ogive.solvers.vecchia import latent_elimination
 from ogive.solvers.vecchia.chain import Chain, conditionals, sparse_rows
 from ogive.solvers.vecchia.latent_sites import Sites
@@ -94,7 +94,11 @@ class SitePosterior:
         """Conjugate gradients on the whitened system, whose residual is about the error in posterior sds."""
         system = LinearOperator((len(y), len(y)), self._whitened_precision, dtype=float)
         pull = self.chain.root_transposed_times(self.precisions[:, None] * y)[:, 0]
-        white, _ = cg(system, pull, rtol=tolerance, maxiter=MOST_ITERATIONS)
+        white, unconverged = cg(system, pull, rtol=tolerance, maxiter=MOST_ITERATIONS)
+        if unconverged:
+            raise _too_smooth(
+                self.prior.rows.kernel, f" (a solve did not converge in {MOST_ITERATIONS} iterations)"
+            )
         return self.chain.root_times(white[:, None])[:, 0]
 
 
@@ -117,6 +121,11 @@ class Steadying:
                 priors[power] = SitePrior(sites, kernel, nuggets)
             if (posterior := SitePosterior(priors[power], noise, damping)).is_sound():
                 return posterior
-        raise OgiveError(
-            f'{kernel!r} is too smooth for the vecchia solver on such precise values; use matern, or solver="dense"'
-        )
+        raise _too_smooth(kernel)
+
+
+def _too_smooth(kernel: Kernel, sign: str = "") -> OutOfReach:
+    return OutOfReach(
+        f"{kernel!r} is too smooth for the vecchia solver on such precise values{sign}; "
+        'use matern, or solver="dense"'
+    )

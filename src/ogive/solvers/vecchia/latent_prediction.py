@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import heappop, heappush
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array, vstack
 from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.gaussian import Covariance, DenseCovariance
-from ogive.parallel import batches, for_each, in_parallel
+from ogive.parallel import batches, in_parallel
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import sparse_rows
 from ogive.solvers.vecchia.latent_field import SitePosterior
@@ -18,7 +19,8 @@ from ogive.solvers.vecchia.regression import span_for
 from ogive.solvers.vecchia.tree import MISSING
 
 LANES = 16
-NEGLIGIBLE = 3e-4  # as a share of a point's sd
+NEGLIGIBLE = 1e-5  # as a share of a point's variance
+PATIENCE = 100.0  # sites, after which ever more is negligible: a point's cost then has a bound, whatever the rows
 
 
 @dataclass(frozen=True)
@@ -36,31 +38,25 @@ class LatentPredictor:
     regression: SiteRegression
     posterior: SitePosterior
 
-    @cached_property
-    def _reach(self) -> Array:
-        count, size = self.posterior.c.shape
-        return np.sqrt(np.abs(self.posterior.variances)) / (NEGLIGIBLE if size < count - 1 else 1e-16)
-
     def carried_variances(self, rows: csr_array) -> Array:
         """The variance of each row's weighted sum of the sites."""
         posterior = self.posterior
-        chain = posterior.prior.sites.neighbours, posterior.c, posterior.chain.sd
-        return _spread(*chain, self._reach, rows.indptr, rows.indices, rows.data)
+        count, size = posterior.c.shape
+        chain = posterior.prior.sites.neighbours, posterior.c, posterior.chain.sd, posterior.variances
+        return _spread(*chain, NEGLIGIBLE if size < count - 1 else 0.0, rows.indptr, rows.indices, rows.data)
 
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
         if not variance:
             return self.regression(x, target, False)[0], None
         regression = self.regression
         means, variances = np.empty((len(x), regression.residuals.shape[1])), np.empty(len(x))
-        order = _near_together(regression, x)
 
-        def work(span: slice) -> None:
-            own, points = order[span], x[order[span]]
-            neighbours, weights, left = regression.regress(points, target)
-            means[own], left = regression.moments(points, target, neighbours, weights, left)
-            variances[own] = left + self.carried_variances(sparse_rows(weights, neighbours, len(self._reach)))
+        def work(own: Array) -> None:
+            neighbours, weights, left = regression.regress(x[own], target)
+            means[own], left = regression.moments(x[own], target, neighbours, weights, left)
+            variances[own] = left + self.carried_variances(sparse_rows(weights, neighbours, len(self.posterior.c)))
 
-        for_each(work, len(x), span_for(regression.kriging.count), "predicting")
+        regression.kriging.for_each(work, x)
         return means, variances
 
 
@@ -110,47 +106,45 @@ class CarriedCovariance(Covariance):
         return draws
 
 
-def _near_together(regression: SiteRegression, x: Array) -> Array:
-    """An order of the points in which those next to each other depend on much the same sites."""
-    nearest = np.empty(len(x), np.int32)
-
-    def work(span: slice) -> None:
-        nearest[span] = regression.kriging.search.around(x[span], 1)[:, 0]
-
-    for_each(work, len(x), 16_384, "finding neighbours")
-    return np.argsort(nearest, kind="stable")
-
-
 @compiled
 def _spread(
-    neighbours: Array, c: Array, sd: Array, reach: Array, starts: Array, sites: Array, weights: Array
+    neighbours: Array,
+    c: Array,
+    sd: Array,
+    own_variances: Array,
+    negligible: float,
+    starts: Array,
+    sites: Array,
+    weights: Array,
 ) -> Array:
     """|sd (I − C)⁻ᵀλ|² for each sparse row λ, some of them side by side.
 
-    A weight is handed down from site to site until `reach` times it is lost beside the row's own total.
+    A weight is handed down from site to site, latest first. Once it is lost beside the row's own total, it counts
+    as independent of the others and goes no further.
     """
     variances = np.empty(len(starts) - 1)
     slots, loads = np.full(len(sd), -1, np.int32), np.empty((len(sd), LANES))
-    load, total = np.empty(LANES), np.empty(LANES)
+    load, total, visits = np.empty(LANES), np.empty(LANES), np.empty(LANES)
     for first in range(0, len(variances), LANES):
-        width, used, latest = min(LANES, len(variances) - first), 0, 0
+        width, used, waiting = min(LANES, len(variances) - first), 0, [np.int32(0) for _ in range(0)]
         for lane in range(width):
             for entry in range(starts[first + lane], starts[first + lane + 1]):
                 site = sites[entry]
                 if slots[site] < 0:
                     slots[site], loads[used], used = used, 0.0, used + 1
+                    heappush(waiting, np.int32(-site))
                 loads[slots[site], lane] += weights[entry]
-                latest = max(latest, site)
-        total[:] = 0.0
-        for site in range(latest, -1, -1):
-            if slots[site] < 0:
-                continue
+        total[:], visits[:] = 0.0, 0.0
+        while waiting:
+            site = -heappop(waiting)
             slot, slots[site], alive = slots[site], -1, 0
+            own, whole = sd[site] ** 2, max(own_variances[site], sd[site] ** 2)
             for lane in range(LANES):
-                own = loads[slot, lane]
-                total[lane] += (sd[site] * own) ** 2
-                matters = (reach[site] * own) ** 2 > total[lane]
-                load[lane] = own * matters
+                square = loads[slot, lane] ** 2
+                matters = square * whole > negligible * (1 + (visits[lane] / PATIENCE) ** 2) * total[lane]
+                visits[lane] += matters
+                total[lane] += square * (own if matters else whole)
+                load[lane] = loads[slot, lane] * matters
                 alive += matters
             for p in range(neighbours.shape[1] if alive else 0):
                 other, share = neighbours[site, p], c[site, p]
@@ -158,6 +152,7 @@ def _spread(
                     break
                 if slots[other] < 0:
                     slots[other], loads[used], used = used, 0.0, used + 1
+                    heappush(waiting, np.int32(-other))
                 slot = slots[other]
                 for lane in range(LANES):
                     loads[slot, lane] += share * load[lane]

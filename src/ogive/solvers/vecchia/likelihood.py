@@ -100,6 +100,8 @@ def slope_times(slope: Slope, u: Array, floor: Array | None) -> Array:
     """∂C u for each parameter of the slope. `floor` is how the least noise moves with the variance."""
     if isinstance(slope.gaps, Neighbourhoods):
         return lanes.multiply_with_gaps(slope.values, slope.gaps.points, u) * np.reshape(slope.scale, (-1, 1, 1))
+    if type(slope) is not Slope:  # it stands for several parameters
+        return np.concatenate([slope_times(Slope(array), u, floor) for array in slope.arrays()])
     product = lanes.multiply(np.ascontiguousarray(slope.values), u)
     if floor is not None:
         product += floor * slope.values[np.cumsum(np.arange(1, len(u) + 1)) - 1] * u

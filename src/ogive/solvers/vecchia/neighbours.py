@@ -1,5 +1,7 @@
 """Which observed rows a point is conditioned on: those that the kernel correlates it with most."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ogive.arrays import Array
@@ -62,13 +64,42 @@ class NeighbourSearch:
         levels = [(n, count - each * len(limits)), *((limit, each) for limit in limits if each)]
         return self._find(points, [(np.full(len(points), limit), share) for limit, share in levels])
 
-    def in_gap(self, points: Array) -> Array:
-        """Whether each point is farther from the nearest row than that row is from a good many others."""
-        space, tree, limits = self._spaces[-1], self._trees[-1], np.full(len(points), len(self.x))
-        anywhere = np.full(len(points), -1.0)
-        nearest, distance = search(tree, np.ascontiguousarray(space(points)), limits, anywhere, 1)
-        shore = np.ascontiguousarray(space(self.x[self.order[nearest[:, 0]]]))
-        return distance > search(tree, shore, limits, anywhere, LOCAL_ROWS)[1]
+    @property
+    def has_one_scale(self) -> bool:
+        """Whether one distance says which rows matter, so that near points have much the same neighbours."""
+        return len(self._spaces) == 1
+
+    def _nearest(self, points: Array, count: int) -> tuple[Array, Array]:
+        queries = np.ascontiguousarray(self._spaces[-1](points))
+        return search(
+            self._trees[-1], queries, np.full(len(points), len(self.x)), np.full(len(points), -1.0), count
+        )
+
+    def locate(self, points: Array) -> tuple[Array, Array, Array]:
+        """Each point's nearest row; whether the two have much the same surroundings; whether it is in a gap.
+
+        In a gap, it is farther from that row than a good many rows are. On a shore, those all lie to one side.
+        """
+        space, (nearest, distance) = self._spaces[-1], self._nearest(points, 1)
+        rows, places = np.unique(self.order[nearest[:, 0]], return_inverse=True)
+        around, reach = self._nearest(self.x[rows], LOCAL_ROWS)
+        middles = space(self.x[self.order[around.ravel()]]).reshape(*around.shape, -1).mean(axis=1)
+        is_inland = 10 * np.square(middles - space(self.x[rows])).sum(axis=1) <= reach
+        return rows[places], is_inland[places] & (8 * distance <= reach[places]), distance > reach[places]
+
+    def route(self, points: Array) -> Array:
+        """An order of the points in which their nearest rows follow the tour."""
+        nearest = np.empty(len(points), np.int32)
+
+        def work(span: slice) -> None:
+            nearest[span] = self._nearest(points[span], 1)[0][:, 0]
+
+        for_each(work, len(points), 16_384, "finding neighbours")
+        return np.argsort(self._stops[nearest], kind="stable")
+
+    @cached_property
+    def _stops(self) -> Array:
+        return np.argsort(self._tour)
 
     def _find(self, points: Array, levels: list[tuple[Array, int]]) -> Array:
         """Each level takes so many rows from the places below its limits, beyond those already taken."""

@@ -37,33 +37,44 @@ class NoisyRows:
         return factor
 
     def regress(
-        self, points: Array, neighbours: Array, target: Target = FUNCTION, part: Kernel | None = None
+        self,
+        points: Array,
+        neighbours: Array,
+        target: Target = FUNCTION,
+        part: Kernel | None = None,
+        owners: Array | None = None,
     ) -> tuple[Array, Array]:
         """The weights of each point's neighbours, and the variance that they leave of the target there.
 
-        The target is taken of `part` of the kernel, by default all of it.
+        The target is taken of `part` of the kernel, by default all of it. If points share lists of neighbours,
+        `owners` says which list each one has, and never decreases.
         """
         part, size = part or self.kernel, neighbours.shape[1]
-        pairs = Aligned(np.repeat(points, size, axis=0), self.x.take(neighbours.ravel(), axis=0))
-        cross = target.cross(part, pairs).reshape(neighbours.shape)
-        weights, explained = np.empty(neighbours.shape), np.empty(len(points))
+        owners = np.arange(len(points)) if owners is None else owners
+        pairs = Aligned(np.repeat(points, size, axis=0), self.x.take(neighbours[owners].ravel(), axis=0))
+        cross = target.cross(part, pairs).reshape(len(points), size)
+        weights, explained = np.empty(cross.shape), np.empty(len(points))
         in_lanes = size <= MOST_IN_LANES
         layout, solve = (Neighbourhoods, self._in_lanes) if in_lanes else (LargeNeighbourhoods, self._in_blocks)
-        for batch in batches(slice(0, len(points)), layout.batch(size)):
-            weights[batch], explained[batch] = solve(neighbours[batch], cross[batch])
+        for batch in batches(slice(0, len(neighbours)), layout.batch(size)):
+            own = slice(*np.searchsorted(owners, [batch.start, batch.stop]))
+            weights[own], explained[own] = solve(neighbours[batch], cross[own], owners[own] - batch.start)
         return weights, np.maximum(target.prior(part, Aligned(points, points)) - explained, 0)
 
-    def _in_lanes(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
-        members, side = neighbours.T.astype(np.intp, order="C"), cross.T.copy()
+    def _in_lanes(self, neighbours: Array, cross: Array, owners: Array) -> tuple[Array, Array]:
+        members = neighbours.T.astype(np.intp, order="C")
         factor = self.factor(self.kernel.values(Neighbourhoods.of(self.x, members)), members)
+        if len(owners) > len(neighbours):
+            return lanes.solve_shared(factor, owners, cross)
+        side = cross.T.copy()
         lanes.solve_forward(factor, side[None])
         explained = np.einsum("ib,ib->b", side, side)
         lanes.solve_backward(factor, side)
         return side.T, explained
 
-    def _in_blocks(self, neighbours: Array, cross: Array) -> tuple[Array, Array]:
+    def _in_blocks(self, neighbours: Array, cross: Array, owners: Array) -> tuple[Array, Array]:
         matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours.astype(np.intp, order="C")))
-        weights = blocks.solve(matrices, self.padded_noise.take(neighbours), cross)
+        weights = blocks.solve(matrices, self.padded_noise.take(neighbours), cross, owners)
         if not np.isfinite(weights).all():
             raise OgiveError(NOT_POSITIVE)
         return weights, np.einsum("ij,ij->i", weights, cross)

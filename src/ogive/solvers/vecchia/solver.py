@@ -11,7 +11,9 @@ from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
 from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
+from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.target import Target
+from ogive.solvers.vecchia.broad import NeighbourFactor
 from ogive.solvers.vecchia.chain import Chain
 from ogive.solvers.vecchia.joint import PosteriorCovariance
 from ogive.solvers.vecchia.likelihood import likelihood_terms
@@ -33,7 +35,7 @@ class Vecchia(Solver):
 
     def __init__(self, x: Array, neighbours: int | None = None) -> None:
         super().__init__(x)
-        usual = len(x) if len(x) <= EXACT_UP_TO else 24 if x.shape[1] <= 3 else 48
+        usual = len(x) if len(x) <= EXACT_UP_TO else 24 if x.shape[1] <= FEW_COLUMNS else 48
         self.requested = neighbours
         self.neighbours = max(min(neighbours or usual, len(x) - 1), 1)
         self.resolution = 0.5 if len(x) > LARGE else 0.0
@@ -81,7 +83,7 @@ class Vecchia(Solver):
         return fresh
 
 
-class VecchiaFactor(Factor):
+class VecchiaFactor(NeighbourFactor):
     """It picks neighbours by its own kernel, so its answers do not depend on how that kernel was found."""
 
     solver: Vecchia
@@ -92,7 +94,7 @@ class VecchiaFactor(Factor):
         self.basis = self.trend.basis(solver.x)
         self.rows = NoisyRows(local_part(kernel), solver.x, noise)
         self.jitter = self.rows.jitter
-        self.count = min(max(FEWEST, solver.neighbours + 1), len(noise))  # of neighbours for a prediction
+        self.count = min(max(FEWEST, solver.neighbours + 1), len(noise)) if self.local_terms else 1
 
     @cached_property
     def search(self) -> NeighbourSearch:
@@ -100,7 +102,7 @@ class VecchiaFactor(Factor):
 
     @cached_property
     def chain(self) -> Chain:
-        return Chain.of(self.rows, self.search, self.solver.neighbours)
+        return Chain.of(self.rows, self.search, self.solver.neighbours if self.local_terms else 1)
 
     def _fit_trend(self, y: Array) -> tuple[Array, Coefficients]:
         """y less its trend, and the trend's posterior."""
@@ -134,23 +136,26 @@ class VecchiaFactor(Factor):
         return self.chain.precision_diagonal() - np.einsum("ij,ij->i", taken, taken)
 
     def predictor(self, y: Array) -> LocalPredictor:
-        kriging = Kriging(self.rows, self.search, self.count, min(IN_GAPS, len(y)))
+        kriging = Kriging(self.rows, self.search, self.count, min(IN_GAPS, len(y)) if self.local_terms else 0)
         return LocalPredictor(kriging, self.trend, *self._fit_trend(y))
 
     def covariance(self, x: Array, target: Target) -> Covariance:
         return PosteriorCovariance(self.predictor(self.basis[:, :0]), x, target)
 
-    def settled(self, y: Array) -> Self:
+    def unpredictable(self) -> Array:
+        return self.chain.sd**2
+
+    def with_enough_neighbours(self, y: Array, most: int) -> Self:
+        if not self.local_terms:
+            return self
         residuals = self._fit_trend(y.reshape(-1, 1))[0][:, 0]
         settled = copy.copy(self)
-        settled.count = choose_count(Kriging(self.rows, self.search, self.count), residuals)
+        settled.count = choose_count(Kriging(self.rows, self.search, self.count), residuals, most)
         return settled
 
-    @property
-    def approximation(self) -> str | None:
-        if self.solver.neighbours >= len(self.noise) - 1:
-            return None
-        return f"{self.solver.neighbours} neighbours for the evidence and {self.count} for each prediction"
+    def chain_in_words(self) -> str | None:
+        count = self.solver.neighbours
+        return f"{count} neighbours for the evidence" if count < len(self.noise) - 1 else None
 
 
 class LearningFactor(VecchiaFactor):

@@ -1,0 +1,242 @@
+"""Predictions in which broad terms are estimated from all the rows, and only the rest from neighbours.
+
+A few neighbours can neither tell a slow trend from a season nor average the noise out of either. Through its
+anchors such a term is a regression on a basis Φ, so S = S_rest + Φ Φᵀ, and Woodbury's identity joins the two parts.
+"""
+
+from abc import abstractmethod
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.gaussian import Covariance, RootCovariance
+from ogive.gaussian.covariance import SumCovariance
+from ogive.kernels.algebra import add_up
+from ogive.kernels.base import Kernel
+from ogive.memory import available_memory, require_memory
+from ogive.parallel import for_each, spans
+from ogive.solvers.base import Factor, Predictor, Score, Weigh, shuffled_rows
+from ogive.solvers.choice import FEW_COLUMNS
+from ogive.solvers.dense import Dense, DenseFactor
+from ogive.solvers.target import FUNCTION, Target
+from ogive.solvers.vecchia.anchors import anchored
+from ogive.solvers.vecchia.trend import is_trend
+from ogive.threads import one_thread
+
+MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
+MOST_EXACT_ROWS, MOST_EXACT_NUMBERS = 10_000, 200_000_000
+MOST_ANCHORS = 500  # for one term
+ROWS_FOR_EACH_ANCHOR = 4
+MOST_NUMBERS = 40_000_000  # in Φ
+POINTS_AT_ONCE = 4096
+WORSE_FIT, OVERFIT = 0.01, 20.0  # nats a row, and in all: the parameters were learned to suit the neighbours
+
+
+class NeighbourFactor(Factor):
+    """What both forms of Vecchia's approximation share. `count` is the number of neighbours for a prediction."""
+
+    count: int
+
+    @property
+    def local_terms(self) -> tuple[int, ...]:
+        return tuple(place for place, term in enumerate(self.kernel.terms) if not is_trend(term))
+
+    @abstractmethod
+    def chain_in_words(self) -> str | None:
+        """None if the chain is exact."""
+
+    @property
+    def approximation(self) -> str | None:
+        chain = self.local_terms and self.chain_in_words()
+        return f"{chain} and {self.count} for each prediction" if chain else None
+
+    @abstractmethod
+    def unpredictable(self) -> Array:
+        """For each row, the variance that the others leave of it, or less."""
+
+    def with_enough_neighbours(self, y: Array, most: int) -> Self:
+        return self
+
+    def with_kernel(self, kernel: Kernel) -> "NeighbourFactor":
+        factor = self.solver.factor(kernel, self.noise)
+        assert isinstance(factor, NeighbourFactor)
+        return factor
+
+    def settled(self, y: Array) -> Factor:
+        if not self.approximation:
+            return self
+        x = self.solver.x
+        numbers = self.solver.processes * len(x) ** 2
+        can_be_exact = (
+            len(x) <= MOST_EXACT_ROWS and numbers <= MOST_EXACT_NUMBERS and 24 * numbers < available_memory()
+        )
+        too_many = MANY_NEIGHBOURS // (2 if x.shape[1] > FEW_COLUMNS else 1)
+        with one_thread():
+            found = (self._split(y) or self).with_enough_neighbours(
+                y, MANY_NEIGHBOURS if can_be_exact else MOST_NEIGHBOURS
+            )
+            return ExactFactor(self) if can_be_exact and found.count >= too_many else found
+
+    def _split(self, y: Array) -> "SplitFactor | None":
+        """Neighbours forgive a period that is slightly off and anchors do not, so the evidence decides."""
+        if not (anchors := self._anchors()):
+            return None
+        split = SplitFactor(self, anchors)
+        return split if _log_density(split, y) > _log_density(self, y) - WORSE_FIT * len(y) - OVERFIT else None
+
+    def _anchors(self) -> dict[int, DenseFactor]:
+        order = shuffled_rows(self.solver.x)
+        x, noise, room, found = self.solver.x[order], self.unpredictable()[order], MOST_NUMBERS // len(order), {}
+        for place in self.local_terms:
+            most = min(MOST_ANCHORS, len(x) // ROWS_FOR_EACH_ANCHOR, room)
+            if most and (anchors := anchored(self.kernel.terms[place], x, noise, most)):
+                found[place], room = anchors, room - len(anchors.noise)
+        return found
+
+
+def _log_density(factor: Factor, y: Array) -> float:
+    log_det, gram = factor.evidence_terms(y[:, None])
+    return -0.5 * (log_det + gram[0, 0])
+
+
+class ExactFactor(DenseFactor):
+    """One factorisation of all the rows, which learning could not afford at every step."""
+
+    def __init__(self, whole: NeighbourFactor) -> None:
+        super().__init__(Dense(whole.solver.x), whole.kernel, whole.noise)
+        self._chain = whole.chain_in_words()
+
+    @property
+    def approximation(self) -> str:
+        return f"{self._chain} and all the rows for predictions"
+
+
+class SplitFactor(Factor):
+    """`anchors` holds the broad terms by their positions in the kernel, and `rest` has the other terms."""
+
+    def __init__(self, whole: NeighbourFactor, anchors: dict[int, DenseFactor]) -> None:
+        super().__init__(whole.solver, whole.kernel, whole.noise)
+        self.whole, self.anchors = whole, anchors
+        self.others = [place for place in range(len(self.kernel.terms)) if place not in anchors]
+        self.rest = whole.with_kernel(add_up([self.kernel.terms[place] for place in self.others]))
+        self.jitter, self.basis = self.rest.jitter, self.loadings(self.solver.x, FUNCTION)
+        strengths, directions = np.linalg.eigh(self.rest.evidence_terms(self.basis)[1])
+        strengths = np.maximum(strengths, 0)
+        self.log_det = float(np.log1p(strengths).sum())
+        self.spread = directions / np.sqrt(1 + strengths)  # a root of the coefficients' posterior covariance
+        self._taken = self.rest.solve(self.basis) @ self.spread  # S⁻¹ = S_rest⁻¹ − taken takenᵀ
+
+    @property
+    def local_terms(self) -> tuple[int, ...]:
+        return tuple(self.others[place] for place in self.rest.local_terms)
+
+    def wanted(self, target: Target) -> dict[int, DenseFactor]:
+        return {place: one for place, one in self.anchors.items() if target.terms is None or place in target.terms}
+
+    def of_rest(self, target: Target) -> Target | None:
+        """What the target takes of the other terms, if anything."""
+        own = tuple(k for k, place in enumerate(self.others) if target.terms is None or place in target.terms)
+        return replace(target, terms=own) if own else None
+
+    def loadings(self, x: Array, target: Target) -> Array:
+        """How the target at x depends on the coefficients, which are independent before any data."""
+        ends = np.cumsum([len(anchors.noise) for anchors in self.anchors.values()])
+        loadings, wanted, whole = np.zeros((len(x), ends[-1])), self.wanted(target), replace(target, terms=None)
+        for end, (place, anchors) in zip(ends, self.anchors.items(), strict=True):
+            for rows in spans(len(x) if place in wanted else 0, POINTS_AT_ONCE):
+                loadings[rows, end - len(anchors.noise) : end] = anchors.whitened_cross(x[rows], whole).T
+        return loadings
+
+    def coefficients(self, y: Array) -> Array:
+        return self.spread @ (self._taken.T @ y)
+
+    def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        """As a sum of squares, so that nothing large cancels."""
+        coefficients = self.coefficients(y)
+        log_det, gram = self.rest.evidence_terms(y - self.basis @ coefficients)
+        return log_det + self.log_det, gram + coefficients.T @ coefficients
+
+    def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
+        return self.whole.score(y, noise_slopes, weigh)
+
+    def solve(self, y: Array) -> Array:
+        return self.rest.solve(y - self.basis @ self.coefficients(y))
+
+    def inverse_diagonal(self) -> Array:
+        diagonal = self.rest.inverse_diagonal()
+        return np.maximum(diagonal - np.einsum("ij,ij->i", self._taken, self._taken), 1e-14 * diagonal)
+
+    def with_enough_neighbours(self, y: Array, most: int) -> Self:
+        self.rest = self.rest.with_enough_neighbours(y - self.basis @ self.coefficients(y), most)
+        return self
+
+    @property
+    def count(self) -> int:
+        return self.rest.count
+
+    def predictor(self, y: Array) -> Predictor:
+        return SplitPredictor(self, y)
+
+    @cached_property
+    def _of_basis(self) -> Predictor:
+        return self.rest.predictor(self.basis)
+
+    def error_root(self, x: Array, target: Target, loadings: Array) -> Array:
+        """A root of the covariance that the coefficients' uncertainty adds (Rasmussen and Williams, eq. 2.41)."""
+        if of_rest := self.of_rest(target):
+            loadings = loadings - self._of_basis(x, of_rest, False)[0]
+        return loadings @ self.spread
+
+    def covariance(self, x: Array, target: Target) -> Covariance:
+        require_memory(
+            32 * len(x) * len(self.spread),
+            f"a joint prediction at {len(x):,} points",
+            "take fewer points, or use what needs each point alone: the mean, sd and intervals",
+        )
+        # What the anchors leave of a term is nothing among the rows, and all of it far from them.
+        parts = [anchors.covariance(x, replace(target, terms=None)) for anchors in self.wanted(target).values()]
+        if of_rest := self.of_rest(target):
+            parts.append(self.rest.covariance(x, of_rest))
+        return SumCovariance(RootCovariance(self.error_root(x, target, self.loadings(x, target))), *parts)
+
+    @property
+    def approximation(self) -> str:
+        if self.rest.approximation:
+            return f"{self.rest.approximation}, with {len(self.spread)} anchors for the broad terms"
+        return f"{self.whole.chain_in_words()} and {len(self.spread)} anchors for predictions"
+
+
+class SplitPredictor:
+    def __init__(self, factor: SplitFactor, y: Array) -> None:
+        self.factor, coefficients = factor, factor.coefficients(y)
+        self._rest = factor.rest.predictor(y - factor.basis @ coefficients)
+        ends = np.cumsum([len(anchors.noise) for anchors in factor.anchors.values()])
+        self._broad = {
+            place: anchors.predictor(np.tril(anchors.lower) @ own)
+            for (place, anchors), own in zip(factor.anchors.items(), np.split(coefficients, ends[:-1]), strict=True)
+        }
+        self._columns = y.shape[1]
+
+    def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+        factor, whole = self.factor, replace(target, terms=None)
+        means, variances = np.zeros((len(x), self._columns)), np.zeros(len(x))
+
+        def add(rows: slice, predictor: Predictor, own: Target) -> None:
+            mean, left = predictor(x[rows], own, variance)
+            means[rows] += mean
+            variances[rows] += 0.0 if left is None else left
+
+        def work(rows: slice) -> None:
+            for place in factor.wanted(target):
+                add(rows, self._broad[place], whole)
+
+        for_each(work, len(x), POINTS_AT_ONCE, "predicting")
+        if of_rest := factor.of_rest(target):
+            add(slice(None), self._rest, of_rest)
+        for rows in spans(len(x) if variance else 0, POINTS_AT_ONCE):
+            root = factor.error_root(x[rows], target, factor.loadings(x[rows], target))
+            variances[rows] += np.einsum("ij,ij->i", root, root)
+        return means, variances if variance else None
