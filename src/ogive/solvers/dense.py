@@ -163,7 +163,8 @@ class LearningFactor(DenseFactor):
             self.solver.slopes.pop(tile, None)
             if room > 0:
                 matrix[rows, columns], slopes = self._differentiate(rows, columns)
-                room -= sum(slope.values.size for slope in slopes if isinstance(slope, Slope))
+                # A network's slopes are always kept, since it is trained on small blocks of rows.
+                room -= sum(slope.values.size for slope in slopes if not isinstance(slope, float | FeatureSlope))
                 self.solver.slopes[tile] = slopes
             else:
                 matrix[rows, columns] = self.kernel.values(Grid(self.solver.x[rows], self.solver.x[columns]))
