@@ -143,7 +143,7 @@ def growth(methods):
 
 if __name__ == "__main__":
     parser = options(__doc__, ["recovery", "single", "beijing", "growth"])
-    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1010), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1006), metavar=("FIRST", "END"))
     parser.add_argument("--no-peer", action="store_true")
     given = parser.parse_args()
     seeds, methods = range(*given.seeds), {ours: "ogive"} | ({} if given.no_peer else {peer: "peer"})

@@ -146,7 +146,7 @@ def test_numbers_are_cut_despite_rounding():
 
 def test_series_that_start_at_different_times():
     t, values, truth = wide([9, 6])
-    x = np.datetime64("2020-01-01") + (np.arange(12) + 50 * np.arange(15)[:, None]).ravel()
+    x = (np.arange(12) + 50 * np.arange(15)[:, None]).ravel().astype("datetime64[D]")
     by = np.repeat(range(15), len(t))
     with pytest.raises(og.OgiveError, match=r"no two series overlap.*align"):
         og.cluster(x, values.ravel(), by)
@@ -193,6 +193,12 @@ def test_pieces_that_blend_are_split_only_if_they_come_in_spells():
     values += 3 * np.abs(np.arange(300) % 50 / 25 - 1)[:, None]  # an even spread of levels, which has no valley
     assert og.cluster(np.arange(values.size), values.ravel(), every=12).count == 2
     assert og.cluster(np.arange(values.size), rng.permutation(values).ravel(), every=12).count == 1
+
+
+def test_large_jobs_learn_from_samples(monkeypatch):
+    monkeypatch.setattr("ogive.clustering.learning.SAMPLE_CELLS", 1e4)
+    monkeypatch.setattr("ogive.clustering.search.MOST_LINKED", 40)
+    assert og.cluster(TABLE, "y", "id").labels.tolist() == TRUTH.tolist()
 
 
 def test_exact_copies():

@@ -1,5 +1,6 @@
 """`ogive cluster`: from a table of series to their clusters."""
 
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -106,10 +107,11 @@ def _read(
     from ogive.tables.parts import labels_of
     from ogive.tables.roles import dataset_of, find_roles, frame_of, inputs_of
 
-    # A header of times looks like a row of data.
-    table = Table(
-        file, replace(reading, header=1) if y is None and reading.header is None else reading, [y] if y else by
-    )
+    if y is None and reading.header is None:  # a header of times looks like data; a pipe can be read only once
+        layout = Table(file, reading, by).layout if os.path.isfile(file) else None
+        first = 0 if layout is None else layout.rows[:1].sum() if layout.header is None else layout.header
+        reading = replace(reading, header=int(first) + 1)
+    table = Table(file, reading, [y] if y else by)
     table.require_rows()
     by = table.find_all(by)
     labels = labels_of(table, by).set_axis(table.layout.rows + 1) if by else None

@@ -119,12 +119,11 @@ class Problem:
         Coarse knots could hide a fast cycle, so the sample is first fitted on as many as a series has points.
         """
         probe, everyone = copy(self), np.ones((len(self.sampled), 1))
+        probe.first_trust = self.first_trust[self.sampled]
         probe.batches = probe.sample = list(
             batches_of([self.curves[i] for i in self.sampled], range(len(everyone)))
         )
-        fit = probe.learned(
-            probe.fitted(*self.start, DEGREES[-1], everyone, self.first_trust[self.sampled]), every_start=True
-        )
+        fit = probe.learned(probe.fitted(*self.start, DEGREES[-1], everyone, probe.first_trust), every_start=True)
         fit, everyone = probe.learned(fit), np.ones((len(self.curves), 1))
         prior = self._resolved(fit.mixture.prior.on(self.knots(self.fewest_knots)))
         return self.fitted(prior, fit.deviations, fit.mixture.df, everyone, self.first_trust)

@@ -74,7 +74,13 @@ def _wide(x: Any, y: Any, known: Field | None) -> Rows:
         raise OgiveError("give x, y and by for a long table, or an array with a row for each series")
     if x is None and isinstance(y, pd.DataFrame):
         numbers = pd.to_numeric(pd.Series(names), errors="coerce")
-        x = y.columns.to_series() if numbers.hasnans else numbers.rename(y.columns.name)
+        strays = np.flatnonzero(~np.isfinite(numbers))
+        if 0 < len(strays) < len(numbers) / 2:
+            raise OgiveError(
+                f"the columns are named by times, except {y.columns[strays[0]]!r}; correct that, or if the column "
+                "names the series make it the index (in the command, add it to --by)"
+            )
+        x = y.columns.to_series() if len(strays) else numbers.rename(y.columns.name)
         x = None if read_cells(x, "the header").kind == "category" else x
     _, called, given = split(np.arange(len(columns)) if x is None else x)
     if len(given) != 1 or len(given[0]) != len(columns):
