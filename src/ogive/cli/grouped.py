@@ -159,7 +159,12 @@ def _warn_of_twins(labels: Mapping[Any, Any]) -> None:
 def _carry_out(plan: "Plan", read: Callable[["Part"], "Dataset"], part: "Part") -> "Fitted":
     from ogive.groups.jobs import Rows
 
-    data = read(part)
+    try:
+        data = read(part)
+    except OgiveError as error:
+        if len(part) > 1:
+            raise
+        raise OgiveError(f"it has only row {part.layout.rows[0] + 1}, so check its label; {error}") from None
     for remark in data.remarks:
         warnings.warn(remark, stacklevel=1)
     fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.others, {"table": data.recipe}))

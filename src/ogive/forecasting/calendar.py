@@ -86,14 +86,19 @@ class _Months:
     roll: Any = None  # "forward" or "backward" to a weekday
 
     def dates_in(self, months: Array) -> Array:
-        first, last = months.astype("M8[D]"), (months + 1).astype("M8[D]") - 1
-        dates = np.unique(np.minimum(first[:, None] + np.array(self.days) - 1, last[:, None]))
+        first, last = (
+            months.astype("M8[D]"),
+            (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D"),
+        )
+        dates = np.unique(np.minimum(first[:, None] + (np.array(self.days) - 1).astype("m8[D]"), last[:, None]))
         return np.busday_offset(dates, 0, self.roll) if self.roll else dates
 
     def after(self, last: pd.Timestamp, steps: int | None, distance: float) -> tuple[pd.DatetimeIndex, str]:
         count = (steps or int(distance / DAYS_IN["mo"] / self.every)) + 2
         start = 0 if len(self.days) > 1 else 1
-        months = np.datetime64(last.tz_localize(None), "M") + self.every * np.arange(start, count + 1)
+        months = np.datetime64(last.tz_localize(None), "M") + (self.every * np.arange(start, count + 1)).astype(
+            "m8[M]"
+        )
         ahead = _zoned(self.dates_in(months).astype("M8[us]") + self.clock, last.tz)
         often = {1: "monthly", 3: "quarterly", 12: "yearly"}.get(self.every, f"every {self.every} months")
         days = " and ".join({1: "the first day", 31: "the last day"}.get(day, f"day {day}") for day in self.days)

@@ -184,6 +184,7 @@ def _is_sound(field: Field) -> bool:
         and all(isinstance(text, str) for text in (field.name, *field.levels))
         and isinstance(field.flagged, bool)
         and isinstance(field.fill, float | None)
+        and isinstance(field.twin, str | None)
         and (field.zone is None or (isinstance(field.zone, str) and field.zone != ""))
     )
 
