@@ -119,7 +119,7 @@ def test_a_long_model_is_saved_updated_and_refitted(long, tmp_path):
     post.save(tmp_path / "model")
     assert np.array_equal(og.load(tmp_path / "model").predict(x).sd, post.predict(x).sd)
     fixed = post.gp.fixed()
-    assert_allclose(fixed.fit(x[:250], y[:250]).update(x[250:], y[250:])(x).mean, fixed.fit(x, y)(x).mean)
+    assert_allclose(fixed.fit(x[:-50], y[:-50]).update(x[-50:], y[-50:])(x).mean, fixed.fit(x, y)(x).mean)
     fewer = fixed.fit(x[x.output != "a"], y[x.output != "a"])  # each level keeps its own values
     assert_allclose(fewer.gp.noise.sd, post.gp.noise.sd[1:])
     assert_allclose(fewer.correlations(), post.correlations().iloc[1:, 1:])

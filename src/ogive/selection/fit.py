@@ -13,7 +13,6 @@ from ogive.model.posterior import Posterior
 from ogive.model.targets import implied_likelihood
 from ogive.model.uncertainty import with_uncertain_parameters
 from ogive.selection.choice import choose
-from ogive.selection.related import fit_long, fit_wide
 
 
 def fit(
@@ -51,6 +50,8 @@ def fit(
         "likelihood": likelihood if free else gp.likelihood,
     }
     open, related = {part for part, value in given.items() if value is None}, related_in(gp.kernel)
+    if wide or related:
+        from ogive.selection.related import fit_long, fit_wide
     if wide:
         return cast(Posterior, fit_wide(gp, x, y, y_sd, open))
     data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels, related[0] if related else None)
