@@ -206,8 +206,8 @@ def _joined(problem: Problem, fit: Fit, first_time: bool = False) -> Fit:
     mixture = _occupied(fit.mixture.settled())
     memberships, count, gaps = _indicators(mixture.labels), mixture.count, _gaps(mixture)
     touching = gaps < NEAR**2
-    for pair in _ranked(gaps)[: 2 * count * first_time]:
-        touching[pair] = touching[pair[::-1]] = touching[pair] or not are_apart(mixture, mixture.labels, *pair)
+    for j, k in _ranked(gaps)[: 2 * count] if first_time else []:
+        touching[j, k] = touching[k, j] = touching[j, k] or not are_apart(mixture, mixture.labels, j, k)
     while mixture.count > 1:
         labels = memberships.argmax(axis=1)
         pairs = (pair for pair in _ranked(_gaps(mixture)) if touching[pair])
