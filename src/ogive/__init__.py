@@ -7,35 +7,39 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import ogive` and `ogive --help` start at once.
 _HOMES = {
+    "clustering": ["Clusters", "cluster"],
     "errors": ["OgiveError"],
     "explorer.notebook": ["explore"],
-    "tables": ["read_table"],
     "forecasting.forecast": ["Forecast", "forecast"],
     "gaussian": ["Gaussian"],
+    "groups": ["Forecasts", "Groups", "fit_groups", "forecast_groups"],
     "kernels.base": ["Kernel"],
     "kernels.categorical": ["Categorical"],
     "kernels.changepoint": ["Changepoint"],
+    "kernels.deep": ["Deep"],
     "kernels.dynamic": ["Oscillator", "Wiener"],
     "kernels.elementary": ["Elementary"],
     "kernels.linear": ["Constant", "Linear"],
     "kernels.parameters": ["Learn", "LogNormal"],
     "kernels.periodic": ["Cosine", "Periodic"],
-    "kernels.radial": ["RBF", "Matern", "Radial", "RationalQuadratic"],
+    "kernels.radial": ["Matern", "RBF", "Radial", "RationalQuadratic"],
+    "kernels.related": ["Related"],
     "kernels.seasonal": ["Seasonal"],
     "kernels.sphere": ["Sphere"],
     "kernels.text": ["parse_kernel"],
     "kernels.warped": ["Warped"],
     "likelihoods.counts": ["NegativeBinomial", "Poisson"],
     "likelihoods.labels": ["Bernoulli", "Multiclass"],
-    "likelihoods.student": ["StudentT"],
-    "likelihoods.varying": ["VaryingNoise"],
     "likelihoods.noise": ["Noise"],
     "likelihoods.prediction": ["Prediction"],
+    "likelihoods.student": ["StudentT"],
+    "likelihoods.varying": ["VaryingNoise"],
+    "loading": ["load"],
     "model.gp": ["GP"],
+    "model.outputs": ["Outputs"],
     "model.posterior": ["Posterior"],
     "model.preferences.fit": ["fit_preferences"],
     "model.preferences.taste": ["Preferences"],
-    "model.storage": ["load"],
     "optimize": [
         "Choice",
         "Constraint",
@@ -54,19 +58,27 @@ _HOMES = {
     "selection.compare": ["compare"],
     "selection.effects": ["evidence_for"],
     "selection.fit": ["fit"],
+    "tables": ["read_table"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 __all__ = sorted(_HOME_OF)
 
 if TYPE_CHECKING:
+    from ogive.clustering import Clusters as Clusters
+    from ogive.clustering import cluster as cluster
     from ogive.errors import OgiveError as OgiveError
     from ogive.explorer.notebook import explore as explore
     from ogive.forecasting.forecast import Forecast as Forecast
     from ogive.forecasting.forecast import forecast as forecast
     from ogive.gaussian import Gaussian as Gaussian
+    from ogive.groups import Forecasts as Forecasts
+    from ogive.groups import Groups as Groups
+    from ogive.groups import fit_groups as fit_groups
+    from ogive.groups import forecast_groups as forecast_groups
     from ogive.kernels.base import Kernel as Kernel
     from ogive.kernels.categorical import Categorical as Categorical
     from ogive.kernels.changepoint import Changepoint as Changepoint
+    from ogive.kernels.deep import Deep as Deep
     from ogive.kernels.dynamic import Oscillator as Oscillator
     from ogive.kernels.dynamic import Wiener as Wiener
     from ogive.kernels.elementary import Elementary as Elementary
@@ -80,6 +92,7 @@ if TYPE_CHECKING:
     from ogive.kernels.radial import Matern as Matern
     from ogive.kernels.radial import Radial as Radial
     from ogive.kernels.radial import RationalQuadratic as RationalQuadratic
+    from ogive.kernels.related import Related as Related
     from ogive.kernels.seasonal import Seasonal as Seasonal
     from ogive.kernels.sphere import Sphere as Sphere
     from ogive.kernels.text import parse_kernel as parse_kernel
@@ -92,11 +105,12 @@ if TYPE_CHECKING:
     from ogive.likelihoods.prediction import Prediction as Prediction
     from ogive.likelihoods.student import StudentT as StudentT
     from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
+    from ogive.loading import load as load
     from ogive.model.gp import GP as GP
+    from ogive.model.outputs import Outputs as Outputs
     from ogive.model.posterior import Posterior as Posterior
     from ogive.model.preferences.fit import fit_preferences as fit_preferences
     from ogive.model.preferences.taste import Preferences as Preferences
-    from ogive.model.storage import load as load
     from ogive.optimize import Choice as Choice
     from ogive.optimize import Constraint as Constraint
     from ogive.optimize import Integer as Integer

@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 import ogive
+from ogive.cli.cluster import cluster
 from ogive.cli.compare import compare
 from ogive.cli.explore import explore
 from ogive.cli.fit import fit
@@ -82,6 +83,7 @@ app.command()(derivative)
 app.command()(average)
 app.command()(parameters)
 app.command()(compare)
+app.command()(cluster)
 app.command()(rank)
 app.command()(suggest)
 app.command()(explore)

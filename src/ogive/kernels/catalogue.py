@@ -4,10 +4,12 @@ from typing import Any
 
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
+from ogive.kernels.deep import Deep
 from ogive.kernels.dynamic import Oscillator, Wiener
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.radial import RBF, Matern, RationalQuadratic
+from ogive.kernels.related import Related
 from ogive.kernels.seasonal import Seasonal
 from ogive.kernels.sphere import Sphere
 from ogive.kernels.warped import Warped
@@ -24,7 +26,9 @@ KERNELS: dict[str, Any] = {
     "linear": Linear,
     "constant": Constant,
     "categorical": Categorical,
+    "related": Related,
     "changepoint": Changepoint,
     "warped": Warped,
     "sphere": Sphere,
+    "deep": Deep,
 }
