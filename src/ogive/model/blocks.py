@@ -4,7 +4,8 @@ Vecchia's evidence then favours short lengths and wide intervals. Compact blocks
 its exact evidence as if it were alone, cost about the same and find nearly the dense solver's parameters.
 """
 
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,8 +15,10 @@ from ogive.kernels.survey import Survey
 from ogive.model.laplace import LaplaceEvidence
 from ogive.model.learning import Objective
 from ogive.model.newton import Evaluation
+from ogive.parallel import Result, in_parallel
 from ogive.solvers.base import shuffled_rows
 from ogive.solvers.vecchia.geometry import spaces
+from ogive.threads import one_core
 
 if TYPE_CHECKING:
     from ogive.model.gp import GP
@@ -32,26 +35,32 @@ class BlockEvidence(Objective):
         self._size = size or np.clip(PAIRS / len(self.solver.x), *SIZES)
         self._blocks: list[tuple[Array, Objective]] = []
 
-    def _parts(self, gp: "GP") -> Iterator[Objective]:
+    def _each(self, gp: "GP", ask: Callable[[Objective], Result]) -> list[Result]:
         """The first kernel to ask cuts the blocks, so the objective stays smooth."""
         x = self.solver.x
         if not self._blocks:
-            count = int(np.ceil(len(x) / self._size))
-            blocks = _cut(spaces(gp.kernel, x)[-1](x), shuffled_rows(x), count)
+            blocks = _cut(spaces(gp.kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / self._size))
             self._blocks = [(rows, self.exact(rows)) for rows in blocks]
-        for _, part in self._blocks:
-            yield part
-            if len(self._blocks) > 1:
-                part.solver = part.solver.on(part.solver.x)  # which lets go of its square arrays
+        if len(self._blocks) == 1:
+            return [ask(self._blocks[0][1])]
+
+        def work(span: slice) -> Result:
+            part = self._blocks[span.start][1]
+            with one_core():
+                found = ask(part)
+            part.solver = part.solver.on(part.solver.x)  # which lets go of its square arrays
+            return found
+
+        return list(in_parallel(work, len(self._blocks), 1, "scoring"))
 
     def evaluate(self, gp: "GP") -> Evaluation:
-        parts = [part.evaluate(gp) for part in self._parts(gp)]
+        parts = self._each(gp, lambda part: part.evaluate(gp))
         informations = [part.information for part in parts if part.information is not None]
         gradient = np.sum([part.gradient for part in parts], axis=0)
         return Evaluation(sum(part.value for part in parts), gradient, np.sum(informations, axis=0))
 
     def value(self, gp: "GP") -> float:
-        return sum(part.value(gp) for part in self._parts(gp))
+        return sum(self._each(gp, lambda part: part.value(gp)))
 
     def on_rows(self, rows: Array) -> Objective:
         return BlockEvidence(self.whole.on_rows(rows), lambda some: self.exact(rows[some]), SIZES[0])

@@ -12,14 +12,13 @@ from ogive.solvers.tiles import kernel_matrix
 CANDIDATES = 3  # rows to pick from, for each anchor that may be picked
 # What the anchors miss of the term is counted in units of each row's noise, as in Titsias's (2009) bound.
 UNSEEN = 0.02  # summed over the rows, for each anchor: the posterior's variance is then right to about this share
-TOLERATED = 0.004  # on average; 64 neighbours miss at least four times as much of a smooth term
 ROUNDING = 1e-11  # as a share of the term's variance
 
 
-def anchored(term: Kernel, x: Array, noise: Array, most: int) -> DenseFactor | None:
+def anchored(term: Kernel, x: Array, noise: Array, most: int, tolerated: float) -> DenseFactor | None:
     """The term, conditioned on at most so many of the rows without noise, if that leaves next to nothing of it.
 
-    The rows stand in a random order.
+    The rows stand in a random order. What is left at them may average `tolerated` times their noise.
     """
     rows, precision = np.arange(min(CANDIDATES * most, len(x))), float(np.mean(1 / noise))
     for _ in range(2):  # a random sample lacks the edges of the data, so the rows that it serves worst get a turn
@@ -27,14 +26,14 @@ def anchored(term: Kernel, x: Array, noise: Array, most: int) -> DenseFactor | N
         enough = variances[1:] * precision * len(x) <= UNSEEN * np.arange(1, len(variances))
         count = min(int(np.argmax(enough)) + 1, most)
         # The largest variance that is left is seldom more than ten times the average.
-        if not len(picked) or variances[count] * precision > 10 * TOLERATED:
+        if not len(picked) or variances[count] * precision > 10 * tolerated:
             return None
         anchors = DenseFactor(Dense(x[rows[picked[:count]]]), term, np.zeros(count))
-        missed = _variances_left(anchors, x) / noise
+        missed = anchors.covariance(x, FUNCTION).diagonal() / noise
         if missed.sum() <= UNSEEN * count:
             break
         rows = np.union1d(rows[picked[:count]], np.argsort(missed)[-(CANDIDATES - 1) * most :])
-    return anchors if missed.mean() <= TOLERATED else None
+    return anchors if missed.mean() <= tolerated else None
 
 
 def _pivots(term: Kernel, x: Array) -> tuple[Array, Array]:
@@ -42,7 +41,3 @@ def _pivots(term: Kernel, x: Array) -> tuple[Array, Array]:
     matrix = kernel_matrix(term.values, x, x)
     lower, order, rank, _ = lapack.dpstrf(matrix.T, ROUNDING * matrix.diagonal().max(), lower=1, overwrite_a=1)
     return order[:rank] - 1, np.append(lower.diagonal()[:rank] ** 2, [0.0, 0.0])
-
-
-def _variances_left(anchors: DenseFactor, x: Array) -> Array:
-    return anchors.covariance(x, FUNCTION).diagonal()

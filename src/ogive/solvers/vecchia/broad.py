@@ -16,21 +16,23 @@ from ogive.gaussian import Covariance, RootCovariance
 from ogive.gaussian.covariance import SumCovariance
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
-from ogive.memory import available_memory, require_memory
+from ogive.memory import available_memory
 from ogive.parallel import for_each, spans
 from ogive.solvers.base import Factor, Predictor, Score, Weigh, shuffled_rows
 from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.dense import Dense, DenseFactor
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.vecchia.anchors import anchored
-from ogive.solvers.vecchia.trend import is_trend
+from ogive.solvers.vecchia.joint import require_room_to_join
+from ogive.solvers.vecchia.trend import is_trend, posterior_spread
 from ogive.threads import one_thread
 
 MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
 MOST_EXACT_ROWS, MOST_EXACT_NUMBERS = 10_000, 200_000_000
 MOST_ANCHORS = 500  # for one term
 ROWS_FOR_EACH_ANCHOR = 4
-MOST_NUMBERS = 40_000_000  # in Φ
+MOST_NUMBERS = 25_000_000  # in Φ
+TOLERATED = 0.004  # of the noise: 64 neighbours miss at least four times as much of a smooth term
 POINTS_AT_ONCE = 4096
 WORSE_FIT, OVERFIT = 0.01, 20.0  # nats a row, and in all: the parameters were learned to suit the neighbours
 
@@ -56,6 +58,10 @@ class NeighbourFactor(Factor):
     @abstractmethod
     def unpredictable(self) -> Array:
         """For each row, the variance that the others leave of it, or less."""
+
+    def tolerated(self) -> float:
+        """The share of that which anchors may miss, and still do better than neighbours."""
+        return TOLERATED
 
     def with_enough_neighbours(self, y: Array, most: int) -> Self:
         return self
@@ -89,10 +95,11 @@ class NeighbourFactor(Factor):
 
     def _anchors(self) -> dict[int, DenseFactor]:
         order = shuffled_rows(self.solver.x)
-        x, noise, room, found = self.solver.x[order], self.unpredictable()[order], MOST_NUMBERS // len(order), {}
+        x, noise, tolerated, found = self.solver.x[order], self.unpredictable()[order], self.tolerated(), {}
+        room = min(MOST_NUMBERS, available_memory() // 64) // (len(x) * self.solver.processes)
         for place in self.local_terms:
             most = min(MOST_ANCHORS, len(x) // ROWS_FOR_EACH_ANCHOR, room)
-            if most and (anchors := anchored(self.kernel.terms[place], x, noise, most)):
+            if most and (anchors := anchored(self.kernel.terms[place], x, noise, most, tolerated)):
                 found[place], room = anchors, room - len(anchors.noise)
         return found
 
@@ -123,10 +130,7 @@ class SplitFactor(Factor):
         self.others = [place for place in range(len(self.kernel.terms)) if place not in anchors]
         self.rest = whole.with_kernel(add_up([self.kernel.terms[place] for place in self.others]))
         self.jitter, self.basis = self.rest.jitter, self.loadings(self.solver.x, FUNCTION)
-        strengths, directions = np.linalg.eigh(self.rest.evidence_terms(self.basis)[1])
-        strengths = np.maximum(strengths, 0)
-        self.log_det = float(np.log1p(strengths).sum())
-        self.spread = directions / np.sqrt(1 + strengths)  # a root of the coefficients' posterior covariance
+        self.log_det, self.spread = posterior_spread(self.rest.evidence_terms(self.basis)[1])
         self._taken = self.rest.solve(self.basis) @ self.spread  # S⁻¹ = S_rest⁻¹ − taken takenᵀ
 
     @property
@@ -191,11 +195,7 @@ class SplitFactor(Factor):
         return loadings @ self.spread
 
     def covariance(self, x: Array, target: Target) -> Covariance:
-        require_memory(
-            32 * len(x) * len(self.spread),
-            f"a joint prediction at {len(x):,} points",
-            "take fewer points, or use what needs each point alone: the mean, sd and intervals",
-        )
+        require_room_to_join(len(x), 32 * len(self.spread))
         # What the anchors leave of a term is nothing among the rows, and all of it far from them.
         parts = [anchors.covariance(x, replace(target, terms=None)) for anchors in self.wanted(target).values()]
         if of_rest := self.of_rest(target):

@@ -29,6 +29,11 @@ LINKS = 32  # earlier points of its own kind that each coordinate of a chain dep
 ROUGHNESS = 1e-6  # share of a new point's variance that is independent, so that smooth chains stay stable
 
 
+def require_room_to_join(points: int, bytes_each: int) -> None:
+    remedy = "take fewer points, or use what needs each point alone: the mean, sd and intervals"
+    require_memory(points * bytes_each, f"a joint prediction at {points:,} points", remedy)
+
+
 class PosteriorCovariance(Covariance):
     def __init__(self, predictor: LocalPredictor, x: Array, target: Target) -> None:
         self.predictor, self.x, self.target = predictor, x, target
@@ -77,11 +82,7 @@ class Errors:
 
     def __init__(self, predictor: LocalPredictor, points: Array, target: Target) -> None:
         kriging, count = predictor.kriging, len(points)
-        require_memory(
-            48 * count * (kriging.count + LINKS),
-            f"a joint prediction at {count:,} points",
-            "take fewer points, or use what needs each point alone: the mean, sd and intervals",
-        )
+        require_room_to_join(count, 48 * (kriging.count + LINKS))
         self.points = points
         self.part, self.target = predictor.split(target)
         strongest = np.empty((count, kriging.count), np.int32)

@@ -207,6 +207,10 @@ class LatentFactor(NeighbourFactor):
     def unpredictable(self) -> Array:
         return self.noise
 
+    def tolerated(self) -> float:
+        """This chain misses little itself, so anchors may add only a twentieth to the posterior's variance."""
+        return min(super().tolerated(), 0.05 * float(np.mean(1 - self.noise * self._local_inverse_diagonal())))
+
     def with_kernel(self, kernel: Kernel) -> NeighbourFactor:
         """Without a local term the noise is independent, and needs no sites."""
         if all(map(is_trend, kernel.terms)):

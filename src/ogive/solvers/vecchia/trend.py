@@ -74,10 +74,7 @@ class Coefficients:
     def __init__(self, trend: Trend, gram: Array) -> None:
         count = len(gram) - trend.size
         self._trend, self._gram, self._count = trend, gram, count
-        strengths, directions = np.linalg.eigh(trend.root.T @ gram[count:, count:] @ trend.root)
-        strengths = np.maximum(strengths, 0)
-        self.log_det = float(np.log1p(strengths).sum())
-        self.spread = directions / np.sqrt(1 + strengths)  # a root of the coefficients' covariance
+        self.log_det, self.spread = posterior_spread(trend.root.T @ gram[count:, count:] @ trend.root)
         self.basis_spread = trend.root @ self.spread
         self.means = self.spread @ (self.basis_spread.T @ gram[count:, :count])
         self.detrend = np.vstack([np.eye(count), -trend.root @ self.means])  # [y, Φ] times this is y − Φβ
@@ -101,6 +98,13 @@ class Coefficients:
         gradient[owns] = 0.5 * np.einsum("pij,ij->p", slopes, pull @ weights @ pull.T - precision)
         information[np.ix_(owns, owns)] = 0.5 * np.einsum("pij,qji->pq", moved, moved)
         return gradient, information
+
+
+def posterior_spread(precision: Array) -> tuple[float, Array]:
+    """For unit coefficients that gain this precision: log|I + precision| and a root of their covariance."""
+    strengths, directions = np.linalg.eigh(precision)
+    strengths = np.maximum(strengths, 0)
+    return float(np.log1p(strengths).sum()), directions / np.sqrt(1 + strengths)
 
 
 def _root(matrix: Array) -> Array:
