@@ -13,6 +13,7 @@ import pytest
 from matplotlib import pyplot
 from typer.testing import CliRunner
 
+import ogive as og
 from ogive.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -67,3 +68,11 @@ def test_snippets_run(name, tmp_path, monkeypatch, request):
 def test_links_lead_somewhere(name):
     targets = re.findall(r"\]\((?!https?:)([^)#\s]+\.\w+)[^)]*\)", PAGES[name].read_text("utf-8"))
     assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+
+
+def test_every_public_name_and_command_is_listed():
+    reference, commands = (PAGES[f"docs/{name}.md"].read_text("utf-8") for name in ("reference", "command-line"))
+    assert set(og.__all__) - set(re.findall(r"`(\w+)", reference)) == set()
+    assert {one.callback.__name__ for one in app.registered_commands} - set(
+        re.findall(r"`(\w+)`", commands)
+    ) == set()
