@@ -13,6 +13,8 @@ except ModuleNotFoundError as error:
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.likelihoods.prediction import Prediction
+from ogive.model.outputs import Outputs
 from ogive.selection.fit import fit
 
 
@@ -34,7 +36,8 @@ class _Estimator(BaseEstimator):
 class GPRegressor(RegressorMixin, _Estimator):
     """`og.fit` as a regressor. The parameters are that function's, and `posterior_` is its result.
 
-    `transform` is called `target_transform` here, since scikit-learn takes the former for a transformer's method.
+    Several columns of y are related outputs. `transform` is called `target_transform` here, since scikit-learn
+    takes the former for a transformer's method.
     """
 
     def __init__(
@@ -54,27 +57,40 @@ class GPRegressor(RegressorMixin, _Estimator):
         self.mean = mean
         self.solver = solver
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
     def fit(self, X: Any, y: Any, y_sd: Any = None) -> Self:
-        target = column_or_1d(validate_data(self, y=y, y_numeric=True), warn=True)
+        target = validate_data(self, y=y, y_numeric=True, multi_output=True)
         options = self.get_params(deep=False)
         options["transform"] = options.pop("target_transform")
-        self.posterior_ = fit(self._inputs(X, reset=True), target, y_sd, classify=False, **options)
-        self.kernel_ = self.posterior_.gp.kernel
-        self.log_marginal_likelihood_value_ = self.posterior_.log_evidence
+        self.posterior_: Any = fit(self._inputs(X, reset=True), target, y_sd, classify=False, **options)
+        whole = self.posterior_.joint if isinstance(self.posterior_, Outputs) else self.posterior_
+        self.kernel_, self.log_marginal_likelihood_value_ = whole.gp.kernel, whole.log_evidence
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """The mean, and if asked the sd or the covariance of new observations, noise included."""
-        x = self._inputs(X, reset=False)
-        prediction = self.posterior_.predict(x)
-        spreads = [prediction.sd] if return_std else []
-        spreads += [prediction.cov] if return_cov else []
-        return tuple(map(np.array, [prediction.mean, *spreads])) if spreads else np.array(prediction.mean)
+        predictions, names = self._predictions(X), ["mean"] + ["sd"] * return_std + ["cov"] * return_cov
+        found = tuple(_stacked([getattr(one, name) for one in predictions], axis=-1) for name in names)
+        return found if len(found) > 1 else found[0]
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
-        """Joint draws of new observations, as columns."""
+        """Draws of new observations along the last axis, joint over the rows but not over several outputs."""
+        rng = np.random.default_rng(random_state)
+        return _stacked([one.sample(n_samples, rng).T for one in self._predictions(X)], axis=1)
+
+    def _predictions(self, X: Any) -> list[Prediction]:
         x = self._inputs(X, reset=False)
-        return self.posterior_.predict(x).sample(n_samples, random_state).T
+        found = self.posterior_.predict(x)
+        return list(found.values()) if isinstance(self.posterior_, Outputs) else [found]
+
+
+def _stacked(outputs: list[Array], axis: int) -> Array:
+    """A single output has no axis of its own."""
+    return np.stack(outputs, axis) if len(outputs) > 1 else np.array(outputs[0])
 
 
 class GPClassifier(ClassifierMixin, _Estimator):
