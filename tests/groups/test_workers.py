@@ -101,7 +101,7 @@ def test_a_missing_dask_or_scheduler_is_named(curves, monkeypatch):
         unanswered.bind(("127.0.0.1", 0))
         og.fit_groups(curves(2), "y", "g", executor=f"tcp://127.0.0.1:{unanswered.getsockname()[1]}")
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(og.OgiveError, match=r"pip install 'ogive\[dask\]'"):
+    with pytest.raises(og.OgiveError, match="pip install distributed"):
         og.fit_groups(curves(2), "y", "g", executor="never used")
 
 

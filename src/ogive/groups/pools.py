@@ -97,7 +97,7 @@ class _DaskPool(Pool):
         for place, answer in found.items():
             if answer != __version__:
                 has = f"has ogive {answer}" if isinstance(answer, str) else f"cannot import ogive ({answer})"
-                raise OgiveError(f"{place} {has}; install ogive[dask]=={__version__} there and restart it")
+                raise OgiveError(f"{place} {has}; install ogive {__version__} there and restart it")
 
     def workers(self) -> int:
         """Dask would wait for ever on a cluster that has lost them all."""
@@ -141,7 +141,7 @@ def _connected(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise OgiveError("a scheduler needs Dask; install it with: pip install 'ogive[dask]'") from None
+        raise OgiveError("a scheduler needs Dask; install it with: pip install distributed") from None
     way_out = "start one with `dask scheduler`, and give the address that it prints, such as tcp://127.0.0.1:8786"
     if not address.strip():
         raise OgiveError(f"the scheduler's address is empty; {way_out}")
