@@ -90,3 +90,8 @@ def test_other_words_stay_text(saved):
     assert og.read_table(saved("a;v\nSet 10;1\nSet 11;2\nSet 12;4\n")).a.dtype == "category"
     (note,) = og.read_table(saved("a;v\n1 stycznia 2024;1\n1 lutego 2024;2\n")).attrs["notes"]
     assert "'stycznia' is no month" in note and "2024-01-31" in note
+
+
+def test_a_row_number_is_no_sum_of_those_above(saved):
+    frame = og.read_table(saved("id,firm,v\n1,Shell,10\n2,BP,40\n3,Total,22\n4,Eni,7\n5,Repsol,9\n"))
+    assert frame.v.tolist() == [10, 40, 22, 7, 9]

@@ -104,5 +104,6 @@ def _compared(
         # The rows since the last total, those up to the next, all above, and all of the table.
         runs = np.diff(so_far, prepend=0), np.diff(so_far, append=whole), so_far, whole
         fits = [np.isclose(total, values[at], 1e-3, 0) & (count >= least) for total, count in runs]
-        sums.append(np.any(fits, axis=0).mean() >= share)
+        counts_rows = (np.diff(values) == 1).all()  # in which 3 follows 1 and 2 without being their sum
+        sums.append(not counts_rows and np.any(fits, axis=0).mean() >= share)
     return np.array(sums), gaps
