@@ -157,3 +157,11 @@ def test_a_spoiled_file_is_used_or_refused(survives, spoiled, tmp_path, recwarn)
         )
 
     survives(lambda rng: spoiled(json.loads(members["model.json"]), rng), use, 40)
+
+
+def test_a_columns_number_is_not_taken_for_every_rows_label(curves):
+    table = curves(2).set_axis(range(3), axis=1)
+    with pytest.raises(og.OgiveError, match="by=0 names no column"):
+        og.fit_groups(table[[0, 1]], table[2], by=0)
+    with pytest.raises(og.OgiveError, match="y=2 names no column"):
+        og.fit_groups(table, 2, by=table[0])

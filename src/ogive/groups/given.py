@@ -1,6 +1,7 @@
 """The caller's table in Python, cut into the rows of its groups."""
 
 from collections.abc import Mapping
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,9 @@ class Given:
         self.index = getattr(self.x, "index", None)
         if by is None:
             raise OgiveError('say which column holds the groups, as in by="store"')
-        several = isinstance(by, list | tuple) and len(by) > 0 and all(map(self._is_name, by))
-        if isinstance(by, list | tuple) and len(by) != len(self.x) and all(isinstance(one, str) for one in by):
-            several = len(by) > 0 and hasattr(self.x, "columns")  # one of them is misspelt
-        found = [self._column(one, "by") for one in (dict.fromkeys(by) if several else [by])]
+        if "y" in columns:
+            _refuse_positions(y=columns["y"], by=by)
+        found = [self._column(one, "by") for one in (dict.fromkeys(by) if self._lists_names(by) else [by])]
         self.labels = pd.concat([_as_frame(one) for one in found], axis=1).rename(columns=str)
         self.columns = {role: self._column(one, role) for role, one in columns.items() if one is not None}
         if "y" in self.columns:
@@ -41,6 +41,12 @@ class Given:
         if x.shape[1] or not (any(x.index.names) or isinstance(x.index, pd.DatetimeIndex | pd.PeriodIndex)):
             return x
         return x.index.to_frame().rename(columns={0: "time"}).drop(columns=self._named, errors="ignore")
+
+    def _lists_names(self, by: Any) -> bool:
+        """Texts that are not one for each row are taken for names too, of which one is misspelt."""
+        if not (isinstance(by, list | tuple) and by and hasattr(self.x, "columns")):
+            return False
+        return all(map(self._is_name, by)) or (len(by) != len(self.x) and all(isinstance(one, str) for one in by))
 
     def _is_name(self, name: Any) -> bool:
         return isinstance(name, str) and hasattr(self.x, "columns") and name in [*self.x, *self.x.index.names]
@@ -66,6 +72,13 @@ class Given:
         columns: Mapping[str, Any] = {role: _taken(column, rows) for role, column in self.columns.items()}
         others = {role: column for role, column in columns.items() if role != "y"}
         return Rows(_taken(self.x, rows), columns.get("y"), rows, others, {})
+
+
+def _refuse_positions(**columns: Any) -> None:
+    """A number would serve every row alike, which is not what someone means who gives it to fit."""
+    for role, given in columns.items():
+        if isinstance(given, Number):
+            raise OgiveError(f"{role}={given!r} names no column; give a name as text, or a value for each row")
 
 
 def _sliceable(given: Any, what: str) -> Any:
