@@ -189,3 +189,9 @@ def test_labels(column):
     assert column(["Male", "male ", "Male", "None", "-"]).tolist() == ["Male", "Male", "Male", "None", "-"]
     assert column(["AA", "Aa", "aa"]).tolist() == ["AA", "Aa", "aa"]
     assert set(column([2, 3, 4, "5 or more"] * 5)) == {"2", "3", "4", "5 or more"}
+
+
+@pytest.mark.parametrize("column", ["year", "1"])
+def test_a_year_that_is_named_as_a_category_is_no_part_of_a_date(saved, column):
+    frame = og.read_table(saved("year,month,v\n2020,1,3\n2020,2,5\n2021,1,4\n"), categories=column)
+    assert list(frame) == ["year", "month", "v"] and frame.year.tolist() == ["2020", "2020", "2021"]

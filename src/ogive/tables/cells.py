@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -75,6 +75,11 @@ def tidy(text: str) -> str:
 def key(name: str) -> str:
     """What two spellings of a name have in common."""
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def keys_in(entries: Iterable[str | int]) -> set[str]:
+    """Of the names that these may mean, where an entry is one name or a list of them with commas."""
+    return {key(name) for entry in map(str, entries) for name in [entry, *entry.split(",")]}
 
 
 def quoted(cell: str) -> str:

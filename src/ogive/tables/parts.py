@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -9,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ogive.arrays import Array
-from ogive.tables import dates
 from ogive.tables.cells import CellError, present
-from ogive.tables.columns import Column, Kind
+from ogive.tables.columns import Column
 from ogive.tables.table import Table
 
 
@@ -28,24 +28,18 @@ class Part(Table):
 
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         self.path, self.title, self.options, self.dialect = table.path, table.title, table.options, table.dialect
-        self.layout, self._index, self._kinds = table.layout, table._index, dict(table._kinds)
-        self.decimal, self.spread, self._notes = table.decimal, table.spread, table.notes
+        self.layout, self.decimal, self.spread, self._notes = table.layout, table.decimal, table.spread, table.notes
         parts = [part for name in names for part in table.spread.get(name, {name: name}).values()]
         self._cells = {name: table.cells(name) for name in parts}
+        self._coded = {name for name in parts if table.holds_codes(name)}
         self._day_first: dict[str, bool | None] = {}
-        for name, cells in self._cells.items():
-            kind = table.kind(name)
-            if kind == "category" and table._written_kind(name) == "number":  # the file declares it to be text
-                self._kinds[name] = kind
-            if kind == "date" and self.options.day_first is not None:
-                self._day_first[name] = self.options.day_first
-            elif kind == "date":
+        for name in parts:
+            if table.kind(name) == "date":
                 with suppress(CellError):  # each group will say so
-                    self._day_first[name] = dates.day_comes_first(table._converter.values(cells), None)
+                    self._day_first[name] = table.day_first(name)
 
     def take(self, rows: Array) -> "Part":
-        part = object.__new__(Part)
-        vars(part).update(vars(self))
+        part = copy(self)
         part.layout = replace(self.layout, rows=self.layout.rows[rows])
         part._cells = {name: cells.take(rows) for name, cells in self._cells.items()}
         return part
@@ -68,8 +62,8 @@ class Part(Table):
 
     _parsed = cells
 
-    def kind(self, name: str) -> Kind:
-        return self._kinds.get(name) or self._written_kind(name)
+    def holds_codes(self, name: str) -> bool:
+        return name in self._coded
 
     def column(self, name: str, known: dict[str, Any] | None = None) -> Column:
         if (day_first := self._day_first.get(name)) is not None:

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ogive.errors import OgiveError, alternatives
 from ogive.tables import dates, months, numbers
-from ogive.tables.cells import CellError, key, matches, present, quoted, sample, tidy
+from ogive.tables.cells import CellError, key, keys_in, matches, present, quoted, sample, tidy
 from ogive.tables.columns import PARSED, Column, Converter, Kind
 from ogive.tables.grid import Grid
 from ogive.tables.layout import find_layout
@@ -41,7 +41,6 @@ class Table:
             self.layout = (
                 self._regular.layout if self._regular else find_layout(self.grid, self.options.header, wanted)
             )
-            self._index = self.layout.columns
             if not self._regular and not self.grid.named:
                 self._skip_totals()
         except OgiveError as error:
@@ -49,11 +48,14 @@ class Table:
         self.dialect = (self._regular or self.grid).dialect
 
     def _skip_totals(self) -> None:
-        asked = {key(name) for entry in self.options.categories for name in [str(entry), *str(entry).split(",")]}
-        labels = [name for number, name in enumerate(self.names, 1) if {key(name), str(number)} & asked]
         unwanted = [tidy(str(word)) for word in self.options.missing]
-        rows, notes = without_totals(self.grid, self.layout.rows, self._index, labels, unwanted)
+        rows, notes = without_totals(self.grid, self.layout.rows, self.layout.columns, self._categories(), unwanted)
         self.layout = replace(self.layout, rows=rows, notes=self.layout.notes + notes)
+
+    def _categories(self) -> list[str]:
+        """Those of the file's own columns that the options name, before any date is put together."""
+        asked = keys_in(self.options.categories)
+        return [name for number, name in enumerate(self.names, 1) if {key(name), str(number)} & asked]
 
     @cached_property
     def grid(self) -> Grid:
@@ -65,7 +67,7 @@ class Table:
     @property
     def names(self) -> list[str]:
         """The file's columns, in its order."""
-        return list(self._index)
+        return list(self.layout.columns)
 
     @property
     def notes(self) -> list[str]:
@@ -75,19 +77,19 @@ class Table:
 
     def rename(self, names: Sequence[str]) -> None:
         """Gives names to the columns of a file that has no header."""
-        self._index = dict(zip(names, self._index.values(), strict=True))
+        self.layout = replace(self.layout, columns=dict(zip(names, self.layout.columns.values(), strict=True)))
 
     def cells(self, name: str) -> pa.Array:
         """A column's cells as they are written, one for each row of `layout.rows`."""
-        if self._regular and (column := self._regular.columns[self._index[name]]).type == pa.string():
+        if self._regular and (column := self._regular.columns[self.layout.columns[name]]).type == pa.string():
             return column
-        column, rows = self.grid.columns[self._index[name]], self.layout.rows
+        column, rows = self.grid.columns[self.layout.columns[name]], self.layout.rows
         unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
 
     def _parsed(self, name: str) -> pa.Array | pa.ChunkedArray:
         """The cells, or their values if those were parsed on reading."""
-        if self._regular and (column := self._regular.columns[self._index[name]]).type != pa.string():
+        if self._regular and (column := self._regular.columns[self.layout.columns[name]]).type != pa.string():
             return column
         return self.cells(name)
 
@@ -136,13 +138,17 @@ class Table:
 
     def kind(self, name: str) -> Kind:
         kind = self._kinds.get(name) or self._written_kind(name)
-        coded = (
-            kind == "number"
-            and not self.dialect
-            and name in self.grid.labels
-            and matches(self._few(name), r"\d+").all()
-        )
-        return "category" if coded else kind
+        return "category" if kind == "number" and self.holds_codes(name) else kind
+
+    def holds_codes(self, name: str) -> bool:
+        """Whether its cells are digits that the file declares to be text."""
+        return not self.dialect and name in self.grid.labels and bool(matches(self._few(name), r"\d+").all())
+
+    def day_first(self, name: str) -> bool | None:
+        """Whether a column of dates has the day before the month. None if that does not arise."""
+        if self.options.day_first is not None:
+            return self.options.day_first
+        return dates.day_comes_first(self._converter.values(self.cells(name)), None)
 
     def _written_kind(self, name: str) -> Kind:
         return self._converter.kind(name, self._parsed(name))
@@ -150,8 +156,8 @@ class Table:
     @cached_property
     def spread(self) -> dict[str, dict[str, str]]:
         """A date that is spread over columns: its name, and the column of each part. Often empty."""
-        labels = {key(name) for entry in self.options.categories for name in str(entry).split(",")}
-        names = [name for name in self.names if key(name) not in labels]
+        labels = self._categories()
+        names = [name for name in self.names if name not in labels]
         return find_spread(names, self._few, self._written_kind, self.layout.header is not None)
 
     def _few(self, name: str) -> pa.Array:
