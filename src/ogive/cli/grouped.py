@@ -12,6 +12,7 @@ from typer import Option
 
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError, alternatives
+from ogive.words import counted
 
 if TYPE_CHECKING:
     from ogive.arrays import Array
@@ -109,8 +110,6 @@ class GroupedFile:
         return self.read(self.whole.take(self.rows[texts[wanted]]))
 
     def fitted(self, kind: type[AnyGroups], plan: "Plan", runner: "Runner") -> AnyGroups:
-        from ogive.model.summary import counted
-
         whole = self.whole
         found = f"{counted(len(whole), 'row')} in {counted(len(self.rows), 'group')} by {', '.join(self.by)}"
         say("; ".join([f"Read {whole.title}: {found}", *whole.notes]) + ".")
@@ -195,7 +194,6 @@ def one_dataset(
 
 
 def save_groups(groups: "Groups", path: str | None) -> None:
-    from ogive.model.summary import counted
 
     if path:
         groups.save(path)
@@ -205,7 +203,6 @@ def save_groups(groups: "Groups", path: str | None) -> None:
 def end_with(failed: Mapping[Any, str]) -> None:
     """Once the others' results are written."""
     from ogive.groups.collection import failures
-    from ogive.model.summary import counted
 
     if failed:
         raise OgiveError(

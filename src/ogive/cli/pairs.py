@@ -15,6 +15,7 @@ from ogive.optimize.pairs import PairOptimizer
 from ogive.optimize.space import Params, Space
 from ogive.tables import ReadOptions
 from ogive.tables.runs import FAILED, Sheet
+from ogive.words import counted
 
 WINNER = "winner"
 SIDES = ("a", "b")
@@ -57,7 +58,7 @@ def suggest_pairs(
         sheet.add([dict(zip(columns, [*a.values(), *b.values()], strict=True)) for a, b in new])
     show_json(report) if as_json else show(_text(report))
     if new and not dry_run:
-        say(f'Added {n} row{"s" * (n > 1)} to {path}. Under {WINNER}, write "a", "b", "tie" or "skip".')
+        say(f'Added {counted(n, "row")} to {path}. Under {WINNER}, write "a", "b", "tie" or "skip".')
 
 
 def _rows(sheet: Sheet, space: Space) -> Iterator[tuple[Params, Params, str]]:

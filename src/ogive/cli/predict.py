@@ -15,6 +15,7 @@ from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, rea
 from ogive.cli.reading import Output, number_or_name, reads_a_table, rows_numbered
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
+from ogive.words import and_more, counted
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -119,9 +120,8 @@ class _Question:
                 for name, one in each:  # several outputs have a column each
                     predicted[f"{name}{name and '_'}prob_above"] = one.prob_above(self.above)
         if len(rows := x.index[predicted.isna().all(axis=1).to_numpy()]):
-            others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
             gap = "where an input is missing that cannot be filled in"
-            warnings.warn(f"No prediction for row {rows[0]}{others}, {gap}.", stacklevel=1)
+            warnings.warn(f"No prediction for row {rows[0]}{and_more(len(rows) - 1)}, {gap}.", stacklevel=1)
         return prediction, predicted
 
     def for_group(self, model: "Stored", part: "Part", inputs: dict[str, Any], as_numbers: bool) -> "pd.DataFrame":
@@ -150,7 +150,6 @@ def _predict_groups(
 ) -> None:
     import pandas as pd
 
-    from ogive.model.summary import counted
     from ogive.tables import beside, write_table
     from ogive.tables.cells import key
     from ogive.tables.parts import Part, labels_of

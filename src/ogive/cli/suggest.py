@@ -10,6 +10,7 @@ from ogive.cli.points import save_picture
 from ogive.cli.reading import reads_a_table
 from ogive.cli.terminal import say, show, show_json
 from ogive.errors import OgiveError
+from ogive.words import counted
 
 if TYPE_CHECKING:
     from ogive.optimize import Result
@@ -83,7 +84,7 @@ def suggest(
     if len(new) < n:
         say(f"The space is now used up: only {len(new)} of the {n} runs were left.")
     if new and not dry_run:
-        say(f'Added {len(new)} row{"s" * (len(new) > 1)} to {runs}. Fill in {plan.target}, or write "failed".')
+        say(f'Added {counted(len(new), "row")} to {runs}. Fill in {plan.target}, or write "failed".')
 
 
 def _report(result: "Result | None", done: Sequence["Run"], pending: int, new: Sequence[Any]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from ogive.likelihoods.prediction import Prediction
 from ogive.model.data import Data
 from ogive.model.posterior import Posterior
 from ogive.selection.timeline import Timeline
+from ogive.words import counted
 
 FEWEST_ROWS = 12
 MOST_ORIGINS = 6
@@ -73,7 +74,7 @@ class Backtest:
     def describe(self, level: float = 0.95) -> str:
         count, naive = len(self.replays), "naive" if self.season is None else "seasonal naive"
         text = (
-            f"Backtest from {count} earlier origin{'s' * (count > 1)}, {self.reach:.3g} ahead: mean absolute error "
+            f"Backtest from {counted(count, 'earlier origin')}, {self.reach:.3g} ahead: mean absolute error "
             f"{self.mae:.4g}, against {self.naive_mae:.4g} for the {naive} forecast ({self.rival}). "
             f"The {100 * level:g}% intervals held {self.coverage(level):.0%} of the values."
         )

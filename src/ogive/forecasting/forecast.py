@@ -16,6 +16,7 @@ from ogive.model.gaps import data_without_gaps
 from ogive.model.posterior import Posterior
 from ogive.model.summary import Summary
 from ogive.selection.fit import fit
+from ogive.words import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -36,7 +37,7 @@ class Forecast(Prediction):
     def summary(self, level: float = 0.95) -> Summary:
         """The model, and how it did in the past. `.to_dict()` gives the same as data."""
         model, data = self.posterior.summary(), self.posterior.data
-        lines = [f"Forecast: {len(self):,} step{'s' * (len(self) > 1)}, {self.calendar}."]
+        lines = [f"Forecast: {counted(len(self), 'step')}, {self.calendar}."]
         if len(np.unique(data.x[:, 0])) < 0.75 * len(data):
             lines.append("Many rows share a time. They were taken as repeated readings of one series.")
         lines.append(self.backtest.describe(level) if self.backtest else "There is no backtest.")

@@ -31,7 +31,8 @@ from ogive.groups.summary import summarise
 from ogive.kernels.text import Custom
 from ogive.model import storage
 from ogive.model.posterior import Posterior
-from ogive.model.summary import Summary, counted
+from ogive.model.summary import Summary
+from ogive.words import counted
 
 AnyGroups = TypeVar("AnyGroups", bound="Groups")
 

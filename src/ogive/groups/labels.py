@@ -10,6 +10,7 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.model.frames import label_of
+from ogive.words import and_more
 
 Label: TypeAlias = Any  # a value, or with several columns a tuple of them
 
@@ -65,8 +66,8 @@ def name_of(label: Label) -> str:
 def named(labels: Sequence[Label], most: int | None = 5) -> str:
     """Such as "groups 'a', 'b' and 7 more"."""
     shown = labels[:most]
-    others = f" and {len(labels) - len(shown):,} more" if len(labels) > len(shown) else ""
-    return f"group{'s' * (len(labels) > 1)} {', '.join(map(name_of, shown))}{others}"
+    names = ", ".join(map(name_of, shown)) + and_more(len(labels) - len(shown))
+    return f"groups {names}" if len(labels) > 1 else f"group {names}"
 
 
 def by_message(messages: Mapping[Label, Iterable[str]], most: int | None = None) -> list[str]:

@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive.groups.jobs import Fitted
 from ogive.groups.labels import Label, as_json, by_message, named, text_of
-from ogive.model.summary import Summary, aligned, counted
+from ogive.model.summary import Summary, aligned
+from ogive.words import counted
 
 Facts = Mapping[str, Any]
 

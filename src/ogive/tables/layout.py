@@ -16,6 +16,7 @@ from ogive.tables.dates import CLOCK_AND_ZONE, DATE
 from ogive.tables.grid import Grid
 from ogive.tables.months import in_english
 from ogive.tables.numbers import NUMBER
+from ogive.words import counted
 
 _VALUE = f"{NUMBER}|{DATE}|{CLOCK_AND_ZONE}"
 _UNITS = (
@@ -96,7 +97,7 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Sequence[str]) -> La
     end = _find_end(look, first)
     body = rows[np.searchsorted(rows, first) : np.searchsorted(rows, end)]
     if left := np.count_nonzero(rows >= end):
-        notes.append(f"{left} {'row' if left == 1 else 'rows'} of notes or totals below the table skipped")
+        notes.append(f"{counted(left, 'row')} of notes or totals below the table skipped")
     rows = body
     if header is None and header_row is None and len(rows):
         header = _commented_header(grid, comments[comments < rows[0]], rows[0])
@@ -218,8 +219,8 @@ def _names(grid: Grid, header: int, rows: Array) -> list[str]:
     if grid.dialect and grid.dialect.delimiter in " \t" and len(rows):
         labels = grid.columns[0].take(rows[:_EDGE])
         one_more = (grid.widths[rows] == len(names) + 1).all() and grid.columns[len(names)][rows[0]].as_py()
-        counted = labels.to_pylist() == [str(row + 1) for row in range(len(labels))]
-        if one_more and (counted or (len(labels.unique()) == len(labels) and not matches(labels, _VALUE).any())):
+        numbered = labels.to_pylist() == [str(row + 1) for row in range(len(labels))]
+        if one_more and (numbered or (len(labels.unique()) == len(labels) and not matches(labels, _VALUE).any())):
             return ["", *names]  # R leaves its row names out of the header
     return names
 

@@ -15,6 +15,7 @@ from ogive.tables.cells import key
 from ogive.tables.columns import Column
 from ogive.tables.options import ReadOptions
 from ogive.tables.table import Table
+from ogive.words import counted, listed
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
@@ -95,8 +96,8 @@ def given_roles(**roles: str | None) -> dict[str, str]:
 
 def find_roles(table: Table, asked: Mapping[str, str], x: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """The table's own names for the column in each role, and for the chosen inputs."""
-    if listed := [name for role, name in asked.items() if role.startswith("y+")]:  # each may name several targets
-        targets = {f"y+{j}" if j else "y": name for j, name in enumerate(table.find_all(listed) or listed)}
+    if given := [name for role, name in asked.items() if role.startswith("y+")]:  # each may name several targets
+        targets = {f"y+{j}" if j else "y": name for j, name in enumerate(table.find_all(given) or given)}
         asked = targets | {role: name for role, name in asked.items() if not role.startswith("y+")}
     names = {role: table.find(name) for role, name in asked.items()}
     table.require_rows()
@@ -137,13 +138,13 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
             raise OgiveError(f"{table.title} has no usable row with a value for {name!r}; choose another column")
 
     x_frame = frame_of(table, inputs)[used]
-    account = f"Read {table.title}: {_counted(len(x_frame), 'row')} used"
+    account = f"Read {table.title}: {counted(len(x_frame), 'row')} used"
     account += f", left out {' and '.join(left_out)}" if left_out else ""
     remarks = remarks_on({names[role]: column for role, column in played.items()} | inputs)
     account = "; ".join([account, *table.notes, *remarks]) + ".\n"
     account += _describe(inputs, x_frame)
     if unused:
-        account += f" Not used unless named in --x: {_listed([f'{name} ({why})' for name, why in unused.items()])}."
+        account += f" Not used unless named in --x: {listed([f'{name} ({why})' for name, why in unused.items()])}."
     recipe = {
         "inputs": {name: column.recipe for name, column in inputs.items()},
         "roles": {role: {"name": names[role], **column.recipe} for role, column in played.items()},
@@ -163,7 +164,7 @@ def read_inputs(
     table = later_table(source, recipe, options)
     inputs = inputs_of(table, recipe)
     frame, remarks = frame_of(table, inputs), remarks_on(inputs)
-    account = "; ".join([f"Read {table.title}: {_counted(len(frame), 'row')}", *table.notes, *remarks])
+    account = "; ".join([f"Read {table.title}: {counted(len(frame), 'row')}", *table.notes, *remarks])
     return frame, f"{account}.\n{_describe(inputs, frame)}"
 
 
@@ -237,8 +238,8 @@ def _likely_inputs(table: Table, names: list[str], target: str) -> tuple[dict[st
         rest = rest or [name for name in names if reasons[name] == "constant"]
         counters = [name for name in rest if reasons[name] == "a row number" and not _is_counter_name(table, name)]
         if len(rest := counters or rest) != 1:
-            listed = _listed([f"{name} ({why})" for name, why in reasons.items()])
-            raise OgiveError(f"no column of {table.title} looks like an input: {listed}; name some with --x")
+            passed = listed([f"{name} ({why})" for name, why in reasons.items()])
+            raise OgiveError(f"no column of {table.title} looks like an input: {passed}; name some with --x")
         columns[rest[0]], reasons[rest[0]] = table.column(rest[0]), None
     inputs = {name: columns[name] for name in names if not reasons[name]}
     return inputs, {name: why for name, why in reasons.items() if why}
@@ -294,13 +295,13 @@ def _describe(inputs: dict[str, Column], frame: pd.DataFrame) -> str:
             parts = " + ".join(column.recipe.get("parts", {}).values())
             about = f"date{parts and ' from ' + parts}, {values.min().date()} to {values.max().date()}"
         elif column.kind == "category":
-            about = f"category, {_counted(values.nunique(), 'level')}"
+            about = f"category, {counted(values.nunique(), 'level')}"
         else:
             about = "time of day, in hours" if column.kind == "clock" else column.kind
         groups[about].append(name)
-    text = f"Inputs: {'; '.join(f'{_listed(names)} ({about})' for about, names in groups.items())}"
+    text = f"Inputs: {'; '.join(f'{listed(names)} ({about})' for about, names in groups.items())}"
     if (gaps := frame.isna().sum()).any():
-        text += f"; {_counted(gaps.sum(), 'value')} missing in {_listed(list(gaps.index[gaps > 0]), 3)}"
+        text += f"; {counted(gaps.sum(), 'value')} missing in {listed(list(gaps.index[gaps > 0]), 3)}"
     return text + "."
 
 
@@ -310,12 +311,4 @@ def remarks_on(columns: dict[str, Column]) -> list[str]:
     for name, column in columns.items():
         for note in column.notes:
             places[note].append(name)
-    return [f"in {_listed(names, 3)}, {note}" for note, names in places.items()]
-
-
-def _listed(names: list[str], most: int = 15) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
+    return [f"in {listed(names, 3)}, {note}" for note, names in places.items()]

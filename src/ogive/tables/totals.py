@@ -10,6 +10,7 @@ from ogive.tables.cells import NO_VALUE, mask, matches, present, quoted, sample,
 from ogive.tables.dates import DATE
 from ogive.tables.grid import Grid
 from ogive.tables.numbers import NUMBER, decimal_mark, parse
+from ogive.words import and_more
 
 LABEL_COLUMNS = 4  # a total's label stands in one of the first few
 MOST_CHECKED = 20  # totals; the rest are taken to be like them
@@ -37,12 +38,10 @@ def without_totals(
         marked = labelled(cells)
         if name in labels or not marked.any() or marked.mean() > 0.5:
             continue
-        words, others = (
-            present(cells.filter(marked), []),
-            present(sample(cells.filter(~marked)), NO_VALUE).drop_null(),
-        )
+        words = present(cells.filter(marked), [])
+        others = present(sample(cells.filter(~marked)), NO_VALUE).drop_null()
         first, count = tidy(words[0].as_py()), int(marked.sum())
-        which = f"row {rows[marked][0] + 1}{f' and {count - 1:,} more' * (count > 1)}"
+        which = _named(rows[marked])
         among_values = len(others) > 0 and matches(others, f"{NUMBER}|{DATE}").mean() > 0.9
         if not (
             first in unwanted
@@ -65,12 +64,14 @@ def without_totals(
         notes.append(f"{which} skipped as {'totals' if count > 1 else 'a total'} ({quoted(first)})")
     if len(used) > 1 and len(rows) > 3:
         bare = _unlabelled_sums(grid, rows, used)
-        if count := int(bare.sum()):
-            notes.append(
-                f"row {rows[bare][0] + 1}{f' and {count - 1:,} more' * (count > 1)} skipped as sums of others"
-            )
+        if bare.any():
+            notes.append(f"{_named(rows[bare])} skipped as sums of others")
         rows = rows[~bare]
     return rows, notes
+
+
+def _named(rows: Array) -> str:
+    return f"row {rows[0] + 1}{and_more(len(rows) - 1)}"
 
 
 def _unlabelled_sums(grid: Grid, rows: Array, used: list[int]) -> Array:
