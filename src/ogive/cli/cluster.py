@@ -104,8 +104,9 @@ def _read(
 ) -> tuple[tuple[Any, ...], Any]:
     """The first arguments of `og.cluster`, and the recipe by which a later file's times are read alike."""
     from ogive.tables import Table
+    from ogive.tables.later import inputs_of
     from ogive.tables.parts import labels_of
-    from ogive.tables.roles import dataset_of, find_roles, frame_of, inputs_of
+    from ogive.tables.roles import dataset_of, find_roles
 
     if y is None and reading.header is None:  # a header of times looks like data; a pipe can be read only once
         layout = Table(file, reading, by).layout if os.path.isfile(file) else None
@@ -121,7 +122,7 @@ def _read(
     for name in {*by} & {names["y"], *chosen}:
         raise OgiveError(f"column {name!r} is given for two roles; name it only once")
     if recipe is not None:
-        times, values = frame_of(table, inputs_of(table, recipe)), frame_of(table, {"y": table.column(names["y"])})
+        times, values = table.frame(inputs_of(table, recipe)), table.frame({"y": table.column(names["y"])})
         return (times, values["y"], labels), recipe
     data = dataset_of(table, names, chosen, by)
     say(data.account)
@@ -133,8 +134,6 @@ def _read(
 def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
     import pandas as pd
 
-    from ogive.tables.roles import frame_of
-
     columns = {name: table.column(name) for name in table.names if labels is None or name not in labels}
     for name in (name for name, column in columns.items() if column.kind != "number"):
         raise OgiveError(f"column {name!r} holds no numbers; if it names the series, add it to --by")
@@ -144,7 +143,7 @@ def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
             f"{table.title} needs a column for each time; if it has one row for each, leave out --wide"
         )
     say(f"Read {table.title}: {len(table):,} series, in the columns from {names[0]!r} to {names[-1]!r}.")
-    values = frame_of(table, columns)
+    values = table.frame(columns)
     if table.decimal == ",":
         values = values.rename(columns=lambda name: name.replace(",", "."))
     return values if labels is None else values.set_index([pd.Index(labels[name]) for name in labels])

@@ -110,9 +110,12 @@ class GroupedFile:
         return self.read(self.whole.take(self.rows[texts[wanted]]))
 
     def fitted(self, kind: type[AnyGroups], plan: "Plan", runner: "Runner") -> AnyGroups:
+        from ogive.tables.accounts import account_of
+        from ogive.tables.later import file_recipe
+
         whole = self.whole
         found = f"{counted(len(whole), 'row')} in {counted(len(self.rows), 'group')} by {', '.join(self.by)}"
-        say("; ".join([f"Read {whole.title}: {found}", *whole.notes]) + ".")
+        say(account_of(whole, found))
         with progress_bar():
             outcomes = runner.run(
                 plan.task,
@@ -122,9 +125,7 @@ class GroupedFile:
         recipe = {
             "inputs": whole.recipes,
             "roles": {role: {"name": name} for role, name in self.names.items()},
-            "missing": [str(code) for code in whole.options.missing],
-            "timezone": whole.options.timezone,
-            "numbered": whole.names if whole.layout.header is None else None,
+            **file_recipe(whole),
         }
         groups = kind.of(self.by, outcomes, {"table": recipe})
         say(self._account(groups))

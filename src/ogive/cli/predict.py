@@ -128,14 +128,15 @@ class _Question:
         """`inputs` are those of any group, which this one's rows show too."""
         from ogive.groups import jobs
         from ogive.tables import beside, recipe_of
-        from ogive.tables.roles import frame_of, inputs_of, remarks_on
+        from ogive.tables.accounts import remarks_on
+        from ogive.tables.later import inputs_of
 
         post = model.restored()
         recipe, exposed = _with_exposure(recipe_of(post), self.exposure)
         columns = inputs_of(part, {"inputs": inputs | recipe["inputs"]})
         for remark in remarks_on(columns):
             warnings.warn(remark, stacklevel=1)
-        x = frame_of(part, columns)
+        x = part.frame(columns)
         return beside(x, self.answered(post, x, exposed, to_frame=partial(jobs.frame_of, as_numbers=as_numbers))[1])
 
 
@@ -151,9 +152,10 @@ def _predict_groups(
     import pandas as pd
 
     from ogive.tables import beside, write_table
+    from ogive.tables.accounts import account_of
     from ogive.tables.cells import key
+    from ogive.tables.later import inputs_of, later_table
     from ogive.tables.parts import Part, labels_of
-    from ogive.tables.roles import frame_of, inputs_of, later_table
 
     recipe = groups.notes.get("table", {"inputs": {}})
     names = (name for one in groups.results.values() for name in one.facts["inputs"])
@@ -164,7 +166,7 @@ def _predict_groups(
     labels = labels_of(table, table.find_all(by or groups.by))
     needed = {key(part) for name, known in inputs.items() for part in [name, *known.get("parts", {}).values()]}
     whole = Part(table, [name for name in [*table.names, *table.spread] if key(name) in needed])
-    say("; ".join([f"Read {table.title}: {counted(len(table), 'row')}", *table.notes]) + ".")
+    say(account_of(table, counted(len(table), "row")))
     with progress_bar():
         found, failed = groups.at_rows(
             labels,
@@ -174,7 +176,7 @@ def _predict_groups(
     if len(rest := labels.index.difference(found.index).to_numpy()):
         with suppress(OgiveError):  # rows without a prediction still show their inputs, if those can be read
             part = whole.take(rest)
-            found = pd.concat([found, frame_of(part, inputs_of(part, recipe)).set_axis(rest)])
+            found = pd.concat([found, part.frame(inputs_of(part, recipe)).set_axis(rest)])
     write_table(beside(labels, found.reindex(labels.index)), output)
     end_with(failed)
 

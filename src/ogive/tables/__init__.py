@@ -1,7 +1,8 @@
 """Reading and writing users' files."""
 
+from ogive.tables.later import read_inputs, recipe_of
 from ogive.tables.options import ReadOptions
-from ogive.tables.roles import Dataset, read_dataset, read_inputs, recipe_of
+from ogive.tables.roles import Dataset, read_dataset
 from ogive.tables.table import Table, read_table
 from ogive.tables.writing import append_rows, beside, write_table
 

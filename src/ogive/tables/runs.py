@@ -13,8 +13,8 @@ from ogive.optimize.description import Description, naming
 from ogive.optimize.parameters import Choice, Label, Parameter, Real
 from ogive.optimize.space import Params, Pool, Space, as_space
 from ogive.tables.cells import key, matches, present, tidy
+from ogive.tables.guessing import is_named_as_id
 from ogive.tables.options import ReadOptions
-from ogive.tables.roles import _ID_WORDS, _has_word, _is_counter_name
 from ogive.tables.table import Table
 from ogive.tables.writing import append_rows, write_table
 
@@ -48,8 +48,9 @@ def _holds_names(table: Table, name: str) -> bool:
     """Whether whole numbers are no amounts: written as 007, or each a different one under a name such as "id"."""
     if name not in table.names or not matches(cells := present(table.cells(name), []), r"\d+").all():
         return False
-    named_as_id = _has_word(name, _ID_WORDS) or _is_counter_name(table, name)
-    return bool(matches(cells, r"0\d+").any()) or (len(cells.unique()) == len(cells) and named_as_id)
+    return bool(matches(cells, r"0\d+").any()) or (
+        len(cells.unique()) == len(cells) and is_named_as_id(table, name)
+    )
 
 
 class Sheet:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cached_property
@@ -227,6 +227,11 @@ class Table:
             others = f" (and {error.count - 1:,} more)" if error.count > 1 else ""
             place = f"{self.title}, row {self.layout.rows[error.index] + 1}{others}, column {name!r}"
             raise OgiveError(f"{place}: {cell} {error.fault}") from None
+
+    def frame(self, columns: Mapping[str, Column]) -> pd.DataFrame:
+        """Indexed by the file's row numbers."""
+        frame = pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False)
+        return frame.set_axis(pd.Index(self.layout.rows + 1, name="row"))
 
     def require_rows(self) -> None:
         if not len(self):
