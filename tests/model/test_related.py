@@ -157,6 +157,28 @@ def test_counts_have_a_level_for_each_output():
     assert_allclose(post.predict(x, noise=False).mean, rate, rtol=0.4)
 
 
+@pytest.mark.parametrize("kernel", ["warped(rbf(1, 1), sqrt)", "sphere(rbf(1, 900))"])
+def test_a_kernel_on_a_function_of_the_inputs_leaves_the_outputs_column_alone(kernel):
+    places = np.random.default_rng(0).uniform(1, 9, (4, 2))
+    x = np.column_stack([np.tile(places, (2, 1)), np.repeat([0, 1], 4)])
+    expected = np.kron([[1, 0.5], [0.5, 1]], og.GP(kernel)(places).cov)
+    assert_allclose(og.GP(f"{kernel} * related(1, 0.5)")(x).cov, expected)
+
+
+def test_related_inside_a_changepoint_keeps_its_column_from_the_other_terms():
+    x, change = grid_of([1.0, 2.0], "ab"), "changepoint(related(1, 0), related(2, 0), at=1.5, width=0.1)"
+    added = og.GP(f"{change} + rbf(1, 1)")(x).cov - og.GP(change)(x).cov
+    assert_allclose(added, rbf(x.t.to_numpy(), x.t.to_numpy()))
+
+
+def test_the_map_of_an_output_is_cut_at_the_poles_and_nowhere_else():
+    x = pd.DataFrame({"output": list("ab") * 5, "lat": np.linspace(0, 90, 10), "lon": np.linspace(100, 170, 10)})
+    post = og.GP("sphere(rbf(1, 3000)) * related(1, 0.5)", og.Noise(0.1)).fit(x, np.arange(10.0))
+    colours = post.figures()[0].layers[0]
+    assert colours.x.max() == 90
+    assert colours.y.max() > 170
+
+
 def test_a_row_without_an_output_is_left_out(long):
     x, y, _ = long
     post = og.fit(x[::4].assign(output=x.output[::4].mask(x.t < 1)), y[::4], kernel="rbf(length=0.25) * related")
@@ -180,6 +202,7 @@ def test_a_row_without_an_output_is_left_out(long):
         (lambda x, y, post: og.GP("rbf * related").fit(x.t, y), "labels or whole numbers"),
         (lambda x, y, post: og.GP("related").fit(np.arange(len(y)) % 51, y), "at most 50"),
         (lambda x, y, post: og.Related(correlation=[[1, 0.2], [0.3, 1]]), "symmetric"),
+        (lambda x, y, post: og.GP("deep(rbf * related)").fit(x, y), "put it outside"),
         (lambda x, y, post: og.Related(rank=0), "whole number from 1"),
     ],
 )

@@ -46,7 +46,12 @@ class Changepoint(Dynamic):
         self.sides: tuple[Kernel, ...] = sides
         self.columns = as_choice(columns)
 
+    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+        before, after = self.sides
+        return after.reserving(before.reserving(columns))
+
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
+        columns = self.reserving(columns)
         return super().bind(columns, x)._changed(sides=tuple(side.bind(columns, x) for side in self.sides))
 
     def text(self, digits: int | None = None) -> str:

@@ -1,6 +1,6 @@
 """What a kernel knows of its inputs: each column's name and kind."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
@@ -51,6 +51,12 @@ def positions_of(choice: Choice, columns: Sequence[Column]) -> list[int]:
     if len(set(found)) < len(found):
         raise OgiveError(f"columns={list(choice)} names a column twice; name each once")
     return found
+
+
+def unreserved(positions: Iterable[int], columns: Sequence[Column]) -> list[int]:
+    """Those of a kernel's default columns that do not tell outputs apart, unless that leaves none."""
+    listed = list(positions)
+    return [position for position in listed if not columns[position].reserved] or listed
 
 
 def is_named(columns: Sequence[Column]) -> bool:

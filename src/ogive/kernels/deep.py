@@ -9,7 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, followed, is_named, positions_of
+from ogive.kernels.columns import Column, as_choice, is_named
 from ogive.kernels.network import MOST_LEVELS, Network, Scaling, scaling_of, size_of
 from ogive.kernels.pairs import FeatureSlope, Grid, Pairs, Slope
 from ogive.kernels.parameters import Guess
@@ -87,26 +87,21 @@ class Deep(Warped):
     def feature_columns(self, width: int) -> Sequence[Column]:
         return [*self._inputs, *map(Column, self.labels)]
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
-        usual = [j for j, column in enumerate(columns) if not column.reserved] or list(range(len(columns)))
-        chosen = usual if self.columns is None else positions_of(self.columns, columns)
-        if names := followed(self._inputs, chosen, columns):
-            return self._changed(columns=names).bind(columns, x)
-        inputs = [columns[j] for j in chosen]
+    def suited_to(self, inputs: Sequence[Column], x: Array) -> Self:
         if self._suits(inputs) and (self.is_fixed or self.network.weights.any()):
-            return self._on(chosen, columns, x)
+            return self
         if self.is_fixed and self._network is not None:
             raise OgiveError(
                 f"the fixed network of {self!r} was learned on other columns or categories than those of "
                 f"{', '.join(column.label for column in inputs)}; give it the same, or learn a new one"
             )
-        scaling = scaling_of(inputs, x[:, chosen])
+        scaling = scaling_of(inputs, x)
         if (size := size_of(scaling, self.units, self.count)) > MOST_WEIGHTS:
             raise OgiveError(
                 f"on {len(inputs)} columns, deep would have {size:,} weights, and the limit is {MOST_WEIGHTS:,}; "
                 "choose some with columns=, or lower units="
             )
-        return self.with_network(Network(scaling, self.units, self.count, np.zeros(size)))._on(chosen, columns, x)
+        return self.with_network(Network(scaling, self.units, self.count, np.zeros(size)))
 
     def _suits(self, inputs: Sequence[Column]) -> bool:
         """Whether there is a network, and these are the columns that it reads."""

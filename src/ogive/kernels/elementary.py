@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, followed, is_named, positions_of
+from ogive.kernels.columns import Column, as_choice, followed, is_named, positions_of, unreserved
 from ogive.kernels.durations import Duration
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, Role, Setting
@@ -135,9 +135,10 @@ class Elementary(Named, Kernel):
         return usable or list(range(len(columns)))
 
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
-        chosen = self.default_positions(columns) if self.columns is None else positions_of(self.columns, columns)
         if self.columns is None:
-            chosen = [position for position in chosen if not columns[position].reserved] or chosen
+            chosen = unreserved(self.default_positions(columns), columns)
+        else:
+            chosen = positions_of(self.columns, columns)
         if names := followed(self._inputs, chosen, columns):
             return Elementary.bind(self._changed(columns=names), columns, x)
         inputs = tuple(columns[position] for position in chosen)

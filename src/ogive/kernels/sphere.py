@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.algebra import Composite
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, followed, positions_of
+from ogive.kernels.columns import Column
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.parameters import Learn, as_number
 from ogive.kernels.parametrised import option_text
@@ -42,11 +42,12 @@ class Sphere(Warped):
     def feature_columns(self, width: int) -> Sequence[Column]:
         return [Column(axis) for axis in "xyz"]
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
-        chosen = _found_by_name(columns) if self.columns is None else positions_of(self.columns, columns)
-        if names := followed(self._inputs, chosen, columns):
-            return self._changed(columns=names).bind(columns, x)
-        longitude, latitude = (columns[position] for position in chosen)
+    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+        usable = super().default_positions(columns)
+        return [usable[j] for j in _found_by_name([columns[position] for position in usable])]
+
+    def suited_to(self, inputs: Sequence[Column], x: Array) -> Self:
+        longitude, latitude = inputs
         if _is_named("latitude", longitude) or _is_named("longitude", latitude):
             raise OgiveError(
                 f"sphere takes longitude first, but was given {longitude.label!r} and then {latitude.label!r}; "
@@ -55,8 +56,12 @@ class Sphere(Warped):
         for column in (longitude, latitude):
             if column.kind != "number":
                 raise OgiveError(f"sphere needs degrees, but column {column.label!r} holds no numbers; convert it")
-        placed = self._changed(kernel=_isotropic(self.kernel), columns=tuple(chosen))
-        return Warped.bind(placed, columns, x)._changed(columns=self.columns)
+        return self._changed(kernel=_isotropic(self.kernel))
+
+    @property
+    def latitude(self) -> str:
+        """The name of that column, once bound."""
+        return self._inputs[1].label
 
     def text(self, digits: int | None = None) -> str:
         radius = "" if self.radius == EARTH_RADIUS else f", radius={self.radius!r}"
@@ -74,8 +79,8 @@ class Sphere(Warped):
         return np.radians(self.radius) * direction.T
 
 
-def is_latitude(kernel: Kernel, column: int) -> bool:
-    return any(isinstance(leaf, Sphere) and leaf.positions[1] == column for leaf in kernel.leaves())
+def is_latitude(kernel: Kernel, name: str) -> bool:
+    return any(isinstance(leaf, Sphere) and leaf.latitude == name for leaf in kernel.leaves())
 
 
 def _in_space(radius: float, places: Array) -> Array:

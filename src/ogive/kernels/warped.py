@@ -9,11 +9,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, followed, numbered_columns, positions_of
+from ogive.kernels.columns import Column, as_choice, followed, numbered_columns, positions_of, unreserved
 from ogive.kernels.elementary import NUDGE
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.parametrised import option_text
+from ogive.kernels.related import related_in
 from ogive.kernels.survey import Survey, spread_of
 
 # These need no `custom=` when a kernel is parsed or loaded.
@@ -76,11 +77,23 @@ class Warped(Kernel):
     def feature_columns(self, width: int) -> Sequence[Column]:
         return numbered_columns(width)
 
+    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+        return unreserved(range(len(columns)), columns)
+
     def bind(self, columns: Sequence[Column], x: Array) -> Self:
-        chosen = range(len(columns)) if self.columns is None else positions_of(self.columns, columns)
+        if related_in(self.kernel):
+            raise OgiveError(
+                f"inside {self.function_name}, related cannot give each output its own mean and noise; "
+                "put it outside, as in deep(matern) * related"
+            )
+        chosen = self.default_positions(columns) if self.columns is None else positions_of(self.columns, columns)
         if names := followed(self._inputs, chosen, columns):
-            return Warped.bind(self._changed(columns=names), columns, x)
-        return self._on(chosen, columns, x)
+            return self._changed(columns=names).bind(columns, x)
+        return self.suited_to([columns[j] for j in chosen], x[:, chosen])._on(chosen, columns, x)
+
+    def suited_to(self, inputs: Sequence[Column], x: Array) -> Self:
+        """Where a subclass checks the chosen columns and prepares for them."""
+        return self
 
     def _on(self, chosen: Sequence[int], columns: Sequence[Column], x: Array) -> Self:
         inputs, spreads = tuple(columns[j] for j in chosen), tuple(spread_of(x[:, j]) for j in chosen)

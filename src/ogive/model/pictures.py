@@ -284,7 +284,8 @@ def _maps_of_logs(post: "Posterior", function: Transformed, across: Array, up: A
 
 
 def _limits(post: "Posterior", reach: Array, column: int, margin: float = 0.0) -> tuple[float, float]:
-    values, edge = reach[:, column], 90.0 if is_latitude(post.gp.kernel, column) else np.inf
+    values = reach[:, column]
+    edge = 90.0 if is_latitude(post.gp.kernel, post.inputs.names[column]) else np.inf
     pad = margin * np.ptp(values) if np.ptp(values) else spread_of(values)
     return max(values.min() - pad, -edge), min(values.max() + pad, edge)
 
