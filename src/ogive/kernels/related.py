@@ -1,7 +1,7 @@
 """A kernel that learns how the levels of a category go together, so that several outputs share strength."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -9,14 +9,18 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.kernels import factors
 from ogive.kernels.base import Kernel
+from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.columns import Column, positions_of
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.levels import Levels, LevelSurvey
+from ogive.kernels.linear import Constant
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role, Setting, setting_text
-from ogive.kernels.parametrised import option_text
+from ogive.kernels.parametrised import Parametrised, option_text
 from ogive.kernels.survey import Survey
+from ogive.words import counted
 
 MOST_LEVELS = 50
 USUAL_RANK = 3
@@ -60,7 +64,7 @@ class Related(Elementary):
         "loadings": Role("real", per_column=True),
     }
     takes_categories = True
-    outputs: Levels  # once bound
+    bound_levels: Levels | None = None
 
     def __init__(
         self,
@@ -81,7 +85,7 @@ class Related(Elementary):
             raise OgiveError(f"related acts on one column, got {columns!r}; join them into one, or name one")
         self.rank = None if rank is None else int(rank)
         self.levels = None if levels is None else _names(levels)
-        self._written = None if correlation is None else _checked_correlation(correlation)
+        self._written = None if correlation is None else factors.checked_correlation(correlation)
 
     @property
     def stationary(self) -> bool:
@@ -91,8 +95,17 @@ class Related(Elementary):
     def smoothness(self) -> float:
         return math.inf
 
+    @property
+    def outputs(self) -> Levels:
+        assert self.bound_levels is not None, "they come with bind"
+        return self.bound_levels
+
     def with_unit_amplitude(self) -> Self:
         return self  # each level has a scale of its own, which no other factor can learn for it
+
+    def defaulting_to(self, other: "Related") -> Self:
+        """With the other's column and levels, where its own were left out."""
+        return self._changed(columns=self.columns or other.columns, levels=self.levels or other.levels)
 
     def position_among(self, columns: Sequence[Column]) -> int:
         """The column that it names, else the only one of categories, else the last."""
@@ -117,8 +130,8 @@ class Related(Elementary):
         written = self.levels or outputs.in_order
         sds, loadings = self.settings["sd"] or (Learn(),), self._rows_of_loadings(written, len(outputs))
         if len(sds) not in (1, len(written)):
-            raise OgiveError(f"related has {len(sds)} values of sd for {_listed(written)}")
-        own_sds = dict(zip(written, sds * (len(written) // len(sds)), strict=True))
+            raise _mismatch(f"{len(sds)} values of sd", written)
+        own_sds = dict(zip(written, sds if len(sds) > 1 else sds * len(written), strict=True))
         own_loadings, unknown = dict(zip(written, loadings, strict=True)), (Learn(),) * len(loadings[0])
         if self.levels and not set(self.levels) & set(outputs.names):
             raise OgiveError(
@@ -131,25 +144,29 @@ class Related(Elementary):
                 "loadings": tuple(one for name in outputs.names for one in own_loadings.get(name, unknown)),
             },
             levels=outputs.names,
-            outputs=outputs,
+            bound_levels=outputs,
             positions=(position,),
             rank=len(unknown),
             _written=None,
         )
 
     def _rows_of_loadings(self, written: Sequence[str], present: int) -> list[tuple[Setting, ...]]:
+        """One for each of the `written` levels. The data has `present` levels."""
         count, flat = len(written), self.settings["loadings"]
         if self._written is not None:
-            return [tuple(row) for row in _loadings_for(self._written, written).tolist()]
-        rank = self.rank or (max(len(flat) // count, 1) if flat else max(min(USUAL_RANK, present - 1), 1))
+            matrix = self._written if self._written.ndim else np.where(np.eye(count), 1.0, self._written)
+            if len(matrix) != count:
+                raise _mismatch(f"a correlation matrix of {len(matrix)} rows", written)
+            return [tuple(row) for row in factors.loadings_for(matrix).tolist()]
         if flat is None:
-            return [(Learn(),) * min(rank, max(present - 1, 1))] * count
+            return [(Learn(),) * min(self.rank or USUAL_RANK, max(present - 1, 1))] * count
+        rank = self.rank or max(len(flat) // count, 1)
         if len(flat) != rank * count:
-            raise OgiveError(f"related has {len(flat)} loadings of rank {rank} for {_listed(written)}")
+            raise _mismatch(f"{len(flat)} loadings of rank {rank}", written)
         return [flat[start : start + rank] for start in range(0, len(flat), rank)]
 
     def parameters(self) -> list[Parameter]:
-        if "outputs" not in vars(self):
+        if self.bound_levels is None:
             return super().parameters()
         names, factors = self.outputs.names, range(1, (self.rank or 1) + 1)
         labels = {"sd": names, "loadings": [f"{name}, {factor}" for name in names for factor in factors]}
@@ -166,37 +183,31 @@ class Related(Elementary):
 
     def text(self, digits: int | None = None) -> str:
         """For reading, loadings give way to the correlation of two levels, or to their rank."""
-        if digits is None or "outputs" not in vars(self) or self.loadings is None:
+        if digits is None or self.bound_levels is None or self.loadings is None:
             return super().text(digits)
         brief = self._changed(settings=self.settings | {"loadings": None}, rank=None)
-        learned = "~" * any(self.is_learned("loadings"))
-        two = len(self.outputs) == 2
-        last = (
-            f"correlation={learned}{setting_text(self.correlation[0, 1], digits)}" if two else f"rank={self.rank}"
-        )
+        last = f"rank={self.rank}"
+        if len(self.outputs) == 2:
+            mark = "~" if any(self.is_learned("loadings")) else ""
+            last = f"correlation={mark}{setting_text(self.correlation[0, 1], digits)}"
         return f"{Elementary.text(brief, digits)[:-1]}, {last})"
 
-    def _remembered(self, name: str, compute: Any) -> Any:
+    def _remembered(self, name: str, compute: Callable[[], Array]) -> Array:
         """Solvers ask once for each tile. A copy with other settings starts afresh."""
-        if vars(self).get(name, (None,))[0] is not self.settings:
-            vars(self)[name] = self.settings, compute()
-        return vars(self)[name][1]
+        settings, value = vars(self).get(name, (None, None))
+        if settings is not self.settings:
+            vars(self)[name] = self.settings, (value := compute())
+        return value
 
-    def _loadings(self) -> tuple[Array, Array, Array]:
-        """Each level's direction among the factors, |u| and tanh|u|, as rows."""
-        rows = np.reshape(self.loadings, (len(self.outputs), -1))
-        sizes = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-100)
-        return rows / sizes, sizes, np.tanh(sizes)
+    def _loadings(self) -> Array:
+        return np.reshape(self.loadings, (len(self.outputs), -1))
 
     @property
     def correlation(self) -> Array:
         """Between the levels of a fitted kernel, in the order of `levels`."""
-        if "outputs" not in vars(self) or self.loadings is None:
+        if self.bound_levels is None or self.loadings is None:
             raise OgiveError("this kernel has no correlations yet; read them from post.correlations() after a fit")
-        directions, _, shares = self._loadings()
-        matrix = (directions * shares) @ (directions * shares).T
-        np.fill_diagonal(matrix, 1.0)
-        return matrix
+        return factors.correlation(self._loadings())
 
     @property
     def covariance(self) -> Array:
@@ -204,18 +215,8 @@ class Related(Elementary):
 
     def _tables(self) -> Array:
         """The covariance's derivative by each learned parameter."""
-        (directions, sizes, shares), sds, own = self._loadings(), self.each("sd", len(self.outputs)), self._own
-        along = directions[:, :, None] * directions[:, None, :]
-        turns = (shares / sizes)[:, None] * (np.eye(along.shape[1]) - along) + (1 - shares**2)[:, None] * along
-        # A parameter of level i moves row i and column i alone.
-        by_loadings = turns @ (directions * shares).T * (np.outer(sds, sds) * (1 - own))[:, None]
-        rows = np.concatenate([self.covariance, by_loadings.reshape(-1, len(sds))])
-        halves = np.concatenate([own, own.repeat(along.shape[1], axis=0)])[:, :, None] * rows[:, None, :]
-        return (halves + halves.swapaxes(1, 2))[self.is_learned("sd") + self.is_learned("loadings")]
-
-    @property
-    def _own(self) -> Array:
-        return np.eye(len(self.outputs))
+        slopes = factors.covariance_slopes(self.each("sd", len(self.outputs)), self._loadings())
+        return slopes[self.is_learned("sd") + self.is_learned("loadings")]
 
     def _codes(self, pairs: Pairs, column: int) -> tuple[Array, Array]:
         coded = pairs.map(lambda rows: self.outputs.codes(rows[:, column, None]).astype(float))
@@ -256,59 +257,31 @@ class Related(Elementary):
         else:
             sizes, likeness = np.ones(len(self.outputs)), self.outputs.likeness(survey.x, survey.y)
         found = [Guess.around(size, 3.0, 1e6, size / 2**survey.twins) for size in survey.amplitude * sizes]
-        for (_, factor), start in np.ndenumerate(_first_loadings(likeness, self.rank or 1)):
+        for (_, factor), start in np.ndenumerate(factors.first_loadings(likeness, self.rank or 1)):
             found.append(Guess(0.0, LOADING_SDS[min(factor, 2)], (-10.0, 10.0), (float(start),)))
         return [guess for guess, parameter in zip(found, self.parameters(), strict=True) if parameter.learned]
 
 
 def related_in(kernel: Kernel) -> list[Related]:
-    inner = (one for leaf in kernel.leaves() for side in getattr(leaf, "sides", ()) for one in related_in(side))
-    return [*(leaf for leaf in kernel.leaves() if isinstance(leaf, Related)), *inner]
+    found = [leaf for leaf in kernel.leaves() if isinstance(leaf, Related)]
+    for leaf in kernel.leaves():
+        if isinstance(leaf, Changepoint):
+            found += [one for side in leaf.sides for one in related_in(side)]
+    return found
 
 
-def _first_loadings(likeness: Array, rank: int) -> Array:
-    """From the leading eigenvectors. None is zero, where the evidence has no slope."""
-    variances, axes = np.linalg.eigh(likeness)
-    leading = -1 - np.arange(rank) % len(axes)  # a refit on fewer levels may keep more factors than it has levels
-    axes = axes[:, leading] * np.copysign(1, axes[0, leading])
-    return _from_shares(axes * np.sqrt(np.maximum(variances[leading] - variances[0], 0.1)), 0.97)
+def on_column(kernel: Kernel, usual: Related) -> Kernel:
+    """Every related kernel inside takes the column and the levels of `usual`, unless it names its own."""
+    return kernel.rebuilt(lambda part: part.defaulting_to(usual) if isinstance(part, Related) else part)
 
 
-def _from_shares(shares: Array, most: float) -> Array:
-    sizes = np.maximum(np.linalg.norm(shares, axis=1, keepdims=True), 1e-100)
-    return shares / sizes * np.arctanh(np.minimum(sizes, most))
+def for_one_output(kernel: Kernel, code: int) -> Kernel:
+    """A bound kernel's covariance within one output."""
 
+    def marginal(part: Parametrised) -> Parametrised:
+        return Constant(sd=part.each("sd", len(part.outputs))[code]) if isinstance(part, Related) else part
 
-def _loadings_for(correlation: Array, levels: Sequence[str]) -> Array:
-    """Less its smallest eigenvalue, which each level keeps as its own variance, a matrix has a lower rank."""
-    count = len(levels)
-    matrix = correlation if correlation.ndim else np.where(np.eye(count), 1.0, correlation)
-    if len(matrix) != count:
-        raise OgiveError(f"related has a correlation matrix of {len(matrix)} rows for {_listed(levels)}")
-    variances, axes = np.linalg.eigh(matrix)
-    if variances[0] < -1e-9:
-        raise OgiveError(
-            f"no {count} outputs can have these correlations (an eigenvalue is {variances[0]:.2g}); "
-            "make them weaker, or leave them out to learn them"
-        )
-    used = variances - variances[0] > 1e-14
-    used[-1] = True
-    return _from_shares((axes * np.sqrt(variances - variances[0]))[:, used], 1 - 1e-16).round(15)
-
-
-def _checked_correlation(given: Any) -> Array:
-    try:
-        matrix = np.array(given, dtype=float)
-    except (TypeError, ValueError):
-        matrix = np.array(np.nan)
-    square = matrix.ndim == 2 and matrix.shape[0] == matrix.shape[1]
-    shaped = not matrix.ndim or (square and np.allclose(matrix, matrix.T) and np.allclose(matrix.diagonal(), 1))
-    if not (shaped and (np.abs(matrix) <= 1 + 1e-12).all()):
-        raise OgiveError(
-            "correlation must be a number from -1 to 1, or a symmetric matrix of them with ones on its diagonal, "
-            f"got {str(given)[:80]}; leave it out to learn it"
-        )
-    return matrix
+    return kernel.rebuilt(marginal)
 
 
 def _names(levels: Iterable[Any]) -> tuple[str, ...]:
@@ -335,5 +308,7 @@ def _levels_in(column: Column, position: int, x: Array) -> Levels:
     return Levels(position, column.label, names, values)
 
 
-def _listed(levels: Sequence[str]) -> str:
-    return f"{len(levels)} level{'s' * (len(levels) != 1)} ({', '.join(levels)}); match them, or list levels="
+def _mismatch(fact: str, levels: Sequence[str]) -> OgiveError:
+    return OgiveError(
+        f"related has {fact} for {counted(len(levels), 'level')} ({', '.join(levels)}); match them, or list levels="
+    )

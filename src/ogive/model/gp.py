@@ -92,7 +92,7 @@ class GP(Parametrised):
     @property
     def outputs(self) -> Levels | None:
         """In a fitted model with `og.Related`, the levels that each have their own scale, mean and noise."""
-        return next((vars(one).get("outputs") for one in related_in(self.kernel)), None)
+        return next((one.bound_levels for one in related_in(self.kernel)), None)
 
     def replaced(self, **parts: Any) -> Self:
         """A copy with other parts, which are taken as they are."""
@@ -183,7 +183,7 @@ class GP(Parametrised):
             raise OgiveError("the related kernels act on different columns; join those, or use categorical for one")
         if isinstance(gp.likelihood, Noise):
             written = (related_in(self.kernel)[0].levels or outputs.in_order) if outputs else ()
-            return gp._changed(likelihood=gp.likelihood.for_outputs(outputs, written))
+            return gp.replaced(likelihood=gp.likelihood.for_outputs(outputs, written))
         if outputs and not gp.likelihood.link:
             raise OgiveError(
                 f"the {gp.likelihood.name} likelihood has one scale, and related outputs need one each; "

@@ -9,12 +9,10 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
-from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
-from ogive.kernels.linear import Constant
 from ogive.kernels.pairs import Grid
-from ogive.kernels.related import Related
+from ogive.kernels.related import for_one_output
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.noise import Noise
@@ -49,7 +47,7 @@ class Output(Posterior):
         lasting = tuple(j for j, term in enumerate(terms) if not _is_shared_error(term, joint.data.x.shape[1]))
         self._function = lasting if 0 < len(lasting) < len(terms) else None
         self._gp = joint.gp.replaced(
-            kernel=_marginal(joint.gp.kernel, code),
+            kernel=for_one_output(joint.gp.kernel, code),
             likelihood=_own_noise((joint.ensemble or joint.gp).likelihood, code),
             transform=transform or joint.gp.transform,
         )
@@ -169,15 +167,6 @@ def _is_shared_error(term: Kernel, width: int) -> bool:
         isinstance(leaf, Categorical) and len(leaf.positions) == width - 1 and not np.any(leaf.correlation)
         for leaf in term.leaves()
     )
-
-
-def _marginal(kernel: Kernel, code: int) -> Kernel:
-    if isinstance(kernel, Related):
-        return Constant(sd=kernel.each("sd", len(kernel.outputs))[code])
-    if isinstance(kernel, Sum | Product):
-        return type(kernel)(_marginal(part, code) for part in kernel.parts)
-    sides = getattr(kernel, "sides", None)
-    return kernel._changed(sides=tuple(_marginal(side, code) for side in sides)) if sides else kernel
 
 
 def _own_noise(likelihood: Likelihood, code: int) -> Likelihood:
