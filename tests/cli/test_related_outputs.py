@@ -25,3 +25,20 @@ def test_fit_and_predict_several_targets(ogive):
     assert len(ogive("predict", "model", "--grid", 5).stdout.splitlines()) == 6
     assert "several outputs" in ogive("average", "model").stderr
     assert "one --y" in ogive("fit", "table.csv", "--y", "a,b", "--by", "g").stderr
+
+
+def test_each_target_has_its_own_error_bars(ogive):
+    rng, t = np.random.default_rng(0), np.linspace(0, 6, 16)
+    table = pd.DataFrame({"t": t, "a": rng.normal(np.sin(t), 0.1), "b": rng.normal(np.cos(t), 0.1)})
+    table[["a_err", "b_err"]] = rng.uniform(0.05, 0.2, (16, 2))
+    table.loc[5, ["b", "b_err"]] = np.nan
+    with pd.ExcelWriter("book.xlsx") as book:
+        table[["t", "a"]].to_excel(book, sheet_name="old", index=False)
+        table.to_excel(book, sheet_name="new", index=False)
+    fit = ["fit", "book.xlsx", "--y", "a,b", "--kernel", "rbf"]
+    assert "Inputs: t (number)." in ogive(*fit).stderr
+    ogive(*fit, "--y-sd", "a_err,b_err", "--model", "model")
+    expected = og.fit(table[["t"]], table[["a", "b"]], table[["a_err", "b_err"]], kernel="rbf")
+    assert_allclose(og.load("model").predict(table).to_frame(), expected.predict(table).to_frame(), rtol=1e-5)
+    assert "give one for each" in ogive(*fit, "--y-sd", "a_err").stderr
+    assert "two roles" in ogive(*fit, "--y-sd", "a_err,b").stderr

@@ -106,7 +106,7 @@ def _read(
     from ogive.tables import Table
     from ogive.tables.later import inputs_of
     from ogive.tables.parts import labels_of
-    from ogive.tables.roles import dataset_of, find_roles
+    from ogive.tables.roles import dataset_of, find_roles, require_apart
 
     if y is None and reading.header is None:  # a header of times looks like data; a pipe can be read only once
         layout = Table(file, reading, by).layout if os.path.isfile(file) else None
@@ -119,8 +119,7 @@ def _read(
     if y is None:
         return (_wide(table, labels),), None
     names, chosen = find_roles(table, {"y": y}, x)
-    for name in {*by} & {names["y"], *chosen}:
-        raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+    require_apart(by, [names["y"], *chosen])
     if recipe is not None:
         times, values = table.frame(inputs_of(table, recipe)), table.frame({"y": table.column(names["y"])})
         return (times, values["y"], labels), recipe

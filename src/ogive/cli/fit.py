@@ -22,6 +22,7 @@ from ogive.cli.terminal import progress_bar, say, show, show_json
 if TYPE_CHECKING:
     from ogive.groups.running import Runner
     from ogive.tables import ReadOptions
+    from ogive.tables.roles import Asked
 
 
 @reads_a_table
@@ -36,7 +37,9 @@ def fit(
     kernel: Annotated[
         str | None, Option(metavar="EXPR", help="Such as 'rbf + periodic(period=1y) * matern(nu=1.5)'.")
     ] = None,
-    y_sd: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's error bar.")] = None,
+    y_sd: Annotated[
+        str | None, Option(metavar="COLUMNS", help="The column with each row's error bar; one for each --y.")
+    ] = None,
     mean: Annotated[str | None, Option("--mean", metavar="MEAN", help="constant, linear or a number.")] = None,
     noise: Annotated[
         float | None, Option(metavar="SD", min=0, help="Fix the noise's sd. Default: learn it.")
@@ -70,11 +73,11 @@ def fit(
     from ogive.model.checks import check
     from ogive.model.outputs import Outputs
     from ogive.model.summary import summarise
-    from ogive.tables.roles import dataset_of, given_roles
+    from ogive.tables.roles import dataset_of
 
     check_outputs([model, plot, report], inputs=[file])
     check_picture(plot)
-    roles = given_roles(**{f"y+{j}": name for j, name in enumerate(y)}, y_sd=y_sd, exposure=exposure)
+    roles: Asked = {"y": y, "y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:
         pinned["mean"] = number_or_name(mean)

@@ -70,7 +70,6 @@ def forecast(
     import ogive as og
     from ogive.forecasting.horizon import Horizon
     from ogive.tables import beside, write_table
-    from ogive.tables.roles import given_roles
     from ogive.tables.writing import check_table_name
 
     check_level(level)
@@ -79,7 +78,7 @@ def forecast(
     output = None if output == "-" else output
     check_outputs([output, model, plot, report], inputs=[file])
     check_picture(plot)
-    roles, times = given_roles(y=y, y_sd=y_sd), [x] if x else []
+    roles, times = {"y": y, "y_sd": y_sd}, [x] if x else []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
         from ogive.groups import Forecasts

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from ogive.groups.running import Runner
     from ogive.tables import Dataset, ReadOptions
     from ogive.tables.parts import Part
+    from ogive.tables.roles import Asked
 
 By = Annotated[
     list[str] | None,
@@ -72,14 +73,13 @@ class GroupedFile:
 
     @classmethod
     def of(
-        cls, file: str, reading: "ReadOptions", by: list[str], x: list[str], roles: Mapping[str, str], read: Read
+        cls, file: str, reading: "ReadOptions", by: list[str], x: list[str], roles: "Asked", read: Read
     ) -> "GroupedFile":
         from ogive.groups.labels import rows_by_label
-        from ogive.tables import Table
         from ogive.tables.parts import Part, labels_of
-        from ogive.tables.roles import find_roles
+        from ogive.tables.roles import find_roles, require_apart, table_with
 
-        table = Table(file, reading, list(roles.values()))
+        table = table_with(file, reading, roles)
         names, chosen = find_roles(table, roles, x)
         if "y+1" in names:
             raise OgiveError("--by takes one --y column; run it once for each")
@@ -87,8 +87,8 @@ class GroupedFile:
             raise OgiveError(f"--by needs columns of {table.title}; {alternatives('', table.names)}")
         dated = {part for parts in table.spread.values() for part in parts.values() if len(parts) > 1}
         apart = [name for name in by if name not in dated]  # a year may be a group and still part of the date
-        for name in {*by} & {*names.values()} | {*apart} & {*chosen}:
-            raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+        require_apart(by, list(names.values()))
+        require_apart(apart, chosen)
         rows, unlabelled = rows_by_label(labels_of(table, by))
         if not rows:
             raise OgiveError(f"no row of {table.title} has a label in {by[0]!r}; give --by another column")
@@ -179,18 +179,17 @@ def one_dataset(
     by: list[str] | None,
     group: list[str] | None,
     x: list[str],
-    roles: Mapping[str, str],
+    roles: "Asked",
     read: Read,
 ) -> "Dataset":
     """The whole file, or the group that was asked for."""
-    from ogive.tables import Table
-    from ogive.tables.roles import find_roles
+    from ogive.tables.roles import find_roles, table_with
 
     if group:
         if not by:
             raise OgiveError(f"--group {group[0]} needs the column that holds it; add --by COLUMN")
         return GroupedFile.of(file, reading, by, x, roles, read).one(group)
-    table = Table(file, reading, list(roles.values()))
+    table = table_with(file, reading, roles)
     return read(table, *find_roles(table, roles, x))
 
 

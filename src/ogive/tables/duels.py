@@ -8,6 +8,7 @@ import pandas as pd
 from ogive.errors import OgiveError, alternatives
 from ogive.model.preferences.reading import column_of_names
 from ogive.tables.options import ReadOptions
+from ogive.tables.roles import require_apart
 from ogive.tables.table import Table
 
 _FLAGS = dict.fromkeys(["true", "yes", "y", "tie", "draw"], 1.0) | dict.fromkeys(["false", "no", "n", ""], 0.0)
@@ -26,18 +27,16 @@ def read_duels(
     first, second = (_named(table, side) for side in sides)
     columns = {role: table.find(name, by_number=False) for role, name in asked.items()}
     everything = [*first, *second, *columns.values()]
-    for name in everything:
-        if everything.count(name) > 1:
-            raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+    for place, name in enumerate(everything):
+        require_apart([name], everything[place + 1 :])
     as_names = not features and len(first) == len(second) == 1
     read: dict[str, Any] = {
         role: pd.DataFrame({name: _labels(table, name) if as_names else table.column(name).values for name in side})
         for role, side in (("winners", first), ("losers", second))
     }
     for role, name in columns.items():
-        read[role] = (_labels(table, name) if role == "person" else _counts(table, name, role == "ties")).rename(
-            name
-        )
+        values = _labels(table, name) if role == "person" else _counts(table, name, role == "ties")
+        read[role] = values.rename(name)
     complete = pd.concat([read[role] for role in ("winners", "losers", "person") if role in read], axis=1).notna()
     kept, rows = complete.all(axis=1).to_numpy(), table.layout.rows + 1
     account = f"Read {kept.sum():,} rows of {table.title}"

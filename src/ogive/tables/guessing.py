@@ -24,7 +24,7 @@ _COUNTER_NAMES = (
 )
 
 
-def likely_inputs(table: Table, names: list[str], target: str) -> tuple[dict[str, Column], dict[str, str]]:
+def likely_inputs(table: Table, names: list[str], targets: list[str]) -> tuple[dict[str, Column], dict[str, str]]:
     """The inputs, and the reason for passing over each other column."""
     if not (names := table.joined(names)):
         raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
@@ -36,7 +36,7 @@ def likely_inputs(table: Table, names: list[str], target: str) -> tuple[dict[str
             continue
         if any(_restates(column.values, time) for time in times):
             reasons[name] = "the date again"
-        elif key(name) in {key(form.format(target)) for form in _ERROR_BARS}:
+        elif key(name) in {key(form.format(target)) for form in _ERROR_BARS for target in targets}:
             reasons[name] = "error bars, for --y-sd"
     if all(reasons.values()):  # a sole input is no ID, nor constant by mistake
         rest = [name for name in names if reasons[name] not in ("empty", "constant")]

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.tables.cells import BLANK, NO_VALUE, among, key, mask, matches, present, quoted, tidy
+from ogive.tables.cells import BLANK, NO_VALUE, among, key, keys_in, mask, matches, present, quoted, tidy
 from ogive.tables.dates import CLOCK_AND_ZONE, DATE
 from ogive.tables.grid import Grid
 from ogive.tables.months import in_english
@@ -134,7 +134,7 @@ def _rows_and_comments(grid: Grid) -> tuple[Array, Array]:
 
 def _find_header(look: _Look, wanted: Sequence[str]) -> tuple[int | None, int]:
     """The header's row, if there is one, and the first row that may be data."""
-    keys = {key(name) for name in wanted}
+    keys = keys_in(wanted)
 
     def named(at: int) -> int:
         return len(keys & {key(cell) for cell in look.text[at, look.words[at]]})

@@ -1,9 +1,9 @@
 """A table's columns in their roles: the targets, their inputs, error bars and exposures."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,9 @@ from ogive.tables.later import file_recipe
 from ogive.tables.options import ReadOptions
 from ogive.tables.table import Table
 from ogive.words import counted
+
+# The column for each role. A list may name several, which get the roles "y", "y+1", "y+2" and so on.
+Asked: TypeAlias = Mapping[str, str | list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -31,24 +34,30 @@ class Dataset:
 
     @property
     def y(self) -> pd.Series | pd.DataFrame:
-        if "y+1" in self.names:
-            return self.roles[_targets(self.names)].rename(columns=self.names)
+        if len(targets := _family("y", self.names)) > 1:
+            return self.roles[targets].rename(columns=self.names)
         return self.roles["y"].rename(self.names["y"])
 
     @property
     def others(self) -> dict[str, Any]:
         """The error bars and any exposures, as keywords of `og.fit`."""
-        exposure = {role: self.roles[role].rename(name) for role, name in self.names.items() if role == "exposure"}
-        return {"y_sd": self.error_bars("y_sd"), **exposure}
+        if "exposure" not in self.names:
+            return {"y_sd": self.error_bars("y_sd")}
+        return {"y_sd": self.error_bars("y_sd"), "exposure": self.roles["exposure"].rename(self.names["exposure"])}
 
-    def error_bars(self, role: str) -> pd.Series | None:
-        """The column in this role, if it was asked for, once every row is seen to have a usable value."""
+    def error_bars(self, role: str) -> pd.Series | pd.DataFrame | None:
+        """Those in this role, if it was asked for, once every value of a target is seen to have a usable one."""
         if role not in self.names:
             return None
+        pairs = zip(_family("y", self.names), _family(role, self.names), strict=True)
+        bars = {self.names[target]: self._usable_bars(own, self.roles[target]) for target, own in pairs}
+        return pd.DataFrame(bars) if len(bars) > 1 else self.roles[role]
+
+    def _usable_bars(self, role: str, target: pd.Series) -> pd.Series:
         values = self.roles[role]
         if values.dtype.kind not in "if":
             raise OgiveError(f"column {self.names[role]!r} must hold numbers to serve as error bars")
-        if len(bad := values[~(values >= 0)]):
+        if len(bad := values[target.notna() & ~(values >= 0)]):
             fault = "missing" if np.isnan(bad.iloc[0]) else f"negative ({bad.iloc[0]:g})"
             others = f" (and {len(bad) - 1:,} more)" if len(bad) > 1 else ""
             raise OgiveError(
@@ -60,41 +69,57 @@ class Dataset:
 
 def read_dataset(
     source: str | os.PathLike[str],
-    y: str,
+    y: str | list[str],
     x: Sequence[str] = (),
     options: ReadOptions | None = None,
-    **roles: str | None,
+    **roles: str | list[str] | None,
 ) -> Dataset:
     """Reads a target and its inputs, without the rows that lack a target, a time or a place.
 
     Without `x`, the inputs are all columns that can explain something. Keywords name columns with other
     roles, such as `y_sd="error"`; these are no inputs.
     """
-    asked = given_roles(y=y, **roles)
-    table = Table(source, options, list(asked.values()))
+    asked = {"y": y, **roles}
+    table = table_with(source, options, asked)
     return dataset_of(table, *find_roles(table, asked, x))
 
 
-def given_roles(**roles: str | None) -> dict[str, str]:
-    return {role: name for role, name in roles.items() if name is not None}
+def table_with(source: str | os.PathLike[str], options: ReadOptions | None, asked: Asked) -> Table:
+    """The table that has these columns."""
+    entries = [[given] if isinstance(given, str) else given or [] for given in asked.values()]
+    return Table(source, options, [name for names in entries for name in names])
 
 
-def find_roles(table: Table, asked: Mapping[str, str], x: Sequence[str]) -> tuple[dict[str, str], list[str]]:
+def find_roles(table: Table, asked: Asked, x: Sequence[str]) -> tuple[dict[str, str], list[str]]:
     """The table's own names for the column in each role, and for the chosen inputs."""
-    if given := [name for role, name in asked.items() if role.startswith("y+")]:  # each may name several targets
-        targets = {f"y+{j}" if j else "y": name for j, name in enumerate(table.find_all(given) or given)}
-        asked = targets | {role: name for role, name in asked.items() if not role.startswith("y+")}
-    names = {role: table.find(name) for role, name in asked.items()}
+    names = {}
+    for role, given in asked.items():
+        if isinstance(given, str):
+            names[role] = table.find(given)
+        elif given:
+            first, *further = table.find_all(given) or [table.find(given[0])]
+            names |= {role: first} | {f"{role}+{j}": name for j, name in enumerate(further, 1)}
     table.require_rows()
-    chosen = table.find_all(x)
-    for role, name in names.items():
-        if name in chosen or (role != "y" and name == names["y"]):
-            raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+    chosen, targets = table.find_all(x), _family("y", names)
+    require_apart(names.values(), chosen)
+    require_apart([names[role] for role in targets], [names[role] for role in names if role not in targets])
+    if (bars := _family("y_sd", names)) and len(bars) != len(targets):
+        raise OgiveError(
+            f"--y names {counted(len(targets), 'column')} and --y-sd {len(bars)}; give one for each, in that order"
+        )
     return names, chosen
 
 
-def _targets(names: Mapping[str, str]) -> list[str]:
-    return [role for role in names if role.partition("+")[0] == "y"]
+def require_apart(some: Iterable[str], others: Sequence[str]) -> None:
+    """No column may be in both."""
+    for name in some:
+        if name in others:
+            raise OgiveError(f"column {name!r} is given for two roles; name it only once")
+
+
+def _family(role: str, names: Mapping[str, str]) -> list[str]:
+    """That role, and the numbered ones after it."""
+    return [one for one in names if one.partition("+")[0] == role]
 
 
 def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()) -> Dataset:
@@ -102,20 +127,22 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
     from ogive.model.gaps import locates
 
     played = {role: table.column(name) for role, name in names.items()}
-    if played["y"].kind == "date":
-        raise OgiveError(f"the target {names['y']!r} holds dates; give --y a column of numbers or labels")
+    targets = {names[role]: played[role] for role in _family("y", names)}
+    for name, column in targets.items():
+        if column.kind == "date":
+            raise OgiveError(f"the target {name!r} holds dates; give --y a column of numbers or labels")
     unused: dict[str, str] = {}
     if chosen:
         inputs = {name: table.column(name) for name in table.joined(chosen)}
     else:
         taken = {*names.values(), *apart}
-        inputs, unused = likely_inputs(table, [name for name in table.names if name not in taken], names["y"])
+        inputs, unused = likely_inputs(table, [name for name in table.names if name not in taken], list(targets))
 
     used, left_out = np.ones(len(table), dtype=bool), []
     needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or locates(name, column.kind)}
-    no_target = np.all([played[role].values.isna() for role in _targets(names)], axis=0)
-    gaps = {" or ".join(names[role] for role in _targets(names)): no_target}
-    for name, gap in (gaps | {name: column.values.isna().to_numpy() for name, column in needed.items()}).items():
+    gaps = {" or ".join(targets): np.all([column.values.isna() for column in targets.values()], axis=0)}
+    gaps |= {name: column.values.isna().to_numpy() for name, column in needed.items()}
+    for name, gap in gaps.items():
         if count := np.count_nonzero(lacking := used & gap):
             left_out.append(f"{count:,} without {name!r}")
             used &= ~lacking

@@ -113,10 +113,9 @@ def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) 
         for name in names
     }
     # Notes and cover sheets fall away in turn, as long as some sheet is left.
-    keys = {key(name) for name in wanted}
     for holds_table in (
         lambda rows: any(rows),
-        lambda rows: keys <= {key(str(cell)) for row in rows[:100] for cell in row},
+        lambda rows: _names_all(wanted, {key(str(cell)) for row in rows[:100] for cell in row}),
         lambda rows: sum(any(isinstance(cell, int | float) for cell in row) for row in rows[:100]) >= 3,
         lambda rows: sum(sum(cell != "" for cell in row) >= 2 for row in rows[:100]) >= 3,
     ):
@@ -128,6 +127,11 @@ def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) 
     ((name, rows),) = sheets.items()
     grid = Grid.from_rows([[_as_text(cell) for cell in row] for row in rows])
     return replace(grid, sheet=name if len(book.sheet_names) > 1 else None)
+
+
+def _names_all(wanted: Sequence[str], found: set[str]) -> bool:
+    """An entry may list several names with commas between them."""
+    return all(key(entry) in found or set(map(key, entry.split(","))) <= found for entry in wanted)
 
 
 def _check_archive(archive: zipfile.ZipFile) -> None:
