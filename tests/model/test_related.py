@@ -274,6 +274,19 @@ def test_written_lists_follow_the_columns(wide):
     assert_allclose(model.predict(x)["y1"].to_frame(), alone.predict(x).to_frame(), rtol=1e-6)
 
 
+@pytest.mark.parametrize("form", [pd.DataFrame.copy, pd.DataFrame.to_numpy])
+def test_a_mean_function_sees_the_inputs_as_they_were_given(wide, form, tmp_path):
+    def total(x):
+        return np.sin(x).sum(axis=1)
+
+    x, y = form(wide[0].assign(u=1.0)), wide[1][["odd", "down"]]
+    settings = {"kernel": "rbf(1, 1) * related([1, 1e6], 0.5)", "noise": [0.1, 2e5]}
+    og.fit(x, y, mean=total, **settings).save(tmp_path / "model")
+    found = og.load(tmp_path / "model", custom=[total]).predict(x).mean
+    expected = og.fit(x, y.sub(total(x), axis=0), mean=0, **settings).predict(x).mean
+    assert_allclose(found, expected.add(total(x), axis=0))
+
+
 def test_a_wide_model_is_saved(wide, tmp_path):
     x, _, _, model = wide
     model.save(path := tmp_path / "model")

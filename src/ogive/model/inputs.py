@@ -26,6 +26,7 @@ class Field:
     fill: float | None = None  # stands in for a missing value; without it such a row cannot be used
     flagged: bool = False  # whether a column of its own tells the model where values were filled in
     twin: str | None = None  # the flagged field that had the very same gaps, whose flag this one shares
+    added: bool = False  # it names the output, in the long table that stands for a user's wide one
 
     def encode(self, cells: Cells) -> Array:
         if cells.kind != self.kind and not cells.missing.all():
@@ -87,6 +88,11 @@ class Inputs:
         flags = (Column(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
         return (*(Column(field.name, field.kind, field.levels) for field in self.fields), *flags)
 
+    @property
+    def as_given(self) -> "Inputs":
+        """Without an added field, which is the last."""
+        return replace(self, fields=tuple(field for field in self.fields if not field.added))
+
     def read(self, x: Any) -> tuple["Inputs", Array]:
         """Encodes new rows, with NaN where a value is missing. The description gains any new levels."""
         columns = zip(self.fields, self._matched(x), strict=True)
@@ -141,9 +147,9 @@ class Inputs:
         import pandas as pd
 
         frame = pd.DataFrame(columns)
-        return (
-            {"frame": frame, "series": frame.iloc[:, 0]}[self.form] if self.form != "matrix" else frame.to_numpy()
-        )
+        if self.form == "matrix":
+            return frame.to_numpy()
+        return frame.iloc[:, 0] if self.form == "series" else frame
 
     def _matched(self, x: Any) -> list[Any]:
         form, names, columns = split(x)

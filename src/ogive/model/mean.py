@@ -83,7 +83,7 @@ class Trend:
     def given(self, x: Array) -> Array | float:
         if not callable(self.mean):
             return 0.0 if isinstance(self.mean, str) else self.mean
-        values = np.asarray(self.mean(self.inputs.restore(x)), dtype=float)
+        values = np.asarray(self.mean(self.inputs.as_given.restore(x)), dtype=float)
         if values.size not in (1, len(x)) or not np.isfinite(values).all():
             raise OgiveError(
                 f"the mean function {mean_text(self.mean)} must give a finite number for each of {len(x):,} rows, "

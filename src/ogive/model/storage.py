@@ -183,6 +183,7 @@ def _is_sound(field: Field) -> bool:
         field.kind in get_args(Kind)
         and all(isinstance(text, str) for text in (field.name, *field.levels))
         and isinstance(field.flagged, bool)
+        and isinstance(field.added, bool)
         and isinstance(field.fill, float | None)
         and isinstance(field.twin, str | None)
         and (field.zone is None or (isinstance(field.zone, str) and field.zone != ""))

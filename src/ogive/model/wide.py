@@ -75,7 +75,7 @@ class Wide:
             label += "_"
         places, codes = np.nonzero(self.present if rows.kept is None else self.present[rows.kept])
         return Data(
-            replace(rows.inputs, fields=(*fields, Field(label, "category", tuple(self.names)))),
+            replace(rows.inputs, fields=(*fields, Field(label, "category", tuple(self.names), added=True))),
             np.insert(rows.x[places], len(fields), codes, axis=1),
             *self.stacked(transforms),
             target="value",
