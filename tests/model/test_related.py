@@ -267,6 +267,13 @@ def test_a_wide_model_is_updated_with_some_of_its_outputs(wide):
     assert later.loo().mean[-2:].notna().to_numpy().tolist() == [[False, True, False], [False, False, True]]
 
 
+def test_an_update_equals_a_fit_on_all_the_rows_whatever_the_outputs_are_called(wide):
+    x, y = wide[0], wide[1][["odd", "down"]].set_axis(["true", "measured"], axis=1)
+    settings = {"kernel": "rbf(1, 1) * related([1, 1e6], 0.5)", "noise": [0.1, 2e5]}
+    later = og.fit(x[:40], y[:40], **settings).update(x[40:], y[40:])
+    assert_allclose(later.loo().to_frame(), og.fit(x, y, **settings).loo().to_frame(), rtol=1e-6)
+
+
 def test_written_lists_follow_the_columns(wide):
     x, y, _, _ = wide
     model = og.fit(x, y[["odd", "down"]].to_numpy(), kernel="rbf(1, 1) * related([1, 1e6], 0)", noise=[0.1, 2e5])

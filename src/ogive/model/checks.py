@@ -92,7 +92,7 @@ def share_text(share: float) -> str:
 
 def given_rows(data: Data, row_numbers: Any) -> Array:
     """The number by which the user knows each row of the data."""
-    positions = np.arange(len(data)) if data.kept is None else np.flatnonzero(data.kept)
+    positions = np.flatnonzero(data.used)
     if row_numbers is None:
         return positions
     numbers = np.asarray(row_numbers)

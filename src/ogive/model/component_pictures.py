@@ -61,7 +61,7 @@ def _curve(post: "Posterior", name: str, column: int, period: float | None) -> F
     if not with_level:
         return Figure(layers, title=title, x=axis_of(field), y=Axis(selection.subject.label))
     if not post.classes and post.data.exposure is None and any(n.startswith("season") for n in post.components()):
-        y = post.without("season").median[... if post.data.kept is None else post.data.kept]
+        y = post.without("season").median[post.data.used]
         layers.insert(0, Points(seen, y, role="muted", label="data without the season"))
     return Figure(layers, title="Level and trend", x=axis_of(field), y=Axis(post.data.target))
 

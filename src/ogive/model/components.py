@@ -15,6 +15,7 @@ from ogive.gaussian import Covariance, Gaussian, RootCovariance
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
 from ogive.model.answers import Answer, Subject
+from ogive.model.frames import row_labels
 from ogive.model.terms import LEVEL, Part, parts_of
 from ogive.solvers.base import shuffled_rows
 from ogive.solvers.target import Target
@@ -172,7 +173,7 @@ def at_rows(post: "Posterior", x: Any, answer: "Selection | Derivative") -> Answ
     if x is None:
         return Answer(answer(post.data.x), post.data.kept, post.data.index, post.data, post.data.x, answer.subject)
     matrix = post.inputs.filled(post.inputs.read(x)[1])
-    index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
+    index = row_labels(x, len(matrix))
     known = np.asarray(~np.isnan(matrix).any(axis=1))
     if not known.any():
         post.inputs.require_complete(matrix)

@@ -82,9 +82,14 @@ class Data:
     def left_out(self) -> int:
         return 0 if self.kept is None else len(self.kept) - len(self)
 
+    @property
+    def used(self) -> Array:
+        """`kept`, also where no row was left out."""
+        return np.ones(len(self), bool) if self.kept is None else self.kept
+
     def given_row(self, row: int) -> int:
         """A row's position among those that the user gave."""
-        return int(row if self.kept is None else np.flatnonzero(self.kept)[row])
+        return int(np.flatnonzero(self.used)[row])
 
     def take(self, rows: Array) -> "Data":
         taken = self.observed.take(rows)
@@ -93,12 +98,15 @@ class Data:
         )
 
     def extended(self, x: Any, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
+        shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
+        return self.with_rows(*self.inputs.read(x), y, y_sd, exposure)
+
+    def with_rows(self, inputs: Inputs, matrix: Array, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
+        """`extended` by inputs that have been read."""
         if self.exposure is not None and exposure is None:
             raise OgiveError("the model was fitted with exposures; give the exposure of the new rows too")
         if self.y_sd is not None and y_sd is None:
             raise OgiveError("the model was fitted with error bars; give y_sd for the new rows too")
-        inputs, matrix = self.inputs.read(x)
-        shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
         new = Data.with_gaps(
             inputs, inputs.filled(matrix), y, y_sd, exposure, bool(self.classes), self.classes
         ).complete()

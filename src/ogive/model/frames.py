@@ -79,6 +79,11 @@ def shared_index(x: Any, **columns: Any) -> Any:
     return x.index
 
 
+def row_labels(x: Any, count: int) -> Any:
+    """For answers at `count` rows of x: their labels, if it is pandas' and not a single row on its side."""
+    return x.index if hasattr(x, "iloc") and len(x) == count else None
+
+
 def _as_array(x: Any, what: str) -> Array:
     if x is None or isinstance(x, Iterator | Set) or hasattr(x, "toarray") or hasattr(x, "collect"):
         raise OgiveError(

@@ -18,6 +18,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.deep import Deep, learning_networks
 from ogive.kernels.pairs import FeatureSlope, Grid
+from ogive.model.frames import row_labels
 from ogive.model.newton import Evaluation, maximise
 from ogive.model.weights import Layout
 
@@ -225,7 +226,6 @@ def learned_features(post: "Posterior", x: Any) -> "pd.DataFrame":
         for label, values in zip(deep.labels, deep.network(rows[:, deep.positions]).T, strict=True)
     }
     if x is not None:
-        return pd.DataFrame(columns, x.index if hasattr(x, "iloc") and len(x) == len(rows) else None)
-    kept = slice(None) if post.data.kept is None else post.data.kept
+        return pd.DataFrame(columns, row_labels(x, len(rows)))
     index = pd.RangeIndex(len(rows) + post.data.left_out) if post.data.index is None else post.data.index
-    return pd.DataFrame(columns, index[kept])
+    return pd.DataFrame(columns, index[post.data.used])

@@ -56,7 +56,7 @@ class Output(Posterior):
     def _own_data(self, name: str, transform: str | None) -> Data:
         whole, fields = self.joint.data, self.joint.inputs.fields
         kept = np.zeros(len(whole) + whole.left_out, bool)
-        kept[self._rows if whole.kept is None else np.flatnonzero(whole.kept)[self._rows]] = True
+        kept[np.flatnonzero(whole.used)[self._rows]] = True
         data = replace(
             whole.take(self._rows),
             inputs=replace(whole.inputs, fields=fields[: self._position] + fields[self._position + 1 :]),

@@ -16,8 +16,7 @@ from ogive.likelihoods.prediction import Prediction
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model import storage
 from ogive.model.checks import Checks, check, joined
-from ogive.model.data import Data
-from ogive.model.inputs import Field, Inputs
+from ogive.model.inputs import Inputs
 from ogive.model.output import Output, correlations
 from ogive.model.pictures import side_by_side, titled
 from ogive.model.posterior import Posterior
@@ -130,8 +129,7 @@ class Outputs(_ByName[Posterior]):
     @cached_property
     def _present(self) -> Array:
         """Which cells of the given table were used."""
-        data = self.joint.data
-        return (np.ones(len(data), bool) if data.kept is None else data.kept).reshape(-1, len(self.transforms))
+        return self.joint.data.used.reshape(-1, len(self.transforms))
 
     @cached_property
     def _parts(self) -> Mapping[str, Posterior]:  # type: ignore[override]
@@ -160,23 +158,21 @@ class Outputs(_ByName[Posterior]):
 
     def update(self, x: Any, y: Any, y_sd: Any = None) -> "Outputs":
         """After more rows, at the same parameters. They may have gaps, and `y` may lack some of the outputs."""
-        import pandas as pd
-
         inputs, matrix = self.inputs.read(x)
         inputs.require_complete(inputs.filled(matrix))
-        new = Wide.read(x, y, y_sd, len(matrix), list(self))
-        given = pd.DataFrame({one.name: _decoded(one, matrix[:, j]) for j, one in enumerate(inputs.fields)})
+        new, which = Wide.read(x, y, y_sd, len(matrix), list(self)), self.joint.inputs.fields[-1]
         rows, columns = np.nonzero(new.present)
-        long = given.iloc[rows].assign(**{self.joint.inputs.names[-1]: np.array(new.names)[columns]})
-        joint = self.joint.update(long, *new.stacked(self.transforms))
-        data = replace(joint.data, kept=np.vstack([self._present, new.present]).ravel())
+        codes = np.array([which.levels.index(name) for name in new.names])[columns]
+        long = replace(inputs, fields=(*inputs.fields, which)), np.column_stack([matrix[rows], codes])
+        joint = _extended(self.joint, *long, *new.stacked(self.transforms), new.present.ravel())
         alone = {}
         for name, post in self.alone.items():
-            own, (values, bars) = new.present[:, new.names.index(name)], new.column(name)
-            after = post.update(given[own], values[own], bars if bars is None else bars[own]) if own.any() else post
-            before = np.ones(len(post.data), bool) if post.data.kept is None else post.data.kept
-            alone[name] = _with_data(after, replace(after.data, kept=np.append(before, own), index=None))
-        return Outputs(_with_data(joint, data), self.transforms, alone, self.notes)
+            (inputs, matrix), (values, bars) = post.inputs.read(x), new.column(name)
+            own = ~np.isnan(values)
+            alone[name] = _extended(
+                post, inputs, matrix[own], values[own], bars if bars is None else bars[own], own
+            )
+        return Outputs(joint, self.transforms, alone, self.notes)
 
     def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
         """Inputs for a curve or a map, across the rows of the output that has the most."""
@@ -244,12 +240,7 @@ def _under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:
     return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
 
-def _decoded(field: Field, values: Array) -> Any:
-    import pandas as pd
-
-    gaps = np.isnan(values)
-    return pd.Series(field.decode(np.where(gaps, 0.0, values))).mask(gaps)
-
-
-def _with_data(post: Posterior, data: Data) -> Posterior:
-    return Posterior(post.gp, data, post.conditioned, post.notes, post.spread)
+def _extended(post: Posterior, inputs: Inputs, x: Array, y: Array, y_sd: Array | None, used: Array) -> Posterior:
+    """After the rows x, which are those that are `used` of the new ones, and may be none."""
+    after = post.extended_to(post.data.with_rows(inputs, x, y, y_sd)) if len(x) else post
+    return after.with_data(replace(after.data, kept=np.append(post.data.used, used), index=None))

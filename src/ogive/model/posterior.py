@@ -28,6 +28,7 @@ from ogive.model.components import Components, Names, Selection, at_rows, peeled
 from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data, read_error_bars, read_exposure
 from ogive.model.drift import with_drift_apart
+from ogive.model.frames import row_labels
 from ogive.model.inputs import Inputs
 from ogive.model.intervals import as_frame, parameter_intervals
 from ogive.model.latent import Latent
@@ -71,6 +72,10 @@ class Posterior:
 
     def with_spread(self, spread: Spread | None) -> "Posterior":
         return Posterior(self.gp, self.data, self.conditioned, self._notes, spread)
+
+    def with_data(self, data: Data) -> "Posterior":
+        """`data` holds the same rows, with other labels or another record of those left out."""
+        return Posterior(self.gp, data, self.conditioned, self._notes, self.spread)
 
     def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
         """`process.at`, with whatever uncertainty of the parameters this posterior allows for."""
@@ -193,7 +198,7 @@ class Posterior:
         matrix = self.inputs.filled(given)
         self.gp.require_suited(y_sd=y_sd, exposure=exposure)
         error_bars, exposure = read_error_bars(y_sd, len(matrix)), read_exposure(exposure, len(matrix))
-        index = x.index if hasattr(x, "iloc") and len(x) == len(matrix) else None
+        index = row_labels(x, len(matrix))
         known = np.asarray(~np.isnan(matrix).any(axis=1))
         if known.all():
             return as_answer(self.predictive(matrix, noise, error_bars, exposure), None, index, self.data, matrix)
@@ -260,7 +265,10 @@ class Posterior:
 
     def update(self, x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None) -> "Posterior":
         """The posterior after more rows, at the same parameters. To learn them again, call `post.gp.fit`."""
-        data = self.data.extended(x, y, y_sd, exposure)
+        return self.extended_to(self.data.extended(x, y, y_sd, exposure))
+
+    def extended_to(self, data: Data) -> "Posterior":
+        """`update`, for data that starts with this posterior's rows."""
         self.gp.require_valid(data)
         processes, state = self.conditioned.processes, self.conditioned.state
         if state is not None:

@@ -34,15 +34,12 @@ class Wide:
         for name in set(names) - set(known or names):
             raise OgiveError(f"the model has no output {name!r}; {alternatives(name, known)}")
         values = {name: read_numbers({name: one}, "y", count)[1] for name, one in zip(names, columns, strict=True)}
-        table = np.column_stack([values.get(name, np.full(count, np.nan)) for name in known or names])
-        if y_sd is None:
-            return cls(list(known or names), table, None)
-        _, labels, columns = split(y_sd, "y_sd")
-        if len(columns) != len(names):
-            raise OgiveError(f"y has {len(names)} columns but y_sd has {len(columns)}; give it one for each")
-        given = dict(zip(labels if labels and set(labels) == set(names) else names, columns, strict=True))
-        bars: dict[str, Any] = {name: read_error_bars(given[name], count, np.isnan(values[name])) for name in names}
-        return cls(list(known or names), table, np.column_stack([bars.get(n, table[:, 0]) for n in known or names]))
+        every, gaps = list(known or names), np.full(count, np.nan)
+
+        def table(columns: Mapping[str, Any]) -> Array:
+            return np.column_stack([columns.get(name, gaps) for name in every])
+
+        return cls(every, table(values), None if y_sd is None else table(_error_bars(y_sd, values)))
 
     @property
     def present(self) -> Array:
@@ -66,14 +63,14 @@ class Wide:
     def placed(self, x: Any) -> tuple["Wide", Data]:
         """This table without the values that have no time or place, and the rows that still have a value."""
         rows = data_without_gaps(x, {"any output": np.where(self.present.any(axis=1), 0.0, np.nan)})
-        return self if rows.kept is None else replace(self, y=np.where(rows.kept[:, None], self.y, np.nan)), rows
+        return replace(self, y=np.where(rows.used[:, None], self.y, np.nan)), rows
 
     def long(self, rows: Data, transforms: Mapping[str, str | None]) -> Data:
         """The last field names each value's output. `kept` runs over all the cells, row after row."""
         fields, label = rows.inputs.fields, "output"
         while label in rows.inputs.names:
             label += "_"
-        places, codes = np.nonzero(self.present if rows.kept is None else self.present[rows.kept])
+        places, codes = np.nonzero(self.present[rows.used])
         return Data(
             replace(rows.inputs, fields=(*fields, Field(label, "category", tuple(self.names), added=True))),
             np.insert(rows.x[places], len(fields), codes, axis=1),
@@ -82,3 +79,12 @@ class Wide:
             kept=self.present.ravel(),
             filled=rows.filled,
         )
+
+
+def _error_bars(y_sd: Any, values: Mapping[str, Array]) -> dict[str, Array | None]:
+    """Its columns go with those of y by name if they have the same names, and otherwise by position."""
+    _, labels, columns = split(y_sd, "y_sd")
+    if len(columns) != len(values):
+        raise OgiveError(f"y has {len(values)} columns but y_sd has {len(columns)}; give it one for each")
+    given = dict(zip(labels if labels and set(labels) == set(values) else values, columns, strict=True))
+    return {name: read_error_bars(given[name], len(y), np.isnan(y)) for name, y in values.items()}
