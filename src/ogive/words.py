@@ -1,4 +1,4 @@
-"""Counts and lists in messages."""
+"""Counts, lists and small tables in messages."""
 
 from collections.abc import Sequence
 
@@ -14,3 +14,9 @@ def and_more(count: int) -> str:
 
 def listed(names: Sequence[str], most: int = 15) -> str:
     return ", ".join(names[:most]) + and_more(len(names) - most)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """A line for each row, with every column but the last padded to one width."""
+    widths = [max(len(row[j]) for row in rows) for j in range(len(rows[0]) - 1)] + [0]
+    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

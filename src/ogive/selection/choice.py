@@ -39,6 +39,12 @@ def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[st
     return post.gp.bound_to(data).condition(data), [copies, *notes]
 
 
+def chosen(template: GP, data: Data, open: set[str]) -> Posterior:
+    """The best posterior, with those sentences among its notes."""
+    post, notes = choose(template, data, open)
+    return Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {})
+
+
 def _search(template: GP, data: Data, open: set[str], series: bool) -> tuple[Posterior, list[str]]:
     large, mapped = len(data) > 2 * SEARCH_ROWS, is_map(data)
 

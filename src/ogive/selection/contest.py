@@ -1,4 +1,8 @@
-"""Keeps the best model so far, and a sentence on each rival."""
+"""Keeps the best model so far, and a sentence on each rival.
+
+Its rivals have weak priors, so each parameter costs the same. Those of a series have informative ones, which
+`candidates.Judge` integrates over.
+"""
 
 from ogive.errors import OgiveError
 from ogive.model.gp import GP
@@ -6,6 +10,14 @@ from ogive.model.learning import Learner
 from ogive.model.posterior import Posterior
 
 PARAMETER_COST = 1.5  # about what integrating one more parameter over its weak prior takes from the log evidence
+
+
+def evidence_text(gain: float) -> str:
+    return f"log evidence {gain:+,.1f}"
+
+
+def left_out(name: str) -> str:
+    return f"Tried {name}, and left it out."
 
 
 class Contest:
@@ -28,6 +40,11 @@ class Contest:
         """In log evidence, after paying for any more parameters."""
         return rival.log_evidence - self.best.log_evidence - self._cost(rival.gp)
 
+    def offer(self, name: str, gp: GP, margin: float) -> bool:
+        """Fits a rival in full, and takes it if it wins by the margin."""
+        rival = self.fitted(gp)
+        return rival is not None and self.decide(name, rival, self.gain(rival), margin)
+
     def challenge(self, name: str, gp: GP, margin: float) -> bool:
         """Learns a rival on the same scale from its present values, and takes it if it wins by the margin."""
         best, data = self.best, self.best.data
@@ -44,8 +61,6 @@ class Contest:
 
     def decide(self, name: str, rival: Posterior, gain: float, margin: float) -> bool:
         won = bool(gain > margin)
-        self.notes.append(
-            f"Chose {name} (log evidence {gain:+,.1f})." if won else f"Tried {name}, and left it out."
-        )
+        self.notes.append(f"Chose {name} ({evidence_text(gain)})." if won else left_out(name))
         self.best = rival if won else self.best
         return won

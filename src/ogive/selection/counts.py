@@ -5,7 +5,7 @@ import numpy as np
 from ogive.likelihoods.distribution import log_density
 from ogive.model.data import Data
 from ogive.model.posterior import Posterior
-from ogive.selection.contest import Contest
+from ogive.selection.contest import Contest, left_out
 
 FEWEST_ROWS, MOST_ROWS = 20, 3000
 
@@ -27,4 +27,4 @@ def try_counts(contest: Contest, rival: Posterior, notes: list[str]) -> None:
     if gain > contest.clear_margin:
         contest.best, contest.notes = rival, [f"Took the target for counts (leave-one-out {gain:+,.1f}).", *notes]
     else:
-        contest.notes.append("Tried taking the target for counts, and left it out.")
+        contest.notes.append(left_out("taking the target for counts"))

@@ -33,7 +33,6 @@ def try_seasons(contest: Contest) -> bool:
             kernel += Seasonal(period=Duration(period), harmonics=min(harmonics, MOST_HARMONICS), columns=label)
             names.append(name)
     # Afresh, since the first fit may have taken a short length to follow the season.
-    rival = contest.fitted(best.gp.replaced(kernel=kernel)) if names else None
-    return rival is not None and contest.decide(
-        f"a {' and a '.join(names)} season", rival, contest.gain(rival), MARGIN
+    return bool(names) and contest.offer(
+        f"a {' and a '.join(names)} season", best.gp.replaced(kernel=kernel), MARGIN
     )

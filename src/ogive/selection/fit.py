@@ -12,7 +12,7 @@ from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.model.targets import implied_likelihood
 from ogive.model.uncertainty import with_uncertain_parameters
-from ogive.selection.choice import choose
+from ogive.selection.choice import chosen
 
 
 def fit(
@@ -59,5 +59,4 @@ def fit(
         gp = gp.replaced(likelihood=Bernoulli())
     if related:
         return fit_long(gp, data, open - {"likelihood"})
-    post, notes = choose(gp, data, open)
-    return with_uncertain_parameters(Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {}))
+    return with_uncertain_parameters(chosen(gp, data, open))

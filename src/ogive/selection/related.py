@@ -13,7 +13,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import Matern
-from ogive.kernels.related import Related, related_in
+from ogive.kernels.related import Related, on_column, related_in
 from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.noise import Noise
 from ogive.model.data import Data
@@ -26,7 +26,7 @@ from ogive.model.posterior import Posterior
 from ogive.model.terms import period_of
 from ogive.model.uncertainty import Spread, with_uncertain_parameters
 from ogive.model.wide import Wide
-from ogive.selection.choice import SEARCH_ROWS, choose
+from ogive.selection.choice import SEARCH_ROWS, chosen
 from ogive.selection.contest import Contest
 from ogive.selection.scales import may_transform
 from ogive.selection.table import FEWEST_ROWS, try_smoothness
@@ -40,13 +40,9 @@ Scales: TypeAlias = dict[str, str | None]
 
 
 def fit_long(template: GP, data: Data, open: set[str]) -> Posterior:
-    def fitted(rows: Data) -> Posterior:
-        post, notes = choose(template, rows, open)
-        return Posterior(post.gp, rows, post.conditioned, {"search": notes} if notes else {})
-
     outputs = template.bound_to(data).outputs
     assert outputs is not None
-    return _in_a_set_order(fitted, data, outputs.position)
+    return _in_a_set_order(lambda rows: chosen(template, rows, open), data, outputs.position)
 
 
 def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs:
@@ -66,7 +62,7 @@ def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs
     if "transform" in open:
         transforms = _with_more_logs(shared, wide, rows, transforms, related)
     if pinned:
-        shared = shared.replaced(kernel=_on_column(template.kernel, related))
+        shared = shared.replaced(kernel=on_column(template.kernel, related))
     elif "kernel" not in open:
         shared = shared.replaced(kernel=add_up([term * related for term in template.kernel.terms]))
 
@@ -91,8 +87,7 @@ def _fit_alone(template: GP, x: Any, wide: Wide, name: str, open: set[str], pinn
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
-    post, notes = choose(template, data, open)
-    return Posterior(post.gp, data, post.conditioned, {"search": notes} if notes else {})
+    return chosen(template, data, open)
 
 
 def _scale_of(alone: Posterior) -> str | None:
@@ -110,14 +105,6 @@ def _with_more_logs(gp: GP, wide: Wide, rows: Data, transforms: Scales, related:
     old, new = (gp.replaced(kernel=Matern() * related).fit_data(data).log_evidence for data in (before, after))
     jacobian = -after.y[after.y != before.y].sum()
     return rival if new + jacobian > old + WORTH_A_LOG else transforms
-
-
-def _on_column(kernel: Kernel, related: Related) -> Kernel:
-    """A user's related kernels act on the column that names the output, and their lists follow the columns of y."""
-    if isinstance(kernel, Related):
-        return kernel._changed(columns=kernel.columns or related.columns, levels=kernel.levels or related.levels)
-    parts = getattr(kernel, "parts", None)
-    return kernel._changed(parts=tuple(_on_column(part, related) for part in parts)) if parts else kernel
 
 
 def _choose_joint(template: GP, data: Data, related: Related, alone: dict[str, Posterior]) -> Posterior:
@@ -165,8 +152,7 @@ def _try_shared_errors(contest: Contest, related: Related) -> None:
         [Learn(0.3 * size or None) for size in sizes], levels=gp.outputs.names, columns=related.columns
     )
     kernel = Matern() * related + same_input * errors
-    if rival := contest.fitted(gp.replaced(kernel=kernel, likelihood=Noise())):
-        contest.decide("errors that the outputs of a row share", rival, contest.gain(rival), 0.0)
+    contest.offer("errors that the outputs of a row share", gp.replaced(kernel=kernel, likelihood=Noise()), 0.0)
 
 
 def _try_seasons(contest: Contest, related: Related, alone: dict[str, Posterior]) -> None:
@@ -177,16 +163,14 @@ def _try_seasons(contest: Contest, related: Related, alone: dict[str, Posterior]
     if seasons:
         gp = contest.best.gp
         terms = [Product([_unit_sized(term), related]) for term in seasons]
-        if rival := contest.fitted(gp.replaced(kernel=add_up([*gp.kernel.terms, *terms]))):
-            contest.decide("seasons that the outputs share", rival, contest.gain(rival), 3.0)
+        contest.offer("seasons that the outputs share", gp.replaced(kernel=add_up([*gp.kernel.terms, *terms])), 3.0)
 
 
 def _try_two_scales(contest: Contest, related: Related) -> None:
     """One length for all would let a rough output spoil the smooth ones."""
     gp = contest.best.gp
     kernel = add_up([Matern() * related, Matern(1.5) * related, *gp.kernel.terms[1:]])
-    if rival := contest.fitted(gp.replaced(kernel=kernel)):
-        contest.decide("two scales, each with its own correlations", rival, contest.gain(rival), 0.0)
+    contest.offer("two scales, each with its own correlations", gp.replaced(kernel=kernel), 0.0)
 
 
 def _unit_sized(term: Kernel) -> Kernel:

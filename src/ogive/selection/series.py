@@ -18,6 +18,7 @@ from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Judge, Terms, on_fast_solver
+from ogive.selection.contest import evidence_text, left_out
 from ogive.selection.ingredients import (
     BACKGROUND,
     MARGIN,
@@ -100,7 +101,7 @@ class Search:
         gain = sign * (rival.score - self.best.score)
         self.adopt(rival, sign * LOG_MARGIN)
         verdict = "Took logarithms" if self.best.gp.transform else "Tried logarithms, and kept the plain scale"
-        self.notes["scale"] = f"{verdict} ({_evidence(gain)})."
+        self.notes["scale"] = f"{verdict} ({evidence_text(gain)})."
         return gain
 
     def drop_idle_seasons(self) -> None:
@@ -121,10 +122,10 @@ class Search:
             # On many rows nearly any term is significant, and each slows all that follows.
             worthwhile = LEAST_GAIN_EACH * len(self.judge.sample)
             if name is None or (gain := self.adopt(rivals[name], max(suspects[name].margin, worthwhile))) is None:
-                self.notes |= {name: f"Tried {name}, and left it out." for name in rivals}
+                self.notes |= {name: left_out(name) for name in rivals}
                 return
             self.extras[name] = suspects[name].as_learned(self.best.terms[name])
-            self.notes[name] = f"Found {self.extras[name].describe(self.line)} ({_evidence(gain)})."
+            self.notes[name] = f"Found {self.extras[name].describe(self.line)} ({evidence_text(gain)})."
 
     def _with(self, name: str, suspects: Extras) -> Candidate:
         """From the priors' own starts, since the other terms have bent themselves to do without this one."""
@@ -155,10 +156,10 @@ class Search:
             if jump is None or (name := jump.describe(self.line)) in self.extras:
                 return
             if (gain := self.adopt(self._with(name, {name: jump}), places + jump.margin)) is None:
-                self.notes[name] = f"Tried {name}, and left it out."
+                self.notes[name] = left_out(name)
                 return
             self.extras[name] = jump
-            self.notes[name] = f"Found {name} ({_evidence(gain - places)})."
+            self.notes[name] = f"Found {name} ({evidence_text(gain - places)})."
 
     def try_lasting_bend(self) -> None:
         """The default's trend returns to its average slope. In a long series, one steady bend may go on instead."""
@@ -166,7 +167,7 @@ class Search:
         if self.line.count < ROWS_FOR_A_BEND or self.judge.glance(best.gp, terms) < best.fit - 2:
             return
         if (gain := self.adopt(self.judge.fit(best.gp, terms), BEND_MARGIN)) is not None:
-            self.notes["bend"] = f"The trend bends steadily, and is taken to go on so ({_evidence(gain)})."
+            self.notes["bend"] = f"The trend bends steadily, and is taken to go on so ({evidence_text(gain)})."
 
     def try_smoother(self) -> None:
         """Makes the wander smoother, if it changes enough between neighbouring rows for that to show."""
@@ -180,7 +181,7 @@ class Search:
             rival = self.judge.fit(best.gp, best.terms | {"wander": self.make.wander(nu, size, length)})
             if (gain := self.adopt(rival, MARGIN if nu == 1.5 else 0.0)) is None:
                 return
-            self.notes.setdefault("smoother", f"The short swings are smooth, not rough ({_evidence(gain)}).")
+            self.notes.setdefault("smoother", f"The short swings are smooth, not rough ({evidence_text(gain)}).")
 
     def try_simpler(self) -> None:
         """In a series the default's slow terms stay unless they are idle: they carry a forecast's uncertainty."""
@@ -200,13 +201,13 @@ class Search:
         margin, name, rival = max(options, key=lambda one: one[2].score - one[0], default=(0.0, "", best))
         gain = self.adopt(rival, margin)
         for dropped in best.without(*self.best.names).keys() & self.notes.keys():
-            self.notes[dropped] = f"Tried {dropped}, and left it out."
+            self.notes[dropped] = left_out(dropped)
         lead = "Beneath that there is" if self.best.without(*BACKGROUND, "curve") else "The data shows"
         if gain is None:
             self.notes["background"] = f"{lead} a trend, with shorter swings around it."
         else:
             self.notes = {topic: note for topic, note in self.notes.items() if topic not in ("smoother", "bend")}
-            self.notes["background"] = f"{lead} only {name}, and noise ({_evidence(gain)})."
+            self.notes["background"] = f"{lead} only {name}, and noise ({evidence_text(gain)})."
 
     def _straight(self, extras: Terms) -> Iterator[tuple[str, Candidate]]:
         best, judge = self.best, self.judge
@@ -246,7 +247,3 @@ def _sinusoid(season: Kernel) -> Kernel:
     shape, *drift = season.leaves()
     settings = {one.name: one.setting for one in shape.parameters()}
     return reduce(mul, drift, Cosine(settings["sd"], settings["period"]))
-
-
-def _evidence(gain: float) -> str:
-    return f"log evidence {gain:+,.1f}"
