@@ -96,7 +96,7 @@ def find_layout(grid: Grid, header_row: int | None, wanted: Sequence[str]) -> La
             notes.append(f"row {first} taken as units")
     end = _find_end(look, first)
     body = rows[np.searchsorted(rows, first) : np.searchsorted(rows, end)]
-    if left := np.count_nonzero(rows >= end):
+    if left := int(np.count_nonzero(rows >= end)):
         notes.append(f"{counted(left, 'row')} of notes or totals below the table skipped")
     rows = body
     if header is None and header_row is None and len(rows):
