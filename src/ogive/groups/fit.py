@@ -11,8 +11,9 @@ from ogive.groups.given import Given
 from ogive.groups.jobs import Plan
 from ogive.groups.labels import Label, rows_by_label
 from ogive.groups.running import Runner
+from ogive.selection.fit import Pinned
 
-_PINNED = ("kernel", "likelihood", "transform", "noise", "mean", "solver", "classify")
+_PINNED = list(Pinned.__annotations__)
 
 
 def fit_groups(

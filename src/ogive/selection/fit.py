@@ -1,6 +1,7 @@
 """From a table to a posterior in one call."""
 
-from typing import Any, cast
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
@@ -14,7 +15,40 @@ from ogive.model.targets import implied_likelihood
 from ogive.model.uncertainty import with_uncertain_parameters
 from ogive.selection.choice import chosen
 
+if TYPE_CHECKING:
+    from ogive.model.outputs import Outputs
 
+
+class Pinned(TypedDict, total=False):
+    """The parts of a model that a caller may settle."""
+
+    kernel: Kernel | str | None
+    likelihood: Any
+    transform: str | None
+    noise: Any
+    mean: Any
+    solver: str
+    classify: bool | None
+
+
+class _Series(Protocol):
+    def to_frame(self) -> Any: ...
+
+
+class _Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+# A series comes first, since it seems to have every attribute. An array's type does not show its columns.
+@overload
+def fit(x: Any, y: _Series, y_sd: Any = None, *, exposure: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
+@overload
+def fit(
+    x: Any, y: _Frame | Mapping[str, Any], y_sd: Any = None, *, exposure: Any = None, **pinned: Unpack[Pinned]
+) -> "Outputs | Posterior": ...
+@overload
+def fit(x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
 def fit(
     x: Any,
     y: Any,
@@ -28,7 +62,7 @@ def fit(
     solver: str = "auto",
     exposure: Any = None,
     classify: bool | None = None,
-) -> Posterior:
+) -> "Outputs | Posterior":
     """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
 
     A target of text, booleans or just two distinct values is classified, unless something given says that it
@@ -53,7 +87,7 @@ def fit(
     if wide or related:
         from ogive.selection.related import fit_long, fit_wide
     if wide:
-        return cast(Posterior, fit_wide(gp, x, y, y_sd, open))
+        return fit_wide(gp, x, y, y_sd, open)
     data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels, related[0] if related else None)
     if free and len(data.classes) == 2:
         gp = gp.replaced(likelihood=Bernoulli())
