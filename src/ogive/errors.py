@@ -1,6 +1,7 @@
 """The library's own errors. Each message names the thing, its value and the way out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -24,6 +25,15 @@ class RowError(OgiveError):
 
 class OperationError(OgiveError, TypeError):
     """An operator or a type that makes no sense here."""
+
+
+@contextmanager
+def rows_numbered(numbers: Sequence[int]) -> Iterator[None]:
+    """Makes messages about a row inside the block give the number by which the user knows it."""
+    try:
+        yield
+    except RowError as error:
+        raise error.renumbered(numbers) from None
 
 
 def alternatives(wanted: object, known: Iterable[object], most: int = 12) -> str:

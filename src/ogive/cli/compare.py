@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ogive.cli.reading import File, Inputs, Target, number_or_name, reads_a_table, rows_numbered
+from ogive.cli.reading import File, Inputs, Target, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show, show_json
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, rows_numbered
 
 if TYPE_CHECKING:
     from ogive.tables import ReadOptions
@@ -54,7 +54,7 @@ def compare(
     shared: dict[str, Any] = {"y_sd": data.error_bars("y_sd"), "exposure": data.roles.get("exposure")}
     shared |= {"likelihood": likelihood, "transform": transform, "folds": folds}
     found: Any
-    with progress_bar(), rows_numbered(data.x):
+    with progress_bar(), rows_numbered(data.x.index):
         if test is None:
             found = og.compare(data.x, data.y, kernel or None, **shared)
         else:

@@ -16,8 +16,9 @@ from ogive.cli.grouped import (
     save_groups,
 )
 from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.reading import File, Inputs, number_or_name, reads_a_table, rows_numbered
+from ogive.cli.reading import File, Inputs, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show, show_json
+from ogive.errors import rows_numbered
 
 if TYPE_CHECKING:
     from ogive.groups.running import Runner
@@ -89,7 +90,7 @@ def fit(
         )
     data = one_dataset(file, reading, by, group, x or [], roles, dataset_of)
     say(data.account)
-    with progress_bar(), rows_numbered(data.x):
+    with progress_bar(), rows_numbered(data.x.index):
         post: Any = og.fit(data.x, data.y, **data.others, **pinned)
         several = isinstance(post, Outputs)
         summary = post.summary(data.x.index) if several else summarise(post, check(post, data.x.index))

@@ -20,9 +20,9 @@ from ogive.cli.grouped import (
 )
 from ogive.cli.outputs import check_outputs, check_picture
 from ogive.cli.points import check_level
-from ogive.cli.reading import File, Output, Target, reads_a_table, rows_numbered
+from ogive.cli.reading import File, Output, Target, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, rows_numbered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +89,7 @@ def forecast(
         return _write_groups(grouped.fitted(Forecasts, plan, runner), output, model, json)
     data = one_dataset(file, reading, by, group, times, roles, _series_of)
     say(data.account)
-    with progress_bar(), rows_numbered(data.x):
+    with progress_bar(), rows_numbered(data.x.index):
         found = og.forecast(data.x, data.y, horizon, y_sd=data.error_bars("y_sd"), backtest=backtest, **pinned)
         summary = found.summary(level)
     table = beside(found.times.to_frame(index=False), found.to_frame(level))

@@ -12,9 +12,9 @@ from typer import Option
 from ogive.cli.grouped import Group, Scheduler, Workers, end_with, runner_for
 from ogive.cli.outputs import check_outputs, check_picture
 from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points, save_picture
-from ogive.cli.reading import Output, number_or_name, reads_a_table, rows_numbered
+from ogive.cli.reading import Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, rows_numbered
 from ogive.words import and_more, counted
 
 if TYPE_CHECKING:
@@ -111,7 +111,7 @@ class _Question:
         warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # said below, with the file's row number
         if from_file:
             warnings.filterwarnings("ignore", ".*as a new category")  # said on reading
-        with rows_numbered(x):
+        with rows_numbered(x.index):
             exposures = x[exposed] if isinstance(exposed, str) else exposed
             prediction = post.predict(x[list(recipe_of(post)["inputs"])], self.noise, exposure=exposures)
             predicted = to_frame(prediction, self.level) if to_frame else prediction.to_frame(self.level)

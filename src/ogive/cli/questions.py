@@ -6,9 +6,9 @@ from typer import Option
 
 from ogive.cli.outputs import check_outputs, check_picture
 from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points, save_picture
-from ogive.cli.reading import Output, number_or_name, reads_a_table, rows_numbered
+from ogive.cli.reading import Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say
-from ogive.errors import OgiveError, alternatives
+from ogive.errors import OgiveError, alternatives, rows_numbered
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -191,7 +191,7 @@ def _groups(x: "pd.DataFrame", by: str) -> dict[str, "pd.DataFrame"]:
 
 def _complete(post: "Posterior", rows: "pd.DataFrame") -> "pd.DataFrame":
     """The model's own columns. A gap in them is refused here, where the file's row number is known."""
-    with rows_numbered(rows):
+    with rows_numbered(rows.index):
         post.inputs.encode(rows[post.inputs.names])
     return rows[post.inputs.names]
 

@@ -6,9 +6,9 @@ from typer import Option
 
 from ogive.cli.outputs import check_outputs, check_picture
 from ogive.cli.points import save_picture
-from ogive.cli.reading import File, Output, reads_a_table, rows_numbered
+from ogive.cli.reading import File, Output, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, rows_numbered
 
 if TYPE_CHECKING:
     from ogive.tables import ReadOptions
@@ -71,7 +71,7 @@ def rank(
             raise OgiveError("--items gives the features of names; let --winner and --loser be one column of names")
         compared = {*labels(given["winners"], "winners"), *labels(given["losers"], "losers")}
         given["items"], given["names"] = read_items(items, name, x or (), compared)
-    with progress_bar(), rows_numbered(given["winners"]):
+    with progress_bar(), rows_numbered(given["winners"].index):
         taste = og.fit_preferences(**given, kernel=kernel, assume_alike=assume_alike)
     ranking, summary = taste.ranking(person=whose, mass=level), overview(taste)
     if model:

@@ -2,13 +2,10 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Argument, Option
-
-from ogive.errors import RowError
 
 File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet; - for standard input.")]
 Target = Annotated[str, Option("--y", "-y", metavar="COLUMN", help="The column to predict, by name or number.")]
@@ -57,15 +54,6 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
-
-
-@contextmanager
-def rows_numbered(frame: Any) -> Iterator[None]:
-    """Makes the model's messages about a row of this frame name the file's own row."""
-    try:
-        yield
-    except RowError as error:
-        raise error.renumbered(frame.index) from None
 
 
 def number_or_name(text: str) -> float | str:

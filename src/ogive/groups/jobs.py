@@ -1,14 +1,13 @@
 """What is done for one group, and the little that comes back."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from ogive.errors import RowError
+from ogive.errors import rows_numbered
 from ogive.forecasting.calendar import future_of
 from ogive.forecasting.forecast import Forecast, forecast, require_series
 from ogive.forecasting.horizon import Horizon
@@ -93,7 +92,7 @@ class Plan:
         return FITTING if self.horizon is None else FORECASTING
 
     def carried_out(self, rows: Rows) -> Fitted:
-        with numbered(rows.numbers):
+        with rows_numbered(rows.numbers):
             return self._fit(rows) if self.horizon is None else self._forecast(rows)
 
     def _fit(self, rows: Rows) -> Fitted:
@@ -136,15 +135,6 @@ def _facts(post: Posterior) -> dict[str, Any]:
     }
 
 
-@contextmanager
-def numbered(numbers: Sequence[int]) -> Iterator[None]:
-    """Makes messages about a row inside the block give the number that it has in the whole table."""
-    try:
-        yield
-    except RowError as error:
-        raise error.renumbered(numbers) from None
-
-
 def frame_of(prediction: Prediction, level: float, as_numbers: bool) -> pd.DataFrame:
     """Beside groups of numbers, a group that holds only two, such as 0 and 1, gets the same columns as they do."""
     classes = getattr(prediction, "classes", None)
@@ -155,7 +145,7 @@ def frame_of(prediction: Prediction, level: float, as_numbers: bool) -> pd.DataF
 
 def predicted(model: Stored, rows: Rows, noise: bool, level: float, as_numbers: bool) -> pd.DataFrame:
     warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # it counts rows within the group
-    with numbered(rows.numbers):
+    with rows_numbered(rows.numbers):
         frame = frame_of(model.restored().predict(rows.x, noise, **rows.columns), level, as_numbers)
     if len(gaps := rows.numbers[frame.isna().all(axis=1).to_numpy()]):
         warnings.warn(f"rows that lack an input are NaN: {len(gaps):,}, from row {gaps[0]}", stacklevel=1)
