@@ -85,3 +85,11 @@ def test_ties_skips_and_a_wrong_word(run):
     assert Path("pairs.csv").read_text().startswith(sheet) and Path("pairs.csv").read_text().count(";") == 20
     Path("pairs.csv").write_text(sheet.replace("skip", "left"))
     assert "row 3: winner is 'left'" in run("suggest pairs.csv --space space.toml --pairs").stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["rank none.csv --winner a --loser b", "cluster none.csv --wide", "components none", "parameters none"],
+)
+def test_a_bad_name_for_the_table_is_refused_before_any_work(ogive, command):
+    assert "cannot write a table as out.json" in ogive(*command.split(), "-o", "out.json").stderr

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.outputs import check_outputs, save_picture, write_beside_json
 from ogive.cli.reading import File, Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError
@@ -58,10 +58,11 @@ def cluster(
     from ogive.clustering.pictures import plain_unit
     from ogive.gaussian.inputs import mass
     from ogive.tables import beside, write_table
+    from ogive.tables.writing import check_table_name
 
     mass(level)
-    check_outputs([None if output == "-" else output, curves, plot], inputs=[file, assign])
-    check_picture(plot)
+    check_table_name(curves)
+    check_outputs(curves, table=output, plot=plot, inputs=[file, assign])
     if wide and (y or x):
         raise OgiveError("with --wide, every column that --by does not name holds values; leave out --y and --x")
     if not wide and y is None:
@@ -87,16 +88,12 @@ def cluster(
         )
     else:
         say(found.summary())
-    if output not in (None, "-") or not json:
-        write_table(table, output)
+    write_beside_json(table, output, json)
     if curves:
         write_table(bands, curves)
         say(f"Wrote {curves}.")
     if plot:
-        from ogive.figures import save
-
-        save(found.figures(), plot)
-        say(f"Drew {plot}.")
+        save_picture(found.figures(), plot)
 
 
 def _read(

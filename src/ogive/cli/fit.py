@@ -15,7 +15,7 @@ from ogive.cli.grouped import (
     runner_for,
     save_groups,
 )
-from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.outputs import check_outputs, save_model, save_picture, save_report
 from ogive.cli.reading import File, Inputs, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show, show_json
 from ogive.errors import rows_numbered
@@ -76,8 +76,7 @@ def fit(
     from ogive.model.summary import summarise
     from ogive.tables.roles import dataset_of
 
-    check_outputs([model, plot, report], inputs=[file])
-    check_picture(plot)
+    check_outputs(model, report, plot=plot, inputs=[file])
     roles: Asked = {"y": y, "y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:
@@ -98,17 +97,11 @@ def fit(
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
     if model:
-        post.save(model, notes={**post.notes, "table": data.recipe})
-        say(f"Saved the model to {model}.")
+        save_model(post, model, data.recipe)
     if plot:
-        from ogive.figures import save
-
-        save(post.figures(), plot)
-        say(f"Drew {plot}.")
+        save_picture(post.figures(), plot)
     if report:
-        with progress_bar():
-            og.report(post, report, row_numbers=data.x.index)
-        say(f"Wrote {report}.")
+        save_report(post, report, data.x.index)
     if json:
         show_json(summary.to_dict() | {"rows_left_out": data.left_out})
     else:

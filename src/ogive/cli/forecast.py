@@ -18,7 +18,7 @@ from ogive.cli.grouped import (
     runner_for,
     save_groups,
 )
-from ogive.cli.outputs import check_outputs, check_picture
+from ogive.cli.outputs import check_outputs, save_model, save_picture, save_report, write_beside_json
 from ogive.cli.points import check_level
 from ogive.cli.reading import File, Output, Target, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.groups import Forecasts
+    from ogive.model.summary import Summary
     from ogive.tables import Dataset, ReadOptions, Table
 
 _TIME = re.compile(r"^t$|time|date|year|quarter|month|week|day|hour|step|period|epoch", re.IGNORECASE)
@@ -69,15 +70,11 @@ def forecast(
     """Forecast a series on its own calendar: the time, then mean, sd, lower, upper."""
     import ogive as og
     from ogive.forecasting.horizon import Horizon
-    from ogive.tables import beside, write_table
-    from ogive.tables.writing import check_table_name
+    from ogive.tables import beside
 
     check_level(level)
-    check_table_name(output)
     Horizon.of(horizon)
-    output = None if output == "-" else output
-    check_outputs([output, model, plot, report], inputs=[file])
-    check_picture(plot)
+    check_outputs(model, report, table=output, plot=plot, inputs=[file])
     roles, times = {"y": y, "y_sd": y_sd}, [x] if x else []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
@@ -92,39 +89,30 @@ def forecast(
     with progress_bar(), rows_numbered(data.x.index):
         found = og.forecast(data.x, data.y, horizon, y_sd=data.error_bars("y_sd"), backtest=backtest, **pinned)
         summary = found.summary(level)
-    table = beside(found.times.to_frame(index=False), found.to_frame(level))
     if not json:
         say(summary)
     if model:
-        found.posterior.save(model, notes={**found.posterior.notes, "table": data.recipe})
-        say(f"Saved the model to {model}.")
+        save_model(found.posterior, model, data.recipe)
     if plot:
-        from ogive.figures import save
-
-        save(found.figures(level), plot, columns=1)
-        say(f"Drew {plot}.")
+        save_picture(found.figures(level), plot, columns=1)
     if report:
-        with progress_bar():
-            og.report(found, report, row_numbers=data.x.index)
-        say(f"Wrote {report}.")
-    if output or not json:
-        write_table(table, output)
-    if json:
-        show_json({"forecast": table.to_dict("records")} | summary.to_dict())
+        save_report(found, report, data.x.index)
+    _write(beside(found.times.to_frame(index=False), found.to_frame(level)), summary, output, json)
 
 
 def _write_groups(found: "Forecasts", output: str | None, model: str | None, json: bool) -> None:
-    from ogive.tables import write_table
-
-    summary, table = found.summary(), found.to_frame()
+    summary = found.summary()
     if not json:
         say(summary)
     save_groups(found, model)
-    if output or not json:
-        write_table(table, output)
+    _write(found.to_frame(), summary, output, json)
+    end_with(found.failed)
+
+
+def _write(table: "pd.DataFrame", summary: "Summary", output: str | None, json: bool) -> None:
+    write_beside_json(table, output, json)
     if json:
         show_json({"forecast": table.to_dict("records")} | summary.to_dict())
-    end_with(found.failed)
 
 
 def _series_of(
@@ -147,7 +135,8 @@ def _time_column(inputs: "pd.DataFrame", named: bool) -> str:
     timely = [name for name in usable if _TIME.search(name)]
     # Of a year, a month and a decimal year, only the last tells the rows apart.
     telling = [name for name in timely if inputs[name].is_unique]
-    for names in (usable if inputs.shape[1] == 1 else [],) + (() if named else (dated, timely, telling)):
+    guesses = [] if named else [dated, timely, telling]
+    for names in [usable] if inputs.shape[1] == 1 else guesses:
         if len(names) == 1:
             return str(names[0])
     listed = ", ".join(repr(name) for name in list(inputs)[:12])

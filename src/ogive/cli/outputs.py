@@ -1,18 +1,33 @@
-"""Refusing a bad output path before the long work, not after it."""
+"""The files that a command writes. A bad name is refused before the long work, not after it."""
 
 import os
 import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
+from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -> None:
-    """Each output must be writable, and neither an input nor another output. None stands for no file."""
+    from ogive.figures import Figure
+
+
+def check_outputs(
+    *files: str | None, inputs: Sequence[str | None], table: str | None = None, plot: str | None = None
+) -> None:
+    """Each must be writable, and neither an input nor another output. None stands for no file.
+
+    The `table` may be "-", for standard output.
+    """
+    from ogive.tables.writing import check_table_name
+
+    check_table_name(table)
     written: set[str] = set()
-    for path in outputs:
+    for path in [None if table == "-" else table, *files, plot]:
         if path in ("", "-"):
             raise OgiveError(f"{path!r} cannot name an output; give a file name")
         if path is None or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
@@ -32,12 +47,14 @@ def check_outputs(outputs: Sequence[str | None], inputs: Sequence[str | None]) -
             raise OgiveError(
                 f"cannot write {path}: {error.strerror}; choose a folder that exists and that you may write to"
             ) from None
+    if plot is not None:
+        _check_picture(plot)
 
 
-def check_picture(path: str | None) -> None:
+def _check_picture(path: str) -> None:
     from ogive.figures.output import FORMATS
 
-    if path is not None and not path.lower().endswith(tuple(f".{ending}" for ending in FORMATS)):
+    if not path.lower().endswith(tuple(f".{ending}" for ending in FORMATS)):
         raise OgiveError(f"cannot draw {path}; give a name that ends in .{', .'.join(FORMATS)}")
 
 
@@ -46,3 +63,32 @@ def _same_file(path: str, source: str) -> bool:
         read = os.fstat(sys.stdin.fileno()) if source == "-" else os.stat(os.path.expanduser(source))
         return os.path.samestat(os.stat(path), read)
     return False
+
+
+def save_model(model: Any, path: str, recipe: dict[str, Any]) -> None:
+    """With the recipe by which a later file is read as the fitted one was."""
+    model.save(path, notes={**model.notes, "table": recipe})
+    say(f"Saved the model to {path}.")
+
+
+def save_picture(figures: "list[Figure]", path: str, columns: int | None = None) -> None:
+    from ogive.figures import save
+
+    save(figures, path, columns)
+    say(f"Drew {path}.")
+
+
+def save_report(fit: Any, path: str, row_numbers: Any) -> None:
+    from ogive.reporting.page import report
+
+    with progress_bar():
+        report(fit, path, row_numbers=row_numbers)
+    say(f"Wrote {path}.")
+
+
+def write_beside_json(table: "pd.DataFrame", output: str | None, json: bool) -> None:
+    """Standard output holds either the table or the JSON."""
+    from ogive.tables import write_table
+
+    if output not in (None, "-") or not json:
+        write_table(table, output)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.cli.points import save_picture
+from ogive.cli.outputs import save_picture
 from ogive.cli.suggest import cell_text
 from ogive.cli.terminal import say, show, show_json
 from ogive.errors import OgiveError

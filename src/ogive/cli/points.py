@@ -11,7 +11,6 @@ from ogive.errors import OgiveError
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.figures import Figure
     from ogive.model.posterior import Posterior
     from ogive.tables import ReadOptions
 
@@ -85,10 +84,3 @@ def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any
 def _day(text: str) -> str:
     """A year alone is its first day."""
     return f"{text}-01-01" if text.isdecimal() and len(text) == 4 else text
-
-
-def save_picture(figures: "list[Figure]", path: str) -> None:
-    from ogive.figures import save
-
-    save(figures, path)
-    say(f"Drew {path}.")

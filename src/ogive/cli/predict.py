@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ogive.cli.grouped import Group, Scheduler, Workers, end_with, runner_for
-from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points, save_picture
+from ogive.cli.outputs import check_outputs, save_picture
+from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points
 from ogive.cli.reading import Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError, rows_numbered
@@ -60,14 +60,11 @@ def predict(
     from ogive.loading import load
     from ogive.model.storage import as_posterior
     from ogive.tables import beside, recipe_of, write_table
-    from ogive.tables.writing import check_table_name
 
     check_level(level)
     if not grid and file is None:
         raise OgiveError("give a FILE of inputs, or --grid 100")
-    check_table_name(output)
-    check_outputs([None if output == "-" else output, plot], inputs=[model, file])
-    check_picture(plot)
+    check_outputs(table=output, plot=plot, inputs=[model, file])
     found, question = load(model), _Question(level, above, not function, exposure)
     if grouped := hasattr(found, "by"):
         if group and file is not None:

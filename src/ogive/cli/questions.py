@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points, save_picture
+from ogive.cli.outputs import check_outputs, save_picture
+from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points
 from ogive.cli.reading import Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError, alternatives, rows_numbered
@@ -27,8 +27,7 @@ def _opened(
     from ogive.model.storage import load_posterior
 
     check_level(level)
-    check_outputs([None if output == "-" else output, plot], inputs=[model, *files])
-    check_picture(plot)
+    check_outputs(table=output, plot=plot, inputs=[model, *files])
     return load_posterior(model)
 
 

@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.points import save_picture
+from ogive.cli.outputs import check_outputs, save_picture, write_beside_json
 from ogive.cli.reading import File, Output, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError, rows_numbered
@@ -53,12 +52,10 @@ def rank(
     from ogive.gaussian.inputs import mass
     from ogive.model.preferences.sides import labels
     from ogive.model.preferences.summary import overview
-    from ogive.tables import write_table
     from ogive.tables.duels import read_duels, read_items
 
     mass(level)
-    check_outputs([None if output == "-" else output, model, plot], inputs=[file, items])
-    check_picture(plot)
+    check_outputs(model, table=output, plot=plot, inputs=[file, items])
     if whose is not None and person is None:
         raise OgiveError("--for names one of the people; add --person COLUMN")
     if items is None and (name or x):
@@ -83,5 +80,4 @@ def rank(
         show_json(summary.to_dict() | {"ranking": ranking.to_dict("records")})
     else:
         say(summary)
-    if output not in (None, "-") or not json:
-        write_table(ranking.round(dict.fromkeys(["utility", "sd", "lower", "upper"], 4)), output)
+    write_beside_json(ranking.round(dict.fromkeys(["utility", "sd", "lower", "upper"], 4)), output, json)

@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ogive.cli.outputs import check_outputs, check_picture
-from ogive.cli.points import save_picture
+from ogive.cli.outputs import check_outputs, save_picture
 from ogive.cli.reading import reads_a_table
 from ogive.cli.terminal import say, show, show_json
 from ogive.errors import OgiveError
@@ -48,8 +47,7 @@ def suggest(
                 'it names no goal; start it with a line such as maximize = "yield" or minimize = "cost"'
             )
         settings = space_of(plan)
-    check_picture(plot)
-    check_outputs([plot, runs if n and not dry_run and runs != "-" else None], inputs=[space, plan.pool])
+    check_outputs(runs if n and not dry_run and runs != "-" else None, plot=plot, inputs=[space, plan.pool])
     if pairs or plan.target is None:
         from ogive.cli.pairs import suggest_pairs
 
