@@ -45,6 +45,17 @@ def test_recovers_the_groups_largest_first(found):
     assert found.to_frame().misfit.mean() == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize(
+    "stuck", [np.zeros(12), np.random.default_rng(0).normal(3, 1e-3, (30, 12)), np.arange(12) / 4]
+)
+def test_stuck_sensors_and_copies_leave_the_other_series_as_they_were(stuck):
+    t, y, truth = wide([15, 15, 15])
+    found = og.cluster(t, np.vstack([y, np.broadcast_to(stuck, (30, 12))])).to_frame()
+    assert adjusted_rand_score([*truth, *[3] * 30], found.cluster) == 1
+    assert found.misfit[:45].median() == pytest.approx(1, abs=0.15)
+    assert found.misfit[45:].max() < 0.5
+
+
 def test_bands_cover_the_curves_and_new_members(found):
     new, truth = simulated([15] * 4, seed=1)
     inside = []

@@ -39,18 +39,13 @@ class Clusters:
         mixture, curves = fit.mixture, fit.mixture.curves
         order = np.lexsort([curves.means.mean(axis=1), -np.bincount(mixture.labels, minlength=mixture.count)])
         self.series, self.cutting, self.target, self.chosen = series, cutting, rows.target, chosen
-        self.prior, self.deviations, self.df, self.log_evidence = (
-            mixture.prior,
-            fit.deviations,
-            mixture.df,
-            mixture.bound,
-        )
+        self.prior, self.deviations = mixture.prior, fit.deviations
+        self.df, self.log_evidence = mixture.df, mixture.bound
         self._time, self._level, self._sizes = rows.time, level, mixture.sizes[order]
         self._means, self._covariances = curves.white_means[order], curves.white_covariances[order]
         self._memberships = mixture.memberships[np.ix_(places, order)]
-        self._misfits = _misfits(
-            self._memberships, mixture.distances[np.ix_(places, order)], mixture.digest.points[places]
-        )
+        distances = np.maximum(mixture.distances - fit.padding[:, None], 0)[np.ix_(places, order)]
+        self._misfits = _misfits(self._memberships, distances, mixture.digest.points[places])
 
     @property
     def count(self) -> int:

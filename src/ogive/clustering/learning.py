@@ -31,12 +31,15 @@ INTERPOLATION_ERROR = 1e-3  # as a share of the curves' variance
 SAMPLE_CELLS = 3e5  # the deviations' few parameters are learned from about this many covariance entries
 WILD = 5.0  # a series that is this many times the usual size has little say in the first fit
 FLOOR = 1e-8  # of the values' variance
+STUCK = 0.1  # a series whose steps are under this share of the usual ones does not show the noise
+FEWEST_TO_TELL = 5  # points; fewer may well be equal by chance
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
     deviations: Deviations
     mixture: Mixture
+    padding: Array  # a usual member's distance, added to those of each series that is not lively
 
 
 @dataclass(frozen=True)
@@ -67,11 +70,12 @@ class Problem:
     ) -> None:
         self.curves, self.most_knots, self.rng = curves, most_knots, rng
         self.batches = list(batches_of(curves, range(len(curves))))
+        self.lively = _lively(curves)
         self.sampled = self._sampled()
         self.sample = list(batches_of(curves, self.sampled))
         times, values = (np.concatenate([getattr(c, part) for c in curves]) for part in ("times", "values"))
         sizes = np.array([np.sqrt(np.mean(curve.values**2)) for curve in curves])
-        most = WILD * (np.quantile(sizes, 0.75, method="lower") or spread_of(values))
+        most = WILD * (np.quantile(sizes[self.lively], 0.75, method="lower") or spread_of(values))
         self.first_trust = (most / np.maximum(sizes, most))[:, None] ** 4
         self.times, amplitude = np.unique(times), spread_of(values := np.clip(values, -most, most))
         rows = np.linspace(0, len(times) - 1, min(len(times), 20_000)).astype(int)
@@ -98,7 +102,8 @@ class Problem:
         """Series whose times were already drawn come free."""
         chosen: list[int] = []
         seen, cells = set(), 0
-        for i in self.rng.permutation(len(self.curves)):
+        order = self.rng.permutation(len(self.curves))
+        for i in order[self.lively[order]]:
             times = self.curves[i].times
             if (key := times.tobytes()) not in seen and (cells < SAMPLE_CELLS or len(chosen) < 12):
                 seen.add(key)
@@ -119,7 +124,7 @@ class Problem:
         Coarse knots could hide a fast cycle, so the sample is first fitted on as many as a series has points.
         """
         probe, everyone = copy(self), np.ones((len(self.sampled), 1))
-        probe.first_trust = self.first_trust[self.sampled]
+        probe.first_trust, probe.lively = self.first_trust[self.sampled], self.lively[self.sampled]
         probe.batches = probe.sample = list(
             batches_of([self.curves[i] for i in self.sampled], range(len(everyone)))
         )
@@ -130,7 +135,9 @@ class Problem:
 
     def fitted(self, prior: MeanPrior, deviations: Deviations, df: float, memberships: Array, trust: Array) -> Fit:
         digest = deviations.digest(self.batches, spline(prior.knots))
-        return Fit(deviations, Mixture.of(digest, prior, df, memberships, trust))
+        padding = np.where(self.lively, 0.0, digest.points)
+        digest = replace(digest, squares=digest.squares + padding)
+        return Fit(deviations, Mixture.of(digest, prior, df, memberships, trust), padding)
 
     def learned(
         self, fit: Fit, memberships: Array | None = None, every_start: bool = False, every_style: bool = False
@@ -145,7 +152,8 @@ class Problem:
         prior = _climbed([mixture.prior], self.mean_priors, lambda model: model.score(*pooled), every_start)
         if self.deviation_priors:
             curves, basis = prior.given(*pooled), spline(prior.knots)
-            weights *= len(weights) / weights.sum()  # the same fixed point, sooner (Kent, Tyler and Vardi 1994)
+            # The same fixed point, sooner (Kent, Tyler and Vardi 1994).
+            weights *= self.lively.sum() / weights[self.lively].sum()
             scatters = [
                 scatter_of(batch, basis, weights, curves.means, curves.covariances) for batch in self.sample
             ]
@@ -171,6 +179,21 @@ class Problem:
                 break
             prior = prior.on(self.knots(min(count * 3 // 2, self.most_knots)))
         return prior
+
+
+def _lively(curves: Sequence[Curve]) -> Array:
+    """Which series show how members stray: not a stuck sensor, nor a copy of another series.
+
+    Those fit their cluster's curve so well that they would shrink the noise until all the rest looked wild.
+    """
+    lively = np.array([len(curve.times) < FEWEST_TO_TELL for curve in curves])
+    distinct = {(curve.times.tobytes(), curve.values.tobytes()): i for i, curve in enumerate(curves)}
+    rows = np.array([i for i in distinct.values() if not lively[i]], int)
+    steps = np.array([np.abs(np.diff(curves[i].values)).mean() for i in rows])
+    if not steps.any():
+        return np.ones(len(curves), bool)
+    lively[rows] = steps > STUCK * np.median(steps[steps > 0])
+    return lively
 
 
 def spline(knots: Array) -> Callable[[Array], Array]:
