@@ -7,7 +7,6 @@ from typer import Option
 from ogive.cli.grouped import (
     By,
     Group,
-    GroupedFile,
     Scheduler,
     Workers,
     end_with,
@@ -21,6 +20,7 @@ from ogive.cli.terminal import progress_bar, say, show, show_json
 from ogive.errors import rows_numbered
 
 if TYPE_CHECKING:
+    from ogive.cli.grouped_file import GroupedFile
     from ogive.groups.running import Runner
     from ogive.tables import ReadOptions
     from ogive.tables.roles import Asked
@@ -84,9 +84,10 @@ def fit(
     if noise is not None:
         pinned["noise"] = og.Noise(sd=noise)
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
-        return _fit_groups(
-            GroupedFile.of(file, reading, by or [], x or [], roles, dataset_of), pinned, runner, model, json
-        )
+        from ogive.cli.grouped_file import GroupedFile
+
+        grouped = GroupedFile.of(file, reading, by or [], x or [], roles, dataset_of)
+        return _fit_groups(grouped, pinned, runner, model, json)
     data = one_dataset(file, reading, by, group, x or [], roles, dataset_of)
     say(data.account)
     with progress_bar(), rows_numbered(data.x.index):
@@ -108,7 +109,9 @@ def fit(
         show(summary)
 
 
-def _fit_groups(file: GroupedFile, pinned: dict[str, Any], runner: "Runner", model: str | None, json: bool) -> None:
+def _fit_groups(
+    file: "GroupedFile", pinned: dict[str, Any], runner: "Runner", model: str | None, json: bool
+) -> None:
     from ogive.groups import Groups
     from ogive.groups.jobs import Plan
     from ogive.groups.labels import named

@@ -10,7 +10,6 @@ from typer import Option
 from ogive.cli.grouped import (
     By,
     Group,
-    GroupedFile,
     Scheduler,
     Workers,
     end_with,
@@ -78,6 +77,7 @@ def forecast(
     roles, times = {"y": y, "y_sd": y_sd}, [x] if x else []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
+        from ogive.cli.grouped_file import GroupedFile
         from ogive.groups import Forecasts
         from ogive.groups.jobs import Plan
 

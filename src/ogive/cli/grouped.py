@@ -1,26 +1,19 @@
-"""`--by`: the options, and a file's groups on their way to a model each."""
+"""`--by`: its options, and how a command with many groups ends."""
 
 import logging
-import warnings
-from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ogive.cli.terminal import progress_bar, say
-from ogive.errors import OgiveError, alternatives
+from ogive.cli.terminal import say
+from ogive.errors import OgiveError
 from ogive.words import counted
 
 if TYPE_CHECKING:
-    from ogive.arrays import Array
     from ogive.groups import Groups
-    from ogive.groups.jobs import Fitted, Plan
     from ogive.groups.running import Runner
     from ogive.tables import Dataset, ReadOptions
-    from ogive.tables.parts import Part
     from ogive.tables.roles import Asked
 
 By = Annotated[
@@ -38,7 +31,6 @@ Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="For groups: run on this Dask scheduler, such as tcp://HOST:8786.")
 ]
 
-AnyGroups = TypeVar("AnyGroups", bound="Groups")
 Read = Callable[..., "Dataset"]  # like `dataset_of`
 
 
@@ -61,118 +53,6 @@ def runner_for(grouped: bool, workers: int | None, scheduler: str | None, **sing
     return Runner(scheduler, workers)
 
 
-@dataclass(frozen=True)
-class GroupedFile:
-    """A file whose groups are each read as if they stood in a file of their own."""
-
-    whole: "Part"
-    by: list[str]
-    rows: dict[Any, "Array"]
-    names: dict[str, str]
-    read: Callable[["Part"], "Dataset"]
-
-    @classmethod
-    def of(
-        cls, file: str, reading: "ReadOptions", by: list[str], x: list[str], roles: "Asked", read: Read
-    ) -> "GroupedFile":
-        from ogive.groups.labels import rows_by_label
-        from ogive.tables.parts import Part, labels_of
-        from ogive.tables.roles import find_roles, require_apart, table_with
-
-        table = table_with(file, reading, roles)
-        names, chosen = find_roles(table, roles, x)
-        if "y+1" in names:
-            raise OgiveError("--by takes one --y column; run it once for each")
-        if not (by := table.find_all(by)) or not set(by) <= set(table.names):
-            raise OgiveError(f"--by needs columns of {table.title}; {alternatives('', table.names)}")
-        dated = {part for parts in table.spread.values() for part in parts.values() if len(parts) > 1}
-        apart = [name for name in by if name not in dated]  # a year may be a group and still part of the date
-        require_apart(by, list(names.values()))
-        require_apart(apart, chosen)
-        rows, unlabelled = rows_by_label(labels_of(table, by))
-        if not rows:
-            raise OgiveError(f"no row of {table.title} has a label in {by[0]!r}; give --by another column")
-        if len(unlabelled):
-            first = table.layout.rows[unlabelled[0]] + 1
-            warnings.warn(
-                f"left out the rows without {by[0]!r}: {len(unlabelled):,}, from row {first}", stacklevel=1
-            )
-        _warn_of_twins(rows)
-        whole = Part(table, [*names.values(), *(chosen or (name for name in table.names if name not in apart))])
-        return cls(whole, by, rows, names, partial(read, names=names, chosen=chosen, apart=apart))
-
-    def one(self, group: list[str]) -> "Dataset":
-        from ogive.groups.labels import label_from, text_of
-
-        texts = {" / ".join(text_of(label)): label for label in self.rows}
-        if (wanted := " / ".join(text_of(label_from(group)))) not in texts:
-            raise OgiveError(f"{self.whole.title} has no group {wanted!r}; {alternatives(wanted, texts)}")
-        return self.read(self.whole.take(self.rows[texts[wanted]]))
-
-    def fitted(self, kind: type[AnyGroups], plan: "Plan", runner: "Runner") -> AnyGroups:
-        from ogive.tables.accounts import account_of
-        from ogive.tables.later import file_recipe
-
-        whole = self.whole
-        found = f"{counted(len(whole), 'row')} in {counted(len(self.rows), 'group')} by {', '.join(self.by)}"
-        say(account_of(whole, found))
-        with progress_bar():
-            outcomes = runner.run(
-                plan.task,
-                lambda label: partial(_carry_out, plan, self.read, whole.take(self.rows[label])),
-                self.rows,
-            )
-        recipe = {
-            "inputs": whole.recipes,
-            "roles": {role: {"name": name} for role, name in self.names.items()},
-            **file_recipe(whole),
-        }
-        groups = kind.of(self.by, outcomes, {"table": recipe})
-        say(self._account(groups))
-        return groups
-
-    def _account(self, groups: "Groups") -> str:
-        used = Counter(name for one in groups.results.values() for name in one.facts["inputs"])
-        inputs = [
-            name if count == len(groups) else f"{name} (in {count:,} of them)" for name, count in used.items()
-        ]
-        text = f"Inputs: {', '.join(inputs)}."
-        parts = [part for name in used for part in self.whole.spread.get(name, {}).values()]
-        if unused := [
-            name for name in self.whole.names if name not in {*used, *parts, *self.by, *self.names.values()}
-        ]:
-            text += f" Not used: {', '.join(unused[:15])}{', …' * (len(unused) > 15)}."
-        if left_out := sum(len(self.rows[label]) - one.facts["rows"] for label, one in groups.results.items()):
-            text += f" Rows left out for lack of a target, a time or a place: {left_out:,}."
-        return text
-
-
-def _warn_of_twins(labels: Mapping[Any, Any]) -> None:
-    from ogive.groups.labels import name_of
-
-    first: dict[str, str] = {}
-    for name in map(name_of, labels):
-        if (twin := first.setdefault(name.casefold(), name)) != name:
-            return warnings.warn(f"{twin} and {name} differ only in case, but are two groups", stacklevel=1)
-
-
-def _carry_out(plan: "Plan", read: Callable[["Part"], "Dataset"], part: "Part") -> "Fitted":
-    from ogive.groups.jobs import Rows
-
-    try:
-        data = read(part)
-    except OgiveError as error:
-        if len(part) > 1:
-            raise
-        raise OgiveError(f"it has only row {part.layout.rows[0] + 1}, so check its label; {error}") from None
-    for remark in data.remarks:
-        warnings.warn(remark, stacklevel=1)
-    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.others, {"table": data.recipe}))
-    if fitted.summary is not None:
-        fitted.summary["rows_left_out"] = data.left_out
-    return fitted
-
-
 def one_dataset(
     file: str,
     reading: "ReadOptions",
@@ -188,6 +68,8 @@ def one_dataset(
     if group:
         if not by:
             raise OgiveError(f"--group {group[0]} needs the column that holds it; add --by COLUMN")
+        from ogive.cli.grouped_file import GroupedFile
+
         return GroupedFile.of(file, reading, by, x, roles, read).one(group)
     table = table_with(file, reading, roles)
     return read(table, *find_roles(table, roles, x))

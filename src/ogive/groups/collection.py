@@ -25,6 +25,7 @@ from ogive.groups.labels import (
     name_of,
     rows_by_label,
     text_of,
+    written,
 )
 from ogive.groups.running import PREDICTING, Runner
 from ogive.groups.summary import summarise
@@ -84,8 +85,8 @@ class Groups(Mapping[Label, Posterior]):
 
     def __getitem__(self, label: Label) -> Posterior:
         if label not in self:
-            known = (" / ".join(text_of(one)) for one in self)
-            hint = "" if text_of(label) in self._labels else f"; {alternatives(' / '.join(text_of(label)), known)}"
+            has_failed = text_of(label) in self._labels
+            hint = "" if has_failed else f"; {alternatives(written(label), map(written, self))}"
             raise _NoSuchGroup(f"group {name_of(label)}: {self._why_absent(label)}{hint}")
         return self._stored(label).restored()
 

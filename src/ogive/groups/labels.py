@@ -59,8 +59,12 @@ def columns_for(labels: Iterable[Label], by: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame([parts_of(label) for label in labels], columns=list(by))
 
 
+def written(label: Label) -> str:
+    return " / ".join(text_of(label))
+
+
 def name_of(label: Label) -> str:
-    return repr(" / ".join(text_of(label)))
+    return repr(written(label))
 
 
 def named(labels: Sequence[Label], most: int | None = 5) -> str:
