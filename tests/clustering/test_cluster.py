@@ -69,6 +69,24 @@ def test_bands_cover_the_curves_and_new_members(found):
     assert np.mean(inside) == pytest.approx(0.95, abs=0.035)
 
 
+def test_the_columns_of_new_series_keep_their_times():
+    t, y, _ = wide([8, 8])
+    timed = og.cluster(t, y)
+    assert timed.assign(y).equals(timed.assign(t, y))
+    frame = pd.DataFrame(y, columns=list("abcdefghijkl"))
+    named = og.cluster(frame)
+    assert named.assign(frame.iloc[:, :3:-1]).equals(named.assign(np.arange(4, 12), y[:, 4:]))
+    for unknown in (y[:, 4:], frame.rename(columns={"c": "z"})):
+        with pytest.raises(og.OgiveError, match="columns are unknown"):
+            named.assign(unknown)
+
+
+def test_cuts_every_numpy_duration():
+    _, y, truth = wide([8, 8])
+    times = pd.date_range("2021-01-01", periods=y.size, freq="2h")
+    assert adjusted_rand_score(truth, og.cluster(times, y.ravel(), every=np.timedelta64(1, "D")).labels) == 1
+
+
 def test_assigns_new_series(found):
     new, truth = simulated([5] * 4, seed=2)
     assert pickle.loads(pickle.dumps(found)).assign(new, "y", "id").cluster.tolist() == truth.tolist()

@@ -41,7 +41,7 @@ class Clusters:
         self.series, self.cutting, self.target, self.chosen = series, cutting, rows.target, chosen
         self.prior, self.deviations = mixture.prior, fit.deviations
         self.df, self.log_evidence = mixture.df, mixture.bound
-        self._time, self._level, self._sizes = rows.time, level, mixture.sizes[order]
+        self._layout, self._level, self._sizes = rows.layout(), level, mixture.sizes[order]
         self._means, self._covariances = curves.white_means[order], curves.white_covariances[order]
         self._memberships = mixture.memberships[np.ix_(places, order)]
         distances = np.maximum(mixture.distances - fit.padding[:, None], 0)[np.ix_(places, order)]
@@ -73,7 +73,7 @@ class Clusters:
 
     def assign(self, x: Any, y: Any = None, by: Any = None) -> pd.DataFrame:
         """`to_frame()` for new series, given as to `og.cluster`. Without `by`, x and y are one series."""
-        rows = read_rows(x, y, by, self._time)
+        rows = read_rows(x, y, by, self._layout)
         if not rows.keys and self.cutting.every is None:
             rows = replace(rows, keys=[pd.Series(np.zeros(len(rows.times), int), name="group")])
         _, new = self.cutting.apply(rows)

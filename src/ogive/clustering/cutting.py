@@ -57,7 +57,7 @@ class Cutting:
             raise OgiveError(
                 "nothing says where one series ends; name each row's with by, or cut one up with every"
             )
-        codes, names = _named(keys, rows.wide and self.every is None)
+        codes, names = _named(keys, rows.header is not None and self.every is None)
         order = np.lexsort([rows.values, times, codes])
         ends = np.flatnonzero(np.diff(codes[order])) + 1
         parts = list(zip(np.split(times[order], ends), np.split(rows.values[order], ends), strict=True))
@@ -116,7 +116,8 @@ def _pieces(time: Field, times: Array, every: Any) -> tuple[pd.Series, Array]:
 
 def _length(time: Field, every: Any) -> float | str:
     """A key of `PERIODS`, or a length in the column's units."""
-    if isinstance(every, Real) != (time.kind == "number"):
+    is_number = isinstance(every, Real) and not isinstance(every, np.timedelta64)  # which NumPy counts as one
+    if is_number != (time.kind == "number"):
         held, way = ("numbers", "a length in its units") if time.kind == "number" else ("times", "day, month or 6h")
         raise OgiveError(f"cannot cut every {every!r}: column {time.name!r} holds {held}; give, for example, {way}")
     if isinstance(every, str):
@@ -129,7 +130,7 @@ def _length(time: Field, every: Any) -> float | str:
         if time.kind == "date" and unit in ("mo", "y"):
             raise OgiveError(f"cannot cut the calendar every {every!r}; use month, quarter or year")
         every = f"{count}{unit}"
-    if not 0 < (length := float(every if isinstance(every, Real) else as_duration(every))) < np.inf:
+    if not 0 < (length := float(every if is_number else as_duration(every))) < np.inf:
         raise OgiveError(f"every must be a positive length, got {every!r}")
     return length
 

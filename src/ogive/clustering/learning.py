@@ -190,7 +190,7 @@ def _lively(curves: Sequence[Curve]) -> Array:
     distinct = {(curve.times.tobytes(), curve.values.tobytes()): i for i, curve in enumerate(curves)}
     rows = np.array([i for i in distinct.values() if not lively[i]], int)
     steps = np.array([np.abs(np.diff(curves[i].values)).mean() for i in rows])
-    if not steps.any():
+    if np.count_nonzero(steps) < 3:  # then those that move are the odd ones out
         return np.ones(len(curves), bool)
     lively[rows] = steps > STUCK * np.median(steps[steps > 0])
     return lively

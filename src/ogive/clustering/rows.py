@@ -21,7 +21,11 @@ class Rows:
     times: Array  # dates and durations in days
     values: Array
     keys: list[pd.Series]  # together they name each row's series; none for a single series
-    wide: bool = False
+    header: dict[str, float] | None = None  # of a wide table: the time of each of its columns
+
+    def layout(self) -> "Rows":
+        """Without any rows: what later series have to match."""
+        return replace(self, times=np.empty(0), values=np.empty(0), keys=[])
 
     def complete(self) -> "Rows":
         """Without the rows that lack a time, a value or a series."""
@@ -33,8 +37,8 @@ class Rows:
         return replace(self, times=self.times[kept], values=self.values[kept], keys=keys)
 
 
-def read_rows(x: Any, y: Any, by: Any, known: Field | None = None) -> Rows:
-    """`known` is the time column of an earlier fit, which this one must match."""
+def read_rows(x: Any, y: Any, by: Any, fitted: Rows | None = None) -> Rows:
+    """Times are read as those of the rows that were `fitted`."""
     if y is None and isinstance(x, pd.Series):
         x, y = x.index.to_series(), x
     elif y is None and by is None:
@@ -42,7 +46,7 @@ def read_rows(x: Any, y: Any, by: Any, known: Field | None = None) -> Rows:
     if y is None:
         raise OgiveError("y is missing; give the values, or with a frame as x the name of their column")
     if x is None or (by is None and not isinstance(y, str) and len(split(y, "y")[2]) > 1):
-        return _wide(x, y, known)
+        return _wide(x, y, fitted)
     columns = split(x)[2]
     given = Given(x, np.zeros(len(columns[0]) if columns else 0) if by is None else by, y=y)
     keys = [] if by is None else [given.labels[name] for name in given.labels]
@@ -50,7 +54,7 @@ def read_rows(x: Any, y: Any, by: Any, known: Field | None = None) -> Rows:
     if len(columns) != 1:
         listed = f"{len(columns)}" + (f" ({', '.join(names[:8])})" if names else "")
         raise OgiveError(f"curves run along one input, such as time, but x has {listed}; give exactly one")
-    time, times = read_times(names[0] if names else "x", columns[0], known)
+    time, times = read_times(names[0] if names else "x", columns[0], fitted.time if fitted else None)
     target, values = read_numbers(given.columns["y"], "y", len(times))
     return Rows(time, target, times, values, keys)
 
@@ -67,36 +71,20 @@ def read_times(name: str, column: Any, known: Field | None = None) -> tuple[Fiel
     return field, times
 
 
-def _wide(x: Any, y: Any, known: Field | None) -> Rows:
-    """A row for each series. Without x, a frame's columns are the times if they are numbers or dates."""
+def _wide(x: Any, y: Any, fitted: Rows | None) -> Rows:
+    """A row for each series."""
     form, names, columns = split(y, "y")
     if form not in ("frame", "matrix") or len(columns) < 2:
         raise OgiveError("give x, y and by for a long table, or an array with a row for each series")
-    if x is None and isinstance(y, pd.DataFrame):
-        numbers = pd.to_numeric(pd.Series(names), errors="coerce")
-        strays = np.flatnonzero(~np.isfinite(numbers))
-        if 0 < len(strays) < len(numbers) / 2:
-            raise OgiveError(
-                f"the columns are named by times, except {y.columns[strays[0]]!r}; correct that, or if the column "
-                "names the series make it the index (in the command, add it to --by)"
-            )
-        x = y.columns.to_series() if len(strays) else numbers.rename(y.columns.name)
-        x = None if read_cells(x, "the header").kind == "category" else x
-    _, called, given = split(np.arange(len(columns)) if x is None else x)
-    if len(given) != 1 or len(given[0]) != len(columns):
-        raise OgiveError(
-            f"x has {len(given[0]):,} times, but y has {len(columns):,} columns; give a row of y for each series "
-            "and a column for each time, which may take y.T"
-        )
-    time, times = read_times(called[0] if called else "x", given[0], known)
-    labels = names or [str(j) for j in range(len(columns))]
-    count = len(columns[0])
-    values = [
-        read_numbers(
-            pd.Series(np.asarray(column) if form == "matrix" else column, name=f"column {label!r}"), "y", count
-        )[1]
-        for label, column in zip(labels, columns, strict=True)
-    ]
+    labels, count = names or [str(j) for j in range(len(columns))], len(columns[0])
+    if x is None and fitted and fitted.header and names and fitted.header.keys() >= set(names):
+        time, times = fitted.time, np.array([fitted.header[name] for name in names])
+    else:
+        time, times = _times_of_columns(_header_times(y) if x is None else x, names, len(columns), fitted)
+    values = []
+    for label, column in zip(labels, columns, strict=True):
+        named = pd.Series(np.asarray(column) if form == "matrix" else column, name=f"column {label!r}")
+        values.append(read_numbers(named, "y", count)[1])
     index = y.index if isinstance(y, pd.DataFrame) else pd.RangeIndex(count)
     if index.has_duplicates:
         raise OgiveError(
@@ -106,4 +94,37 @@ def _wide(x: Any, y: Any, known: Field | None) -> Rows:
         raise OgiveError(f"the series {index.tolist()[row]!r} has no values; leave its row out")
     index = index.rename("group") if index.names == [None] else index
     keys = [pd.Series(index.get_level_values(j).repeat(len(times))) for j in range(index.nlevels)]
-    return Rows(time, "y", np.tile(times, count), np.transpose(values).ravel(), keys, wide=True)
+    header = dict(zip(labels, times.tolist(), strict=True))
+    return Rows(time, "y", np.tile(times, count), np.transpose(values).ravel(), keys, header)
+
+
+def _header_times(y: Any) -> pd.Series | None:
+    """A frame's columns, if they are numbers or dates."""
+    if not isinstance(y, pd.DataFrame):
+        return None
+    numbers = pd.to_numeric(pd.Series([str(name) for name in y.columns]), errors="coerce")
+    strays = np.flatnonzero(~np.isfinite(numbers))
+    if 0 < len(strays) < len(numbers) / 2:
+        raise OgiveError(
+            f"the columns are named by times, except {y.columns[strays[0]]!r}; correct that, or if the column "
+            "names the series make it the index (in the command, add it to --by)"
+        )
+    times = y.columns.to_series() if len(strays) else numbers.rename(y.columns.name)
+    return None if read_cells(times, "the header").kind == "category" else times
+
+
+def _times_of_columns(x: Any, names: list[str] | None, count: int, fitted: Rows | None) -> tuple[Field, Array]:
+    """Without x they are even steps, or those of the fitted table if the columns can only be the same."""
+    if x is None and fitted:
+        header = fitted.header or {}
+        if len(header) != count or header.keys() & set(names or ()):
+            advice = f", or the {len(header):,} columns that were clustered" if header else ""
+            raise OgiveError(f"the times of these {count:,} columns are unknown; give them as x{advice}")
+        return fitted.time, np.array(list(header.values()))
+    _, called, given = split(np.arange(count) if x is None else x)
+    if len(given) != 1 or len(given[0]) != count:
+        raise OgiveError(
+            f"x has {len(given[0]):,} times, but y has {count:,} columns; give a row of y for each series "
+            "and a column for each time, which may take y.T"
+        )
+    return read_times(called[0] if called else "x", given[0], fitted.time if fitted else None)
