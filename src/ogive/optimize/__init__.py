@@ -8,8 +8,9 @@ from ogive.optimize.acquisition import (
     thompson_sample,
 )
 from ogive.optimize.constraints import Constraint, Measured, Mixture
+from ogive.optimize.history import Trial
 from ogive.optimize.loop import maximize, minimize
-from ogive.optimize.optimizer import Optimizer, Trial
+from ogive.optimize.optimizer import Optimizer
 from ogive.optimize.parameters import Choice, Integer, Real
 from ogive.optimize.result import Estimate, Result
 from ogive.optimize.search import SpaceExhausted

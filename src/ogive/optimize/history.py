@@ -1,16 +1,31 @@
-"""The finished trials of a search, as arrays. Values are signed so that lower is better."""
+"""The finished trials of a search, one by one and as arrays. There, values are signed so that lower is better."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.optimize.constraints import Measured
+from ogive.optimize.space import Params
 from ogive.optimize.warp import wild
 
 NUDGE = 1e-6  # of a range: settings this close count as replicates
+
+
+@dataclass(frozen=True)
+class Trial:
+    params: Params
+    value: float  # NaN if it failed
+    sd: float = 0.0
+    measured: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+
+    @property
+    def failed(self) -> bool:
+        return math.isnan(self.value)
 
 
 @dataclass(frozen=True, eq=False)

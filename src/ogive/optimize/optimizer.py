@@ -6,40 +6,28 @@ import os
 import sys
 import threading
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, overload
+from dataclasses import asdict, replace
+from typing import Any, overload
 
 import numpy as np
 
 from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import count, generator
+from ogive.optimize import storage
 from ogive.optimize.constraints import Constraint, Measured
-from ogive.optimize.history import History
+from ogive.optimize.description import constraint_entry, constraint_from
+from ogive.optimize.history import History, Trial
 from ogive.optimize.parameters import finite_number
+from ogive.optimize.result import Result
 from ogive.optimize.search import SpaceExhausted, spread_out, whole
-from ogive.optimize.space import Params, Pool, as_space, keys
+from ogive.optimize.space import Params, Space, as_space, keys
 from ogive.optimize.strategy import ACQUISITIONS, Beliefs, first_trials, next_setting
 from ogive.optimize.surrogate import Memory
 from ogive.threads import one_thread
 
-if TYPE_CHECKING:
-    from ogive.optimize.result import Result
-
+FORMAT = "ogive search 1"
 MOST_AT_ONCE = 1000
-
-
-@dataclass(frozen=True)
-class Trial:
-    params: Params
-    value: float  # NaN if it failed
-    sd: float = 0.0
-    measured: dict[str, float] = field(default_factory=dict)
-    error: str | None = None
-
-    @property
-    def failed(self) -> bool:
-        return math.isnan(self.value)
 
 
 class Optimizer:
@@ -209,16 +197,14 @@ class Optimizer:
 
     def _release(self, row: Array, tolerance: float) -> bool:
         """Ends the wait for the nearest pending setting. One that was rounded before it was run still counts."""
-        tolerances = np.where(self.space.is_discrete | isinstance(self.space, Pool), 1e-9, tolerance)
+        tolerances = self.space.tolerances(tolerance)
         gaps = [(np.abs(row - waiting) / tolerances).max() for _, waiting in self._pending]
         if found := min(gaps, default=math.inf) <= 1:
             del self._pending[int(np.argmin(gaps))]
         return found
 
-    def result(self, *, noisy_if_unknown: bool = False) -> "Result":
+    def result(self, *, noisy_if_unknown: bool = False) -> Result:
         """The best setting so far, how sure that is, and the model behind it."""
-        from ogive.optimize.result import Result
-
         with self._lock, one_thread():
             history = self._history()
             if not history.usable.any():
@@ -231,16 +217,41 @@ class Optimizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole state as JSON, whole or not at all. `Optimizer.load` goes on exactly as this would."""
-        from ogive.optimize.storage import save
-
+        constraints: list[Constraint | Measured] = [*self.space.constraints, *self.limits]
         with self._lock:
-            save(self, path)
+            contents = {
+                "format": FORMAT,
+                "constraints": [constraint_entry(one) for one in constraints],
+                "options": {name: getattr(self, name) for name in ("maximize", "noisy", "acquisition", "initial")},
+                "trials": [storage.trial_entry(trial, self.space) for trial in self._trials],
+                "pending": [storage.to_file(params, self.space) for params in self.pending],
+                "rng": self._rng.bit_generator.state,
+                "memories": [
+                    {name: asdict(memory) for name, memory in memories.items()}
+                    for memories in (self._memories, self._next_memories)
+                ],
+            }
+            storage.write(contents, self.space, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Optimizer":
-        from ogive.optimize.storage import load
+        return storage.read(path, FORMAT, Optimizer._restored)
 
-        return load(path)
+    @classmethod
+    def _restored(cls, contents: dict[str, Any], space: Space) -> "Optimizer":
+        search = cls(space, constraints=map(constraint_from, contents["constraints"]), **contents["options"])
+        for trial in contents["trials"]:
+            params = storage.from_file(trial["params"], space)
+            search.tell(params, trial["value"], sd=trial["sd"], measured=trial["measured"])
+            search._trials[-1] = replace(search._trials[-1], error=trial["error"])
+        for stored in contents["pending"]:
+            search.add_pending(storage.from_file(stored, space))
+        search._rng.bit_generator.state = contents["rng"]
+        search._memories, search._next_memories = (
+            {name: storage.memory_from(name, entry, space) for name, entry in memories.items()}
+            for memories in contents["memories"]
+        )
+        return search
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_lock": None}

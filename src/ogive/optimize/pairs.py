@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
@@ -11,17 +11,18 @@ from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
 from ogive.model.preferences.taste import Preferences
+from ogive.optimize import storage
 from ogive.optimize.constraints import Constraint
+from ogive.optimize.description import constraint_entry, constraint_from
 from ogive.optimize.duelling import next_pair, taste_from
+from ogive.optimize.pair_result import PairResult
 from ogive.optimize.search import SpaceExhausted, spread_out
-from ogive.optimize.space import Params, as_space, keys
+from ogive.optimize.space import Params, Space, as_space, keys
 from ogive.threads import one_thread
-
-if TYPE_CHECKING:
-    from ogive.optimize.pair_result import PairResult
 
 Pair: TypeAlias = tuple[Params, Params]
 
+FORMAT = "ogive search by comparisons 1"
 MOST_AT_ONCE = 100
 FIRST_PAIRS = 2  # spread over the space before a model is trusted
 
@@ -131,7 +132,7 @@ class PairOptimizer:
 
     def _release(self, rows: Array, tolerance: float) -> bool:
         """Ends the wait for the nearest pending pair. One that was rounded before it was tried still counts."""
-        tolerances = np.where(self.space.is_discrete | (self.space.listed(0) is not None), 1e-9, tolerance)
+        tolerances = self.space.tolerances(tolerance)
         waiting = self._rows(self._pending)
         gaps = np.min(
             [(np.abs(waiting - pair) / tolerances).max(axis=(1, 2)) for pair in (rows, rows[::-1])], axis=0
@@ -140,10 +141,8 @@ class PairOptimizer:
             del self._pending[int(np.argmin(gaps))]
         return found
 
-    def result(self) -> "PairResult":
+    def result(self) -> PairResult:
         """The best of the settings compared, how sure that is, and the utility behind it."""
-        from ogive.optimize.pair_result import PairResult
-
         if not self._told:
             raise OgiveError("there is no result before the first comparison; tell a winner and its loser")
         settings = [params for one in self.comparisons for params in (one.winner, one.loser)]
@@ -152,15 +151,33 @@ class PairOptimizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole state as JSON, whole or not at all. `load` goes on exactly as this would."""
-        from ogive.optimize.pair_storage import save
-
-        save(self, path)
+        space = self.space
+        contents = {
+            "format": FORMAT,
+            "constraints": [constraint_entry(one) for one in space.constraints],
+            "comparisons": [
+                [storage.to_file(one.winner, space), storage.to_file(one.loser, space), one.tie]
+                for one in self.comparisons
+            ],
+            "pending": [[storage.to_file(params, space) for params in pair] for pair in self.pending],
+            "rng": self._rng.bit_generator.state,
+        }
+        storage.write(contents, space, path)
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "PairOptimizer":
-        from ogive.optimize.pair_storage import load
+        return storage.read(path, FORMAT, PairOptimizer._restored)
 
-        return load(path)
+    @classmethod
+    def _restored(cls, contents: dict[str, Any], space: Space) -> "PairOptimizer":
+        constraints: list[Any] = [constraint_from(entry) for entry in contents["constraints"]]
+        search = cls(space, constraints=constraints)
+        for winner, loser, tie in contents["comparisons"]:
+            search.tell(storage.from_file(winner, space), storage.from_file(loser, space), tie=tie)
+        for a, b in contents["pending"]:
+            search.add_pending(storage.from_file(a, space), storage.from_file(b, space))
+        search._rng.bit_generator.state = contents["rng"]
+        return search
 
     def __repr__(self) -> str:
         names = ", ".join(self.space.names)

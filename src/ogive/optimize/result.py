@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from ogive.arrays import Array
 from ogive.gaussian.inputs import mass
+from ogive.optimize.history import Trial
 from ogive.optimize.search import scattered, whole
 from ogive.optimize.space import Params, Space, keys
 from ogive.optimize.strategy import Beliefs, first_trials
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.figures import Figure
-    from ogive.optimize.optimizer import Trial
 
 DRAWS = 1000
 CONTENDERS = 200
@@ -46,7 +46,7 @@ class Result:
     """
 
     def __init__(
-        self, space: Space, trials: Sequence["Trial"], beliefs: Beliefs, maximize: bool, noisy: bool | None
+        self, space: Space, trials: Sequence[Trial], beliefs: Beliefs, maximize: bool, noisy: bool | None
     ) -> None:
         self.space, self.trials, self.beliefs, self.maximize, self.noisy = space, trials, beliefs, maximize, noisy
         self._sign, history = -1.0 if maximize else 1.0, beliefs.history

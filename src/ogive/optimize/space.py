@@ -93,6 +93,10 @@ class Space:
         inside = ((x > -0.01) & (x < self.top + 0.01)).all(axis=1)
         return inside & self.polytope.holds(self.polytope.values(x), 0.005) if self.polytope else inside
 
+    def tolerances(self, share: float) -> Array:
+        """How far each code may be off in what is still the same setting. Only real values get rounded."""
+        return np.where(self.is_discrete | isinstance(self, Pool), 1e-9, share)
+
     def sample(self, count: int, rng: np.random.Generator, box: Array | None = None) -> Array:
         """Up to `count` random legal rows. `box` holds lower and upper codes; equal ones hold a column fixed."""
         x = rng.random((count, self.width))
@@ -236,9 +240,8 @@ class Pool(Space):
     def implied(self, fixed: Mapping[str, Any]) -> Params:
         for name, value in super().implied(fixed).items():
             if isinstance(label := self.parameters[name], Label):
-                return {own: cells[label.position(value, name)] for own, cells in self.columns.items()} | dict(
-                    fixed
-                )
+                place = label.position(value, name)
+                return {own: cells[place] for own, cells in self.columns.items()} | dict(fixed)
         return dict(fixed)
 
     def decode(self, row: Array) -> Params:

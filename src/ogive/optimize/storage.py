@@ -6,50 +6,31 @@ import math
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from ogive.errors import OgiveError
 from ogive.files import replacing
-from ogive.optimize.constraints import Constraint, Measured
-from ogive.optimize.description import constraint_entry, constraint_from, parameter_entry, parameters_from
-from ogive.optimize.optimizer import Optimizer
+from ogive.optimize.description import parameter_entry, parameters_from
+from ogive.optimize.history import Trial
 from ogive.optimize.parameters import Choice, Label
 from ogive.optimize.space import Params, Pool, Space
 from ogive.optimize.strategy import FAILURE_FORMS, GENTLE_FORMS
 from ogive.optimize.surrogate import FORMS, Memory, Modeller
 
-FORMAT = "ogive search 1"
 Search = TypeVar("Search")
 
 
-def save(search: Optimizer, path: str | os.PathLike[str]) -> None:
-    space = search.space
-    constraints: list[Constraint | Measured] = [*space.constraints, *search.limits]
-    contents = {
-        "format": FORMAT,
-        "constraints": [constraint_entry(one) for one in constraints],
-        "options": {name: getattr(search, name) for name in ("maximize", "noisy", "acquisition", "initial")},
-        "trials": [
-            {
-                "params": to_file(trial.params, space),
-                "value": _known(trial.value),
-                "sd": trial.sd,
-                "measured": {name: _known(value) for name, value in trial.measured.items()},
-                "error": trial.error,
-            }
-            for trial in search.trials
-        ],
-        "pending": [to_file(params, space) for params in search.pending],
-        "rng": search._rng.bit_generator.state,
-        "memories": [
-            {name: asdict(memory) for name, memory in memories.items()}
-            for memories in (search._memories, search._next_memories)
-        ],
+def trial_entry(trial: Trial, space: Space) -> dict[str, Any]:
+    return {
+        "params": to_file(trial.params, space),
+        "value": _known(trial.value),
+        "sd": trial.sd,
+        "measured": {name: _known(value) for name, value in trial.measured.items()},
+        "error": trial.error,
     }
-    write(contents, space, path)
 
 
 def write(contents: dict[str, Any], space: Space, path: str | os.PathLike[str]) -> None:
@@ -69,17 +50,13 @@ def write(contents: dict[str, Any], space: Space, path: str | os.PathLike[str]) 
         file.write(text.encode())
 
 
-def load(path: str | os.PathLike[str]) -> Optimizer:
-    return read(path, FORMAT, _restored)
-
-
-def read(path: str | os.PathLike[str], form: str, restore: Callable[[dict[str, Any]], Search]) -> Search:
+def read(path: str | os.PathLike[str], form: str, restore: Callable[[dict[str, Any], Space], Search]) -> Search:
     try:
         with open(path, "rb") as file:
             contents = json.load(file)
         if contents["format"] != form:
             raise ValueError(f"its format is {contents['format']!r}, not {form!r}")
-        return restore(contents)
+        return restore(contents, _space_from(contents))
     except OSError as error:
         raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the path") from None
     except (
@@ -94,7 +71,7 @@ def read(path: str | os.PathLike[str], form: str, restore: Callable[[dict[str, A
         raise OgiveError(f"{os.fspath(path)} is not a whole file from Optimizer.save ({error!r})") from None
 
 
-def space_from(contents: dict[str, Any]) -> Space:
+def _space_from(contents: dict[str, Any]) -> Space:
     if "pool" in contents:
         return Pool({name: ast.literal_eval(cells) for name, cells in contents["pool"].items()}, contents["log"])
     for entry in contents["parameters"].values():
@@ -103,22 +80,7 @@ def space_from(contents: dict[str, Any]) -> Space:
     return Space(parameters_from(contents["parameters"]), tidy=contents["tidy"])
 
 
-def _restored(contents: dict[str, Any]) -> Optimizer:
-    space = space_from(contents)
-    search = Optimizer(space, constraints=map(constraint_from, contents["constraints"]), **contents["options"])
-    for trial in contents["trials"]:
-        search.tell(from_file(trial["params"], space), trial["value"], sd=trial["sd"], measured=trial["measured"])
-        search._trials[-1] = replace(search._trials[-1], error=trial["error"])
-    for stored in contents["pending"]:
-        search.add_pending(from_file(stored, space))
-    search._rng.bit_generator.state = contents["rng"]
-    search._memories, search._next_memories = (
-        {name: _memory(name, entry, space) for name, entry in memories.items()} for memories in contents["memories"]
-    )
-    return search
-
-
-def _memory(name: str, entry: dict[str, Any], space: Space) -> Memory:
+def memory_from(name: str, entry: dict[str, Any], space: Space) -> Memory:
     memory, forms = Memory(**entry), {"value": FORMS, "failure": FAILURE_FORMS}.get(name, GENTLE_FORMS)
     low, high = Modeller(space).priors.bounds
     counted = all(type(count) is int and 0 <= count < 2**53 for count in (memory.rounds, memory.rows))
