@@ -1,9 +1,8 @@
 """The report on several outputs: a section on each, then the summary."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from ogive import __version__
 from ogive.model.checks import check, given_rows
 from ogive.model.output import outputs_of
 from ogive.model.outputs import Outputs
@@ -11,12 +10,11 @@ from ogive.model.pictures import MOST_SLICES
 from ogive.model.posterior import Posterior
 from ogive.model.summary import summarise
 from ogive.reporting import words
+from ogive.reporting.gallery import gallery
 from ogive.reporting.panels import calibration_figures
 
 
-def contents_of(
-    model: Outputs | Posterior, x: Any, row_numbers: Any, gallery: Callable[..., Any]
-) -> dict[str, Any]:
+def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[str, Any]:
     """Beyond the first few outputs, a section has no pictures."""
     if isinstance(model, Outputs):
         checks, summary = model.checks(row_numbers), model.summary(row_numbers)
@@ -29,11 +27,12 @@ def contents_of(
     for place, (name, one) in enumerate(outputs.items()):
         own, rows = checks.outputs[name], given_rows(one.data, row_numbers)
         calibration = calibration_figures(one, own, rows) if place < MOST_SLICES else []
-        sections.append((name, own, gallery(fits[place * each :][:each]), gallery(calibration, wide=False)))
+        sections.append(
+            (name, own, gallery(fits[place * each : (place + 1) * each]), gallery(calibration, wide=False))
+        )
     return {
         "targets": words.listed(list(outputs)),
         "inputs": words.listed(next(iter(outputs.values())).inputs.names),
         "outputs": sections,
         "summary": summary,
-        "version": __version__,
     }
