@@ -1,24 +1,20 @@
-"""The model file: an uncompressed zip of `model.json` and raw arrays. It holds data and text, never code."""
+"""A posterior as the header and the arrays of a model file, and back."""
 
-import io
-import json
 import math
 import os
-import zipfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any, BinaryIO, get_args
+from typing import Any, get_args
 
 import numpy as np
 
-from ogive import __version__
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.files import replacing
 from ogive.kernels.text import Custom, by_name, parse_kernel
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
+from ogive.model.archive import archive_bytes, damaged, read_archive, write_archive
+from ogive.model.archive import member as member
+from ogive.model.archive import opened as opened
 from ogive.model.data import Data
 from ogive.model.frames import Form, Kind
 from ogive.model.gp import GP
@@ -28,19 +24,6 @@ from ogive.model.posterior import Posterior
 from ogive.model.uncertainty import Spread
 from ogive.solvers.choice import check_solver_name
 
-FORMAT = "ogive model"
-VERSION = 1
-_SIGNS_OF_DAMAGE = (
-    zipfile.BadZipFile,
-    EOFError,
-    LookupError,
-    TypeError,
-    ValueError,
-    AttributeError,
-    RuntimeError,
-    OverflowError,
-)
-
 
 def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
     write_archive(path, *parts_of(post, notes))
@@ -48,8 +31,7 @@ def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -
 
 def as_bytes(post: Posterior, notes: dict[str, Any]) -> bytes:
     """What `save` writes, which is far smaller than the posterior with its factorisation."""
-    _write(file := io.BytesIO(), *parts_of(post, notes), {})
-    return file.getvalue()
+    return archive_bytes(*parts_of(post, notes))
 
 
 def parts_of(post: Posterior, notes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Array]]:
@@ -71,14 +53,6 @@ def parts_of(post: Posterior, notes: dict[str, Any]) -> tuple[dict[str, Any], di
         "notes": notes,
     }
     return header, {name: array for name, array in arrays.items() if array is not None}
-
-
-def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:
-    """Reads a model file: a `Posterior`, or `Preferences`.
-
-    `custom` holds any kernel classes and functions of your own that the model uses.
-    """
-    return restored(*read_archive(path), path, custom)
 
 
 def restored(
@@ -110,20 +84,16 @@ def restored(
         _require_matching(gp, data, state)
         gp.require_values()
         spread = Spread.of(arrays["spread"], len(gp.learned())) if "spread" in arrays else None
-        solver, notes, evidence = (
-            str(header["solver"]["used"]),
-            dict(header["notes"]),
-            float(header["log_evidence"]),
-        )
+        solver, notes = str(header["solver"]["used"]), dict(header["notes"])
+        evidence = float(header["log_evidence"])
         if check_solver_name(solver) == "auto":
             raise ValueError("it does not name its solver")
     except OgiveError as error:
         raise OgiveError(f"cannot load {os.fspath(path)}: {error}") from None
     except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise _damaged(path, f"a part is missing or wrong: {error}") from None
-    post = Posterior(
-        gp, data, gp.condition(data, solver, state=state, settled=state is not None).conditioned, notes, spread
-    )
+        raise damaged(path, f"a part is missing or wrong: {error}") from None
+    conditioned = gp.condition(data, solver, state=state, settled=state is not None).conditioned
+    post = Posterior(gp, data, conditioned, notes, spread)
     if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
         raise OgiveError(
             f"with the code in custom=, the model's log evidence is {post.log_evidence:.6g}, but it was saved "
@@ -133,7 +103,7 @@ def restored(
 
 
 def load_posterior(path: str | os.PathLike[str]) -> Posterior:
-    return as_posterior(load(path), path)
+    return as_posterior(restored(*read_archive(path), path), path)
 
 
 def as_posterior(model: Any, path: str | os.PathLike[str]) -> Posterior:
@@ -205,73 +175,3 @@ def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
     if (classes and not np.isin(y, range(len(classes))).all()) or (exposure is not None and exposure.min() <= 0):
         raise ValueError("its labels or exposures are out of range")
     return Data(inputs, x, y, y_sd, str(header["target"]), kept, int(header["filled"]), exposure, classes)
-
-
-def write_archive(
-    path: str | os.PathLike[str],
-    header: dict[str, Any],
-    arrays: dict[str, Array],
-    members: Mapping[str, bytes] | None = None,
-) -> None:
-    with replacing(path) as file:
-        _write(file, header, arrays, members or {})
-
-
-def _write(file: BinaryIO, header: dict[str, Any], arrays: dict[str, Array], members: Mapping[str, bytes]) -> None:
-    shapes = {name: array.shape for name, array in arrays.items()}
-    opening = {"format": FORMAT, "version": VERSION, "written_by": __version__, "arrays": shapes}
-    try:
-        text = json.dumps(opening | header, indent=1)
-    except (TypeError, ValueError) as error:
-        raise OgiveError(f"the notes cannot be saved: {error}; use only text, numbers, lists and dicts") from None
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(zipfile.ZipInfo("model.json"), text)
-        for name, array in arrays.items():
-            archive.writestr(zipfile.ZipInfo(f"{name}.f64"), np.ascontiguousarray(array, "<f8").tobytes())
-        for name, contents in members.items():
-            archive.writestr(zipfile.ZipInfo(name), contents)
-
-
-def read_archive(
-    path: str | os.PathLike[str], contents: bytes | None = None
-) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Given the `contents`, the path only names them in messages."""
-    with opened(path, contents) as archive:
-        header = json.loads(member(archive, "model.json"))
-        if header["format"] != FORMAT:
-            raise ValueError("it is some other archive")
-        if header["version"] > VERSION:
-            raise OgiveError(
-                f"{os.fspath(path)} was written by a newer ogive, in format version {header['version']}; "
-                f"this one reads up to version {VERSION}, so upgrade ogive"
-            )
-        return header, {
-            name: np.frombuffer(member(archive, f"{name}.f64"), "<f8").reshape(shape).copy()
-            for name, shape in header["arrays"].items()
-        }
-
-
-@contextmanager
-def opened(path: str | os.PathLike[str], contents: bytes | None = None) -> Iterator[zipfile.ZipFile]:
-    """The archive. Whatever goes wrong inside the block is put down to the file."""
-    try:
-        with zipfile.ZipFile(path if contents is None else io.BytesIO(contents)) as archive:
-            yield archive
-    except OgiveError:
-        raise
-    except OSError as error:
-        raise OgiveError(f"cannot read {os.fspath(path)}: {error.strerror}; check the model file's name") from None
-    except _SIGNS_OF_DAMAGE as error:
-        raise _damaged(path, str(error)) from None
-
-
-def member(archive: zipfile.ZipFile, name: str) -> bytes:
-    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:  # so nothing is larger than the file itself
-        raise ValueError(f"{name} is compressed")
-    return archive.read(name)
-
-
-def _damaged(path: str | os.PathLike[str], cause: str) -> OgiveError:
-    return OgiveError(
-        f"{os.fspath(path)} is truncated, damaged or not a model file ({cause}); copy it again or refit"
-    )

@@ -10,10 +10,11 @@ from ogive.arrays import Array
 from ogive.kernels.parameters import Learn
 from ogive.kernels.text import Custom, parse_kernel
 from ogive.likelihoods.choices import Choices
-from ogive.model import storage
+from ogive.model.archive import write_archive
 from ogive.model.preferences.duels import Duels, Options
 from ogive.model.preferences.evidence import DuelEvidence, model_of
 from ogive.model.preferences.taste import Preferences
+from ogive.model.storage import inputs_from
 
 
 def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
@@ -28,11 +29,11 @@ def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
     assert taste.conditioned.state is not None
     arrays = {"options": options.rows, "meetings": duels.meetings, "counts": duels.counts}
     arrays |= {"learned": np.array([one.value for one in taste.gp.learned()]), "gaps": taste.conditioned.state[0]}
-    storage.write_archive(path, header, arrays)
+    write_archive(path, header, arrays)
 
 
 def restore(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) -> Preferences:
-    features = header["inputs"] and storage.inputs_from(header["inputs"])
+    features = header["inputs"] and inputs_from(header["inputs"])
     options = Options(features, tuple(map(str, header["names"])), arrays["options"])
     duels = Duels(options, tuple(map(str, header["people"])), arrays["meetings"].astype(int), arrays["counts"])
     _require_matching(duels, arrays)
