@@ -14,6 +14,7 @@ from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model.copies import near_copies
 from ogive.model.data import Data
+from ogive.words import and_more
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
@@ -240,7 +241,7 @@ def _about_suspects(post: "Posterior", suspects: tuple[Suspect, ...]) -> list[st
         return []
     text = repr if post.classes else "{:.5g}".format
     listed = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
-    more = f" and {len(suspects) - MOST_NAMED:,} more" if len(suspects) > MOST_NAMED else ""
+    more = and_more(len(suspects) - MOST_NAMED)
     opening = "One row is" if len(suspects) == 1 else f"{len(suspects):,} rows are"
     is_plain = post.gp.likelihood.name == "noise" and not hasattr(post, "joint")
     remedy = "; if right, try the student_t likelihood" if is_plain else ""

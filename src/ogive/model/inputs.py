@@ -10,6 +10,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, RowError, alternatives
 from ogive.kernels.columns import Column, numbered_columns
 from ogive.model.frames import Cells, Form, Kind, as_times, read_cells, rezoned, split
+from ogive.words import counted
 
 MISSING_LEVEL = "(missing)"
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
@@ -166,7 +167,7 @@ class Inputs:
             return split([list(columns[0])])[2]
         if len(columns) != len(self.fields):
             raise OgiveError(
-                f"x has {len(columns)} column{'s' * (len(columns) != 1)}, but the model was fitted on "
+                f"x has {counted(len(columns), 'column')}, but the model was fitted on "
                 f"{len(self.fields)} ({', '.join(self.names[:12])}); give one row for each point"
             )
         return columns

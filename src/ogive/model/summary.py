@@ -1,7 +1,7 @@
 """A fitted model in words and numbers."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from ogive.model.checks import Checks, check
 from ogive.model.intervals import components_of, unique_names
 from ogive.model.mean import mean_text
 from ogive.model.terms import short_text, value_text
+from ogive.words import aligned, counted
 
 if TYPE_CHECKING:
     from ogive.model.outputs import Outputs
@@ -21,6 +22,16 @@ class Summary(str):
     """Text that shows as it is at a prompt and in a notebook."""
 
     facts: dict[str, Any]
+
+    def __new__(cls, text: str, facts: dict[str, Any] | None = None) -> Self:
+        summary = super().__new__(cls, text)
+        summary.facts = facts or {}
+        return summary
+
+    @classmethod
+    def of_tables(cls, tables: Iterable[list[Any]], facts: dict[str, Any]) -> Self:
+        """Each table that has rows is a paragraph of aligned columns."""
+        return cls("\n\n".join("\n".join(aligned(table)) for table in tables if table), facts)
 
     def to_dict(self) -> dict[str, Any]:
         """The same facts, fit for JSON."""
@@ -65,11 +76,7 @@ def _written(
         names = list(outputs) or post.gp.outputs.in_order
         facts["correlations"] = post.correlations().loc[names, names].to_dict()
         tables.append(_correlation_table(facts["correlations"]))
-    if parameters := _parameter_table(post):
-        tables.append(parameters)
-    summary = Summary("\n\n".join("\n".join(aligned(table)) for table in tables))
-    summary.facts = facts
-    return summary
+    return Summary.of_tables([*tables, _parameter_table(post)], facts)
 
 
 def _about_output(output: "Posterior", checks: Checks) -> dict[str, Any]:
@@ -121,8 +128,10 @@ def _about(post: "Posterior", checks: Checks) -> tuple[dict[str, Any], list[tupl
         "jitter": post.jitter,
         "log_evidence": post.log_evidence,
     }
-    gaps = [f"{data.left_out:,} left out"] * bool(data.left_out)
-    gaps += [f"{counted(data.filled, 'input')} filled in"] * bool(data.filled)
+    gaps = [f"{data.left_out:,} left out"] if data.left_out else []
+    if data.filled:
+        gaps.append(f"{counted(data.filled, 'input')} filled in")
+    method = f"approximate: {post.approximation}" if post.approximation else "exact"
     jitter = f", jitter {post.jitter:g} of the diagonal" if post.jitter else ""
     lines = [
         ("target", f"{data.target}, {counted(len(data), 'row')}" + (f" ({', '.join(gaps)})" if gaps else "")),
@@ -130,10 +139,7 @@ def _about(post: "Posterior", checks: Checks) -> tuple[dict[str, Any], list[tupl
         *_likelihood_lines(post),
         ("kernel", short_text(post.gp.kernel)),
         ("mean", _mean_line(post)),
-        (
-            "solver",
-            f"{post.solver}, " + (f"approximate: {post.approximation}" if post.approximation else "exact") + jitter,
-        ),
+        ("solver", f"{post.solver}, {method}{jitter}"),
         ("log evidence", f"{post.log_evidence:,.2f}"),
     ]
     search = list(post.notes.get("search", ()))
@@ -180,12 +186,3 @@ def _mean_line(post: "Posterior") -> str:
     weights = post.process.weights
     level = post.process.design.first_weights[0] + weights.mean[0]
     return f"constant, learned: {level:.5g} ± {weights.root[0, 0]:.2g}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * int(count != 1)}"
-
-
-def aligned(rows: list[Any]) -> list[str]:
-    widths = [max(len(row[j]) for row in rows) for j in range(len(rows[0]) - 1)] + [0]
-    return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

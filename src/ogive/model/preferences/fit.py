@@ -3,8 +3,6 @@
 import warnings
 from typing import Any
 
-import numpy as np
-
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
 from ogive.model.gp import GP
@@ -13,6 +11,7 @@ from ogive.model.preferences.duels import Duels
 from ogive.model.preferences.evidence import DuelEvidence, default_parts, likelihood_for, may_be_names, model_of
 from ogive.model.preferences.reading import read_duels
 from ogive.model.preferences.taste import Preferences
+from ogive.words import listed
 
 MOST_POINTS = 4000
 TOLERANCE = 0.1  # in log evidence; one standard error of a parameter is worth 0.5
@@ -69,8 +68,9 @@ def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:
     is_doubtful = may_be_names(duels) and not numbers_are_features
     if (duels.options.features and not is_doubtful) or len(pieces := duels.pieces()) == 1:
         return
-    listed = "; ".join(_listed(duels, piece) for piece in pieces[:4]) + "; …" * (len(pieces) > 4)
-    fact = f"the comparison graph is in {len(pieces)} pieces that never meet ({listed})"
+    named = [listed([repr(duels.options.label(one)) for one in piece], 3) for piece in pieces[:4]]
+    shown = "; ".join(named) + ("; …" if len(pieces) > 4 else "")
+    fact = f"the comparison graph is in {len(pieces)} pieces that never meet ({shown})"
     if not is_doubtful:
         raise OgiveError(
             f"{fact}, so nothing ranks one against another; add comparisons between them, give the options' "
@@ -81,8 +81,3 @@ def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:
         f"{fact}, and only reading those numbers as a feature links them; settle that with names=True or False",
         stacklevel=3,
     )
-
-
-def _listed(duels: Duels, piece: np.ndarray) -> str:
-    shown = ", ".join(repr(duels.options.label(position)) for position in piece[:3])
-    return shown + (f" and {len(piece) - 3:,} more" if len(piece) > 3 else "")

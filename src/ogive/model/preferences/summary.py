@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.model.preferences.evidence import may_be_names
-from ogive.model.summary import Summary, aligned
+from ogive.model.summary import Summary
 from ogive.model.terms import value_text
 
 if TYPE_CHECKING:
@@ -30,9 +30,7 @@ def left_out_scores(taste: "Preferences") -> dict[str, float] | None:
 def summarise(taste: "Preferences") -> Summary:
     head = overview(taste)
     top = taste.ranking().head(MOST_LISTED).to_string(index=False, float_format="{:.3g}".format)
-    summary = Summary(f"{head}\n\n{top}")
-    summary.facts = head.facts
-    return summary
+    return Summary(f"{head}\n\n{top}", head.facts)
 
 
 def overview(taste: "Preferences") -> Summary:
@@ -70,6 +68,4 @@ def overview(taste: "Preferences") -> Summary:
         verdict = f"{scores['accuracy']:.0%} right, log loss {scores['log_loss']:.3f} (a coin gets 0.693)"
         lines.append(("pairs left out", verdict))
     learned = [(p.label, value_text(p), "learned") for p in parameters if p.learned]
-    summary = Summary("\n".join([*aligned(lines), *(["", *aligned(learned)] if learned else [])]))
-    summary.facts = facts
-    return summary
+    return Summary.of_tables([lines, learned], facts)
