@@ -6,16 +6,14 @@ from typing import Any
 import numpy as np
 
 from ogive.cli.outputs import save_picture
-from ogive.cli.suggest import cell_text
-from ogive.cli.terminal import say, show, show_json
+from ogive.cli.terminal import cell_text, say, show, show_json
 from ogive.errors import OgiveError
-from ogive.model.summary import aligned
 from ogive.optimize.description import naming
 from ogive.optimize.pairs import PairOptimizer
 from ogive.optimize.space import Params, Space
 from ogive.tables import ReadOptions
 from ogive.tables.runs import FAILED, Sheet
-from ogive.words import counted
+from ogive.words import aligned, counted
 
 WINNER = "winner"
 SIDES = ("a", "b")
@@ -56,7 +54,10 @@ def suggest_pairs(
         save_picture(result.figures(), plot)
     if new and not dry_run:
         sheet.add([dict(zip(columns, [*a.values(), *b.values()], strict=True)) for a, b in new])
-    show_json(report) if as_json else show(_text(report))
+    if as_json:
+        show_json(report)
+    else:
+        show(_text(report))
     if new and not dry_run:
         say(f'Added {counted(n, "row")} to {path}. Under {WINNER}, write "a", "b", "tie" or "skip".')
 
@@ -86,7 +87,7 @@ def _text(report: Mapping[str, Any]) -> str:
         table += [[*map(cell_text, one["params"].values()), f"{one['prob_best']:.0%}"] for one in leaders]
         lines += ["", "Best so far:", *(f"  {line}" for line in aligned(table))]
     if pairs := report["pairs"]:
-        table = [["", *pairs[0]["a"], "chance of winning" * bool(leaders)]]
+        table = [["", *pairs[0]["a"], "chance of winning" if leaders else ""]]
         for pair in pairs:
             chances = [f"{one:.0%}" for one in (pair["prob_a"], 1 - pair["prob_a"])] if leaders else ["", ""]
             table += [[s, *map(cell_text, pair[s].values()), one] for s, one in zip(SIDES, chances, strict=True)]

@@ -1,5 +1,6 @@
 """`ogive suggest`: from a sheet of experiments to the next ones."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,9 +8,9 @@ from typer import Argument, Option
 
 from ogive.cli.outputs import check_outputs, save_picture
 from ogive.cli.reading import reads_a_table
-from ogive.cli.terminal import say, show, show_json
+from ogive.cli.terminal import cell_text, say, show, show_json
 from ogive.errors import OgiveError
-from ogive.words import counted
+from ogive.words import aligned, counted
 
 if TYPE_CHECKING:
     from ogive.optimize import Result
@@ -76,7 +77,10 @@ def suggest(
         save_picture(result.figures(plan.target), plot)
     if new and not dry_run:
         sheet.add(new)
-    show_json(report) if as_json else show(_text(report))
+    if as_json:
+        show_json(report)
+    else:
+        show(_text(report))
     if used_up:
         raise used_up
     if len(new) < n:
@@ -86,7 +90,7 @@ def suggest(
 
 
 def _report(result: "Result | None", done: Sequence["Run"], pending: int, new: Sequence[Any]) -> dict[str, Any]:
-    failed = sum(run.value != run.value for run in done)
+    failed = sum(run.value is not None and math.isnan(run.value) for run in done)
     report: dict[str, Any] = {"done": len(done) - failed, "failed": failed, "pending": pending}
     modelled = result if result and result.informed else None
     report["runs"] = [
@@ -104,7 +108,6 @@ def _report(result: "Result | None", done: Sequence["Run"], pending: int, new: S
 
 
 def _text(report: Mapping[str, Any]) -> str:
-    from ogive.model.summary import aligned
     from ogive.optimize import Estimate
 
     target, best = report["target"], report["best"]
@@ -130,7 +133,3 @@ def _text(report: Mapping[str, Any]) -> str:
         lines += ["", "Next:" if runs[0]["expected"] else "Next, spread over the space:"]
         lines += [f"  {line}" for line in aligned(table)]
     return "\n".join(lines)
-
-
-def cell_text(value: Any) -> str:
-    return f"{value:.12g}" if isinstance(value, float) else str(value)

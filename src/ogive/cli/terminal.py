@@ -24,6 +24,10 @@ def show(result: object) -> None:
     _write(str(result), sys.stdout)
 
 
+def cell_text(value: Any) -> str:
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
 def show_json(result: Any) -> None:
     json.dump(_plain(result), sys.stdout, indent=2, default=str)
     print()

@@ -17,8 +17,8 @@ from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.landscape import Landscape
 from ogive.model.posterior import Posterior
-from ogive.model.summary import aligned
 from ogive.model.targets import implied_likelihood
+from ogive.words import aligned
 
 if TYPE_CHECKING:
     import pandas as pd
