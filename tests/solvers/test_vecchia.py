@@ -309,3 +309,24 @@ def test_an_interrupt_stops_the_remaining_work():
         parallel.for_each(work, 1000, 1, "waiting")
     assert len(done) < 500
     assert threading.active_count() == threads
+
+
+def test_a_rough_map_needs_anchors_for_its_components_alone():
+    rng = np.random.default_rng(0)
+    x, new = rng.random((1500, 2)), rng.random((100, 2))
+    kernel = "matern(2.5, 1, 0.7) + matern(1.5, 0.2, 0.05)"
+    y = og.GP(kernel)(x).sample(1, rng=1)[0] + rng.normal(0, 0.1, len(x))
+    near, exact = (og.GP(kernel, 0.1, solver=solver).fit(x, y) for solver in ("vecchia", "dense"))
+    assert "anchors" not in near.approximation
+    for ours, theirs in (near(new), exact(new)), (near.component("trend", new), exact.component("trend", new)):
+        assert np.sqrt(np.mean(((ours.mean - theirs.mean) / theirs.sd) ** 2)) < 0.1
+        assert np.median(ours.sd / theirs.sd) == pytest.approx(1, abs=0.03)
+
+
+def test_intervals_of_parameters_from_the_information_are_near_the_hessians(monkeypatch):
+    monkeypatch.setattr("ogive.model.landscape.MOST_DENSE_ROWS", 0)
+    rng = np.random.default_rng(0)
+    x = rng.random((900, 2))
+    y = og.GP("matern(1.5, 1, 0.1)")(x).sample(1, rng=1)[0] + rng.normal(0, 0.2, len(x))
+    near, exact = (og.GP("matern(1.5)", solver=solver).fit(x, y).parameters() for solver in ("vecchia", "dense"))
+    np.testing.assert_allclose(near[["lower", "upper"]], exact[["lower", "upper"]], rtol=0.05)

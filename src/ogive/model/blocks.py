@@ -17,7 +17,6 @@ from ogive.model.learning import Objective
 from ogive.model.newton import Evaluation
 from ogive.parallel import Result, in_parallel
 from ogive.solvers.base import shuffled_rows
-from ogive.solvers.vecchia.geometry import spaces
 from ogive.threads import one_core
 
 if TYPE_CHECKING:
@@ -37,6 +36,8 @@ class BlockEvidence(Objective):
 
     def _each(self, gp: "GP", ask: Callable[[Objective], Result]) -> list[Result]:
         """The first kernel to ask cuts the blocks, so the objective stays smooth."""
+        from ogive.solvers.vecchia.geometry import spaces
+
         x = self.solver.x
         if not self._blocks:
             blocks = _cut(spaces(gp.kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / self._size))

@@ -66,13 +66,16 @@ def _split(term: Kernel) -> list[Kernel]:
 
 def _separated(process: Latent) -> Latent:
     factor = process.factor
-    kernel = Sum([piece for term in factor.kernel.fixed().terms for piece in _split(term)])
-    return Latent(factor.solver.factor(kernel, factor.noise), process.design)
+    pieces = [piece for term in factor.kernel.fixed().terms for piece in _split(term)]
+    if len(pieces) > len(factor.kernel.terms):
+        factor = factor.solver.factor(Sum(pieces), factor.noise)
+    return Latent(factor, process.design, by_terms=True)
 
 
 def with_drift_apart(post: "Posterior") -> "Posterior":
     """The same posterior, in which each season's drift is a term of its own."""
-    if all(len(_split(term)) == 1 for term in post.gp.kernel.terms):
+    terms = post.gp.kernel.terms
+    if all(len(_split(term)) == 1 for term in terms) and len(post.process.factor.local_terms) < 2:
         return post
     process = _separated(post.process)
     conditioned = replace(post.conditioned, processes=(process, *post.conditioned.processes[1:]))

@@ -10,6 +10,7 @@ from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
 from ogive.model import exact
+from ogive.model.blocks import BlockEvidence
 from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data
 from ogive.model.laplace import LaplaceEvidence
@@ -36,28 +37,28 @@ def objective(gp: "GP", data: Data, solver: str | None = None, state: Array | No
     return exact.ExactEvidence(data, trend, bound, gp.outputs)
 
 
-def _learns_in_blocks(gp: "GP", solver: Solver) -> bool:
-    """No block would show a second, broader term. Student-t noise has to compare its modes on all the rows."""
-    is_plain = isinstance(gp.kernel, Radial) and not isinstance(gp.likelihood, StudentT)
-    return is_plain and solver.name == "vecchia" and solver.x.shape[1] > FEW_COLUMNS
+def learning_objective(gp: "GP", data: Data) -> Objective:
+    """What learning climbs: the evidence, or for one radial kernel in many columns that of exact blocks.
+
+    No block would show a second, broader term. Student-t and varying noise need all the rows together.
+    """
+    whole = objective(gp, data)
+    is_plain = isinstance(gp.kernel, Radial) and not isinstance(gp.likelihood, StudentT | VaryingNoise)
+    if not (is_plain and whole.solver.name == "vecchia" and data.x.shape[1] > FEW_COLUMNS):
+        return whole
+    return BlockEvidence(whole, lambda rows: objective(gp, data.take(rows), "dense"))
 
 
 def learn(gp: "GP", data: Data) -> tuple["GP", Array | None]:
     """The model with its learned values, and a state from which conditioning has little left to do."""
     if not gp.learned() and not learning_networks(gp.kernel):
         return gp, None
-    evidence = objective(gp, data)
+    evidence = learning_objective(gp, data)
     if isinstance(evidence, UnevenEvidence):
         return evidence.learn(), evidence.log_sd[None]
-    if _learns_in_blocks(gp, evidence.solver):
-        from ogive.model.blocks import BlockEvidence
-
-        blocks = BlockEvidence(evidence, lambda rows: objective(gp, data.take(rows), "dense"))
-        learned = Learner(gp, blocks).learn()
-        return learned, blocks.modes_near(learned)
     learned = Learner(gp, evidence).learn()
     if not isinstance(evidence, LaplaceEvidence):
-        return learned, None
+        return learned, evidence.modes_near(learned) if isinstance(evidence, BlockEvidence) else None
     if isinstance(gp.likelihood, StudentT) and (
         start := rival_start(gp, learned, data, evidence.modes(learned)[0])
     ):

@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.model.inference import learning_objective
 from ogive.model.learning import Learner
 from ogive.model.networks import weights_cost
 from ogive.model.newton import Evaluation, maximise
+from ogive.solvers.choice import MOST_DENSE_ROWS
 from ogive.threads import one_thread
 
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ class Landscape:
 
     def __init__(self, post: "Posterior") -> None:
         self.post, self.parameters = post, post.gp.learned()
-        self.learner = Learner(post.gp, post.gp.objective(post.data))
+        self.learner = Learner(post.gp, learning_objective(post.gp, post.gp.on_its_scale(post.data)))
+        self.is_approximate = post.solver == "vecchia" and len(post.data) > MOST_DENSE_ROWS
         self.priors = self.learner.priors
         self.peak = post.gp.free()
         self.log_prior, _, curvature = self.priors.log_density(self.peak)
@@ -40,8 +43,13 @@ class Landscape:
 
     @cached_property
     def root(self) -> Array:
-        """A root of the covariance in Laplace's approximation, from the true Hessian."""
+        """A root of the covariance in Laplace's approximation, from the true Hessian.
+
+        Under Vecchia that would cost several fits, and on so many rows the information matrix is close to it.
+        """
         information = self.top.information
+        if information is not None and self.is_approximate:
+            return self._root_of(information)
         sds = 0.1 * self.priors.strides if information is None else np.abs(information.diagonal()) ** -0.5
         steps = NUDGE * np.minimum(sds, self.priors.strides)
         steps[self.peak + steps > self.priors.bounds[1]] *= -1
@@ -62,9 +70,15 @@ class Landscape:
 
     def climbed(self) -> "Landscape":
         """Around the true peak, which rows that were added since the fit may have moved."""
+
+        def evaluate(point: Array) -> Evaluation:
+            return self.top if np.array_equal(point, self.peak) else self.learner.evaluate(point)
+
+        # Other neighbours or blocks than learning had may move each parameter's peak by most of a standard error.
+        worthwhile = len(self.peak) / 2 if self.is_approximate else 0.1
         with one_thread():
-            summit = maximise(self.learner.evaluate, self.peak, self.priors.bounds, self.priors.strides, 0.1)
-        if summit.value < self.top.value + 0.1:
+            summit = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
+        if summit.value < self.top.value + worthwhile:
             return self
         return Landscape(self.post.gp.with_free(summit.point).condition(self.post.data, self.post.solver))
 

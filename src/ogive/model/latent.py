@@ -77,8 +77,8 @@ class Weights:
 
 
 class Latent:
-    def __init__(self, factor: Factor, design: Design) -> None:
-        self.factor, self.design = factor, design
+    def __init__(self, factor: Factor, design: Design, by_terms: bool = False) -> None:
+        self.factor, self.design, self.by_terms = factor, design, by_terms
 
     @cached_property
     def _terms(self) -> tuple[float, Weights]:
@@ -100,7 +100,7 @@ class Latent:
     @cached_property
     def settled(self) -> Factor:
         """The factor that predictions use."""
-        return self.factor.settled(self.design.columns @ self.weights.residual)
+        return self.factor.settled(self.design.columns @ self.weights.residual, self.by_terms)
 
     def refined(self) -> "Latent":
         """The same process on that factor."""

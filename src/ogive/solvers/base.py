@@ -98,8 +98,11 @@ class Factor(ABC):
         """The positions of the kernel's terms that are predicted from a point's neighbours alone."""
         return ()
 
-    def settled(self, y: Array) -> "Factor":
-        """Makes the choices for prediction that depend on the data; `y` is one column, without its mean."""
+    def settled(self, y: Array, by_terms: bool) -> "Factor":
+        """Makes the choices for prediction that depend on the data; `y` is one column, without its mean.
+
+        With `by_terms`, the kernel's terms are wanted apart, and not only their sum.
+        """
         return self
 
     @property

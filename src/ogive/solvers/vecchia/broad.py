@@ -63,6 +63,10 @@ class NeighbourFactor(Factor):
         """The share of that which anchors may miss, and still do better than neighbours."""
         return TOLERATED
 
+    def is_rough_map(self) -> bool:
+        """Whether a few near rows say all there is to know, so that anchors would cost much and change nothing."""
+        return False
+
     def with_enough_neighbours(self, y: Array, most: int) -> Self:
         return self
 
@@ -71,7 +75,7 @@ class NeighbourFactor(Factor):
         assert isinstance(factor, NeighbourFactor)
         return factor
 
-    def settled(self, y: Array) -> Factor:
+    def settled(self, y: Array, by_terms: bool) -> Factor:
         if not self.approximation:
             return self
         x = self.solver.x
@@ -81,9 +85,8 @@ class NeighbourFactor(Factor):
         )
         too_many = MANY_NEIGHBOURS // (2 if x.shape[1] > FEW_COLUMNS else 1)
         with one_thread():
-            found = (self._split(y) or self).with_enough_neighbours(
-                y, MANY_NEIGHBOURS if can_be_exact else MOST_NEIGHBOURS
-            )
+            split = self._split(y) if by_terms or not self.is_rough_map() else None
+            found = (split or self).with_enough_neighbours(y, MANY_NEIGHBOURS if can_be_exact else MOST_NEIGHBOURS)
             return ExactFactor(self) if can_be_exact and found.count >= too_many else found
 
     def _split(self, y: Array) -> "SplitFactor | None":

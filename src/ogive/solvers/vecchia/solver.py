@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
+from ogive.kernels.radial import Radial
 from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.choice import FEW_COLUMNS
@@ -18,7 +19,7 @@ from ogive.solvers.vecchia.chain import Chain
 from ogive.solvers.vecchia.joint import PosteriorCovariance
 from ogive.solvers.vecchia.likelihood import likelihood_terms
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
-from ogive.solvers.vecchia.prediction import FEWEST, IN_GAPS, Kriging, LocalPredictor, choose_count
+from ogive.solvers.vecchia.prediction import FEWEST, HELD_OUT, IN_GAPS, Kriging, LocalPredictor, choose_count
 from ogive.solvers.vecchia.regression import NoisyRows
 from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
 
@@ -26,6 +27,7 @@ EXACT_UP_TO = 64
 LARGE = 1000  # from here on, another order of the rows moves the log evidence by many units
 WORTH_ADAPTING = 0.005  # nats a row
 TRIAL_ROWS = 1024
+ROUGH = 3.0  # times the variance that a plain average of the neighbours would have
 
 
 class Vecchia(Solver):
@@ -144,6 +146,14 @@ class VecchiaFactor(NeighbourFactor):
 
     def unpredictable(self) -> Array:
         return self.chain.sd**2
+
+    def is_rough_map(self) -> bool:
+        """Averaging n rows leaves a variance of noise / n. Far more is left where only the nearest count."""
+        x, own, kernel = self.solver.x, self.solver.order[-HELD_OUT:], self.rows.kernel
+        if x.shape[1] < 2 or kernel.smoothness > 1 or not all(isinstance(term, Radial) for term in kernel.terms):
+            return False
+        left = self.rows.regress(x[own], self.search.before(np.arange(len(x))[-HELD_OUT:], self.count))[1]
+        return bool(np.median(left / self.rows.noise[own]) * self.count > ROUGH)
 
     def with_enough_neighbours(self, y: Array, most: int) -> Self:
         if not self.local_terms:
