@@ -104,10 +104,10 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
 
 def check(post: "Posterior", row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
-    from ogive.model.output import Output, outputs_of
+    from ogive.model.output import Output
 
-    if outputs := outputs_of(post):
-        return joined({one.data.target: check(one, row_numbers) for one in outputs})
+    if outputs := post.by_output():
+        return joined({name: check(one, row_numbers) for name, one in outputs.items()})
     data = post.data
     few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
     if len(data) <= (2 if isinstance(post, Output) else post.conditioned.processes[0].design.columns.shape[1]):

@@ -112,6 +112,18 @@ class Inputs:
                     stacklevel=3,
                 )
 
+    def known_rows(self, matrix: Array) -> Array | None:
+        """Which filled rows can be predicted, unless all can. The others get a warning."""
+        gaps = np.isnan(matrix)
+        if not gaps.any():
+            return None
+        known = np.asarray(~gaps.any(axis=1))
+        first, *others = np.flatnonzero(~known)
+        name = self.names[int(np.argmax(gaps[first]))]
+        more = f" (as are those of {len(others):,} more rows)" if others else ""
+        warnings.warn(f"column {name!r} is missing in row {first}, whose prediction is NaN{more}", stacklevel=3)
+        return known
+
     def filled(self, matrix: Array) -> Array:
         """The matrix that kernels see: gaps filled where the field allows it, and the flags added."""
         if all(field.fill is None for field in self.fields):

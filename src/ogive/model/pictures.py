@@ -26,11 +26,9 @@ MOST_DOTS = 2000  # more would hide a map
 
 def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
     """The pictures cover the data and, if given, the inputs x too."""
-    from ogive.model.output import outputs_of
-
-    if outputs := outputs_of(post):
+    if outputs := post.by_output():
         more = None if x is None else post.inputs.encode(x)
-        return side_by_side({one.data.target: one for one in outputs}, post, more, draws, rng)
+        return side_by_side(outputs, post, more, draws, rng)
     return _within(post, post.data.x if x is None else np.vstack([post.data.x, post.inputs.encode(x)]), draws, rng)
 
 

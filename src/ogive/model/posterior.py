@@ -1,41 +1,33 @@
-"""A model conditioned on data."""
+"""A model conditioned on data, and everything that a user can ask of it."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arrays import Array, Seed
+from ogive.arrays import Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
-from ogive.likelihoods.base import Observed
-from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Bernoulli, codes_of
 from ogive.likelihoods.prediction import Prediction, as_prediction
-from ogive.likelihoods.student import HeavyTailed
-from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
+from ogive.likelihoods.transforms import Log, Transformed
 from ogive.likelihoods.varying import VaryingNoise
 from ogive.model import averages
 from ogive.model.answers import Answer, as_answer
 from ogive.model.averages import Estimate
 from ogive.model.checks import Checks, check
 from ogive.model.components import Components, Names, Selection, at_rows, peeled
-from ogive.model.conditioned import Conditioned
 from ogive.model.data import Data, read_error_bars, read_exposure
 from ogive.model.drift import with_drift_apart
+from ogive.model.fitted import Fitted
 from ogive.model.frames import row_labels
-from ogive.model.inputs import Inputs
 from ogive.model.intervals import as_frame, parameter_intervals
-from ogive.model.latent import Latent
 from ogive.model.networks import learned_features
 from ogive.model.rates import Derivative
-from ogive.model.uncertainty import Ensemble, Spread
-from ogive.solvers.target import FUNCTION, Target
+from ogive.model.uncertainty import Spread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,32 +35,11 @@ if TYPE_CHECKING:
 
     from ogive.figures import Figure
     from ogive.model.functions import FunctionDraws
-    from ogive.model.gp import GP
     from ogive.model.summary import Summary
 
 
-class Posterior:
+class Posterior(Fitted):
     """`post(x)` is the function at x, and `post.predict(x)` new observations there."""
-
-    def __init__(
-        self,
-        gp: "GP",
-        data: Data,
-        conditioned: Conditioned,
-        notes: Mapping[str, Any] | None = None,
-        spread: Spread | None = None,
-    ) -> None:
-        self._gp, self._data, self._conditioned, self._notes = gp, data, conditioned, dict(notes or {})
-        self._ensemble = None if spread is None else Ensemble(self, spread)
-
-    @property
-    def ensemble(self) -> Ensemble | None:
-        """The model at other plausible parameters, if the intervals allow for those."""
-        return self._ensemble
-
-    @property
-    def spread(self) -> Spread | None:
-        return None if self.ensemble is None else self.ensemble.spread
 
     def with_spread(self, spread: Spread | None) -> "Posterior":
         return Posterior(self.gp, self.data, self.conditioned, self._notes, spread)
@@ -77,82 +48,32 @@ class Posterior:
         """`data` holds the same rows, with other labels or another record of those left out."""
         return Posterior(self.gp, data, self.conditioned, self._notes, self.spread)
 
-    def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
-        """`process.at`, with whatever uncertainty of the parameters this posterior allows for."""
-        if self.ensemble is None:
-            return self.process.at(x, target, with_mean, eager)
-        return self.ensemble.around(self.process.at(x, target, with_mean), x, target, with_mean)
-
-    @property
-    def gp(self) -> "GP":
-        return self._gp
-
-    @property
-    def data(self) -> Data:
-        return self._data
-
-    @property
-    def conditioned(self) -> Conditioned:
-        return self._conditioned
-
-    @property
-    def classes(self) -> tuple[Any, ...]:
-        """The classes in sorted order, or nothing if the target holds numbers."""
-        return self.data.classes
-
-    @property
-    def process(self) -> Latent:
-        """The conditioned process, which works on encoded inputs."""
-        if len(self.classes) > 2:
-            raise OgiveError(
-                f"a model of {len(self.classes)} classes has a process for each; {self.ask_for_a_class}"
-            )
-        return self.conditioned.processes[0]
-
-    @property
-    def ask_for_a_class(self) -> str:
-        return f"ask post.for_class({self.classes[0]!r}) about one of them, or use post.predict(x).probabilities"
-
     def for_class(self, label: Any) -> "Posterior":
         """The model of one class against the rest, which has components, derivatives and averages."""
-        if not self.classes:
-            raise OgiveError(f"got the class {label!r}, but {self.data.target} holds numbers; leave it out")
-        code = int(codes_of([label], self.classes, "label")[0])
+        code = self._class_code(label)
         target = f"{self.data.target} = {self.classes[code]}"
         data = replace(self.data, y=1.0 * (self.data.y == code), classes=(False, True), target=target)
         modes = np.asarray(self.conditioned.state)
         state = modes[[code]] if len(modes) > 1 else modes * (2 * code - 1)
         return self.gp.replaced(likelihood=Bernoulli()).condition(data, self.solver, state=state, settled=True)
 
-    @property
-    def inputs(self) -> Inputs:
-        return self.data.inputs
+    def _class_code(self, label: Any) -> int:
+        if not self.classes:
+            raise OgiveError(
+                f"got the class {label!r}, but {self.data.target} holds numbers, not classes; leave it out"
+            )
+        return int(codes_of([label], self.classes, "label")[0])
+
+    def by_output(self) -> dict[str, "Posterior"]:
+        """Of a long table with `og.Related`, each output as a model of its own. Otherwise nothing."""
+        from ogive.model.output import outputs_of
+
+        return {one.data.target: one for one in outputs_of(self)}
 
     @property
-    def notes(self) -> Mapping[str, Any]:
-        """Whatever was saved with the model."""
-        return MappingProxyType(self._notes)
-
-    @property
-    def solver(self) -> str:
-        return self.conditioned.processes[0].factor.solver.name
-
-    @property
-    def approximation(self) -> str | None:
-        """How this posterior differs from the exact one, if it does."""
-        ways = (self.conditioned.approximation, self.conditioned.processes[0].settled.approximation)
-        return "; ".join(filter(None, ways)) or None
-
-    @property
-    def jitter(self) -> float:
-        """The share by which the kernel's diagonal was raised so that it could be factorised."""
-        return max(process.factor.jitter for process in self.conditioned.processes)
-
-    @property
-    def log_evidence(self) -> float:
-        """log p(y | x, parameters) in the target's own units, without the parameters' priors."""
-        jacobian = TRANSFORMS[self.gp.transform].log_slope(self.data.y).sum() if self.gp.transform else 0.0
-        return float(self.conditioned.log_evidence + jacobian)
+    def whole(self) -> "Posterior":
+        """The model of all the outputs, if this is one of them."""
+        return self
 
     def __call__(self, x: Any) -> Gaussian:
         if self.gp.scale:
@@ -169,11 +90,7 @@ class Posterior:
         """
         if label is None:
             return self.at(self.inputs.encode(x))
-        if not self.classes:
-            raise OgiveError(
-                f"got label={label!r}, but {self.data.target} holds numbers, not classes; leave it out"
-            )
-        code = int(codes_of([label], self.classes, "label")[0])
+        code = self._class_code(label)
         if len(self.classes) == 2:
             return self.latent(x) if code else -self.latent(x)
         return self.conditioned.processes[code].at(self.inputs.encode(x))
@@ -198,66 +115,17 @@ class Posterior:
         matrix = self.inputs.filled(given)
         self.gp.require_suited(y_sd=y_sd, exposure=exposure)
         error_bars, exposure = read_error_bars(y_sd, len(matrix)), read_exposure(exposure, len(matrix))
-        index = row_labels(x, len(matrix))
-        known = np.asarray(~np.isnan(matrix).any(axis=1))
-        if known.all():
-            return as_answer(self.predictive(matrix, noise, error_bars, exposure), None, index, self.data, matrix)
-        rows = np.flatnonzero(~known)
-        name = self.inputs.names[int(np.argmax(np.isnan(matrix[rows[0]])))]
-        others = f" (as are those of {len(rows) - 1:,} more rows)" if len(rows) > 1 else ""
-        warnings.warn(f"column {name!r} is missing in row {rows[0]}, whose prediction is NaN{others}", stacklevel=2)
-        error_bars, exposure = (None if column is None else column[known] for column in (error_bars, exposure))
-        matrix = matrix[known]
+        index, known = row_labels(x, len(matrix)), self.inputs.known_rows(matrix)
+        if known is not None:
+            error_bars, exposure = (None if column is None else column[known] for column in (error_bars, exposure))
+            matrix = matrix[known]
         return as_answer(self.predictive(matrix, noise, error_bars, exposure), known, index, self.data, matrix)
-
-    def predictive(
-        self, x: Array, noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
-    ) -> Gaussian | Distribution:
-        """`predict` on encoded inputs. It is a Gaussian wherever it can be."""
-        return self.predictive_from(self.latents_at(x), noise, y_sd, exposure, x)
-
-    def latents_at(self, x: Array) -> list[Gaussian]:
-        """Each latent process at encoded inputs. This is the costly half of `predictive`."""
-        first, *others = self.conditioned.processes
-        return [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
-
-    def predictive_from(
-        self,
-        latents: list[Gaussian],
-        noise: bool = True,
-        y_sd: Array | None = None,
-        exposure: Array | None = None,
-        x: Array | None = None,
-    ) -> Gaussian | Distribution:
-        count = len(latents[0])
-        if y_sd is None and self.data.y_sd is not None:
-            y_sd = np.full(count, self.gp.usual_error_bars(self.data, x))
-        elif y_sd is not None and self.gp.transform:
-            transform = TRANSFORMS[self.gp.transform]
-            y_sd = y_sd * np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
-        rows = Observed(np.full(count, np.nan), y_sd, exposure, self.classes, x)
-        return self._in_own_units((self.ensemble or self.gp).likelihood.predictive(latents, rows, noise))
-
-    def _in_own_units(self, found: Gaussian | Distribution) -> Gaussian | Distribution:
-        if self.gp.transform is None:
-            return found
-        assert isinstance(found, Gaussian | HeavyTailed)
-        return Transformed(found, TRANSFORMS[self.gp.transform])
 
     def sample_functions(self, count: int, rng: Seed = None) -> "FunctionDraws":
         """Draws that are functions: `f(x)` has a row for each, at any x, and is the same on every call."""
         from ogive.model.functions import FunctionDraws
 
         return FunctionDraws(self, count, rng)
-
-    def left_out(self) -> Gaussian | Distribution:
-        """`loo` on the rows of `data` alone."""
-        processes = self.conditioned.processes
-        if len(self.data) < processes[0].design.columns.shape[1]:
-            raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
-        rows = self.gp.on_its_scale(self.data).observed
-        cavities = [one.refined().cavity() for one in processes]
-        return self._in_own_units(self.gp.likelihood.predictive(cavities, rows, True))
 
     def loo(self) -> Prediction:
         """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
@@ -360,13 +228,13 @@ class Posterior:
 
         return summarise(self)
 
-    def figures(self, x: Any = None, draws: int = 0, rng: Any = 0) -> list["Figure"]:
+    def figures(self, x: Any = None, draws: int = 0, rng: Seed = 0) -> list["Figure"]:
         """What `plot` draws, as plain data."""
         from ogive.model.pictures import describe
 
         return describe(self, x, draws, rng)
 
-    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 0, rng: Any = 0) -> Any:
+    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 0, rng: Seed = 0) -> Any:
         """One input: the fit and its bands, reaching to `x` if given. Two: maps. More: a slice along each.
 
         Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.

@@ -42,11 +42,8 @@ class Summary(str):
 
 
 def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
-    from ogive.model.output import outputs_of
-
-    facts, lines = _about(post, checks := checks or check(post))
-    outputs = {one.data.target: one for one in outputs_of(post)}
-    return _written(post, facts, lines, outputs, checks)
+    checks = checks or check(post)
+    return _written(post, *_about(post, checks), post.by_output(), checks)
 
 
 def summarise_outputs(model: "Outputs", checks: Checks) -> Summary:

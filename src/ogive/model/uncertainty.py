@@ -27,6 +27,7 @@ from ogive.threads import one_thread
 if TYPE_CHECKING:
     from ogive.likelihoods.base import Likelihood
     from ogive.model.data import Data
+    from ogive.model.fitted import Fitted
     from ogive.model.gp import GP
     from ogive.model.posterior import Posterior
 
@@ -141,7 +142,7 @@ def _tails(freedom: int) -> float:
 class Ensemble:
     """A posterior's model at each value of a spread."""
 
-    def __init__(self, post: "Posterior", spread: Spread) -> None:
+    def __init__(self, post: "Fitted", spread: Spread) -> None:
         self.gp, self.data, self.solver, self.spread = post.gp, post.data, post.solver, spread
         self._state = post.conditioned.state
 
