@@ -58,7 +58,9 @@ def compare(
         if test is None:
             found = og.compare(data.x, data.y, kernel or None, **shared)
         else:
-            cycle = None if period is None else og.Learn() if period == "any" else number_or_name(period)
+            cycle: Any = None
+            if period is not None:
+                cycle = og.Learn() if period == "any" else number_or_name(period)
             found = og.evidence_for(test, data.x, data.y, column=column, period=cycle, **shared)
     if json:
         show_json(found.to_dict())

@@ -107,7 +107,8 @@ def _warn_of_twins(labels: Iterable[Label]) -> None:
     first: dict[str, str] = {}
     for name in map(name_of, labels):
         if (twin := first.setdefault(name.casefold(), name)) != name:
-            return warnings.warn(f"{twin} and {name} differ only in case, but are two groups", stacklevel=1)
+            warnings.warn(f"{twin} and {name} differ only in case, but are two groups", stacklevel=1)
+            return
 
 
 def _carry_out(plan: Plan, read: Callable[[Part], Dataset], part: Part) -> Fitted:

@@ -83,7 +83,7 @@ def components(
     elif plot:
         save_picture(answer.figures(level=level), plot)
     if post.gp.scale and without is None:
-        odds = "odds of the " * (post.gp.scale == "logit")
+        odds = "odds of the " if post.gp.scale == "logit" else ""
         say(f"The model is on the {post.gp.scale} scale, so its components are factors on the {odds}level.")
     write_table(beside(x, results), output)
 

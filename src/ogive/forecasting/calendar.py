@@ -86,19 +86,16 @@ class _Months:
     roll: Any = None  # "forward" or "backward" to a weekday
 
     def dates_in(self, months: Array) -> Array:
-        first, last = (
-            months.astype("M8[D]"),
-            (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D"),
-        )
+        first = months.astype("M8[D]")
+        last = (months + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
         dates = np.unique(np.minimum(first[:, None] + (np.array(self.days) - 1).astype("m8[D]"), last[:, None]))
         return np.busday_offset(dates, 0, self.roll) if self.roll else dates
 
     def after(self, last: pd.Timestamp, steps: int | None, distance: float) -> tuple[pd.DatetimeIndex, str]:
         count = (steps or int(distance / DAYS_IN["mo"] / self.every)) + 2
         start = 0 if len(self.days) > 1 else 1
-        months = np.datetime64(last.tz_localize(None), "M") + (self.every * np.arange(start, count + 1)).astype(
-            "m8[M]"
-        )
+        offsets = self.every * np.arange(start, count + 1)
+        months = np.datetime64(last.tz_localize(None), "M") + offsets.astype("m8[M]")
         ahead = _zoned(self.dates_in(months).astype("M8[us]") + self.clock, last.tz)
         often = {1: "monthly", 3: "quarterly", 12: "yearly"}.get(self.every, f"every {self.every} months")
         days = " and ".join({1: "the first day", 31: "the last day"}.get(day, f"day {day}") for day in self.days)
@@ -114,20 +111,21 @@ def _month_rule(wall: pd.DatetimeIndex) -> _Months | None:
     days = np.where(wall.is_month_end, 31, wall.day)
     distinct, counts = np.unique(days, return_counts=True)
     frequent = tuple(map(int, distinct[counts > len(months) / 2]))
-    options = [
-        ((1,), None),
-        ((31,), None),
-        ((int(_commonest(wall.day)),), None),
-        ((1,), "forward"),
-        ((31,), "backward"),
+    on_usual_day = _Months(every, (int(_commonest(wall.day)),), clock)
+    rules = [
+        _Months(every, (1,), clock),
+        _Months(every, (31,), clock),
+        on_usual_day,
+        _Months(every, (1,), clock, "forward"),
+        _Months(every, (31,), clock, "backward"),
+        _Months(every, frequent or (1,), clock),
     ]
-    rules = [_Months(every, *option[:1], clock, option[1]) for option in [*options, (frequent or (1,), None)]]
     shares = [np.isin(dates, rule.dates_in(months)).mean() for rule in rules]
     if max(shares) > MOSTLY:
         return rules[int(np.argmax(shares))]
     # The middle of each month, say, which wanders by a day.
     near = len(months) == len(dates) and np.ptp(wall.day.to_numpy()) <= 3 and gap % 7 != 0
-    return rules[2] if near else None
+    return on_usual_day if near else None
 
 
 class _Ticks:
@@ -135,9 +133,8 @@ class _Ticks:
 
     def __init__(self, seen: pd.DatetimeIndex) -> None:
         self.wall = wall = seen.tz_localize(None)
-        gaps, wall_gaps = (
-            np.diff(times.to_numpy()) for times in (seen.tz_convert(None) if seen.tz else seen, wall)
-        )
+        gaps = np.diff((seen.tz_convert(None) if seen.tz else seen).to_numpy())
+        wall_gaps = np.diff(wall.to_numpy())
         usual = _commonest(gaps)
         self.is_regular = np.mean(gaps == usual) > 0.4
         step = pd.Timedelta(usual if self.is_regular else np.sort(gaps)[len(gaps) // 2])

@@ -57,5 +57,5 @@ def _fan(times: Array, prediction: Prediction, level: float) -> list[Layer]:
     if len(times) < 4:
         return [Points(times, prediction.mean, lower=lower, upper=upper, role="mean", label="forecast")]
     inner = [Band(times, *prediction.interval(0.5))] if level > 0.5 else []
-    label = f"{100 * level:g}% interval" + " (darker: 50%)" * len(inner)
+    label = f"{100 * level:g}% interval" + (" (darker: 50%)" if inner else "")
     return [Band(times, lower, upper, label=label), *inner, Line(times, prediction.mean, label="forecast")]

@@ -60,7 +60,9 @@ def _heard() -> Iterator[list[str]]:
 
 def _routing(show: Callable[..., None]) -> Callable[..., None]:
     def route(message: Warning | str, *details: Any) -> None:
-        heard = _listeners.get(threading.get_ident())
-        return show(message, *details) if heard is None else heard.append(str(message))
+        if (heard := _listeners.get(threading.get_ident())) is None:
+            show(message, *details)
+        else:
+            heard.append(str(message))
 
     return route

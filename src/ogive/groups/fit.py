@@ -69,10 +69,10 @@ def forecast_groups(
 
 def _checked(pinned: dict[str, Any]) -> dict[str, Any]:
     for name in pinned.keys() - _PINNED:
-        hint = "give the address as executor=" if name == "scheduler" else None
-        raise OgiveError(
-            f"there is no option {name!r}; {hint or alternatives(name, [*_PINNED, 'workers', 'executor'])}"
-        )
+        hint = alternatives(name, [*_PINNED, "workers", "executor"])
+        if name == "scheduler":
+            hint = "give the address as executor="
+        raise OgiveError(f"there is no option {name!r}; {hint}")
     return pinned
 
 

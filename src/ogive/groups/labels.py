@@ -44,6 +44,7 @@ def rows_by_label(columns: pd.DataFrame) -> tuple[dict[Label, Array], Array]:
     for name, column in columns.items():
         codes, distinct = pd.factorize(column)
         values.append([*(one.item() if isinstance(one, np.generic) else one for one in distinct), None])
+        # Values that read the same share a code. A gap has the code -1, which picks the None at the end.
         texts = np.array([_text(one) for one in values[-1]], object)
         _, first, same = np.unique(texts, return_index=True, return_inverse=True)
         coded[name] = np.where(texts == "", -1, first[same])[codes]

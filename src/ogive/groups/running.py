@@ -86,10 +86,13 @@ def _shared(pool: Pool, job: Job, waiting: deque[Label], found: dict[Label, Outc
     on_trial = False
     try:
         while waiting or suspects or pending:
-            room = AHEAD * pool.workers()
             if not pending:
                 on_trial = bool(suspects)
-            queue, room = (suspects, 1) if on_trial else (waiting, 0 if suspects else room)
+            queue, room = waiting, AHEAD * pool.workers()
+            if on_trial:
+                queue, room = suspects, 1
+            elif suspects:
+                room = 0  # their trials begin once the pool is empty
             while queue and len(pending) < room:
                 label = queue.popleft()
                 pending[pool.submit(partial(attempt, job(label)))] = label

@@ -67,18 +67,20 @@ def _doubt(facts: Facts) -> tuple[bool, float]:
 
 
 def _model(facts: Facts) -> str:
-    extras = [facts["likelihood"]] * (facts["likelihood"] != "noise")
-    extras += [f"{facts.get('transform')} scale"] * bool(facts.get("transform"))
-    return ", ".join([facts["kernel"], *extras, *["approximate"] * bool(facts.get("approximation"))])
+    parts = [facts["kernel"]]
+    if facts["likelihood"] != "noise":
+        parts.append(facts["likelihood"])
+    if facts.get("transform"):
+        parts.append(f"{facts['transform']} scale")
+    if facts.get("approximation"):
+        parts.append("approximate")
+    return ", ".join(parts)
 
 
 def _totals(facts: Mapping[Label, Facts], failed: Mapping[Label, str]) -> list[str]:
     rows = sum(one["rows"] for one in facts.values())
-    lines = [
-        f"Fitted {counted(len(facts), 'group')} to {counted(rows, 'row')}"
-        + f"; {len(failed):,} failed" * bool(failed)
-        + "."
-    ]
+    failures = f"; {len(failed):,} failed" if failed else ""
+    lines = [f"Fitted {counted(len(facts), 'group')} to {counted(rows, 'row')}{failures}."]
     if scored := [one["coverage"] for one in facts.values() if {"rmse", "coverage"} <= one.keys()]:
         lines.append(
             f"Scores are leave-one-out. On average, the 95% intervals held {np.mean(scored):.0%} of the values."

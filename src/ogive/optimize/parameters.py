@@ -36,7 +36,7 @@ class Real:
     step: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("low", "high") + ("step",) * (self.step is not None):
+        for name in ("low", "high") if self.step is None else ("low", "high", "step"):
             object.__setattr__(self, name, self._checked(getattr(self, name), name))
         if not isinstance(self.log, bool | np.bool_):
             raise OgiveError(f"log must be true or false, got {self.log!r}")

@@ -147,7 +147,9 @@ class Polytope:
                 needed = others
         listed = " and ".join(str(self.constraints[j]) for j in needed)
         stepped = (self.weights[needed] * self.steps).any()
-        message = f"the space is empty: no setting within the ranges{' and steps' * bool(stepped)} meets {listed}"
+        message = (
+            f"the space is empty: no setting within the ranges{' and steps' if stepped else ''} meets {listed}"
+        )
         if len(needed) == 1:
             least, greatest = np.sort(self.weights[needed[0]] * self.ends, axis=0).sum(axis=1)
             message += f" (the sum can run from {least:g} to {greatest:g})"

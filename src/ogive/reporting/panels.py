@@ -1,7 +1,6 @@
 """The report's own pictures: how well the model is calibrated."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,14 +10,12 @@ from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model.checks import Checks, tail_chances
 from ogive.model.pictures import axis_of
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
+from ogive.model.posterior import Posterior
 
 BINS = 10
 
 
-def calibration_figures(post: "Posterior", checks: Checks, rows: Array) -> list[Figure]:
+def calibration_figures(post: Posterior, checks: Checks, rows: Array) -> list[Figure]:
     """`rows` has the number that the checks give to each row of the data."""
     from scipy.special import ndtri
 
@@ -36,8 +33,10 @@ def calibration_figures(post: "Posterior", checks: Checks, rows: Array) -> list[
     predicted = TRANSFORMS[post.gp.transform].inverse(predicted) if post.gp.transform else predicted
 
     def dots(across: Array, up: Array) -> list[Layer]:
-        flagged = [Points(across[suspect], up[suspect], role="accent", label="suspect")] * bool(suspect.any())
-        return [Points(across[~suspect], up[~suspect]), *flagged]
+        layers: list[Layer] = [Points(across[~suspect], up[~suspect])]
+        if suspect.any():
+            layers.append(Points(across[suspect], up[suspect], role="accent", label="suspect"))
+        return layers
 
     ends = [min(y.min(), predicted.min()), max(y.max(), predicted.max())]
     axis = Axis("predicted from the other rows", kind="log" if post.gp.transform == "log" else "number")
@@ -76,10 +75,8 @@ def _coverage(ranks: Array) -> Figure:
 def _reliability(probabilities: Array, y: Array) -> Figure:
     """Each class's predicted probability against how often it came true, in bins."""
     first = int(probabilities.shape[1] == 2)
-    claimed, happened = (
-        probabilities[:, first:].ravel(),
-        np.eye(probabilities.shape[1])[y.astype(int), first:].ravel(),
-    )
+    claimed = probabilities[:, first:].ravel()
+    happened = np.eye(probabilities.shape[1])[y.astype(int), first:].ravel()
     bins = np.unique(np.minimum(claimed * BINS, BINS - 1).astype(int), return_inverse=True)[1]
     sizes = np.bincount(bins)
     middle, share = np.bincount(bins, claimed) / sizes, np.bincount(bins, happened) / sizes

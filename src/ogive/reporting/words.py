@@ -1,7 +1,5 @@
 """A fitted model in sentences."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ogive.kernels.base import Kernel
@@ -14,11 +12,9 @@ from ogive.model.component_pictures import title_of
 from ogive.model.components import Selection
 from ogive.model.inputs import Field
 from ogive.model.intervals import Interval
+from ogive.model.posterior import Posterior
 from ogive.model.terms import LEVEL, Part, columns_of, parts_of, period_of
 from ogive.solvers.base import shuffled_rows
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 MOST_ROWS = 2000
 MOST_LISTED = 4
@@ -37,13 +33,13 @@ def pair(first: float, second: float) -> tuple[str, str]:
     return number(first, digits), number(second, digits)
 
 
-def amount(post: "Posterior", parameter: Parameter, value: float | None = None, digits: int = 3) -> str:
+def amount(post: Posterior, parameter: Parameter, value: float | None = None, digits: int = 3) -> str:
     """A value of a parameter: a number, a length of time, or a date."""
     value = (parameter.value or 0.0) if value is None else value
     if parameter.in_days:
         unit = next((unit for unit in _UNITS if (parameter.value or 0) >= 0.95 * DAYS_IN[unit]), "s")
         count = number(value / DAYS_IN[unit], digits)
-        return f"{count} {_UNITS[unit]}{'s' * (count != '1')}"
+        return f"{count} {_UNITS[unit]}{'' if count == '1' else 's'}"
     for leaf in post.gp.kernel.leaves() if parameter.name in ("at", "center") else ():
         if parameter in leaf.parameters() and len(columns := columns_of(leaf)) == 1:
             return position(post.inputs.fields[columns[0]], value, digits + 2)
@@ -63,7 +59,7 @@ def listed(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def opening(post: "Posterior") -> str:
+def opening(post: Posterior) -> str:
     target, inputs = post.data.target, listed(post.inputs.names)
     if post.classes:
         which = post.classes[1] if len(post.classes) == 2 else f"each of {listed(list(map(str, post.classes)))}"
@@ -77,7 +73,7 @@ def opening(post: "Posterior") -> str:
     return f"{target} is modelled from {inputs} as the sum of these parts."
 
 
-def parts(post: "Posterior", intervals: list[Interval]) -> list[tuple[str, str]]:
+def parts(post: Posterior, intervals: list[Interval]) -> list[tuple[str, str]]:
     """A title and a few sentences for each component, and for the noise."""
     found = []
     if len(post.classes) <= 2:
@@ -94,14 +90,14 @@ def parts(post: "Posterior", intervals: list[Interval]) -> list[tuple[str, str]]
     return [*found, ("Noise", noise)] if (noise := _noise(post)) else found
 
 
-def _character(post: "Posterior", part: Part, intervals: list[Interval]) -> list[str]:
+def _character(post: Posterior, part: Part, intervals: list[Interval]) -> list[str]:
     sentences = [_term(post, post.gp.kernel.terms[term], intervals) for term in part.terms]
     if part.with_mean:
         sentences.insert(0, "A straight line." if post.gp.mean == "linear" else "Your own mean function.")
     return list(dict.fromkeys(sentences))
 
 
-def _term(post: "Posterior", term: Kernel, intervals: list[Interval]) -> str:
+def _term(post: Posterior, term: Kernel, intervals: list[Interval]) -> str:
     leaves, columns = term.leaves(), post.inputs.columns
     names = [columns[column].label for column in columns_of(term) if column < len(post.inputs.fields)]
     lengths = [one for one in term.parameters() if one.name == "length" and one.role.is_distance]
@@ -128,7 +124,7 @@ def _term(post: "Posterior", term: Kernel, intervals: list[Interval]) -> str:
     return f"A {texture} variation{along if len(scales) == 1 else ''}, over spans of about {listed(scales)}."
 
 
-def _with_interval(post: "Posterior", parameter: Parameter, intervals: list[Interval]) -> str:
+def _with_interval(post: Posterior, parameter: Parameter, intervals: list[Interval]) -> str:
     for one in intervals:
         if one.method != "fixed" and (one.parameter.name, one.parameter.value) == (parameter.name, parameter.value):
             value, lower, upper = interval_texts(post, one)
@@ -136,7 +132,7 @@ def _with_interval(post: "Posterior", parameter: Parameter, intervals: list[Inte
     return amount(post, parameter, digits=4).removeprefix("1 ")
 
 
-def interval_texts(post: "Posterior", one: Interval) -> list[str]:
+def interval_texts(post: Posterior, one: Interval) -> list[str]:
     """The value and the two ends."""
     if one.method == "fixed":
         return [amount(post, one.parameter, digits=4), "", ""]
@@ -145,7 +141,7 @@ def interval_texts(post: "Posterior", one: Interval) -> list[str]:
     return [amount(post, one.parameter, value, digits) for value in (None, one.lower, one.upper)]
 
 
-def _size(post: "Posterior", name: str) -> str:
+def _size(post: Posterior, name: str) -> str:
     """How far the component moves over the data."""
     x, log = post.data.x, post.gp.scale is not None
     if name == "trend" and x.shape[1] == 1 and post.inputs.fields[0].kind != "category":
@@ -159,14 +155,14 @@ def _size(post: "Posterior", name: str) -> str:
     return f"It ranges from {number(means.min(), 2)} to +{number(means.max(), 2)}."
 
 
-def _noise(post: "Posterior") -> str:
+def _noise(post: Posterior) -> str:
     likelihood = post.gp.likelihood
-    bars = ", on top of each row's own error bar" * (post.data.y_sd is not None)
+    bars = ", on top of each row's own error bar" if post.data.y_sd is not None else ""
     scale = f" on the {post.gp.transform} scale" if post.gp.transform else ""
     if likelihood.name == "noise" and not likelihood.sd:
         return "None: the function passes through every row." if not bars else "Each row's own error bar."
     if likelihood.name == "noise":
-        share = f" (about {100 * likelihood.sd:.2g}%)" * (post.gp.transform == "log" and likelihood.sd < 0.3)
+        share = f" (about {100 * likelihood.sd:.2g}%)" if post.gp.transform == "log" and likelihood.sd < 0.3 else ""
         return f"Each row scatters with a standard deviation of {number(likelihood.sd)}{scale}{share}{bars}."
     if likelihood.name == "student_t":
         return f"Heavy-tailed, so outliers count for little; its scale is {number(likelihood.scale)}{scale}{bars}."

@@ -176,7 +176,7 @@ class Converter:
         recoded = recoded.astype(np.min_scalar_type(-1 - len(levels)))
         values = pd.Series(pd.Categorical.from_codes(recoded.take(codes), levels, validate=False))
         if known.get("levels") and (new := sorted(set(levels) - set(known["levels"]))):
-            notes.append(f"{', '.join(map(repr, new[:3]))}{', …' * (len(new) > 3)} not seen when fitting")
+            notes.append(f"{', '.join(map(repr, new[:3]))}{', …' if len(new) > 3 else ''} not seen when fitting")
         return Column(values, {"kind": "category", "levels": levels}, notes)
 
     def _no_label(self, distinct: pa.Array, known: dict[str, Any]) -> tuple[list[str], list[str]]:

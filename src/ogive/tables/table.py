@@ -73,7 +73,7 @@ class Table:
     def notes(self) -> list[str]:
         """What was decided about the file as a whole."""
         sheet = [f"sheet {self.grid.sheet!r}"] if not self.dialect and self.grid.sheet else []
-        return sheet + self.layout.notes + ["decimal commas"] * (self.decimal == ",")
+        return sheet + self.layout.notes + (["decimal commas"] if self.decimal == "," else [])
 
     def rename(self, names: Sequence[str]) -> None:
         """Gives names to the columns of a file that has no header."""
