@@ -4,7 +4,8 @@ import os
 from typing import Any
 
 from ogive.kernels.text import Custom
-from ogive.model.storage import read_archive, restored
+from ogive.model.archive import read_archive
+from ogive.model.storage import restored
 
 
 def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:

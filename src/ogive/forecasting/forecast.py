@@ -42,9 +42,8 @@ class Forecast(Prediction):
             lines.append("Many rows share a time. They were taken as repeated readings of one series.")
         lines.append(self.backtest.describe(level) if self.backtest else "There is no backtest.")
         tested = self.backtest.to_dict(level) if self.backtest else None
-        summary = Summary("\n".join([model, "", *lines]))
-        summary.facts = {"calendar": self.calendar, "level": level, "backtest": tested, "model": model.to_dict()}
-        return summary
+        facts = {"calendar": self.calendar, "level": level, "backtest": tested, "model": model.to_dict()}
+        return Summary("\n".join([model, "", *lines]), facts)
 
     def figures(self, level: float = 0.95) -> list["Figure"]:
         """What `plot` draws, as plain data."""

@@ -30,7 +30,7 @@ from ogive.groups.labels import (
 from ogive.groups.running import PREDICTING, Runner
 from ogive.groups.summary import summarise
 from ogive.kernels.text import Custom
-from ogive.model import storage
+from ogive.model.archive import member, opened, write_archive
 from ogive.model.posterior import Posterior
 from ogive.model.summary import Summary
 from ogive.words import counted
@@ -184,14 +184,14 @@ class Groups(Mapping[Label, Posterior]):
             "notes": self.notes,
         }
         members = {f"{position}.ogive": self._stored(label).contents for position, label in enumerate(self)}
-        storage.write_archive(path, header, {}, members)
+        write_archive(path, header, {}, members)
 
     @classmethod
     def restored(cls, header: dict[str, Any], path: str | os.PathLike[str], custom: Custom) -> Self:
-        with storage.opened(path) as archive:
+        with opened(path) as archive:
             fitted = {}
             for position, entry in enumerate(header["groups"]):
-                model = Stored(storage.member(archive, f"{position}.ogive"), None, custom, os.fspath(path))
+                model = Stored(member(archive, f"{position}.ogive"), None, custom, os.fspath(path))
                 fitted[label_from(entry["label"])] = Fitted(entry["facts"], model)
             failed = {label_from(entry["label"]): str(entry["error"]) for entry in header["failed"]}
             groups = cls(header["by"], fitted, failed, header["notes"])

@@ -44,12 +44,15 @@ def summarise(
         which = "most doubtful" if {"mae", "skill"} & {*present} else "first"
         lines.append(f"These are the {which} {len(shown):,} of {len(facts):,}.")
     problems = by_message({label: [facts[label]["problems"]] for label in shown if facts[label].get("problems")})
-    summary = Summary("\n".join([*lines, "", *(f"WARNING {line}" for line in problems), *_totals(facts, failed)]))
+    lines += ["", *(f"WARNING {line}" for line in problems), *_totals(facts, failed)]
+    return Summary("\n".join(lines), _as_data(by, fitted, failed))
 
+
+def _as_data(by: Sequence[str], fitted: Mapping[Label, Fitted], failed: Mapping[Label, str]) -> dict[str, Any]:
     def entry(label: Label) -> dict[str, Any]:
         return {"group": dict(zip(by, as_json(label), strict=True))}
 
-    summary.facts = {
+    return {
         "by": list(by),
         "groups": [
             entry(label) | (one.summary or one.facts) | {"warnings": one.facts["warnings"]}
@@ -57,7 +60,6 @@ def summarise(
         ],
         "failed": [entry(label) | {"error": error} for label, error in failed.items()],
     }
-    return summary
 
 
 def _doubt(facts: Facts) -> tuple[bool, float]:

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ogive.model.checks import check, given_rows
-from ogive.model.output import outputs_of
 from ogive.model.outputs import Outputs
 from ogive.model.pictures import MOST_SLICES
 from ogive.model.posterior import Posterior
@@ -20,7 +19,7 @@ def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[st
         checks, summary = model.checks(row_numbers), model.summary(row_numbers)
         outputs: Mapping[str, Posterior] = model
     else:
-        checks, outputs = check(model, row_numbers), {one.data.target: one for one in outputs_of(model)}
+        checks, outputs = check(model, row_numbers), model.by_output()
         summary = summarise(model, checks)
     fits, sections = model.figures(x), []
     each = max(len(fits) // len(outputs), 1)

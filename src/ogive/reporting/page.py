@@ -13,7 +13,6 @@ from ogive.forecasting.forecast import Forecast
 from ogive.model.checks import Checks, check, given_rows, share_text
 from ogive.model.component_pictures import component_figures
 from ogive.model.intervals import parameter_intervals
-from ogive.model.output import outputs_of
 from ogive.model.outputs import Outputs
 from ogive.model.posterior import Posterior
 from ogive.model.terms import short_text
@@ -48,7 +47,7 @@ def _page(post: Posterior | Outputs, forecast: Forecast | None, x: Any, row_numb
     loader = jinja2.PackageLoader("ogive.reporting", ".")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     pages.globals["version"] = __version__
-    if isinstance(post, Outputs) or outputs_of(post):
+    if isinstance(post, Outputs) or post.by_output():
         return pages.get_template("outputs.html").render(contents_of(post, x, row_numbers))
     post.gp.require_one_output("report")
     checks, intervals = check(post, row_numbers), parameter_intervals(post)
