@@ -19,9 +19,7 @@ class Bowl(Elementary):
     reason to visit. Where the values show no such shape, its sd is learned to be small.
     """
 
-    @property
-    def smoothness(self) -> float:
-        return math.inf
+    smoothness = math.inf
 
     @staticmethod
     def features(x: Array) -> Array:

@@ -20,6 +20,8 @@ class Categorical(Elementary):
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "correlation": Role("fraction", per_column=True)}
     takes_categories = True
+    stationary = True
+    smoothness = math.inf
 
     def __init__(self, sd: Any = None, correlation: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, correlation=correlation, columns=columns)
@@ -27,14 +29,6 @@ class Categorical(Elementary):
     def default_positions(self, columns: Sequence[Column]) -> list[int]:
         categories = [j for j, column in enumerate(columns) if column.kind == "category"]
         return categories or list(range(len(columns)))
-
-    @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
 
     def unit(self, pairs: Pairs) -> Array:
         unit = np.ones(pairs.shape)

@@ -56,7 +56,8 @@ class Changepoint(Dynamic):
 
     def text(self, digits: int | None = None) -> str:
         own = super().text(digits)[len(self.name) + 1 : -1]
-        return f"{self.name}({', '.join([*(side.text(digits) for side in self.sides), *[own] * bool(own)])})"
+        words = [side.text(digits) for side in self.sides] + ([own] if own else [])
+        return f"{self.name}({', '.join(words)})"
 
     def parameters(self) -> list[Parameter]:
         return [parameter for side in self.sides for parameter in side.parameters()] + super().parameters()
@@ -123,10 +124,8 @@ class Changepoint(Dynamic):
         gradient = (1 - later.clip(0, 1)) * before.input_gradient(pairs)
         gradient += earlier.clip(0, 1) * after.input_gradient(pairs)
         is_later = (1 + np.sign(pairs.gap(self.positions[0]))) / 2
-        ramps = (1 - is_later) * _inside(earlier) * after.values(pairs) - is_later * _inside(later) * before.values(
-            pairs
-        )
-        gradient[self.positions[0]] += ramps / self.width
+        rising, fading = _inside(earlier) * after.values(pairs), _inside(later) * before.values(pairs)
+        gradient[self.positions[0]] += ((1 - is_later) * rising - is_later * fading) / self.width
         return gradient
 
 

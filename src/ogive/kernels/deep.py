@@ -12,14 +12,14 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.columns import Column, as_choice, is_named
 from ogive.kernels.network import MOST_LEVELS, Network, Scaling, scaling_of, size_of
 from ogive.kernels.pairs import FeatureSlope, Grid, Pairs, Slope
-from ogive.kernels.parameters import Guess
+from ogive.kernels.parameters import Guess, whole_number
 from ogive.kernels.parametrised import Parametrised, option_text
 from ogive.kernels.radial import Matern
 from ogive.kernels.survey import Survey
 from ogive.kernels.warped import Warped
 
 USUAL = {"features": 2, "units": 6, "seed": 0}
-MOST = {"features": 16, "units": 64, "seed": 2**32}
+MOST_FEATURES, MOST_UNITS = 16, 64
 MOST_WEIGHTS = 1000  # a step of learning takes the cube of this
 FIRM = 0.1  # the prior's width for a length along a feature, in logs
 
@@ -50,9 +50,10 @@ class Deep(Warped):
             raise OgiveError(f"deep takes a kernel, as in deep(matern), got {kernel!r}")
         if kernel.within(Deep):
             raise OgiveError("one deep kernel cannot hold another; give it more units, or add the two")
-        self.count, self.units = _whole("features", features, 1), _whole("units", units, 0)
+        self.count = whole_number("features", features, 1, MOST_FEATURES)
+        self.units = whole_number("units", units, 0, MOST_UNITS)
         self.kernel, self.columns, self.function_name = kernel, as_choice(columns), "deep"
-        self.seed, self.is_fixed = _whole("seed", seed, 0), bool(fixed)
+        self.seed, self.is_fixed = whole_number("seed", seed, 0, 2**32), bool(fixed)
         given = scaling is not None or weights is not None
         self._network = _restored(scaling, weights, self.units, self.count) if given else None
 
@@ -162,12 +163,6 @@ def with_networks(kernel: Kernel, networks: Iterator[Network]) -> Kernel:
         return part.with_network(next(networks)) if isinstance(part, Deep) and not part.is_fixed else part
 
     return kernel.rebuilt(change)
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= MOST[name]:
-        raise OgiveError(f"{name} must be a whole number from {least} to {MOST[name]:,}, got {value!r}")
-    return int(value)
 
 
 def _restored(given: Any, weights: Any, units: int, count: int) -> Network:

@@ -42,17 +42,11 @@ class Oscillator(Dynamic):
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "period": LENGTH, "quality": Role(typical=2.0)}
+    stationary = True
+    smoothness = 1
 
     def __init__(self, sd: Any = None, period: Any = None, quality: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, period=period, quality=quality, columns=columns)
-
-    @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
-    def smoothness(self) -> float:
-        return 1
 
     def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
         return spectra.spring(self.period, self.quality, count, rng)

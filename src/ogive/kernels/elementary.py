@@ -125,10 +125,14 @@ class Elementary(Named, Kernel):
             return [Slope(sum(per_column[1:], per_column[0]))] if learned[0] else []
         return [Slope(part) for part, wanted in zip(per_column, learned, strict=True) if wanted]
 
-    def with_unit_amplitude(self) -> Self:
-        if self.settings[self.amplitude] is not None:
+    def with_default(self, name: str, setting: Setting) -> Self:
+        """A copy in which that parameter has this one setting, if it was left out."""
+        if self.settings[name] is not None:
             return self
-        return self._changed(settings=self.settings | {self.amplitude: (1.0,)})
+        return self._changed(settings=self.settings | {name: (setting,)})
+
+    def with_unit_amplitude(self) -> Self:
+        return self.with_default(self.amplitude, 1.0)
 
     def default_positions(self, columns: Sequence[Column]) -> list[int]:
         usable = [j for j, column in enumerate(columns) if self.takes_categories or column.kind != "category"]

@@ -19,6 +19,9 @@ from ogive.kernels.survey import Survey
 class Constant(Elementary):
     """sd²: an unknown level shared by all rows."""
 
+    stationary = True
+    smoothness = math.inf
+
     def __init__(self, sd: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, columns=columns)
 
@@ -36,14 +39,6 @@ class Constant(Elementary):
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         return np.zeros((pairs.width, *pairs.shape))
-
-    @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
 
 
 class Scale(Constant):
@@ -68,13 +63,10 @@ class Linear(Elementary):
         "center": Role("real", per_column=True),
     }
     amplitude = "offset_sd"
+    smoothness = math.inf
 
     def __init__(self, sd: Any = None, offset_sd: Any = None, center: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, offset_sd=offset_sd, center=center, columns=columns)
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
 
     def state_space(self) -> Form:
         return Form(Line(self.sd, self.offset_sd, self.center))

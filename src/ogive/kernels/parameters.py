@@ -30,6 +30,13 @@ def as_number(name: str, value: Any) -> float:
     return number
 
 
+def whole_number(name: str, value: Any, least: int, most: int) -> int:
+    """For an option that counts something."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise OgiveError(f"{name} must be a whole number from {least} to {most:,}, got {value!r}")
+    return int(value)
+
+
 def _as_date(name: str, text: str) -> np.datetime64:
     try:
         return np.datetime64(text)

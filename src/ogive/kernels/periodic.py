@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,15 +13,12 @@ from ogive.kernels.markov import FORGOTTEN, Form, Harmonics, Wave
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Role
 
+Layout = TypeVar("Layout", bound=Pairs)
+
 
 class Repeating(Elementary):
-    @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
+    stationary = True
+    smoothness = math.inf
 
     def rates(self, pairs: Pairs) -> Array:
         return 2 * np.pi / self.each("period", pairs.width)
@@ -30,7 +27,7 @@ class Repeating(Elementary):
         """2π · gap / period, for each column."""
         return [rate * pairs.gap(j) for j, rate in enumerate(self.rates(pairs))]
 
-    def circles(self, pairs: Pairs) -> Pairs:
+    def circles(self, pairs: Layout) -> Layout:
         """Each column as the cosine and sine of its phase: two calls a row, where gaps would cost one a pair."""
         periods = self.each("period", pairs.width)
 
@@ -101,7 +98,7 @@ class Cosine(Repeating):
     def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
         return spectra.lines(1 / self.each("period", len(self.positions))[None], np.ones(1))
 
-    def _wave(self, pairs: Pairs) -> Pairs:
+    def wave(self, pairs: Layout) -> Layout:
         """The cosine and sine of each row's total phase."""
 
         def add_phases(circles: Array) -> Array:
@@ -111,14 +108,14 @@ class Cosine(Repeating):
         return self.circles(pairs).map(add_phases)
 
     def unit(self, pairs: Pairs) -> Array:
-        return 1 - self._wave(pairs).squared_distance(np.array([0.5, 0.5]))
+        return 1 - self.wave(pairs).squared_distance(np.array([0.5, 0.5]))
 
     def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
         if not any(self.is_learned("period")):
             return self.unit(pairs), []
-        sine = _sine_of_gap(self._wave(pairs), 0, 1)
+        sine = _sine_of_gap(self.wave(pairs), 0, 1)
         return self.unit(pairs), self.gather("period", [sine * phase for phase in self.phases(pairs)])
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
-        sine = _sine_of_gap(self._wave(pairs), 0, 1)
+        sine = _sine_of_gap(self.wave(pairs), 0, 1)
         return [-rate * sine for rate in self.rates(pairs)]

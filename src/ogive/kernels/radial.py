@@ -27,6 +27,7 @@ class Radial(Elementary):
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": LENGTH, "angle": Role("real")}
     takes_categories = True
+    stationary = True
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -65,10 +66,6 @@ class Radial(Elementary):
             return self.profile(r2), np.nan_to_num(self.slope(r2), posinf=0.0, neginf=0.0)
 
     @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
     def smoothness(self) -> float:
         with np.errstate(all="ignore"):
             near, nearer = self.slope(np.array([1e-10, 1e-14]))
@@ -92,7 +89,8 @@ class Radial(Elementary):
         # Rotated axes mix the columns, so both lengths answer to both.
         return super().guess(name, [0, 1] if self.rotate else columns, survey)
 
-    def _categories(self) -> list[int]:
+    def categories(self) -> list[int]:
+        """Which of its own columns hold labels."""
         return [j for j, column in enumerate(self._inputs) if column.kind == "category"]
 
     def axes(self) -> Array:
@@ -108,7 +106,7 @@ class Radial(Elementary):
 
     def _gaps(self, pairs: Pairs) -> list[Array]:
         gaps = [pairs.gap(j) for j in range(pairs.width)]
-        for j in self._categories():
+        for j in self.categories():
             gaps[j] = (gaps[j] != 0).astype(float)
         return gaps
 
@@ -118,7 +116,7 @@ class Radial(Elementary):
 
     def _along_axes(self, pairs: Pairs) -> Array:
         weights = self.each("length", pairs.width) ** -2
-        categories = self._categories()
+        categories = self.categories()
         if not categories:
             return pairs.squared_distance(weights)
         numeric = [j for j in range(pairs.width) if j not in categories]
@@ -138,7 +136,7 @@ class Radial(Elementary):
         profile, slope = self.profile_and_slope(r2.copy() if shared else r2)
         if shared:
             slopes = [Slope(np.multiply(r2, slope, out=r2), -2.0)]
-        elif all(learned) and not self._categories():
+        elif all(learned) and not self.categories():
             slopes = [Slope(slope, -2 * weights, turned)]
         else:
             gaps = self._gaps(turned) if any(learned) else []
@@ -156,12 +154,12 @@ class Radial(Elementary):
         pairs = self._turned(pairs)
         _, slope = self.profile_and_slope(self._along_axes(pairs))
         weights = 2 * self.each("length", pairs.width) ** -2
-        weights[self._categories()] = 0
+        weights[self.categories()] = 0
         parts = [weight * gap * slope for weight, gap in zip(weights, self._gaps(pairs), strict=True)]
         return np.tensordot(self.axes(), parts, 1) if self.rotate else parts
 
     def gradient_along(self, pairs: Pairs, columns: Sequence[int]) -> Array:
-        numeric = {position: j for j, position in enumerate(self.positions) if j not in self._categories()}
+        numeric = {position: j for j, position in enumerate(self.positions) if j not in self.categories()}
         is_own = type(self).unit_gradient is Radial.unit_gradient
         if self.rotate or not is_own or not numeric.keys() >= set(columns):
             return super().gradient_along(pairs, columns)
@@ -179,7 +177,7 @@ class Radial(Elementary):
         return blend and spectra.blended_radii(blend, count, width, rng)
 
     def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum | Array | None:
-        lengths, labels = self.each("length", len(self.positions)), self._categories()
+        lengths, labels = self.each("length", len(self.positions)), self.categories()
         if (radii := self.radii(count, max(len(lengths) - len(labels), 1), rng)) is None:
             return None
         own = spectra.radial(radii, lengths, labels, rng)
@@ -190,6 +188,8 @@ class Radial(Elementary):
 
 class RBF(Radial):
     """sd² · exp(−r²/2): draws are smooth to every order."""
+
+    smoothness = math.inf
 
     def profile(self, r2: Array) -> Array:
         return _decay(0.5 * r2)
@@ -203,10 +203,6 @@ class RBF(Radial):
 
     def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
         return spectra.blended_radii((np.ones(1), np.ones(1)), count, width, rng)
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
 
 
 class Matern(Radial):
@@ -265,6 +261,7 @@ class RationalQuadratic(Radial):
     """sd² · (1 + r²/(2 alpha))^−alpha: a blend of RBF kernels of many lengths."""
 
     shape: ClassVar[dict[str, float]] = {"alpha": 1.0}
+    smoothness = math.inf
 
     def __init__(self, sd: Any = None, length: Any = None, alpha: Any = None, **others: Any) -> None:
         super().__init__(sd, length, alpha=alpha, **others)
@@ -282,10 +279,6 @@ class RationalQuadratic(Radial):
         r2 = self.squared_distance(pairs)
         ratio = r2 / (2 * self.alpha)
         return Slope(self.profile(r2) * (ratio / (1 + ratio) - np.log1p(ratio)), self.alpha)
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
 
 
 def _decay(exponent: Array) -> Array:

@@ -65,6 +65,8 @@ class Related(Elementary):
     }
     takes_categories = True
     bound_levels: Levels | None = None
+    stationary = True
+    smoothness = math.inf
 
     def __init__(
         self,
@@ -86,14 +88,6 @@ class Related(Elementary):
         self.rank = None if rank is None else int(rank)
         self.levels = None if levels is None else _names(levels)
         self._written = None if correlation is None else factors.checked_correlation(correlation)
-
-    @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
 
     @property
     def outputs(self) -> Levels:

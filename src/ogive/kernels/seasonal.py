@@ -4,18 +4,16 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
 from ogive.kernels import spectra
 from ogive.kernels.dynamic import Dynamic
 from ogive.kernels.markov import Form, Wave
 from ogive.kernels.pairs import Grid, Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, LENGTH, Role
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, Role, whole_number
 
 MOST_HARMONICS = 200
 
@@ -57,22 +55,14 @@ class Seasonal(Dynamic):
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "decay": Role(typical=2.0), "period": LENGTH}
+    stationary = True
+    smoothness = math.inf
 
     def __init__(
         self, sd: Any = None, decay: Any = None, period: Any = None, *, harmonics: int = 6, columns: Any = None
     ) -> None:
-        if not isinstance(harmonics, Integral) or not 1 <= harmonics <= MOST_HARMONICS:
-            raise OgiveError(f"harmonics must be a whole number from 1 to {MOST_HARMONICS}, got {harmonics!r}")
         super().__init__(sd, decay=decay, period=period, columns=columns)
-        self.harmonics: int = int(harmonics)
-
-    @property
-    def stationary(self) -> bool:
-        return True
-
-    @property
-    def smoothness(self) -> float:
-        return math.inf
+        self.harmonics: int = whole_number("harmonics", harmonics, 1, MOST_HARMONICS)
 
     def options(self) -> dict[str, Any]:
         return {"harmonics": self.harmonics} | super().options()

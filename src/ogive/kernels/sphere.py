@@ -119,13 +119,16 @@ def _found_by_name(columns: Sequence[Column]) -> list[int]:
 def _isotropic(kernel: Kernel) -> Kernel:
     """Each length that was left out becomes one for all directions: the axes in space mean nothing on a map."""
     if isinstance(kernel, Composite):
-        return kernel._with_parts(map(_isotropic, kernel.parts))
+        return type(kernel)(map(_isotropic, kernel.parts))
     if not isinstance(kernel, Elementary):
         return kernel
-    shared = {name: kernel.settings[name] or (Learn(),) for name, role in kernel.roles.items() if role.is_distance}
-    if kernel.columns is not None or getattr(kernel, "rotate", False) or any(len(s) > 1 for s in shared.values()):
+    lengths = [name for name, role in kernel.roles.items() if role.is_distance]
+    has_several = any(len(kernel.settings[name] or ()) > 1 for name in lengths)
+    if kernel.columns is not None or getattr(kernel, "rotate", False) or has_several:
         raise OgiveError(
             f"on the sphere, {kernel!r} sees only the distance between two places; give it one length, no angle "
             "and no columns, and multiply the sphere by a kernel on any other column"
         )
-    return kernel._changed(settings=kernel.settings | shared)
+    for name in lengths:
+        kernel = kernel.with_default(name, Learn())
+    return kernel

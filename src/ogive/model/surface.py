@@ -28,7 +28,7 @@ class Surface:
         self._level = float(weights.mean[0] + process.design.first_weights[0])
         self._level_variance, self._variance = float(weights.root[0, 0] ** 2), radial.sd**2
         self._rates = 2 * self._variance * radial.each("length", self.x.shape[1]) ** -2
-        self._rates[radial._categories()] = 0
+        self._rates[radial.categories()] = 0
         self._bowl_columns, self._bowl_sd = np.arange(0), 0.0
         for term in bowl:
             assert isinstance(term, Bowl)

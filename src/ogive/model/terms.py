@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.kernels.base import Kernel
+from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Learn, Parameter, setting_text
 from ogive.kernels.parametrised import Parametrised
@@ -31,7 +32,8 @@ class Part:
 def columns_of(kernel: Kernel) -> list[int]:
     """The inputs that a bound kernel depends on."""
     own = (position for leaf in kernel.leaves() for position in getattr(leaf, "positions", ()))
-    inner = (p for leaf in kernel.leaves() for side in getattr(leaf, "sides", ()) for p in columns_of(side))
+    sides = (side for leaf in kernel.leaves() if isinstance(leaf, Changepoint) for side in leaf.sides)
+    inner = (position for side in sides for position in columns_of(side))
     return sorted({*own, *inner})
 
 
@@ -39,7 +41,7 @@ def period_of(term: Kernel) -> Parameter | None:
     """The period of a term that repeats. An oscillator that is damped within a cycle does not."""
     for leaf in term.leaves():
         periods = [one for one in leaf.parameters() if one.name == "period"]
-        if periods and not hasattr(leaf, "sides") and getattr(leaf, "quality", math.inf) > 0.7:
+        if periods and not isinstance(leaf, Changepoint) and getattr(leaf, "quality", math.inf) > 0.7:
             return periods[0]
     return None
 
@@ -66,7 +68,7 @@ def parts_of(post: "Posterior") -> dict[str, Part]:
         columns = [column for column in columns_of(term) if column < len(fields)]
         if (period := period_of(term)) is not None:
             seasons[value_text(period, digits=3)].append(index)
-        elif any(hasattr(leaf, "sides") for leaf in term.leaves()):
+        elif any(isinstance(leaf, Changepoint) for leaf in term.leaves()):
             named["change"].append(index)
         elif columns_of(term):
             labels = all(fields[column].kind == "category" for column in columns)
@@ -93,9 +95,8 @@ def _by_scale(post: "Posterior", indices: list[int], has_trend: bool) -> dict[st
     ranked = sorted(indices, key=reaches.__getitem__, reverse=True)
     slow = max(sum(reach >= 1 / SWINGS_OF_A_TREND for reach in reaches.values()), int(not has_trend))
     if len(post.inputs.fields) > 1 and any(map(math.isfinite, reaches.values())):
-        slow = min(
-            slow, max(len(ranked) - 1, int(not has_trend))
-        )  # among several inputs, nearly all lengths are long
+        # Among several inputs, nearly all lengths are long.
+        slow = min(slow, max(len(ranked) - 1, int(not has_trend)))
     smooth = [index for index in ranked[:slow] if post.gp.kernel.terms[index].smoothness >= 1]
     trend = smooth if smooth or has_trend else ranked[:slow]  # a smooth trend has a growth rate
     groups = {"trend": trend, "swings": [index for index in ranked[:slow] if index not in trend]}

@@ -92,8 +92,8 @@ def _own_spaces(kernel: Kernel, x: Array) -> list[Space]:
     axes = np.diag(1 / kernel.each("length", len(positions)))
     if kernel.rotate:
         axes = kernel.axes() @ axes
-    labels = [_labels(x, positions[j], axes[j, j]) for j in kernel._categories()]
-    numbers = np.setdiff1d(np.arange(len(positions)), kernel._categories())
+    labels = [_labels(x, positions[j], axes[j, j]) for j in kernel.categories()]
+    numbers = np.setdiff1d(np.arange(len(positions)), kernel.categories())
     return [_linear(x, positions[numbers], axes[np.ix_(numbers, numbers)]), *labels]
 
 
@@ -136,11 +136,11 @@ def _on_corners(position: int, levels: Array, step: float, rows: Array) -> Array
 
 
 def _on_circles(kernel: Periodic, rows: Array) -> Array:
-    return kernel.circles(Aligned(rows, rows[:0]).select(kernel.positions)).a / kernel.length  # type: ignore[attr-defined]
+    return kernel.circles(Aligned(rows, rows[:0]).select(kernel.positions)).a / kernel.length
 
 
 def _on_its_wave(kernel: Cosine, rows: Array) -> Array:
-    return kernel._wave(Aligned(rows * GOLDEN, rows[:0]).select(kernel.positions)).a  # type: ignore[attr-defined]
+    return kernel.wave(Aligned(rows * GOLDEN, rows[:0]).select(kernel.positions)).a
 
 
 def _on_a_wave(wave: Wave, position: int, rows: Array) -> Array:
