@@ -43,6 +43,10 @@ class Parametrised(ABC):
             p.at(p.role.from_free(next(values))) if p.learned else p.setting for p in self.parameters()
         )
 
+    def amplitudes(self) -> Array:
+        """Ones for the learned parameters that scale with the target, and zeros for the rest."""
+        return np.array([p.role.domain == "non-negative" for p in self.learned()], float)
+
     def fixed(self) -> Self:
         """A copy in which every parameter is fixed at its present value."""
         self.require_values()

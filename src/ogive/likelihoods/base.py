@@ -16,6 +16,8 @@ from ogive.kernels.parametrised import Named
 from ogive.kernels.survey import Survey
 from ogive.likelihoods.distribution import Distribution
 
+NOISE_SCALES = ("noise.sd", "student_t.scale")  # labels of the parameters that size even noise on one output
+
 # Which rows keep a rule, and the end of the message about one that does not.
 Rule: TypeAlias = tuple[Array, str]
 

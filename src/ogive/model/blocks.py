@@ -14,7 +14,7 @@ from ogive.arrays import Array
 from ogive.kernels.survey import Survey
 from ogive.model.laplace import LaplaceEvidence
 from ogive.model.learning import Objective
-from ogive.model.newton import Evaluation
+from ogive.model.newton import Evaluation, total
 from ogive.parallel import Result, in_parallel
 from ogive.solvers.base import shuffled_rows
 from ogive.threads import one_core
@@ -55,10 +55,7 @@ class BlockEvidence(Objective):
         return list(in_parallel(work, len(self._blocks), 1, "scoring"))
 
     def evaluate(self, gp: "GP") -> Evaluation:
-        parts = self._each(gp, lambda part: part.evaluate(gp))
-        informations = [part.information for part in parts if part.information is not None]
-        gradient = np.sum([part.gradient for part in parts], axis=0)
-        return Evaluation(sum(part.value for part in parts), gradient, np.sum(informations, axis=0))
+        return total(self._each(gp, lambda part: part.evaluate(gp)))
 
     def value(self, gp: "GP") -> float:
         return sum(self._each(gp, lambda part: part.value(gp)))

@@ -14,7 +14,7 @@ from ogive.model.data import Data
 from ogive.model.learning import Objective
 from ogive.model.mean import Trend
 from ogive.model.mode import Approximation, Problem, find_mode
-from ogive.model.newton import Evaluation
+from ogive.model.newton import Evaluation, total
 from ogive.model.skew import matched
 from ogive.solvers.base import Solver
 from ogive.threads import one_thread
@@ -75,13 +75,11 @@ class LaplaceEvidence(Objective):
             found = self._find(gp, index, LEARNING_TOLERANCE, learning=True)
             parts.append(differentiate(found, _likelihood(gp)))
             modes.append(found.mode.f)
-        value = sum(part.value for part in parts)
-        informations = [part.information for part in parts if part.information is not None]
-        if np.isfinite(value):
+        whole = total(parts)
+        if np.isfinite(whole.value):
             best = sorted(self._visits, key=lambda visit: visit.value)[-1:]
-            self._visits = [Visit(gp.free(), value, np.array(modes)), *best]
-        gradient = np.sum([part.gradient for part in parts], axis=0)
-        return Evaluation(value, gradient, np.sum(informations, axis=0) if informations else None)
+            self._visits = [Visit(gp.free(), whole.value, np.array(modes)), *best]
+        return whole
 
     def value(self, gp: "GP") -> float:
         found = (self._find(gp, index, LEARNING_TOLERANCE, learning=True) for index in range(len(self.problems)))
@@ -112,9 +110,9 @@ class LaplaceEvidence(Objective):
                 modes.append(found.around)
                 latents.append(matched(found, latent, likelihood) if isinstance(likelihood, Skewed) else latent)
                 moved |= latents[-1] is not latent
-        method = (
-            "Laplace's method" + ", corrected for skew" * moved + ", each class against the rest" * (len(modes) > 1)
-        )
+        method = "Laplace's method" + (", corrected for skew" if moved else "")
+        if len(modes) > 1:
+            method += ", each class against the rest"
         return Conditioned(tuple(latents), evidence, np.array(modes), method)
 
 

@@ -11,6 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.deep import learning_networks
 from ogive.kernels.survey import Survey
+from ogive.likelihoods.base import NOISE_SCALES
 from ogive.model.networks import train_networks
 from ogive.model.newton import Evaluation, Summit, maximise
 from ogive.model.priors import Priors
@@ -75,15 +76,13 @@ class Learner:
         self.evaluations += 1
         objective = objective or self.objective
         progress.report(f"learning from {len(objective.solver.x):,} rows", self.evaluations)
-        value, gradient, curvature = self.priors.log_density(free)
+        prior = self.priors.evaluate(free)
+        fall = Evaluation(-np.inf, prior.gradient, None)
         try:
             found = objective.evaluate(self.gp.with_free(free))
         except OutOfReach:
-            return Evaluation(-np.inf, gradient, None)
-        if not np.isfinite(found.gradient).all():
-            return Evaluation(-np.inf, gradient, None)
-        information = None if found.information is None else found.information + np.diag(curvature)
-        return Evaluation(found.value + value, found.gradient + gradient, information)
+            return fall
+        return found + prior if np.isfinite(found.gradient).all() else fall
 
     def value(self, free: Array, objective: Objective | None = None) -> float:
         try:
@@ -105,8 +104,9 @@ class Learner:
         with one_thread():
             summit, subsets = None, self.objective.solver.warm_ups()
             subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.gp.outputs or ())]
-            for rows in subsets if subsets and not self._starts_close() else []:
-                summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
+            if subsets and not self._starts_close():
+                for rows in subsets:
+                    summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
             summit = self._stage(self.objective, summit, self.tolerance)
         if not np.isfinite(summit.value):
             raise OgiveError(f"the evidence of {self.gp!r} is not finite on this data; check its fixed parameters")
@@ -150,7 +150,7 @@ class Learner:
     def _misses_detail(self, free: Array) -> bool:
         """Whether the noise exceeds the scatter between neighbours, so that some of it has to be signal."""
         step, learned = self.survey.neighbour_step, self.gp.learned()[-1]
-        return bool(step and learned.label in ("noise.sd", "student_t.scale") and np.exp(free[-1]) > 1.3 * step[1])
+        return bool(step and learned.label in NOISE_SCALES and np.exp(free[-1]) > 1.3 * step[1])
 
     def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
@@ -160,9 +160,8 @@ class Learner:
             first = self._revived(first)
         if len(starts) == 1 or (earlier is not None and (width > 3 or count > MOST_ROWS_TO_RESTART)):
             return self._climb(objective, first, tolerance)
-        best = self._climb(
-            objective, first, max(tolerance, WARM_UP_TOLERANCE) if count <= CHEAP_ROWS else tolerance
-        )
+        rough = max(tolerance, WARM_UP_TOLERANCE) if count <= CHEAP_ROWS else tolerance
+        best = self._climb(objective, first, rough)
         if count > CHEAP_ROWS and self._misses_detail(best.point):
             others = starts[-1:]
         elif count > CHEAP_ROWS or width > 3:

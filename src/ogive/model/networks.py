@@ -8,7 +8,7 @@ weights are integrated out.
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,8 +18,9 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.deep import Deep, learning_networks
 from ogive.kernels.pairs import FeatureSlope, Grid
+from ogive.likelihoods.base import NOISE_SCALES
 from ogive.model.frames import row_labels
-from ogive.model.newton import Evaluation, maximise
+from ogive.model.newton import Evaluation, maximise, total
 from ogive.model.weights import Layout
 
 if TYPE_CHECKING:
@@ -63,7 +64,7 @@ class Trainer:
         self.layout = Layout(learning_networks(self.gp.kernel))
         self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
         self.rows = sum(len(block.solver.x) for block in self.blocks)
-        self.noise = np.flatnonzero([one.label in ("noise.sd", "student_t.scale") for one in self.gp.learned()])
+        self.noise = np.flatnonzero([one.label in NOISE_SCALES for one in self.gp.learned()])
         self.bounds, survey = self.priors.bounds.copy(), learner.survey
         # Moving rows with equal targets onto one point would earn unlimited evidence as the noise goes to zero.
         if np.unique(survey.y, return_counts=True)[1].max() > TIED * len(survey.y):
@@ -79,25 +80,25 @@ class Trainer:
     def climbed(self, state: State, steps: int = STEPS, broad: bool = False) -> Fit:
         """Newton steps under the present priors. `broad` keeps lengths long, so the network must do the work."""
         sds, count = self.layout.sds(state.widths), len(state.free)
-        moving, weights = sds > 0, np.zeros(len(sds))
+        moving = sds > 0
         sds, order = sds[moving], self._order(self.model(state.free, state.weights, moving))
-        visits: list[tuple[Evaluation, Array]] = []
+        best: list[tuple[Evaluation, Array]] = []  # `maximise` returns no information, and may end unchecked
+
+        def weights_at(point: Array) -> Array:
+            weights = np.zeros(len(moving))
+            weights[moving] = point[count:]
+            return weights
 
         def evaluate(point: Array) -> Evaluation:
             self.learner.evaluations += 1
             progress.report("learning features", self.learner.evaluations)
-            free, own = np.split(point, [count])
-            weights[moving] = own
-            gp, (value, gradient, curvature) = self.model(free, weights, moving), self.priors.log_density(free)
-            value, gradient = value - np.square(own / sds).sum() / 2, np.append(gradient, -own / sds**2)
-            information = np.diag(np.append(curvature, sds**-2))
-            for found in (block.evaluate(gp) for block in self.blocks):
-                assert found.information is not None
-                value, gradient = value + found.value, gradient + found.gradient[order]
-                information += found.information[np.ix_(order, order)]
-            total = Evaluation(value if np.isfinite(gradient).all() else -np.inf, gradient, information)
-            visits[:] = [max([*visits, (total, point)], key=lambda visit: visit[0].value)]
-            return total
+            gp = self.model(point[:count], weights_at(point), moving)
+            found = total([self._prior(point, sds), *(_sorted(block.evaluate(gp), order) for block in self.blocks)])
+            if not np.isfinite(found.gradient).all():
+                found = replace(found, value=-np.inf)
+            if not best or found.value > best[0][0].value:
+                best[:] = [(found, point)]
+            return found
 
         start, strides = np.append(state.free, state.weights[moving]), np.append(self.priors.strides, sds)
         bounds = np.hstack([self.bounds, np.outer([-np.inf, np.inf], sds)])
@@ -105,9 +106,18 @@ class Trainer:
             lengths = np.flatnonzero([one.name == "length" for one in self.gp.learned()])
             bounds[0, lengths] = state.free[lengths]
         maximise(evaluate, start, bounds, strides, TOLERANCE, steps=steps if len(start) else 0)
-        top, point = visits[0]
-        weights[moving] = point[count:]
-        return self._weighed(State(point[:count], weights, state.widths), top)
+        top, point = best[0]
+        return self._weighed(State(point[:count], weights_at(point), state.widths), top)
+
+    def _prior(self, point: Array, sds: Array) -> Evaluation:
+        """Of the ordinary parameters and, after them, weights with these prior sds."""
+        free, weights = np.split(point, [len(point) - len(sds)])
+        value, gradient, curvature = self.priors.log_density(free)
+        return Evaluation(
+            value - np.square(weights / sds).sum() / 2,
+            np.append(gradient, -weights / sds**2),
+            np.diag(np.append(curvature, sds**-2)),
+        )
 
     def _order(self, gp: "GP") -> Array:
         """Sorts a gradient, in which each network's weights follow its own kernel's parameters."""
@@ -149,15 +159,15 @@ class Trainer:
         layout, first, survey = self.layout, self.priors.starts[0], self.blocks[0].survey()
         best = self.trained(present, broad=False) if present.weights.any() else self.climbed(present)
 
-        def better(weights: Array, widths: Array) -> Fit:
+        def better(champion: Fit, weights: Array, widths: Array) -> Fit:
             rival = self.trained(State(first, weights, widths))
-            return rival if rival.weights.any() and rival.worth > best.worth + MARGIN else best
+            return rival if rival.weights.any() and rival.worth > champion.worth + MARGIN else champion
 
         if explore:
-            best = better(*layout.at_random(best.weights))
+            best = better(best, *layout.at_random(best.weights))
         if not best.weights.any():
-            best = better(*layout.along_a_ridge(survey))
-        return better(*layout.at_jumps(best.weights, survey))
+            best = better(best, *layout.along_a_ridge(survey))
+        return better(best, *layout.at_jumps(best.weights, survey))
 
     def overfits(self, plain: Array) -> bool:
         """Whether a network that is trained on most of the rows predicts the rest clearly worse than none."""
@@ -173,6 +183,11 @@ class Trainer:
             )
 
         return on_the_rest(rival) < on_the_rest(early.climbed(self.resumed(plain, none))) - MARGIN
+
+
+def _sorted(found: Evaluation, order: Array) -> Evaluation:
+    assert found.information is not None
+    return Evaluation(found.value, found.gradient[order], found.information[np.ix_(order, order)])
 
 
 def train_networks(learner: "Learner") -> "GP":
@@ -202,8 +217,7 @@ def train_networks(learner: "Learner") -> "GP":
 def _widened(gp: "GP", spent: float, rows: int) -> "GP":
     """As in least squares, fitted weights shrink the errors on their own rows and enlarge those on new ones."""
     share = min(spent / rows, 0.5)
-    amplitudes = np.array([one.role.domain == "non-negative" for one in gp.learned()], float)
-    return gp.with_free(gp.free() + amplitudes * math.log((1 + share) / (1 - share)) / 2)
+    return gp.with_free(gp.free() + gp.amplitudes() * math.log((1 + share) / (1 - share)) / 2)
 
 
 def weights_cost(learner: "Learner") -> float:

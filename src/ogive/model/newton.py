@@ -3,7 +3,7 @@
 Trust-region Newton steps on an information matrix, which the gradients along the way correct.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +20,16 @@ class Evaluation:
     value: float
     gradient: Array
     information: Array | None  # about minus the Hessian
+
+    def __add__(self, other: "Evaluation") -> "Evaluation":
+        """Of the sum of two functions."""
+        one, two = self.information, other.information
+        information = None if one is None or two is None else one + two
+        return Evaluation(self.value + other.value, self.gradient + other.gradient, information)
+
+
+def total(parts: Sequence[Evaluation]) -> Evaluation:
+    return sum(parts[1:], parts[0])
 
 
 @dataclass(frozen=True)

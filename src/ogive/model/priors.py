@@ -7,6 +7,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.parameters import Guess, Learn, LogNormal, Normal, Parameter
+from ogive.model.newton import Evaluation
 
 
 class Priors:
@@ -49,6 +50,11 @@ class Priors:
         count = max(map(len, choices), default=1)
         rows = (tuple(c[k] if k < len(c) else c[0] for c in choices) for k in range(count))
         self.starts = np.array(list(dict.fromkeys(rows)))
+
+    def evaluate(self, free: Array) -> Evaluation:
+        """`log_density`, to be added to an evaluation of the evidence."""
+        value, gradient, curvature = self.log_density(free)
+        return Evaluation(value, gradient, np.diag(curvature))
 
     def log_density(self, free: Array) -> tuple[float, Array, Array]:
         """The log prior density of the free forms, its gradient, and its curvature along each."""

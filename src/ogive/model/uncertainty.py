@@ -75,11 +75,8 @@ def _design(width: int) -> Array:
     """Rows whose columns have mean 0 and variance 1, and are uncorrelated as far as their number allows."""
     count = min(width + 1 + width % 2, MOST_POINTS)
     angles = 2 * np.pi / count * np.outer(np.arange(count) + 0.25, 1 + np.arange(width) // 2 % (count // 2))
-    return (
-        math.sqrt(2)
-        * min(1, LONGEST_STEP / math.sqrt(width))
-        * np.where(np.arange(width) % 2, np.sin(angles), np.cos(angles))
-    )
+    radius = math.sqrt(2) * min(1, LONGEST_STEP / math.sqrt(width))
+    return radius * np.where(np.arange(width) % 2, np.sin(angles), np.cos(angles))
 
 
 def _plausible(
@@ -95,7 +92,7 @@ def _plausible(
             here, there = _misfit(post), _misfit(other)
             scale = there / here
             fall -= (there - here - freedom * math.log(scale)) / 2
-        rescaled = point + _amplitudes(post) * math.log(scale) / 2
+        rescaled = point + post.gp.amplitudes() * math.log(scale) / 2
         fall += landscape.log_prior - landscape.priors.log_density(rescaled)[0]
         if fall <= expected + 1:
             return point, scale, other
@@ -112,21 +109,15 @@ def _misfit(post: "Posterior") -> float:
     return float(weights.gram[0] @ weights.residual)
 
 
-def _amplitudes(post: "Posterior") -> Array:
-    return np.array([one.role.domain == "non-negative" for one in post.gp.learned()], float)
-
-
 def _freedom(post: "Posterior") -> int:
     """The degrees of freedom of the overall amplitude, or 0 if anything that was given pins it."""
     gp, data = post.gp, post.data
     freedom = len(data) - (post.process.design.columns.shape[1] - 1)
-    if (
-        not isinstance(gp.likelihood, Noise)
-        or data.y_sd is not None
-        or not freedom / 4 < _misfit(post) < 4 * freedom
-    ):
+    if not isinstance(gp.likelihood, Noise) or data.y_sd is not None:
         return 0
-    larger = gp.with_free(gp.free() + _amplitudes(post))
+    if not freedom / 4 < _misfit(post) < 4 * freedom:
+        return 0
+    larger = gp.with_free(gp.free() + post.gp.amplitudes())
     before, after = (
         one.kernel.diagonal(data.x) + one.noise.variances(len(data), None, data.x) for one in (gp, larger)
     )
