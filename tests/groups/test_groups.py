@@ -165,3 +165,11 @@ def test_a_columns_number_is_not_taken_for_every_rows_label(curves):
         og.fit_groups(table[[0, 1]], table[2], by=0)
     with pytest.raises(og.OgiveError, match="y=2 names no column"):
         og.fit_groups(table, 2, by=table[0])
+
+
+@pytest.mark.parametrize("name", ["date", None])
+def test_an_index_that_was_the_input_is_so_in_a_prediction_too(sales, name):
+    indexed = sales.set_index("date").rename_axis(name)
+    groups = og.fit_groups(indexed, "sales", by="store", kernel="matern")
+    expected = groups.predict(sales.rename(columns={"date": name or "time"})).set_axis(indexed.index)
+    assert_frame_equal(groups.predict(indexed), expected)

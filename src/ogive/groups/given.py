@@ -1,6 +1,6 @@
 """The caller's table in Python, cut into the rows of its groups."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Number
 from typing import Any
 
@@ -38,9 +38,18 @@ class Given:
         frames = [pd.DataFrame(one) for one in handed if hasattr(one, "iloc")]
         same = [name for one in frames for name in one if name in self.x and one[name].equals(self.x[name])]
         x = self.x.drop(columns=[name for name in self.x if name in self._named + same])
-        if x.shape[1] or not (any(x.index.names) or isinstance(x.index, pd.DatetimeIndex | pd.PeriodIndex)):
+        return x if x.shape[1] else self._with_index(x, None)
+
+    def add_from_index(self, inputs: Collection[str]) -> None:
+        """Those of a model's inputs that stand in the index, as they may have when it was fitted."""
+        if hasattr(self.x, "columns"):
+            self.x = self._with_index(self.x, inputs)
+
+    def _with_index(self, x: pd.DataFrame, wanted: Collection[str] | None) -> pd.DataFrame:
+        if not (any(x.index.names) or isinstance(x.index, pd.DatetimeIndex | pd.PeriodIndex)):
             return x
-        return x.index.to_frame().rename(columns={0: "time"}).drop(columns=self._named, errors="ignore")
+        levels = x.index.to_frame().rename(columns={0: "time"}).drop(columns=[*self._named, *x], errors="ignore")
+        return pd.concat([x, levels[[name for name in levels if wanted is None or name in wanted]]], axis=1)
 
     def _lists_names(self, by: Any) -> bool:
         """Texts that are not one for each row are taken for names too, of which one is misspelt."""
