@@ -1,5 +1,7 @@
 """Posteriors against published values, scikit-learn and textbook formulas."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -121,3 +123,15 @@ def test_later_changes_to_the_arrays_change_nothing():
 def test_no_new_points(solver):
     nothing = og.GP(og.Matern(1.5, 1, 1), og.Noise(0.1), solver=solver).fit([0, 1, 2], [1, 3, 2])(np.zeros(0))
     assert nothing.cov.shape == (0, 0) and nothing.sample(2, rng=0).shape == (2, 0)
+
+
+def test_a_fit_keeps_its_data_from_being_changed(tmp_path):
+    x, y = np.arange(6.0)[:, None], np.array([0.0, 1.0, np.nan, 0.5, 2.0, 1.0])
+    post = og.fit(x, y, 0.1, kernel="rbf(1, 1)")
+    post.save(tmp_path / "model")
+    for one in post, og.load(tmp_path / "model"), pickle.loads(pickle.dumps(post)), post.update([7.0], [1.0], 0.1):
+        for array in one.data.x, one.data.y, one.data.y_sd, one.data.kept:
+            with pytest.raises(ValueError, match="read-only"):
+                array[0] = 0
+    x[0] = y[0] = 9.0  # the caller's own arrays are neither locked nor shared
+    assert post.data.x[0, 0] == post.data.y[0] == 0

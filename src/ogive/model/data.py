@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, RowError
+from ogive.gaussian.marginals import read_only
 from ogive.likelihoods.base import Observed, Rule
 from ogive.model.frames import read_cells, shared_index
 from ogive.model.inputs import Inputs, require_moderate
@@ -27,6 +28,16 @@ class Data:
     exposure: Array | None = None
     classes: tuple[Any, ...] = ()  # if y holds labels, it holds their positions among these
     index: Any = None  # the labels of the given rows, if they came in pandas; no file or update keeps them
+
+    def __post_init__(self) -> None:
+        """A fitted model keeps these arrays and what it worked out from them, so it hands out read-only views."""
+        for name, value in vars(self).items():
+            if isinstance(value, np.ndarray) and value.flags.writeable:
+                vars(self)[name] = read_only(value)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()  # arrays come out of a pickle writable
 
     @classmethod
     def of(cls, x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> "Data":

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.compiled import compiled
+from ogive.gaussian.marginals import read_only
 from ogive.kernels.pairs import Pairs
 from ogive.solvers.vecchia import blocks, lanes
 
@@ -64,9 +65,13 @@ class LargeNeighbourhoods(Neighbourhoods):
         return blocks.squared_distances(self.points, np.array(weights, float))
 
 
-@compiled
 def gathered(x: Array, members: Array) -> Array:
     """x[members], with the columns first."""
+    return _gathered(read_only(x), members)  # a model's data is read-only, and Numba would compile each kind apart
+
+
+@compiled
+def _gathered(x: Array, members: Array) -> Array:
     result = np.empty((x.shape[1], *members.shape))
     for i in range(members.shape[0]):
         for j in range(members.shape[1]):
