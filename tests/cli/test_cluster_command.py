@@ -57,6 +57,7 @@ def test_days_as_json_and_a_picture(ogive):
         (["--y", "v", "--every", "6"], "name the time with --x"),
         (["--y", "v", "--by", "unit", "--curves", "long.csv"], "would be overwritten"),
         (["--wide"], "add it to --by"),
+        (["--y", "v", "--by", "unit", "--level", "95"], "--level must"),
     ],
 )
 def test_refusals(ogive, arguments, message):
@@ -64,3 +65,21 @@ def test_refusals(ogive, arguments, message):
     result = ogive("cluster", "long.csv", *arguments)
     assert result.exit_code == 1
     assert message in result.stderr
+
+
+@pytest.mark.parametrize(("name", "numbers"), [("id", [40, 7, 12, 9, 3, 77, 51, 8, 20, 1]), (None, range(10))])
+def test_a_number_for_each_series_is_no_reading(ogive, name, numbers):
+    pd.DataFrame(VALUES, pd.Index(numbers, name=name), [f"h{t}" for t in T]).to_csv("wide.csv")
+    assert "add it to --by" in ogive("cluster", "wide.csv", "--wide").stderr
+    assert list(read(ogive("cluster", "wide.csv", "--wide", "--by", 1)).cluster) == [0] * 6 + [1] * 4
+    pd.DataFrame(VALUES, columns=T + 1).to_csv("plain.csv", index=False)
+    assert len(read(ogive("cluster", "plain.csv", "--wide"))) == 10
+
+
+def test_the_only_date_is_the_time_unless_it_repeats(ogive):
+    times = pd.date_range("2024-01-01", periods=120, freq="2h")
+    table = pd.DataFrame({"wind": np.cos(np.arange(120)), "time": times, "v": LONG.v})
+    table.to_csv("days.csv", index=False)
+    assert list(read(ogive("cluster", "days.csv", "--y", "v", "--every", "day")).cluster) == [0] * 6 + [1] * 4
+    pd.concat([table.assign(site="a"), table.assign(site="b")]).to_csv("days.csv", index=False)
+    assert "name the time with --x" in ogive("cluster", "days.csv", "--y", "v", "--every", "day").stderr

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from ogive.cli.outputs import check_outputs, save_picture, write_beside_json
+from ogive.cli.points import check_level
 from ogive.cli.reading import File, Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError
@@ -56,11 +57,10 @@ def cluster(
     """Sort whole series into clusters, each with a mean curve, and choose how many."""
     import ogive as og
     from ogive.clustering.pictures import plain_unit
-    from ogive.gaussian.inputs import mass
     from ogive.tables import beside, write_table
     from ogive.tables.writing import check_table_name
 
-    mass(level)
+    check_level(level)
     check_table_name(curves)
     check_outputs(curves, table=output, plot=plot, inputs=[file, assign])
     if wide and (y or x):
@@ -103,7 +103,7 @@ def _read(
     from ogive.tables import Table
     from ogive.tables.later import inputs_of
     from ogive.tables.parts import labels_of
-    from ogive.tables.roles import dataset_of, find_roles, require_apart
+    from ogive.tables.roles import dataset_of, find_roles, require_apart, with_time_alone
 
     if y is None and reading.header is None:  # a header of times looks like data; a pipe can be read only once
         layout = Table(file, reading, by).layout if os.path.isfile(file) else None
@@ -121,19 +121,36 @@ def _read(
         times, values = table.frame(inputs_of(table, recipe)), table.frame({"y": table.column(names["y"])})
         return (times, values["y"], labels), recipe
     data = dataset_of(table, names, chosen, by)
+    if not chosen and data.x.shape[1] > 1 and (time := _sole_date(data.x, labels)):
+        data = with_time_alone(table, names, time)
     say(data.account)
     if data.x.shape[1] > 1:
         raise OgiveError(f"curves run along one input, but there are {', '.join(data.x)}; name the time with --x")
     return (data.x, data.y, None if labels is None else labels.loc[data.x.index]), data.recipe
 
 
+def _sole_date(inputs: "pd.DataFrame", labels: "pd.DataFrame | None") -> str | None:
+    """Unless it repeats within a series, which would mean that another column tells series apart."""
+    dated = [name for name in inputs if inputs[name].dtype.kind == "M"]
+    if len(dated) != 1:
+        return None
+    places = inputs[dated] if labels is None else inputs[dated].join(labels, rsuffix=" (label)")
+    return None if places.duplicated().any() else dated[0]
+
+
 def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
     import pandas as pd
+
+    from ogive.tables.guessing import is_named_as_id
 
     columns = {name: table.column(name) for name in table.names if labels is None or name not in labels}
     for name in (name for name, column in columns.items() if column.kind != "number"):
         raise OgiveError(f"column {name!r} holds no numbers; if it names the series, add it to --by")
     names = list(columns)
+    for name, column in columns.items():
+        counts_rows = name == table.names[0] and len(table) > 3 and (column.values.diff()[1:] == 1).all()
+        if counts_rows or (is_named_as_id(table, name) and not name.isdecimal()):
+            raise OgiveError(f"column {name!r} seems to number the series, and to hold no values; add it to --by")
     if len(names) < 2:
         raise OgiveError(
             f"{table.title} needs a column for each time; if it has one row for each, leave out --wide"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -119,14 +118,11 @@ def _series_of(
     table: "Table", names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()
 ) -> "Dataset":
     """Like `dataset_of`, with the time as the only input."""
-    from ogive.tables.roles import dataset_of
+    from ogive.tables.roles import dataset_of, with_time_alone
 
     data = dataset_of(table, names, chosen, apart)
     time = _time_column(data.x, named=bool(chosen))
-    if data.x.shape[1] == 1:
-        return data
-    data = dataset_of(table, names, [time])
-    return replace(data, account=f"{data.account.splitlines()[0]}\nUsing {time!r} alone, as the time.")
+    return data if data.x.shape[1] == 1 else with_time_alone(table, names, time)
 
 
 def _time_column(inputs: "pd.DataFrame", named: bool) -> str:

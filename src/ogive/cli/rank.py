@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from ogive.cli.outputs import check_outputs, save_picture, write_beside_json
+from ogive.cli.points import check_level
 from ogive.cli.reading import File, Output, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError, rows_numbered
@@ -49,12 +50,11 @@ def rank(
 ) -> None:
     """Rank options from a table of comparisons, with intervals and each one's chance of being best."""
     import ogive as og
-    from ogive.gaussian.inputs import mass
     from ogive.model.preferences.sides import labels
     from ogive.model.preferences.summary import overview
     from ogive.tables.duels import read_duels, read_items
 
-    mass(level)
+    check_level(level)
     check_outputs(model, table=output, plot=plot, inputs=[file, items])
     if whose is not None and person is None:
         raise OgiveError("--for names one of the people; add --person COLUMN")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -161,3 +161,9 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
         **file_recipe(table),
     }
     return Dataset(x, table.frame(played)[used], names, recipe, account, len(table) - len(x), remarks)
+
+
+def with_time_alone(table: Table, names: dict[str, str], time: str) -> Dataset:
+    """For a series, whose other columns are passed over."""
+    data = dataset_of(table, names, [time])
+    return replace(data, account=f"{data.account.splitlines()[0]}\nUsing {time!r} alone, as the time.")
