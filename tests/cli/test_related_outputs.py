@@ -42,3 +42,4 @@ def test_each_target_has_its_own_error_bars(ogive):
     assert_allclose(og.load("model").predict(table).to_frame(), expected.predict(table).to_frame(), rtol=1e-5)
     assert "give one for each" in ogive(*fit, "--y-sd", "a_err").stderr
     assert "two roles" in ogive(*fit, "--y-sd", "a_err,b").stderr
+    assert "name it only once" in ogive("fit", "book.xlsx", "--sheet", "new", "--y", "a,a").stderr

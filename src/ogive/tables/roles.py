@@ -97,12 +97,13 @@ def find_roles(table: Table, asked: Asked, x: Sequence[str]) -> tuple[dict[str, 
         if isinstance(given, str):
             names[role] = table.find(given)
         elif given:
-            first, *further = table.find_all(given) or [table.find(given[0])]
+            first, *further = table.find_each(given) or [table.find(given[0])]
             names |= {role: first} | {f"{role}+{j}": name for j, name in enumerate(further, 1)}
     table.require_rows()
     chosen, targets = table.find_all(x), _family("y", names)
     require_apart(names.values(), chosen)
-    require_apart([names[role] for role in targets], [names[role] for role in names if role not in targets])
+    for target in targets:
+        require_apart([names[target]], [name for role, name in names.items() if role != target])
     if (bars := _family("y_sd", names)) and len(bars) != len(targets):
         raise OgiveError(
             f"--y names {counted(len(targets), 'column')} and --y-sd {len(bars)}; give one for each, in that order"

@@ -126,11 +126,15 @@ class Table:
             hint = alternatives(wanted, names)
         raise OgiveError(f"{self.title} has no column {wanted!r}; {hint}")
 
-    def find_all(self, wanted: Sequence[str | int]) -> list[str]:
+    def find_each(self, wanted: Sequence[str | int]) -> list[str]:
         """Like `find`, where an entry may list several columns with commas between them."""
         keys = {key(name) for name in self.names}
         lists = [[str(entry)] if key(str(entry)) in keys else str(entry).split(",") for entry in wanted]
-        return list(dict.fromkeys(self.find(name) for names in lists for name in names if name.strip()))
+        return [self.find(name) for names in lists for name in names if name.strip()]
+
+    def find_all(self, wanted: Sequence[str | int]) -> list[str]:
+        """The same, with each column once."""
+        return list(dict.fromkeys(self.find_each(wanted)))
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
