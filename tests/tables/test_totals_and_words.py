@@ -95,3 +95,9 @@ def test_other_words_stay_text(saved):
 def test_a_row_number_is_no_sum_of_those_above(saved):
     frame = og.read_table(saved("id,firm,v\n1,Shell,10\n2,BP,40\n3,Total,22\n4,Eni,7\n5,Repsol,9\n"))
     assert frame.v.tolist() == [10, 40, 22, 7, 9]
+
+
+def test_the_note_on_a_kept_total_says_how_to_be_rid_of_it(saved):
+    path = saved("firm,v\nShell,1\nTotal,2\nBP,4\nEni,7\n")
+    assert "--categories 'firm'" in og.read_table(path).attrs["notes"][0]
+    assert og.read_table(path, categories="firm").attrs["notes"] == []

@@ -51,9 +51,8 @@ def without_totals(
             sums, gaps = _compared(grid, rows, used, marked)
             if not sums.any():
                 if matches(words, f"(?:{_WORDS}):?").any() or gaps:
-                    notes.append(
-                        f"{quoted(first)} in {which} is no sum, so it is kept (--missing {first!r} skips it)"
-                    )
+                    ways = f"--missing {first!r} skips it, and --categories {name!r} marks it as a label"
+                    notes.append(f"{quoted(first)} in {which} is no sum, so it is kept ({ways})")
                 continue
             if not (gaps or among_values) and count > 1 and len(words.unique()) == 1:
                 raise OgiveError(
