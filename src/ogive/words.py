@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+_BREAKS = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t"})  # which would tear a table
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -18,5 +20,6 @@ def listed(names: Sequence[str], most: int = 15) -> str:
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A line for each row, with every column but the last padded to one width."""
+    rows = [[*(cell.translate(_BREAKS) for cell in row[:-1]), row[-1]] for row in rows]
     widths = [max(len(row[j]) for row in rows) for j in range(len(rows[0]) - 1)] + [0]
     return ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]

@@ -173,3 +173,9 @@ def test_an_index_that_was_the_input_is_so_in_a_prediction_too(sales, name):
     groups = og.fit_groups(indexed, "sales", by="store", kernel="matern")
     expected = groups.predict(sales.rename(columns={"date": name or "time"})).set_axis(indexed.index)
     assert_frame_equal(groups.predict(indexed), expected)
+
+
+def test_a_line_break_in_a_label_does_not_tear_the_summary(curves):
+    table = curves(2).replace({"g": {0: "up\nstairs", 1: "down"}})
+    header, first, second = og.fit_groups(table, "y", "g", kernel="rbf").summary().splitlines()[:3]
+    assert first.startswith(r"up\nstairs") and header.index("rows") == first.index("15") == second.index("15")
