@@ -113,3 +113,19 @@ def test_what_needs_one_model_says_how_to_get_it(ogive, stores):
     ]:
         result = ogive(*arguments)
         assert result.exit_code == 1 and message in result.stderr and "Read" not in result.stderr
+
+
+def test_an_output_that_a_group_lacks_costs_only_its_own_rows(ogive):
+    t = np.tile(np.arange(8.0), 4)
+    table = pd.DataFrame({"g": np.repeat(["p", "q"], 16), "kind": np.repeat(list("abac"), 8), "t": t})
+    table["y"] = np.random.default_rng(0).normal(np.sin(t / 2), 0.1)
+    groups = og.fit_groups(table, "y", "g", kernel="rbf * related")
+    new = pd.DataFrame({"g": list("pppq"), "kind": list("acbc"), "t": 2.5})
+    with pytest.warns(UserWarning, match="group 'p': no prediction for 1 row: column 'kind' holds 'c' in row 1"):
+        found = groups.predict(new)
+    assert_frame_equal(found.dropna(), groups.predict(new.drop(1)))
+    groups.save("all.ogive")
+    new.to_csv("new.csv", index=False)
+    result = ogive("predict", "all.ogive", "new.csv")
+    assert "holds 'c' in row 3" in result.stderr
+    assert_frame_equal(table_of(result)[list(found)], found)

@@ -12,7 +12,7 @@ from ogive.cli.predicting import Question, with_exposure
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
 from ogive.groups import Groups
-from ogive.groups.jobs import Stored, frame_of
+from ogive.groups.jobs import Stored, frame_of, with_known_outputs
 from ogive.groups.running import Runner
 from ogive.tables import ReadOptions, beside, recipe_of, write_table
 from ogive.tables.accounts import account_of, remarks_on
@@ -65,5 +65,6 @@ def _for_group(
     for remark in remarks_on(columns):
         warnings.warn(remark, stacklevel=1)
     x = part.frame(columns)
-    _, predicted = question.answered(post, x, exposed, to_frame=partial(frame_of, as_numbers=as_numbers))
-    return beside(x, predicted)
+    known = x.iloc[with_known_outputs(post, x[list(recipe_of(post)["inputs"])], x.index)]
+    _, predicted = question.answered(post, known, exposed, to_frame=partial(frame_of, as_numbers=as_numbers))
+    return beside(x, predicted.set_axis(known.index).reindex(x.index))

@@ -1,6 +1,7 @@
 """The caller's table in Python, cut into the rows of its groups."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from functools import cached_property
 from numbers import Number
 from typing import Any
 
@@ -78,9 +79,12 @@ class Given:
         return column
 
     def take(self, rows: Array) -> Rows:
-        columns: Mapping[str, Any] = {role: _taken(column, rows) for role, column in self.columns.items()}
-        others = {role: column for role, column in columns.items() if role != "y"}
-        return Rows(_taken(self.x, rows), columns.get("y"), rows, others, {})
+        return self._whole.take(rows)
+
+    @cached_property
+    def _whole(self) -> Rows:
+        others = {role: column for role, column in self.columns.items() if role != "y"}
+        return Rows(self.x, self.columns.get("y"), np.arange(len(self.x)), others, {})
 
 
 def _refuse_positions(**columns: Any) -> None:
@@ -109,7 +113,3 @@ def _as_frame(labels: Any) -> pd.DataFrame:
     if isinstance(frame.columns, pd.RangeIndex):
         frame.columns = ["group"] if frame.shape[1] == 1 else [f"group_{j + 1}" for j in frame.columns]
     return frame
-
-
-def _taken(values: Any, rows: Array) -> Any:
-    return values.iloc[rows].reset_index(drop=True) if hasattr(values, "iloc") else values[rows]

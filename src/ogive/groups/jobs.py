@@ -5,9 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ogive.errors import rows_numbered
+from ogive.arrays import Array
+from ogive.errors import RowError, rows_numbered
 from ogive.forecasting.calendar import future_of
 from ogive.forecasting.forecast import Forecast, forecast, require_series
 from ogive.forecasting.horizon import Horizon
@@ -21,6 +23,7 @@ from ogive.model.posterior import Posterior
 from ogive.model.storage import as_bytes, restored
 from ogive.model.summary import summarise
 from ogive.selection.fit import fit
+from ogive.words import counted
 
 # What is known of each group, and of what type.
 FACTS: dict[str, Any] = {
@@ -69,6 +72,15 @@ class Rows:
     numbers: Any
     columns: Mapping[str, Any]  # y_sd and exposure
     notes: Mapping[str, Any]  # to save with the model
+
+    def take(self, rows: Array) -> "Rows":
+        columns = {role: _taken(column, rows) for role, column in self.columns.items()}
+        y = None if self.y is None else _taken(self.y, rows)
+        return Rows(_taken(self.x, rows), y, self.numbers[rows], columns, self.notes)
+
+
+def _taken(values: Any, rows: Array) -> Any:
+    return values.iloc[rows].reset_index(drop=True) if hasattr(values, "iloc") else values[rows]
 
 
 @dataclass(frozen=True)
@@ -144,13 +156,33 @@ def frame_of(prediction: Prediction, level: float, as_numbers: bool) -> pd.DataF
     return prediction.to_frame(level)
 
 
+def with_known_outputs(post: Posterior, x: Any, numbers: Any) -> Array:
+    """The positions of the rows that can be predicted: a group may lack a related output that others have."""
+    known = np.ones(len(x), bool)
+    if (outputs := post.gp.outputs) is not None:
+        with rows_numbered(numbers):
+            inputs, matrix = post.inputs.read(x)
+        try:
+            post.gp.require_known_outputs(inputs, matrix)
+        except RowError as error:
+            known = np.isin(matrix[:, outputs.position], outputs.values)
+            if not known.any():
+                raise error.renumbered(numbers) from None
+            lost = counted(int(np.sum(~known)), "row")
+            warnings.warn(f"no prediction for {lost}: {error.renumbered(numbers)}", stacklevel=1)
+    return np.flatnonzero(known)
+
+
 def predicted(model: Stored, rows: Rows, noise: bool, level: float, as_numbers: bool) -> pd.DataFrame:
     warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # it counts rows within the group
-    with rows_numbered(rows.numbers):
-        frame = frame_of(model.restored().predict(rows.x, noise, **rows.columns), level, as_numbers)
-    if len(gaps := rows.numbers[frame.isna().all(axis=1).to_numpy()]):
+    post = model.restored()
+    known = with_known_outputs(post, rows.x, rows.numbers)
+    asked = rows.take(known)
+    with rows_numbered(asked.numbers):
+        frame = frame_of(post.predict(asked.x, noise, **asked.columns), level, as_numbers)
+    if len(gaps := asked.numbers[frame.isna().all(axis=1).to_numpy()]):
         warnings.warn(f"rows that lack an input are NaN: {len(gaps):,}, from row {gaps[0]}", stacklevel=1)
-    return frame
+    return frame.set_axis(known).reindex(range(len(rows.numbers)))
 
 
 def continued(model: Stored, horizon: Horizon, level: float) -> pd.DataFrame:
