@@ -32,6 +32,11 @@ class Arithmetic(Marginals):
         gaussian._hold(mean, covariance)
         return gaussian
 
+    @property
+    def lazy_covariance(self) -> Covariance:
+        """The object that `lazy` takes, which works out only what it is asked for."""
+        return self._covariance
+
     def _hold(self, mean: ArrayLike, covariance: Covariance) -> None:
         copy = np.array(mean, dtype=float)
         vars(self).update(shape=copy.shape, _mean=copy.reshape(-1), _covariance=covariance)

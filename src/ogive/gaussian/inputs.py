@@ -37,6 +37,18 @@ def finite(value: Any, name: str) -> Array:
     return array
 
 
+def broadcastable(value: Any, name: str, size: int) -> Array:
+    """Numbers, infinite or not, that broadcast against `size` coordinates."""
+    array = numbers(value, name)
+    require(~np.isnan(array), array, name, "be a number", "replace it or leave it out")
+    if array.ndim and size != 1 and array.shape[-1] not in (1, size):
+        raise OgiveError(
+            f"{name} has shape {array.shape}, but there are {size} coordinates; "
+            "give one for each, one for all, or several as a column"
+        )
+    return array
+
+
 def number(value: Any, name: str) -> float:
     array = finite(value, name)
     if array.ndim:

@@ -84,7 +84,7 @@ class Marginals:
         """The value that each coordinate stays below with this probability."""
         from scipy.special import ndtri
 
-        share = self._broadcastable(probability, "probability")
+        share = inputs.broadcastable(probability, "probability", len(self._mean))
         inputs.require((share >= 0) & (share <= 1), share, "probability", "lie in [0, 1]", "write 5% as 0.05")
         return plain(self.mean + self.sd * np.where(self.sd > 0, ndtri(share), 0.0))
 
@@ -106,17 +106,7 @@ class Marginals:
     def _shaped(self, array: Array) -> Any:
         return read_only(array) if self.shape else array.item()
 
-    def _broadcastable(self, value: ArrayLike, name: str) -> Array:
-        array = inputs.numbers(value, name)
-        inputs.require(~np.isnan(array), array, name, "be a number", "replace it or leave it out")
-        if array.ndim and len(self._mean) != 1 and array.shape[-1] not in (1, len(self._mean)):
-            raise OgiveError(
-                f"{name} has shape {array.shape}, but there are {len(self._mean)} coordinates; "
-                "give one for each, one for all, or several as a column"
-            )
-        return array
-
     def _standardised(self, value: ArrayLike, at_a_certain_mean: float = np.inf) -> Array:
-        gap = self._broadcastable(value, "value") - self.mean
+        gap = inputs.broadcastable(value, "value", len(self._mean)) - self.mean
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return np.where((gap == 0) & (self.sd == 0), at_a_certain_mean, np.divide(gap, self.sd))

@@ -72,7 +72,7 @@ class Distribution(ABC):
     def _draw(self, count: int, rng: np.random.Generator) -> Array: ...
 
     def _each(self, value: ArrayLike, name: str) -> Array:
-        array = self.latent._broadcastable(value, name)
+        array = inputs.broadcastable(value, name, len(self))
         return np.broadcast_to(array, np.broadcast_shapes(array.shape, (len(self),)))
 
 

@@ -115,7 +115,7 @@ class Selection:
         anchors = self._sample[:count] if is_vecchia else post.data.x
         both = post.at(np.vstack([x, anchors]), Target(self.terms), self.with_mean)
         centre = self._vecchia_centre() if is_vecchia else both.mean[len(x) :].mean()
-        return Gaussian.lazy(both.mean[: len(x)] - centre, Centred(both._covariance, len(x), len(anchors)))
+        return Gaussian.lazy(both.mean[: len(x)] - centre, Centred(both.lazy_covariance, len(x), len(anchors)))
 
     @cached_property
     def _level(self) -> tuple[float, float]:

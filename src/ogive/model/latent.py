@@ -136,9 +136,8 @@ class Latent:
         shift = np.eye(x.shape[1])[target.derivative] * target.step
         above, below = x + shift, x - shift
         moved = (above - below)[:, target.derivative]
-        return (trend.given(above) - trend.given(below)) / moved, (trend.basis(above) - trend.basis(below)) / moved[
-            :, None
-        ]
+        given, basis = trend.given(above) - trend.given(below), trend.basis(above) - trend.basis(below)
+        return given / moved, basis / moved[:, None]
 
     def left_out(self) -> tuple[Array, Array]:
         """For each row, its value less what the other rows predict, and that error's variance (eq. 5.12)."""

@@ -132,7 +132,7 @@ def _changes(ends: Gaussian) -> Gaussian:
     count = len(ends) // 2
     if count > MOST_WINDOWS:
         raise OgiveError(f"a rate over a window takes at most {MOST_WINDOWS:,} points, got {count:,}; use a grid")
-    return Gaussian.lazy(ends.mean[:count] - ends.mean[count:], _Changes(ends._covariance, count))
+    return Gaussian.lazy(ends.mean[:count] - ends.mean[count:], _Changes(ends.lazy_covariance, count))
 
 
 class _Changes(Covariance):

@@ -166,7 +166,7 @@ class _MeanSquareError(Covariance):
             shares = np.sqrt(self._ensemble.spread.scales / len(parts))
             gaps = np.column_stack([part.mean - self._best for part in parts]) / math.sqrt(len(parts))
             scaled = (part * share for part, share in zip(parts, shares, strict=True))
-            self._sum = SumCovariance(*(part._covariance for part in scaled), RootCovariance(gaps))
+            self._sum = SumCovariance(*(part.lazy_covariance for part in scaled), RootCovariance(gaps))
         return self._sum
 
     def diagonal(self) -> Array:

@@ -140,7 +140,7 @@ class PairFactor(Factor):
 
     @cached_property
     def _log_det(self) -> float:
-        return self.options._log_det() + float(np.log(self.noise).sum())
+        return self.options.log_det() + float(np.log(self.noise).sum())
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
         return self._log_det, y.T @ self.solve(y)
@@ -150,11 +150,8 @@ class PairFactor(Factor):
 
     @cached_property
     def _inverse_diagonal(self) -> Array:
-        left, first, second = (
-            self.matrix - self.options.explained(self.matrix.T),
-            self.solver.first,
-            self.solver.second,
-        )
+        left = self.matrix - self.options.explained(self.matrix.T)
+        first, second = self.solver.first, self.solver.second
         variances = left[first, first] + left[second, second] - 2 * left[first, second]
         return np.maximum(1 - variances / self.noise, 1e-14) / self.noise
 

@@ -86,9 +86,9 @@ class DenseFactor(Factor):
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
         white = self.whiten(y)
-        return self._log_det(), white.T @ white
+        return self.log_det(), white.T @ white
 
-    def _log_det(self) -> float:
+    def log_det(self) -> float:
         return 2 * float(np.log(self.lower.diagonal()).sum())
 
     def solve(self, y: Array) -> Array:
@@ -123,11 +123,8 @@ class DenseFactor(Factor):
         if corner_factor is None:
             return DenseFactor(solver, self.kernel, noise)
         lower = np.zeros((len(noise),) * 2, order="F")
-        lower[:count, :count], lower[count:, :count], lower[count:, count:] = (
-            self.lower,
-            white.T,
-            corner_factor,
-        )
+        lower[:count, :count] = self.lower
+        lower[count:, :count], lower[count:, count:] = white.T, corner_factor
         grown = DenseFactor(solver, self.kernel, noise, lower)
         grown.jitter = self.jitter
         return grown
@@ -175,7 +172,7 @@ class LearningFactor(DenseFactor):
         gram, solved = white.T @ white, blas.dtrsm(1.0, self.lower, white, lower=1, trans_a=1)
         combination, others = weigh(gram)
         alpha, mixing = solved @ combination, np.outer(combination, combination) + others
-        log_det = self._log_det()
+        log_det = self.log_det()
         inverse = inverse_from_cholesky(self.lower)
 
         # The gradient is ½ tr(W ∂S), where W = S⁻¹y (r rᵀ + M) yᵀS⁻¹ − S⁻¹.

@@ -97,7 +97,7 @@ class Preferences:
         if person is not None and code == UNKNOWN:
             raise OgiveError(f"there is no person {person!r}; {alternatives(person, self.duels.people)}")
         both = self.process.at(self.duels.as_seen_by(np.vstack([rows, anchors]), code), self._target(person))
-        centred = Centred(both._covariance, count, len(anchors))
+        centred = Centred(both.lazy_covariance, count, len(anchors))
         return Gaussian.lazy(both.mean[:count] - both.mean[count:].mean(), centred)
 
     def ranking(self, options: Any = None, person: Any = None, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
