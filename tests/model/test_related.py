@@ -237,6 +237,13 @@ def test_a_gap_is_filled_from_another_output(wide):
     assert model.loo().mean.isna().equals(y.isna())
 
 
+def test_at_an_input_where_an_output_was_measured_a_prediction_is_of_a_new_sample(wide):
+    x, _, _, model = wide
+    here, beside = (model.predict(x[:20] + shift) for shift in (0, 1e-6))
+    assert_allclose(here.to_frame(), beside.to_frame(), rtol=1e-3, atol=1e-4)
+    assert len(here.figures()) == 3
+
+
 def test_shared_errors_are_noise_and_no_part_of_the_function(wide):
     x, _, _, model = wide
     function = model["down"].predict(x, noise=False)
@@ -252,6 +259,32 @@ def test_an_unrelated_output_is_predicted_as_it_is_alone(wide):
     assert model.predict(x)["odd"].to_frame().equals(og.fit(x, y.odd).predict(x).to_frame())
     assert "alone" in model.summary()
     assert json.loads(json.dumps(model.summary().to_dict()))["outputs"]["odd"]["borrows"] is False
+
+
+def test_a_noisy_sensor_stands_in_for_a_precise_one_throughout_an_outage():
+    """Left out one at a time, the precise values gain nothing from the noisy ones."""
+    rng, t = np.random.default_rng(0), np.linspace(0, 30, 90)
+    signal, out = np.sin(t) + 0.7 * np.sin(0.43 * t), t > 22
+    a, b = signal + rng.normal(0, 0.3, 90), 100 - 30 * signal + rng.normal(0, 1.5, 90)
+    fitted = og.fit(t, {"a": a, "b": np.where(out, np.nan, b)})
+    updated = og.fit(t[~out], {"a": a[~out], "b": b[~out]}).update(t[out], {"a": a[out]})
+    for model in fitted, updated:
+        assert np.sqrt(np.mean((model.predict(t[out])["b"].mean - b[out]) ** 2)) < 30 * 0.3  # a's own reading
+
+
+def test_a_replicate_has_its_gap_filled_from_its_own_row(tmp_path):
+    rng = np.random.default_rng(0)
+    dose, gap = rng.integers(0, 6, 60), np.arange(60) % 2 == 0
+    sample = np.sin(dose / 2) + rng.normal(0, 1, 60)
+    x, b = pd.DataFrame({"dose": dose}), 2 * sample + rng.normal(0, 0.2, 60)
+    y = pd.DataFrame({"a": sample + rng.normal(0, 0.1, 60), "b": np.where(gap, np.nan, b)})
+    y.iloc[1] = np.nan
+    og.fit(x, y).save(tmp_path / "model")
+    for model in og.load(tmp_path / "model"), og.fit(x[:40], y[:40]).update(x[40:], y[40:]):
+        assert np.std(model.predict(x)["b"].mean[gap] - b[gap]) < 0.45  # 0.28 at best, and 2 from the dose alone
+        lacking = y.b.isna().to_numpy()
+        assert_allclose(model.predict(x[lacking]).mean.b, model.predict(x).mean.b[lacking])
+        assert_allclose(model.predict({"dose": range(6)})["b"].sd, 2, rtol=0.35)  # these are new samples
 
 
 def test_the_order_of_the_columns_does_not_matter(wide):

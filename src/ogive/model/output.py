@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NoReturn
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model.data import Data
 from ogive.model.posterior import Posterior
+from ogive.model.replicates import samples_meant
 from ogive.solvers.base import shuffled_rows
 from ogive.solvers.target import FUNCTION, Target
 
@@ -26,8 +26,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SAMPLED_ROWS = 50
-
-_CAVITIES: WeakKeyDictionary[Posterior, Gaussian] = WeakKeyDictionary()
 
 
 class Output(Posterior):
@@ -43,9 +41,7 @@ class Output(Posterior):
         code, self.joint, self._position = outputs.names.index(name), joint, outputs.position
         self._value, self._rows = outputs.values[code], np.flatnonzero(outputs.of(joint.data.x) == code)
         self._noise = _own_noise(joint.gp.likelihood, code)
-        terms = joint.gp.kernel.terms
-        lasting = tuple(j for j, term in enumerate(terms) if not _is_shared_error(term, joint.data.x.shape[1]))
-        self._function = lasting if 0 < len(lasting) < len(terms) else None
+        self._function = _lasting_terms(joint)
         self._gp = joint.gp.replaced(
             kernel=for_one_output(joint.gp.kernel, code),
             likelihood=_own_noise((joint.ensemble or joint.gp).likelihood, code),
@@ -84,15 +80,20 @@ class Output(Posterior):
     def _named(self, x: Array) -> Array:
         return np.insert(x, self._position, self._value, axis=1)
 
+    def _with_errors(self, x: Array) -> Gaussian:
+        if chose_shared_errors(self.joint):
+            x = samples_meant(self.joint.data, self.joint.gp.mean, self.data.target, x)
+        return self.joint.at(self._named(x), eager=True)
+
     def predictive(
         self, x: Array, noise: bool = True, y_sd: Array | None = None, exposure: Array | None = None
     ) -> Gaussian | Distribution:
-        latent = self.joint.at(self._named(x), eager=True) if noise else self.at(x, eager=True)
+        latent = self._with_errors(x) if noise else self.at(x, eager=True)
         return super().predictive_from([latent], noise, y_sd, exposure)
 
     def latents_at(self, x: Array) -> list[Gaussian]:
         """The function, then the same with any shared errors."""
-        return [self.at(x, eager=True), *([self.joint.at(self._named(x), eager=True)] if self._function else [])]
+        return [self.at(x, eager=True), *([self._with_errors(x)] if self._function else [])]
 
     def predictive_from(self, latents: list[Gaussian], noise: bool = True, *rest: Any, **named: Any) -> Any:
         return super().predictive_from(latents[-1:] if noise else latents[:1], noise, *rest, **named)
@@ -100,14 +101,11 @@ class Output(Posterior):
     def left_out(self) -> Gaussian | Distribution:
         """Each value is left out by itself, so the other outputs of its row help to predict it."""
         rows = self.gp.on_its_scale(self.data).observed
-        return self._in_own_units(self._noise.predictive([self._cavity[self._rows]], rows, True))
+        return self._in_own_units(self._noise.predictive([self.joint.cavities[0][self._rows]], rows, True))
 
     @property
-    def _cavity(self) -> Gaussian:
-        """Of all the outputs' rows, which costs an inverse and so is kept with their model."""
-        if self.joint not in _CAVITIES:
-            _CAVITIES[self.joint] = self.joint.process.cavity()
-        return _CAVITIES[self.joint]
+    def whole(self) -> Posterior:
+        return self.joint
 
     @property
     def solver(self) -> str:
@@ -159,6 +157,18 @@ def correlations(post: Posterior) -> "pd.DataFrame":
     sds = np.sqrt(np.where(total.diagonal() > 0, total.diagonal(), 1.0))
     matrix = np.where(np.eye(len(sds)), 1.0, total / np.outer(sds, sds))
     return pd.DataFrame(matrix, outputs.names, outputs.names).loc[outputs.in_order, outputs.in_order]
+
+
+def chose_shared_errors(joint: Posterior) -> bool:
+    """Whether the search on a wide table did. A kernel that the user wrote means just what it says."""
+    return joint.inputs.fields[-1].added and "search" in joint.notes and _lasting_terms(joint) is not None
+
+
+def _lasting_terms(joint: Posterior) -> tuple[int, ...] | None:
+    """The terms that make the function, if others are errors that the outputs of a row share."""
+    terms = joint.gp.kernel.terms
+    lasting = tuple(j for j, term in enumerate(terms) if not _is_shared_error(term, joint.data.x.shape[1]))
+    return lasting if 0 < len(lasting) < len(terms) else None
 
 
 def _is_shared_error(term: Kernel, width: int) -> bool:

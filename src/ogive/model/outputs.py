@@ -14,12 +14,14 @@ from ogive.errors import OgiveError, alternatives
 from ogive.kernels.text import Custom
 from ogive.likelihoods.prediction import Prediction
 from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model import storage
+from ogive.model import archive, storage
+from ogive.model.answers import Answer
 from ogive.model.checks import Checks, check, joined
 from ogive.model.inputs import Inputs
-from ogive.model.output import Output, correlations
+from ogive.model.output import Output, chose_shared_errors, correlations
 from ogive.model.pictures import side_by_side, titled
 from ogive.model.posterior import Posterior
+from ogive.model.replicates import with_replicates_apart
 from ogive.model.summary import Summary, summarise_outputs
 from ogive.model.wide import Wide
 
@@ -85,11 +87,24 @@ class Predictions(_ByName[Prediction]):
 
         return pd.concat([one.to_frame(level).add_prefix(f"{name}_") for name, one in self.items()], axis=1)
 
-    def figures(self, above: float | None = None, level: float = 0.95) -> list["Figure"]:
-        return titled({name: one.figures(above, level) for name, one in self.items()})  # type: ignore[attr-defined]
-
     def __repr__(self) -> str:
         return "\n".join(f"{name}: {one!r}" for name, one in self.items())
+
+
+class Answers(Predictions):
+    """Predictions that know where they were made, and so can be drawn."""
+
+    _parts: Mapping[str, Answer]
+
+    def figures(self, above: float | None = None, level: float = 0.95) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        return titled({name: one.figures(above, level) for name, one in self._parts.items()})
+
+    def plot(self, ax: "Axes | None" = None, *, above: float | None = None, level: float = 0.95) -> Any:
+        """Each output's curve or maps."""
+        from ogive.figures import show
+
+        return show(self.figures(above, level), ax)
 
 
 class Outputs(_ByName[Posterior]):
@@ -142,11 +157,11 @@ class Outputs(_ByName[Posterior]):
     def inputs(self) -> Inputs:
         return replace(self.joint.inputs, fields=self.joint.inputs.fields[:-1])
 
-    def predict(self, x: Any, noise: bool = True, *, exposure: Any = None) -> Predictions:
+    def predict(self, x: Any, noise: bool = True, *, exposure: Any = None) -> Answers:
         """New observations of every output at x, or with `noise=False` the functions alone."""
         self.joint.gp.require_suited(exposure=exposure)
         parts = {name: one.predict(x, noise) for name, one in self.items()}
-        return Predictions(parts, next(iter(parts.values())).to_frame().index)
+        return Answers(parts, next(iter(parts.values())).to_frame().index)
 
     def loo(self) -> Predictions:
         """Each value as the others predict it, those of its own row included. Gaps stay NaN."""
@@ -165,6 +180,10 @@ class Outputs(_ByName[Posterior]):
         codes = np.array([which.levels.index(name) for name in new.names])[columns]
         long = replace(inputs, fields=(*inputs.fields, which)), np.column_stack([matrix[rows], codes])
         joint = _extended(self.joint, *long, *new.stacked(self.transforms), new.present.ravel())
+        data = with_replicates_apart(joint.data, joint.gp.mean) if chose_shared_errors(joint) else joint.data
+        if data is not joint.data:
+            conditioned = joint.gp.condition(data, joint.solver).conditioned
+            joint = Posterior(joint.gp, data, conditioned, joint.notes, joint.spread)
         alone = {}
         for name, post in self.alone.items():
             (inputs, matrix), (values, bars) = post.inputs.read(x), new.column(name)
@@ -207,13 +226,13 @@ class Outputs(_ByName[Posterior]):
             "notes": self._notes if notes is None else dict(notes),
         }
         arrays = {f"{j}.{name}": array for j, (_, own) in enumerate(models) for name, array in own.items()}
-        storage.write_archive(path, header, arrays)
+        archive.write_archive(path, header, arrays)
 
     @classmethod
     def restored(
         cls, header: dict[str, Any], arrays: dict[str, Array], path: str | os.PathLike[str], custom: Custom
     ) -> "Outputs":
-        with storage.opened(path):  # which puts any fault down to the file
+        with archive.opened(path):  # which puts any fault down to the file
             joint, *alone = (
                 storage.restored(own | {"kind": None}, _under(f"{j}.", arrays), path, custom)
                 for j, own in enumerate(header["models"])

@@ -17,15 +17,18 @@ from ogive.model.data import Data
 from ogive.model.frames import read_cells, split
 from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
-from ogive.model.output import Output
+from ogive.model.output import Output, correlations
 from ogive.model.outputs import Outputs
 from ogive.model.posterior import Posterior
+from ogive.model.replicates import with_replicates_apart
 from ogive.model.uncertainty import Spread, with_uncertain_parameters
 from ogive.model.wide import Wide
 from ogive.selection.choice import chosen
 from ogive.selection.joint import choose_joint, whole_rows
 from ogive.selection.scales import may_transform
 
+SURELY_RELATED = 3.0  # in log evidence, or half the number of values after the first, if that is less
+STRONG = 0.5  # a weaker correlation takes under 14% off the error in the longest gap
 WORTH_BORROWING = 2.0  # in the sum of an output's leave-one-out log densities
 CLEARLY_CLOSER = 0.85  # as a share of its leave-one-out error
 WORTH_A_LOG = 3.0  # in log evidence
@@ -63,12 +66,11 @@ def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs
     def fitted(long: Data) -> Posterior:
         return choose_joint(shared, long, related, alone) if "kernel" in open else shared.fit_data(long)
 
-    joint = _in_a_set_order(fitted, wide.long(rows, transforms), len(rows.inputs.fields))
-    better = {
-        name: with_uncertain_parameters(post)
-        for name, post in alone.items()
-        if not pinned and not _gains(Output(joint, name, transforms[name]), post)
-    }
+    long = wide.long(rows, transforms)
+    long = with_replicates_apart(long, template.mean) if "kernel" in open else long
+    joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
+    apart = [] if pinned else _better_alone(joint, alone, transforms)
+    better = {name: with_uncertain_parameters(alone[name]) for name in apart}
     return Outputs(joint, transforms, better, {}, rows.index)
 
 
@@ -101,11 +103,36 @@ def _with_more_logs(gp: GP, wide: Wide, rows: Data, transforms: Scales, related:
     return rival if new + jacobian > old + WORTH_A_LOG else transforms
 
 
+def _better_alone(joint: Posterior, alone: dict[str, Posterior], transforms: Scales) -> list[str]:
+    """Leave-one-out sees only gaps of one row, which an output's own neighbours fill, so it judges only weak ties.
+
+    A strong tie pays in long gaps, those that later updates will bring included.
+    """
+    gp, ties = joint.gp, correlations(joint).abs()
+    evidence = gp.objective(joint.data)
+    evidence.adapt(gp)
+    together = evidence.value(gp)
+
+    def borrows(name: str, own: Posterior) -> bool:
+        count = len(own.data)
+        if count <= own.process.design.columns.shape[1] or not np.ptp(own.data.y):
+            return False
+        if together - evidence.value(_cut_off(gp, name)) < min(SURELY_RELATED, (count - 1) / 2):
+            return False
+        return ties[name].drop(name).max() > STRONG or _gains(Output(joint, name, transforms[name]), own)
+
+    return [name for name, own in alone.items() if not borrows(name, own)]
+
+
+def _cut_off(gp: GP, name: str) -> GP:
+    """The same model, with this output independent of the others."""
+    ties = [one.name == "loadings" and str(one.column).rpartition(", ")[0] == name for one in gp.learned()]
+    return gp.with_free(np.where(ties, 0.0, gp.free()))
+
+
 def _gains(joint: Posterior, alone: Posterior) -> bool:
     """Alone, an output can also have heavy tails or uneven noise, so much smaller errors count by themselves."""
     y = alone.data.y
-    if len(y) <= alone.process.design.columns.shape[1] or not np.ptp(y):
-        return False
     new, old = joint.left_out(), alone.left_out()
     closer = np.linalg.norm(new.quantile(0.5) - y) < CLEARLY_CLOSER * np.linalg.norm(old.quantile(0.5) - y)
     return bool(closer or np.sum(log_density(new, y) - log_density(old, y)) > WORTH_BORROWING)
