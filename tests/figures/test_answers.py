@@ -86,3 +86,9 @@ def test_each_swatch_has_the_colour_of_its_band():
         swatch = pixels[int(box.y0 + 0.55 * box.height), int(box.x0 - 20)]
         np.testing.assert_allclose(swatch.astype(int), pixels[int(up), int(across)], atol=2)
     pyplot.close("all")
+
+
+def test_each_output_of_a_long_table_is_drawn_against_the_target():
+    x, y = {"t": [0.0, 1.0, 2.0] * 2, "sensor": [1, 1, 1, 2, 2, 2]}, {"ppm": np.arange(6.0)}
+    figures = og.GP("rbf(1, 1) * related(1, 0.5)", og.Noise(0.1)).fit(x, y).figures()
+    assert [(one.title, one.y.label) for one in figures] == [("1", "ppm"), ("2", "ppm")]

@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule
 from ogive.model.components import Selection
-from ogive.model.pictures import axis_of, typical_row
+from ogive.model.grids import rows_across, rows_along, typical_row
+from ogive.model.pictures import axis_of
 from ogive.model.terms import LEVEL, columns_of, parts_of, period_of
 
 if TYPE_CHECKING:
@@ -47,10 +48,9 @@ def _curve(post: "Posterior", name: str, column: int, period: float | None) -> F
     if period and np.ptp(seen) > MOST_CYCLES * period:
         start, title = seen.max() - 3 * period, f"{title}: the last three cycles"
     positions = np.unique(seen) if field.kind == "category" else np.linspace(start, seen.max(), CURVE_POINTS)
-    grid = np.tile(typical_row(post), (len(positions), 1))
-    grid[:, column] = positions
+    grid = rows_along(typical_row(post), column, positions)
     with_level = name == "trend" and len(post.inputs.fields) == 1
-    selection = Selection(post, [name, *[LEVEL] * with_level])
+    selection = Selection(post, [name, LEVEL] if with_level else [name])
     values = selection(grid)
     middle, (lower, upper) = values.quantile(0.5), values.interval()
     layers: list[Layer] = [] if with_level else [Rule(y=1.0 if post.gp.scale else 0.0)]
@@ -68,10 +68,9 @@ def _curve(post: "Posterior", name: str, column: int, period: float | None) -> F
 
 def _map(post: "Posterior", name: str, columns: list[int]) -> Figure:
     across, up = (np.linspace(seen.min(), seen.max(), MAP_SIDE) for seen in post.data.x.T[columns])
-    grid = np.tile(typical_row(post), (MAP_SIDE**2, 1))
-    grid[:, columns] = np.column_stack([np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)])
+    grid = rows_across(typical_row(post), columns, across, up)
     values = Selection(post, name).latent(grid).mean.reshape(MAP_SIDE, MAP_SIDE)
-    label = f"change in {post.gp.scale or ''} {post.data.target}".replace("  ", " ")
+    label = " ".join(filter(None, ["change in", post.gp.scale, post.data.target]))
     x, y = (axis_of(post.inputs.fields[column]) for column in columns)
     return Figure(
         [Heatmap(across, up, values, scale="diverging", value_label=label)], title=title_of(name, post), x=x, y=y
@@ -85,6 +84,6 @@ def figures_at(post: "Posterior", x: Any) -> list[Figure]:
     figures = []
     for name in list(parts_of(post.taken_apart))[:MOST_COMPONENTS]:
         with_level = name == "trend"
-        first = post.component([name, *[LEVEL] * with_level], x).figures()[0]
+        first = post.component([name, LEVEL] if with_level else [name], x).figures()[0]
         figures.append(replace(first, title="Level and trend" if with_level else title_of(name, post)))
     return figures or post.figures(x)

@@ -11,7 +11,6 @@ from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import inputs
 from ogive.model.frames import read_cells
 from ogive.model.inputs import Field
-from ogive.model.pictures import typical_row
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,6 +18,29 @@ if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
 
 MOST_POINTS = 10_000_000
+
+
+def typical_row(post: "Posterior") -> Array:
+    """The median of each input, and the commonest level of each category."""
+    row = np.median(post.data.x, axis=0)
+    for column, field in enumerate(post.inputs.fields):
+        if field.kind == "category":
+            row[column] = np.bincount(post.data.x[:, column].astype(int)).argmax()
+    return row
+
+
+def rows_along(through: Array, column: int, positions: Array) -> Array:
+    """Encoded rows that differ from the row `through` in one column."""
+    rows = np.tile(through, (len(positions), 1))
+    rows[:, column] = positions
+    return rows
+
+
+def rows_across(through: Array, columns: list[int], across: Array, up: Array) -> Array:
+    """The same in two columns, in the order of a heatmap's cells."""
+    rows = rows_along(through, columns[0], np.tile(across, len(up)))
+    rows[:, columns[1]] = np.repeat(up, len(across))
+    return rows
 
 
 def grid_of(post: "Posterior", count: int, ranges: Mapping[str, Any]) -> "pd.DataFrame":

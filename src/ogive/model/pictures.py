@@ -13,6 +13,8 @@ from ogive.kernels.sphere import is_latitude
 from ogive.kernels.survey import spread_of
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import Transformed
+from ogive.model.grids import rows_across, rows_along
+from ogive.model.grids import typical_row as typical_row
 from ogive.model.inputs import MISSING_LEVEL, Field
 
 if TYPE_CHECKING:
@@ -28,7 +30,12 @@ def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) ->
     """The pictures cover the data and, if given, the inputs x too."""
     if outputs := post.by_output():
         more = None if x is None else post.inputs.encode(x)
-        return side_by_side(outputs, post, more, draws, rng)
+        figures = side_by_side(outputs, post, more, draws, rng)
+        levels = outputs.keys() - set(post.inputs.names)  # titles name those, and an axis what was measured
+        return [
+            replace(one, y=replace(one.y, label=post.data.target)) if one.y.label in levels else one
+            for one in figures
+        ]
     return _within(post, post.data.x if x is None else np.vstack([post.data.x, post.inputs.encode(x)]), draws, rng)
 
 
@@ -106,8 +113,7 @@ def _curves_by_group(post: "Posterior", group: int, reach: Array) -> Figure:
     """Along the other input: each category's rows, mean, and 95% band of the function."""
     fields, data, along, (name, values) = post.inputs.fields, post.data, 1 - group, _shown(post)
     positions = np.linspace(*_limits(post, reach, along), int(np.clip(len(data), 400, 3000)))
-    grid = np.tile(typical_row(post), (len(positions), 1))
-    grid[:, along] = positions
+    grid = rows_along(typical_row(post), along, positions)
     layers: list[Layer] = []
     for role, code in enumerate(np.unique(data.x[:, group])):
         grid[:, group], own = code, data.x[:, group] == code
@@ -123,20 +129,9 @@ def _curves_by_group(post: "Posterior", group: int, reach: Array) -> Figure:
 def axis_of(field: Field) -> Axis:
     if field.kind == "category":
         return Axis(field.name, kind="category", ticks=field.levels)
-    return (
-        Axis(field.name, kind="date")
-        if field.kind == "date"
-        else Axis(field.name + " (days)" * (field.kind != "number"))
-    )
-
-
-def typical_row(post: "Posterior") -> Array:
-    """The median of each input, and the commonest level of each category."""
-    row = np.median(post.data.x, axis=0)
-    for column, field in enumerate(post.inputs.fields):
-        if field.kind == "category":
-            row[column] = np.bincount(post.data.x[:, column].astype(int)).argmax()
-    return row
+    if field.kind == "date":
+        return Axis(field.name, kind="date")
+    return Axis(f"{field.name} (days)" if field.kind == "duration" else field.name)
 
 
 def curve(
@@ -153,12 +148,10 @@ def curve(
     if field.kind == "category":
         positions = np.unique(post.data.x[:, column])
     else:
-        count = (
-            int(np.clip(4 * detail * len(post.data), 400, 3000 * detail)) if alone or field.kind == "date" else 100
-        )
+        is_fine = alone or field.kind == "date"
+        count = int(np.clip(4 * detail * len(post.data), 400, 3000 * detail)) if is_fine else 100
         positions = np.linspace(*_limits(post, reach, column), count)
-    grid = np.tile(typical_row(post) if through is None else through, (len(positions), 1))
-    grid[:, column] = positions
+    grid = rows_along(typical_row(post) if through is None else through, column, positions)
     across = axis_of(field)
     if field.levels[-1:] == (MISSING_LEVEL,) and positions[-1] < len(field.levels) - 1:
         across = replace(across, ticks=field.levels[:-1])
@@ -192,9 +185,9 @@ def curve(
 def _shown(post: "Posterior") -> tuple[str, Array]:
     """The name and the values of what is drawn: the target, or for counts with exposures their rates."""
     data = post.data
-    return (
-        (data.target, data.y) if data.exposure is None else (f"{data.target} per exposure", data.y / data.exposure)
-    )
+    if data.exposure is None:
+        return data.target, data.y
+    return f"{data.target} per exposure", data.y / data.exposure
 
 
 def _drawn_classes(post: "Posterior") -> range:
@@ -226,58 +219,35 @@ def _class_layers(post: "Posterior", positions: Array, grid: Array, discrete: bo
 def maps(post: "Posterior", reach: Array) -> list[Figure]:
     """The mean and the standard deviation of the function over two inputs, or each class's probability."""
     across, up = (np.linspace(*_limits(post, reach, column, 0.03), MAP_SIDE) for column in (0, 1))
-    grid = post.inputs.filled(np.column_stack([np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)]))
-    function, data = post.predictive(grid, noise=False), post.data
+    function = post.predictive(post.inputs.filled(rows_across(np.zeros(2), [0, 1], across, up)), noise=False)
+    data, (name, shown) = post.data, _shown(post)
     x, y = (axis_of(field) for field in post.inputs.fields)
-    name, shown = _shown(post)
-    limits = None
-    if isinstance(function, Transformed) and post.gp.scale == "log":
-        return _maps_of_logs(post, function, across, up)
+
+    def panel(
+        title: str, values: Array, label: str, dots: Array | None = None, limits: tuple[float, float] | None = None
+    ) -> Figure:
+        layers: list[Layer] = [Heatmap(across, up, values.reshape(MAP_SIDE, -1), value_label=label, limits=limits)]
+        if len(data) <= MOST_DOTS:
+            layers.append(Points(data.x[:, 0], data.x[:, 1], values=dots))
+        return Figure(layers, title=title, x=x, y=y)
+
     if isinstance(function, Labels):
-        name, limits = "probability", (0.0, 1.0)
-        panels = [
-            (
-                f"{data.target} = {post.classes[code]}",
-                function.probabilities[:, code],
-                Points(data.x[:, 0], data.x[:, 1], values=1.0 * (data.y == code)),
-            )
-            for code in _drawn_classes(post)[:MOST_SLICES]
+        titles = {code: f"{data.target} = {post.classes[code]}" for code in _drawn_classes(post)[:MOST_SLICES]}
+        return [
+            panel(title, function.probabilities[:, code], "probability", 1.0 * (data.y == code), (0.0, 1.0))
+            for code, title in titles.items()
         ]
-    else:
-        panels = [
-            ("Mean", function.mean, Points(data.x[:, 0], data.x[:, 1], values=shown)),
-            ("Standard deviation", function.sd, Points(data.x[:, 0], data.x[:, 1])),
-        ]
-    sparse = len(data) <= MOST_DOTS
-    return [
-        Figure(
-            [
-                Heatmap(across, up, values.reshape(MAP_SIDE, MAP_SIDE), value_label=name, limits=limits),
-                *[points] * sparse,
-            ],
-            title=title,
-            x=x,
-            y=y,
-        )
-        for title, values, points in panels
-    ]
-
-
-def _maps_of_logs(post: "Posterior", function: Transformed, across: Array, up: Array) -> list[Figure]:
-    """Away from the data the mean and the sd of a log-normal value explode, and would leave the rest one colour."""
-    (name, shown), places = _shown(post), post.data.x.T[:2]
-    median, sd = (values.reshape(MAP_SIDE, MAP_SIDE) for values in (function.quantile(0.5), function.latent.sd))
+    if not (isinstance(function, Transformed) and post.gp.scale == "log"):
+        return [panel("Mean", function.mean, name, shown), panel("Standard deviation", function.sd, name)]
+    # Away from the data the mean and the sd of a log-normal value explode, and would leave the rest one colour.
+    median, sd = function.quantile(0.5), function.latent.sd
     limits = float(median.min()), float(np.clip(shown.max(), np.median(median), median.max()))
     # Beyond the data the median follows any slope at its edge, and would claim the most where least is known.
     unknown = sd > max(np.log(np.maximum(shown, limits[0])).std(), np.quantile(sd, 0.5))
-    median, title = np.where(unknown, np.nan, median), "Median" + ", blank far from the data" * bool(unknown.any())
-    panels = {
-        title: (Heatmap(across, up, median, value_label=name, limits=limits), Points(*places, values=shown)),
-        "Uncertainty": (Heatmap(across, up, sd, value_label=f"sd of log {name}"), Points(*places)),
-    }
-    x, y = (axis_of(field) for field in post.inputs.fields)
+    title = "Median, blank far from the data" if unknown.any() else "Median"
     return [
-        Figure(layers[: 1 + (len(shown) <= MOST_DOTS)], title=title, x=x, y=y) for title, layers in panels.items()
+        panel(title, np.where(unknown, np.nan, median), name, shown, limits),
+        panel("Uncertainty", sd, f"sd of log {name}"),
     ]
 
 

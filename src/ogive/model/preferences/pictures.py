@@ -6,6 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule, Segments
+from ogive.model.grids import rows_across, rows_along
 from ogive.model.inputs import Field
 from ogive.model.pictures import MOST_SLICES, axis_of
 from ogive.model.preferences.duels import UNKNOWN
@@ -55,9 +56,7 @@ def _span(values: Array, count: int) -> Array:
 def _curve(taste: "Preferences", person: Any, field: Field, column: int, through: Array) -> Figure:
     seen = taste.duels.options.rows[:, column]
     positions = np.unique(seen) if field.kind == "category" else _span(seen, CURVE_POINTS)
-    grid = np.tile(through, (len(positions), 1))
-    grid[:, column] = positions
-    utility = taste.at(grid, person)
+    utility = taste.at(rows_along(through, column, positions), person)
     lower, upper = utility.interval(0.95)
     layers: list[Layer] = [
         Band(positions, lower, upper, label="95% interval"),
@@ -75,8 +74,7 @@ def _curve(taste: "Preferences", person: Any, field: Field, column: int, through
 def _map(taste: "Preferences", person: Any, fields: tuple[Field, ...], through: Array) -> Figure:
     rows = taste.duels.options.rows
     across, up = _span(rows[:, 0], MAP_SIDE), _span(rows[:, 1], MAP_SIDE)
-    grid = np.tile(through, (MAP_SIDE**2, 1))
-    grid[:, 0], grid[:, 1] = np.tile(across, MAP_SIDE), np.repeat(up, MAP_SIDE)
+    grid = rows_across(through, [0, 1], across, up)
     means = taste.at(grid, person).mean.reshape(MAP_SIDE, MAP_SIDE)
     layers: list[Layer] = [Heatmap(across, up, means, value_label="utility"), Points(rows[:, 0], rows[:, 1])]
     return Figure(layers, title="Utility", x=axis_of(fields[0]), y=axis_of(fields[1]))
