@@ -1,8 +1,6 @@
-"""Reading a million rows beside `pandas.read_csv`, and the start-up time of `ogive --help`."""
+"""Reading a million rows beside `pandas.read_csv`."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -47,12 +45,6 @@ def main() -> None:
             ours, theirs = (timed(partial(read, path), 3)[1] for read in (og.read_table, pd.read_csv))
             results.append([name, ours, theirs, ours / theirs, ours <= 2 * theirs])
     print_table(["file", "og.read_table, s", "pandas.read_csv, s", "ratio", "at most 2"], results)
-
-    commands = [sys.executable, "-m", "ogive", "--help"], [sys.executable, "-c", "pass"]
-    ours, bare = (timed(partial(subprocess.run, one, capture_output=True, check=True), 7)[1] for one in commands)
-    print_table(
-        ["ogive --help, s", "bare Python, s", "at most twice plus 0.1"], [[ours, bare, ours <= 2 * bare + 0.1]]
-    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,65 @@
+"""Times every feature through each interface, on a small input, a usual one and one ten times that.
+
+Each job and size has a fresh process, which first does the small job untimed, so that imports are left out. The
+commands are timed whole. `--busy` keeps one core busy meanwhile.
+"""
+
+import argparse
+import contextlib
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+
+import matplotlib
+import numpy as np
+
+from benchmarks.harness import peak_memory, print_table
+from benchmarks.path_jobs import JOBS
+
+SIZES = ["small", "usual", "large"]
+
+
+def steps(name: str, size: int, seed: int) -> dict[str, float]:
+    job, sizes = JOBS[name]
+    matplotlib.use("agg")
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        if name != "commands":
+            list(job(sizes[0], np.random.default_rng(seed + 1)))
+        seconds, start = {}, time.perf_counter()
+        for step in job(size, np.random.default_rng(seed)):
+            seconds[step], start = time.perf_counter() - start, time.perf_counter()
+    return {step: value for step, value in seconds.items() if step}
+
+
+@contextlib.contextmanager
+def busy_core():
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            yield
+        finally:
+            spinner.kill()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--busy", action="store_true")
+    parser.add_argument("--data", help="not needed; the tables are made up")
+    asked = parser.parse_args()
+    with busy_core() if asked.busy else contextlib.nullcontext():
+        for name in asked.only:
+            sizes = [JOBS[name][1][SIZES.index(size)] for size in asked.sizes]
+            times, peaks = zip(*(peak_memory(steps, name, size, asked.seed) for size in sizes), strict=True)
+            rows = [[step, *(f"{one[step]:.3f}" for one in times)] for step in times[0]]
+            rows += [["peak GB", *(f"{peak:.2f}" for peak in peaks)]] * (name != "commands")
+            print_table([name, *(f"{size:,}" for size in sizes)], rows)
+            print()
+
+
+if __name__ == "__main__":
+    main()
