@@ -92,3 +92,10 @@ def test_each_output_of_a_long_table_is_drawn_against_the_target():
     x, y = {"t": [0.0, 1.0, 2.0] * 2, "sensor": [1, 1, 1, 2, 2, 2]}, {"ppm": np.arange(6.0)}
     figures = og.GP("rbf(1, 1) * related(1, 0.5)", og.Noise(0.1)).fit(x, y).figures()
     assert [(one.title, one.y.label) for one in figures] == [("1", "ppm"), ("2", "ppm")]
+
+
+@pytest.mark.filterwarnings("ignore:column 'x' is missing")
+@pytest.mark.parametrize("x", [[], [np.nan]])
+def test_an_answer_without_a_row_has_no_picture(x):
+    with pytest.raises(og.OgiveError, match="nothing to draw"):
+        og.GP("rbf(1, 1)", og.Noise(0.1)).fit([0.0, 1.0], [0.0, 1.0]).predict(x).figures()

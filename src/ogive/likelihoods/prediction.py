@@ -59,7 +59,7 @@ class Prediction:
         return self._placed(self._placed(self._distribution.cov).T)
 
     def quantile(self, probability: ArrayLike) -> Array:
-        return self._placed(self._distribution.quantile(probability))
+        return self._placed(self._distribution.quantile(self._at_known(numbers(probability, "probability"))))
 
     def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): the central interval of each row."""
@@ -113,6 +113,10 @@ class Prediction:
             raise OgiveError(
                 f"got {values.shape[-1]:,} values for {len(self):,} rows; give one each, or one for all"
             )
+        return self._at_known(values)
+
+    def _at_known(self, values: Array) -> Array:
+        """Of one value for each row, those of the rows that have a distribution."""
         return values if self._known is None or values.shape[-1:] != (len(self),) else values[..., self._known]
 
 

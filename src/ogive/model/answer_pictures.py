@@ -23,10 +23,12 @@ PROBABILITY = Axis("probability", limits=(-0.03, 1.03))
 def describe(
     answer: Prediction, data: Data, x: Array, subject: Subject, above: float | None, level: float
 ) -> list[Figure]:
+    if not len(x):
+        raise OgiveError("no row has all its inputs, so there is nothing to draw; give at least one that does")
     columns, chances = _drawn_columns(data, x), {}
     if isinstance(answer, LabelPrediction):
-        names = [f"Chance that {data.target} is {name}" for name in answer.classes]
-        chances = dict(list(zip(names, answer.probabilities.T, strict=True))[len(names) == 2 :][:MOST_SLICES])
+        codes = range(1, 2) if len(answer.classes) == 2 else range(len(answer.classes))[:MOST_SLICES]
+        chances = {f"Chance that {data.target} is {answer.classes[j]}": answer.probabilities[:, j] for j in codes}
     elif above is not None:
         chances = {f"Chance of exceeding {above:g}": answer.prob_above(above)}
     kinds = [data.inputs.fields[column].kind for column in columns]
@@ -46,7 +48,7 @@ def describe(
 def _drawn_columns(data: Data, x: Array) -> list[int]:
     """The inputs that vary or, of many, the time or the place. A category that splits the curves comes last."""
     fields = data.inputs.fields
-    varied = [j for j in range(len(fields)) if len(x) and np.ptp(x[:, j])] or [0]
+    varied = [j for j in range(len(fields)) if np.ptp(x[:, j])] or [0]
     located = [j for j in varied if locates(fields[j].name, fields[j].kind)]
     for columns in (varied, located) if len(varied) != 2 or len(located) != 1 else (located, varied):
         groups = [j for j in columns if fields[j].kind == "category"]
@@ -95,7 +97,8 @@ def _curves(
         layers.append(Rule(y=NEUTRAL[subject.kind]))
     elif subject.kind == "value" and len(data.inputs.fields) == 1 and data.exposure is None:
         seen = (data.x[:, 0] >= x[:, 0].min()) & (data.x[:, 0] <= x[:, 0].max())
-        layers += [Points(data.x[seen, 0], data.y[seen], role="muted", label="data")] * bool(seen.any())
+        if seen.any():
+            layers.append(Points(data.x[seen, 0], data.y[seen], role="muted", label="data"))
     if subject.kind == "rows":
         layers, title = _traces(data, x, columns, middle, dots=True), subject.label
     else:
@@ -151,7 +154,8 @@ def _map(
         cells[high, right] = values
         seen = seen[((seen >= places.min(axis=0)) & (seen <= places.max(axis=0))).all(axis=1)]
         layers = [Heatmap(across, up, cells, scale=scale, value_label=label, limits=limits)]
-        layers += [Points(*seen.T, label="data")] * (0 < len(seen) <= MOST_DOTS)
+        if 0 < len(seen) <= MOST_DOTS:
+            layers.append(Points(*seen.T, label="data"))
     else:
         layers = [Points(*places.T, values=values, scale=scale, value_label=label, limits=limits)]
     fields, extents = [data.inputs.fields[column] for column in columns], np.ptp(places, axis=0)
