@@ -81,6 +81,10 @@ class Elementary(Named, Kernel):
     def leaves(self) -> list[Kernel]:
         return [self]
 
+    def categories(self) -> list[int]:
+        """Which of its own columns hold labels."""
+        return [j for j, column in enumerate(self._inputs) if column.kind == "category"]
+
     def options(self) -> dict[str, Any]:
         return {} if self.columns is None else {"columns": list(self.columns)}
 

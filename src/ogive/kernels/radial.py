@@ -89,10 +89,6 @@ class Radial(Elementary):
         # Rotated axes mix the columns, so both lengths answer to both.
         return super().guess(name, [0, 1] if self.rotate else columns, survey)
 
-    def categories(self) -> list[int]:
-        """Which of its own columns hold labels."""
-        return [j for j, column in enumerate(self._inputs) if column.kind == "category"]
-
     def axes(self) -> Array:
         """The rotated axes, as columns."""
         cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))

@@ -182,6 +182,7 @@ class GP(Parametrised):
         if len({one.positions for one in related_in(gp.kernel)}) > 1:
             raise OgiveError("the related kernels act on different columns; join those, or use categorical for one")
         if isinstance(gp.likelihood, Noise):
+            # A list of sds follows the levels as the user wrote them, which binding has put in the data's order.
             written = (related_in(self.kernel)[0].levels or outputs.in_order) if outputs else ()
             return gp.replaced(likelihood=gp.likelihood.for_outputs(outputs, written))
         if outputs and not gp.likelihood.link:

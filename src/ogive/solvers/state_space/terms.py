@@ -9,6 +9,7 @@ from itertools import count, product
 from ogive.arrays import Array
 from ogive.kernels.algebra import Composite, Sum
 from ogive.kernels.base import Kernel
+from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import Form
 
 MOST_STATES = 600
@@ -80,7 +81,7 @@ def objection(kernel: Kernel, x: Array) -> str | None:
                 f"{leaf!r} has no state-space form; build the kernel from matern, oscillator, wiener, periodic, "
                 'cosine, linear and constant (matern with nu=3.5 is close to rbf), or use solver="auto"'
             )
-        if any(column.kind == "category" for column in getattr(leaf, "_inputs", ())):
+        if isinstance(leaf, Elementary) and leaf.categories():
             return 'it needs numbers or dates, and the column holds categories; use solver="auto"'
     return too_large(kernel)
 
