@@ -9,7 +9,6 @@ from dataclasses import replace
 from itertools import islice
 
 import chardet
-import clevercsv
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
@@ -88,6 +87,10 @@ def _sniff(typical: list[str], lines: list[str]) -> str:
     candidates = "".join(mark for mark in shared if mark in header) or ",;\t| "
     if ";" in candidates and all(";" in line for line in typical):
         candidates = ";\t|"
+    if len(candidates) == 1:  # the header has settled it
+        return candidates
+    import clevercsv  # which scans all of Unicode as it loads
+
     sample = "\n".join(line[:5000] for line in typical).replace("\0", "")
     found = clevercsv.Detector().detect(sample, delimiters=list(candidates))
     if found is None:
