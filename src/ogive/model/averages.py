@@ -162,7 +162,7 @@ def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, 
 
 
 def _most_joint(post: "Posterior") -> int | None:
-    process = getattr(post, "joint", post).process  # one of several outputs
+    process = post.whole.process
     factor, settled = process.factor, process.settled
     if post.solver == "state_space":
         return None

@@ -104,13 +104,12 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
 
 def check(post: "Posterior", row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
-    from ogive.model.output import Output
-
     if outputs := post.by_output():
         return joined({name: check(one, row_numbers) for name, one in outputs.items()})
     data = post.data
     few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
-    if len(data) <= (2 if isinstance(post, Output) else post.conditioned.processes[0].design.columns.shape[1]):
+    columns = post.conditioned.processes[0].design.columns.shape[1] if post.whole is post else 2
+    if len(data) <= columns:  # the target's, and one for each weight of the mean
         return Checks(problems=(few,))
     loo = post.left_out()
     judged = _judge_labels(post, loo) if isinstance(loo, Labels) else _judge_numbers(post, loo)
@@ -198,10 +197,9 @@ def _skill(post: "Posterior", judged: _Judged, odd: Array) -> tuple[float | None
     """Against each row's prediction by the mean of the others. Suspect rows, if few, are left out of both."""
     used = np.ones(len(judged.errors), bool)
     used[odd[: len(used) // 10]] = False
-    values, errors = (
-        judged.values[used] - judged.values[used][0] * (post.data.exposure is None),
-        judged.errors[used],
-    )
+    values, errors = judged.values[used], judged.errors[used]
+    if post.data.exposure is None:
+        values = values - values[0]  # so that a constant target leaves exactly nothing
     sizes = np.ones((len(values), 1)) if post.data.exposure is None else post.data.exposure[used, None]
     baseline = np.square(values - sizes * (values.sum(axis=0) - values) / (sizes.sum() - sizes)).sum(axis=1)
     if not baseline.any():
@@ -243,7 +241,7 @@ def _about_suspects(post: "Posterior", suspects: tuple[Suspect, ...]) -> list[st
     listed = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
     more = and_more(len(suspects) - MOST_NAMED)
     opening = "One row is" if len(suspects) == 1 else f"{len(suspects):,} rows are"
-    is_plain = post.gp.likelihood.name == "noise" and not hasattr(post, "joint")
+    is_plain = post.gp.likelihood.name == "noise" and post.whole is post
     remedy = "; if right, try the student_t likelihood" if is_plain else ""
     which = "it" if len(suspects) == 1 else "them"
     return [f"{opening} far from what the others predict: {', '.join(listed)}{more}. Check {which}{remedy}."]

@@ -13,8 +13,7 @@ from ogive.kernels.sphere import is_latitude
 from ogive.kernels.survey import spread_of
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import Transformed
-from ogive.model.grids import rows_across, rows_along
-from ogive.model.grids import typical_row as typical_row
+from ogive.model.grids import rows_across, rows_along, typical_row
 from ogive.model.inputs import MISSING_LEVEL, Field
 
 if TYPE_CHECKING:

@@ -13,8 +13,6 @@ from ogive.kernels.text import Custom, by_name, parse_kernel
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
 from ogive.model.archive import archive_bytes, damaged, read_archive, write_archive
-from ogive.model.archive import member as member
-from ogive.model.archive import opened as opened
 from ogive.model.data import Data
 from ogive.model.frames import Form, Kind
 from ogive.model.gp import GP

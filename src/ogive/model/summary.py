@@ -77,7 +77,7 @@ def _written(
 
 
 def _about_output(output: "Posterior", checks: Checks) -> dict[str, Any]:
-    own = {"rows": len(output.data), "scale": output.gp.scale, "borrows": hasattr(output, "joint")}
+    own = {"rows": len(output.data), "scale": output.gp.scale, "borrows": output.whole is not output}
     return own | {"leave_one_out": checks.scores, "skill": checks.skill, "model": short_text(output.gp)}
 
 

@@ -16,7 +16,8 @@ from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
 from ogive.gaussian.steady import steady_draws
 from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.pictures import axis_of, curve, maps, typical_row
+from ogive.model.grids import typical_row
+from ogive.model.pictures import axis_of, curve, maps
 from ogive.model.prior_pictures import process_layers
 
 MOST_HANDLES = 600
