@@ -23,5 +23,7 @@ def explore(x: Any = None, y: Any = None, y_sd: Any = None) -> "Explorer":
     if y is None and y_sd is None and (x is None or isinstance(x, Posterior)):
         return Explorer(opening.blank() if x is None else opening.on_posterior(x))
     if x is None or y is None or isinstance(x, Posterior):
-        raise OgiveError("og.explore takes both x and y, or a posterior alone, or nothing")
+        raise OgiveError(
+            "og.explore takes both x and y, or nothing, or one posterior such as groups[label] or outputs.joint"
+        )
     return Explorer(opening.on_arrays(x, y, y_sd))
