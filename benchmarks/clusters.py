@@ -28,6 +28,11 @@ GROUPS = {
     "3 groups of 30, rough, heavy tails": ([30] * 3, {"own": og.Matern(0.5, 0.25, 0.2), "tails": 4}),
     "3 groups of 40, amplitudes vary by 15%": ([40] * 3, {"amplitude": 0.15}),
     "20 groups of 12": ([12] * 20, {"points": (20, 30)}),
+    "3 groups of 20, and 30 dead sensors": ([20, 20, 20, 30], {"dead": 0.0}),
+    "3 groups of 20, and 150 nearly dead": ([20, 20, 20, 150], {"dead": 0.002}),
+    "3 groups of 20, one a twentieth as noisy": ([20] * 3, {"quiet": 0.05}),
+    "3 groups of 20, 2% spikes": ([20] * 3, {"spikes": 0.02}),
+    "3 groups of 20, 2% spikes, shared times": ([20] * 3, {"spikes": 0.02, "shared": True}),
 }
 SINGLE = {
     "usual": {},
@@ -39,6 +44,7 @@ SINGLE = {
     "t(4) series": {"wild": 4},
     "amplitudes vary by 50%": {"amplitude": 0.5},
     "phases vary": {"phase": 0.05},
+    "2% spikes, shared times": {"spikes": 0.02, "shared": True},
 }
 
 
@@ -48,9 +54,12 @@ def draw(kernel, times, rng):
 
 def simulate(
     sizes, seed, points=(10, 20), shared=False, window=1.0, own=USUAL, noise=0.15,
-    common=0.0, tails=None, wild=None, amplitude=0.0, phase=0.0,
+    common=0.0, tails=None, wild=None, amplitude=0.0, phase=0.0, dead=None, quiet=1.0, spikes=0.0,
 ):  # fmt: skip
-    """A long table and each series' group. The groups' curves are draws with sd 1 and length 0.15."""
+    """A long table and each series' group. The groups' curves are draws with sd 1 and length 0.15.
+
+    The first group strays `quiet` times as far as the rest. With `dead`, the last is only noise of that sd.
+    """
     rng, grid, shape = np.random.default_rng(seed), np.linspace(-0.25, 1.25, 301), og.RBF(1.0, 0.15)
     base = common * draw(shape, grid, rng)
     means, truth, parts = [base + draw(shape, grid, rng) for _ in sizes], np.repeat(range(len(sizes)), sizes), []
@@ -60,7 +69,9 @@ def simulate(
         errors = rng.standard_t(tails, len(t)) if tails else rng.standard_normal(len(t))
         stray = (draw(own, t, rng) + noise * errors) / (np.sqrt(rng.chisquare(wild) / wild) if wild else 1)
         mean = np.exp(amplitude * rng.normal()) * np.interp(t + phase * rng.normal(), grid, means[group])
-        parts.append(np.column_stack([np.full(len(t), series), t, mean + stray]))
+        y = mean + stray * (quiet if group == 0 else 1) + (8 * (rng.random(len(t)) < spikes) if spikes else 0)
+        y = dead * errors if dead is not None and group == len(sizes) - 1 else y
+        parts.append(np.column_stack([np.full(len(t), series), t, y]))
     return pd.DataFrame(np.vstack(parts), columns=["series", "t", "y"]), truth
 
 
@@ -143,7 +154,7 @@ def growth(methods):
 
 if __name__ == "__main__":
     parser = options(__doc__, ["recovery", "single", "beijing", "growth"])
-    parser.add_argument("--seeds", type=int, nargs=2, default=(1000, 1006), metavar=("FIRST", "END"))
+    parser.add_argument("--seeds", type=int, nargs=2, default=(2000, 2010), metavar=("FIRST", "END"))
     parser.add_argument("--no-peer", action="store_true")
     given = parser.parse_args()
     seeds, methods = range(*given.seeds), {ours: "ogive"} | ({} if given.no_peer else {peer: "peer"})

@@ -69,6 +69,56 @@ def test_bands_cover_the_curves_and_new_members(found):
     assert np.mean(inside) == pytest.approx(0.95, abs=0.035)
 
 
+@pytest.mark.parametrize("jitter", [0, 1e-3])
+def test_dead_sensors_may_be_the_majority(jitter):
+    t, y, truth = wide([12, 12, 12])
+    found = og.cluster(t, np.vstack([y, np.random.default_rng(0).normal(0, jitter, (200, 12))])).to_frame()
+    assert adjusted_rand_score([*truth, *[3] * 200], found.cluster) == 1
+    assert found.misfit[:36].median() == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize(("level", "factor"), [(0, 0.05), (20, 10)])
+def test_each_cluster_has_misfits_and_a_band_of_its_own_size(level, factor):
+    t, y, truth = wide([20, 15, 10])
+    y[:20] = level + SHAPES[0](t) + factor * (y[:20] - SHAPES[0](t))
+    found = og.cluster(t, y)
+    assert found.labels.tolist() == truth.tolist()
+    assert found.to_frame().misfit.groupby(truth).median().to_numpy() == pytest.approx(1, abs=0.15)
+    reach = found.curves().eval("member_upper - mean").to_numpy().reshape(3, -1).mean(axis=1)
+    assert reach == pytest.approx(1.96 * np.hypot(0.2, 0.1) * np.array([factor, 1, 1]), rel=0.3)
+    assert "by cluster" in found.summary()
+
+
+@pytest.mark.parametrize(("height", "remove"), [(8, None), (8, "scale"), (-9999, None)])
+def test_spikes_show_in_misfits_but_do_not_move_series(height, remove):
+    t, y, truth = wide([20, 15, 10], points=20)
+    spikes = np.random.default_rng(1).random(y.shape) < 0.02
+    found = og.cluster(t, y := y + height * spikes, remove=remove)
+    table = found.to_frame()
+    assert table.cluster.tolist() == found.assign(t, y).cluster.tolist() == truth.tolist()
+    assert (table.misfit > 3).tolist() == spikes.any(axis=1).tolist()
+    assert found.summary().to_dict()["spikes"] == pytest.approx(spikes.sum(), abs=1)
+
+
+def test_a_peak_that_a_whole_group_has_is_no_spike():
+    t, y, truth = wide([15, 10], points=20)
+    y[15:, 7] += 4
+    found = og.cluster(t, y)
+    assert (found.labels.tolist(), found.spikes) == (truth.tolist(), 0)
+    assert found.curve(1).mean[7] == pytest.approx(SHAPES[1](t[7]) + 4, abs=0.2)
+
+
+def test_an_index_of_dates_is_the_times_unless_the_columns_are():
+    _, y, truth = wide([7, 5])
+    days = pd.date_range("2024", periods=12)
+    sensors = og.cluster(pd.DataFrame(y.T, days, [f"s{i}" for i in range(12)]))
+    assert sensors.labels.to_dict() == {f"s{i}": k for i, k in enumerate(truth)}
+    hours = og.cluster(pd.DataFrame(y, days, [f"h{i}" for i in range(12)]))
+    assert hours.labels.to_dict() == dict(zip(days, truth, strict=True))
+    with pytest.warns(UserWarning, match=r"frame\.T"):
+        og.cluster(pd.DataFrame(y, days), clusters=1)
+
+
 def test_the_columns_of_new_series_keep_their_times():
     t, y, _ = wide([8, 8])
     timed = og.cluster(t, y)

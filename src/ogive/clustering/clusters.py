@@ -8,11 +8,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from ogive.arrays import Array
-from ogive.clustering.batches import Batch, batches_of
+from ogive.clustering.batches import Batch, Curve, batches_of
 from ogive.clustering.cutting import Collection, Cutting
 from ogive.clustering.learning import Fit
 from ogive.clustering.mixture import chances
 from ogive.clustering.rows import Rows, read_rows, read_times
+from ogive.clustering.spikes import Screen
 from ogive.errors import OgiveError
 from ogive.gaussian import DenseCovariance, Gaussian, inputs
 from ogive.gaussian.factor import require_matrices, row_variances
@@ -33,19 +34,38 @@ class Clusters:
     """Clusters of series, numbered from 0, the largest first. `og.cluster` makes them."""
 
     def __init__(
-        self, fit: Fit, places: Array, level: float, series: Collection, cutting: Cutting, rows: Rows, chosen: bool
+        self,
+        fit: Fit,
+        places: Array,
+        spiky: Array,
+        level: float,
+        series: Collection,
+        cutting: Cutting,
+        rows: Rows,
+        chosen: bool,
     ) -> None:
-        """`places` are the series' positions in the fit, from whose values `level` was subtracted."""
+        """`places` are the series' positions in the fit, from whose values `level` was subtracted.
+
+        The fit may have seen the `spiky` series with or without their spikes, so they are placed afresh.
+        """
         mixture, curves = fit.mixture, fit.mixture.curves
-        order = np.lexsort([curves.means.mean(axis=1), -np.bincount(mixture.labels, minlength=mixture.count)])
         self.series, self.cutting, self.target, self.chosen = series, cutting, rows.target, chosen
-        self.prior, self.deviations = mixture.prior, fit.deviations
-        self.df, self.log_evidence = mixture.df, mixture.bound
-        self._layout, self._level, self._sizes = rows.layout(), level, mixture.sizes[order]
-        self._means, self._covariances = curves.white_means[order], curves.white_covariances[order]
-        self._memberships = mixture.memberships[np.ix_(places, order)]
-        distances = np.maximum(mixture.distances - fit.padding[:, None], 0)[np.ix_(places, order)]
-        self._misfits = _misfits(self._memberships, distances, mixture.digest.points[places])
+        self.prior, self.deviations, self.log_evidence = mixture.prior, fit.deviations, mixture.bound
+        self._layout, self._level, self._screen = rows.layout(), level, Screen(fit, cutting.remove == "scale")
+        self._sizes, self._means, self._covariances = mixture.sizes, curves.white_means, curves.white_covariances
+        # The search lets a quiet cluster set the noise and takes the rest for tails. Bands and misfits must not.
+        self.df, self.scales = mixture.tails(np.eye(mixture.count)[mixture.labels])
+        memberships, distances = (
+            mixture.memberships[places],
+            np.maximum(mixture.distances - fit.padding[:, None], 0),
+        )
+        self._misfits, self.spikes = self._misfit(memberships, distances[places], mixture.digest.points[places]), 0
+        if len(spiky):
+            memberships[spiky], self._misfits[spiky], self.spikes = self._placed([series.curves[i] for i in spiky])
+        sizes = np.bincount(memberships.argmax(axis=1), minlength=mixture.count)
+        order = np.lexsort([curves.means.mean(axis=1), -sizes])
+        self._memberships, self._sizes, self.scales = memberships[:, order], self._sizes[order], self.scales[order]
+        self._means, self._covariances = self._means[order], self._covariances[order]
 
     @property
     def count(self) -> int:
@@ -77,18 +97,31 @@ class Clusters:
         if not rows.keys and self.cutting.every is None:
             rows = replace(rows, keys=[pd.Series(np.zeros(len(rows.times), int), name="group")])
         _, new = self.cutting.apply(rows)
-        curves = [replace(curve, values=curve.values - self._level) for curve in new.curves]
+        with one_thread():
+            return _table(new.names, *self._placed(new.curves)[:2])
+
+    def _placed(self, given: list[Curve]) -> tuple[Array, Array, int]:
+        """Memberships, which ignore spikes; misfits, which show them; and how many there are."""
 
         def beyond_the_knots(batch: Batch) -> Array:
             features = self.prior.features(batch.times)
             return batch.squares(self.prior.kernel.values(batch.pairs())) - features @ features.mT
 
-        with one_thread():
-            batches = list(batches_of(curves, range(len(curves))))
-            digest = self.deviations.digest(batches, self.prior.features, beyond_the_knots)
-        distances = digest.distances(self._means, self._covariances)
-        memberships = chances(digest, distances, self._sizes, self.df)[0]
-        return _table(new.names, memberships, _misfits(memberships, distances, digest.points))
+        curves = [replace(curve, values=curve.values - self._level) for curve in given]
+        tame = self._screen.despiked(curves)
+        count, judged = len(curves), np.arange(len(curves))
+        judged[list(tame)] = count + np.arange(len(tame))
+        batches = list(batches_of([*curves, *tame.values()], range(count + len(tame))))
+        digest = self.deviations.digest(batches, self.prior.features, beyond_the_knots)
+        distances, points = digest.distances(self._means, self._covariances), digest.points[:count]
+        memberships = chances(digest, distances, self._sizes, self._screen.df)[0][judged]
+        spikes = int(np.sum(points - digest.points[judged]))
+        return memberships, self._misfit(memberships, distances[:count], points), spikes
+
+    def _misfit(self, memberships: Array, distances: Array, points: Array) -> Array:
+        """The root mean square of each series' whitened residuals from its likeliest cluster."""
+        own = memberships.argmax(axis=1)
+        return np.sqrt(distances[np.arange(len(own)), own] / self.scales[own] / np.maximum(points, 1))
 
     def curve(self, cluster: int, x: Any = None) -> Gaussian:
         """A cluster's mean curve at the times x, by default those of `curves()`."""
@@ -123,7 +156,7 @@ class Clusters:
         mean = self._level + self._means @ features.T
         sd = np.sqrt(beyond + [np.sum(features @ one * features, axis=1) for one in self._covariances])
         reach = stdtrit(np.inf, tail) * sd
-        wide = np.hypot(reach, stdtrit(self.df, tail) * np.sqrt(self._own_variance(times)))
+        wide = np.hypot(reach, stdtrit(self.df, tail) * np.sqrt(self._own_variances(times)))
         limits = {
             "lower": mean - reach,
             "upper": mean + reach,
@@ -132,15 +165,16 @@ class Clusters:
         }
         return {"mean": mean, "sd": sd, **limits}
 
-    def _own_variance(self, times: Array) -> Array:
-        """Of a member's readings around its cluster's curve."""
+    def _own_variances(self, times: Array) -> Array:
+        """Of a member's readings around its cluster's curve, with a row for each cluster."""
         gp, knots = self.deviations.gp, self.prior.knots[:, None]
         variance = gp.kernel.diagonal(times[:, None])
         if self.cutting.remove:
             variance += gp.kernel.values(Grid(knots, knots)).mean()
             variance -= 2 * gp.kernel.values(Grid(times[:, None], knots)).mean(axis=1)
         averaged = sum(len(c.counts) for c in self.series.curves) / sum(c.counts.sum() for c in self.series.curves)
-        return np.maximum(variance, 0) + gp.noise.sd**2 * averaged + self.series.scatter
+        variance = np.maximum(variance, 0) + gp.noise.sd**2 * averaged
+        return np.outer(self.scales, variance) + self.series.scatter
 
     def _centred(self, features: Array) -> Array:
         """Series without a level leave their curve's open too, so its average is set to zero."""
@@ -182,11 +216,6 @@ class Clusters:
 
     def __repr__(self) -> str:
         return f"Clusters({len(self.series.names):,} series in {self.count}, of sizes {self.sizes.tolist()})"
-
-
-def _misfits(memberships: Array, distances: Array, points: Array) -> Array:
-    """The root mean square of each series' whitened residuals from its own cluster."""
-    return np.sqrt(np.sum(memberships * distances, axis=1) / np.maximum(points, 1))
 
 
 def _table(names: pd.Index, memberships: Array, misfits: Array) -> pd.DataFrame:

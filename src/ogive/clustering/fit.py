@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Seed
+from ogive.clustering.batches import Curve
 from ogive.clustering.clusters import Clusters
 from ogive.clustering.cutting import Collection, Cutting
 from ogive.clustering.learning import Problem
 from ogive.clustering.rows import read_rows
 from ogive.clustering.search import search
+from ogive.clustering.spikes import Screen
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
 from ogive.kernels.base import Kernel
@@ -23,6 +25,8 @@ MOST_CLUSTERS = 100
 LONG = 50  # points, beyond which a curve may well have a slow and a fast part
 STYLES = ("matern(nu=1.5)", "matern(nu=0.5)", "rbf")  # of the deviations
 RESOLUTIONS = (8, 2000)
+MOST_SEARCHES = 4  # each without the spikes that the last one showed
+FEW = 0.05  # spikes a series; fewer are not worth another search, unless they have made a cluster
 
 
 def cluster(
@@ -64,6 +68,7 @@ def cluster(
 
     # An order that comes from the numbers, so that neither names nor the order of rows can matter.
     order = np.lexsort(np.transpose([(c.times.mean(), c.values[0], c.values[-1]) for c in series.curves]))
+    places = np.argsort(order)
     level = 0.0 if remove else float(np.median([curve.values.mean() for curve in series.curves]))
     curves = [replace(series.curves[i], values=series.curves[i].values - level) for i in order]
     columns, times = (
@@ -72,12 +77,18 @@ def cluster(
     )
     means, *own = (GP(one).kernel.bind(columns, times) for one in kernels)
     with one_thread():
-        fit = search(
-            Problem(curves, means, own, bool(remove), resolution, draws),
-            clusters,
-            None if every is None else np.argsort(order),
-        )
-    return Clusters(fit, np.argsort(order), level, series, cutting, rows, chosen=clusters is None)
+        spikes: dict[int, Curve] = {}
+        for _ in range(MOST_SEARCHES):
+            kept = [spikes.get(i, curve) for i, curve in enumerate(curves)]
+            problem = Problem(kept, means, own, bool(remove), resolution, draws)
+            fit = search(problem, clusters, None if every is None else places)
+            spikes |= Screen(fit, remove == "scale").despiked(curves)
+            fresh = np.array([len(one.times) - len(spikes.get(i, one).times) for i, one in enumerate(kept)])
+            labels = fit.mixture.labels
+            if fresh.mean() < FEW and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 3):
+                break
+        spiky = order[sorted(spikes)]
+        return Clusters(fit, places, spiky, level, series, cutting, rows, chosen=clusters is None)
 
 
 def _require_comparable(series: Collection, cutting: Cutting, clusters: int | None, target: str) -> None:

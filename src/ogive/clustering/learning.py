@@ -32,6 +32,8 @@ SAMPLE_CELLS = 3e5  # the deviations' few parameters are learned from about this
 WILD = 5.0  # a series that is this many times the usual size has little say in the first fit
 FLOOR = 1e-8  # of the values' variance
 STUCK = 0.1  # a series whose steps are under this share of the usual ones does not show the noise
+FAINT = 0.02  # of the largest series' steps
+WHITE = 0.9  # sds; the mean step of white noise is 1.13
 FEWEST_TO_TELL = 5  # points; fewer may well be equal by chance
 
 
@@ -75,7 +77,7 @@ class Problem:
         self.sample = list(batches_of(curves, self.sampled))
         times, values = (np.concatenate([getattr(c, part) for c in curves]) for part in ("times", "values"))
         sizes = np.array([np.sqrt(np.mean(curve.values**2)) for curve in curves])
-        most = WILD * (np.quantile(sizes[self.lively], 0.75, method="lower") or spread_of(values))
+        most = WILD * (np.quantile(sizes[self.lively], 0.95, method="lower") or spread_of(values))
         self.first_trust = (most / np.maximum(sizes, most))[:, None] ** 4
         self.times, amplitude = np.unique(times), spread_of(values := np.clip(values, -most, most))
         rows = np.linspace(0, len(times) - 1, min(len(times), 20_000)).astype(int)
@@ -139,13 +141,21 @@ class Problem:
         digest = replace(digest, squares=digest.squares + padding)
         return Fit(deviations, Mixture.of(digest, prior, df, memberships, trust), padding)
 
+    def widened(self, fit: Fit, memberships: Array) -> Fit:
+        """With a kernel that lets these clusters' curves be. The pooled curve's may be far too small or flat."""
+        mixture = fit.mixture
+        pooled = mixture.digest.pooled(memberships * mixture.trust_in(memberships))
+        rivals = [mixture.prior, self.start[0].on(mixture.prior.knots)]
+        prior = _climbed(rivals, self.mean_priors, lambda model: model.score(*pooled))
+        return replace(fit, mixture=replace(mixture, prior=prior))
+
     def learned(
         self, fit: Fit, memberships: Array | None = None, every_start: bool = False, every_style: bool = False
     ) -> Fit:
         """One step on the parameters. Without `memberships` it takes the mixture's own."""
         mixture, deviations = fit.mixture, fit.deviations
         memberships = mixture.memberships if memberships is None else memberships
-        df = mixture.likeliest_df()
+        df = mixture.tails(np.ones((len(memberships), 1)))[0]
         trust = replace(mixture, df=df).trust
         trust = np.where(memberships.sum(axis=0) < 1.5, np.minimum(trust, self.first_trust), trust)
         pooled = mixture.digest.pooled(weights := memberships * trust)
@@ -161,8 +171,8 @@ class Problem:
             def score(gp: GP) -> Evaluation:
                 return replace(deviations, gp=gp).score(self.sample, scatters)
 
-            rivals = [gp.with_free(deviations.gp.free()) for gp in self.styles] if every_style else [deviations.gp]
-            deviations = replace(deviations, gp=_climbed(rivals, self.deviation_priors, score))
+            styles = [gp.with_free(deviations.gp.free()) for gp in self.styles] if every_style else [deviations.gp]
+            deviations = replace(deviations, gp=_climbed(styles, self.deviation_priors, score))
         return self.fitted(prior, deviations, df, memberships, trust)
 
     def refined(self, fit: Fit) -> Fit:
@@ -192,7 +202,10 @@ def _lively(curves: Sequence[Curve]) -> Array:
     steps = np.array([np.abs(np.diff(curves[i].values)).mean() for i in rows])
     if np.count_nonzero(steps) < 3:  # then those that move are the odd ones out
         return np.ones(len(curves), bool)
-    lively[rows] = steps > STUCK * np.median(steps[steps > 0])
+    # Faint series set the usual step if they have a shape, for then the rest are in other units.
+    faint = (steps > 0) & (steps < FAINT * np.quantile(steps, 0.95))
+    shapeless = faint.any() and np.median(steps[faint] / [curves[i].values.std() for i in rows[faint]]) > WHITE
+    lively[rows] = steps > STUCK * np.median(steps[(steps > 0) & ~(faint & shapeless)])
     return lively
 
 

@@ -67,13 +67,16 @@ class Mixture:
     def trust(self) -> Array:
         return (self.df + self.digest.points[:, None]) / (self.df + self.distances)
 
-    def regrouped(self, memberships: Array) -> "Mixture":
-        """One step from other memberships, of any number of clusters."""
+    def trust_in(self, memberships: Array) -> Array:
+        """A first guess at `trust` under other memberships, of any number of clusters."""
         trust = np.sum(self.memberships * self.trust, axis=1, keepdims=True)
         # Three that were far from the old curve may be a cluster; fewer stay outliers, even of their own curve.
         sizes = memberships.sum(axis=0)
-        trust = trust * np.where(sizes > 2.5, sizes / (trust[:, 0] @ memberships + 1e-300), 1)
-        return Mixture.of(self.digest, self.prior, self.df, memberships, trust)
+        return trust * np.where(sizes > 2.5, sizes / (trust[:, 0] @ memberships + 1e-300), 1)
+
+    def regrouped(self, memberships: Array) -> "Mixture":
+        """One step from other memberships."""
+        return Mixture.of(self.digest, self.prior, self.df, memberships, self.trust_in(memberships))
 
     def among(self, kept: Array) -> Array:
         """The memberships if there were only these clusters."""
@@ -90,15 +93,18 @@ class Mixture:
                 break
         return self
 
-    def likeliest_df(self) -> float:
-        """The tails that suit the distances best, each at about its own best scale."""
+    def tails(self, weights: Array) -> tuple[float, Array]:
+        """The likeliest df, and a scale for the series under each column of weights."""
         distances, points = np.sum(self.memberships * self.distances, axis=1, keepdims=True), self.digest.points
+        typical = np.log(np.maximum(distances[:, 0], 1e-6) / np.maximum(points, 1))
+        weights = weights + 1e-100
 
-        def fit(df: float) -> float:
-            scale = 1.0
+        def fit(df: float) -> tuple[float, float, Array]:
+            scales = np.exp(typical @ weights / weights.sum(axis=0))
             for _ in range(4):
-                trust = (df + points) / (df + distances[:, 0] / scale)
-                scale = max(trust @ distances[:, 0] / (trust @ points), 1e-6)
-            return float(log_student(distances / scale, points, df).sum() - 0.5 * points.sum() * np.log(scale))
+                trust = weights * (df + points[:, None]) / (df + distances / scales)
+                scales = np.maximum(distances[:, 0] @ trust / (points @ trust), 1e-6)
+            logs = log_student(distances / scales, points, df) - 0.5 * points[:, None] * np.log(scales)
+            return float(np.vdot(weights, logs)), df, scales
 
-        return max(DEGREES, key=fit)
+        return max(map(fit, DEGREES))[1:]

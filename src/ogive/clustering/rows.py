@@ -1,5 +1,7 @@
 """A long table or a wide array, as rows of time, value and series."""
 
+import re
+import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +14,8 @@ from ogive.groups.given import Given
 from ogive.model.data import read_numbers
 from ogive.model.frames import read_cells, split
 from ogive.model.inputs import Field, require_moderate
+
+STEP = r"(h|hr|hour|t|time|d|day|w|week|m|month|q)?[ _]?-?\d[-\d:./ ]*(h|am|pm)?|jan(uary)?|mon(day)?"  # as a name
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +46,7 @@ def read_rows(x: Any, y: Any, by: Any, fitted: Rows | None = None) -> Rows:
     if y is None and isinstance(x, pd.Series):
         x, y = x.index.to_series(), x
     elif y is None and by is None:
-        x, y = None, x
+        x, y = None, x.T if _runs_down(x) else x
     if y is None:
         raise OgiveError("y is missing; give the values, or with a frame as x the name of their column")
     if x is None or (by is None and not isinstance(y, str) and len(split(y, "y")[2]) > 1):
@@ -57,6 +61,23 @@ def read_rows(x: Any, y: Any, by: Any, fitted: Rows | None = None) -> Rows:
     time, times = read_times(names[0] if names else "x", columns[0], fitted.time if fitted else None)
     target, values = read_numbers(given.columns["y"], "y", len(times))
     return Rows(time, target, times, values, keys)
+
+
+def _runs_down(table: Any) -> bool:
+    """Whether a frame has a column for each series: its index holds times, and its columns do not."""
+    if (
+        not isinstance(table, pd.DataFrame)
+        or table.index.dtype.kind not in "mM"
+        or table.columns.dtype.kind in "mM"
+    ):
+        return False
+    if isinstance(table.columns, pd.RangeIndex):
+        warnings.warn(
+            "each row of the frame is taken as a series, though its index holds times; if each column is one, "
+            "give frame.T, and otherwise give the columns' times as x",
+            stacklevel=4,
+        )
+    return not any(re.fullmatch(STEP, str(name), re.IGNORECASE) for name in table.columns)
 
 
 def read_times(name: str, column: Any, known: Field | None = None) -> tuple[Field, Array]:

@@ -12,7 +12,7 @@ from scipy.cluster.hierarchy import fcluster, ward
 
 from ogive import progress
 from ogive.arrays import Array
-from ogive.clustering.learning import Fit, Problem
+from ogive.clustering.learning import WILD, Fit, Problem
 from ogive.clustering.mixture import Mixture
 from ogive.clustering.valleys import are_apart, come_in_spells, has_valley
 from ogive.gaussian.stacks import inverses
@@ -34,7 +34,8 @@ def search(problem: Problem, wanted: int | None, sequence: Array | None) -> Fit:
         return _polished(problem, problem.learned(pooled, every_style=True))
     sketches = _sketches(problem, pooled)
     count = min(max(FIRST_COUNT, 2 * (wanted or 0)), max(len(sketches) // 3, 2))
-    fit = _regrouped(problem, pooled, _linked(sketches, count, problem.rng))
+    memberships = _linked(sketches, count, problem.rng)
+    fit = _regrouped(problem, problem.widened(pooled, memberships), memberships)
     for done in range(MOST_ROUNDS):
         progress.report(f"searching among {fit.mixture.count} clusters", done)
         pruned = _pruned(fit.mixture.settled())
@@ -73,7 +74,8 @@ def _sketches(problem: Problem, pooled: Fit) -> Array:
     some = np.quantile(knots, np.linspace(0, 1, SKETCH_POINTS))
     covariance = pooled.deviations.gp.kernel.values(Grid(knots[:, None], some[:, None]))
     sketches = (digest.pulls - digest.times(pooled.mixture.curves.means[0])) @ covariance
-    return sketches * problem.first_trust**0.25
+    sizes = np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300
+    return sketches * np.minimum(WILD * np.median(sizes[problem.lively]) / sizes, 1)
 
 
 def _linked(sketches: Array, count: int, rng: np.random.Generator) -> Array:

@@ -21,6 +21,7 @@ def summarise(found: "Clusters") -> Summary:
     series, cutting, table = found.series, found.cutting, found.to_frame()
     points = [int(curve.counts.sum()) for curve in series.curves]
     means, clusters = found.bands(found.grid(), 0.95)["mean"], []
+    noises = found.deviations.gp.noise.sd * np.sqrt(found.scales)
     for k, mean in enumerate(means):
         members = table[table.cluster == k]
         typical = members.assign(
@@ -31,6 +32,7 @@ def summarise(found: "Clusters") -> Summary:
                 "cluster": k,
                 "size": len(members),
                 "unsure": int(typical.unsure.sum()),
+                "noise_sd": float(noises[k]),
                 "lowest": float(mean.min()),
                 "highest": float(mean.max()),
                 "examples": [
@@ -44,6 +46,7 @@ def summarise(found: "Clusters") -> Summary:
         "series": len(points),
         "rows": sum(points),
         "rows_left_out": series.left_out,
+        "spikes": found.spikes,
         "removed": cutting.remove,
         "count": found.count,
         "chosen": found.chosen,
@@ -60,14 +63,18 @@ def summarise(found: "Clusters") -> Summary:
     if found.chosen and found.count == 1:
         how = "since the series fall into no distinct groups; to slice them anyway, ask for a number of clusters"
     tails = f", tails of a t with {found.df:g} degrees of freedom" * (found.df < DEGREES[-3])
+    noise = f"{facts['noise_sd']:.4g}"
+    if noises.max() > 2 * noises.min():
+        noise = f"{noises.min():.4g} to {noises.max():.4g} by cluster, with deviations in proportion"
     lines = [
         ("series", f"{len(points):,} of {found.target} along {series.axis.name}, with {lengths} points each"),
         *[("left out", f"{series.left_out:,} missing values")] * bool(series.left_out),
+        *[("spikes", f"{found.spikes:,}, which count in misfit but not in memberships")] * bool(found.spikes),
         *[("removed", f"each series' level{' and scale' * (cutting.remove == 'scale')}")] * bool(cutting.remove),
         ("clusters", f"{found.count}, {how}"),
         ("mean curves", short_text(found.prior.kernel)),
         ("deviations", short_text(found.deviations.gp.kernel)),
-        ("noise", f"sd {facts['noise_sd']:.4g}{tails}"),
+        ("noise", f"sd {noise}{tails}"),
         ("inference", f"approximate: {facts['approximation']}"),
         ("log evidence", f"at least {found.log_evidence:,.2f}"),
     ]

@@ -15,6 +15,8 @@ from ogive.clustering.mixture import Mixture
 PEAKS, PLATEAUS = (1.0, 2.0), (4.0, 8.0)  # the powers of `_one_heap`
 MARGIN = 2.0  # in log likelihood
 WIDE = 3.6  # sds; heaps that are further apart are no plateau, whose halves are √12 apart
+PLAIN = 8.0  # sds; heaps so far apart need no test
+STILL = 0.02  # of a member's variance; such a heap, as of dead sensors, is no slice but would pass for a peak
 SPELLS = 3.0  # sds
 LEAST_TRUST = 0.1  # of the usual: one wild series would hide any valley
 NO_PRECISION = 1e-6
@@ -40,6 +42,9 @@ def are_apart(mixture: Mixture, labels: Array, first: int, second: int) -> bool:
 def has_valley(places: Array, in_second: Array, least_variance: float) -> bool:
     two, separation = _two_heaps(places, in_second, least_variance)
     if separation > WIDE and min(in_second.sum(), (~in_second).sum()) > 2:
+        sides = [side for side in (places[in_second], places[~in_second]) if len(side) > 4]
+        if separation > PLAIN or any(side.var() < STILL * least_variance for side in sides):
+            return True
         return two - _one_heap(places, PEAKS) > MARGIN / 2
     return two - _one_heap(places, PEAKS + PLATEAUS) > MARGIN
 
