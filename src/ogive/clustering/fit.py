@@ -26,7 +26,7 @@ LONG = 50  # points, beyond which a curve may well have a slow and a fast part
 STYLES = ("matern(nu=1.5)", "matern(nu=0.5)", "rbf")  # of the deviations
 RESOLUTIONS = (8, 2000)
 MOST_SEARCHES = 4  # each without the spikes that the last one showed
-FEW = 0.05  # spikes a series; fewer are not worth another search, unless they have made a cluster
+FEW = 0.002  # of the readings; fewer spikes are not worth another search, unless they have made a cluster
 
 
 def cluster(
@@ -85,7 +85,7 @@ def cluster(
             spikes |= Screen(fit, remove == "scale").despiked(curves)
             fresh = np.array([len(one.times) - len(spikes.get(i, one).times) for i, one in enumerate(kept)])
             labels = fit.mixture.labels
-            if fresh.mean() < FEW and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 3):
+            if fresh.sum() < FEW * len(times) and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 3):
                 break
         spiky = order[sorted(spikes)]
         return Clusters(fit, places, spiky, level, series, cutting, rows, chosen=clusters is None)

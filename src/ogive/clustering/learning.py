@@ -226,13 +226,10 @@ def _climbed(
     """The best of these models, each at its best parameters."""
 
     def evaluate(model: Model, free: Array) -> Evaluation:
-        value, gradient, curvature = priors.log_density(free)
         try:
-            found = score(model.with_free(free))
+            return score(model.with_free(free)) + priors.evaluate(free)
         except OgiveError:  # a covariance that rounding has left indefinite
-            return Evaluation(-np.inf, gradient, None)
-        assert found.information is not None
-        return Evaluation(found.value + value, found.gradient + gradient, found.information + np.diag(curvature))
+            return Evaluation(-np.inf, np.zeros(len(free)), None)
 
     summits = [
         (maximise(partial(evaluate, model), start, priors.bounds, priors.strides, TOLERANCE), model)

@@ -7,7 +7,7 @@ import numpy as np
 from ogive.clustering.mixture import DEGREES
 from ogive.groups.labels import text_of
 from ogive.kernels.durations import Duration
-from ogive.model.summary import Summary, aligned
+from ogive.model.summary import Summary
 from ogive.model.terms import short_text
 
 if TYPE_CHECKING:
@@ -79,9 +79,7 @@ def summarise(found: "Clusters") -> Summary:
         ("log evidence", f"at least {found.log_evidence:,.2f}"),
     ]
     rows = [("cluster", "series", f"under {SURE:.0%} sure", "mean curve", "for example"), *map(_row, clusters)]
-    summary = Summary("\n".join([*aligned(lines), "", *aligned(rows)]))
-    summary.facts = facts
-    return summary
+    return Summary.of_tables([lines, rows], facts)
 
 
 def _row(cluster: dict[str, Any]) -> tuple[str, ...]:
