@@ -85,7 +85,7 @@ def cluster(
             spikes |= Screen(fit, remove == "scale").despiked(curves)
             fresh = np.array([len(one.times) - len(spikes.get(i, one).times) for i, one in enumerate(kept)])
             labels = fit.mixture.labels
-            if fresh.sum() < FEW * len(times) and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 3):
+            if fresh.sum() < FEW * len(times) and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 2):
                 break
         spiky = order[sorted(spikes)]
         return Clusters(fit, places, spiky, level, series, cutting, rows, chosen=clusters is None)
