@@ -28,6 +28,14 @@ def bicycles(folder, rng):
     return table.iloc[:, :1], table[counters], rng.integers(len(table) - 30) + np.arange(30)
 
 
+def outage(folder, rng):
+    """A precise sensor that is out for the last quarter, beside a noisy one of the same signal."""
+    x = pd.DataFrame({"t": np.linspace(0, 20, 120)})
+    signal = og.GP(og.Matern(2.5, 1, 2))(x).sample(rng=rng)
+    y = pd.DataFrame(signal[:, None] + rng.normal(0, [0.05, 0.3], (120, 2)), columns=["precise", "noisy"])
+    return x, y, np.arange(90, 120)
+
+
 def unrelated(folder, rng):
     """Three independent outputs with other lengths, smoothness and units; half of the first is hidden."""
     x = pd.DataFrame({"t": rng.uniform(0, 10, 120)})
@@ -69,7 +77,7 @@ def scores(case, folder, rng):
 
 
 def main():
-    cases = {case.__name__: case for case in (meuse, bicycles, unrelated)}
+    cases = {case.__name__: case for case in (meuse, bicycles, outage, unrelated)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--repeats", type=int, default=40)

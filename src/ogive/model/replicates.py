@@ -50,8 +50,9 @@ def samples_meant(long: Data, mean: object, name: str, x: Array) -> Array:
 
 
 def _movable(long: Data, mean: object) -> int | None:
-    """The first input that is no category. None can move under a mean function, which may look them up."""
-    numeric = (j for j, field in enumerate(long.inputs.fields) if field.kind != "category")
+    """The first input that varies and is no category. None can move under a mean function, which may look it up."""
+    fields = enumerate(long.inputs.fields)
+    numeric = (j for j, field in fields if field.kind != "category" and np.ptp(long.x[:, j]))
     return None if callable(mean) else next(numeric, None)
 
 

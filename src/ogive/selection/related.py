@@ -27,7 +27,7 @@ from ogive.selection.choice import chosen
 from ogive.selection.joint import choose_joint, whole_rows
 from ogive.selection.scales import may_transform
 
-SURELY_RELATED = 3.0  # in log evidence, or half the number of values after the first, if that is less
+RELATED, SURELY_RELATED = 3.0, 6.0  # in log evidence; slow curves often reach the first by chance
 STRONG = 0.5  # a weaker correlation takes under 14% off the error in the longest gap
 WORTH_BORROWING = 2.0  # in the sum of an output's leave-one-out log densities
 CLEARLY_CLOSER = 0.85  # as a share of its leave-one-out error
@@ -104,9 +104,9 @@ def _with_more_logs(gp: GP, wide: Wide, rows: Data, transforms: Scales, related:
 
 
 def _better_alone(joint: Posterior, alone: dict[str, Posterior], transforms: Scales) -> list[str]:
-    """Leave-one-out sees only gaps of one row, which an output's own neighbours fill, so it judges only weak ties.
+    """Leave-one-out sees only gaps of one row, which an output's own neighbours fill, so it judges doubtful ties.
 
-    A strong tie pays in long gaps, those that later updates will bring included.
+    A sure and strong tie pays in long gaps, those that later updates will bring included.
     """
     gp, ties = joint.gp, correlations(joint).abs()
     evidence = gp.objective(joint.data)
@@ -117,9 +117,11 @@ def _better_alone(joint: Posterior, alone: dict[str, Posterior], transforms: Sca
         count = len(own.data)
         if count <= own.process.design.columns.shape[1] or not np.ptp(own.data.y):
             return False
-        if together - evidence.value(_cut_off(gp, name)) < min(SURELY_RELATED, (count - 1) / 2):
-            return False
-        return ties[name].drop(name).max() > STRONG or _gains(Output(joint, name, transforms[name]), own)
+        gain = together - evidence.value(_cut_off(gp, name))
+        enough = (count - 1) / 2  # a handful of values cannot show more
+        if gain > min(SURELY_RELATED, enough) and ties[name].drop(name).max() > STRONG:
+            return True
+        return gain > min(RELATED, enough) and _gains(Output(joint, name, transforms[name]), own)
 
     return [name for name, own in alone.items() if not borrows(name, own)]
 
