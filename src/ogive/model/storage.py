@@ -43,7 +43,7 @@ def parts_of(post: Posterior, notes: dict[str, Any]) -> tuple[dict[str, Any], di
         "transform": gp.transform,
         "mean": {"function": mean_text(gp.mean)} if callable(gp.mean) else gp.mean,
         "solver": {"asked": gp.solver, "used": post.solver},
-        "inputs": asdict(data.inputs),
+        "inputs": inputs_entry(data.inputs),
         "target": data.target,
         "classes": data.classes,
         "filled": data.filled,
@@ -134,6 +134,15 @@ def _function(name: str, custom: Custom) -> Any:
     if name not in by_name(custom):
         raise OgiveError(f"its mean is your own function; hand it over with custom={{{name!r}: ...}}")
     return by_name(custom)[name]
+
+
+def inputs_entry(inputs: Inputs) -> dict[str, Any]:
+    """The optional keys are left out unless they are set."""
+    fields = [
+        {key: value for key, value in asdict(field).items() if value or key not in ("twin", "added")}
+        for field in inputs.fields
+    ]
+    return {"fields": fields, "form": inputs.form}
 
 
 def inputs_from(entry: dict[str, Any]) -> Inputs:

@@ -1,7 +1,6 @@
 """Preferences in a model file."""
 
 import os
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from ogive.model.archive import write_archive
 from ogive.model.preferences.duels import Duels, Options
 from ogive.model.preferences.evidence import DuelEvidence, model_of
 from ogive.model.preferences.taste import Preferences
-from ogive.model.storage import inputs_from
+from ogive.model.storage import inputs_entry, inputs_from
 
 
 def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
@@ -22,7 +21,7 @@ def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
     header = {
         "kind": "preferences",
         "kernels": {name: part.text() for name, part in taste.parts.items()},
-        "inputs": options.features and asdict(options.features),
+        "inputs": options.features and inputs_entry(options.features),
         "names": options.names,
         "people": duels.people,
     }
