@@ -43,7 +43,8 @@ def has_valley(places: Array, in_second: Array, least_variance: float) -> bool:
     two, separation = _two_heaps(places, in_second, least_variance)
     if separation > WIDE and min(in_second.sum(), (~in_second).sum()) > 2:
         sides = [side for side in (places[in_second], places[~in_second]) if len(side) > 4]
-        if separation > PLAIN or any(side.var() < STILL * least_variance for side in sides):
+        spreads = (np.quantile((side - np.median(side)) ** 2, 0.8) for side in sides)  # but for a few strays
+        if separation > PLAIN or any(spread < STILL * least_variance for spread in spreads):
             return True
         return two - _one_heap(places, PEAKS) > MARGIN / 2
     return two - _one_heap(places, PEAKS + PLATEAUS) > MARGIN
