@@ -145,3 +145,13 @@ def test_a_large_map_keeps_its_broad_scale(monkeypatch, tmp_path):
     assert np.sqrt(np.mean((post.predict(x[hole]).mean - field[hole]) ** 2)) < 1.0
     post.save(tmp_path / "map")
     assert np.array_equal(og.load(tmp_path / "map").predict(x[hole]).sd, post.predict(x[hole]).sd)
+
+
+def test_a_map_of_middling_size_is_learned_from_neighbours_and_predicted_exactly(monkeypatch):
+    monkeypatch.setattr(choice, "SEARCH_ROWS", 200)
+    rng = np.random.default_rng(0)
+    x = rng.random((600, 2))
+    y = og.GP("matern(1.5, 1, 0.2)")(x).sample(1, rng=1)[0] + rng.normal(0, 0.1, len(x))
+    post, exact = og.fit(x, y), og.fit(x, y, solver="dense")
+    assert (post.solver, post.gp.solver, post.approximation) == ("dense", "auto", None)
+    assert post.log_evidence == pytest.approx(exact.log_evidence, abs=1.0)

@@ -20,7 +20,7 @@ from ogive.selection.series import choose_series
 from ogive.selection.table import choose_table, is_map
 from ogive.solvers.base import shuffled_rows
 
-SEARCH_ROWS = 1500  # a table of more than twice this is searched on so many of its rows, then learned on all
+SEARCH_ROWS = 1500  # a table or a map with clearly more rows is searched on so many, then learned on all
 
 
 def choose(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[str]]:
@@ -46,7 +46,8 @@ def chosen(template: GP, data: Data, open: set[str]) -> Posterior:
 
 
 def _search(template: GP, data: Data, open: set[str], series: bool) -> tuple[Posterior, list[str]]:
-    large, mapped = len(data) > 2 * SEARCH_ROWS, is_map(data)
+    mapped = is_map(data)
+    large = len(data) > (4 / 3 if mapped else 2) * SEARCH_ROWS
 
     def structure(rows: Data, open: set[str]) -> Contest:
         if "kernel" in open and series:

@@ -11,9 +11,18 @@ from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
 from ogive.selection.holes import Holes
 from ogive.selection.table import restarted
+from ogive.solvers.choice import MOST_DENSE_ROWS
 
 
 def choose_large_map(sampled: GP, data: Data) -> Contest:
+    """On a map Vecchia learns what the dense solver would, far sooner. Up to its limit, that predicts."""
+    if sampled.solver != "auto" or len(data) > MOST_DENSE_ROWS:
+        return _one_scale_or_two(sampled, data)
+    quick = _one_scale_or_two(sampled.replaced(solver="vecchia"), data)
+    return Contest(quick.best.gp.replaced(solver="auto").condition(data), quick.notes)
+
+
+def _one_scale_or_two(sampled: GP, data: Data) -> Contest:
     broad, *finer = sampled.kernel.terms
     single = restarted(finer[0], 0.5) if finer else broad
     contest = Contest(sampled.replaced(kernel=single).fit_data(data))
