@@ -28,10 +28,10 @@ lint: .venv/.lint .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# make benchmark DATA=folder [NAME=series]: docs/performance.md lists the benchmarks and their data.
+# make benchmark [NAME=series] [DATA=folder]: docs/performance.md lists the benchmarks and their data.
 NAME ?= dense
 benchmark: .venv/.peers
-	$(BIN)/python -m benchmarks.$(NAME) --data "$(DATA)"
+	$(BIN)/python -m benchmarks.$(NAME) $(if $(DATA),--data "$(DATA)")
 
 .venv/.ogive: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -4,7 +4,6 @@ The trials are three rounds of four suggestions, or random as a user's own might
 noise. Ratios are taken after adding a small floor to both gains, so that two negligible ones count as equal.
 """
 
-import argparse
 from itertools import product
 
 import numpy as np
@@ -57,9 +56,6 @@ def verdicts(function, width: int, least: float, noise: float, seed: int, sugges
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", help="not needed; the functions are made up")
-    parser.parse_args()
     rows = []
     for name, suggested in ("suggested", True), ("random", False):
         cases = product(FUNCTIONS, (0, 0.05), range(10, 16))

@@ -49,7 +49,6 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--busy", action="store_true")
-    parser.add_argument("--data", help="not needed; the tables are made up")
     asked = parser.parse_args()
     with busy_core() if asked.busy else contextlib.nullcontext():
         for name in asked.only:

@@ -1,6 +1,6 @@
 """What related outputs gain: values are hidden, then predicted with and without the other outputs.
 
-    python benchmarks/related.py DATA_FOLDER [--repeats 40] [--seed 0] [--only meuse]
+    python -m benchmarks.related --data DIR [--repeats 40] [--seed 0] [--only meuse]
 
 The baseline is `og.fit` on the output's own visible values. Every model chooses its own scale.
 """
@@ -79,7 +79,7 @@ def scores(case, folder, rng):
 def main():
     cases = {case.__name__: case for case in (meuse, bicycles, outage, unrelated)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--repeats", type=int, default=40)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=cases)
@@ -89,7 +89,7 @@ def main():
         rows = [
             row | {"seed": seed}
             for seed in seeds
-            for row in scores(cases[name], options.folder, np.random.default_rng(seed))
+            for row in scores(cases[name], options.data, np.random.default_rng(seed))
         ]
         table = pd.DataFrame(rows).set_index(["method", "seed"])
         for error in ("rmse", "log rmse"):

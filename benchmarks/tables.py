@@ -34,7 +34,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--folder", type=Path, help="keep the files here, and reuse them")
-    parser.add_argument("--data", help="not needed; the files are made up")
     options = parser.parse_args()
     results = []
     with tempfile.TemporaryDirectory() as scratch:
