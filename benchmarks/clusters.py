@@ -7,11 +7,11 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from harness import options, print_table, read_table, timed
 from sklearn.metrics import adjusted_rand_score
 from sklearn.mixture import GaussianMixture
 
 import ogive as og
+from benchmarks.harness import options, print_table, read_table, timed
 
 USUAL = og.Matern(nu=2.5, sd=0.25, length=0.2)
 # The groups' sizes, and what differs from the defaults of `simulate`.

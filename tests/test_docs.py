@@ -64,10 +64,19 @@ def test_snippets_run(name, tmp_path, monkeypatch, request):
     pyplot.close("all")
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text("utf-8")), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
-    targets = re.findall(r"\]\((?!https?:)([^)#\s]+\.\w+)[^)]*\)", PAGES[name].read_text("utf-8"))
-    assert [target for target in targets if not (PAGES[name].parent / target).exists()] == []
+    page = PAGES[name]
+    for file, anchor in re.findall(
+        r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", BLOCK.sub("", page.read_text("utf-8"))
+    ):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
 
 
 def test_every_public_name_and_command_is_listed():
