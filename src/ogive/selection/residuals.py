@@ -47,7 +47,7 @@ class Residuals:
         for _ in range(15):
             variance = float(np.mean(5 * squares / (4 + squares / variance)))
         heavy = np.log(0.375) - 0.5 * np.log(variance) - 2.5 * np.log1p(squares / (4 * variance))
-        return float(heavy.sum() + len(squares) * 0.5 * np.log(2 * np.pi * np.e))
+        return float(heavy.sum() + len(squares) * 0.5 * (np.log(2 * np.pi) + 1))
 
     def uneven_gains(self) -> Array:
         """For each input, from a variance for each stretch of it.

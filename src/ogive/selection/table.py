@@ -89,7 +89,7 @@ def _is_all_noise(contest: Contest) -> bool:
 
 
 def _evidence_of_noise(data: Data) -> float:
-    return float(-len(data) * np.log(np.std(data.y) * np.sqrt(2 * np.pi * np.e)))
+    return float(-len(data) * (np.log(np.std(data.y) * np.sqrt(2 * np.pi)) + 0.5))
 
 
 def _try_plane(contest: Contest) -> None:
