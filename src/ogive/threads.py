@@ -12,8 +12,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
-# Below this, threads gain nothing, and with another program on a core they cost up to four times.
-FLOPS_WORTH_SHARING = 1e8
+# Below this, threads gain little, and with another program on a core they cost up to four times.
+FLOPS_WORTH_SHARING = 3e7
 
 _lock = threading.Lock()
 _requests: Counter[str] = Counter()
