@@ -73,7 +73,10 @@ def _separated(process: Latent) -> Latent:
 
 
 def with_drift_apart(post: "Posterior") -> "Posterior":
-    """The same posterior, in which each season's drift is a term of its own."""
+    """The same posterior, in which each season's drift is a term of its own.
+
+    Where Vecchia predicts several terms from neighbours, it is also asked to tell them apart.
+    """
     terms = post.gp.kernel.terms
     if all(len(_split(term)) == 1 for term in terms) and len(post.process.factor.local_terms) < 2:
         return post

@@ -15,7 +15,7 @@ from ogive.solvers.choice import MOST_DENSE_ROWS
 
 
 def choose_large_map(sampled: GP, data: Data) -> Contest:
-    """On a map Vecchia learns what the dense solver would, far sooner. Up to its limit, that predicts."""
+    """On a map Vecchia learns nearly the dense solver's parameters, far sooner, so that one only predicts."""
     if sampled.solver != "auto" or len(data) > MOST_DENSE_ROWS:
         return _one_scale_or_two(sampled, data)
     quick = _one_scale_or_two(sampled.replaced(solver="vecchia"), data)
