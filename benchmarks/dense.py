@@ -128,7 +128,7 @@ def evaluation(args):
     from scipy.linalg import lapack
 
     import ogive as og
-    from ogive.model.data import Data
+    from ogive.data.rows import Data
     from ogive.threads import one_thread
 
     verdicts = []

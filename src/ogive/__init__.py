@@ -36,10 +36,10 @@ _HOMES = {
     "likelihoods.varying": ["VaryingNoise"],
     "loading": ["load"],
     "model.gp": ["GP"],
-    "model.outputs": ["Outputs"],
+    "multioutput.outputs": ["Outputs"],
     "model.posterior": ["Posterior"],
-    "model.preferences.fit": ["fit_preferences"],
-    "model.preferences.taste": ["Preferences"],
+    "preferences.fit": ["fit_preferences"],
+    "preferences.model": ["Preferences"],
     "optimize": [
         "Choice",
         "Constraint",
@@ -107,10 +107,8 @@ if TYPE_CHECKING:
     from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
     from ogive.loading import load as load
     from ogive.model.gp import GP as GP
-    from ogive.model.outputs import Outputs as Outputs
     from ogive.model.posterior import Posterior as Posterior
-    from ogive.model.preferences.fit import fit_preferences as fit_preferences
-    from ogive.model.preferences.taste import Preferences as Preferences
+    from ogive.multioutput.outputs import Outputs as Outputs
     from ogive.optimize import Choice as Choice
     from ogive.optimize import Constraint as Constraint
     from ogive.optimize import Integer as Integer
@@ -123,6 +121,8 @@ if TYPE_CHECKING:
     from ogive.optimize import maximize as maximize
     from ogive.optimize import minimize as minimize
     from ogive.optimize.pairs import PairOptimizer as PairOptimizer
+    from ogive.preferences.fit import fit_preferences as fit_preferences
+    from ogive.preferences.model import Preferences as Preferences
     from ogive.reporting.page import report as report
     from ogive.selection.compare import compare as compare
     from ogive.selection.effects import evidence_for as evidence_for

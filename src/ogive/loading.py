@@ -4,8 +4,8 @@ import os
 from typing import Any
 
 from ogive.kernels.text import Custom
-from ogive.model.archive import read_archive
-from ogive.model.storage import restored
+from ogive.storage.archive import read_archive
+from ogive.storage.process import restored
 
 
 def load(path: str | os.PathLike[str], custom: Custom = None) -> Any:

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import ogive as og
+from ogive.data.rows import Data
 from ogive.forecasting.calendar import future_of
 from ogive.forecasting.horizon import Horizon
-from ogive.model.data import Data
 
 
 def ahead(times, horizon):

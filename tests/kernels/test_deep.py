@@ -8,11 +8,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
+from ogive.data.rows import Data
+from ogive.hyperparameters.landscape import integrated_evidence
+from ogive.hyperparameters.learning import Learner
+from ogive.hyperparameters.networks import Trainer
 from ogive.kernels.deep import learning_networks
-from ogive.model.data import Data
-from ogive.model.landscape import integrated_evidence
-from ogive.model.learning import Learner
-from ogive.model.networks import Trainer
 
 DIRECTION = np.array([0.6, -0.5, 0.4, 0.0, 0.48])
 

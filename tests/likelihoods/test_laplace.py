@@ -6,7 +6,7 @@ from scipy import special, stats
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
 
 import ogive as og
-from ogive.model import laplace
+from ogive.inference import laplace
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0, 6, 60)

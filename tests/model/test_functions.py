@@ -9,11 +9,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
+from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.kernels.columns import Column, numbered_columns
 from ogive.kernels.features import terms_of
 from ogive.kernels.pairs import Grid
-from ogive.model.functions import Paths
-from ogive.model.uncertainty import with_uncertain_parameters
+from ogive.queries.draws import Paths
 from ogive.solvers import paths
 
 

@@ -6,7 +6,7 @@ from sklearn.gaussian_process import kernels as sk
 
 import ogive as og
 from ogive import progress
-from ogive.model.newton import Evaluation, maximise
+from ogive.hyperparameters.newton import Evaluation, maximise
 
 
 def noisy(function, count, width=1, noise=0.1, seed=0):

@@ -6,7 +6,7 @@ import pytest
 from scipy import optimize, stats
 
 import ogive as og
-from ogive.model.uncertainty import with_uncertain_parameters
+from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 
 SOLVERS = ["dense", "state_space", "vecchia"]
 TREND, SEASON = og.Matern(nu=2.5, sd=3, length=8), og.Periodic(sd=1, length=1.2, period=1)

@@ -7,8 +7,8 @@ import pytest
 from scipy import special, stats
 
 import ogive as og
-from ogive.model.landscape import Landscape, integrated_evidence
-from ogive.model.uncertainty import with_uncertain_parameters
+from ogive.hyperparameters.landscape import Landscape, integrated_evidence
+from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 
 GRID = np.linspace(-0.5, 1.5, 9)
 

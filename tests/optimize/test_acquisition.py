@@ -5,13 +5,13 @@ from scipy.stats import norm
 
 import ogive as og
 from ogive import optimize
-from ogive.model.functions import Paths
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
 from ogive.optimize.scores import Acquisition, Barrier, Draw, chance_above, discounted, wall
 from ogive.optimize.search import Score, best_setting
 from ogive.optimize.space import Space
 from ogive.optimize.surrogate import Modeller
 from ogive.optimize.warp import SHAPES, Warp
+from ogive.queries.draws import Paths
 
 SPACE = Space({"a": og.Real(0, 1), "s": og.Choice(["x", "y", "z"]), "b": og.Real(0, 1)})
 

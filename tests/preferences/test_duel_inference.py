@@ -8,7 +8,7 @@ from scipy.stats import norm
 import ogive as og
 from ogive.likelihoods.base import Observed
 from ogive.likelihoods.choices import Choices
-from ogive.model.preferences.evidence import DuelEvidence
+from ogive.preferences.evidence import DuelEvidence
 from ogive.solvers.comparisons import Comparisons, pieces
 
 

@@ -7,7 +7,7 @@ from scipy.stats import norm
 
 import ogive as og
 from ogive.figures import render
-from ogive.model.archive import read_archive, write_archive
+from ogive.storage.archive import read_archive, write_archive
 
 
 def duels(utilities, count, rng, margin=0.0):

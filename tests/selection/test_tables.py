@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
-from ogive.model.data import Data
+from ogive.data.rows import Data
 from ogive.selection import choice
 from ogive.selection.holes import Holes
 

@@ -8,8 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ogive as og
 from ogive import parallel, progress
+from ogive.inference import blocks
 from ogive.kernels.columns import numbered_columns
-from ogive.model import blocks
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
 from ogive.solvers.vecchia import broad, joint, lanes, regression
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
@@ -324,7 +324,7 @@ def test_a_rough_map_needs_anchors_for_its_components_alone():
 
 
 def test_intervals_of_parameters_from_the_information_are_near_the_hessians(monkeypatch):
-    monkeypatch.setattr("ogive.model.landscape.MOST_DENSE_ROWS", 0)
+    monkeypatch.setattr("ogive.hyperparameters.landscape.MOST_DENSE_ROWS", 0)
     rng = np.random.default_rng(0)
     x = rng.random((900, 2))
     y = og.GP("matern(1.5, 1, 0.1)")(x).sample(1, rng=1)[0] + rng.normal(0, 0.2, len(x))

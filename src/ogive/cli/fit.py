@@ -71,9 +71,9 @@ def fit(
 ) -> None:
     """Fit a model to a table and print its summary."""
     import ogive as og
-    from ogive.model.checks import check
-    from ogive.model.outputs import Outputs
-    from ogive.model.summary import summarise
+    from ogive.multioutput.outputs import Outputs
+    from ogive.queries.checks import check
+    from ogive.summaries.summary import summarise
     from ogive.tables.roles import dataset_of
 
     check_outputs(model, report, plot=plot, inputs=[file])

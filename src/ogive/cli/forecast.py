@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.groups import Forecasts
-    from ogive.model.summary import Summary
+    from ogive.summaries.summary import Summary
     from ogive.tables import Dataset, ReadOptions, Table
 
 _TIME = re.compile(r"^t$|time|date|year|quarter|month|week|day|hour|step|period|epoch", re.IGNORECASE)

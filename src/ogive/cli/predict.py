@@ -45,7 +45,7 @@ def predict(
     """Predict each row of a table or a grid: its inputs, then mean, sd, lower, upper (or class probabilities)."""
     from ogive.cli.predicting import Question, with_exposure
     from ogive.loading import load
-    from ogive.model.storage import as_posterior
+    from ogive.storage.process import as_posterior
     from ogive.tables import beside, recipe_of, write_table
 
     check_level(level)

@@ -24,7 +24,7 @@ Plot = Annotated[str | None, Option(metavar="OUT.png", help="Draw the answer, as
 def _opened(
     model: str, level: float, output: str | None, *files: str | None, plot: str | None = None
 ) -> "Posterior":
-    from ogive.model.storage import load_posterior
+    from ogive.storage.process import load_posterior
 
     check_level(level)
     check_outputs(table=output, plot=plot, inputs=[model, *files])

@@ -50,8 +50,8 @@ def rank(
 ) -> None:
     """Rank options from a table of comparisons, with intervals and each one's chance of being best."""
     import ogive as og
-    from ogive.model.preferences.sides import labels
-    from ogive.model.preferences.summary import overview
+    from ogive.preferences.sides import labels
+    from ogive.preferences.summary import overview
     from ogive.tables.duels import read_duels, read_items
 
     check_level(level)

@@ -14,12 +14,12 @@ from ogive.clustering.learning import Fit
 from ogive.clustering.mixture import chances
 from ogive.clustering.rows import Rows, read_rows, read_times
 from ogive.clustering.spikes import Screen
+from ogive.data.frames import split
 from ogive.errors import OgiveError
 from ogive.gaussian import DenseCovariance, Gaussian, inputs
 from ogive.gaussian.factor import require_matrices, row_variances
 from ogive.kernels.pairs import Grid
-from ogive.model.frames import split
-from ogive.model.summary import Summary
+from ogive.summaries.summary import Summary
 from ogive.threads import one_thread
 
 if TYPE_CHECKING:

@@ -10,10 +10,10 @@ import pandas as pd
 from ogive.arrays import Array
 from ogive.clustering.batches import Curve
 from ogive.clustering.rows import Rows
+from ogive.data.frames import as_times, read_cells, rezoned
+from ogive.data.inputs import Field
 from ogive.errors import OgiveError, alternatives
 from ogive.kernels.durations import as_duration, split_duration
-from ogive.model.frames import as_times, read_cells, rezoned
-from ogive.model.inputs import Field
 
 PERIODS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _CALENDAR = {(1, "h"): "hour", (1, "d"): "day", (1, "w"): "week", (1, "mo"): "month", (3, "mo"): "quarter"}

@@ -13,9 +13,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.clustering.batches import Batch
 from ogive.gaussian.stacks import inverses
+from ogive.hyperparameters.newton import Evaluation
 from ogive.memory import require_memory
 from ogive.model.gp import GP
-from ogive.model.newton import Evaluation
 
 Basis: TypeAlias = Callable[[Array], Array]  # from times to W, along a new last axis
 

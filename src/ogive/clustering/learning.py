@@ -15,12 +15,12 @@ from ogive.clustering.deviations import Deviations, scatter_of
 from ogive.clustering.means import MeanPrior
 from ogive.clustering.mixture import DEGREES, Mixture
 from ogive.errors import OgiveError
+from ogive.hyperparameters.newton import Evaluation, maximise
+from ogive.hyperparameters.priors import Priors
 from ogive.kernels.base import Kernel
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.survey import Survey, spread_of
 from ogive.model.gp import GP
-from ogive.model.newton import Evaluation, maximise
-from ogive.model.priors import Priors
 
 Model = TypeVar("Model", bound=Parametrised)
 

@@ -10,12 +10,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.gaussian.factor import PivotedFactor, factor_matrix
 from ogive.gaussian.stacks import inverses
+from ogive.hyperparameters.newton import Evaluation
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Grid
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role, Setting
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.survey import Survey
-from ogive.model.newton import Evaluation
 
 LEAST_SHARE = 1e-9  # of a coordinate's variance, for the shared part and for a curve's own
 

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.frames import read_cells
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points
-from ogive.model.frames import read_cells
-from ogive.model.pictures import axis_of
+from ogive.plots.posterior import axis_of
 
 if TYPE_CHECKING:
     from ogive.clustering.clusters import Clusters

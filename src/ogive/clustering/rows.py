@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
+from ogive.data.frames import read_cells, split
+from ogive.data.inputs import Field, require_moderate
+from ogive.data.rows import read_numbers
 from ogive.errors import OgiveError
 from ogive.groups.given import Given
-from ogive.model.data import read_numbers
-from ogive.model.frames import read_cells, split
-from ogive.model.inputs import Field, require_moderate
 
 STEP = r"(h|hr|hour|t|time|d|day|w|week|m|month|q)?[ _]?-?\d[-\d:./ ]*(h|am|pm)?|jan(uary)?|mon(day)?"  # as a name
 

@@ -7,8 +7,8 @@ import numpy as np
 from ogive.clustering.mixture import DEGREES
 from ogive.groups.labels import text_of
 from ogive.kernels.durations import Duration
-from ogive.model.summary import Summary
-from ogive.model.terms import short_text
+from ogive.queries.terms import short_text
+from ogive.summaries.summary import Summary
 
 if TYPE_CHECKING:
     from ogive.clustering.clusters import Clusters

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.seasonal import Seasonal
 from ogive.likelihoods.prediction import Prediction
-from ogive.model.data import Data
 from ogive.model.posterior import Posterior
 from ogive.selection.timeline import Timeline
 from ogive.words import counted

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
+from ogive.data.frames import as_times, read_cells
+from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.forecasting.horizon import Horizon
 from ogive.kernels.durations import DAYS_IN, Duration
-from ogive.model.data import Data
-from ogive.model.frames import as_times, read_cells
 from ogive.selection.timeline import Timeline
 
 RECENT_ROWS = 20_000

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from ogive.data.gaps import data_without_gaps
+from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.forecasting.backtest import Backtest
 from ogive.forecasting.backtest import backtest as replay
 from ogive.forecasting.calendar import Future, future_of
 from ogive.forecasting.horizon import Horizon
 from ogive.likelihoods.prediction import Prediction
-from ogive.model.data import Data
-from ogive.model.gaps import data_without_gaps
 from ogive.model.posterior import Posterior
-from ogive.model.summary import Summary
 from ogive.selection.fit import fit
+from ogive.summaries.summary import Summary
 from ogive.words import counted
 
 if TYPE_CHECKING:

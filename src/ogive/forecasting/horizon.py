@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.inputs import Field
 from ogive.errors import OgiveError
 from ogive.kernels.durations import DAYS_IN, NUMBER, as_duration, split_duration
-from ogive.model.inputs import Field
 
 MOST_STEPS = 1_000_000
 _WAYS = "write a duration such as 10y, 18mo, 6w, 30d or 48h, or a number of steps such as 24steps"

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.likelihoods.prediction import Prediction
-from ogive.model.data import Data
-from ogive.model.pictures import axis_of
+from ogive.plots.posterior import axis_of
 from ogive.selection.timeline import Timeline
 
 if TYPE_CHECKING:

@@ -30,9 +30,9 @@ from ogive.groups.labels import (
 from ogive.groups.running import PREDICTING, Runner
 from ogive.groups.summary import summarise
 from ogive.kernels.text import Custom
-from ogive.model.archive import member, opened, write_archive
 from ogive.model.posterior import Posterior
-from ogive.model.summary import Summary
+from ogive.storage.archive import member, opened, write_archive
+from ogive.summaries.summary import Summary
 from ogive.words import counted
 
 AnyGroups = TypeVar("AnyGroups", bound="Groups")

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
+from ogive.data.frames import shared_index, split
+from ogive.data.targets import one_column
 from ogive.errors import OgiveError, alternatives
 from ogive.groups.jobs import Rows
-from ogive.model.frames import shared_index, split
-from ogive.model.targets import one_column
 
 
 class Given:

@@ -16,13 +16,13 @@ from ogive.forecasting.horizon import Horizon
 from ogive.groups.running import FITTING, FORECASTING, Task
 from ogive.kernels.text import Custom
 from ogive.likelihoods.prediction import Prediction
-from ogive.model.archive import read_archive
-from ogive.model.checks import check
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.model.storage import as_bytes, restored
-from ogive.model.summary import summarise
+from ogive.queries.checks import check
 from ogive.selection.fit import fit
+from ogive.storage.archive import read_archive
+from ogive.storage.process import as_bytes, restored
+from ogive.summaries.summary import summarise
 from ogive.words import counted
 
 # What is known of each group, and of what type.

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.model.frames import label_of
+from ogive.data.frames import label_of
 from ogive.words import and_more
 
 Label: TypeAlias = Any  # a value, or with several columns a tuple of them

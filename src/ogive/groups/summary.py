@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.groups.jobs import Fitted
 from ogive.groups.labels import Label, as_json, by_message, named, text_of
-from ogive.model.summary import Summary
+from ogive.summaries.summary import Summary
 from ogive.words import aligned, counted
 
 Facts = Mapping[str, Any]

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.prediction import LabelPrediction, Prediction, as_prediction
-from ogive.model.data import Data
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +41,7 @@ class Answer(Prediction):
 
     def figures(self, above: float | None = None, level: float = 0.95) -> list["Figure"]:
         """What `plot` draws, as plain data."""
-        from ogive.model.answer_pictures import describe
+        from ogive.plots.answers import describe
 
         return describe(as_prediction(self._distribution), self._data, self._x, self._subject, above, level)
 

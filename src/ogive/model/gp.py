@@ -7,8 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ogive.arrays import Array, Seed
+from ogive.data.inputs import Inputs
+from ogive.data.rows import Data
 from ogive.errors import OgiveError, RowError
 from ogive.gaussian import Gaussian
+from ogive.hyperparameters.learning import Objective
+from ogive.inference import choice as inference
+from ogive.inference.exact import require_consistent
+from ogive.inference.mean import Trend, Trends, as_mean, mean_text
 from ogive.kernels.base import Kernel
 from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import Guess, Parameter, Setting
@@ -21,12 +27,6 @@ from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import Bernoulli
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.transforms import TRANSFORMS, check_transform
-from ogive.model import inference
-from ogive.model.data import Data
-from ogive.model.exact import require_consistent
-from ogive.model.inputs import Inputs
-from ogive.model.learning import Objective
-from ogive.model.mean import Trend, Trends, as_mean, mean_text
 from ogive.model.posterior import Posterior
 from ogive.solvers.base import Factor
 from ogive.solvers.choice import check_solver_name
@@ -109,7 +109,7 @@ class GP(Parametrised):
 
     def figure(self, x: Any = None, draws: int = 5, rng: Seed = 0) -> "Figure":
         """What `plot` draws, as plain data."""
-        from ogive.model.prior_pictures import prior_picture
+        from ogive.plots.prior import prior_picture
 
         return prior_picture(self, x, draws, rng)
 

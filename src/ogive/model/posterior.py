@@ -9,33 +9,33 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Seed
+from ogive.data.frames import row_labels
+from ogive.data.rows import Data, read_error_bars, read_exposure
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
+from ogive.hyperparameters.networks import learned_features
+from ogive.hyperparameters.uncertainty import Spread
 from ogive.likelihoods.labels import Bernoulli, codes_of
 from ogive.likelihoods.prediction import Prediction, as_prediction
 from ogive.likelihoods.transforms import Log, Transformed
 from ogive.likelihoods.varying import VaryingNoise
-from ogive.model import averages
 from ogive.model.answers import Answer, as_answer
-from ogive.model.averages import Estimate
-from ogive.model.checks import Checks, check
-from ogive.model.components import Components, Names, Selection, at_rows, peeled
-from ogive.model.data import Data, read_error_bars, read_exposure
-from ogive.model.drift import with_drift_apart
-from ogive.model.fitted import Fitted
-from ogive.model.frames import row_labels
-from ogive.model.intervals import as_frame, parameter_intervals
-from ogive.model.networks import learned_features
-from ogive.model.rates import Derivative
-from ogive.model.uncertainty import Spread
+from ogive.queries import averages
+from ogive.queries.averages import Estimate
+from ogive.queries.checks import Checks, check
+from ogive.queries.components import Components, Names, Selection, at_rows, peeled
+from ogive.queries.derivatives import Derivative
+from ogive.queries.drift import with_drift_apart
+from ogive.queries.fitted import Fitted
+from ogive.queries.intervals import as_frame, parameter_intervals
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
     from ogive.figures import Figure
-    from ogive.model.functions import FunctionDraws
-    from ogive.model.summary import Summary
+    from ogive.queries.draws import FunctionDraws
+    from ogive.summaries.summary import Summary
 
 
 class Posterior(Fitted):
@@ -66,7 +66,7 @@ class Posterior(Fitted):
 
     def by_output(self) -> dict[str, "Posterior"]:
         """Of a long table with `og.Related`, each output as a model of its own. Otherwise nothing."""
-        from ogive.model.output import outputs_of
+        from ogive.multioutput.output import outputs_of
 
         return {one.data.target: one for one in outputs_of(self)}
 
@@ -123,7 +123,7 @@ class Posterior(Fitted):
 
     def sample_functions(self, count: int, rng: Seed = None) -> "FunctionDraws":
         """Draws that are functions: `f(x)` has a row for each, at any x, and is the same on every call."""
-        from ogive.model.functions import FunctionDraws
+        from ogive.queries.draws import FunctionDraws
 
         return FunctionDraws(self, count, rng)
 
@@ -200,7 +200,7 @@ class Posterior(Fitted):
         `ranges` gives an input two ends, one value, or None for its whole range. Of more than two inputs,
         those that it does not name are held at typical values.
         """
-        from ogive.model.grids import grid_of
+        from ogive.queries.grids import grid_of
 
         return grid_of(self, count, ranges or {})
 
@@ -210,7 +210,7 @@ class Posterior(Fitted):
 
     def correlations(self) -> "pd.DataFrame":
         """Between the outputs of a model with `og.Related`."""
-        from ogive.model.output import correlations
+        from ogive.multioutput.output import correlations
 
         return correlations(self)
 
@@ -224,13 +224,13 @@ class Posterior(Fitted):
 
     def summary(self) -> "Summary":
         """The model, its parameters and how well it predicts, as text. `.to_dict()` gives the same as data."""
-        from ogive.model.summary import summarise
+        from ogive.summaries.summary import summarise
 
         return summarise(self)
 
     def figures(self, x: Any = None, draws: int = 0, rng: Seed = 0) -> list["Figure"]:
         """What `plot` draws, as plain data."""
-        from ogive.model.pictures import describe
+        from ogive.plots.posterior import describe
 
         return describe(self, x, draws, rng)
 
@@ -245,7 +245,7 @@ class Posterior(Fitted):
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
         """Writes a self-contained model file, whole or not at all. `notes` must suit JSON."""
-        from ogive.model.storage import save
+        from ogive.storage.process import save
 
         save(self, path, self._notes if notes is None else dict(notes))
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.hyperparameters.learning import Learner
 from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
 from ogive.kernels.pairs import Grid
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern, Radial
-from ogive.model.learning import Learner
-from ogive.model.preferences.duels import Duels, Options
-from ogive.model.preferences.evidence import DuelEvidence, likelihood_for, model_of
-from ogive.model.preferences.taste import Preferences
 from ogive.optimize.acquisition import log_improvement
 from ogive.optimize.search import CANDIDATES, Score, best_setting, scattered, whole
 from ogive.optimize.space import Space, keys
+from ogive.preferences.duels import Duels, Options
+from ogive.preferences.evidence import DuelEvidence, likelihood_for, model_of
+from ogive.preferences.model import Preferences
 from ogive.solvers.comparisons import Comparisons, PairFactor
 
 TOLERANCE = 0.2  # in log evidence

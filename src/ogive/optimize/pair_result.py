@@ -7,9 +7,9 @@ import numpy as np
 
 from ogive.arrays import Array, Seed
 from ogive.gaussian import Gaussian
-from ogive.model.preferences.evidence import difference
-from ogive.model.preferences.taste import Preferences
 from ogive.optimize.space import Params, Space, keys
+from ogive.preferences.evidence import difference
+from ogive.preferences.model import Preferences
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,7 +51,7 @@ class PairResult:
 
     def ranking(self, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
         """The compared settings, best first, as in `Preferences.ranking`."""
-        from ogive.model.preferences.ranking import in_order
+        from ogive.preferences.ranking import in_order
 
         duels = self._taste.duels
         cells = {name: [params[name] for params in self._settings] for name in self.space.names}

@@ -10,7 +10,6 @@ import numpy as np
 from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
-from ogive.model.preferences.taste import Preferences
 from ogive.optimize import storage
 from ogive.optimize.constraints import Constraint
 from ogive.optimize.description import constraint_entry, constraint_from
@@ -18,6 +17,7 @@ from ogive.optimize.duelling import next_pair, taste_from
 from ogive.optimize.pair_result import PairResult
 from ogive.optimize.search import SpaceExhausted, spread_out
 from ogive.optimize.space import Params, Space, as_space, keys
+from ogive.preferences.model import Preferences
 from ogive.threads import one_thread
 
 Pair: TypeAlias = tuple[Params, Params]

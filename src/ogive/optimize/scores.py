@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.model.functions import Paths
-from ogive.model.surface import Surface
 from ogive.optimize.acquisition import Rule, log_probability
 from ogive.optimize.search import Score
+from ogive.optimize.surface import Surface
+from ogive.queries.draws import Paths
 
 
 @dataclass

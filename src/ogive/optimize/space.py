@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.inputs import Field, Inputs
 from ogive.errors import OgiveError, alternatives
-from ogive.model.inputs import Field, Inputs
 from ogive.optimize.constraints import Constraint
 from ogive.optimize.parameters import Choice, Label, Parameter, Real
 from ogive.optimize.polytope import Polytope

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.model.functions import Paths
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
 from ogive.optimize.history import NUDGE, History
 from ogive.optimize.scores import Acquisition, Barrier, Draw, Total, chance_above, discounted, log_uncertainty, wall
 from ogive.optimize.search import Score, best_setting
 from ogive.optimize.space import Pool, Space, keys
 from ogive.optimize.surrogate import FORMS, Memory, Modeller, Surrogate
+from ogive.queries.draws import Paths
 
 ACQUISITIONS = ["ei", "pi", "ucb", "thompson"]
 GENTLE_FORMS = ("matern plain", "matern log")

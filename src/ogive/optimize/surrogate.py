@@ -8,16 +8,16 @@ from functools import cached_property, partial
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
+from ogive.hyperparameters.newton import Evaluation, Summit, maximise
+from ogive.inference.exact import condition
 from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
 from ogive.kernels.radial import RBF, Matern
 from ogive.likelihoods.noise import Noise
-from ogive.model.data import Data
-from ogive.model.exact import condition
 from ogive.model.gp import GP
-from ogive.model.newton import Evaluation, Summit, maximise
-from ogive.model.surface import Surface
 from ogive.optimize.space import Space
+from ogive.optimize.surface import Surface
 from ogive.optimize.warp import Warp
 from ogive.solvers.dense import Dense
 

@@ -3,14 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ogive.model.checks import check, given_rows
-from ogive.model.outputs import Outputs
-from ogive.model.pictures import MOST_SLICES
 from ogive.model.posterior import Posterior
-from ogive.model.summary import summarise
+from ogive.multioutput.outputs import Outputs
+from ogive.plots.posterior import MOST_SLICES
+from ogive.queries.checks import check, given_rows
 from ogive.reporting import words
 from ogive.reporting.gallery import gallery
 from ogive.reporting.panels import calibration_figures
+from ogive.summaries.summary import summarise
 
 
 def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[str, Any]:

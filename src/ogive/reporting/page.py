@@ -10,12 +10,12 @@ from ogive.figures import Figure, Heatmap
 from ogive.figures.description import Marks
 from ogive.files import replacing
 from ogive.forecasting.forecast import Forecast
-from ogive.model.checks import Checks, check, given_rows, share_text
-from ogive.model.component_pictures import component_figures
-from ogive.model.intervals import parameter_intervals
-from ogive.model.outputs import Outputs
 from ogive.model.posterior import Posterior
-from ogive.model.terms import short_text
+from ogive.multioutput.outputs import Outputs
+from ogive.plots.components import component_figures
+from ogive.queries.checks import Checks, check, given_rows, share_text
+from ogive.queries.intervals import parameter_intervals
+from ogive.queries.terms import short_text
 from ogive.reporting import words
 from ogive.reporting.gallery import gallery
 from ogive.reporting.outputs import contents_of

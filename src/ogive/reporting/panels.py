@@ -8,9 +8,9 @@ from ogive.arrays import Array
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.checks import Checks, tail_chances
-from ogive.model.pictures import axis_of
 from ogive.model.posterior import Posterior
+from ogive.plots.posterior import axis_of
+from ogive.queries.checks import Checks, tail_chances
 
 BINS = 10
 

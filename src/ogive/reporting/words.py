@@ -2,18 +2,18 @@
 
 import numpy as np
 
+from ogive.data.inputs import Field
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import DAYS_IN, Duration
 from ogive.kernels.dynamic import Wiener
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
-from ogive.model.component_pictures import title_of
-from ogive.model.components import Selection
-from ogive.model.inputs import Field
-from ogive.model.intervals import Interval
 from ogive.model.posterior import Posterior
-from ogive.model.terms import LEVEL, Part, columns_of, parts_of, period_of
+from ogive.plots.components import title_of
+from ogive.queries.components import Selection
+from ogive.queries.intervals import Interval
+from ogive.queries.terms import LEVEL, Part, columns_of, parts_of, period_of
 from ogive.solvers.base import shuffled_rows
 
 MOST_ROWS = 2000

@@ -8,15 +8,15 @@ from typing import TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
 from ogive.errors import OgiveError
+from ogive.hyperparameters.learning import Learner
+from ogive.hyperparameters.newton import Evaluation, maximise
+from ogive.inference.latent import Latent
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.data import Data
 from ogive.model.gp import GP
-from ogive.model.latent import Latent
-from ogive.model.learning import Learner
-from ogive.model.newton import Evaluation, maximise
 from ogive.solvers.state_space.terms import objection, state_size
 
 Terms: TypeAlias = dict[str, Kernel]

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 import numpy as np
 
+from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.kernels.linear import Constant
 from ogive.likelihoods.counts import NegativeBinomial
 from ogive.likelihoods.noise import Noise
-from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from ogive.hyperparameters.landscape import integrated_evidence
+from ogive.hyperparameters.learning import Learner
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import Matern
 from ogive.likelihoods.noise import Noise
 from ogive.model.gp import GP
-from ogive.model.landscape import integrated_evidence
-from ogive.model.learning import Learner
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import PARAMETER_COST, Contest
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array, Seed
+from ogive.data.gaps import data_without_gaps
+from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import generator
+from ogive.hyperparameters.landscape import Landscape
 from ogive.kernels.base import Kernel
 from ogive.likelihoods.distribution import log_density
-from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
-from ogive.model.landscape import Landscape
 from ogive.model.posterior import Posterior
-from ogive.model.targets import implied_likelihood
 from ogive.words import aligned
 
 if TYPE_CHECKING:

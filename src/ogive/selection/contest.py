@@ -5,8 +5,8 @@ Its rivals have weak priors, so each parameter costs the same. Those of a series
 """
 
 from ogive.errors import OgiveError
+from ogive.hyperparameters.learning import Learner
 from ogive.model.gp import GP
-from ogive.model.learning import Learner
 from ogive.model.posterior import Posterior
 
 PARAMETER_COST = 1.5  # about what integrating one more parameter over its weak prior takes from the log evidence

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ogive.data.rows import Data
 from ogive.likelihoods.distribution import log_density
-from ogive.model.data import Data
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest, left_out
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from ogive.data.inputs import Inputs
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import Duration
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
-from ogive.model.inputs import Inputs
 from ogive.selection.contest import Contest
 from ogive.selection.periods import Periodogram
 from ogive.selection.timeline import Timeline

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Seed
+from ogive.data.gaps import data_without_gaps
+from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
@@ -20,9 +22,7 @@ from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.kernels.survey import Survey
-from ogive.model.data import Data
-from ogive.model.gaps import data_without_gaps
-from ogive.model.terms import period_of, value_text
+from ogive.queries.terms import period_of, value_text
 from ogive.selection.compare import Comparison, factor_of, factor_text, rank, strength, template_for
 
 EFFECTS = {"trend": "a trend", "season": "a season", "groups": "a difference between the groups"}

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
+from ogive.data.frames import split
+from ogive.data.gaps import data_without_gaps
+from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
+from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.kernels.base import Kernel
 from ogive.kernels.related import related_in
 from ogive.likelihoods.labels import Bernoulli
-from ogive.model.frames import split
-from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.model.targets import implied_likelihood
-from ogive.model.uncertainty import with_uncertain_parameters
 from ogive.selection.choice import chosen
 
 if TYPE_CHECKING:
-    from ogive.model.outputs import Outputs
+    from ogive.multioutput.outputs import Outputs
 
 
 class Pinned(TypedDict, total=False):

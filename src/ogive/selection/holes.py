@@ -6,7 +6,7 @@ The evidence is decided by each row's nearest neighbours, and says little about 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.model.data import Data
+from ogive.data.rows import Data
 from ogive.model.posterior import Posterior
 from ogive.solvers.base import shuffled_rows
 

@@ -11,6 +11,7 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
+from ogive.data.rows import Data
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.linear import Constant, Linear
@@ -19,7 +20,6 @@ from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import RBF, Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.likelihoods.noise import Noise
-from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.selection.candidates import Terms
 from ogive.selection.timeline import Timeline

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
 from ogive.kernels.algebra import Product, add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
@@ -10,10 +11,9 @@ from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related
 from ogive.likelihoods.noise import Noise
-from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.model.terms import period_of
+from ogive.queries.terms import period_of
 from ogive.selection.choice import SEARCH_ROWS
 from ogive.selection.contest import Contest
 from ogive.selection.table import FEWEST_ROWS, try_smoothness

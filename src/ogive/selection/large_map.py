@@ -4,8 +4,8 @@ On all the rows the evidence favours the finest scale, and lets the broad one go
 sample sees little else, so one candidate holds the broad scale as the sample found it.
 """
 
+from ogive.data.rows import Data
 from ogive.kernels.parameters import Learn
-from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest

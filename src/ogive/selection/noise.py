@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ogive.data.rows import Data
 from ogive.kernels.radial import Matern
 from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
-from ogive.model.data import Data
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals

@@ -7,22 +7,22 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.frames import read_cells, split
+from ogive.data.gaps import data_without_gaps
+from ogive.data.rows import Data
+from ogive.data.wide import Wide
 from ogive.errors import OgiveError
+from ogive.hyperparameters.uncertainty import Spread, with_uncertain_parameters
 from ogive.kernels.algebra import add_up
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related, on_column, related_in
 from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.noise import Noise
-from ogive.model.data import Data
-from ogive.model.frames import read_cells, split
-from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
-from ogive.model.output import Output, correlations
-from ogive.model.outputs import Outputs
 from ogive.model.posterior import Posterior
-from ogive.model.replicates import with_replicates_apart
-from ogive.model.uncertainty import Spread, with_uncertain_parameters
-from ogive.model.wide import Wide
+from ogive.multioutput.output import Output, correlations
+from ogive.multioutput.outputs import Outputs
+from ogive.multioutput.replicates import with_replicates_apart
 from ogive.selection.choice import chosen
 from ogive.selection.joint import choose_joint, whole_rows
 from ogive.selection.scales import may_transform

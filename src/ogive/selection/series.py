@@ -12,9 +12,9 @@ from operator import mul
 
 import numpy as np
 
+from ogive.data.rows import Data
 from ogive.kernels.base import Kernel
 from ogive.kernels.periodic import Cosine
-from ogive.model.data import Data
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Judge, Terms, on_fast_solver

@@ -2,16 +2,16 @@
 
 import numpy as np
 
+from ogive.data.rows import Data
+from ogive.hyperparameters.landscape import integrated_evidence
+from ogive.inference.mean import Trend
 from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import Duration
 from ogive.kernels.linear import Constant
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import RBF, Matern, Radial
-from ogive.model.data import Data
 from ogive.model.gp import GP
-from ogive.model.landscape import integrated_evidence
-from ogive.model.mean import Trend
 from ogive.selection.columns import choice_cost, try_fewer_columns
 from ogive.selection.contest import Contest
 from ogive.selection.dated import try_seasons

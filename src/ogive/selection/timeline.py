@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.data.inputs import Field
+from ogive.data.rows import Data
 from ogive.kernels.durations import DAYS_IN, Duration
-from ogive.model.data import Data
-from ogive.model.inputs import Field
 
 CALENDAR = {"daily": DAYS_IN["d"], "weekly": DAYS_IN["w"], "yearly": DAYS_IN["y"]}
 # Rows in a cycle, where quarters, months, weeks, days, hours or half hours are written as plain numbers.

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from ogive.errors import OgiveError, alternatives
-from ogive.model.preferences.reading import column_of_names
+from ogive.preferences.reading import column_of_names
 from ogive.tables.options import ReadOptions
 from ogive.tables.roles import require_apart
 from ogive.tables.table import Table

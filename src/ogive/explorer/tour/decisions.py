@@ -12,9 +12,9 @@ from ogive.explorer.controls import Button, Choice, Note, Readout, Toggle, shown
 from ogive.explorer.page import Group, Page, Panel, View
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.model.gp import GP
-from ogive.model.prior_pictures import process_layers
 from ogive.optimize import Real, confidence_bound, expected_improvement, thompson_sample
 from ogive.optimize.pairs import PairOptimizer
+from ogive.plots.prior import process_layers
 
 X = np.linspace(0, 10, 201)
 RULES = {

@@ -16,7 +16,7 @@ from ogive.kernels.linear import Linear
 from ogive.kernels.periodic import Periodic
 from ogive.kernels.radial import RBF
 from ogive.model.gp import GP
-from ogive.model.prior_pictures import process_layers
+from ogive.plots.prior import process_layers
 
 CELLS, X = np.linspace(-5, 5, 25), np.linspace(-5, 5, 161)
 FORMULAS = {

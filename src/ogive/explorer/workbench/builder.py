@@ -13,6 +13,7 @@ from ogive.explorer.meanings import KERNEL_NAMES, meaning
 from ogive.explorer.page import Group
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
+from ogive.inference.mean import mean_text
 from ogive.kernels.algebra import Product, Sum
 from ogive.kernels.base import Kernel
 from ogive.kernels.catalogue import KERNELS
@@ -20,8 +21,7 @@ from ogive.kernels.durations import as_duration
 from ogive.kernels.parameters import Learn, Parameter, as_number
 from ogive.kernels.text import parse_kernel
 from ogive.model.gp import GP
-from ogive.model.mean import mean_text
-from ogive.model.terms import value_text
+from ogive.queries.terms import value_text
 
 _NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
 _COUNTS = {"poisson": "Poisson counts", "negative_binomial": "Dispersed counts"}

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ogive.data.inputs import Field
 from ogive.errors import OgiveError
 from ogive.explorer.page import Download, Panel
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.panels import shape_of
 from ogive.figures import Points, render
-from ogive.model.inputs import Field
-from ogive.model.mean import mean_text
+from ogive.inference.mean import mean_text
 
 MODEL_NAME = "model.ogive"
 MOST_ROWS_IN_CODE = 2000

@@ -12,8 +12,8 @@ from ogive.explorer.workbench.panels import process_at, shape_of
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule
 from ogive.kernels.pairs import Grid
 from ogive.kernels.pictures import matrix_picture
-from ogive.model.pictures import axis_of
-from ogive.model.terms import LEVEL
+from ogive.plots.posterior import axis_of
+from ogive.queries.terms import LEVEL
 
 CURVE_POINTS, MAP_SIDE, CANDIDATES, MATRIX_SIDE = 600, 70, 2000, 90
 

@@ -6,6 +6,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from ogive.data.frames import read_cells
+from ogive.data.inputs import Field
 from ogive.errors import OgiveError
 from ogive.explorer.controls import Button, Choice, Control, Entry, Note, Readout, Toggle, Upload, shown
 from ogive.explorer.events import typed_number
@@ -13,8 +15,6 @@ from ogive.explorer.page import Group, Outcome, Page
 from ogive.explorer.workbench import exports, extras, opening, panels
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.builder import model_groups
-from ogive.model.frames import read_cells
-from ogive.model.inputs import Field
 
 Made = TypeVar("Made")
 

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.data.gaps import data_without_gaps
+from ogive.data.rows import Data
+from ogive.data.targets import holds_labels
 from ogive.errors import OgiveError
 from ogive.explorer.page import Job, Limits
 from ogive.explorer.wire import padded
 from ogive.explorer.workbench.work import Origin, Work, plain_rows
 from ogive.likelihoods.labels import Bernoulli, Multiclass
-from ogive.model.data import Data
-from ogive.model.gaps import data_without_gaps
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.model.storage import load_posterior
-from ogive.model.targets import holds_labels
+from ogive.storage.process import load_posterior
 
 if TYPE_CHECKING:
     from ogive.explorer.workbench.bench import Bench

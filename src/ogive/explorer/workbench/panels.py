@@ -16,9 +16,9 @@ from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
 from ogive.gaussian.steady import steady_draws
 from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.grids import typical_row
-from ogive.model.pictures import axis_of, curve, maps
-from ogive.model.prior_pictures import process_layers
+from ogive.plots.posterior import axis_of, curve, maps
+from ogive.plots.prior import process_layers
+from ogive.queries.grids import typical_row
 
 MOST_HANDLES = 600
 DRAWS, DRAW_POINTS, DRAW_SEED = 5, 240, 77

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.inputs import Field, Inputs
+from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.explorer.page import Limits
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
 from ogive.kernels.survey import Survey
-from ogive.model.data import Data
 from ogive.model.gp import GP
-from ogive.model.inputs import Field, Inputs
 from ogive.model.posterior import Posterior
 
 if TYPE_CHECKING:

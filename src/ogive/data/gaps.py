@@ -1,0 +1,65 @@
+"""Missing values: rows without a target, a time or a place are left out, and other inputs are filled in."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.frames import shared_index
+from ogive.data.inputs import MISSING_LEVEL, Field, Inputs
+from ogive.data.rows import Data
+from ogive.errors import OgiveError
+from ogive.kernels.related import Related
+
+_TIME_OR_PLACE = re.compile(r"x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
+
+
+def data_without_gaps(
+    x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False, related: Related | None = None
+) -> Data:
+    inputs, matrix = Inputs.of(x)
+    given = Data.with_gaps(inputs, matrix, y, y_sd, exposure, labels)
+    first = inputs.fields[0]
+    if len(inputs.fields) == 1 and 4 < len(first.levels) == len(matrix):
+        raise OgiveError(
+            f"the only input, {first.name!r}, holds another text in every row, such as {first.levels[0]!r}, "
+            "so no row says anything about another; convert it to numbers or dates, such as 2024-01-31"
+        )
+    needed = np.array([len(inputs.fields) == 1 or locates(field.name, field.kind) for field in inputs.fields])
+    if related is not None:  # a value of no known output is of no use either
+        needed[related.position_among(inputs.columns)] = True
+    kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
+    if not kept.any():
+        empty = [field.name for j, field in enumerate(inputs.fields) if needed[j] and np.isnan(matrix[:, j]).any()]
+        raise OgiveError(f"no row has a value for {' and '.join([given.target, *empty])}; check those columns")
+    data = given if kept.all() else replace(given.take(kept), kept=kept)
+    fields = (field if needed[j] else _with_fill(field, data.x[:, j]) for j, field in enumerate(inputs.fields))
+    inputs = replace(inputs, fields=tuple(_sharing_flags(fields, np.isnan(data.x))))
+    index = shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
+    return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()), index=index)
+
+
+def locates(name: str, kind: str) -> bool:
+    """Whether a column holds a time or a place, which no typical value can stand in for."""
+    return kind == "date" or name == "t" or bool(_TIME_OR_PLACE.fullmatch(name.strip().lower()))
+
+
+def _sharing_flags(fields: Iterable[Field], gaps: Array) -> Iterator[Field]:
+    """Columns that go missing together need one flag. Each copy would be one more length to learn."""
+    first: dict[bytes, str] = {}
+    for field, own in zip(fields, gaps.T, strict=True):
+        twin = first.setdefault(own.tobytes(), field.name) if field.flagged else field.name
+        yield field if twin == field.name else replace(field, flagged=False, twin=twin)
+
+
+def _with_fill(field: Field, values: Array) -> Field:
+    gaps = np.isnan(values)
+    if field.kind == "category":
+        levels = field.levels if MISSING_LEVEL in field.levels else (*field.levels, MISSING_LEVEL)
+        return replace(field, levels=levels, fill=float(levels.index(MISSING_LEVEL)))
+    if gaps.all():
+        raise OgiveError(f"column {field.name!r} has no values; leave it out")
+    return replace(field, fill=float(np.median(values[~gaps])), flagged=bool(gaps.any()))

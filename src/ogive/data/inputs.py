@@ -1,0 +1,200 @@
+"""How a user's input columns become a matrix of floats, the same way at fitting and at prediction."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.frames import Cells, Form, Kind, as_times, read_cells, rezoned, split
+from ogive.errors import OgiveError, RowError, alternatives
+from ogive.kernels.columns import Column, numbered_columns
+from ogive.words import counted
+
+MISSING_LEVEL = "(missing)"
+_PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
+
+
+@dataclass(frozen=True)
+class Field:
+    """One input column."""
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[str, ...] = ()
+    zone: str | None = None
+    fill: float | None = None  # stands in for a missing value; without it such a row cannot be used
+    flagged: bool = False  # whether a column of its own tells the model where values were filled in
+    twin: str | None = None  # the flagged field that had the very same gaps, whose flag this one shares
+    added: bool = False  # it names the output, in the long table that stands for a user's wide one
+
+    def encode(self, cells: Cells) -> Array:
+        if cells.kind != self.kind and not cells.missing.all():
+            example = cells.values[~cells.missing][0]
+            raise OgiveError(
+                f"column {self.name!r} held {_PLURALS[self.kind]} when the model was fitted, but now holds "
+                f"{_PLURALS[cells.kind]}{f' such as {example!r}' if cells.kind == 'category' else ''}; convert it"
+            )
+        if self.kind != "category":
+            return rezoned(cells, self.zone) if self.kind == "date" else cells.values
+        # A level that the model has not seen gets a new code, which differs from every other.
+        levels = self.with_levels_of(cells).levels
+        codes = {None: np.nan} | {level: float(code) for code, level in enumerate(levels)}
+        return np.array([codes[label] for label in cells.values])
+
+    def with_levels_of(self, cells: Cells) -> "Field":
+        if self.kind != "category":
+            return self
+        return replace(self, levels=(*self.levels, *sorted(set(cells.values) - {None, *self.levels})))
+
+    def decode(self, values: Array) -> Any:
+        if self.kind == "category":
+            return np.array([*self.levels, None], dtype=object)[np.minimum(values, len(self.levels)).astype(int)]
+        if self.kind == "duration":
+            return np.round(values * 86_400e6).astype("timedelta64[us]")
+        return as_times(values, self.zone) if self.kind == "date" else values
+
+
+@dataclass(frozen=True)
+class Inputs:
+    fields: tuple[Field, ...]
+    form: Form = "matrix"
+
+    @classmethod
+    def of(cls, x: Any) -> tuple["Inputs", Array]:
+        """Describes x, and encodes it with NaN wherever a value is missing."""
+        form, names, columns = split(x)
+        if not columns:
+            raise OgiveError("x has no columns; give at least one input")
+        names = names or [column.label for column in numbered_columns(len(columns))]
+        cells = [read_cells(column, f"column {name!r}") for name, column in zip(names, columns, strict=True)]
+        fields = [Field(name, c.kind, zone=c.zone).with_levels_of(c) for name, c in zip(names, cells, strict=True)]
+        for field, one in zip(fields, cells, strict=True):
+            if one.is_plain_text and len(field.levels) > max(20, 0.8 * len(one.values)):
+                raise OgiveError(
+                    f"column {field.name!r} holds text that differs in nearly every row, such as "
+                    f"{field.levels[0]!r}; convert it to numbers or dates (og.read_table does), or leave it out"
+                )
+        inputs = cls(tuple(fields), form)
+        return inputs, inputs._matrix(cells)
+
+    @property
+    def names(self) -> list[str]:
+        return [field.name for field in self.fields]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """What kernels see: the fields, then a flag for each that had gaps."""
+        flags = (Column(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
+        return (*(Column(field.name, field.kind, field.levels) for field in self.fields), *flags)
+
+    @property
+    def as_given(self) -> "Inputs":
+        """Without an added field, which is the last."""
+        return replace(self, fields=tuple(field for field in self.fields if not field.added))
+
+    def read(self, x: Any) -> tuple["Inputs", Array]:
+        """Encodes new rows, with NaN where a value is missing. The description gains any new levels."""
+        columns = zip(self.fields, self._matched(x), strict=True)
+        cells = [read_cells(column, f"column {field.name!r}", field.kind) for field, column in columns]
+        matrix = self._matrix(cells)
+        fields = tuple(field.with_levels_of(one) for field, one in zip(self.fields, cells, strict=True))
+        return replace(self, fields=fields), matrix
+
+    def warn_of_new_levels(self, later: "Inputs") -> None:
+        """A misspelt category would otherwise pass for one that the model knows nothing about."""
+        for field, extended in zip(self.fields, later.fields, strict=True):
+            for label in extended.levels[len(field.levels) :][:1]:
+                known = alternatives(label, (level for level in field.levels if level != MISSING_LEVEL))
+                warnings.warn(
+                    f"column {field.name!r} holds {label!r}, which is predicted as a new category; {known}",
+                    stacklevel=3,
+                )
+
+    def known_rows(self, matrix: Array) -> Array | None:
+        """Which filled rows can be predicted, unless all can. The others get a warning."""
+        gaps = np.isnan(matrix)
+        if not gaps.any():
+            return None
+        known = np.asarray(~gaps.any(axis=1))
+        first, *others = np.flatnonzero(~known)
+        name = self.names[int(np.argmax(gaps[first]))]
+        more = f" (as are those of {len(others):,} more rows)" if others else ""
+        warnings.warn(f"column {name!r} is missing in row {first}, whose prediction is NaN{more}", stacklevel=3)
+        return known
+
+    def filled(self, matrix: Array) -> Array:
+        """The matrix that kernels see: gaps filled where the field allows it, and the flags added."""
+        if all(field.fill is None for field in self.fields):
+            return matrix
+        gaps = np.isnan(matrix)
+        fills = np.array([np.nan if field.fill is None else field.fill for field in self.fields])
+        flags = (gaps[:, fields].any(axis=1) for fields in self.flag_fields)
+        return np.column_stack([np.where(gaps, fills, matrix) if gaps.any() else matrix, *flags])
+
+    @property
+    def flag_fields(self) -> list[list[int]]:
+        """For each flag, the positions of the fields whose gaps it marks."""
+        flagged = (field.name for field in self.fields if field.flagged)
+        return [[j for j, one in enumerate(self.fields) if name in (one.name, one.twin)] for name in flagged]
+
+    def encode(self, x: Any) -> Array:
+        """New rows as kernels see them. A row that lacks a value which cannot be filled in is refused."""
+        matrix = self.filled(self.read(x)[1])
+        self.require_complete(matrix)
+        return matrix
+
+    def require_complete(self, matrix: Array, remedy: str = "fill it in or leave the row out") -> None:
+        if np.isnan(matrix).any():
+            row, column = np.argwhere(np.isnan(matrix))[0]
+            raise RowError(f"column {self.fields[column].name!r} is missing (NaN) in row ", row, f"; {remedy}")
+
+    def restore(self, matrix: Array) -> Any:
+        """Encoded rows in the form that the user gave."""
+        columns = {field.name: field.decode(matrix[:, j]) for j, field in enumerate(self.fields)}
+        if self.form == "vector":
+            return np.asarray(columns[self.names[0]])
+        if self.form == "matrix" and all(field.kind == "number" for field in self.fields):
+            return matrix[:, : len(self.fields)]
+        import pandas as pd
+
+        frame = pd.DataFrame(columns)
+        if self.form == "matrix":
+            return frame.to_numpy()
+        return frame.iloc[:, 0] if self.form == "series" else frame
+
+    def _matched(self, x: Any) -> list[Any]:
+        form, names, columns = split(x)
+        if form != "frame" and len(self.fields) > 1 and hasattr(x, "iloc") and (names or x.index.dtype.kind == "O"):
+            form, names, columns = split(x.to_dict())  # one row of a frame, or its means
+        if names is not None and form == "frame" and self.form in ("frame", "series"):
+            for name in self.names:
+                if name not in names:
+                    raise OgiveError(
+                        f"the model needs a column {name!r}, which is not there; {alternatives(name, names)}"
+                    )
+            return [columns[names.index(name)] for name in self.names]
+        if form == "vector" and len(self.fields) > 1 and len(columns[0]) == len(self.fields):  # one point
+            return split([list(columns[0])])[2]
+        if len(columns) != len(self.fields):
+            raise OgiveError(
+                f"x has {counted(len(columns), 'column')}, but the model was fitted on "
+                f"{len(self.fields)} ({', '.join(self.names[:12])}); give one row for each point"
+            )
+        return columns
+
+    def _matrix(self, cells: list[Cells]) -> Array:
+        matrix = np.empty((len(cells[0].values), len(cells)))
+        for position, (field, one) in enumerate(zip(self.fields, cells, strict=True)):
+            matrix[:, position] = values = field.encode(one)
+            require_moderate(values, f"column {field.name!r}")
+        return matrix
+
+
+def require_moderate(values: Array, label: str) -> None:
+    """Refuses infinities, and numbers whose squares would be infinite."""
+    if values.size and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > 1e140:
+        row = int(np.argmax(np.abs(values) > 1e140))
+        size = "infinite" if np.isinf(values[row]) else "too large to compute with"
+        raise RowError(f"{label} is {size} ({values[row]}) in row ", row, "; correct it or leave the row out")

@@ -1,0 +1,73 @@
+"""Reads a target that holds labels, and tells one from a target that holds numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.frames import read_cells, split
+from ogive.errors import OgiveError
+from ogive.likelihoods.labels import as_label, codes_of, distinct_labels
+
+MOST_CLASSES = 100
+
+
+def one_column(given: Any, what: str) -> tuple[str, Any]:
+    """The name and the contents of a single column."""
+    _, names, columns = split(given, what)
+    if len(columns) != 1:
+        raise OgiveError(f"{what} has {len(columns)} columns; give one, with a value for each row")
+    return names[0] if names else what, columns[0]
+
+
+def holds_labels(y: Any) -> bool:
+    """Text, categories, booleans, or more than two numbers that take just two values."""
+    name, column = one_column(y, "y")
+    cells = read_cells(column, name)
+    present = cells.values[~cells.missing]
+    if cells.kind == "category":
+        texts = set(present)
+        return not (cells.is_plain_text and len(texts) > 10 and all(map(_is_number, texts)))
+    if cells.kind != "number" or not len(present):
+        return False
+    if isinstance(as_label(np.asarray(column)[np.argmin(cells.missing)]), bool):
+        return True
+    low, high = present.min(), present.max()
+    return bool(
+        len(present) > 2 and low < high and np.isfinite(high - low) and ((present == low) | (present == high)).all()
+    )
+
+
+def _is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def read_labels(y: Any, classes: tuple[Any, ...] = ()) -> tuple[str, Array, tuple[Any, ...]]:
+    """The column's name, each row's position among the classes (NaN if missing), and the classes, unless given."""
+    name, column = one_column(y, "y")
+    if not classes:
+        found = [label for label in distinct_labels(column)[0] if label is not None]
+        mixed = len({isinstance(label, str) for label in found}) > 1
+        classes = tuple(sorted(set(map(str, found)) if mixed else found))
+        if len(classes) > min(MOST_CLASSES, max(20, len(column) // 2)):
+            raise OgiveError(
+                f"{name} has {len(classes):,} different values in {len(column):,} rows, such as {classes[0]!r}, "
+                f"which is too many for classes (at most {MOST_CLASSES}, with several rows each); "
+                "merge rare ones, or convert it to numbers"
+            )
+    return name, codes_of(column, classes, name), classes
+
+
+def implied_likelihood(
+    y: Any, y_sd: Any, exposure: Any, transform: str | None, classify: bool | None = None
+) -> str | None:
+    """The likelihood that a target calls for when none is given, or None for plain numbers."""
+    if exposure is not None:
+        return "negative_binomial"
+    if classify is None:
+        classify = transform in (None, "none") and y_sd is None and holds_labels(y)
+    return "multiclass" if classify else None

@@ -1,0 +1,245 @@
+"""Trains the networks of deep kernels through the evidence, together with the model's other parameters.
+
+Weights that simply maximise the evidence overfit. So each group of them has a Gaussian prior whose width the data
+sets, a group that does not earn its place is dropped, and what is left has to beat the model without it once the
+weights are integrated out.
+"""
+
+import copy
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ogive import progress
+from ogive.arrays import Array
+from ogive.data.frames import row_labels
+from ogive.errors import OgiveError
+from ogive.hyperparameters.newton import Evaluation, maximise, total
+from ogive.hyperparameters.weights import Layout
+from ogive.kernels.deep import Deep, learning_networks
+from ogive.kernels.pairs import FeatureSlope, Grid
+from ogive.likelihoods.base import NOISE_SCALES
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.hyperparameters.learning import Learner, Objective
+    from ogive.model.gp import GP
+    from ogive.model.posterior import Posterior
+
+SEARCH_ROWS = (400, 1600)  # on which several starts are tried
+BLOCK_ROWS, MOST_BLOCKS = 800, 5  # more rows count as independent blocks, each exact, whatever the model's solver
+ROUNDS, STEPS = 12, 8
+TOLERANCE = 0.1
+SETTLED = 0.2  # the relative change in the priors' widths below which the rounds end
+GROUP_COST = 1.5  # in log evidence, for choosing the width of a group that stays
+MARGIN = 3.0  # by which a network has to win
+FEW_WEIGHTS = 15  # a network that determines more is also checked on rows that it has not seen
+TRAINED_ON = 0.8
+TIED = 0.1  # a share of the rows
+
+
+@dataclass(frozen=True)
+class State:
+    free: Array  # of the ordinary parameters
+    weights: Array
+    widths: Array  # of each group's prior, in usual sizes; zero once it is dropped
+
+
+@dataclass(frozen=True)
+class Fit(State):
+    worth: float  # the log of evidence times prior, with the weights integrated out by Laplace's method
+    cost: float  # how much of the log evidence that takes away
+    determined: Array  # for each weight, the share of its prior's variance that the data has removed
+
+
+class Trainer:
+    """Learns from at most `most_rows` of the learner's rows."""
+
+    def __init__(self, learner: "Learner", most_rows: int = BLOCK_ROWS * MOST_BLOCKS) -> None:
+        self.learner, self.gp, self.priors = learner, learner.gp, learner.priors
+        self.layout = Layout(learning_networks(self.gp.kernel))
+        self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
+        self.rows = sum(len(block.solver.x) for block in self.blocks)
+        self.noise = np.flatnonzero([one.label in NOISE_SCALES for one in self.gp.learned()])
+        self.bounds, survey = self.priors.bounds.copy(), learner.survey
+        # Moving rows with equal targets onto one point would earn unlimited evidence as the noise goes to zero.
+        if np.unique(survey.y, return_counts=True)[1].max() > TIED * len(survey.y):
+            self.require_noise(survey.amplitude * math.sqrt(2 / self.rows))
+
+    def require_noise(self, least: Array | float) -> None:
+        self.bounds[0, self.noise] = np.clip(np.log(least), *self.bounds[:, self.noise])
+
+    def model(self, free: Array, weights: Array, moving: Array | None = None) -> "GP":
+        gp = self.gp.with_free(free)
+        return gp.replaced(kernel=self.layout.placed(gp.kernel, weights, moving))
+
+    def climbed(self, state: State, steps: int = STEPS, broad: bool = False) -> Fit:
+        """Newton steps under the present priors. `broad` keeps lengths long, so the network must do the work."""
+        sds, count = self.layout.sds(state.widths), len(state.free)
+        moving = sds > 0
+        sds, order = sds[moving], self._order(self.model(state.free, state.weights, moving))
+        best: list[tuple[Evaluation, Array]] = []  # `maximise` returns no information, and may end unchecked
+
+        def weights_at(point: Array) -> Array:
+            weights = np.zeros(len(moving))
+            weights[moving] = point[count:]
+            return weights
+
+        def evaluate(point: Array) -> Evaluation:
+            self.learner.evaluations += 1
+            progress.report("learning features", self.learner.evaluations)
+            gp = self.model(point[:count], weights_at(point), moving)
+            found = total([self._prior(point, sds), *(_sorted(block.evaluate(gp), order) for block in self.blocks)])
+            if not np.isfinite(found.gradient).all():
+                found = replace(found, value=-np.inf)
+            if not best or found.value > best[0][0].value:
+                best[:] = [(found, point)]
+            return found
+
+        start, strides = np.append(state.free, state.weights[moving]), np.append(self.priors.strides, sds)
+        bounds = np.hstack([self.bounds, np.outer([-np.inf, np.inf], sds)])
+        if broad:
+            lengths = np.flatnonzero([one.name == "length" for one in self.gp.learned()])
+            bounds[0, lengths] = state.free[lengths]
+        maximise(evaluate, start, bounds, strides, TOLERANCE, steps=steps if len(start) else 0)
+        top, point = best[0]
+        return self._weighed(State(point[:count], weights_at(point), state.widths), top)
+
+    def _prior(self, point: Array, sds: Array) -> Evaluation:
+        """Of the ordinary parameters and, after them, weights with these prior sds."""
+        free, weights = np.split(point, [len(point) - len(sds)])
+        value, gradient, curvature = self.priors.log_density(free)
+        return Evaluation(
+            value - np.square(weights / sds).sum() / 2,
+            np.append(gradient, -weights / sds**2),
+            np.diag(np.append(curvature, sds**-2)),
+        )
+
+    def _order(self, gp: "GP") -> Array:
+        """Sorts a gradient, in which each network's weights follow its own kernel's parameters."""
+        row = self.blocks[0].solver.x[:1]
+        slopes = gp.kernel.differentiate(Grid(row, row))[1]
+        is_weight = [isinstance(slope, FeatureSlope) for slope in slopes for _ in range(slope.count)]
+        return np.argsort([*is_weight, *[False] * len(gp.likelihood.learned())], kind="stable")
+
+    def _weighed(self, state: State, top: Evaluation) -> Fit:
+        assert top.information is not None
+        sds, count, determined = self.layout.sds(state.widths), len(state.free), np.zeros(len(state.weights))
+        if not np.isfinite(top.value):
+            return Fit(state.free, state.weights, state.widths, -np.inf, 0.0, determined)
+        moving, shared = sds > 0, top.information[:count, count:]
+        # The weights' precision with the ordinary parameters integrated out, relative to that of their priors.
+        own = top.information[count:, count:] - shared.T @ np.linalg.solve(top.information[:count, :count], shared)
+        sizes, axes = np.linalg.eigh(own * np.outer(sds[moving], sds[moving]))
+        sizes = np.maximum(sizes, 1.0)
+        determined[moving] = np.square(axes) @ (1 - 1 / sizes)
+        volume = np.log(sizes).sum() / 2 + GROUP_COST * np.count_nonzero(state.widths)
+        cost = volume + np.square(state.weights[moving] / sds[moving]).sum() / 2
+        return Fit(state.free, state.weights, state.widths, top.value - volume, cost, determined)
+
+    def trained(self, state: State, broad: bool = True) -> Fit:
+        """Takes turns between the weights and the widths of their priors."""
+        fit = self.climbed(state, 2 * STEPS, broad)
+        for _ in range(ROUNDS):
+            earlier, widths = fit.widths, self.layout.reweighed(fit.weights, fit.widths, fit.determined)
+            fit = self.climbed(State(fit.free, fit.weights * (self.layout.sds(widths) > 0), widths))
+            if np.allclose(widths, earlier, rtol=SETTLED, atol=0):
+                break
+        return fit
+
+    def resumed(self, free: Array, weights: Array) -> State:
+        return State(free, weights, self.layout.widths_of(weights))
+
+    def best(self, present: State, explore: bool) -> Fit:
+        """Of the present state and of others in which idle units start at random, on a ridge or at jumps."""
+        layout, first, survey = self.layout, self.priors.starts[0], self.blocks[0].survey()
+        best = self.trained(present, broad=False) if present.weights.any() else self.climbed(present)
+
+        def better(champion: Fit, weights: Array, widths: Array) -> Fit:
+            rival = self.trained(State(first, weights, widths))
+            return rival if rival.weights.any() and rival.worth > champion.worth + MARGIN else champion
+
+        if explore:
+            best = better(best, *layout.at_random(best.weights))
+        if not best.weights.any():
+            best = better(best, *layout.along_a_ridge(survey))
+        return better(best, *layout.at_jumps(best.weights, survey))
+
+    def overfits(self, plain: Array) -> bool:
+        """Whether a network that is trained on most of the rows predicts the rest clearly worse than none."""
+        early = copy.copy(self)
+        early.blocks = [block.on_rows(np.arange(int(TRAINED_ON * len(block.solver.x)))) for block in self.blocks]
+        none = np.zeros(len(self.layout.weights))
+        rival = early.trained(State(self.priors.starts[0], *self.layout.at_random(none)))
+
+        def on_the_rest(fit: Fit) -> float:
+            gp = self.model(fit.free, fit.weights)
+            return sum(
+                whole.value(gp) - part.value(gp) for whole, part in zip(self.blocks, early.blocks, strict=True)
+            )
+
+        return on_the_rest(rival) < on_the_rest(early.climbed(self.resumed(plain, none))) - MARGIN
+
+
+def _sorted(found: Evaluation, order: Array) -> Evaluation:
+    assert found.information is not None
+    return Evaluation(found.value, found.gradient[order], found.information[np.ix_(order, order)])
+
+
+def train_networks(learner: "Learner") -> "GP":
+    """The learner's model with all its weights and parameters learned. A refit goes on from the weights it has."""
+    whole = Trainer(learner)
+    if (weights := whole.layout.weights).any():
+        fit = whole.best(whole.resumed(learner.priors.starts[0], weights), explore=False)
+    else:
+        plain = learner.learn_parameters()
+        start = none = whole.resumed(plain.free(), weights)
+        for rows in (rows for rows in SEARCH_ROWS if rows < whole.rows):
+            fit = Trainer(learner, rows).best(start, explore=True)
+            start = fit if fit.weights.any() else none
+        fit = whole.best(start, explore=True) if whole.rows <= SEARCH_ROWS[-1] else whole.trained(start, False)
+        can_hold_out = whole.blocks[0] is not learner.objective  # pairs of options cannot be split
+        is_doubtful = can_hold_out and fit.determined.sum() > FEW_WEIGHTS
+        if not fit.weights.any() or (is_doubtful and whole.overfits(plain.free())):
+            return plain
+    if (missed := whole.layout.edge_variance(fit.weights, learner.survey) / whole.rows) > 0:
+        whole.require_noise(np.sqrt(np.exp(2 * fit.free[whole.noise]) + missed))
+        fit = whole.climbed(fit)
+    last = type(learner)(whole.model(fit.free, fit.weights), learner.objective)
+    last.priors.bounds = whole.bounds
+    return _widened(last.refine(), fit.determined.sum(), whole.rows)
+
+
+def _widened(gp: "GP", spent: float, rows: int) -> "GP":
+    """As in least squares, fitted weights shrink the errors on their own rows and enlarge those on new ones."""
+    share = min(spent / rows, 0.5)
+    return gp.with_free(gp.free() + gp.amplitudes() * math.log((1 + share) / (1 - share)) / 2)
+
+
+def weights_cost(learner: "Learner") -> float:
+    """What integrating out the learned weights takes from a fitted model's log evidence."""
+    if not any(deep.network.weights.any() for deep in learning_networks(learner.gp.kernel)):
+        return 0.0
+    trainer = Trainer(learner)
+    return trainer.climbed(trainer.resumed(learner.gp.free(), trainer.layout.weights), steps=0).cost
+
+
+def learned_features(post: "Posterior", x: Any) -> "pd.DataFrame":
+    import pandas as pd
+
+    if not (deeps := post.gp.kernel.within(Deep)):
+        raise OgiveError(f"{post.gp.kernel!r} learns no features; fit a kernel such as deep(matern)")
+    rows = post.data.x if x is None else post.inputs.encode(x)
+    columns = {
+        label + f"#{place + 1}" * (place > 0): values
+        for place, deep in enumerate(deeps)
+        for label, values in zip(deep.labels, deep.network(rows[:, deep.positions]).T, strict=True)
+    }
+    if x is not None:
+        return pd.DataFrame(columns, row_labels(x, len(rows)))
+    index = pd.RangeIndex(len(rows) + post.data.left_out) if post.data.index is None else post.data.index
+    return pd.DataFrame(columns, index[post.data.used])

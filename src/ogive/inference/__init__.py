@@ -1,0 +1,1 @@
+"""Conditioning at given hyperparameters: the posterior of the latent process, and the evidence."""

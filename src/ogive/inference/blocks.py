@@ -1,0 +1,86 @@
+"""Learning from many rows in many columns, where a few dozen neighbours say too little about a row.
+
+Vecchia's evidence then favours short lengths and wide intervals. Compact blocks of about a thousand rows, each with
+its exact evidence as if it were alone, cost about the same and find nearly the dense solver's parameters.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.hyperparameters.learning import Objective
+from ogive.hyperparameters.newton import Evaluation, total
+from ogive.inference.laplace import LaplaceEvidence
+from ogive.kernels.survey import Survey
+from ogive.parallel import Result, in_parallel
+from ogive.solvers.base import shuffled_rows
+from ogive.threads import one_core
+
+if TYPE_CHECKING:
+    from ogive.model.gp import GP
+
+SIZES = 1000, 2500  # the least and the most rows in a block
+PAIRS = 25_000_000  # within all the blocks: as many as the dense solver has where "auto" leaves it
+
+
+class BlockEvidence(Objective):
+    """`exact` gives the dense objective of some of the rows of `whole`."""
+
+    def __init__(self, whole: Objective, exact: Callable[[Array], Objective], size: float | None = None) -> None:
+        self.whole, self.exact, self.solver = whole, exact, whole.solver
+        self._size = size or np.clip(PAIRS / len(self.solver.x), *SIZES)
+        self._blocks: list[tuple[Array, Objective]] = []
+
+    def _each(self, gp: "GP", ask: Callable[[Objective], Result]) -> list[Result]:
+        """The first kernel to ask cuts the blocks, so the objective stays smooth."""
+        from ogive.solvers.vecchia.geometry import spaces
+
+        x = self.solver.x
+        if not self._blocks:
+            blocks = _cut(spaces(gp.kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / self._size))
+            self._blocks = [(rows, self.exact(rows)) for rows in blocks]
+        if len(self._blocks) == 1:
+            return [ask(self._blocks[0][1])]
+
+        def work(span: slice) -> Result:
+            part = self._blocks[span.start][1]
+            with one_core():
+                found = ask(part)
+            part.solver = part.solver.on(part.solver.x)  # which lets go of its square arrays
+            return found
+
+        return list(in_parallel(work, len(self._blocks), 1, "scoring"))
+
+    def evaluate(self, gp: "GP") -> Evaluation:
+        return total(self._each(gp, lambda part: part.evaluate(gp)))
+
+    def value(self, gp: "GP") -> float:
+        return sum(self._each(gp, lambda part: part.value(gp)))
+
+    def on_rows(self, rows: Array) -> Objective:
+        return BlockEvidence(self.whole.on_rows(rows), lambda some: self.exact(rows[some]), SIZES[0])
+
+    def survey(self) -> Survey:
+        return self.whole.survey()
+
+    def adapt(self, gp: "GP") -> bool:
+        return False
+
+    def modes_near(self, gp: "GP") -> Array | None:
+        """Under Laplace's method, each row's mode within its own block."""
+        modes = [part.modes_near(gp) for _, part in self._blocks if isinstance(part, LaplaceEvidence)]
+        if not modes:
+            return None
+        return np.hstack(modes)[:, np.argsort(np.concatenate([rows for rows, _ in self._blocks]))]  # type: ignore[arg-type]
+
+
+def _cut(points: Array, rows: Array, count: int) -> list[Array]:
+    """So many equal sets of the rows, by cuts across whichever column they spread along most."""
+    if count == 1:
+        return [rows]
+    rows = rows[np.argsort(points[rows, points[rows].var(axis=0).argmax()], kind="stable")]
+    middle = len(rows) * (count // 2) // count
+    return _cut(points, rows[:middle], count // 2) + _cut(points, rows[middle:], count - count // 2)

@@ -1,0 +1,192 @@
+"""Newton's search for the mode of a latent process under any likelihood (Rasmussen and Williams, section 3.4).
+
+A step is conditioning on pseudo-values f + g/W with noise 1/W, so every solver serves. Throughout, K includes the
+prior of the mean's weights, which is proper here so that classes which can be separated still have a mode.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.inference.latent import Design, Latent, Weights
+from ogive.inference.mean import Trend
+from ogive.kernels.base import Kernel
+from ogive.likelihoods.base import Expansion, NonGaussian, Observed
+from ogive.solvers.base import Factor, Solver
+
+MOST_STEPS = 200
+MOST_HALVINGS = 40
+MOST_CONJUGATE_STEPS = 20
+LEAST_CURVATURE = 1e-8  # times the prior's precision: it leaves the mode as it is, and eight digits in variances
+
+
+class Problem:
+    """What one latent process observes, and its prior mean."""
+
+    def __init__(self, likelihood: NonGaussian, observed: Observed, trend: Trend, x: Array) -> None:
+        self.observed, self.trend, self.x = observed, trend, x
+        given, self.basis = trend.given(x), trend.basis(x)
+        self.sketch = likelihood.sketch(observed, given)
+        self.prior_mean = np.full(len(x), self.sketch.level if self.basis.size else 0.0) + given
+
+    def design(self, values: Array) -> Design:
+        return Design(self.trend, self.x, values, (self.sketch.level, self.sketch.reach))
+
+
+@dataclass(frozen=True)
+class Point:
+    """Latent values f, with alpha = K⁻¹(f − prior mean). Both are linear along a line, so K is never needed."""
+
+    f: Array
+    alpha: Array
+
+
+class Approximation:
+    """The Gaussian posterior when each row's log density is replaced by its parabola at `around`."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        around: Array,
+        expansion: Expansion,
+        floor: Array,
+        factorise: Callable[[Array], Factor],
+    ) -> None:
+        self.problem, self.around, self.expansion, self.floor = problem, around, expansion, floor
+        self.noise = 1 / np.maximum(expansion.curvature, floor)
+        self.factor = factorise(self.noise)
+        self.values = around + self.noise * expansion.gradient
+        self.columns = np.column_stack([self.values - problem.prior_mean, problem.basis])
+        self._solved = self.factor.solve(self.columns)
+        self.weights = Weights(self.columns.T @ self._solved, problem.sketch.reach**-2)
+        alpha = self._solved @ self.weights.residual
+        self.mode = Point(around + self.noise * (expansion.gradient - alpha), alpha)
+
+    @cached_property
+    def _taken_by_the_mean(self) -> Array:
+        return self._solved[:, 1:] @ self.weights.root
+
+    def mean_weights(self, values: Array) -> Array:
+        """The weights that the mean would get from these pseudo-values."""
+        return self.weights.root @ (self._taken_by_the_mean.T @ values)
+
+    def leverages(self) -> Array:
+        """W times each row's posterior variance."""
+        precisions = self.factor.inverse_diagonal() - np.square(self._taken_by_the_mean).sum(axis=1)
+        return np.clip(1 - self.noise * precisions, 0, 1)
+
+    def log_evidence(self, likelihood: NonGaussian, log_det: float) -> float:
+        """Equation 3.32, given the solver's log determinant."""
+        prior_log_det = 2 * self.problem.basis.shape[1] * np.log(self.problem.sketch.reach)
+        volume = log_det + self.weights.log_det + prior_log_det - np.log(self.noise).sum()
+        return height(self.problem, likelihood, self.mode) - 0.5 * float(volume)
+
+    def latent(self) -> Latent:
+        return Latent(self.factor, self.problem.design(self.values))
+
+    def _smoothed(self, pull: Array) -> Point:
+        """(K⁻¹ + W)⁻¹ pull."""
+        values = self.noise * pull
+        alpha = self.factor.solve(values[:, None])[:, 0] - self._solved[:, 1:] @ self.mean_weights(values)
+        return Point(values - self.noise * alpha, alpha)
+
+    def response(self, pull: Array, hessian: Array | None) -> Point:
+        """How the mode moves when `pull` is added to the gradient: (K⁻¹ + H)⁻¹ pull.
+
+        Where H is not W, conjugate gradients close the gap. They stop at a direction that is nearly flat.
+        """
+        direction = self._smoothed(pull)
+        if hessian is None:
+            return direction
+        move = Point(np.zeros(len(pull)), np.zeros(len(pull)))
+        size = first_size = pull @ direction.f
+        for _ in range(MOST_CONJUGATE_STEPS):
+            pushed = direction.alpha + hessian * direction.f
+            bend = direction.f @ pushed
+            if not bend > 0.02 * direction.f @ (direction.alpha + direction.f / self.noise):
+                break
+            move, pull = _along(move, direction, size / bend), pull - size / bend * pushed
+            smoothed = self._smoothed(pull)
+            earlier, size = size, pull @ smoothed.f
+            if size < 1e-6 * first_size:
+                break
+            direction = _along(smoothed, direction, size / earlier)
+        return move
+
+
+def height(problem: Problem, likelihood: NonGaussian, point: Point) -> float:
+    """log p(y | f) + log p(f), up to a constant."""
+    fit = likelihood.log_density(problem.observed, point.f).sum()
+    return float(fit - 0.5 * point.alpha @ (point.f - problem.prior_mean))
+
+
+def find_mode(
+    problem: Problem,
+    likelihood: NonGaussian,
+    kernel: Kernel,
+    solver: Solver,
+    start: Array | None,
+    tolerance: float,
+    learning: bool = False,
+) -> Approximation:
+    """Steps until no row's curvature changes by more than the share `tolerance`."""
+    floor = LEAST_CURVATURE / np.maximum(kernel.diagonal(problem.x), problem.sketch.amplitude**2)
+    around = likelihood.start(problem.observed, problem.prior_mean) if start is None else start
+    expansion = likelihood.expand(problem.observed, around)
+    found = Approximation(problem, around, expansion, floor, lambda noise: solver.factor(kernel, noise, learning))
+    # A start has no known prior density, so the first step is judged against the prior mean.
+    here = Point(problem.prior_mean, np.zeros(len(around)))
+    level, change = height(problem, likelihood, here), np.inf
+    for step in range(MOST_STEPS):
+        expansion = likelihood.expand(problem.observed, found.mode.f)
+        earlier, change = change, _change(found, expansion)
+        if change <= tolerance or earlier <= change < 1e-3:  # the second: down to the solver's own precision
+            break
+        towards = _along(found.mode, here, -1.0)
+        here, level, share = _line_search(problem, likelihood, here, level, towards)
+        if share == 0 and step:
+            break
+        if share < 1:
+            expansion = likelihood.expand(problem.observed, here.f)
+        else:
+            here = found.mode  # to the last bit, so that a saved model finds this expansion again
+        if expansion.hessian is not None and change < 1:  # a stand-in curvature converges only linearly
+            towards = found.response(expansion.gradient - here.alpha, expansion.hessian)
+            here, level, _ = _line_search(problem, likelihood, here, level, towards)
+            expansion = likelihood.expand(problem.observed, here.f)
+        found = Approximation(problem, here.f, expansion, floor, found.factor.with_noise)
+    if not learning and not change <= max(tolerance, 0.1):
+        warnings.warn(
+            f"the search for the mode under {likelihood!r} stopped before it converged; "
+            "check any parameters that you fixed, or leave them out to be learned",
+            stacklevel=2,
+        )
+    return found
+
+
+def _change(found: Approximation, at_mode: Expansion) -> float:
+    """How far the parabolas are off at the new mode: in relative curvature, or in sds of the gradient."""
+    curvature = np.maximum(at_mode.curvature, found.floor)
+    with np.errstate(over="ignore"):
+        unbalanced = np.abs(at_mode.gradient - found.mode.alpha) / np.sqrt(curvature)
+        return float(max(np.abs(np.log(curvature * found.noise)).max(), unbalanced.max()))
+
+
+def _along(start: Point, direction: Point, length: float) -> Point:
+    return Point(start.f + length * direction.f, start.alpha + length * direction.alpha)
+
+
+def _line_search(
+    problem: Problem, likelihood: NonGaussian, here: Point, level: float, direction: Point
+) -> tuple[Point, float, float]:
+    """Halves the step until it does not fall: the point, its height, the share."""
+    for share in 0.5 ** np.arange(MOST_HALVINGS):
+        there = _along(here, direction, share)
+        reached = height(problem, likelihood, there)
+        if reached >= level - 1e-10 * (abs(level) + len(here.f)):
+            return there, reached, share
+    return here, level, 0.0

@@ -1,0 +1,83 @@
+"""`fit_preferences`."""
+
+import warnings
+from typing import Any
+
+from ogive.errors import OgiveError
+from ogive.hyperparameters.learning import Learner
+from ogive.kernels.base import Kernel
+from ogive.model.gp import GP
+from ogive.preferences.duels import Duels
+from ogive.preferences.evidence import DuelEvidence, default_parts, likelihood_for, may_be_names, model_of
+from ogive.preferences.model import Preferences
+from ogive.preferences.reading import read_duels
+from ogive.words import listed
+
+MOST_POINTS = 4000
+TOLERANCE = 0.1  # in log evidence; one standard error of a parameter is worth 0.5
+FEW_LEVELS = 3.5  # options along each feature: so few show one scale at most, and need only one start
+
+
+def fit_preferences(
+    winners: Any,
+    losers: Any,
+    *,
+    ties: Any = None,
+    counts: Any = None,
+    wins: Any = None,
+    losses: Any = None,
+    person: Any = None,
+    items: Any = None,
+    names: bool | str | None = None,
+    kernel: Kernel | str | None = None,
+    assume_alike: bool = False,
+) -> Preferences:
+    """Learns a utility from choices between two options. Each side is a table of features, or a column of names.
+
+    `ties` marks the rows that were ties, and `counts` says how often each row happened. For a table with a row
+    for each pair, give how often the first side had `wins`, `ties` and `losses`. With `person`, everybody gets a
+    taste of their own around a shared one. `items` holds the features of named options. `names=True` reads
+    numbers as names, and `names="column"` says where the items have theirs. Named options that fall into groups
+    which never met are refused, unless you `assume_alike` that the groups are as good as each other on average.
+    """
+    tallies = {"wins": wins, "ties": ties, "losses": losses, "counts": counts}
+    duels = read_duels(winners, losers, tallies, person, items, names)
+    if (points := len(duels.graph[0])) > MOST_POINTS:
+        what = "options, counted once for each person who saw them" if duels.people else "different options"
+        raise OgiveError(
+            f"there are {points:,} {what}, and the limit is {MOST_POINTS:,}; "
+            f"leave out the rarest{', or do without a taste per person' * bool(duels.people)}"
+        )
+    if not assume_alike:
+        _check_pieces(duels, numbers_are_features=names is False)
+    parts = default_parts(duels, None if kernel is None else GP(kernel).kernel)
+    gp = model_of(duels, parts, likelihood_for(duels))
+    evidence = DuelEvidence(gp, duels)
+    if gp.learned():
+        learner, (count, width) = Learner(gp, evidence), duels.options.rows.shape
+        learner.tolerance = TOLERANCE
+        can_hide_detail = (
+            kernel is not None or count ** (1 / max(width - bool(duels.options.names), 1)) > FEW_LEVELS
+        )
+        gp = learner.learn() if can_hide_detail else learner.refine()
+    return Preferences(gp, duels, parts, evidence.condition(gp))
+
+
+def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:
+    """Features link options that never met. Names cannot."""
+    is_doubtful = may_be_names(duels) and not numbers_are_features
+    if (duels.options.features and not is_doubtful) or len(pieces := duels.pieces()) == 1:
+        return
+    named = [listed([repr(duels.options.label(one)) for one in piece], 3) for piece in pieces[:4]]
+    shown = "; ".join(named) + ("; …" if len(pieces) > 4 else "")
+    fact = f"the comparison graph is in {len(pieces)} pieces that never meet ({shown})"
+    if not is_doubtful:
+        raise OgiveError(
+            f"{fact}, so nothing ranks one against another; add comparisons between them, give the options' "
+            "features, rank each piece apart, or assume that they are alike on average with assume_alike=True "
+            "(--assume-alike)"
+        )
+    warnings.warn(
+        f"{fact}, and only reading those numbers as a feature links them; settle that with names=True or False",
+        stacklevel=3,
+    )

@@ -1,0 +1,56 @@
+"""Preferences in a model file."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.parameters import Learn
+from ogive.kernels.text import Custom, parse_kernel
+from ogive.likelihoods.choices import Choices
+from ogive.preferences.duels import Duels, Options
+from ogive.preferences.evidence import DuelEvidence, model_of
+from ogive.preferences.model import Preferences
+from ogive.storage.archive import write_archive
+from ogive.storage.process import inputs_entry, inputs_from
+
+
+def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
+    duels, options = taste.duels, taste.duels.options
+    header = {
+        "kind": "preferences",
+        "kernels": {name: part.text() for name, part in taste.parts.items()},
+        "inputs": options.features and inputs_entry(options.features),
+        "names": options.names,
+        "people": duels.people,
+    }
+    assert taste.conditioned.state is not None
+    arrays = {"options": options.rows, "meetings": duels.meetings, "counts": duels.counts}
+    arrays |= {"learned": np.array([one.value for one in taste.gp.learned()]), "gaps": taste.conditioned.state[0]}
+    write_archive(path, header, arrays)
+
+
+def restore(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) -> Preferences:
+    features = header["inputs"] and inputs_from(header["inputs"])
+    options = Options(features, tuple(map(str, header["names"])), arrays["options"])
+    duels = Duels(options, tuple(map(str, header["people"])), arrays["meetings"].astype(int), arrays["counts"])
+    _require_matching(duels, arrays)
+    parts = {name: parse_kernel(text, custom) for name, text in header["kernels"].items()}
+    gp = model_of(duels, parts, Choices(Learn() if duels.counts[:, 1].any() else 0.0))
+    learned = zip(gp.learned(), arrays["learned"].tolist(), strict=True)
+    gp = gp.with_free([one.role.to_free(one.role.check(one.label, value)) for one, value in learned])
+    return Preferences(gp, duels, parts, DuelEvidence(gp, duels, arrays["gaps"]).condition(gp))
+
+
+def _require_matching(duels: Duels, arrays: dict[str, Array]) -> None:
+    options, count = duels.options, len(arrays["gaps"])
+    if duels.meetings.shape != (count, 3) or duels.counts.shape != (count, 3) or arrays["gaps"].ndim != 1:
+        raise ValueError("its arrays differ in shape")
+    if options.rows.shape != (len(options.names) or len(options.rows), len(options.columns)):
+        raise ValueError("its options do not match their description")
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("its arrays are not finite")
+    limits = [len(duels.people) or 1, len(options.rows), len(options.rows)]
+    if duels.meetings.min() < 0 or (duels.meetings >= limits).any() or duels.counts.min() < 0:
+        raise ValueError("its comparisons are out of range")

@@ -1,0 +1,252 @@
+"""A fit taken apart. Each component is centred over the observed rows, and the level holds what they give up.
+
+Terms can trade a constant, which the data cannot settle. Uncentred, that doubt would swamp each one's band.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.frames import row_labels
+from ogive.errors import OgiveError, alternatives
+from ogive.gaussian import Covariance, Gaussian, RootCovariance
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
+from ogive.model.answers import Answer, Subject
+from ogive.queries.terms import LEVEL, Part, parts_of
+from ogive.solvers.base import shuffled_rows
+from ogive.solvers.target import Target
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.figures import Figure
+    from ogive.model.posterior import Posterior
+    from ogive.queries.derivatives import Derivative
+
+Names: TypeAlias = str | Iterable[str]
+
+VECCHIA_ROWS = 2000  # over which the terms that it predicts from neighbours are centred
+# Rows that stand for all in the error of the centre. For such terms, each costs 64 passes over the points.
+FEW_ANCHORS, MANY_ANCHORS = 32, 512
+MOST_WRITTEN_OUT = 2000
+
+
+class Selection:
+    """The sum of some components. "season" stands for every season, as "trend+season" does for those two."""
+
+    def __init__(self, post: "Posterior", names: Names) -> None:
+        post.gp.require_one_output("components")
+        self.post, parts = post.taken_apart, parts_of(post.taken_apart)
+        asked = [names] if isinstance(names, str) else list(names)
+        asked = [one.strip() for name in asked for one in ([name] if name in parts else str(name).split("+"))]
+        if not asked:
+            raise OgiveError(f"name at least one component; {alternatives('', [LEVEL, *parts])}")
+        chosen: list[Part] = []
+        for name in asked:
+            matches = [known for known in parts if known == name or name == "season" == known.split("_")[0]]
+            if not matches and name != LEVEL:
+                raise OgiveError(f"this model has no component {name!r}; {alternatives(name, [LEVEL, *parts])}")
+            chosen += [parts[known] for known in matches]
+        self.has_level = LEVEL in asked
+        self.terms = tuple(sorted({term for part in chosen for term in part.terms}))
+        self.with_mean = any(part.with_mean for part in chosen)
+
+    @property
+    def subject(self) -> Subject:
+        target, scale = self.post.data.target, self.post.gp.scale
+        if self.has_level:
+            return Subject(f"probability of {target}" if self.post.classes else target)
+        if scale is None:
+            return Subject(f"change in {target}", "change")
+        return Subject("factor" + " on the odds" * (scale == "logit"), "factor")
+
+    def latent(self, x: Array) -> Gaussian:
+        """On the latent scale, at encoded inputs."""
+        if self.terms or self.with_mean:
+            centred = self._centred(x)
+        else:
+            centred = Gaussian.lazy(np.zeros(len(x)), RootCovariance(np.zeros((len(x), 1))))
+        if not self.has_level:
+            return centred
+        # Under a learned mean and even noise, the level is exactly independent of anything centred.
+        mean, sd = self._level
+        return centred.plus_independent(
+            Gaussian.lazy(np.full(len(x), mean), RootCovariance(np.full((len(x), 1), sd)))
+        )
+
+    def __call__(self, x: Array) -> Gaussian | Distribution:
+        """In the user's units. On a log or logit scale, that is a factor unless the level is included."""
+        latent, scale = self.latent(x), self.post.gp.scale
+        return latent if scale is None else Transformed(latent, TRANSFORMS[scale] if self.has_level else Log())
+
+    @cached_property
+    def _sample(self) -> Array:
+        return self.post.data.x[shuffled_rows(self.post.data.x)[:VECCHIA_ROWS]]
+
+    def _vecchia_centre(self) -> float:
+        """The mean's average over the observed rows, without predicting each of them from its neighbours.
+
+        The whole function's average is known, so the local terms share what the others leave of it.
+        """
+        process, x = self.post.process, self.post.data.x
+        terms, local = process.factor.kernel.terms, process.settled.local_terms
+
+        def average(rows: Array, chosen: Iterable[int], with_mean: bool = False) -> float:
+            return float(process.at(rows, Target(tuple(chosen)), with_mean).mean.mean())
+
+        own = [term for term in self.terms if term in local]
+        centre = average(x, (term for term in self.terms if term not in local), self.with_mean)
+        if not own:
+            return centre
+        left = self._level[0] - average(x, (term for term in range(len(terms)) if term not in local), True)
+        if len(own) == len(local):
+            return centre + left
+        sizes = {term: terms[term].diagonal(self._sample).mean() for term in local}
+        share = sum(sizes[term] for term in own) / sum(sizes.values())
+        return float(centre + average(self._sample, own) + share * (left - average(self._sample, local)))
+
+    def _centred(self, x: Array) -> Gaussian:
+        post, is_vecchia = self.post, self.post.solver == "vecchia"
+        count = FEW_ANCHORS if set(self.terms) & set(post.process.settled.local_terms) else MANY_ANCHORS
+        anchors = self._sample[:count] if is_vecchia else post.data.x
+        both = post.at(np.vstack([x, anchors]), Target(self.terms), self.with_mean)
+        centre = self._vecchia_centre() if is_vecchia else both.mean[len(x) :].mean()
+        return Gaussian.lazy(both.mean[: len(x)] - centre, Centred(both.lazy_covariance, len(x), len(anchors)))
+
+    @cached_property
+    def _level(self) -> tuple[float, float]:
+        """The mean and the sd of the function's average over the observed rows."""
+        post = self.post
+        if post.solver == "vecchia":
+            process = post.process.refined()
+            return process.fitted().mean(), process.sd_of_average()
+        average = np.full(len(post.data), 1 / len(post.data)) @ post.at(post.data.x)
+        return average.mean, average.sd
+
+
+class Centred(Covariance):
+    """Of the first `size` coordinates of `both`, each less the average of the `anchors` coordinates after them."""
+
+    def __init__(self, both: Covariance, size: int, anchors: int) -> None:
+        self._both, self._size, self._anchors = both, size, anchors
+
+    @cached_property
+    def _own(self) -> Covariance:
+        return self._both.subset(np.arange(self._size))
+
+    @cached_property
+    def _shared(self) -> Array:
+        """Each coordinate's covariance with the average, less half of the average's variance."""
+        with_average = self._both.times(np.repeat([0, 1 / self._anchors], [self._size, self._anchors]))
+        return with_average[: self._size] - with_average[self._size :].mean() / 2
+
+    def diagonal(self) -> Array:
+        return np.maximum(self._own.diagonal() - 2 * self._shared, 0)
+
+    def rounding_scale(self) -> Array:
+        return self._own.rounding_scale() + 2 * np.abs(self._shared)
+
+    def dense(self) -> Array:
+        return self._own.dense() - np.add.outer(self._shared, self._shared)
+
+    def mapped(self, matrix: Array) -> Covariance:
+        shares = np.repeat(matrix.sum(axis=1, keepdims=True) / self._anchors, self._anchors, axis=1)
+        return self._both.mapped(np.hstack([matrix, -shares]))
+
+    def subset(self, index: Array) -> Covariance:
+        kept = np.concatenate([index, self._size + np.arange(self._anchors)])
+        return Centred(self._both.subset(kept), len(index), self._anchors)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        if self._size <= MOST_WRITTEN_OUT:
+            return super().draw(count, rng)
+        draws = self._both.draw(count, rng)
+        return draws[:, : self._size] - draws[:, self._size :].mean(axis=1, keepdims=True)
+
+
+def at_rows(post: "Posterior", x: Any, answer: "Selection | Derivative") -> Answer:
+    """The answer for each row of x, or of the data. A row that lacks a needed input keeps its place, with NaN."""
+    if x is None:
+        return Answer(answer(post.data.x), post.data.kept, post.data.index, post.data, post.data.x, answer.subject)
+    matrix = post.inputs.filled(post.inputs.read(x)[1])
+    index = row_labels(x, len(matrix))
+    known = np.asarray(~np.isnan(matrix).any(axis=1))
+    if not known.any():
+        post.inputs.require_complete(matrix)
+    matrix = matrix[known]
+    return Answer(answer(matrix), None if known.all() else known, index, post.data, matrix, answer.subject)
+
+
+class Components(Mapping[str, Answer]):
+    """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
+
+    On a logit scale they multiply its odds.
+    """
+
+    def __init__(self, post: "Posterior", x: Any) -> None:
+        self._post, self._x, self._names = post, x, [LEVEL, *parts_of(post.taken_apart)]
+        self._found: dict[str, Answer] = {}
+        self.are_factors = post.gp.scale is not None
+
+    def __getitem__(self, name: str) -> Answer:
+        if name not in self._found:
+            self._found[name] = at_rows(self._post, self._x, Selection(self._post, name))
+        return self._found[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def get(self, name: str, default: Any = None) -> Any:
+        return self[name] if name in self._names else default
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        """For each component its median, under its own name, and then the ends of its interval."""
+        import pandas as pd
+
+        frames = []
+        for name, found in self.items():
+            title = f"{name}_factor" if self.are_factors and name != LEVEL else name
+            ends = found.to_frame(level)[["lower", "upper"]].add_prefix(f"{title}_")
+            frames.append(pd.concat([pd.Series(found.median, ends.index, name=title), ends], axis=1))
+        return pd.concat(frames, axis=1)
+
+    def figures(self) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.plots.components import figures_at
+
+        return figures_at(self._post, self._x)
+
+    def plot(self) -> Any:
+        """A panel for each component. Returns the axes, or a list of them."""
+        from ogive.figures import show
+
+        return show(self.figures())
+
+    def __repr__(self) -> str:
+        return f"Components({(' × ' if self.are_factors else ' + ').join(self)})"
+
+
+def peeled(post: "Posterior", names: Names) -> Answer:
+    """The observed values with these components taken out. The error bar is that of the components."""
+    if post.classes:
+        raise OgiveError(
+            f"{post.data.target} holds classes, from which nothing can be taken; see post.components()"
+        )
+    selection, data, scale = Selection(post, names), post.data, post.gp.scale
+    subject = Subject(f"{data.target} without {names if isinstance(names, str) else 'some components'}", "rows")
+    if scale is None:
+        return Answer(data.y - selection.latent(data.x), data.kept, data.index, data, data.x, subject)
+    transform = TRANSFORMS[scale]
+    rest = transform.forward(np.maximum(data.y, 1e-300)) - selection.latent(data.x)  # a count of zero stays zero
+    left = Transformed(rest, Log() if selection.has_level else transform)
+    return Answer(left, data.kept, data.index, data, data.x, subject)
