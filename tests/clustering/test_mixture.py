@@ -14,8 +14,8 @@ from ogive.clustering.batches import Curve, batches_of
 from ogive.clustering.deviations import Deviations, scatter_of
 from ogive.clustering.learning import spline
 from ogive.clustering.means import MeanPrior
-from ogive.clustering.mixture import Mixture, log_student
-from ogive.kernels.columns import Column
+from ogive.clustering.mixture import VariationalMixture, log_student
+from ogive.kernels.columns import InputColumn
 
 KNOTS, SHARES, GAUSSIAN = np.linspace(0, 1, 9), (0.3, 0.8), 1e7
 LABELS = np.array([0, 1, 0, 1, 1, 0])
@@ -23,7 +23,7 @@ TRUST = np.ones((6, 1))
 
 
 def bound(text):
-    return og.parse_kernel(text).bind([Column("x")], KNOTS[:, None])
+    return og.parse_kernel(text).bind([InputColumn("x")], KNOTS[:, None])
 
 
 KERNEL = bound("rbf(sd=~2, length=~0.4) + matern(sd=~0.7, length=~0.2)")
@@ -68,7 +68,7 @@ def dense_log_joint(series, labels):
 
 def test_the_bound_is_the_joint_density_when_memberships_are_certain():
     series = curves(gap=4)
-    mixture = Mixture.of(digest(series), PRIOR, GAUSSIAN, np.eye(2)[LABELS], TRUST)
+    mixture = VariationalMixture.of(digest(series), PRIOR, GAUSSIAN, np.eye(2)[LABELS], TRUST)
     assert mixture.bound == pytest.approx(dense_log_joint(series, LABELS), abs=1e-4)
 
     times, which = np.concatenate([c.times for c in series]), np.repeat(LABELS, [len(c.times) for c in series])
@@ -83,7 +83,9 @@ def test_the_bound_is_the_joint_density_when_memberships_are_certain():
 def test_the_bound_rises_and_stays_below_the_evidence():
     series = curves(gap=0.4)
     evidence = logsumexp([dense_log_joint(series, np.array(labels)) for labels in product((0, 1), repeat=6)])
-    steps = [Mixture.of(digest(series), PRIOR, GAUSSIAN, np.random.default_rng(0).dirichlet([1, 1], 6), TRUST)]
+    steps = [
+        VariationalMixture.of(digest(series), PRIOR, GAUSSIAN, np.random.default_rng(0).dirichlet([1, 1], 6), TRUST)
+    ]
     for _ in range(20):
         steps.append(steps[-1].settled(1))
     bounds = [step.bound for step in steps]
@@ -120,6 +122,9 @@ def test_gradients(free_level):
         (PRIOR, lambda prior: prior.score(*pooled)),
         (own.gp, lambda gp: replace(own, gp=gp).score(batches, scatters)),
     ]:
-        nudges = 1e-5 * np.eye(len(model.free()))
-        up, down = ([score(model.with_free(model.free() + n)).value for n in side] for side in (nudges, -nudges))
+        nudges = 1e-5 * np.eye(len(model.unconstrained()))
+        up, down = (
+            [score(model.with_unconstrained(model.unconstrained() + n)).value for n in side]
+            for side in (nudges, -nudges)
+        )
         assert score(model).gradient == pytest.approx(np.subtract(up, down) / 2e-5, rel=1e-4, abs=1e-5)

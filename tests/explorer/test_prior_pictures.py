@@ -3,13 +3,13 @@ import pytest
 from matplotlib import pyplot
 
 import ogive as og
-from ogive.gaussian.steady import steady_draws
+from ogive.gaussian.symmetric_root import symmetric_root_draws
 
 
 def test_steady_draws_have_the_covariance_and_do_not_jump():
     def root(second_sd):
         cov = [[1, 0.5 * second_sd], [0.5 * second_sd, second_sd**2]]
-        found = steady_draws(og.Gaussian([0, 0], cov=cov), np.eye(2))
+        found = symmetric_root_draws(og.Gaussian([0, 0], cov=cov), np.eye(2))
         np.testing.assert_allclose(found.T @ found, cov)
         return found
 

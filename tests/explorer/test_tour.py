@@ -35,7 +35,7 @@ def test_every_control_works_to_its_ends(tour, name):
             before = view.page["panels"]
             assert view.do(control["id"], value=control[end]).page["panels"] != before or end == "low"
         assert "must be between" in view.refused(control["id"], text="1e9")
-    for control in (one for one in controls if one["kind"] == "choice"):
+    for control in (one for one in controls if one["kind"] == "select"):
         for value, _ in control["options"]:
             assert view.do(control["id"], value=value)[control["id"]]["value"] == value
 

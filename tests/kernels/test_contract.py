@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
-from ogive.kernels.columns import Column
-from ogive.kernels.pairs import Grid
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.pairs import AllPairs
 
 
 class Cauchy(og.Radial):
@@ -76,7 +76,7 @@ KERNELS = [
     "2.5 * rbf(~1, ~1) + periodic(~0.5, ~1, ~2) * matern(1.5, 1, ~3)",
     "(rbf(~1, ~1) + linear(~1, ~1, 0)) * (categorical(1, ~0.3) + cosine(~0.4, ~2) * 3)",
 ]
-COLUMNS = [Column("a"), Column("b"), Column("c"), Column("group", "category")]
+COLUMNS = [InputColumn("a"), InputColumn("b"), InputColumn("c"), InputColumn("group", "category")]
 
 
 def scattered(seed, count):
@@ -92,45 +92,45 @@ def kernel(request):
 @pytest.mark.parametrize("seed", range(3))
 def test_is_a_covariance(kernel, seed):
     x = scattered(seed, 60)
-    matrix = kernel.values(Grid(x, x))
+    matrix = kernel.values(AllPairs(x, x))
     assert_allclose(matrix, matrix.T, atol=1e-13)
     assert np.linalg.eigvalsh(matrix)[0] > -1e-12 * matrix.trace()
     assert_allclose(kernel.diagonal(x), matrix.diagonal(), rtol=1e-13)
-    assert_allclose(kernel.values(Grid(x[7:9], x[20:])), matrix[7:9, 20:], atol=1e-13)
+    assert_allclose(kernel.values(AllPairs(x[7:9], x[20:])), matrix[7:9, 20:], atol=1e-13)
 
 
 def test_slopes_match_finite_differences(kernel):
     x = scattered(1, 12)
-    pairs = Grid(x, x[:9])
-    free = np.array([p.role.to_free(p.value) for p in kernel.learned()])
+    pairs = AllPairs(x, x[:9])
+    free = np.array([p.role.to_unconstrained(p.value) for p in kernel.learned()])
     values, slopes = kernel.differentiate(pairs)
     assert_allclose(values, kernel.values(pairs), atol=1e-13)
     arrays = [array for slope in slopes for array in slope.arrays()]
     for array, step in zip(arrays, 1e-6 * np.eye(len(free)), strict=True):
-        above, below = (kernel.with_free(free + move).values(pairs) for move in (step, -step))
+        above, below = (kernel.with_unconstrained(free + move).values(pairs) for move in (step, -step))
         assert_allclose(array, (above - below) / 2e-6, atol=1e-7)
 
 
 def test_input_gradient_matches_finite_differences(kernel):
     a, b = scattered(2, 8), scattered(3, 6)
-    gradient = kernel.input_gradient(Grid(a, b))
+    gradient = kernel.input_gradient(AllPairs(a, b))
     for column, step in enumerate(1e-6 * np.eye(4)[:3]):
-        expected = (kernel.values(Grid(a + step, b)) - kernel.values(Grid(a - step, b))) / 2e-6
+        expected = (kernel.values(AllPairs(a + step, b)) - kernel.values(AllPairs(a - step, b))) / 2e-6
         assert_allclose(gradient[column], expected, atol=1e-7)
 
 
 def test_stationary_means_what_it_says(kernel):
     x, shift = scattered(4, 10), np.array([3.3, -1.2, 0.7, 0])
-    unchanged = np.allclose(kernel.values(Grid(x, x)), kernel.values(Grid(x + shift, x + shift)))
+    unchanged = np.allclose(kernel.values(AllPairs(x, x)), kernel.values(AllPairs(x + shift, x + shift)))
     assert kernel.stationary == unchanged
 
 
 def test_text_parses_back_exactly(kernel):
     x = scattered(5, 10)
-    moved = kernel.with_free(p.role.to_free(p.value) + 1 / 7 for p in kernel.learned())
+    moved = kernel.with_unconstrained(p.role.to_unconstrained(p.value) + 1 / 7 for p in kernel.learned())
     again = og.parse_kernel(str(moved), CUSTOM).bind(COLUMNS, scattered(0, 30))
     assert again.parameters() == moved.parameters()
-    assert np.array_equal(again.values(Grid(x, x)), moved.values(Grid(x, x)))
+    assert np.array_equal(again.values(AllPairs(x, x)), moved.values(AllPairs(x, x)))
 
 
 def test_own_kernel_learns_and_is_handed_back_on_loading(tmp_path):
@@ -152,7 +152,7 @@ def test_a_new_formula_inherits_no_derivatives():
     squeezed, same = (
         one.bind(COLUMNS, x) for one in (Squeezed(1, og.Learn(1.0), 2), og.Periodic(1, og.Learn(3**-0.5), 2))
     )
-    found, expected = (one.differentiate(Grid(x, x))[1][0].arrays() for one in (squeezed, same))
+    found, expected = (one.differentiate(AllPairs(x, x))[1][0].arrays() for one in (squeezed, same))
     assert_allclose(found, expected, atol=1e-8)
     assert Heir(0.5).smoothness == 1
 

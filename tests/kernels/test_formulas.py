@@ -8,7 +8,7 @@ from sklearn.gaussian_process import kernels as sk
 
 import ogive as og
 from ogive.kernels.columns import numbered_columns
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 
 X = np.random.default_rng(0).uniform(-2, 2, (15, 3))
 GAPS = X[:, None] - X[None]
@@ -153,7 +153,7 @@ def test_the_slope_of_a_warp(function, rate, x):
     kernel = og.Warped(og.RBF(1, 2), function).bind(numbered_columns(1), x[:, None])
     gaps = function(x[1:, None]) - function(x)
     expected = -gaps / 4 * np.exp(-(gaps**2) / 8) * rate(x[1:, None])
-    assert_allclose(kernel.input_gradient(Grid(x[1:, None], x[:, None]))[0], expected, rtol=1e-5)
+    assert_allclose(kernel.input_gradient(AllPairs(x[1:, None], x[:, None]))[0], expected, rtol=1e-5)
 
 
 def squash(x):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import ogive as og
 from ogive.kernels.columns import numbered_columns
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 
 
 def places(count, seed=0):
@@ -88,8 +88,8 @@ def test_input_gradient_matches_finite_differences_and_exists_at_a_pole():
     x = places(6)
     kernel = og.Sphere(og.RBF(1, 4000)).bind(numbered_columns(2), x)
     expected = [(kernel(x + step, x) - kernel(x - step, x)) / 2e-5 for step in 1e-5 * np.eye(2)]
-    assert_allclose(kernel.input_gradient(Grid(x, x)), expected, atol=1e-9)
-    assert_allclose(kernel.input_gradient(Grid(np.array([[20.0, 90]]), x))[0], 0, atol=1e-15)
+    assert_allclose(kernel.input_gradient(AllPairs(x, x)), expected, atol=1e-9)
+    assert_allclose(kernel.input_gradient(AllPairs(np.array([[20.0, 90]]), x))[0], 0, atol=1e-15)
 
 
 def test_a_latitude_beyond_a_pole_is_refused():

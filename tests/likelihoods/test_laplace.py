@@ -84,7 +84,8 @@ def test_gradient(name, solver, monkeypatch):
     objective, free = gp.objective(post.data), np.log([one.value for one in gp.learned()])
     found = objective.evaluate(gp)
     ends = [
-        [objective.value(gp.with_free(free + side * step)) for side in (1, -1)] for step in 1e-4 * np.eye(len(free))
+        [objective.value(gp.with_unconstrained(free + side * step)) for side in (1, -1)]
+        for step in 1e-4 * np.eye(len(free))
     ]
     assert found.value == pytest.approx(post.log_evidence, abs=1e-6)
     assert found.gradient == pytest.approx([(up - down) / 2e-4 for up, down in ends], rel=2e-3, abs=1e-3)

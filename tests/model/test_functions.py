@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 
 import ogive as og
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
-from ogive.kernels.columns import Column, numbered_columns
+from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.kernels.features import terms_of
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.queries.draws import Paths
 from ogive.solvers import paths
 
@@ -94,10 +94,10 @@ def assert_drawn_from(draws, mean, covariance):
 def test_waves_add_up_to_the_kernel(text, tolerance):
     rng = np.random.default_rng(0)
     x = np.column_stack([rng.uniform(-2, 2, (12, 3)), rng.integers(0, 3, 12)])
-    columns = [Column("a"), Column("b"), Column("c"), Column("group", "category")]
+    columns = [InputColumn("a"), InputColumn("b"), InputColumn("c"), InputColumn("group", "category")]
     kernel = og.parse_kernel(text, [Cauchy, Heir, Band]).bind(columns, x)
     waves = np.hstack([features(kernel, x, rng) for _ in range(10)])
-    expected = kernel.values(Grid(x, x))
+    expected = kernel.values(AllPairs(x, x))
     scale = np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))
     assert_allclose((waves @ waves.conj().T).real / 10 / scale, expected / scale, atol=tolerance)
 

@@ -84,8 +84,8 @@ def test_newton_climbs_a_curved_ridge_within_bounds(informed):
         )
 
     for limit, expected in [(5, [1, 1]), (0.5, [0.5, 0.25])]:
-        summit = maximise(evaluate, np.array([-1.2, 1]), np.array([[-5, -5], [limit, 5]]), np.ones(2), 1e-10)
-        assert_allclose(summit.point, expected, atol=1e-3)
+        optimum = maximise(evaluate, np.array([-1.2, 1]), np.array([[-5, -5], [limit, 5]]), np.ones(2), 1e-10)
+        assert_allclose(optimum.point, expected, atol=1e-3)
 
 
 def test_finds_fine_detail_beneath_a_large_trend(co2):

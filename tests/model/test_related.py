@@ -77,10 +77,11 @@ def test_the_evidence_and_the_prior_of_a_sum():
 def test_the_gradient_of_the_evidence(solver):
     x, y, *_ = drawn(2, 70 if solver == "dense" else 20)  # more than one tile
     post = og.GP("rbf * related", mean="linear", solver=solver).fit(x, y)
-    gp = post.gp.with_free(free := post.gp.free() + 0.2)
+    gp = post.gp.with_unconstrained(free := post.gp.unconstrained() + 0.2)
     objective, steps = gp.objective(post.data), 1e-5 * np.eye(len(free))
     slopes = [
-        (objective.value(gp.with_free(free + s)) - objective.value(gp.with_free(free - s))) / 2e-5 for s in steps
+        (objective.value(gp.with_unconstrained(free + s)) - objective.value(gp.with_unconstrained(free - s))) / 2e-5
+        for s in steps
     ]
     assert_allclose(objective.evaluate(gp).gradient, slopes, atol=2e-3)
 

@@ -7,7 +7,7 @@ import ogive as og
 from ogive import optimize
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
 from ogive.optimize.scores import Acquisition, Barrier, Draw, chance_above, discounted, wall
-from ogive.optimize.search import Score, best_setting
+from ogive.optimize.search import Criterion, best_setting
 from ogive.optimize.space import Space
 from ogive.optimize.surrogate import Modeller
 from ogive.optimize.warp import SHAPES, Warp
@@ -68,7 +68,7 @@ def test_gradients_match_differences(make):
     score, numbers = make(surface), ~SPACE.is_choice
     (value, gradient), (plain, differences) = (
         score.with_gradient(x, numbers),
-        Score.with_gradient(score, x, numbers),
+        Criterion.with_gradient(score, x, numbers),
     )
     np.testing.assert_allclose(value, plain, atol=1e-9)
     np.testing.assert_allclose(gradient[:, numbers], differences[:, numbers], rtol=1e-3, atol=1e-3)
@@ -78,7 +78,7 @@ def test_the_search_finds_the_exact_optimum_among_many_discrete_settings():
     space = Space({f"x{j}": og.Integer(0, 9) if j % 2 else og.Choice(range(5)) for j in range(8)})
     wanted = space.sample(1, np.random.default_rng(5))[0]
 
-    class Nearness(Score):
+    class Nearness(Criterion):
         def __call__(self, x):
             return -np.where(space.is_choice, x != wanted, 10 * (x - wanted) ** 2).sum(axis=1)
 

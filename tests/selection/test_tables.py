@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 import ogive as og
 from ogive.data.rows import Data
 from ogive.selection import choice
-from ogive.selection.holes import Holes
+from ogive.selection.spatial_cv import SpatialFolds
 
 
 def smooth(x):
@@ -130,8 +130,8 @@ def holed_grid(side):
 
 def test_folds_hide_holes_like_the_maps_own():
     x, hole = holed_grid(60)
-    assert not Holes(Data.of(x, x[:, 0])).folds
-    _, hidden = Holes(Data.of(x[~hole], x[~hole, 0])).folds[0]
+    assert not SpatialFolds(Data.of(x, x[:, 0])).folds
+    _, hidden = SpatialFolds(Data.of(x[~hole], x[~hole, 0])).folds[0]
     assert_allclose(hidden.x.mean(axis=0), [0.3, 0.78], atol=0.02)
     assert_allclose(np.ptp(hidden.x, axis=0), 0.36, atol=0.06)
 

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ogive.kernels.columns import numbered_columns
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.text import parse_kernel
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import FUNCTION, Target
@@ -45,12 +45,12 @@ class Problem:
         self.matrix = self.covariance(self.kernel, self.noise)
 
     def covariance(self, kernel, noise):
-        return kernel.values(Grid(self.x, self.x)) + np.diag(noise)
+        return kernel.values(AllPairs(self.x, self.x)) + np.diag(noise)
 
     def posterior(self, target):
-        cross = target.cross(self.kernel, Grid(self.new, self.x))
+        cross = target.cross(self.kernel, AllPairs(self.new, self.x))
         explained = cross @ np.linalg.solve(self.matrix, cross.T)
-        prior = target.prior(self.kernel, Grid(self.new, self.new))
+        prior = target.prior(self.kernel, AllPairs(self.new, self.new))
         return cross @ np.linalg.solve(self.matrix, self.y), prior - explained
 
 
@@ -74,10 +74,10 @@ def test_solves_and_evidence(problem):
 
 def test_gradient_matches_finite_differences(problem):
     combination, others = np.array([1.0, -0.3]), np.array([[0.0, 0.1], [0.1, 0.2]])
-    start = np.array([p.role.to_free(p.value) for p in problem.kernel.learned()] + [0.0])
+    start = np.array([p.role.to_unconstrained(p.value) for p in problem.kernel.learned()] + [0.0])
 
     def objective(free):
-        matrix = problem.covariance(problem.kernel.with_free(free[:-1]), problem.noise * np.exp(free[-1]))
+        matrix = problem.covariance(problem.kernel.with_unconstrained(free[:-1]), problem.noise * np.exp(free[-1]))
         gram = problem.y.T @ np.linalg.solve(matrix, problem.y)
         return -0.5 * (np.linalg.slogdet(matrix)[1] + np.vdot(np.outer(combination, combination) + others, gram))
 

@@ -75,7 +75,7 @@ def test_the_gradient_and_the_variances_are_those_of_its_own_evidence():
     start = np.log([2, 0.3, 0.5, 1, 1])
 
     def factor(free):
-        return solver.factor(kernel.with_free(free[:-1]), noise * np.exp(free[-1] * tilt), learning=True)
+        return solver.factor(kernel.with_unconstrained(free[:-1]), noise * np.exp(free[-1] * tilt), learning=True)
 
     def evidence(free):
         log_det, gram = factor(free).evidence_terms(y)
@@ -107,8 +107,8 @@ def test_neighbours_are_chosen_again_only_when_the_shape_changes():
     x, kernel, noise, _ = problem("matern(2.5, ~1, [~0.3, ~0.3])", 5, count=200)
     solver = LatentVecchia(x)
     solver.factor(kernel, noise, learning=True)
-    assert solver.adapted(kernel.with_free(np.log([3, 0.1, 0.1])), noise) is solver
-    assert solver.adapted(kernel.with_free(np.log([1, 0.1, 0.3])), noise) is not solver
+    assert solver.adapted(kernel.with_unconstrained(np.log([3, 0.1, 0.1])), noise) is solver
+    assert solver.adapted(kernel.with_unconstrained(np.log([1, 0.1, 0.3])), noise) is not solver
 
 
 @pytest.mark.parametrize("likelihood", ["bernoulli", "poisson", "student_t"])

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from ogive.kernels.columns import numbered_columns
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.text import parse_kernel
 from ogive.solvers.state_space import joint, system
 from ogive.solvers.state_space.solver import StateSpace
@@ -44,7 +44,7 @@ class Problem:
         self.noise = np.exp(rng.uniform(*np.log(noise), count))
         self.kernel = parse_kernel(text).bind(numbered_columns(1), self.x)
         self.factor = StateSpace(self.x).factor(self.kernel, self.noise)
-        self.matrix = self.kernel.values(Grid(self.x, self.x)) + np.diag(self.noise)
+        self.matrix = self.kernel.values(AllPairs(self.x, self.x)) + np.diag(self.noise)
         self.inverse = np.linalg.inv(self.matrix)
         self.tolerance = 2e-7 if "periodic" in text else 1e-8
 
@@ -52,8 +52,8 @@ class Problem:
         assert_allclose(actual, expected, rtol=0, atol=max(self.tolerance, least) * np.abs(expected).max() + 1e-14)
 
     def posterior(self, target):
-        cross = target.cross(self.kernel, Grid(self.new, self.x))
-        prior = target.prior(self.kernel, Grid(self.new, self.new))
+        cross = target.cross(self.kernel, AllPairs(self.new, self.x))
+        prior = target.prior(self.kernel, AllPairs(self.new, self.new))
         return cross @ self.inverse @ self.y, prior - cross @ np.linalg.solve(self.matrix, cross.T)
 
     def check_solves(self):
@@ -67,7 +67,7 @@ class Problem:
         combination, others = np.array([1.0, -0.3]), np.array([[-0.4, 0.1], [0.1, 0.2]])
         solved = self.inverse @ self.y
         weights = solved @ (np.outer(combination, combination) + others) @ solved.T - self.inverse
-        slopes = [slope.arrays()[0] for slope in self.kernel.differentiate(Grid(self.x, self.x))[1]]
+        slopes = [slope.arrays()[0] for slope in self.kernel.differentiate(AllPairs(self.x, self.x))[1]]
         expected = [0.5 * np.vdot(weights, slope) for slope in [*slopes, np.diag(self.noise)]]
         score = self.factor.score(self.y, self.noise[None], lambda gram: (combination, others))
         self.close(score.gradient, expected, 10 * self.tolerance)

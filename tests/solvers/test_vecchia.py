@@ -11,7 +11,7 @@ from ogive import parallel, progress
 from ogive.inference import blocks
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
-from ogive.solvers.vecchia import broad, joint, lanes, regression
+from ogive.solvers.vecchia import batched_cholesky, joint, low_rank, regression
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.solver import Vecchia
 from ogive.solvers.vecchia.tree import MISSING
@@ -86,13 +86,15 @@ def test_gradient_is_that_of_the_approximation(sites, noise):
     solver, weights = Vecchia(x, neighbours=5), (np.array([1.0, -0.3]), np.diag([0.0, 0.2]))
 
     def objective(free):
-        factor = solver.factor(kernel.with_free(free[:-1]), np.full(200, noise * np.exp(free[-1])), learning=True)
+        factor = solver.factor(
+            kernel.with_unconstrained(free[:-1]), np.full(200, noise * np.exp(free[-1])), learning=True
+        )
         log_det, gram = factor.evidence_terms(y)
         return -0.5 * (log_det + np.vdot(np.outer(weights[0], weights[0]) + weights[1], gram))
 
     noises = np.full(200, noise)
     score = solver.factor(kernel, noises, learning=True).score(y, noises[None], lambda _: weights)
-    start = np.array([p.role.to_free(p.value) for p in kernel.learned()] + [0.0])
+    start = np.array([p.role.to_unconstrained(p.value) for p in kernel.learned()] + [0.0])
     expected = [(objective(start + step) - objective(start - step)) / 2e-5 for step in 1e-5 * np.eye(len(start))]
     assert_allclose(score.gradient, expected, rtol=1e-5, atol=1e-5)
 
@@ -136,7 +138,7 @@ def test_neighbours_follow_the_learned_lengths():
 
 @pytest.mark.parametrize(("most_exact", "told"), [(0, "240 for each prediction"), (240, "all the rows")])
 def test_smooth_data_in_many_columns_get_more_neighbours_or_all(monkeypatch, most_exact, told):
-    monkeypatch.setattr(broad, "MOST_EXACT_ROWS", most_exact)
+    monkeypatch.setattr(low_rank, "MOST_EXACT_ROWS", most_exact)
     x, kernel = np.random.default_rng(0).random((260, 6)), og.RBF(1.0, 0.8)
     near, exact = both(kernel, 0.01, x[:240], sample(kernel, x[:240], 0.01))
     assert told in near.approximation
@@ -164,10 +166,10 @@ def test_in_many_columns_blocks_learn_what_dense_learns(monkeypatch, likelihood)
         "rbf(2, 8) + periodic(1, 1, 1) * rbf(1, 60) + linear(0.1, 1, 0) + matern(0.5, 0.3, 0.1)",
     ],
 )
-def test_broad_terms_and_their_bands_come_from_all_the_rows(text):
+def test_low_rank_terms_and_their_bands_come_from_all_the_rows(text):
     x, new, kernel = np.random.default_rng(0).uniform(0, 20, 900), np.linspace(0, 24, 60), og.parse_kernel(text)
     near, exact = both(kernel, 0.3, x, sample(kernel, x, 0.3))
-    assert "anchors" in near.approximation
+    assert "inducing points" in near.approximation
     assert_unseen(near(new), exact(new), of_mean=0.03)
     assert_unseen(near.loo(), exact.loo(), of_mean=0.03)
     for name, part in exact.components(new).items():
@@ -178,14 +180,16 @@ def test_a_cycle_whose_period_is_off_stays_with_the_neighbours():
     x = np.linspace(0, 60, 900)
     y = np.sin(2 * np.pi * x) + np.random.default_rng(0).normal(0, 0.05, 900)
     post = og.GP("cosine(1, 1.02) + matern(0.5, 0.05, 0.3)", 0.05, solver="vecchia").fit(x, y)
-    assert "anchors" not in post.approximation
+    assert "inducing points" not in post.approximation
 
 
 def test_a_fine_grid_shares_factorisations(fits, monkeypatch):
-    factorised, cholesky, new = [], lanes.cholesky, grid(0.1, 0.2, 50)
+    factorised, cholesky, new = [], batched_cholesky.cholesky, grid(0.1, 0.2, 50)
     assert fits[0].approximation
     monkeypatch.setattr(
-        lanes, "cholesky", lambda matrix, noise: factorised.append(noise.shape[1]) or cholesky(matrix, noise)
+        batched_cholesky,
+        "cholesky",
+        lambda matrix, noise: factorised.append(noise.shape[1]) or cholesky(matrix, noise),
     )
     assert_unseen(fits[0].predict(new, noise=False), fits[1](new), of_mean=0.03)
     assert 0 < sum(factorised) < len(new) / 10
@@ -311,13 +315,13 @@ def test_an_interrupt_stops_the_remaining_work():
     assert threading.active_count() == threads
 
 
-def test_a_rough_map_needs_anchors_for_its_components_alone():
+def test_a_rough_map_needs_inducing_points_for_its_components_alone():
     rng = np.random.default_rng(0)
     x, new = rng.random((1500, 2)), rng.random((100, 2))
     kernel = "matern(2.5, 1, 0.7) + matern(1.5, 0.2, 0.05)"
     y = og.GP(kernel)(x).sample(1, rng=1)[0] + rng.normal(0, 0.1, len(x))
     near, exact = (og.GP(kernel, 0.1, solver=solver).fit(x, y) for solver in ("vecchia", "dense"))
-    assert "anchors" not in near.approximation
+    assert "inducing points" not in near.approximation
     for ours, theirs in (near(new), exact(new)), (near.component("trend", new), exact.component("trend", new)):
         assert np.sqrt(np.mean(((ours.mean - theirs.mean) / theirs.sd) ** 2)) < 0.1
         assert np.median(ours.sd / theirs.sd) == pytest.approx(1, abs=0.03)

@@ -108,7 +108,7 @@ def _report(result: "Result | None", done: Sequence["Run"], pending: int, new: S
 
 
 def _text(report: Mapping[str, Any]) -> str:
-    from ogive.optimize import Estimate
+    from ogive.optimize import ValueEstimate
 
     target, best = report["target"], report["best"]
     lines = [
@@ -119,7 +119,7 @@ def _text(report: Mapping[str, Any]) -> str:
         title = "Best so far" if best["within_limits"] else "No run has met the limits yet. The closest"
         lines += ["", f"{title} (row {best['row']}): {setting}", f"  {target} read {cell_text(best['reading'])}"]
         if best["expected"]:
-            lines[-1] += f"; expected on average, with a 95% interval: {Estimate(**best['expected'])}"
+            lines[-1] += f"; expected on average, with a 95% interval: {ValueEstimate(**best['expected'])}"
         else:
             lines.append("  It takes more results to say how sure that is.")
     if report["gain"]:
@@ -128,7 +128,10 @@ def _text(report: Mapping[str, Any]) -> str:
     if runs := report["runs"]:
         table = [list(runs[0]["params"]), *([cell_text(value) for value in run["params"].values()] for run in runs)]
         if runs[0]["expected"]:
-            expected = [f"expected {target} (95% interval)", *(str(Estimate(**run["expected"])) for run in runs)]
+            expected = [
+                f"expected {target} (95% interval)",
+                *(str(ValueEstimate(**run["expected"])) for run in runs),
+            ]
             table = [[*row, last] for row, last in zip(table, expected, strict=True)]
         lines += ["", "Next:" if runs[0]["expected"] else "Next, spread over the space:"]
         lines += [f"  {line}" for line in aligned(table)]

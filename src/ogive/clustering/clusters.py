@@ -10,15 +10,15 @@ from scipy.special import stdtrit
 from ogive.arrays import Array
 from ogive.clustering.batches import Batch, Curve, batches_of
 from ogive.clustering.cutting import Collection, Cutting
-from ogive.clustering.learning import Fit
+from ogive.clustering.learning import MixtureFit
 from ogive.clustering.mixture import chances
-from ogive.clustering.rows import Rows, read_rows, read_times
+from ogive.clustering.rows import SeriesRows, read_rows, read_times
 from ogive.clustering.spikes import Screen
 from ogive.data.frames import split
 from ogive.errors import OgiveError
 from ogive.gaussian import DenseCovariance, Gaussian, inputs
 from ogive.gaussian.factor import require_matrices, row_variances
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.summaries.summary import Summary
 from ogive.threads import one_thread
 
@@ -35,13 +35,13 @@ class Clusters:
 
     def __init__(
         self,
-        fit: Fit,
+        fit: MixtureFit,
         places: Array,
         spiky: Array,
         level: float,
         series: Collection,
         cutting: Cutting,
-        rows: Rows,
+        rows: SeriesRows,
         chosen: bool,
     ) -> None:
         """`places` are the series' positions in the fit, from whose values `level` was subtracted.
@@ -170,8 +170,8 @@ class Clusters:
         gp, knots = self.deviations.gp, self.prior.knots[:, None]
         variance = gp.kernel.diagonal(times[:, None])
         if self.cutting.remove:
-            variance += gp.kernel.values(Grid(knots, knots)).mean()
-            variance -= 2 * gp.kernel.values(Grid(times[:, None], knots)).mean(axis=1)
+            variance += gp.kernel.values(AllPairs(knots, knots)).mean()
+            variance -= 2 * gp.kernel.values(AllPairs(times[:, None], knots)).mean(axis=1)
         averaged = sum(len(c.counts) for c in self.series.curves) / sum(c.counts.sum() for c in self.series.curves)
         variance = np.maximum(variance, 0) + gp.noise.sd**2 * averaged
         return np.outer(self.scales, variance) + self.series.scatter

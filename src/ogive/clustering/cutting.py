@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.clustering.batches import Curve
-from ogive.clustering.rows import Rows
+from ogive.clustering.rows import SeriesRows
 from ogive.data.frames import as_times, read_cells, rezoned
 from ogive.data.inputs import Field
 from ogive.errors import OgiveError, alternatives
@@ -46,7 +46,7 @@ class Cutting:
         if self.every is not None and self.align:
             raise OgiveError("every already measures time from the start of each piece; leave align out")
 
-    def apply(self, given: Rows) -> tuple["Cutting", Collection]:
+    def apply(self, given: SeriesRows) -> tuple["Cutting", Collection]:
         """The curves, and a copy of this that averages later series over the same intervals."""
         rows = given.complete()
         keys, times, axis = list(rows.keys), rows.times, rows.time

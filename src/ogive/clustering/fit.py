@@ -10,14 +10,14 @@ from ogive.arrays import Seed
 from ogive.clustering.batches import Curve
 from ogive.clustering.clusters import Clusters
 from ogive.clustering.cutting import Collection, Cutting
-from ogive.clustering.learning import Problem
+from ogive.clustering.learning import MixtureProblem
 from ogive.clustering.rows import read_rows
 from ogive.clustering.search import search
 from ogive.clustering.spikes import Screen
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
 from ogive.model.gp import GP
 from ogive.threads import one_thread
 
@@ -72,7 +72,7 @@ def cluster(
     level = 0.0 if remove else float(np.median([curve.values.mean() for curve in series.curves]))
     curves = [replace(series.curves[i], values=series.curves[i].values - level) for i in order]
     columns, times = (
-        [Column(series.axis.name, series.axis.kind)],
+        [InputColumn(series.axis.name, series.axis.kind)],
         np.concatenate([c.times for c in curves])[:, None],
     )
     means, *own = (GP(one).kernel.bind(columns, times) for one in kernels)
@@ -80,7 +80,7 @@ def cluster(
         spikes: dict[int, Curve] = {}
         for _ in range(MOST_SEARCHES):
             kept = [spikes.get(i, curve) for i, curve in enumerate(curves)]
-            problem = Problem(kept, means, own, bool(remove), resolution, draws)
+            problem = MixtureProblem(kept, means, own, bool(remove), resolution, draws)
             fit = search(problem, clusters, None if every is None else places)
             spikes |= Screen(fit, remove == "scale").despiked(curves)
             fresh = np.array([len(one.times) - len(spikes.get(i, one).times) for i, one in enumerate(kept)])

@@ -13,13 +13,13 @@ from ogive.arrays import Array
 from ogive.clustering.batches import Curve, batches_of
 from ogive.clustering.deviations import Deviations, scatter_of
 from ogive.clustering.means import MeanPrior
-from ogive.clustering.mixture import DEGREES, Mixture
+from ogive.clustering.mixture import DEGREES, VariationalMixture
 from ogive.errors import OgiveError
 from ogive.hyperparameters.newton import Evaluation, maximise
 from ogive.hyperparameters.priors import Priors
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.parametrised import Parametrised
-from ogive.kernels.survey import Survey, spread_of
 from ogive.model.gp import GP
 
 Model = TypeVar("Model", bound=Parametrised)
@@ -38,14 +38,14 @@ FEWEST_TO_TELL = 5  # points; fewer may well be equal by chance
 
 
 @dataclass(frozen=True, eq=False)
-class Fit:
+class MixtureFit:
     deviations: Deviations
-    mixture: Mixture
+    mixture: VariationalMixture
     padding: Array  # a usual member's distance, added to those of each series that is not lively
 
 
 @dataclass(frozen=True)
-class _Overlaid(Survey):
+class _Overlaid(DataScales):
     """Many series on one axis, where neighbours in time belong to different series."""
 
     points: int = 2  # of the longest series
@@ -55,7 +55,7 @@ class _Overlaid(Survey):
         return 4 / self.points, 0.3 * self.amplitude
 
 
-class Problem:
+class MixtureProblem:
     """The series, and whatever stays the same while clusters come and go.
 
     `styles` are rival kernels for the deviations, with like parameters. All the kernels must be bound.
@@ -81,22 +81,22 @@ class Problem:
         self.first_trust = (most / np.maximum(sizes, most))[:, None] ** 4
         self.times, amplitude = np.unique(times), spread_of(values := np.clip(values, -most, most))
         rows = np.linspace(0, len(times) - 1, min(len(times), 20_000)).astype(int)
-        survey = _Overlaid(times[rows, None], values[rows], amplitude, points=max(len(c.times) for c in curves))
+        scales = _Overlaid(times[rows, None], values[rows], amplitude, points=max(len(c.times) for c in curves))
         cells = len(self.times) ** 2 * sum(len(batch.times) for batch in self.batches)
         exact = len(self.times) <= EXACT_KNOTS and cells <= EXACT_CELLS
         self.fewest_knots = len(self.times) if exact else FEWEST_KNOTS
         prior = MeanPrior(kernel, self.knots(max(self.fewest_knots, *(len(curve.times) for curve in curves))))
-        self.mean_priors = Priors(prior.learned(), prior.guesses(survey))
+        self.mean_priors = Priors(prior.learned(), prior.guesses(scales))
         self.styles = [GP(style) for style in styles]
         deviation = self.styles[0]
         self.deviation_priors = (
-            Priors(deviation.learned(), deviation.guesses(survey)) if deviation.learned() else None
+            Priors(deviation.learned(), deviation.guesses(scales)) if deviation.learned() else None
         )
         if self.deviation_priors:
             starts = self.deviation_priors.starts
-            deviation = deviation.with_free(starts[len(starts) // 2])
+            deviation = deviation.with_unconstrained(starts[len(starts) // 2])
         self.start = (
-            prior.with_free(self.mean_priors.starts[0]),
+            prior.with_unconstrained(self.mean_priors.starts[0]),
             Deviations(deviation, FLOOR * amplitude**2, free_level),
         )
 
@@ -120,7 +120,7 @@ class Problem:
             return self.times
         return np.interp(np.linspace(0, len(self.times) - 1, count), np.arange(len(self.times)), self.times)
 
-    def pooled(self) -> Fit:
+    def pooled(self) -> MixtureFit:
         """All the series as one cluster, on as few knots as do.
 
         Coarse knots could hide a fast cycle, so the sample is first fitted on as many as a series has points.
@@ -135,13 +135,15 @@ class Problem:
         prior = self._resolved(fit.mixture.prior.on(self.knots(self.fewest_knots)))
         return self.fitted(prior, fit.deviations, fit.mixture.df, everyone, self.first_trust)
 
-    def fitted(self, prior: MeanPrior, deviations: Deviations, df: float, memberships: Array, trust: Array) -> Fit:
+    def fitted(
+        self, prior: MeanPrior, deviations: Deviations, df: float, memberships: Array, trust: Array
+    ) -> MixtureFit:
         digest = deviations.digest(self.batches, spline(prior.knots))
         padding = np.where(self.lively, 0.0, digest.points)
         digest = replace(digest, squares=digest.squares + padding)
-        return Fit(deviations, Mixture.of(digest, prior, df, memberships, trust), padding)
+        return MixtureFit(deviations, VariationalMixture.of(digest, prior, df, memberships, trust), padding)
 
-    def widened(self, fit: Fit, memberships: Array) -> Fit:
+    def widened(self, fit: MixtureFit, memberships: Array) -> MixtureFit:
         """With a kernel that lets these clusters' curves be. The pooled curve's may be far too small or flat."""
         mixture = fit.mixture
         pooled = mixture.digest.pooled(memberships * mixture.trust_in(memberships))
@@ -150,8 +152,12 @@ class Problem:
         return replace(fit, mixture=replace(mixture, prior=prior))
 
     def learned(
-        self, fit: Fit, memberships: Array | None = None, every_start: bool = False, every_style: bool = False
-    ) -> Fit:
+        self,
+        fit: MixtureFit,
+        memberships: Array | None = None,
+        every_start: bool = False,
+        every_style: bool = False,
+    ) -> MixtureFit:
         """One step on the parameters. Without `memberships` it takes the mixture's own."""
         mixture, deviations = fit.mixture, fit.deviations
         memberships = mixture.memberships if memberships is None else memberships
@@ -171,11 +177,15 @@ class Problem:
             def score(gp: GP) -> Evaluation:
                 return replace(deviations, gp=gp).score(self.sample, scatters)
 
-            styles = [gp.with_free(deviations.gp.free()) for gp in self.styles] if every_style else [deviations.gp]
+            styles = (
+                [gp.with_unconstrained(deviations.gp.unconstrained()) for gp in self.styles]
+                if every_style
+                else [deviations.gp]
+            )
             deviations = replace(deviations, gp=_climbed(styles, self.deviation_priors, score))
         return self.fitted(prior, deviations, df, memberships, trust)
 
-    def refined(self, fit: Fit) -> Fit:
+    def refined(self, fit: MixtureFit) -> MixtureFit:
         """With more knots, if the curves' kernel has come to vary between them."""
         mixture = fit.mixture
         if (prior := self._resolved(mixture.prior)) is mixture.prior:
@@ -225,16 +235,16 @@ def _climbed(
 ) -> Model:
     """The best of these models, each at its best parameters."""
 
-    def evaluate(model: Model, free: Array) -> Evaluation:
+    def evaluate(model: Model, unconstrained: Array) -> Evaluation:
         try:
-            return score(model.with_free(free)) + priors.evaluate(free)
+            return score(model.with_unconstrained(unconstrained)) + priors.evaluate(unconstrained)
         except OgiveError:  # a covariance that rounding has left indefinite
-            return Evaluation(-np.inf, np.zeros(len(free)), None)
+            return Evaluation(-np.inf, np.zeros(len(unconstrained)), None)
 
-    summits = [
+    optima = [
         (maximise(partial(evaluate, model), start, priors.bounds, priors.strides, TOLERANCE), model)
         for model in models
-        for start in (priors.starts if every_start else [model.free()])
+        for start in (priors.starts if every_start else [model.unconstrained()])
     ]
-    summit, model = max(summits, key=lambda found: found[0].value)
-    return model.with_free(summit.point)
+    optimum, model = max(optima, key=lambda found: found[0].value)
+    return model.with_unconstrained(optimum.point)

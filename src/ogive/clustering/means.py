@@ -12,10 +12,10 @@ from ogive.gaussian.factor import PivotedFactor, factor_matrix
 from ogive.gaussian.stacks import inverses
 from ogive.hyperparameters.newton import Evaluation
 from ogive.kernels.base import Kernel
-from ogive.kernels.pairs import Grid
+from ogive.kernels.data_scales import DataScales
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role, Setting
 from ogive.kernels.parametrised import Parametrised
-from ogive.kernels.survey import Survey
 
 LEAST_SHARE = 1e-9  # of a coordinate's variance, for the shared part and for a curve's own
 
@@ -39,21 +39,21 @@ class MeanPrior(Parametrised):
     def text(self, digits: int | None = None) -> str:
         return self.kernel.text(digits)
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        return self.kernel.guesses(survey) + [Guess(0.5, 3.0, (1e-4, 1 - 1e-8), (0.5,))] * len(self.shares)
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return self.kernel.guesses(scales) + [Guess(0.5, 3.0, (1e-4, 1 - 1e-8), (0.5,))] * len(self.shares)
 
     @property
     def shared(self) -> Array:
         return np.array([parameter.value for parameter in self.parameters()[-len(self.shares) :]])
 
     def between(self, a: Array, b: Array) -> Array:
-        return self.kernel.values(Grid(a.reshape(-1, 1), b.reshape(-1, 1)))
+        return self.kernel.values(AllPairs(a.reshape(-1, 1), b.reshape(-1, 1)))
 
     @cached_property
     def _frame(self) -> tuple[PivotedFactor, Array, Array]:
         """The kernel's factor, a rotation that makes the shared part diagonal too, and that diagonal."""
         terms = np.array(
-            [term.values(Grid(self.knots[:, None], self.knots[:, None])) for term in self.kernel.terms]
+            [term.values(AllPairs(self.knots[:, None], self.knots[:, None])) for term in self.kernel.terms]
         )
         factor = factor_matrix(covariance := terms.sum(axis=0), covariance.diagonal())
         if len(terms) == 1:
@@ -102,7 +102,7 @@ class MeanPrior(Parametrised):
         apart, together = alphas.T @ alphas - each.sum(axis=0), np.outer(*[alphas.sum(axis=0)] * 2) - both
         changes, of_shares = [], []  # of the curves' own covariance and of the shared one, by each parameter
         for term, share in zip(self.kernel.terms, self.shared, strict=True):
-            covariance, slopes = term.differentiate(Grid(self.knots[:, None], self.knots[:, None]))
+            covariance, slopes = term.differentiate(AllPairs(self.knots[:, None], self.knots[:, None]))
             changes += [((1 - share) * array, share * array) for slope in slopes for array in slope.arrays()]
             of_shares.append((-share * (1 - share) * covariance, share * (1 - share) * covariance))
         own, common = np.swapaxes(changes + of_shares, 0, 1)

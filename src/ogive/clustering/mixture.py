@@ -33,7 +33,7 @@ def chances(digest: Digest, distances: Array, sizes: Array, df: float) -> tuple[
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class VariationalMixture:
     digest: Digest
     prior: MeanPrior
     df: float
@@ -44,7 +44,9 @@ class Mixture:
     bound: float  # on the log evidence
 
     @classmethod
-    def of(cls, digest: Digest, prior: MeanPrior, df: float, memberships: Array, trust: Array) -> "Mixture":
+    def of(
+        cls, digest: Digest, prior: MeanPrior, df: float, memberships: Array, trust: Array
+    ) -> "VariationalMixture":
         """Fits the curves to these memberships, and then the memberships to the curves. `trust` is E[w]."""
         curves, sizes = prior.given(*digest.pooled(memberships * trust)), memberships.sum(axis=0)
         distances = digest.distances(curves.means, curves.covariances)
@@ -74,21 +76,24 @@ class Mixture:
         sizes = memberships.sum(axis=0)
         return trust * np.where(sizes > 2.5, sizes / (trust[:, 0] @ memberships + 1e-300), 1)
 
-    def regrouped(self, memberships: Array) -> "Mixture":
+    def regrouped(self, memberships: Array) -> "VariationalMixture":
         """One step from other memberships."""
-        return Mixture.of(self.digest, self.prior, self.df, memberships, self.trust_in(memberships))
+        return VariationalMixture.of(self.digest, self.prior, self.df, memberships, self.trust_in(memberships))
 
     def among(self, kept: Array) -> Array:
         """The memberships if there were only these clusters."""
         return chances(self.digest, self.distances[:, kept], self.sizes[kept], self.df)[0]
 
-    def only(self, kept: Array) -> "Mixture":
-        return Mixture.of(self.digest, self.prior, self.df, self.among(kept), self.trust[:, kept])
+    def only(self, kept: Array) -> "VariationalMixture":
+        return VariationalMixture.of(self.digest, self.prior, self.df, self.among(kept), self.trust[:, kept])
 
-    def settled(self, steps: int = 30, tolerance: float = 0.05) -> "Mixture":
+    def settled(self, steps: int = 30, tolerance: float = 0.05) -> "VariationalMixture":
         """Each step raises the bound."""
         for _ in range(steps):
-            before, self = self, Mixture.of(self.digest, self.prior, self.df, self.memberships, self.trust)
+            before, self = (
+                self,
+                VariationalMixture.of(self.digest, self.prior, self.df, self.memberships, self.trust),
+            )
             if self.bound - before.bound < tolerance * max(1, len(self.digest) / 200):
                 break
         return self

@@ -19,7 +19,7 @@ STEP = r"(h|hr|hour|t|time|d|day|w|week|m|month|q)?[ _]?-?\d[-\d:./ ]*(h|am|pm)?
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class SeriesRows:
     time: Field
     target: str
     times: Array  # dates and durations in days
@@ -27,11 +27,11 @@ class Rows:
     keys: list[pd.Series]  # together they name each row's series; none for a single series
     header: dict[str, float] | None = None  # of a wide table: the time of each of its columns
 
-    def layout(self) -> "Rows":
+    def layout(self) -> "SeriesRows":
         """Without any rows: what later series have to match."""
         return replace(self, times=np.empty(0), values=np.empty(0), keys=[])
 
-    def complete(self) -> "Rows":
+    def complete(self) -> "SeriesRows":
         """Without the rows that lack a time, a value or a series."""
         kept = ~np.any([np.isnan(self.times), np.isnan(self.values), *(key.isna() for key in self.keys)], axis=0)
         if not kept.any():
@@ -41,7 +41,7 @@ class Rows:
         return replace(self, times=self.times[kept], values=self.values[kept], keys=keys)
 
 
-def read_rows(x: Any, y: Any, by: Any, fitted: Rows | None = None) -> Rows:
+def read_rows(x: Any, y: Any, by: Any, fitted: SeriesRows | None = None) -> SeriesRows:
     """Times are read as those of the rows that were `fitted`."""
     if y is None and isinstance(x, pd.Series):
         x, y = x.index.to_series(), x
@@ -60,7 +60,7 @@ def read_rows(x: Any, y: Any, by: Any, fitted: Rows | None = None) -> Rows:
         raise OgiveError(f"curves run along one input, such as time, but x has {listed}; give exactly one")
     time, times = read_times(names[0] if names else "x", columns[0], fitted.time if fitted else None)
     target, values = read_numbers(given.columns["y"], "y", len(times))
-    return Rows(time, target, times, values, keys)
+    return SeriesRows(time, target, times, values, keys)
 
 
 def _runs_down(table: Any) -> bool:
@@ -92,7 +92,7 @@ def read_times(name: str, column: Any, known: Field | None = None) -> tuple[Fiel
     return field, times
 
 
-def _wide(x: Any, y: Any, fitted: Rows | None) -> Rows:
+def _wide(x: Any, y: Any, fitted: SeriesRows | None) -> SeriesRows:
     """A row for each series."""
     form, names, columns = split(y, "y")
     if form not in ("frame", "matrix") or len(columns) < 2:
@@ -116,7 +116,7 @@ def _wide(x: Any, y: Any, fitted: Rows | None) -> Rows:
     index = index.rename("group") if index.names == [None] else index
     keys = [pd.Series(index.get_level_values(j).repeat(len(times))) for j in range(index.nlevels)]
     header = dict(zip(labels, times.tolist(), strict=True))
-    return Rows(time, "y", np.tile(times, count), np.transpose(values).ravel(), keys, header)
+    return SeriesRows(time, "y", np.tile(times, count), np.transpose(values).ravel(), keys, header)
 
 
 def _header_times(y: Any) -> pd.Series | None:
@@ -134,7 +134,9 @@ def _header_times(y: Any) -> pd.Series | None:
     return None if read_cells(times, "the header").kind == "category" else times
 
 
-def _times_of_columns(x: Any, names: list[str] | None, count: int, fitted: Rows | None) -> tuple[Field, Array]:
+def _times_of_columns(
+    x: Any, names: list[str] | None, count: int, fitted: SeriesRows | None
+) -> tuple[Field, Array]:
     """Without x they are even steps, or those of the fitted table if the columns can only be the same."""
     if x is None and fitted:
         header = fitted.header or {}

@@ -12,11 +12,11 @@ from scipy.cluster.hierarchy import fcluster, ward
 
 from ogive import progress
 from ogive.arrays import Array
-from ogive.clustering.learning import WILD, Fit, Problem
-from ogive.clustering.mixture import Mixture
-from ogive.clustering.valleys import are_apart, come_in_spells, has_valley
+from ogive.clustering.bimodality import are_apart, come_in_spells, is_bimodal
+from ogive.clustering.learning import WILD, MixtureFit, MixtureProblem
+from ogive.clustering.mixture import VariationalMixture
 from ogive.gaussian.stacks import inverses
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 
 FIRST_COUNT = 14
 MOST_ROUNDS = 6
@@ -27,7 +27,7 @@ MOST_LINKED = 1000  # Ward's linkage is quadratic, so it sees a sample
 SKETCH_POINTS = 32
 
 
-def search(problem: Problem, wanted: int | None, sequence: Array | None) -> Fit:
+def search(problem: MixtureProblem, wanted: int | None, sequence: Array | None) -> MixtureFit:
     """`sequence` lists the series in order of time, if they are pieces of longer ones."""
     pooled = problem.pooled()
     if wanted == 1:
@@ -60,19 +60,19 @@ def search(problem: Problem, wanted: int | None, sequence: Array | None) -> Fit:
     return fit
 
 
-def _bound(fit: Fit) -> float:
+def _bound(fit: MixtureFit) -> float:
     return fit.mixture.bound
 
 
-def _worth(fit: Fit) -> float:
+def _worth(fit: MixtureFit) -> float:
     return fit.mixture.bound - PRICE * fit.mixture.count
 
 
-def _sketches(problem: Problem, pooled: Fit) -> Array:
+def _sketches(problem: MixtureProblem, pooled: MixtureFit) -> Array:
     """Each series' own departure from the common curve, smoothed onto common times."""
     digest, knots = pooled.mixture.digest, pooled.mixture.prior.knots
     some = np.quantile(knots, np.linspace(0, 1, SKETCH_POINTS))
-    covariance = pooled.deviations.gp.kernel.values(Grid(knots[:, None], some[:, None]))
+    covariance = pooled.deviations.gp.kernel.values(AllPairs(knots[:, None], some[:, None]))
     sketches = (digest.pulls - digest.times(pooled.mixture.curves.means[0])) @ covariance
     sizes = np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300
     return sketches * np.minimum(WILD * np.median(sizes[problem.lively]) / sizes, 1)
@@ -90,7 +90,7 @@ def _indicators(labels: Array) -> Array:
     return (labels[:, None] == np.unique(labels)).astype(float)
 
 
-def _regrouped(problem: Problem, fit: Fit, memberships: Array) -> Fit:
+def _regrouped(problem: MixtureProblem, fit: MixtureFit, memberships: Array) -> MixtureFit:
     """Learns the parameters that suit these memberships."""
     fit = replace(fit, mixture=fit.mixture.regrouped(memberships))
     for _ in range(2 * MOST_ROUNDS):  # in small clusters, the deviations give up their variance slowly
@@ -100,7 +100,7 @@ def _regrouped(problem: Problem, fit: Fit, memberships: Array) -> Fit:
     return fit
 
 
-def _polished(problem: Problem, fit: Fit, keep: bool = False) -> Fit:
+def _polished(problem: MixtureProblem, fit: MixtureFit, keep: bool = False) -> MixtureFit:
     """Until the bound stops rising. With `keep`, it stops short of leaving a cluster empty."""
     for _ in range(MOST_ROUNDS):
         settled = fit.mixture.settled()
@@ -113,7 +113,7 @@ def _polished(problem: Problem, fit: Fit, keep: bool = False) -> Fit:
     return fit if keep else replace(fit, mixture=_occupied(fit.mixture))
 
 
-def _occupied(mixture: Mixture) -> Mixture:
+def _occupied(mixture: VariationalMixture) -> VariationalMixture:
     """Without the clusters that are the likeliest of fewer than two series."""
     while mixture.count > 1 and (sizes := np.bincount(mixture.labels, minlength=mixture.count)).min() < 2:
         mixture = mixture.only(np.flatnonzero(sizes > 1) if sizes.max() > 1 else np.arange(1))
@@ -126,7 +126,7 @@ def _merged(memberships: Array, first: int, second: int) -> Array:
     return np.delete(memberships, second, axis=1)
 
 
-def _gaps(mixture: Mixture) -> Array:
+def _gaps(mixture: VariationalMixture) -> Array:
     """The squared distance between every two curves, as their members see it on average."""
     precisions, means, sizes = mixture.digest.pooled(mixture.memberships)[0], mixture.curves.means, mixture.sizes
     steps = means[:, None] - means
@@ -139,7 +139,7 @@ def _ranked(costs: Array) -> list[tuple[int, int]]:
     return [(first[i], second[i]) for i in np.argsort(costs[first, second], kind="stable")]
 
 
-def _smaller(mixture: Mixture) -> Iterator[Array]:
+def _smaller(mixture: VariationalMixture) -> Iterator[Array]:
     """The likeliest ways to do with one cluster fewer."""
     if mixture.count > 1:
         gaps, rarities = _gaps(mixture), 1 / mixture.sizes
@@ -149,7 +149,7 @@ def _smaller(mixture: Mixture) -> Iterator[Array]:
         yield mixture.among(np.sort(np.argsort(mixture.sizes)[1:]))
 
 
-def _pruned(mixture: Mixture) -> Mixture:
+def _pruned(mixture: VariationalMixture) -> VariationalMixture:
     while True:
         mixture = _occupied(mixture)
         trials = (mixture.regrouped(memberships).settled(2) for memberships in _smaller(mixture))
@@ -158,7 +158,7 @@ def _pruned(mixture: Mixture) -> Mixture:
         mixture = better
 
 
-def _halves(mixture: Mixture, members: Array, cluster: int) -> Mixture:
+def _halves(mixture: VariationalMixture, members: Array, cluster: int) -> VariationalMixture:
     """The best two clusters within one, from cuts across the directions in which its members stray most."""
     digest, root = mixture.digest.take(members), mixture.curves.root
     strays = (digest.pulls - digest.times(mixture.curves.means[cluster])) @ root
@@ -166,7 +166,10 @@ def _halves(mixture: Mixture, members: Array, cluster: int) -> Mixture:
     sizes, axes = np.linalg.eigh(inverses(np.eye(root.shape[1]) + usual)[0][0])
     strays = strays @ axes * np.sqrt(np.maximum(sizes, 0))
     trust = mixture.trust[members, cluster, None]
-    trials = (Mixture.of(digest, mixture.prior, mixture.df, _indicators(cut), trust) for cut in _cuts(strays, 2))
+    trials = (
+        VariationalMixture.of(digest, mixture.prior, mixture.df, _indicators(cut), trust)
+        for cut in _cuts(strays, 2)
+    )
     return max((trial.settled(6) for trial in trials), key=lambda trial: trial.bound)
 
 
@@ -185,7 +188,7 @@ def _split(memberships: Array, cluster: int, leaving: Array) -> Array:
     return memberships
 
 
-def _grown(mixture: Mixture) -> Mixture:
+def _grown(mixture: VariationalMixture) -> VariationalMixture:
     """Splits each cluster that holds two."""
     cluster = 0
     while cluster < mixture.count:
@@ -200,7 +203,7 @@ def _grown(mixture: Mixture) -> Mixture:
     return mixture
 
 
-def _joined(problem: Problem, fit: Fit, first_time: bool = False) -> Fit:
+def _joined(problem: MixtureProblem, fit: MixtureFit, first_time: bool = False) -> MixtureFit:
     """Joins clusters that have no valley between them, the nearest first. No series changes sides meanwhile.
 
     A union is wide and would hide its valleys with all the rest, so it joins only what a part of it touched.
@@ -223,7 +226,7 @@ def _joined(problem: Problem, fit: Fit, first_time: bool = False) -> Fit:
     return _joined(problem, _polished(problem, _regrouped(problem, fit, memberships)))
 
 
-def _thinned(problem: Problem, fit: Fit) -> Fit:
+def _thinned(problem: MixtureProblem, fit: MixtureFit) -> MixtureFit:
     """Merges that pay only once the parameters have followed."""
     while fit.mixture.count > 1:
         trial = _regrouped(problem, fit, next(_smaller(fit.mixture)))
@@ -233,20 +236,20 @@ def _thinned(problem: Problem, fit: Fit) -> Fit:
     return fit
 
 
-def _sliced(mixture: Mixture, sketches: Array) -> Iterator[tuple[int, Array]]:
+def _sliced(mixture: VariationalMixture, sketches: Array) -> Iterator[tuple[int, Array]]:
     """For each cluster, memberships with that one cut across its widest spread."""
     for cluster in range(mixture.count):
         if len(members := np.flatnonzero(mixture.labels == cluster)) > 1:
             yield cluster, _split(_indicators(mixture.labels), cluster, members[next(_cuts(sketches[members], 1))])
 
 
-def _divided(problem: Problem, fit: Fit, sketches: Array) -> Fit:
+def _divided(problem: MixtureProblem, fit: MixtureFit, sketches: Array) -> MixtureFit:
     """Splits that pay only once the parameters have followed."""
     for cluster, memberships in _sliced(fit.mixture, sketches):
         members = fit.mixture.labels == cluster
         points, leaving = sketches[members], memberships[members, -1] > 0
         step = points[leaving].mean(axis=0) - points[~leaving].mean(axis=0)
-        if step.any() and has_valley(points @ step / (step @ step), leaving, 1e-12):
+        if step.any() and is_bimodal(points @ step / (step @ step), leaving, 1e-12):
             trial = _polished(problem, _regrouped(problem, fit, memberships))
             mixture = trial.mixture
             grew = mixture.count > fit.mixture.count and _worth(trial) > _worth(fit)
@@ -255,7 +258,7 @@ def _divided(problem: Problem, fit: Fit, sketches: Array) -> Fit:
     return fit
 
 
-def _counted(problem: Problem, fit: Fit, sketches: Array, wanted: int) -> Fit:
+def _counted(problem: MixtureProblem, fit: MixtureFit, sketches: Array, wanted: int) -> MixtureFit:
     """Merges or splits, whatever it costs, until there are as many clusters as were asked for."""
     mixture = fit.mixture
     while mixture.count != wanted:

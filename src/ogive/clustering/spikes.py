@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.clustering.batches import Curve, batches_of
-from ogive.clustering.learning import Fit
+from ogive.clustering.learning import MixtureFit
 
 SPIKE = 4.0  # sds from what the rest of its series foretells
 SMALL = 1 / 3  # of the largest cluster; a smaller one may be just the series with a spike at one time
@@ -16,7 +16,7 @@ MOST_SHARE = 0.25  # of a series' readings; one that needs more is a stranger
 class Screen:
     """Finds spikes by what a fit expects. `scaled` says that each series was divided by its sd, spikes and all."""
 
-    def __init__(self, fit: Fit, scaled: bool) -> None:
+    def __init__(self, fit: MixtureFit, scaled: bool) -> None:
         mixture, curves = fit.mixture, fit.mixture.curves
         self.deviations, self.prior, self.df, self.scaled = fit.deviations, mixture.prior, mixture.df, scaled
         self.means = curves.white_means

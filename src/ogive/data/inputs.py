@@ -9,7 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import Cells, Form, Kind, as_times, read_cells, rezoned, split
 from ogive.errors import OgiveError, RowError, alternatives
-from ogive.kernels.columns import Column, numbered_columns
+from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.words import counted
 
 MISSING_LEVEL = "(missing)"
@@ -84,10 +84,10 @@ class Inputs:
         return [field.name for field in self.fields]
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[InputColumn, ...]:
         """What kernels see: the fields, then a flag for each that had gaps."""
-        flags = (Column(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
-        return (*(Column(field.name, field.kind, field.levels) for field in self.fields), *flags)
+        flags = (InputColumn(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
+        return (*(InputColumn(field.name, field.kind, field.levels) for field in self.fields), *flags)
 
     @property
     def as_given(self) -> "Inputs":

@@ -72,7 +72,7 @@ class Toggle(Control):
 
 
 @dataclass(frozen=True, eq=False)
-class Choice(Control):
+class Select(Control):
     """`options` has a label for each value. With no `value` it is a menu of actions, headed by its label."""
 
     value: str
@@ -91,7 +91,7 @@ class Choice(Control):
 
 
 @dataclass(frozen=True, eq=False)
-class Entry(Control):
+class TextField(Control):
     text: str
     _: KW_ONLY
     code: bool = False

@@ -119,7 +119,7 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
-class Group:
+class ControlGroup:
     """Controls and readouts that belong together, beside the panels or in a row above or below them."""
 
     id: str
@@ -133,7 +133,7 @@ class Page:
     """If there is a `tick`, the page moves on to it by itself."""
 
     panels: Sequence[Panel]
-    groups: Sequence[Group]
+    groups: Sequence[ControlGroup]
     tick: View | None = None
 
     def parts(self) -> Iterator["Control | Panel | Handles"]:

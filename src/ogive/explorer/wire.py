@@ -61,7 +61,9 @@ def _limits(axis: Axis, layers: Sequence[Layer], upright: bool) -> Limits:
 
 def _panel(panel: Panel) -> dict[str, Any]:
     figure = panel.figure
-    frame = _Frame(_limits(figure.x, figure.layers, False), _limits(figure.y, figure.layers, True), figure.layers)
+    frame = _Viewport(
+        _limits(figure.x, figure.layers, False), _limits(figure.y, figure.layers, True), figure.layers
+    )
     marks, legend = [], dict[str, list[Any]]()
     for layer in figure.layers:
         marks += (own := list(frame.marks(layer)))
@@ -89,7 +91,7 @@ def _panel(panel: Panel) -> dict[str, Any]:
     }
 
 
-class _Frame:
+class _Viewport:
     def __init__(self, x: Limits, y: Limits, layers: Sequence[Layer]) -> None:
         self.x, self.y, self.colors = x, y, None
         if coloured := [one for one in layers if isinstance(one, Heatmap | Points) and one.values is not None]:

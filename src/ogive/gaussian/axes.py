@@ -8,7 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs
-from ogive.gaussian.factor import Factor, require_matrices
+from ogive.gaussian.factor import RootFactor, require_matrices
 
 
 class PrincipalAxes(NamedTuple):
@@ -50,7 +50,7 @@ class Ellipse:
             raise OgiveError(f"{what} needs 2 coordinates, got {len(self.center)}; choose two with g[[i, j]]")
 
 
-def principal_axes(factor: Factor) -> PrincipalAxes:
+def principal_axes(factor: RootFactor) -> PrincipalAxes:
     size = len(factor.scale)
     require_matrices(size, 6)
     # Singular values of the root keep twice the digits that eigenvalues of the covariance would, and keep

@@ -13,7 +13,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian.covariance import Covariance, DiagonalCovariance, RootCovariance, add
-from ogive.gaussian.factor import Factor, largest_rows_first, row_variances, solve_lower
+from ogive.gaussian.factor import RootFactor, largest_rows_first, row_variances, solve_lower
 from ogive.memory import require_memory
 
 LOG_2PI = float(np.log(2 * np.pi))
@@ -28,7 +28,7 @@ class Update(NamedTuple):
     log_evidence: float
 
 
-def log_density(factor: Factor, squared_distance: Array | float) -> Array | float:
+def log_density(factor: RootFactor, squared_distance: Array | float) -> Array | float:
     return -0.5 * (squared_distance + factor.log_determinant + factor.rank * LOG_2PI)
 
 
@@ -46,7 +46,7 @@ def condition(
 
 
 def observe(
-    mean: Array, covariance: Covariance, matrix: Array, values: Array, noise: Factor, complain: Complaint
+    mean: Array, covariance: Covariance, matrix: Array, values: Array, noise: RootFactor, complain: Complaint
 ) -> Update:
     """x given that values = matrix x + noise, where the noise may be zero in some directions."""
     require_memory(
@@ -115,14 +115,14 @@ def _confine(
     """`belief` given that `seen`, whose root multiplies the same z, lies exactly `gaps` from its mean."""
     factor = seen.factorization
     log_evidence = _log_density_if_possible(factor, gaps, sizes, complain)
-    basis, upper = np.linalg.qr(seen.square_root[factor.free].T, mode="complete")
+    basis, upper = np.linalg.qr(seen.square_root[factor.pivots].T, mode="complete")
     turned = belief.square_root @ basis
-    shift = turned[:, : factor.rank] @ solve_lower(upper[: factor.rank].T, gaps[factor.free])
+    shift = turned[:, : factor.rank] @ solve_lower(upper[: factor.rank].T, gaps[factor.pivots])
     posterior = RootCovariance(turned[:, factor.rank :], belief.rounding_scale(), factor.precision)
     return Update(mean + shift, posterior, log_evidence)
 
 
-def _log_density_if_possible(factor: Factor, gaps: Array, sizes: Array, complain: Complaint) -> float:
+def _log_density_if_possible(factor: RootFactor, gaps: Array, sizes: Array, complain: Complaint) -> float:
     for position in np.flatnonzero(factor.off_support(gaps[None], sizes[None])[0]):
         row = int(factor.tied[position])
         raise OgiveError(complain(row, float(gaps[row] - factor.implied(gaps[None])[0, position])))

@@ -8,7 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.gaussian.factor import (
     DiagonalFactor,
-    Factor,
+    RootFactor,
     factor_matrix,
     factor_root,
     require_matrices,
@@ -59,7 +59,7 @@ class Covariance(ABC):
         return DenseCovariance(self.dense(), scale)
 
     @cached_property
-    def factorization(self) -> Factor:
+    def factorization(self) -> RootFactor:
         return factor_matrix(self.written_out.dense(), self.written_out.rounding_scale())
 
 
@@ -134,7 +134,7 @@ class DiagonalCovariance(Covariance):
         return DiagonalCovariance(multipliers**2 * self._variances)
 
     @cached_property
-    def factorization(self) -> Factor:
+    def factorization(self) -> RootFactor:
         return DiagonalFactor(self._variances)
 
 
@@ -149,7 +149,7 @@ class RootCovariance(Covariance):
         self._root = np.where(cancelled[:, None], 0.0, root) if cancelled.any() else root
 
     @classmethod
-    def of(cls, factor: Factor) -> "RootCovariance":
+    def of(cls, factor: RootFactor) -> "RootCovariance":
         return cls(factor.root, factor.scale, factor.precision)
 
     def diagonal(self) -> Array:
@@ -183,7 +183,7 @@ class RootCovariance(Covariance):
         return self._root
 
     @cached_property
-    def factorization(self) -> Factor:
+    def factorization(self) -> RootFactor:
         return factor_root(self._root, self._scale, self._precision)
 
 

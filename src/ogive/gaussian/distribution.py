@@ -13,7 +13,7 @@ from ogive.gaussian import conditioning, inputs, joint
 from ogive.gaussian.arithmetic import Arithmetic
 from ogive.gaussian.axes import Ellipse, PrincipalAxes, mass_within, principal_axes, radius_holding
 from ogive.gaussian.covariance import Covariance, DiagonalCovariance, RootCovariance, add
-from ogive.gaussian.factor import Factor, lower_triangular, require_matrices, units
+from ogive.gaussian.factor import RootFactor, lower_triangular, require_matrices, units
 from ogive.gaussian.marginals import plain
 from ogive.memory import require_memory
 
@@ -258,7 +258,7 @@ class Gaussian(Arithmetic):
         return f"Gaussian({_listed(self.mean)}, cov=[{', '.join(map(_listed, self.cov))}])"
 
     @property
-    def _factor(self) -> Factor:
+    def _factor(self) -> RootFactor:
         return self._covariance.factorization
 
     @cached_property
@@ -270,7 +270,7 @@ class Gaussian(Arithmetic):
     def _cholesky(self) -> Array:
         return lower_triangular(self._factor.root)
 
-    def _invertible_factor(self) -> Factor:
+    def _invertible_factor(self) -> RootFactor:
         if len(self._factor.tied):
             raise OgiveError(
                 f"a singular Gaussian has no precision: coordinate {self._factor.tied[0]} is fixed by the others "

@@ -34,17 +34,17 @@ def require_matrices(size: int, count: int) -> None:
     )
 
 
-class Factor(ABC):
-    """C = root rootᵀ with independent columns: the coordinates `free` vary, and determine those `tied`."""
+class RootFactor(ABC):
+    """C = root rootᵀ with independent columns: the coordinates `pivots` vary, and determine those `tied`."""
 
-    free: Array
+    pivots: Array
     tied: Array
     scale: Array
     precision: float  # the error of a row of the root, relative to the square root of its scale
 
     @property
     def rank(self) -> int:
-        return len(self.free)
+        return len(self.pivots)
 
     @property
     @abstractmethod
@@ -58,31 +58,31 @@ class Factor(ABC):
 
     @abstractmethod
     def whiten(self, deviations: Array) -> Array:
-        """For each row d, the z that satisfies root z = d in the free coordinates."""
+        """For each row d, the z that satisfies root z = d in the pivot coordinates."""
 
     @abstractmethod
     def implied(self, deviations: Array, magnitudes: bool = False) -> Array:
-        """What each row's free coordinates make of the tied ones; with `magnitudes`, a bound on that."""
+        """What each row's pivot coordinates make of the tied ones; with `magnitudes`, a bound on that."""
 
     def off_support(self, deviations: Array, sizes: Array) -> Array:
-        """Which tied coordinates contradict the free ones. `sizes` are the numbers that were subtracted."""
+        """Which tied coordinates contradict the pivots. `sizes` are the numbers that were subtracted."""
         # Ten times the largest sd that could have been dropped as rounding, plus the values' own rounding.
         slack = 10 * np.sqrt(rounding(len(self.scale)) * self.scale[self.tied])
         slack = slack + 64 * EPSILON * (sizes[:, self.tied] + self.implied(sizes, magnitudes=True))
         return np.abs(deviations[:, self.tied] - self.implied(deviations)) > slack
 
 
-class DiagonalFactor(Factor):
+class DiagonalFactor(RootFactor):
     def __init__(self, variances: Array) -> None:
-        self.free, self.tied = np.flatnonzero(variances), np.flatnonzero(variances == 0)
+        self.pivots, self.tied = np.flatnonzero(variances), np.flatnonzero(variances == 0)
         self.scale, self.precision = variances, rounding(1)
-        self._sd = np.sqrt(variances[self.free])
+        self._sd = np.sqrt(variances[self.pivots])
 
     @property
     def root(self) -> Array:
         require_matrices(len(self.scale), 1)
         root = np.zeros((len(self.scale), self.rank))
-        root[self.free, np.arange(self.rank)] = self._sd
+        root[self.pivots, np.arange(self.rank)] = self._sd
         return root
 
     @property
@@ -90,25 +90,25 @@ class DiagonalFactor(Factor):
         return 2 * float(np.log(self._sd).sum())
 
     def whiten(self, deviations: Array) -> Array:
-        return (deviations[:, self.free] if len(self.tied) else deviations) / self._sd
+        return (deviations[:, self.pivots] if len(self.tied) else deviations) / self._sd
 
     def implied(self, deviations: Array, magnitudes: bool = False) -> Array:
         return np.zeros((len(deviations), len(self.tied)))
 
 
-class PivotedFactor(Factor):
+class PivotedFactor(RootFactor):
     """A Cholesky factor of the coordinates taken in `order`, which stops where only rounding is left."""
 
     def __init__(self, trapezoid: Array, order: Array, scale: Array, precision: float) -> None:
         rank = trapezoid.shape[1]
-        self.free, self.tied = order[:rank], order[rank:]
+        self.pivots, self.tied = order[:rank], order[rank:]
         self.scale, self.precision = scale, precision
         self._triangle, self._below = trapezoid[:rank], trapezoid[rank:]
 
     @property
     def root(self) -> Array:
         root = np.empty((len(self.scale), self.rank))
-        root[self.free], root[self.tied] = self._triangle, self._below
+        root[self.pivots], root[self.tied] = self._triangle, self._below
         return root
 
     @cached_property
@@ -119,10 +119,10 @@ class PivotedFactor(Factor):
         return 2 * float(np.log(np.abs(triangle.diagonal())).sum())
 
     def whiten(self, deviations: Array) -> Array:
-        return solve_lower(self._triangle, deviations.take(self.free, axis=1).T).T
+        return solve_lower(self._triangle, deviations.take(self.pivots, axis=1).T).T
 
     def implied(self, deviations: Array, magnitudes: bool = False) -> Array:
-        return deviations[:, self.free] @ (np.abs(self._weights) if magnitudes else self._weights)
+        return deviations[:, self.pivots] @ (np.abs(self._weights) if magnitudes else self._weights)
 
     @cached_property
     def _weights(self) -> Array:

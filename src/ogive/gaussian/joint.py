@@ -3,12 +3,12 @@
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.gaussian.factor import DiagonalFactor, Factor, require_matrices, row_variances
+from ogive.gaussian.factor import DiagonalFactor, RootFactor, require_matrices, row_variances
 
 _VALUES_AT_A_TIME = 2**17
 
 
-def squared_distances(mean: Array, factor: Factor, points: Array) -> Array:
+def squared_distances(mean: Array, factor: RootFactor, points: Array) -> Array:
     """The squared Mahalanobis distance of each row; inf off the support."""
     distances = np.empty(len(points))
     step = max(256, _VALUES_AT_A_TIME // max(len(mean), 1))
@@ -24,7 +24,7 @@ def squared_distances(mean: Array, factor: Factor, points: Array) -> Array:
     return distances
 
 
-def kl_divergence(mean: Array, factor: Factor, other_mean: Array, other: Factor) -> float:
+def kl_divergence(mean: Array, factor: RootFactor, other_mean: Array, other: RootFactor) -> float:
     if factor.rank != other.rank:
         return np.inf
     if isinstance(factor, DiagonalFactor) and isinstance(other, DiagonalFactor):
@@ -36,7 +36,7 @@ def kl_divergence(mean: Array, factor: Factor, other_mean: Array, other: Factor)
     return max(0.0, float(trace - factor.rank + shift + other.log_determinant - factor.log_determinant) / 2)
 
 
-def inverse_root(factor: Factor) -> Array:
+def inverse_root(factor: RootFactor) -> Array:
     """A square root of the inverse of a matrix of full rank."""
     require_matrices(factor.rank, 3)
     return factor.whiten(np.eye(factor.rank))

@@ -1,4 +1,4 @@
-"""The posterior of a fitted model's parameters around its peak, in their free forms."""
+"""The posterior of a fitted model's parameters around its peak, in their unconstrained forms."""
 
 import math
 from functools import cached_property
@@ -31,7 +31,7 @@ class Landscape:
         self.learner = Learner(post.gp, learning_objective(post.gp, post.gp.on_its_scale(post.data)))
         self.is_approximate = post.solver == "vecchia" and len(post.data) > MOST_DENSE_ROWS
         self.priors = self.learner.priors
-        self.peak = post.gp.free()
+        self.peak = post.gp.unconstrained()
         self.log_prior, _, curvature = self.priors.log_density(self.peak)
         self.prior_sds = curvature**-0.5
         self.prior_centers = np.where(np.isfinite(self.priors.widths), self.priors.centers, self.peak)
@@ -77,10 +77,10 @@ class Landscape:
         # Other neighbours or blocks than learning had may move each parameter's peak by most of a standard error.
         worthwhile = len(self.peak) / 2 if self.is_approximate else 0.1
         with one_thread():
-            summit = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
-        if summit.value < self.top.value + worthwhile:
+            optimum = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
+        if optimum.value < self.top.value + worthwhile:
             return self
-        return Landscape(self.post.gp.with_free(summit.point).condition(self.post.data, self.post.solver))
+        return Landscape(self.post.gp.with_unconstrained(optimum.point).condition(self.post.data, self.post.solver))
 
     def _log_share_inside(self, centers: Array, sds: Array) -> float:
         """Of independent Gaussians, within the bounds."""
@@ -128,7 +128,7 @@ class Landscape:
         return float(evidence), float(weights.std() / weights.mean() / math.sqrt(count))
 
     def interval(self, index: int, z: float, profile: bool) -> tuple[float, float]:
-        """One parameter's free form at `z` standard errors below and above the peak.
+        """One parameter's unconstrained form at `z` standard errors below and above the peak.
 
         With `profile`, the ends are where the height, maximised over the others, has fallen by z² / 2. That follows
         the skew of, say, an amplitude that the data bound only from above.
@@ -163,8 +163,8 @@ class Landscape:
         bounds = self.priors.bounds.copy()
         bounds[:, index] = np.clip(start[index], *bounds[:, index])
         with one_thread():
-            summit = maximise(self.learner.evaluate, start, bounds, self.priors.strides, 0.05)
-        return summit.point, summit.value
+            optimum = maximise(self.learner.evaluate, start, bounds, self.priors.strides, 0.05)
+        return optimum.point, optimum.value
 
 
 def integrated_evidence(post: "Posterior") -> float:

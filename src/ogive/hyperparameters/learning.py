@@ -10,10 +10,10 @@ from ogive import progress
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.hyperparameters.networks import train_networks
-from ogive.hyperparameters.newton import Evaluation, Summit, maximise
+from ogive.hyperparameters.newton import Evaluation, Optimum, maximise
 from ogive.hyperparameters.priors import Priors
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.deep import learning_networks
-from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import NOISE_SCALES
 from ogive.solvers.base import OutOfReach, Solver, shuffled_rows
 from ogive.solvers.dense import Dense
@@ -40,7 +40,7 @@ class Objective(ABC):
 
     @abstractmethod
     def evaluate(self, gp: "GP") -> Evaluation:
-        """With the gradient over the free forms of `gp.learned()`."""
+        """With the gradient over the unconstrained forms of `gp.learned()`."""
 
     @abstractmethod
     def value(self, gp: "GP") -> float: ...
@@ -49,7 +49,7 @@ class Objective(ABC):
     def on_rows(self, rows: Array) -> "Objective": ...
 
     @abstractmethod
-    def survey(self) -> Survey: ...
+    def scales(self) -> DataScales: ...
 
     @abstractmethod
     def adapt(self, gp: "GP") -> bool:
@@ -66,8 +66,8 @@ class Objective(ABC):
 
 class Learner:
     def __init__(self, gp: "GP", objective: Objective) -> None:
-        self.gp, self.objective, self.survey = gp, objective, objective.survey()
-        self.priors = Priors(gp.learned(), gp.guesses(self.survey))
+        self.gp, self.objective, self.scales = gp, objective, objective.scales()
+        self.priors = Priors(gp.learned(), gp.guesses(self.scales))
         self.tolerance = float(np.clip(TOLERANCE_EACH * len(gp.learned()), *TOLERANCE_RANGE))
         self.evaluations = 0
 
@@ -79,14 +79,16 @@ class Learner:
         prior = self.priors.evaluate(free)
         fall = Evaluation(-np.inf, prior.gradient, None)
         try:
-            found = objective.evaluate(self.gp.with_free(free))
+            found = objective.evaluate(self.gp.with_unconstrained(free))
         except OutOfReach:
             return fall
         return found + prior if np.isfinite(found.gradient).all() else fall
 
     def value(self, free: Array, objective: Objective | None = None) -> float:
         try:
-            value = (objective or self.objective).value(self.gp.with_free(free)) + self.priors.log_density(free)[0]
+            value = (objective or self.objective).value(self.gp.with_unconstrained(free)) + self.priors.log_density(
+                free
+            )[0]
         except OutOfReach:
             return -np.inf
         return value if np.isfinite(value) else -np.inf
@@ -102,33 +104,37 @@ class Learner:
         if not self.gp.learned():
             return self.gp
         with one_thread():
-            summit, subsets = None, self.objective.solver.warm_ups()
+            optimum, subsets = None, self.objective.solver.warm_ups()
             subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.gp.outputs or ())]
             if subsets and not self._starts_close():
                 for rows in subsets:
-                    summit = self._stage(self.objective.on_rows(rows), summit, WARM_UP_TOLERANCE)
-            summit = self._stage(self.objective, summit, self.tolerance)
-        if not np.isfinite(summit.value):
+                    optimum = self._stage(self.objective.on_rows(rows), optimum, WARM_UP_TOLERANCE)
+            optimum = self._stage(self.objective, optimum, self.tolerance)
+        if not np.isfinite(optimum.value):
             raise OgiveError(f"the evidence of {self.gp!r} is not finite on this data; check its fixed parameters")
-        if not summit.converged:
+        if not optimum.converged:
             warnings.warn(
                 "learning stopped before it converged; fix some parameters or simplify the kernel", stacklevel=4
             )
-        return self.gp.with_free(summit.point)
+        return self.gp.with_unconstrained(optimum.point)
 
     def refine(self) -> "GP":
         """Climbs from the present values alone, for a model that is learned in turns with another."""
         if not self.gp.learned():
             return self.gp
         with one_thread():
-            return self.gp.with_free(self._climb(self.objective, self.priors.starts[0], self.tolerance).point)
+            return self.gp.with_unconstrained(
+                self._climb(self.objective, self.priors.starts[0], self.tolerance).point
+            )
 
     def race(self, goal: float) -> "GP":
         """Climbs roughly from the present values, and gives up once the log evidence cannot reach `goal`."""
         start = self.priors.starts[0]
         with one_thread():
-            summit = self._climb(self.objective, start, WARM_UP_TOLERANCE, goal + self.priors.log_density(start)[0])
-        return self.gp.with_free(summit.point)
+            optimum = self._climb(
+                self.objective, start, WARM_UP_TOLERANCE, goal + self.priors.log_density(start)[0]
+            )
+        return self.gp.with_unconstrained(optimum.point)
 
     def _starts_close(self) -> bool:
         """Whether this is a refit, from values that a subset of the rows could only make worse."""
@@ -149,10 +155,10 @@ class Learner:
 
     def _misses_detail(self, free: Array) -> bool:
         """Whether the noise exceeds the scatter between neighbours, so that some of it has to be signal."""
-        step, learned = self.survey.neighbour_step, self.gp.learned()[-1]
+        step, learned = self.scales.neighbour_step, self.gp.learned()[-1]
         return bool(step and learned.label in NOISE_SCALES and np.exp(free[-1]) > 1.3 * step[1])
 
-    def _stage(self, objective: Objective, earlier: Summit | None, tolerance: float) -> Summit:
+    def _stage(self, objective: Objective, earlier: Optimum | None, tolerance: float) -> Optimum:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
         starts, (count, width) = self.priors.starts, objective.solver.x.shape
         first, others = (starts[0], starts[1:]) if earlier is None else (earlier.point, starts)
@@ -174,10 +180,10 @@ class Learner:
             return self._climb(objective, best.point, tolerance)
         return best
 
-    def _climb(self, objective: Objective, start: Array, tolerance: float, goal: float = -np.inf) -> Summit:
-        objective.adapt(self.gp.with_free(start))
+    def _climb(self, objective: Objective, start: Array, tolerance: float, goal: float = -np.inf) -> Optimum:
+        objective.adapt(self.gp.with_unconstrained(start))
         for remaining in reversed(range(MOST_ADAPTATIONS)):
-            summit = maximise(
+            optimum = maximise(
                 lambda free: self.evaluate(free, objective),
                 start,
                 self.priors.bounds,
@@ -185,7 +191,7 @@ class Learner:
                 max(tolerance, objective.solver.resolution),
                 goal,
             )
-            start = summit.point
-            if not remaining or not objective.adapt(self.gp.with_free(start)):
+            start = optimum.point
+            if not remaining or not objective.adapt(self.gp.with_unconstrained(start)):
                 break
-        return summit
+        return optimum

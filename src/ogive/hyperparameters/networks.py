@@ -20,7 +20,7 @@ from ogive.errors import OgiveError
 from ogive.hyperparameters.newton import Evaluation, maximise, total
 from ogive.hyperparameters.weights import Layout
 from ogive.kernels.deep import Deep, learning_networks
-from ogive.kernels.pairs import FeatureSlope, Grid
+from ogive.kernels.pairs import AllPairs, FeatureSlope
 from ogive.likelihoods.base import NOISE_SCALES
 
 if TYPE_CHECKING:
@@ -65,16 +65,16 @@ class Trainer:
         self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
         self.rows = sum(len(block.solver.x) for block in self.blocks)
         self.noise = np.flatnonzero([one.label in NOISE_SCALES for one in self.gp.learned()])
-        self.bounds, survey = self.priors.bounds.copy(), learner.survey
+        self.bounds, scales = self.priors.bounds.copy(), learner.scales
         # Moving rows with equal targets onto one point would earn unlimited evidence as the noise goes to zero.
-        if np.unique(survey.y, return_counts=True)[1].max() > TIED * len(survey.y):
-            self.require_noise(survey.amplitude * math.sqrt(2 / self.rows))
+        if np.unique(scales.y, return_counts=True)[1].max() > TIED * len(scales.y):
+            self.require_noise(scales.amplitude * math.sqrt(2 / self.rows))
 
     def require_noise(self, least: Array | float) -> None:
         self.bounds[0, self.noise] = np.clip(np.log(least), *self.bounds[:, self.noise])
 
     def model(self, free: Array, weights: Array, moving: Array | None = None) -> "GP":
-        gp = self.gp.with_free(free)
+        gp = self.gp.with_unconstrained(free)
         return gp.replaced(kernel=self.layout.placed(gp.kernel, weights, moving))
 
     def climbed(self, state: State, steps: int = STEPS, broad: bool = False) -> Fit:
@@ -122,7 +122,7 @@ class Trainer:
     def _order(self, gp: "GP") -> Array:
         """Sorts a gradient, in which each network's weights follow its own kernel's parameters."""
         row = self.blocks[0].solver.x[:1]
-        slopes = gp.kernel.differentiate(Grid(row, row))[1]
+        slopes = gp.kernel.differentiate(AllPairs(row, row))[1]
         is_weight = [isinstance(slope, FeatureSlope) for slope in slopes for _ in range(slope.count)]
         return np.argsort([*is_weight, *[False] * len(gp.likelihood.learned())], kind="stable")
 
@@ -156,7 +156,7 @@ class Trainer:
 
     def best(self, present: State, explore: bool) -> Fit:
         """Of the present state and of others in which idle units start at random, on a ridge or at jumps."""
-        layout, first, survey = self.layout, self.priors.starts[0], self.blocks[0].survey()
+        layout, first, scales = self.layout, self.priors.starts[0], self.blocks[0].scales()
         best = self.trained(present, broad=False) if present.weights.any() else self.climbed(present)
 
         def better(champion: Fit, weights: Array, widths: Array) -> Fit:
@@ -166,8 +166,8 @@ class Trainer:
         if explore:
             best = better(best, *layout.at_random(best.weights))
         if not best.weights.any():
-            best = better(best, *layout.along_a_ridge(survey))
-        return better(best, *layout.at_jumps(best.weights, survey))
+            best = better(best, *layout.along_a_ridge(scales))
+        return better(best, *layout.at_jumps(best.weights, scales))
 
     def overfits(self, plain: Array) -> bool:
         """Whether a network that is trained on most of the rows predicts the rest clearly worse than none."""
@@ -197,16 +197,16 @@ def train_networks(learner: "Learner") -> "GP":
         fit = whole.best(whole.resumed(learner.priors.starts[0], weights), explore=False)
     else:
         plain = learner.learn_parameters()
-        start = none = whole.resumed(plain.free(), weights)
+        start = none = whole.resumed(plain.unconstrained(), weights)
         for rows in (rows for rows in SEARCH_ROWS if rows < whole.rows):
             fit = Trainer(learner, rows).best(start, explore=True)
             start = fit if fit.weights.any() else none
         fit = whole.best(start, explore=True) if whole.rows <= SEARCH_ROWS[-1] else whole.trained(start, False)
         can_hold_out = whole.blocks[0] is not learner.objective  # pairs of options cannot be split
         is_doubtful = can_hold_out and fit.determined.sum() > FEW_WEIGHTS
-        if not fit.weights.any() or (is_doubtful and whole.overfits(plain.free())):
+        if not fit.weights.any() or (is_doubtful and whole.overfits(plain.unconstrained())):
             return plain
-    if (missed := whole.layout.edge_variance(fit.weights, learner.survey) / whole.rows) > 0:
+    if (missed := whole.layout.edge_variance(fit.weights, learner.scales) / whole.rows) > 0:
         whole.require_noise(np.sqrt(np.exp(2 * fit.free[whole.noise]) + missed))
         fit = whole.climbed(fit)
     last = type(learner)(whole.model(fit.free, fit.weights), learner.objective)
@@ -217,7 +217,7 @@ def train_networks(learner: "Learner") -> "GP":
 def _widened(gp: "GP", spent: float, rows: int) -> "GP":
     """As in least squares, fitted weights shrink the errors on their own rows and enlarge those on new ones."""
     share = min(spent / rows, 0.5)
-    return gp.with_free(gp.free() + gp.amplitudes() * math.log((1 + share) / (1 - share)) / 2)
+    return gp.with_unconstrained(gp.unconstrained() + gp.amplitudes() * math.log((1 + share) / (1 - share)) / 2)
 
 
 def weights_cost(learner: "Learner") -> float:
@@ -225,7 +225,7 @@ def weights_cost(learner: "Learner") -> float:
     if not any(deep.network.weights.any() for deep in learning_networks(learner.gp.kernel)):
         return 0.0
     trainer = Trainer(learner)
-    return trainer.climbed(trainer.resumed(learner.gp.free(), trainer.layout.weights), steps=0).cost
+    return trainer.climbed(trainer.resumed(learner.gp.unconstrained(), trainer.layout.weights), steps=0).cost
 
 
 def learned_features(post: "Posterior", x: Any) -> "pd.DataFrame":

@@ -33,7 +33,7 @@ def total(parts: Sequence[Evaluation]) -> Evaluation:
 
 
 @dataclass(frozen=True)
-class Summit:
+class Optimum:
     point: Array
     value: float
     converged: bool
@@ -47,7 +47,7 @@ def maximise(
     tolerance: float,
     goal: float = -np.inf,
     steps: int = MOST_STEPS,
-) -> Summit:
+) -> Optimum:
     """Stops when another step promises less than `tolerance`, or when `goal` is plainly out of reach.
 
     A value that is not finite counts as a fall.
@@ -72,7 +72,7 @@ def maximise(
         if promise < tolerance:
             # So small a step is safe to take unchecked, unless it is a long one along a flat direction.
             safe = promise > 0 and np.abs(step).max() < 0.3 and here.information is not None and not met_wall
-            return Summit(point + step * strides * safe, here.value, True)
+            return Optimum(point + step * strides * safe, here.value, True)
         if taken > 1 and here.value + 4 * promise + 3 < goal:
             break
         there = in_strides(point + step * strides)
@@ -87,7 +87,7 @@ def maximise(
             radius = max(radius, 2 * length)
         if gain > 0:
             point, here = point + step * strides, there
-    return Summit(point, here.value, False)
+    return Optimum(point, here.value, False)
 
 
 class _Corrected:

@@ -37,7 +37,7 @@ def rival_start(gp: "GP", learned: "GP", data: Data, mode: Array) -> tuple["GP",
     plain, solver = gp.replaced(likelihood=Noise()), choose_solver(gp.solver, gp.kernel, trusted.x)
     evidence = exact.ExactEvidence(trusted, Trend.on(gp.mean, data.inputs, trusted.x), solver(trusted.x))
     plain = Learner(plain, evidence).learn()
-    likelihood = gp.likelihood.with_free([np.log(plain.noise.sd)])
+    likelihood = gp.likelihood.with_unconstrained([np.log(plain.noise.sd)])
     return plain.replaced(likelihood=likelihood), exact.condition(plain, trusted, solver).at(data.x).mean[None]
 
 

@@ -1,4 +1,4 @@
-"""The priors, bounds and starts of a model's learned parameters, in their free forms."""
+"""The priors, bounds and starts of a model's learned parameters, in their unconstrained forms."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,7 @@ class Priors:
         choices = []
         for j, (parameter, guess) in enumerate(zip(parameters, guesses, strict=True)):
             assert isinstance(parameter.setting, Learn)
-            learn, free, starts = parameter.setting, parameter.role.to_free, guess.starts
+            learn, free, starts = parameter.setting, parameter.role.to_unconstrained, guess.starts
             if isinstance(learn.prior, Normal):
                 self._on_values.append((j, parameter, learn.prior))
                 plausible = parameter.role.domain == "real" or learn.prior.mean > 0
@@ -39,7 +39,7 @@ class Priors:
             elif low is not None or high is not None:
                 inside = [s for s in starts if (low is None or s >= low) and (high is None or s <= high)]
                 ends = [free(end) for end in (low, high) if end is not None and np.isfinite(free(end))]
-                starts = tuple(inside) or (parameter.role.from_free(float(np.mean(ends))),)
+                starts = tuple(inside) or (parameter.role.from_unconstrained(float(np.mean(ends))),)
             choices.append([free(start) for start in starts])
             self.bounds[0, j] = min(free(guess.bounds[0]), *choices[j])
             self.bounds[1, j] = max(free(guess.bounds[1]), *choices[j])
@@ -57,12 +57,12 @@ class Priors:
         return Evaluation(value, gradient, np.diag(curvature))
 
     def log_density(self, free: Array) -> tuple[float, Array, Array]:
-        """The log prior density of the free forms, its gradient, and its curvature along each."""
+        """The log prior density of the unconstrained forms, its gradient, and its curvature along each."""
         z, plain = (free - self.centers) / self.widths, np.isfinite(self.widths)
         value = -0.5 * z @ z - np.log(np.sqrt(2 * np.pi) * self.widths[plain]).sum()
         gradient, curvature = -z / self.widths, self.widths**-2
         for j, parameter, prior in self._on_values:
-            number = parameter.role.from_free(free[j])
+            number = parameter.role.from_unconstrained(free[j])
             score, rate = (number - prior.mean) / prior.sd, parameter.role.rate(number) / prior.sd
             value -= 0.5 * score**2 - np.log(rate / np.sqrt(2 * np.pi))
             bend = {"real": 0.0, "fraction": 1 - 2 * number}.get(parameter.role.domain, 1.0)  # ∂ log(rate)

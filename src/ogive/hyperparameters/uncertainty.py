@@ -101,7 +101,9 @@ def _plausible(
 
 
 def _moved(gp: "GP", point: Array, data: "Data", solver: str, state: Array | None) -> "Posterior":
-    return gp.with_free(point).condition(data, solver, state=state, settled=isinstance(gp.likelihood, VaryingNoise))
+    return gp.with_unconstrained(point).condition(
+        data, solver, state=state, settled=isinstance(gp.likelihood, VaryingNoise)
+    )
 
 
 def _misfit(post: "Posterior") -> float:
@@ -117,7 +119,7 @@ def _freedom(post: "Posterior") -> int:
         return 0
     if not freedom / 4 < _misfit(post) < 4 * freedom:
         return 0
-    larger = gp.with_free(gp.free() + post.gp.amplitudes())
+    larger = gp.with_unconstrained(gp.unconstrained() + post.gp.amplitudes())
     before, after = (
         one.kernel.diagonal(data.x) + one.noise.variances(len(data), None, data.x) for one in (gp, larger)
     )
@@ -147,7 +149,9 @@ class Ensemble:
         likelihood, own = self.gp.likelihood, self.spread.points[:, len(self.gp.kernel.learned()) :]
         if (own.shape[1] != 1 and not isinstance(likelihood, Noise)) or not likelihood.roles:
             return likelihood
-        return likelihood.with_free(np.log(np.mean(self.spread.scales[:, None] * np.exp(2 * own), axis=0)) / 2)
+        return likelihood.with_unconstrained(
+            np.log(np.mean(self.spread.scales[:, None] * np.exp(2 * own), axis=0)) / 2
+        )
 
     def around(self, best: Gaussian, x: Array, target: Target, with_mean: bool) -> Gaussian:
         """`best` is that target at the best parameters."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.deep import Deep, with_networks
-from ogive.kernels.survey import Survey
 
 MOST_CHANGE = 3.0  # the factor by which a prior's width moves in one round
 TOLL = 1.0  # the determined weights that a group forfeits; one weight alone then needs 2.4 standard errors
@@ -75,19 +75,19 @@ class Layout:
         widths = self.widths_of(weights)
         return np.where(widths[self.groups] > 0, weights, fresh), np.where(widths > 0, widths, 1.0)
 
-    def along_a_ridge(self, survey: Survey) -> tuple[Array, Array]:
+    def along_a_ridge(self, scales: DataScales) -> tuple[Array, Array]:
         """Weights and widths in which the first feature and every unit start along one promising direction."""
         weights = np.zeros(len(self.weights))
         for deep, own in zip(self.deeps, np.split(weights, self.cuts), strict=True):
             (incoming, outgoing, direct), rng = deep.network.layers(own), np.random.default_rng(deep.seed)
-            inputs = deep.network.standardised(survey.x[:, deep.positions])[:, :-1]
-            direct[0] = _ridge(inputs, survey.y, rng)
+            inputs = deep.network.standardised(scales.x[:, deep.positions])[:, :-1]
+            direct[0] = _ridge(inputs, scales.y, rng)
             direct[0] *= 1.5 / (np.std(inputs @ direct[0]) or 1.0)
             incoming[:, :-1], incoming[:, -1] = direct[0], np.linspace(-2.5, 2.5, len(incoming))
             outgoing[:] = START / 3 * rng.standard_normal(outgoing.shape)
         return weights, self.widths_of(weights)
 
-    def at_jumps(self, weights: Array, survey: Survey) -> tuple[Array, Array]:
+    def at_jumps(self, weights: Array, scales: DataScales) -> tuple[Array, Array]:
         """Weights and widths in which idle units start steep, where the target changes most abruptly.
 
         Gradients cannot lead a gentle unit there: short lengths follow a step well enough to hide it.
@@ -95,25 +95,25 @@ class Layout:
         weights = weights.copy()
         for deep, own in zip(self.deeps, np.split(weights, self.cuts), strict=True):
             incoming, outgoing, direct = deep.network.layers(own)
-            inputs = deep.network.standardised(survey.x[:, deep.positions])[:, :-1]
+            inputs = deep.network.standardised(scales.x[:, deep.positions])[:, :-1]
             learned = [row / np.linalg.norm(row) for row in (*direct, *incoming[:, :-1]) if row.any()]
-            jumps = _jumps(inputs, np.vstack([np.eye(inputs.shape[1]), *learned]), survey.y)
+            jumps = _jumps(inputs, np.vstack([np.eye(inputs.shape[1]), *learned]), scales.y)
             idle = np.flatnonzero(~outgoing.any(axis=0))[:MOST_JUMPS]
             for place, (unit, jump) in enumerate(zip(idle, jumps, strict=False)):
                 incoming[unit], outgoing[place % len(outgoing), unit] = jump, START
         return weights, self.widths_of(weights)
 
-    def edge_variance(self, weights: Array, survey: Survey) -> float:
+    def edge_variance(self, weights: Array, scales: DataScales) -> float:
         """The squared errors to expect on as many new rows, from units so steep that hardly a row lies on them.
 
         However well it fits, such an edge may be anywhere in its gap, so about every other time a row falls wrong.
         """
-        total, reach = 0.0, _reach(len(survey.y))
+        total, reach = 0.0, _reach(len(scales.y))
         for deep, own in zip(self.deeps, np.split(weights, self.cuts), strict=True):
             incoming = deep.network.layers(own)[0]
-            few = min(2 * len(deep.positions) + 1, len(survey.y) / 10)
-            for line in incoming @ deep.network.standardised(survey.x[:, deep.positions]).T:
-                y, below, above = survey.y[np.argsort(line)], np.sum(line < -1), np.sum(line > 1)
+            few = min(2 * len(deep.positions) + 1, len(scales.y) / 10)
+            for line in incoming @ deep.network.standardised(scales.x[:, deep.positions]).T:
+                y, below, above = scales.y[np.argsort(line)], np.sum(line < -1), np.sum(line > 1)
                 if below and above and len(y) - below - above <= few:
                     total += (y[:below][-reach:].mean() - y[-above:][:reach].mean()) ** 2 / 2
         return total

@@ -14,7 +14,7 @@ from ogive.arrays import Array
 from ogive.hyperparameters.learning import Objective
 from ogive.hyperparameters.newton import Evaluation, total
 from ogive.inference.laplace import LaplaceEvidence
-from ogive.kernels.survey import Survey
+from ogive.kernels.data_scales import DataScales
 from ogive.parallel import Result, in_parallel
 from ogive.solvers.base import shuffled_rows
 from ogive.threads import one_core
@@ -63,8 +63,8 @@ class BlockEvidence(Objective):
     def on_rows(self, rows: Array) -> Objective:
         return BlockEvidence(self.whole.on_rows(rows), lambda some: self.exact(rows[some]), SIZES[0])
 
-    def survey(self) -> Survey:
-        return self.whole.survey()
+    def scales(self) -> DataScales:
+        return self.whole.scales()
 
     def adapt(self, gp: "GP") -> bool:
         return False

@@ -11,8 +11,8 @@ from ogive.hyperparameters.learning import Objective
 from ogive.hyperparameters.newton import Evaluation
 from ogive.inference.latent import Design, Latent, Weights
 from ogive.inference.mean import Trend
-from ogive.kernels.levels import Levels, LevelSurvey
-from ogive.kernels.survey import Survey
+from ogive.kernels.data_scales import DataScales
+from ogive.kernels.levels import Levels, LevelScales
 from ogive.solvers.base import Factor, Solver
 
 if TYPE_CHECKING:
@@ -42,10 +42,10 @@ class ExactEvidence(Objective):
         data = self.data.take(rows)
         return ExactEvidence(data, self.design.trend.within(data.x), self.solver.on(data.x), self.outputs)
 
-    def survey(self) -> Survey:
+    def scales(self) -> DataScales:
         if self.outputs is not None:
-            return LevelSurvey.of(self.outputs, self.data.x, self.design.columns[:, 0], self.data.y)
-        return Survey(self.data.x, self.design.columns[:, 0], self.design.amplitude)
+            return LevelScales.of(self.outputs, self.data.x, self.design.columns[:, 0], self.data.y)
+        return DataScales(self.data.x, self.design.columns[:, 0], self.design.amplitude)
 
     def adapt(self, gp: "GP") -> bool:
         earlier, self.solver = self.solver, self.solver.adapted(gp.kernel, self._noise(gp))

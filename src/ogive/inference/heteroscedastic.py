@@ -15,7 +15,7 @@ from ogive.inference.exact import ExactEvidence
 from ogive.inference.laplace import LaplaceEvidence
 from ogive.inference.latent import Design, Latent
 from ogive.inference.mean import Trend
-from ogive.kernels.survey import Survey
+from ogive.kernels.data_scales import DataScales
 from ogive.likelihoods.base import with_error_bars
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.varying import Scatter, VaryingNoise
@@ -121,8 +121,8 @@ class UnevenEvidence(Objective):
         data = self.data.take(rows)
         return UnevenEvidence(self.gp, data, self.design.trend, self.solver.on(data.x), self.log_sd[None, rows])
 
-    def survey(self) -> Survey:
-        return self._first_evidence().survey()
+    def scales(self) -> DataScales:
+        return self._first_evidence().scales()
 
     def adapt(self, gp: "GP") -> bool:
         earlier, self.solver = self.solver, self.solver.adapted(gp.kernel, self._variances())

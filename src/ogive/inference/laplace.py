@@ -13,7 +13,7 @@ from ogive.inference.conditioned import Conditioned
 from ogive.inference.expectation_propagation import matched
 from ogive.inference.mean import Trend
 from ogive.inference.mode import Approximation, Problem, find_mode
-from ogive.kernels.survey import Survey
+from ogive.kernels.data_scales import DataScales
 from ogive.likelihoods.base import NonGaussian, Skewed
 from ogive.memory import require_memory
 from ogive.solvers.base import Solver
@@ -54,7 +54,7 @@ class LaplaceEvidence(Objective):
         """The modes at whichever remembered parameter values are nearest to these."""
         if not self._visits:
             return self._first_modes
-        free = gp.free()
+        free = gp.unconstrained()
         return min(self._visits, key=lambda visit: float(np.abs(visit.free - free).sum())).modes
 
     def _find(self, gp: "GP", index: int, tolerance: float, learning: bool) -> Approximation:
@@ -78,7 +78,7 @@ class LaplaceEvidence(Objective):
         whole = total(parts)
         if np.isfinite(whole.value):
             best = sorted(self._visits, key=lambda visit: visit.value)[-1:]
-            self._visits = [Visit(gp.free(), whole.value, np.array(modes)), *best]
+            self._visits = [Visit(gp.unconstrained(), whole.value, np.array(modes)), *best]
         return whole
 
     def value(self, gp: "GP") -> float:
@@ -90,12 +90,12 @@ class LaplaceEvidence(Objective):
         solver = self.solver.on(data.x)
         return LaplaceEvidence(self.gp, data, self.trend, solver, None if modes is None else modes[:, rows])
 
-    def survey(self) -> Survey:
+    def scales(self) -> DataScales:
         sketch = self.problems[0].sketch
-        return Survey(self.data.x, sketch.values, sketch.amplitude)
+        return DataScales(self.data.x, sketch.values, sketch.amplitude)
 
     def adapt(self, gp: "GP") -> bool:
-        noise = np.full(len(self.data), self.survey().amplitude ** 2) if self._noise is None else self._noise
+        noise = np.full(len(self.data), self.scales().amplitude ** 2) if self._noise is None else self._noise
         earlier, self.solver = self.solver, self.solver.adapted(gp.kernel, noise)
         return self.solver is not earlier
 
@@ -148,10 +148,10 @@ def _by_own_parameters(
     found: Approximation, likelihood: NonGaussian, variances: Array, response: Array
 ) -> tuple[Array, Array]:
     """The gradient by the likelihood's parameters, and for the information, their effect on the pseudo-noise."""
-    observed, f, free = found.problem.observed, found.mode.f, likelihood.free()
+    observed, f, free = found.problem.observed, found.mode.f, likelihood.unconstrained()
     gradient, noise_slopes = np.empty(len(free)), np.empty((len(free), len(f)))
     for j, nudge in enumerate(NUDGE * np.eye(len(free))):
-        above, below = likelihood.with_free(free + nudge), likelihood.with_free(free - nudge)
+        above, below = likelihood.with_unconstrained(free + nudge), likelihood.with_unconstrained(free - nudge)
         upper, lower = above.expand(observed, f), below.expand(observed, f)
         fit = above.log_density(observed, f) - below.log_density(observed, f)
         curvature = upper.curvature - lower.curvature

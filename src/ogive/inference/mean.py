@@ -10,9 +10,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.inputs import Inputs
 from ogive.errors import OgiveError
+from ogive.kernels.data_scales import spread_of
 from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import as_number
-from ogive.kernels.survey import spread_of
 
 Mean: TypeAlias = float | Literal["constant", "linear"] | Callable[[Any], Any]
 

@@ -11,11 +11,11 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.linear import Constant
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import Guess, Parameter, Setting
-from ogive.kernels.survey import Survey
 
 
 class Composite(Kernel):
@@ -35,10 +35,10 @@ class Composite(Kernel):
     def leaves(self) -> list[Kernel]:
         return [leaf for part in self.parts for leaf in part.leaves()]
 
-    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+    def reserving(self, columns: Sequence[InputColumn]) -> Sequence[InputColumn]:
         return reduce(lambda marked, part: part.reserving(marked), self.parts, columns)
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         columns = self.reserving(columns)
         return self._with_parts(part.bind(columns, x) for part in self.parts)
 
@@ -54,13 +54,13 @@ class Sum(Composite):
     def with_unit_amplitude(self) -> Self:
         return self._with_parts([self.parts[0].with_unit_amplitude(), *self.parts[1:]])
 
-    def guesses(self, survey: Survey) -> list[Guess]:
+    def guesses(self, scales: DataScales) -> list[Guess]:
         # Terms of one kind that start alike stay alike, since their gradients are equal.
         kinds = [_kind(part) for part in self.parts]
         return [
             guess
             for position, part in enumerate(self.parts)
-            for guess in part.guesses(replace(survey, twins=kinds[:position].count(kinds[position])))
+            for guess in part.guesses(replace(scales, twins=kinds[:position].count(kinds[position])))
         ]
 
     def values(self, pairs: Pairs) -> Array:
@@ -90,20 +90,20 @@ class Product(Composite):
 
         return max(range(len(self.parts)), key=lambda position: claim(self.parts[position]))
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         carrier, columns = self._carrier(), self.reserving(columns)
         parts = (part if j == carrier else part.with_unit_amplitude() for j, part in enumerate(self.parts))
         return self._with_parts(part.bind(columns, x) for part in parts)
 
-    def guesses(self, survey: Survey) -> list[Guess]:
+    def guesses(self, scales: DataScales) -> list[Guess]:
         carrier, size = self._carrier(), 1.0
-        found = [part.guesses(replace(survey, amplitude=1.0)) for part in self.parts]
+        found = [part.guesses(replace(scales, amplitude=1.0)) for part in self.parts]
         for position, part in enumerate(self.parts):
             if position != carrier:
                 starts = zip(part.learned(), found[position], strict=True)
-                started = part.with_free(p.role.to_free(guess.starts[0]) for p, guess in starts)
-                size *= math.sqrt(np.mean(started.diagonal(survey.x))) or 1.0
-        found[carrier] = self.parts[carrier].guesses(replace(survey, amplitude=survey.amplitude / size))
+                started = part.with_unconstrained(p.role.to_unconstrained(guess.starts[0]) for p, guess in starts)
+                size *= math.sqrt(np.mean(started.diagonal(scales.x))) or 1.0
+        found[carrier] = self.parts[carrier].guesses(replace(scales, amplitude=scales.amplitude / size))
         return [guess for some in found for guess in some]
 
     def values(self, pairs: Pairs) -> Array:

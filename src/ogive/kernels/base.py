@@ -10,12 +10,12 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, OperationError
-from ogive.kernels.columns import Column, numbered_columns
+from ogive.kernels.columns import InputColumn, numbered_columns
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.markov import Form
-from ogive.kernels.pairs import Aligned, Grid, Pairs, Slope
+from ogive.kernels.pairs import Aligned, AllPairs, Pairs, Slope
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Parametrised
-from ogive.kernels.survey import Survey
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -32,11 +32,11 @@ class Kernel(Parametrised):
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
 
     @abstractmethod
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         """A copy fitted to these inputs: columns looked up, and omitted parameters spelled out."""
 
     @abstractmethod
-    def guesses(self, survey: Survey) -> list[Guess]:
+    def guesses(self, scales: DataScales) -> list[Guess]:
         """One for each learned parameter."""
 
     @abstractmethod
@@ -74,7 +74,7 @@ class Kernel(Parametrised):
         """The kernels that add up to this one."""
         return (self,)
 
-    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+    def reserving(self, columns: Sequence[InputColumn]) -> Sequence[InputColumn]:
         """The columns, with a mark on any that the other kernels of a sum or a product are to leave alone."""
         return columns
 
@@ -96,10 +96,10 @@ class Kernel(Parametrised):
         if a.shape[1] != b.shape[1]:
             raise OgiveError(f"the inputs have {a.shape[1]} and {b.shape[1]} columns; give both the same")
         names = getattr(x, "columns", None)
-        columns = numbered_columns(a.shape[1]) if names is None else [Column(str(name)) for name in names]
+        columns = numbered_columns(a.shape[1]) if names is None else [InputColumn(str(name)) for name in names]
         bound = self.bind(columns, a)
         bound.require_values()
-        return bound.values(Grid(a, b))
+        return bound.values(AllPairs(a, b))
 
     def figure(self, x: Any = None, matrix: bool = False) -> "Figure":
         """What `plot` draws, as plain data."""

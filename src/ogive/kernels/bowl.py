@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.pairs import Aligned, Grid, Pairs
+from ogive.kernels.pairs import Aligned, AllPairs, Pairs
 
 TILT = 0.6  # twice the sd of c along each column
 
@@ -36,9 +36,9 @@ class Bowl(Elementary):
     def unit(self, pairs: Pairs) -> Array:
         assert isinstance(pairs, Aligned)
         a, b = self.features(pairs.a), self.features(pairs.b)
-        return a @ b.T if isinstance(pairs, Grid) else np.einsum("ij,ij->i", a, b)
+        return a @ b.T if isinstance(pairs, AllPairs) else np.einsum("ij,ij->i", a, b)
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         assert isinstance(pairs, Aligned)
-        a = pairs.a[:, None] if isinstance(pairs, Grid) else pairs.a
+        a = pairs.a[:, None] if isinstance(pairs, AllPairs) else pairs.a
         return np.moveaxis(self.pullback(a, self.features(pairs.b)), -1, 0)

@@ -8,11 +8,11 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Role
-from ogive.kernels.survey import Survey
 
 
 class Categorical(Elementary):
@@ -26,7 +26,7 @@ class Categorical(Elementary):
     def __init__(self, sd: Any = None, correlation: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, correlation=correlation, columns=columns)
 
-    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+    def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
         categories = [j for j, column in enumerate(columns) if column.kind == "category"]
         return categories or list(range(len(columns)))
 
@@ -47,7 +47,7 @@ class Categorical(Elementary):
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         return np.zeros((pairs.width, *pairs.shape))
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         if name == "correlation":
             return Guess(0.5, 3.0, (1e-6, 1 - 1e-9), (0.5,))
-        return super().guess(name, columns, survey)
+        return super().guess(name, columns, scales)

@@ -9,14 +9,14 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice
+from ogive.kernels.columns import InputColumn, as_choice
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.dynamic import Dynamic
 from ogive.kernels.linear import Constant
 from ogive.kernels.markov import Basis, Decay, Form
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import LENGTH, Guess, Parameter, Role, Setting
 from ogive.kernels.parametrised import Named
-from ogive.kernels.survey import Survey
 
 
 class Changepoint(Dynamic):
@@ -46,11 +46,11 @@ class Changepoint(Dynamic):
         self.sides: tuple[Kernel, ...] = sides
         self.columns = as_choice(columns)
 
-    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+    def reserving(self, columns: Sequence[InputColumn]) -> Sequence[InputColumn]:
         before, after = self.sides
         return after.reserving(before.reserving(columns))
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         columns = self.reserving(columns)
         return super().bind(columns, x)._changed(sides=tuple(side.bind(columns, x) for side in self.sides))
 
@@ -69,15 +69,15 @@ class Changepoint(Dynamic):
     def with_unit_amplitude(self) -> Self:
         return self._changed(sides=(self.sides[0], self.sides[1].with_unit_amplitude()))
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        return [guess for side in self.sides for guess in side.guesses(survey)] + super().guesses(survey)
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return [guess for side in self.sides for guess in side.guesses(scales)] + super().guesses(scales)
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
-        times, spread = np.sort(survey.x[:, 0]), survey.spread(0)
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
+        times, spread = np.sort(scales.x[:, 0]), scales.spread(0)
         if name == "width":
-            narrow = survey.spacing(0)
+            narrow = scales.spacing(0)
             return Guess(narrow, 2.0, (narrow / 10, 10 * spread), (2 * narrow, *[spread / 2] * 3))
-        values, counts = survey.y[np.argsort(survey.x[:, 0])], np.arange(1, len(times) + 1)
+        values, counts = scales.y[np.argsort(scales.x[:, 0])], np.arange(1, len(times) + 1)
         contrasts = np.cumsum(values - values.mean()) ** 2 / (counts * (len(times) + 1 - counts))
         sharpest = times[np.argmax(contrasts) :][:2].mean()
         starts = (sharpest, *np.quantile(times, [0.25, 0.5, 0.75]))

@@ -12,7 +12,7 @@ Choice: TypeAlias = tuple[int | str, ...]
 
 
 @dataclass(frozen=True)
-class Column:
+class InputColumn:
     """Dates are held as days since 1970, durations as days, and categories as codes."""
 
     label: str
@@ -25,8 +25,8 @@ class Column:
         return self.kind in ("date", "duration")
 
 
-def numbered_columns(width: int) -> tuple[Column, ...]:
-    return tuple(Column(f"x{position}" if width > 1 else "x") for position in range(width))
+def numbered_columns(width: int) -> tuple[InputColumn, ...]:
+    return tuple(InputColumn(f"x{position}" if width > 1 else "x") for position in range(width))
 
 
 def as_choice(columns: Any) -> Choice | None:
@@ -39,7 +39,7 @@ def as_choice(columns: Any) -> Choice | None:
     return tuple(str(c) if isinstance(c, str) else int(c) for c in listed)
 
 
-def positions_of(choice: Choice, columns: Sequence[Column]) -> list[int]:
+def positions_of(choice: Choice, columns: Sequence[InputColumn]) -> list[int]:
     labels = [column.label for column in columns]
     found = []
     for wanted in choice:
@@ -53,18 +53,20 @@ def positions_of(choice: Choice, columns: Sequence[Column]) -> list[int]:
     return found
 
 
-def unreserved(positions: Iterable[int], columns: Sequence[Column]) -> list[int]:
+def unreserved(positions: Iterable[int], columns: Sequence[InputColumn]) -> list[int]:
     """Those of a kernel's default columns that do not tell outputs apart, unless that leaves none."""
     listed = list(positions)
     return [position for position in listed if not columns[position].reserved] or listed
 
 
-def is_named(columns: Sequence[Column]) -> bool:
+def is_named(columns: Sequence[InputColumn]) -> bool:
     """Whether the labels do more than number an array's columns."""
     return any(new.label != old.label for new, old in zip(columns, numbered_columns(len(columns)), strict=True))
 
 
-def followed(earlier: Sequence[Column], chosen: Sequence[int], columns: Sequence[Column]) -> Choice | None:
+def followed(
+    earlier: Sequence[InputColumn], chosen: Sequence[int], columns: Sequence[InputColumn]
+) -> Choice | None:
     """The names of a kernel's `earlier` columns, if they have moved away from the positions `chosen`."""
     names, labels = tuple(column.label for column in earlier), [column.label for column in columns]
     has_moved = len(names) == len(chosen) and names != tuple(labels[position] for position in chosen)

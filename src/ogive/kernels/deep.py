@@ -9,13 +9,13 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, is_named
+from ogive.kernels.columns import InputColumn, as_choice, is_named
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.network import MOST_LEVELS, Network, Scaling, scaling_of, size_of
-from ogive.kernels.pairs import FeatureSlope, Grid, Pairs, Slope
+from ogive.kernels.pairs import AllPairs, FeatureSlope, Pairs, Slope
 from ogive.kernels.parameters import Guess, whole_number
 from ogive.kernels.parametrised import Parametrised, option_text
 from ogive.kernels.radial import Matern
-from ogive.kernels.survey import Survey
 from ogive.kernels.warped import Warped
 
 USUAL = {"features": 2, "units": 6, "seed": 0}
@@ -85,10 +85,10 @@ class Deep(Warped):
             stem += "_"
         return [f"{stem}{j + 1}" for j in range(self.count)]
 
-    def feature_columns(self, width: int) -> Sequence[Column]:
-        return [*self._inputs, *map(Column, self.labels)]
+    def feature_columns(self, width: int) -> Sequence[InputColumn]:
+        return [*self._inputs, *map(InputColumn, self.labels)]
 
-    def suited_to(self, inputs: Sequence[Column], x: Array) -> Self:
+    def suited_to(self, inputs: Sequence[InputColumn], x: Array) -> Self:
         if self._suits(inputs) and (self.is_fixed or self.network.weights.any()):
             return self
         if self.is_fixed and self._network is not None:
@@ -104,7 +104,7 @@ class Deep(Warped):
             )
         return self.with_network(Network(scaling, self.units, self.count, np.zeros(size)))
 
-    def _suits(self, inputs: Sequence[Column]) -> bool:
+    def _suits(self, inputs: Sequence[InputColumn]) -> bool:
         """Whether there is a network, and these are the columns that it reads."""
         if self._network is None:
             return False
@@ -129,9 +129,9 @@ class Deep(Warped):
             words.append(f"{np.count_nonzero(self.network.weights)} weights in use")
         return f"deep({', '.join(words)})"
 
-    def guesses(self, survey: Survey) -> list[Guess]:
+    def guesses(self, scales: DataScales) -> list[Guess]:
         """The weights set the features' scale. A length that could undo it would escape their prior."""
-        guesses = zip(self.learned(), super().guesses(survey), strict=True)
+        guesses = zip(self.learned(), super().guesses(scales), strict=True)
         return [
             Guess.around(1.0, FIRM, 1e3) if one.column in self.labels and one.name == "length" else guess
             for one, guess in guesses
@@ -142,11 +142,11 @@ class Deep(Warped):
         values, slopes = self.kernel.differentiate(seen)
         if self.network.moving is None:
             return values, slopes
-        assert isinstance(pairs, Grid) and isinstance(seen, Grid), "weights are learned with dense algebra"
+        assert isinstance(pairs, AllPairs) and isinstance(seen, AllPairs), "weights are learned with dense algebra"
         learned = range(len(self.positions), seen.width)
         sides = [self.kernel.gradient_along(seen, learned)]
         if not self.kernel.stationary:
-            sides.append(self.kernel.gradient_along(Grid(seen.b, seen.a), learned).transpose(0, 2, 1))
+            sides.append(self.kernel.gradient_along(AllPairs(seen.b, seen.a), learned).transpose(0, 2, 1))
         jacobian = partial(self.network.jacobian, pairs.b[:, self.positions])
         return values, [*slopes, FeatureSlope(np.concatenate(sides), jacobian=jacobian)]
 

@@ -10,21 +10,21 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels import spectra
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.markov import Decay, Form, Level, LogTime, Power, Spring
+from ogive.kernels.markov import ConstantBasis, Decay, Form, LogTime, Power, Spring
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, as_number
-from ogive.kernels.survey import Survey, spread_of
 
 
 class Dynamic(Elementary):
     """Among several columns it takes the one that holds times, unless told otherwise."""
 
-    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+    def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
         return [j for j, column in enumerate(columns) if column.is_time] or super().default_positions(columns)
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         bound = super().bind(columns, x)
         if len(bound.positions) != 1:
             raise OgiveError(
@@ -55,7 +55,7 @@ class Oscillator(Dynamic):
         return Spring(2 * math.pi / self.period, self.quality)
 
     def state_space(self) -> Form:
-        return Form(Level(self.sd), self._spring())
+        return Form(ConstantBasis(self.sd), self._spring())
 
     def unit(self, pairs: Pairs) -> Array:
         spring = self._spring()
@@ -75,10 +75,10 @@ class Oscillator(Dynamic):
         spring, gap = self._spring(), pairs.gap(0)
         return [-spring.speed * np.sign(gap) * spring.waves(spring.speed * np.abs(gap))[1]]
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         if name == "quality":
             return Guess.around(self.roles[name].typical, 2.5, 1e4)
-        guess = super().guess(name, columns, survey)
+        guess = super().guess(name, columns, scales)
         return replace(guess, stride=1.0) if name == "period" else guess  # damping makes its peak a broad one
 
 
@@ -104,7 +104,7 @@ class Wiener(Dynamic):
         written = {"integrated": self.integrated or None, "start": self.start}
         return {name: value for name, value in written.items() if value is not None} | super().options()
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         bound = super().bind(columns, x)
         if self.start is not None:
             return bound
@@ -134,9 +134,9 @@ class Wiener(Dynamic):
             return [side * shared * (shared / 2 + np.maximum(lead, 0.0))]
         return [side * (shared > 0) * (1 + np.sign(lead)) / 2]
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         power = 1.5 if self.integrated else 0.5
-        typical = survey.amplitude / survey.spread(0) ** power
+        typical = scales.amplitude / scales.spread(0) ** power
         # The walk may cover the target's range over the whole span, or between neighbouring rows.
-        reach = len(survey.x) ** power
+        reach = len(scales.x) ** power
         return Guess.around(typical, 3.0 + math.log(reach) / 2, 1e6 * reach, typical, typical * math.sqrt(reach))

@@ -10,13 +10,13 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, followed, is_named, positions_of, unreserved
+from ogive.kernels.columns import InputColumn, as_choice, followed, is_named, positions_of, unreserved
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.durations import Duration
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, Role, Setting
 from ogive.kernels.parametrised import Named
 from ogive.kernels.spectra import Spectrum
-from ogive.kernels.survey import Survey
 
 NUDGE = 1e-5  # central differences are most accurate near the cube root of the rounding error
 
@@ -115,10 +115,10 @@ class Elementary(Named, Kernel):
     def _numeric_slope(self, pairs: Pairs, which: tuple[str, int]) -> Slope:
         name, position = which
         role, values = self.roles[name], np.atleast_1d(getattr(self, name)).tolist()
-        free = role.to_free(values[position])
+        unconstrained = role.to_unconstrained(values[position])
         ends = []
         for nudge in (NUDGE, -NUDGE):
-            values[position] = role.from_free(free + nudge)
+            values[position] = role.from_unconstrained(unconstrained + nudge)
             ends.append(self._changed(settings=self.settings | {name: tuple(values)}).unit(pairs))
         return Slope(ends[0] - ends[1], 0.5 / NUDGE)
 
@@ -138,11 +138,11 @@ class Elementary(Named, Kernel):
     def with_unit_amplitude(self) -> Self:
         return self.with_default(self.amplitude, 1.0)
 
-    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+    def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
         usable = [j for j, column in enumerate(columns) if self.takes_categories or column.kind != "category"]
         return usable or list(range(len(columns)))
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         if self.columns is None:
             chosen = unreserved(self.default_positions(columns), columns)
         else:
@@ -160,7 +160,7 @@ class Elementary(Named, Kernel):
         settings = {name: matched._spelled_out(name, inputs) for name in self.roles}
         return self._changed(settings=settings, positions=tuple(chosen), _inputs=inputs)
 
-    def _matched(self, inputs: Sequence[Column]) -> Self:
+    def _matched(self, inputs: Sequence[InputColumn]) -> Self:
         """When columns have come or gone, each keeps its own settings, and those of a new one are learned."""
         old, new = ([column.label for column in some] for some in (self._inputs, inputs))
         moved = (old.index(label) != j or len(old) != len(new) for j, label in enumerate(new) if label in old)
@@ -173,7 +173,7 @@ class Elementary(Named, Kernel):
         }
         return self._changed(settings=self.settings | settings)
 
-    def _spelled_out(self, name: str, inputs: Sequence[Column]) -> tuple[Setting, ...]:
+    def _spelled_out(self, name: str, inputs: Sequence[InputColumn]) -> tuple[Setting, ...]:
         role = self.roles[name]
         settings = self.settings[name] or (Learn(),) * (len(inputs) if role.per_column else 1)
         if len(settings) not in (1, len(inputs)):
@@ -194,7 +194,7 @@ class Elementary(Named, Kernel):
                     raise OgiveError(self._wrong_unit(name, value, column))
         return settings
 
-    def _wrong_unit(self, name: str, value: float, column: Column) -> str:
+    def _wrong_unit(self, name: str, value: float, column: InputColumn) -> str:
         written = f"{self.name} has {name}={value!r}"
         if not self.roles[name].is_distance:
             return f"{written}, but its {name} is no length of time; write a plain number"
@@ -202,40 +202,40 @@ class Elementary(Named, Kernel):
             return f"{written}, but column {column.label!r} holds times; write a duration, such as 1y, 7d or 12h"
         return f"{written}, but column {column.label!r} holds no dates; write a number in the column's own units"
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        survey = survey.on(survey.x[:, self.positions])
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        scales = scales.on(scales.x[:, self.positions])
         found = []
         for name in self.roles:
             learned = self.is_learned(name)
             for position in np.flatnonzero(learned):
                 # A shared setting answers to all the columns, a per-column one to its own.
                 columns = range(len(self.positions)) if len(learned) == 1 else [int(position)]
-                found.append(self.guess(name, list(columns), survey))
+                found.append(self.guess(name, list(columns), scales))
         return found
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         """The default prior and start of one parameter, which acts on these of the kernel's own columns."""
         role = self.roles[name]
         if name == self.amplitude:
-            return Guess.around(survey.amplitude, 3.0, 1e6, survey.amplitude / 2**survey.twins)
+            return Guess.around(scales.amplitude, 3.0, 1e6, scales.amplitude / 2**scales.twins)
         if name == "period":
             hinted = all(p.value is not None for p in self.learned() if p.name == name)  # spares the periodogram
-            peaks = [survey.spread(columns[0])] if hinted else survey.periods(columns[0])
-            bounds = (survey.spacing(columns[0]) / 2, 1e3 * survey.spread(columns[0]))
-            return Guess(survey.spread(columns[0]), 3.0, bounds, tuple(peaks[survey.twins :] or peaks), 0.1)
+            peaks = [scales.spread(columns[0])] if hinted else scales.periods(columns[0])
+            bounds = (scales.spacing(columns[0]) / 2, 1e3 * scales.spread(columns[0]))
+            return Guess(scales.spread(columns[0]), 3.0, bounds, tuple(peaks[scales.twins :] or peaks), 0.1)
         if role.is_distance:
-            return self._guess_length(columns, survey)
+            return self._guess_length(columns, scales)
         return Guess.around(role.typical, 1.5, 1e3)
 
-    def _guess_length(self, columns: list[int], survey: Survey) -> Guess:
-        spreads = [1.0 if self._inputs[j].kind == "category" else survey.spread(j) for j in columns]
+    def _guess_length(self, columns: list[int], scales: DataScales) -> Guess:
+        spreads = [1.0 if self._inputs[j].kind == "category" else scales.spread(j) for j in columns]
         width = len(self.positions)
         # Distances grow with √width, and so must lengths (Hvarfner, Hellsten and Nardi 2024).
         typical = math.sqrt(np.mean(np.square(spreads)) * width)
-        finest = typical * min(0.1, 4 / len(survey.x) ** (1 / width))
-        start = typical * max(0.1**survey.twins, finest / typical)
-        if survey.neighbour_step and not survey.twins:
+        finest = typical * min(0.1, 4 / len(scales.x) ** (1 / width))
+        start = typical * max(0.1**scales.twins, finest / typical)
+        if scales.neighbour_step and not scales.twins:
             # The length at which a smooth function of this size moves as much between neighbours as the data does.
-            distance, scatter = survey.neighbour_step
-            finest = typical / math.sqrt(width) * distance * max(0.5 * float(np.std(survey.y)) / scatter, 2.0)
+            distance, scatter = scales.neighbour_step
+            finest = typical / math.sqrt(width) * distance * max(0.5 * float(np.std(scales.y)) / scatter, 2.0)
         return Guess.around(typical, 2.0, 1e7, start, math.sqrt(start * finest), finest)

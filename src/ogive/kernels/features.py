@@ -38,7 +38,7 @@ class NoSpectrum(OgiveError):
 
 
 @dataclass(frozen=True)
-class Term:
+class FourierTerm:
     sd: float
     spectrum: Spectrum
     places: tuple[Map, ...] = ()
@@ -55,7 +55,7 @@ class Term:
         return total
 
 
-def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Term]:
+def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[FourierTerm]:
     """Each with at most `count` waves. `x` holds rows like those that the terms will be used on."""
     if isinstance(kernel, Sum):
         return [term for part in kernel.parts for term in terms_of(part, x, count, rng)]
@@ -70,11 +70,11 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Term]
     if isinstance(kernel, Warped):
         return [_warped(term, kernel) for term in terms_of(kernel.kernel, kernel.features(x), count, rng)]
     if isinstance(kernel, Linear):
-        return [Term(1.0, spectra.LEVEL, envelopes=(partial(_plane, kernel),))]
+        return [FourierTerm(1.0, spectra.LEVEL, envelopes=(partial(_plane, kernel),))]
     if isinstance(kernel, Related):
-        return [Term(1.0, spectra.LEVEL, envelopes=(kernel.root,))]
+        return [FourierTerm(1.0, spectra.LEVEL, envelopes=(kernel.root,))]
     if isinstance(kernel, Bowl):
-        return [Term(kernel.sd, spectra.LEVEL, envelopes=(partial(_bowl, kernel),))]
+        return [FourierTerm(kernel.sd, spectra.LEVEL, envelopes=(partial(_bowl, kernel),))]
     if isinstance(kernel, Wiener):
         walk = _walk(partial(_from_start, kernel), kernel.integrated, count, rng)
         return [replace(walk, sd=walk.sd * kernel.sd)]
@@ -95,7 +95,7 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Term]
         spectrum = _from_draws(kernel, np.asarray(spectrum, float), count, rng)
     own = x[:, kernel.positions]
     levels = {j: np.unique(own[:, j]) for j in spectrum.labels}
-    return [Term(kernel.sd, spectrum, (partial(_columns, kernel.positions, own[0], levels),))]
+    return [FourierTerm(kernel.sd, spectrum, (partial(_columns, kernel.positions, own[0], levels),))]
 
 
 def _from_draws(kernel: Elementary, draws: Array, count: int, rng: Generator) -> Spectrum:
@@ -107,12 +107,14 @@ def _from_draws(kernel: Elementary, draws: Array, count: int, rng: Generator) ->
     return Spectrum(draws.reshape(count, width) * rng.choice([-1.0, 1.0], (count, 1)), np.full(count, 1 / count))
 
 
-def _times(count: int, rng: Generator, first: Term, second: Term) -> Term:
+def _times(count: int, rng: Generator, first: FourierTerm, second: FourierTerm) -> FourierTerm:
     spectrum = spectra.product(first.spectrum, second.spectrum, count, rng)
-    return Term(first.sd * second.sd, spectrum, first.places + second.places, first.envelopes + second.envelopes)
+    return FourierTerm(
+        first.sd * second.sd, spectrum, first.places + second.places, first.envelopes + second.envelopes
+    )
 
 
-def _warped(term: Term, warp: Warped) -> Term:
+def _warped(term: FourierTerm, warp: Warped) -> FourierTerm:
     places, envelopes = (tuple(partial(warp.then, one) for one in maps) for maps in (term.places, term.envelopes))
     return replace(term, places=places, envelopes=envelopes)
 
@@ -139,7 +141,7 @@ def _bowl(kernel: Bowl, x: Array) -> Array:
     return kernel.features(x[:, kernel.positions])
 
 
-def _walk(clock: Map, integrated: bool, count: int, rng: Generator) -> Term:
+def _walk(clock: Map, integrated: bool, count: int, rng: Generator) -> FourierTerm:
     """Divided by its own sd, a random walk or its integral is stationary in the logarithm of its clock.
 
     Each column of the clock has a walk of its own, and only one of them runs at any input.
@@ -150,7 +152,7 @@ def _walk(clock: Map, integrated: bool, count: int, rng: Generator) -> Term:
     else:
         sd, power = 1.0, 0.5
         spectrum = spectra.radial(spectra.matern_radii(0.5, count, 1, rng), np.array([2.0]), (), rng)
-    return Term(sd, spectrum, (partial(_log_time, clock),), (partial(_growth, clock, power),))
+    return FourierTerm(sd, spectrum, (partial(_log_time, clock),), (partial(_growth, clock, power),))
 
 
 def _log_time(clock: Map, x: Array) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
-from ogive.kernels.survey import Survey
+from ogive.kernels.data_scales import DataScales
 
 MATCHED_ROWS = 150  # of each level, for a first look at the correlations
 
@@ -70,7 +70,7 @@ class Levels:
 
 
 @dataclass(frozen=True, kw_only=True)
-class LevelSurvey(Survey):
+class LevelScales(DataScales):
     """Of outputs in different units. `y` is in each one's own size, and turned over if it opposes the others.
 
     So they add up to one picture of the lengths and the periods. `amplitude` starts as the smallest size, which
@@ -81,14 +81,14 @@ class LevelSurvey(Survey):
     likeness: Array
 
     @classmethod
-    def of(cls, levels: Levels, x: Array, residuals: Array, y: Array) -> "LevelSurvey":
+    def of(cls, levels: Levels, x: Array, residuals: Array, y: Array) -> "LevelScales":
         sizes = np.sqrt(levels.means(x, residuals**2))
         sizes = np.array([size or abs(mean) or 1.0 for size, mean in zip(sizes, levels.means(x, y), strict=True)])
         likeness = levels.likeness(x, residuals)
         signs = np.copysign(1, np.linalg.eigh(likeness)[1][:, -1])
         return cls(x, residuals * (signs / sizes)[levels.of(x)], sizes.min(), sizes=sizes, likeness=likeness)
 
-    def within(self, levels: Levels, code: int) -> Survey:
+    def within(self, levels: Levels, code: int) -> DataScales:
         """Of one level alone, in its own units."""
         own = levels.of(self.x) == code
         x = np.delete(self.x[own], levels.position, axis=1)

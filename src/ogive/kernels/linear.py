@@ -8,12 +8,12 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.markov import Form, Level, Line
+from ogive.kernels.markov import ConstantBasis, Form, LinearBasis
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, Role, setting_text
-from ogive.kernels.survey import Survey
 
 
 class Constant(Elementary):
@@ -25,14 +25,14 @@ class Constant(Elementary):
     def __init__(self, sd: Any = None, *, columns: Any = None) -> None:
         super().__init__(sd, columns=columns)
 
-    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+    def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
         return []
 
     def unit(self, pairs: Pairs) -> Array:
         return np.ones(pairs.shape)
 
     def state_space(self) -> Form:
-        return Form(Level(self.sd))
+        return Form(ConstantBasis(self.sd))
 
     def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
         return spectra.Spectrum(np.zeros((1, len(self.positions))), np.ones(1), is_exact=True)
@@ -69,7 +69,7 @@ class Linear(Elementary):
         super().__init__(sd, offset_sd=offset_sd, center=center, columns=columns)
 
     def state_space(self) -> Form:
-        return Form(Line(self.sd, self.offset_sd, self.center))
+        return Form(LinearBasis(self.sd, self.offset_sd, self.center))
 
     def _scaled(self, pairs: Pairs) -> Pairs:
         center, sd = self.each("center", pairs.width), self.each("sd", pairs.width)
@@ -105,11 +105,11 @@ class Linear(Elementary):
             gradient[self.positions[j]] = sd * scaled.right(j)
         return gradient
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         if name == "offset_sd":
-            return super().guess(name, columns, survey)
-        spread = math.sqrt(np.mean([survey.spread(j) ** 2 for j in columns]))
+            return super().guess(name, columns, scales)
+        spread = math.sqrt(np.mean([scales.spread(j) ** 2 for j in columns]))
         if name == "sd":
-            return Guess.around(survey.amplitude / spread / math.sqrt(len(self.positions)), 3.0, 1e6)
-        middle = float(np.mean(survey.x[:, columns]))
+            return Guess.around(scales.amplitude / spread / math.sqrt(len(self.positions)), 3.0, 1e6)
+        middle = float(np.mean(scales.x[:, columns]))
         return Guess(middle, 3 * spread, (middle - 1e3 * spread, middle + 1e3 * spread), (middle,), spread)

@@ -1,7 +1,7 @@
 """The state-space form of a kernel on one column: k(s, t) = φ(s) · φ(t) × c(s, t).
 
-φ is a `Basis` of known functions, and c is the correlation of a `Chain`, a Markov process of unit variance.
-A `slope` is by the free form of the kernel's parameter of that name.
+φ is a `Basis` of known functions, and c is the correlation of a `LinearSDE`, a Markov process of unit variance.
+A `slope` is by the unconstrained form of the kernel's parameter of that name.
 """
 
 import math
@@ -39,7 +39,7 @@ class Basis(ABC):
 
 
 @dataclass(frozen=True)
-class Level(Basis):
+class ConstantBasis(Basis):
     sd: float
 
     def values(self, times: Array) -> Array:
@@ -50,7 +50,7 @@ class Level(Basis):
 
 
 @dataclass(frozen=True)
-class Line(Basis):
+class LinearBasis(Basis):
     sd: float
     offset_sd: float
     center: float
@@ -153,7 +153,7 @@ class Harmonics(Wave):
         return values * shares.repeat(2)[1:, None]
 
 
-class Chain(ABC):
+class LinearSDE(ABC):
     """dx = F x ds + noise, on a clock s. The states have the covariance I, and the first is the process.
 
     That holds because F, the `drift`, is antisymmetric but for its last entry, where the noise enters.
@@ -183,7 +183,7 @@ class Chain(ABC):
         return slope
 
 
-class Decay(Chain):
+class Decay(LinearSDE):
     """The Matérn process with `size` = nu + 1/2: all the eigenvalues of its drift are −1."""
 
     parameters: tuple[str, ...] = ("length",)
@@ -215,7 +215,7 @@ def _matern_matrices(size: int) -> tuple[Array, Array]:
     return drift, np.stack(powers, axis=-1)
 
 
-class Spring(Chain):
+class Spring(LinearSDE):
     """x″ + 2 damping x′ + x = noise. It rings for a damping below 1."""
 
     parameters = ("period", "quality")
@@ -262,10 +262,10 @@ class Spring(Chain):
         return -self.damping * np.array([[first, cross], [-cross, first - 2 * (sine + self.damping * cross)]])
 
 
-class LogTime(Chain):
+class LogTime(LinearSDE):
     """A chain whose clock is the logarithm of the time since `start`, or until it (Lamperti 1962)."""
 
-    def __init__(self, chain: Chain, start: float) -> None:
+    def __init__(self, chain: LinearSDE, start: float) -> None:
         self.chain, self.start = chain, start
         self.drift, self.mixing, self.speed = chain.drift, chain.mixing, chain.speed
 
@@ -285,7 +285,7 @@ class LogTime(Chain):
 @dataclass(frozen=True)
 class Form:
     basis: Basis
-    chain: Chain | None = None  # without one, the correlation is 1
+    chain: LinearSDE | None = None  # without one, the correlation is 1
 
 
 def _faded(exponent: Array) -> Array:

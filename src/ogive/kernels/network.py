@@ -8,8 +8,8 @@ from typing import Self, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.columns import Column
-from ogive.kernels.survey import spread_of
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import spread_of
 
 MOST_LEVELS = 20  # a category with more is left to the kernel alone
 
@@ -17,8 +17,8 @@ MOST_LEVELS = 20  # a category with more is left to the kernel alone
 Scaling: TypeAlias = tuple[tuple[float, ...], ...]
 
 
-def scaling_of(columns: Sequence[Column], x: Array) -> Scaling:
-    def own(column: Column, values: Array) -> tuple[float, ...]:
+def scaling_of(columns: Sequence[InputColumn], x: Array) -> Scaling:
+    def own(column: InputColumn, values: Array) -> tuple[float, ...]:
         if column.kind == "category":
             count = int(values.max()) + 1
             return (count if count <= MOST_LEVELS else 0,)

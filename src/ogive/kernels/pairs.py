@@ -66,7 +66,7 @@ class Aligned(Pairs):
         return type(self)(function(self.a), function(self.b))
 
 
-class Grid(Aligned):
+class AllPairs(Aligned):
     """Every row of `a` with every row of `b`."""
 
     def __init__(self, a: Array, b: Array) -> None:
@@ -86,7 +86,7 @@ class Grid(Aligned):
 
 @dataclass(frozen=True, slots=True)
 class Slope:
-    """The derivative of a kernel's values by the free form of a learned parameter: `scale * values`.
+    """The derivative of a kernel's values by the unconstrained form of a learned parameter: `scale * values`.
 
     With `gaps` it stands for one parameter per column, `scale[j] * values * gaps.gap(j) ** 2`,
     so that a solver can contract them all without an array for each.
@@ -115,7 +115,7 @@ class FeatureSlope(Slope):
     """Stands for all the weights of a network, through the few features that they move.
 
     `values` stacks ∂k/∂feature at a, then at b unless that is just its negative. `jacobian` gives
-    ∂features/∂weights at the rows b of a `Grid`, as (features, rows, weights).
+    ∂features/∂weights at the rows b of a `AllPairs`, as (features, rows, weights).
     """
 
     jacobian: Callable[[], Array] = field(kw_only=True)

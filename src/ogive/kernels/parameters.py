@@ -133,7 +133,7 @@ def setting_text(setting: Setting, digits: int | None = None, is_date: bool = Fa
 
 @dataclass(frozen=True)
 class Role:
-    """What kind of quantity a parameter is. Learning works on its free form: its log, its logit or itself."""
+    """What kind of quantity a parameter is. Its unconstrained form, for learning, is its log, logit or itself."""
 
     domain: Literal["positive", "non-negative", "fraction", "real"] = "positive"
     per_column: bool = False  # left out, it is learned for each column
@@ -154,7 +154,7 @@ class Role:
             raise OgiveError(f"{name} is {number!r}, whose square a float cannot hold; use other units")
         return number
 
-    def to_free(self, value: float) -> float:
+    def to_unconstrained(self, value: float) -> float:
         if self.domain == "real":
             return value
         if self.domain == "fraction":
@@ -162,13 +162,13 @@ class Role:
             return math.log(value / (1 - value))
         return math.log(value) if value > 0 else -math.inf
 
-    def from_free(self, free: float) -> float:
+    def from_unconstrained(self, unconstrained: float) -> float:
         if self.domain == "real":
-            return float(free)
-        return 1 / (1 + math.exp(-free)) if self.domain == "fraction" else math.exp(free)
+            return float(unconstrained)
+        return 1 / (1 + math.exp(-unconstrained)) if self.domain == "fraction" else math.exp(unconstrained)
 
     def rate(self, value: float) -> float:
-        """How fast the value changes with its free form."""
+        """How fast the value changes with its unconstrained form."""
         return {"real": 1.0, "fraction": value * (1 - value)}.get(self.domain, value)
 
 
@@ -182,10 +182,10 @@ class Guess:
     """What the data's own scales suggest for a learned parameter: a weak prior, limits and where to start."""
 
     typical: float
-    width: float  # the prior's standard deviation, in the free form
+    width: float  # the prior's standard deviation, in the unconstrained form
     bounds: tuple[float, float]
     starts: tuple[float, ...]  # the first is the default; the others are worth a look
-    stride: float = 1.0  # a fair step in the free form
+    stride: float = 1.0  # a fair step in the unconstrained form
 
     @classmethod
     def around(cls, typical: float, width: float, reach: float, *starts: float) -> "Guess":

@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Learn, Parameter, Role, Setting, setting_text
 
@@ -32,15 +32,15 @@ class Parametrised(ABC):
     def learned(self) -> list[Parameter]:
         return [parameter for parameter in self.parameters() if parameter.learned]
 
-    def free(self) -> Array:
-        """The free forms of the learned parameters, which must have values."""
-        return np.array([p.role.to_free(p.value) for p in self.learned() if p.value is not None])
+    def unconstrained(self) -> Array:
+        """The unconstrained forms of the learned parameters, which must have values."""
+        return np.array([p.role.to_unconstrained(p.value) for p in self.learned() if p.value is not None])
 
-    def with_free(self, free: Iterable[float]) -> Self:
-        """A copy with the learned parameters moved to these values of their free forms."""
-        values = iter(free)
+    def with_unconstrained(self, unconstrained: Iterable[float]) -> Self:
+        """A copy with the learned parameters moved to these values of their unconstrained forms."""
+        values = iter(unconstrained)
         return self.with_settings(
-            p.at(p.role.from_free(next(values))) if p.learned else p.setting for p in self.parameters()
+            p.at(p.role.from_unconstrained(next(values))) if p.learned else p.setting for p in self.parameters()
         )
 
     def amplitudes(self) -> Array:
@@ -112,7 +112,7 @@ class Named(Parametrised):
 
     name: ClassVar[str]
     roles: ClassVar[dict[str, Role]] = {}
-    _inputs: tuple[Column, ...] = ()
+    _inputs: tuple[InputColumn, ...] = ()
 
     def __init_subclass__(cls) -> None:
         if "name" not in cls.__dict__:

@@ -9,17 +9,19 @@ from ogive.errors import OgiveError
 from ogive.figures import Axis, Figure, Heatmap, Layer, Line
 from ogive.gaussian.inputs import vector
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column
-from ogive.kernels.pairs import Grid
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.pairs import AllPairs
 
 
-def sole_column(kernel: Kernel) -> Column:
+def sole_column(kernel: Kernel) -> InputColumn:
     """The input of a kernel that has only one. It counts days if the kernel holds durations."""
     chosen = {column for leaf in kernel.leaves() for column in getattr(leaf, "columns", None) or ()}
     if len(chosen) > 1 or any(parameter.column is not None for parameter in kernel.parameters()):
         raise OgiveError(f"{kernel!r} acts on several columns; plot a kernel of one, or the fit with post.plot()")
     name = next((column for column in chosen if isinstance(column, str)), "x")
-    return Column(name, "duration" if any(parameter.in_days for parameter in kernel.parameters()) else "number")
+    return InputColumn(
+        name, "duration" if any(parameter.in_days for parameter in kernel.parameters()) else "number"
+    )
 
 
 def telling_inputs(kernel: Kernel, count: int = 201) -> Array:
@@ -40,11 +42,11 @@ def picture(kernel: Kernel, x: Any = None, matrix: bool = False) -> Figure:
     bound.require_values()
     across = Axis(column.label + unit)
     if matrix:
-        return matrix_picture(places, bound.values(Grid(rows, rows)), across)
+        return matrix_picture(places, bound.values(AllPairs(rows, rows)), across)
     anchors = places[0] + np.ptp(places) * np.array([0.5] if bound.stationary else [0.2, 0.5, 0.8])
     layers: list[Layer] = [
         Line(places, values, role=k, label=f"with {column.label} = {anchors[k]:.3g}")
-        for k, values in enumerate(bound.values(Grid(anchors[:, None], rows)))
+        for k, values in enumerate(bound.values(AllPairs(anchors[:, None], rows)))
     ]
     return Figure(layers, x=across, y=Axis("covariance"))
 

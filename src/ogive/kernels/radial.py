@@ -10,12 +10,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels import spectra
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.markov import FORGOTTEN, Decay, Form, Level
+from ogive.kernels.markov import FORGOTTEN, ConstantBasis, Decay, Form
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, setting_text
-from ogive.kernels.survey import Survey
 
 
 class Radial(Elementary):
@@ -74,7 +74,7 @@ class Radial(Elementary):
     def options(self) -> dict[str, Any]:
         return ({"rotate": True} if self.rotate and self.settings["angle"] is None else {}) | super().options()
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         bound = super().bind(columns, x)
         if self.rotate and [column.kind for column in bound._inputs] != ["number", "number"]:
             raise OgiveError(
@@ -83,11 +83,11 @@ class Radial(Elementary):
             )
         return bound._changed(_origin=x[0, list(bound.positions)]) if self.rotate else bound
 
-    def guess(self, name: str, columns: list[int], survey: Survey) -> Guess:
+    def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         if name == "angle":
             return Guess(0.0, 1e3, (-720.0, 720.0), (22.5, 67.5), stride=30.0)
         # Rotated axes mix the columns, so both lengths answer to both.
-        return super().guess(name, [0, 1] if self.rotate else columns, survey)
+        return super().guess(name, [0, 1] if self.rotate else columns, scales)
 
     def axes(self) -> Array:
         """The rotated axes, as columns."""
@@ -215,7 +215,7 @@ class Matern(Radial):
         return {"nu": self.nu} | super().options()
 
     def state_space(self) -> Form:
-        return Form(Level(self.sd), Decay(int(self.nu + 0.5), math.sqrt(2 * self.nu) / self.length))
+        return Form(ConstantBasis(self.sd), Decay(int(self.nu + 0.5), math.sqrt(2 * self.nu) / self.length))
 
     def radii(self, count: int, width: int, rng: np.random.Generator) -> spectra.Radii:
         return spectra.matern_radii(self.nu, count, width, rng)

@@ -12,14 +12,14 @@ from ogive.errors import OgiveError
 from ogive.kernels import factors
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
-from ogive.kernels.columns import Column, positions_of
+from ogive.kernels.columns import InputColumn, positions_of
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
-from ogive.kernels.levels import Levels, LevelSurvey
+from ogive.kernels.levels import Levels, LevelScales
 from ogive.kernels.linear import Constant
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role, Setting, setting_text
 from ogive.kernels.parametrised import Parametrised, option_text
-from ogive.kernels.survey import Survey
 from ogive.words import counted
 
 MOST_LEVELS = 50
@@ -101,7 +101,7 @@ class Related(Elementary):
         """With the other's column and levels, where its own were left out."""
         return self._changed(columns=self.columns or other.columns, levels=self.levels or other.levels)
 
-    def position_among(self, columns: Sequence[Column]) -> int:
+    def position_among(self, columns: Sequence[InputColumn]) -> int:
         """The column that it names, else the only one of categories, else the last."""
         if self.columns is not None:
             return positions_of(self.columns, columns)[0]
@@ -114,11 +114,11 @@ class Related(Elementary):
             )
         return categories[0] if categories else len(columns) - 1
 
-    def reserving(self, columns: Sequence[Column]) -> Sequence[Column]:
+    def reserving(self, columns: Sequence[InputColumn]) -> Sequence[InputColumn]:
         own = self.position_among(columns)
         return [replace(column, reserved=True) if j == own else column for j, column in enumerate(columns)]
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         position = self.position_among(columns)
         outputs = _levels_in(columns[position], position, x)
         written = self.levels or outputs.in_order
@@ -245,12 +245,12 @@ class Related(Elementary):
         variances, axes = np.linalg.eigh(likeness - likeness.mean(axis=1, keepdims=True))  # classical scaling
         return (axes * np.sqrt(np.maximum(variances, 0)))[:, 1:][:, -8:][self.outputs.of(x)]
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        if isinstance(survey, LevelSurvey):
-            sizes, likeness = survey.sizes / survey.sizes.min(), survey.likeness
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        if isinstance(scales, LevelScales):
+            sizes, likeness = scales.sizes / scales.sizes.min(), scales.likeness
         else:
-            sizes, likeness = np.ones(len(self.outputs)), self.outputs.likeness(survey.x, survey.y)
-        found = [Guess.around(size, 3.0, 1e6, size / 2**survey.twins) for size in survey.amplitude * sizes]
+            sizes, likeness = np.ones(len(self.outputs)), self.outputs.likeness(scales.x, scales.y)
+        found = [Guess.around(size, 3.0, 1e6, size / 2**scales.twins) for size in scales.amplitude * sizes]
         for (_, factor), start in np.ndenumerate(factors.first_loadings(likeness, self.rank or 1)):
             found.append(Guess(0.0, LOADING_SDS[min(factor, 2)], (-10.0, 10.0), (float(start),)))
         return [guess for guess, parameter in zip(found, self.parameters(), strict=True) if parameter.learned]
@@ -286,7 +286,7 @@ def _names(levels: Iterable[Any]) -> tuple[str, ...]:
     return names
 
 
-def _levels_in(column: Column, position: int, x: Array) -> Levels:
+def _levels_in(column: InputColumn, position: int, x: Array) -> Levels:
     values = np.unique(x[:, position])
     if column.kind != "category" and (column.is_time or (values % 1).any()):
         raise OgiveError(

@@ -12,7 +12,7 @@ from ogive.arrays import Array
 from ogive.kernels import spectra
 from ogive.kernels.dynamic import Dynamic
 from ogive.kernels.markov import Form, Wave
-from ogive.kernels.pairs import Grid, Pairs, Slope
+from ogive.kernels.pairs import AllPairs, Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, Role, whole_number
 
 MOST_HARMONICS = 200
@@ -100,7 +100,7 @@ class Seasonal(Dynamic):
 def _paired(waves: Pairs, weights: Array, swap: int = 0) -> Array:
     """Σⱼ weightⱼ aⱼ bₖ, where k is j, or with `swap` the other column of j's pair."""
     partners = np.arange(waves.width) ^ swap
-    if isinstance(waves, Grid):
+    if isinstance(waves, AllPairs):
         return (waves.a * weights) @ waves.b[:, partners].T
     total = np.zeros(waves.shape)
     for j, k in enumerate(partners):

@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.algebra import Composite
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.parameters import Learn, as_number
 from ogive.kernels.parametrised import option_text
@@ -39,14 +39,14 @@ class Sphere(Warped):
         if self.columns is not None and len(self.columns) != 2:
             raise OgiveError(f"sphere needs two columns, got {list(self.columns)}; write {_EXAMPLE}")
 
-    def feature_columns(self, width: int) -> Sequence[Column]:
-        return [Column(axis) for axis in "xyz"]
+    def feature_columns(self, width: int) -> Sequence[InputColumn]:
+        return [InputColumn(axis) for axis in "xyz"]
 
-    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+    def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
         usable = super().default_positions(columns)
         return [usable[j] for j in _found_by_name([columns[position] for position in usable])]
 
-    def suited_to(self, inputs: Sequence[Column], x: Array) -> Self:
+    def suited_to(self, inputs: Sequence[InputColumn], x: Array) -> Self:
         longitude, latitude = inputs
         if _is_named("latitude", longitude) or _is_named("longitude", latitude):
             raise OgiveError(
@@ -99,12 +99,12 @@ def _in_space(radius: float, places: Array) -> Array:
     return np.array([ring * (1 - east * east), 2 * ring * east, np.sign(latitude) * height * (1 - north * north)]).T
 
 
-def _is_named(angle: str, column: Column) -> bool:
+def _is_named(angle: str, column: InputColumn) -> bool:
     words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", column.label)
     return any(word.lower() in _NAMES[angle] for word in words)
 
 
-def _found_by_name(columns: Sequence[Column]) -> list[int]:
+def _found_by_name(columns: Sequence[InputColumn]) -> list[int]:
     named = [[j for j, c in enumerate(columns) if _is_named(angle, c)] for angle in _NAMES]
     if all(len(found) == 1 for found in named) and named[0] != named[1]:
         return [found[0] for found in named]

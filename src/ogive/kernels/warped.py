@@ -9,13 +9,13 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column, as_choice, followed, numbered_columns, positions_of, unreserved
+from ogive.kernels.columns import InputColumn, as_choice, followed, numbered_columns, positions_of, unreserved
+from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.elementary import NUDGE
 from ogive.kernels.pairs import Pairs, Slope
 from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.parametrised import option_text
 from ogive.kernels.related import related_in
-from ogive.kernels.survey import Survey, spread_of
 
 # These need no `custom=` when a kernel is parsed or loaded.
 FUNCTIONS: dict[str, Callable[[Array], Array]] = {
@@ -31,7 +31,7 @@ class Warped(Kernel):
 
     is_learned_map = False
     positions: tuple[int, ...] = ()
-    _inputs: tuple[Column, ...] = ()
+    _inputs: tuple[InputColumn, ...] = ()
     _spreads: tuple[float, ...]
 
     def __init__(
@@ -74,13 +74,13 @@ class Warped(Kernel):
         """A function of the features."""
         return function(self.features(rows))
 
-    def feature_columns(self, width: int) -> Sequence[Column]:
+    def feature_columns(self, width: int) -> Sequence[InputColumn]:
         return numbered_columns(width)
 
-    def default_positions(self, columns: Sequence[Column]) -> list[int]:
+    def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
         return unreserved(range(len(columns)), columns)
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         if related_in(self.kernel):
             raise OgiveError(
                 f"inside {self.function_name}, related cannot give each output its own mean and noise; "
@@ -91,11 +91,11 @@ class Warped(Kernel):
             return self._changed(columns=names).bind(columns, x)
         return self.suited_to([columns[j] for j in chosen], x[:, chosen])._on(chosen, columns, x)
 
-    def suited_to(self, inputs: Sequence[Column], x: Array) -> Self:
+    def suited_to(self, inputs: Sequence[InputColumn], x: Array) -> Self:
         """Where a subclass checks the chosen columns and prepares for them."""
         return self
 
-    def _on(self, chosen: Sequence[int], columns: Sequence[Column], x: Array) -> Self:
+    def _on(self, chosen: Sequence[int], columns: Sequence[InputColumn], x: Array) -> Self:
         inputs, spreads = tuple(columns[j] for j in chosen), tuple(spread_of(x[:, j]) for j in chosen)
         placed = self._changed(positions=tuple(chosen), _inputs=inputs, _spreads=spreads)
         features = placed.features(x)
@@ -126,8 +126,8 @@ class Warped(Kernel):
     def smoothness(self) -> float:
         return self.kernel.smoothness
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        return self.kernel.guesses(survey.on(self.features(survey.x)))
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return self.kernel.guesses(scales.on(self.features(scales.x)))
 
     def values(self, pairs: Pairs) -> Array:
         return self.kernel.values(pairs.map(self.features))

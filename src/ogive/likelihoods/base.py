@@ -10,10 +10,10 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Named
-from ogive.kernels.survey import Survey
 from ogive.likelihoods.distribution import Distribution
 
 NOISE_SCALES = ("noise.sd", "student_t.scale")  # labels of the parameters that size even noise on one output
@@ -44,15 +44,15 @@ class Likelihood(Named):
     link: ClassVar[str | None] = None  # the scale of the latent process, if it is not that of the observations
     labels: ClassVar[bool] = False
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         return self
 
-    def guesses(self, survey: Survey) -> list[Guess]:
+    def guesses(self, scales: DataScales) -> list[Guess]:
         """One for each learned parameter."""
         return [Guess.around(parameter.role.typical, 1.5, 1e3) for parameter in self.learned()]
 
-    def kernel_guesses(self, kernel: Kernel, survey: Survey) -> list[Guess]:
-        return kernel.guesses(survey)
+    def kernel_guesses(self, kernel: Kernel, scales: DataScales) -> list[Guess]:
+        return kernel.guesses(scales)
 
     def rules(self, observed: Observed) -> Iterator[Rule]:
         """What each value must satisfy."""
@@ -125,10 +125,10 @@ class Skewed(NonGaussian):
         """How much a change of each row's latent (mean, variance) matters. Under 0.1 is negligible."""
 
 
-def noise_guess(survey: Survey) -> Guess:
+def noise_guess(scales: DataScales) -> Guess:
     """For the scale of the noise. The last start goes with the kernels' last, which explains the fine detail."""
-    size = survey.amplitude
-    least = 0.5 * survey.neighbour_step[1] if survey.neighbour_step else 0.3 * size
+    size = scales.amplitude
+    least = 0.5 * scales.neighbour_step[1] if scales.neighbour_step else 0.3 * size
     return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
 
 

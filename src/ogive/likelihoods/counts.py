@@ -8,8 +8,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.gaussian import Gaussian
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import POSITIVE, Guess, Role
-from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import Expansion, Observed, Rule, Site, Sketch, Skewed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import expect, logistic
@@ -125,8 +125,8 @@ class NegativeBinomial(CountLikelihood):
     def __init__(self, dispersion: Any = None) -> None:
         super().__init__(dispersion=dispersion)
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        size = min(survey.amplitude, 2.0)
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        size = min(scales.amplitude, 2.0)
         return [Guess(0.3 * size, 2.0, (min(1e-4, 0.01 * size), 30.0), (0.5 * size,))] * len(self.learned())
 
     def log_density(self, observed: Observed, f: Array) -> Array:

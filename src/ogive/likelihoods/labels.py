@@ -11,8 +11,8 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian, inputs
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import Guess
-from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import Expansion, Observed, Site, Sketch, Skewed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, log_logistic, logistic
@@ -44,10 +44,10 @@ class Bernoulli(Skewed):
             listed = ", ".join(map(repr, classes[:5])) + ", …" * (len(classes) > 5)
             raise OgiveError(f'{name} has {len(classes)} classes ({listed}), not two; use likelihood="multiclass"')
 
-    def kernel_guesses(self, kernel: Kernel, survey: Survey) -> list[Guess]:
+    def kernel_guesses(self, kernel: Kernel, scales: DataScales) -> list[Guess]:
         """A label holds a bit at most, so the lengths of many columns overfit unless their prior is firmer."""
-        guesses, lengths = kernel.guesses(survey), [parameter.name == "length" for parameter in kernel.learned()]
-        if survey.x.shape[1] <= 3:
+        guesses, lengths = kernel.guesses(scales), [parameter.name == "length" for parameter in kernel.learned()]
+        if scales.x.shape[1] <= 3:
             return guesses
         return [
             replace(one, width=one.width / 2) if firm else one for one, firm in zip(guesses, lengths, strict=True)

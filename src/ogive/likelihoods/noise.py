@@ -9,9 +9,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import DiagonalCovariance, Gaussian
-from ogive.kernels.levels import Levels, LevelSurvey
+from ogive.kernels.data_scales import DataScales
+from ogive.kernels.levels import Levels, LevelScales
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role
-from ogive.kernels.survey import Survey
 from ogive.likelihoods.base import Likelihood, Observed, noise_guess, with_error_bars
 
 
@@ -50,10 +50,10 @@ class Noise(Likelihood):
             return found
         return [replace(one, column=name) for one, name in zip(found, self.outputs.names, strict=True)]
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        if self.outputs is None or not isinstance(survey, LevelSurvey):
-            return [noise_guess(survey)] * len(self.learned())
-        return [noise_guess(survey.within(self.outputs, int(j))) for j in np.flatnonzero(self.is_learned("sd"))]
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        if self.outputs is None or not isinstance(scales, LevelScales):
+            return [noise_guess(scales)] * len(self.learned())
+        return [noise_guess(scales.within(self.outputs, int(j))) for j in np.flatnonzero(self.is_learned("sd"))]
 
     def variances(self, count: int, y_sd: Array | None, x: Array | None = None) -> Array:
         """Read-only. Without error bars or several outputs, all the rows share one number."""

@@ -9,8 +9,8 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
+from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.parameters import POSITIVE, Guess, Learn, Role, as_number
-from ogive.kernels.survey import Survey, spread_of
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch, noise_guess, with_error_bars
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import expect
@@ -34,8 +34,8 @@ class StudentT(NonGaussian):
     def options(self) -> dict[str, Any]:
         return {"nu": self.nu}
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        return [noise_guess(survey)] * len(self.learned())
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return [noise_guess(scales)] * len(self.learned())
 
     def sketch(self, observed: Observed, given: Array | float) -> Sketch:
         residuals = observed.y - given

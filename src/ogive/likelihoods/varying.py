@@ -10,10 +10,10 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.radial import Matern
-from ogive.kernels.survey import Survey
 from ogive.kernels.text import parse_kernel
 from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Sketch, with_error_bars
 from ogive.likelihoods.noise import plus_noise
@@ -35,11 +35,11 @@ class VaryingNoise(Likelihood):
             )
         self.kernel = kernel
 
-    def bind(self, columns: Sequence[Column], x: Array) -> Self:
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         return self._changed(kernel=self.kernel.bind(columns, x))
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        return self.kernel.guesses(replace(survey, y=np.abs(survey.y), amplitude=AMPLITUDE))
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return self.kernel.guesses(replace(scales, y=np.abs(scales.y), amplitude=AMPLITUDE))
 
     def parameters(self) -> list[Parameter]:
         return [replace(one, owner=f"noise.{one.owner}") for one in self.kernel.parameters()]

@@ -16,12 +16,12 @@ from ogive.inference import choice as inference
 from ogive.inference.exact import require_consistent
 from ogive.inference.mean import Trend, Trends, as_mean, mean_text
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import related_in
-from ogive.kernels.survey import Survey
 from ogive.kernels.text import parse_kernel
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import Bernoulli
@@ -234,8 +234,8 @@ class GP(Parametrised):
             kernel=self.kernel.with_settings(settings), likelihood=self.likelihood.with_settings(settings)
         )
 
-    def guesses(self, survey: Survey) -> list[Guess]:
-        return self.likelihood.kernel_guesses(self.kernel, survey) + self.likelihood.guesses(survey)
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return self.likelihood.kernel_guesses(self.kernel, scales) + self.likelihood.guesses(scales)
 
     def text(self, digits: int | None = None) -> str:
         solver = "" if self.solver == "auto" else f", solver={self.solver}"

@@ -11,7 +11,7 @@ from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.related import for_one_output
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.distribution import Distribution
@@ -153,7 +153,7 @@ def correlations(post: Posterior) -> "pd.DataFrame":
     for row in post.data.x[shuffled_rows(post.data.x)[:SAMPLED_ROWS]]:
         rows = np.tile(row, (len(outputs), 1))
         rows[:, outputs.position] = outputs.values
-        total += post.gp.kernel.values(Grid(rows, rows))
+        total += post.gp.kernel.values(AllPairs(rows, rows))
     sds = np.sqrt(np.where(total.diagonal() > 0, total.diagonal(), 1.0))
     matrix = np.where(np.eye(len(sds)), 1.0, total / np.outer(sds, sds))
     return pd.DataFrame(matrix, outputs.names, outputs.names).loc[outputs.in_order, outputs.in_order]

@@ -12,14 +12,13 @@ from ogive.optimize.history import Trial
 from ogive.optimize.loop import maximize, minimize
 from ogive.optimize.optimizer import Optimizer
 from ogive.optimize.parameters import Choice, Integer, Real
-from ogive.optimize.result import Estimate, Result
+from ogive.optimize.result import Result, ValueEstimate
 from ogive.optimize.search import SpaceExhausted
 from ogive.optimize.space import Pool
 
 __all__ = [
     "Choice",
     "Constraint",
-    "Estimate",
     "Integer",
     "Measured",
     "Mixture",
@@ -29,6 +28,7 @@ __all__ = [
     "Result",
     "SpaceExhausted",
     "Trial",
+    "ValueEstimate",
     "confidence_bound",
     "expected_improvement",
     "log_expected_improvement",

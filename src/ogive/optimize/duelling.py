@@ -9,11 +9,11 @@ from ogive.arrays import Array
 from ogive.hyperparameters.learning import Learner
 from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern, Radial
 from ogive.optimize.acquisition import log_improvement
-from ogive.optimize.search import CANDIDATES, Score, best_setting, scattered, whole
+from ogive.optimize.search import CANDIDATES, Criterion, best_setting, scattered, whole
 from ogive.optimize.space import Space, keys
 from ogive.preferences.duels import Duels, Options
 from ogive.preferences.evidence import DuelEvidence, likelihood_for, model_of
@@ -52,7 +52,7 @@ def _around(median: float, log_sd: float) -> Learn:
 
 
 @dataclass(frozen=True)
-class Belief:
+class UtilityPosterior:
     """At x the mean is k(x) @ weights, and the data take k(x) @ whitener off the prior's square root."""
 
     kernel: Kernel
@@ -61,7 +61,7 @@ class Belief:
     whitener: Array
 
     @classmethod
-    def of(cls, taste: Preferences, pending: Array) -> "Belief":
+    def of(cls, taste: Preferences, pending: Array) -> "UtilityPosterior":
         """`pending` holds pairs of rows, whose differences count as known."""
         factor, kernel = taste.process.factor, taste.gp.kernel
         assert isinstance(factor, PairFactor)
@@ -75,9 +75,9 @@ class Belief:
 
     def of_every_pair(self, rows: Array) -> Array:
         """The expected utility of the better of any two rows, as a matrix."""
-        cross = self.kernel.values(Grid(rows, self.x))
+        cross = self.kernel.values(AllPairs(rows, self.x))
         mean, white = cross @ self.weights, cross @ self.whitener
-        cov = self.kernel.values(Grid(rows, rows)) - white @ white.T
+        cov = self.kernel.values(AllPairs(rows, rows)) - white @ white.T
         first, second = np.triu_indices(len(rows), 1)
         sd = _root(cov[first, first] + cov[second, second] - 2 * cov[first, second])
         found = np.full(cov.shape, -np.inf)
@@ -85,7 +85,7 @@ class Belief:
         return found
 
 
-class Challenge(Score):
+class ExpectedUtilityGain(Criterion):
     """The log of what a row is expected to add to its partner's utility: E max(f(row) − f(partner), 0).
 
     A search asks this many times, so the radial kernel and the bowl are taken apart as in `Surface`.
@@ -93,7 +93,7 @@ class Challenge(Score):
 
     tolerance = 0.03
 
-    def __init__(self, belief: Belief, partner: Array) -> None:
+    def __init__(self, belief: UtilityPosterior, partner: Array) -> None:
         self.belief, self.points = belief, np.vstack([belief.x, partner])
         radial, *bowl = belief.kernel.terms
         assert isinstance(radial, Radial)
@@ -104,7 +104,7 @@ class Challenge(Score):
             assert isinstance(term, Bowl)
             self.columns, self.depth = np.array(term.positions), term.sd
         self.features = self.depth * Bowl.features(self.points[:, self.columns])
-        self.partner = radial.unit(Grid(partner[None], self.points))[0]
+        self.partner = radial.unit(AllPairs(partner[None], self.points))[0]
 
     def _gap(self, x: Array, profile: Array) -> tuple[Array, Array, Array, Array]:
         """The mean and the sd of the row's lead, its whitened covariances, and its bowl's features."""
@@ -115,11 +115,11 @@ class Challenge(Score):
         return cross @ self.belief.weights, _root(prior - np.einsum("ij,ij->i", white, white)), white, features
 
     def __call__(self, x: Array) -> Array:
-        mean, sd, _, _ = self._gap(x, self.radial.unit(Grid(x, self.points)))
+        mean, sd, _, _ = self._gap(x, self.radial.unit(AllPairs(x, self.points)))
         return log_improvement(-mean, sd, 0.0)[0]
 
     def with_gradient(self, x: Array, columns: Array) -> tuple[Array, Array]:
-        profile, slope = self.radial.profile_and_slope(self.radial.squared_distance(Grid(x, self.points)))
+        profile, slope = self.radial.profile_and_slope(self.radial.squared_distance(AllPairs(x, self.points)))
         mean, sd, white, features = self._gap(x, profile)
         value, by_loss, by_sd = log_improvement(-mean, sd, 0.0)
         rate = (by_sd / sd)[:, None]
@@ -137,7 +137,7 @@ def _root(variances: Array) -> Array:
 
 def next_pair(taste: Preferences, space: Space, rng: np.random.Generator, pending: Array) -> Array:
     """The best pair among some candidates; then each of the two is moved in turn, given the other."""
-    belief, box, seen = Belief.of(taste, pending), whole(space), taste.duels.options.rows
+    belief, box, seen = UtilityPosterior.of(taste, pending), whole(space), taste.duels.options.rows
     leaders = seen[np.argsort(-taste.process.at(seen).mean)[:LEADERS]]
     if (rows := space.listed(CANDIDATES)) is None:
         rows = space.sample(CANDIDATES // 2, rng)
@@ -151,5 +151,7 @@ def next_pair(taste: Preferences, space: Space, rng: np.random.Generator, pendin
     pair = pair[np.argsort(taste.process.at(pair).mean)]
     for side in (0, 1):
         partner, around = pair[1 - side], np.vstack([pair[side], leaders])
-        pair[side] = best_setting(Challenge(belief, partner), space, rng, set(keys(partner[None])), around)
+        pair[side] = best_setting(
+            ExpectedUtilityGain(belief, partner), space, rng, set(keys(partner[None])), around
+        )
     return pair

@@ -22,7 +22,7 @@ from ogive.optimize.parameters import finite_number
 from ogive.optimize.result import Result
 from ogive.optimize.search import SpaceExhausted, spread_out, whole
 from ogive.optimize.space import Params, Space, as_space, keys
-from ogive.optimize.strategy import ACQUISITIONS, Beliefs, first_trials, next_setting
+from ogive.optimize.strategy import ACQUISITIONS, Surrogates, first_trials, next_setting
 from ogive.optimize.surrogate import Memory
 from ogive.threads import one_thread
 
@@ -71,7 +71,7 @@ class Optimizer:
         self._pending: list[tuple[Params, Array]] = []
         self._memories: dict[str, Memory] = {}  # what fits of the present trials start from
         self._next_memories = self._memories  # only `ask` moves these on: a look must not change the search
-        self._beliefs: Beliefs | None = None
+        self._beliefs: Surrogates | None = None
         self._lock = threading.RLock()
 
     @property
@@ -145,9 +145,9 @@ class Optimizer:
             self.limits,
         )
 
-    def _fitted(self, history: History) -> Beliefs:
+    def _fitted(self, history: History) -> Surrogates:
         if self._beliefs is None:
-            self._beliefs = Beliefs.of(history, self.space, self._memories)
+            self._beliefs = Surrogates.of(history, self.space, self._memories)
         return self._beliefs
 
     def tell(

@@ -28,7 +28,7 @@ FIRST_PAIRS = 2  # spread over the space before a model is trusted
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ComparedPair:
     winner: Params
     loser: Params
     tie: bool = False
@@ -53,12 +53,12 @@ class PairOptimizer:
         if (few := self.space.listed(1)) is not None and len(few) < 2:
             raise OgiveError("the space has only one setting, so there is nothing to compare; widen it")
         self._rng = np.random.default_rng(generator(rng).integers(2**63))
-        self._told: list[tuple[Comparison, Array]] = []
+        self._told: list[tuple[ComparedPair, Array]] = []
         self._pending: list[tuple[Pair, Array]] = []
         self._taste: Preferences | None = None
 
     @property
-    def comparisons(self) -> tuple[Comparison, ...]:
+    def comparisons(self) -> tuple[ComparedPair, ...]:
         return tuple(comparison for comparison, _ in self._told)
 
     @property
@@ -117,7 +117,7 @@ class PairOptimizer:
             raise OgiveError(f"tie must be True or False, got {tie!r}")
         self._release(rows, 0.01)
         winner, loser = ({name: params[name] for name in self.space.names} for params in (winner, loser))
-        self._told.append((Comparison(winner, loser, bool(tie)), rows))
+        self._told.append((ComparedPair(winner, loser, bool(tie)), rows))
         self._taste = None
 
     def add_pending(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> None:

@@ -12,7 +12,7 @@ from ogive.gaussian.inputs import mass
 from ogive.optimize.history import Trial
 from ogive.optimize.search import scattered, whole
 from ogive.optimize.space import Params, Space, keys
-from ogive.optimize.strategy import Beliefs, first_trials
+from ogive.optimize.strategy import Surrogates, first_trials
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +24,7 @@ CONTENDERS = 200
 FEW_TRIALS = 50
 
 
-class Estimate(NamedTuple):
+class ValueEstimate(NamedTuple):
     """A median and an interval, in the value's own units."""
 
     median: float
@@ -46,7 +46,7 @@ class Result:
     """
 
     def __init__(
-        self, space: Space, trials: Sequence[Trial], beliefs: Beliefs, maximize: bool, noisy: bool | None
+        self, space: Space, trials: Sequence[Trial], beliefs: Surrogates, maximize: bool, noisy: bool | None
     ) -> None:
         self.space, self.trials, self.beliefs, self.maximize, self.noisy = space, trials, beliefs, maximize, noisy
         self._sign, history = -1.0 if maximize else 1.0, beliefs.history
@@ -74,9 +74,9 @@ class Result:
             return lower, upper
         return min(lower, self.best_value), max(upper, self.best_value)  # the reading may well be exact
 
-    def predict(self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False) -> Estimate:
+    def predict(self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False) -> ValueEstimate:
         """The value at a setting; with `noise`, one reading of it."""
-        return Estimate(*self.bands(self.space.encode(params)[None], level, noise)[:, 0].tolist())
+        return ValueEstimate(*self.bands(self.space.encode(params)[None], level, noise)[:, 0].tolist())
 
     def bands(self, x: Array, level: float = 0.95, noise: bool = False) -> Array:
         """The median, lower and upper end at encoded rows, as three rows."""
@@ -85,7 +85,7 @@ class Result:
         return self._sign * self._model.warp.inverse(np.array([mean, mean - reach, mean + reach]))
 
     @cached_property
-    def gain(self) -> Estimate:
+    def gain(self) -> ValueEstimate:
         """By how much the best setting in the whole space beats `best_params`, with a 90% interval.
 
         This is the model's view, from joint draws at the most promising settings. It cannot know of a narrow
@@ -100,7 +100,7 @@ class Result:
             tried = set(keys(self.beliefs.history.x))
             x = x[np.array([key not in tried for key in keys(x)], dtype=bool)]
         if not len(x):
-            return Estimate(0.0, 0.0, 0.0)
+            return ValueEstimate(0.0, 0.0, 0.0)
         # A few trials leave the form open, and how far below them a function may dip depends on that most.
         rivals, gains = [(model, 1.0)], []
         if len(self.trials) <= FEW_TRIALS:
@@ -110,7 +110,7 @@ class Result:
             rows = np.vstack([self._best_row, x[np.argsort(mean - 2.5 * sd)[:CONTENDERS]]])
             draws = rival.warp.inverse(rival.surface.process.at(rows).sample(round(weight * DRAWS), rng=rng))
             gains.append(draws[:, 0] - draws.min(axis=1))
-        return Estimate(*np.quantile(np.concatenate(gains), [0.5, 0.05, 0.95]).tolist())
+        return ValueEstimate(*np.quantile(np.concatenate(gains), [0.5, 0.05, 0.95]).tolist())
 
     def to_frame(self) -> "pd.DataFrame":
         """A row for each trial: its setting, its value (NaN if it failed) and whatever else it measured."""
@@ -134,7 +134,9 @@ class Result:
 
     def __repr__(self) -> str:
         failed = sum(trial.failed for trial in self.trials)
-        value = f"{self.best_value:.6g}" if not self.noisy else str(Estimate(self.best_value, *self.interval()))
+        value = (
+            f"{self.best_value:.6g}" if not self.noisy else str(ValueEstimate(self.best_value, *self.interval()))
+        )
         setting = ", ".join(
             f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r}"
             for name, value in self.best_params.items()

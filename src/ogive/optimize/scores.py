@@ -7,13 +7,13 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.optimize.acquisition import Rule, log_probability
-from ogive.optimize.search import Score
+from ogive.optimize.search import Criterion
 from ogive.optimize.surface import Surface
 from ogive.queries.draws import Paths
 
 
 @dataclass
-class Acquisition(Score):
+class Acquisition(Criterion):
     surface: Surface
     rule: Rule
     best: float
@@ -29,7 +29,7 @@ class Acquisition(Score):
 
 
 @dataclass
-class Draw(Score):
+class Draw(Criterion):
     """Thompson sampling: minus one function drawn from the posterior."""
 
     path: Paths
@@ -43,10 +43,10 @@ class Draw(Score):
 
 
 @dataclass
-class Barrier(Score):
+class Barrier(Criterion):
     """Zero where a log chance says that the odds are better than even, and falling steeply elsewhere."""
 
-    log_chance: Score
+    log_chance: Criterion
     STEEPNESS = 10.0
 
     def __call__(self, x: Array) -> Array:
@@ -59,8 +59,8 @@ class Barrier(Score):
 
 
 @dataclass
-class Total(Score):
-    parts: Sequence[Score]
+class Total(Criterion):
+    parts: Sequence[Criterion]
 
     def __post_init__(self) -> None:
         self.tolerance = min(part.tolerance for part in self.parts)

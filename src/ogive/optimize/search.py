@@ -21,7 +21,7 @@ class SpaceExhausted(OgiveError):
     """Every setting has been tried."""
 
 
-class Score(ABC):
+class Criterion(ABC):
     """A function of encoded rows, to be maximised. Gains below `tolerance` do not matter."""
 
     tolerance = 0.01
@@ -44,7 +44,7 @@ def whole(space: Space) -> Array:
 
 
 def best_setting(
-    score: Score,
+    score: Criterion,
     space: Space,
     rng: np.random.Generator,
     taken: Set[bytes] = frozenset(),
@@ -91,7 +91,7 @@ def scattered(around: Array, space: Space, rng: np.random.Generator, box: Array,
     return np.where(switched, np.floor(rng.random(x.shape) * (space.top + 1)), x)
 
 
-def climb(score: Score, x: Array, space: Space, box: Array, scales: Array, held: Array | None = None) -> Array:
+def climb(score: Criterion, x: Array, space: Space, box: Array, scales: Array, held: Array | None = None) -> Array:
     """Projected BFGS from every row at once, as if numbers had no steps. Choices and `held` columns stay."""
     free = ~space.is_choice & (box[1] > box[0]) & (True if held is None else ~held)
     if not free.any():
@@ -134,7 +134,7 @@ def climb(score: Score, x: Array, space: Space, box: Array, scales: Array, held:
 
 
 def _with_discrete_moves(
-    score: Score, rows: Array, values: Array, space: Space, box: Array, scales: Array
+    score: Criterion, rows: Array, values: Array, space: Space, box: Array, scales: Array
 ) -> tuple[Array, Array]:
     """From the best row, tries every other value of each discrete parameter, then climbs along the rest again."""
     for _ in range(MOST_MOVES):

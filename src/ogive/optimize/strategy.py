@@ -9,7 +9,7 @@ from ogive.arrays import Array
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
 from ogive.optimize.history import NUDGE, History
 from ogive.optimize.scores import Acquisition, Barrier, Draw, Total, chance_above, discounted, log_uncertainty, wall
-from ogive.optimize.search import Score, best_setting
+from ogive.optimize.search import Criterion, best_setting
 from ogive.optimize.space import Pool, Space, keys
 from ogive.optimize.surrogate import FORMS, Memory, Modeller, Surrogate
 from ogive.queries.draws import Paths
@@ -28,7 +28,7 @@ def first_trials(space: Space) -> int:
 
 
 @dataclass(frozen=True)
-class Beliefs:
+class Surrogates:
     """The models of one history: of the value, of where trials fail, and of each measured quantity."""
 
     history: History
@@ -38,7 +38,7 @@ class Beliefs:
     memories: dict[str, Memory]
 
     @classmethod
-    def of(cls, history: History, space: Space, memories: dict[str, Memory]) -> "Beliefs":
+    def of(cls, history: History, space: Space, memories: dict[str, Memory]) -> "Surrogates":
         after = {}
 
         def fit(name: str, rows: Array, y: Array, y_sd: Array | None, forms: tuple[str, ...]) -> Surrogate:
@@ -74,12 +74,12 @@ class Beliefs:
         y_sd = history.y_sd[rows] if history.y_sd.any() else None
         return Modeller(space, forms).fit(history.x[rows], history.y[rows], y_sd)[0]
 
-    def chances(self, margin: float = MARGIN) -> list[Score]:
+    def chances(self, margin: float = MARGIN) -> list[Criterion]:
         """The log chances that a trial succeeds and meets each limit.
 
         Settings are ruled out where failure is more likely than at the best one by `margin` of the way to certain.
         """
-        parts: list[Score] = []
+        parts: list[Criterion] = []
         if self.failure:
             best = self.value.data.x[None, np.argmin(self.value.data.y)]
             safe, certain = self.failure.surface.mean(best)[0], self.failure.warp(np.array(1.0))
@@ -93,7 +93,7 @@ class Beliefs:
 
 
 def next_setting(
-    beliefs: Beliefs,
+    beliefs: Surrogates,
     space: Space,
     rng: np.random.Generator,
     pending: Array,
@@ -121,7 +121,7 @@ def next_setting(
         failed = failed[beliefs.failure.warp.inverse(beliefs.failure.surface.mean(failed)) > 0.5]
     best = float(min(means.min(), model.surface.mean(pending).min() if len(pending) else np.inf))
     hopeful = model.believing(failed, means.min()).believing(pending)
-    score: Score
+    score: Criterion
     if acquisition == "thompson":
         score = Draw(Paths.of(hopeful.surface.process, 1, rng))
     elif acquisition == "ucb":
@@ -132,7 +132,7 @@ def next_setting(
     if parts and acquisition not in ("ei", "pi"):  # a chance can only bar a bound or a draw, not multiply it
         parts = [Barrier(Total(parts))]
 
-    def best_by(score: Score) -> Array:
+    def best_by(score: Criterion) -> Array:
         score = Total([score, *parts]) if parts else score
         return best_setting(score, space, rng, taken, np.clip(leaders, *box), box, np.minimum(model.lengths, 3))
 

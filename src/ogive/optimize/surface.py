@@ -8,7 +8,7 @@ from scipy.linalg import blas
 from ogive.arrays import Array
 from ogive.inference.latent import Latent
 from ogive.kernels.bowl import Bowl
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.radial import Radial
 from ogive.solvers.dense import DenseFactor
 
@@ -44,14 +44,14 @@ class Surface:
         return profile
 
     def mean(self, x: Array) -> Array:
-        return self._level + self._cross(self._radial.unit(Grid(x, self.x)), self._features(x)) @ self._alpha
+        return self._level + self._cross(self._radial.unit(AllPairs(x, self.x)), self._features(x)) @ self._alpha
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """The mean and the sd at each row."""
         if len(x) * len(self.x) > 2_000_000:
             parts = [self(half) for half in np.array_split(x, 2)]
             return np.concatenate([mean for mean, _ in parts]), np.concatenate([sd for _, sd in parts])
-        return self._moments(self._radial.unit(Grid(x, self.x)), self._features(x))[:2]
+        return self._moments(self._radial.unit(AllPairs(x, self.x)), self._features(x))[:2]
 
     def _moments(self, profile: Array, features: Array) -> tuple[Array, Array, Array, Array]:
         """Rasmussen and Williams, eq. 2.42."""
@@ -63,7 +63,7 @@ class Surface:
 
     def with_gradient(self, x: Array) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
         """The mean, the sd, and a function from derivatives by those two to gradients by x."""
-        profile, slope = self._radial.profile_and_slope(self._radial.squared_distance(Grid(x, self.x)))
+        profile, slope = self._radial.profile_and_slope(self._radial.squared_distance(AllPairs(x, self.x)))
         mean, sd, white, unexplained = self._moments(profile, features := self._features(x))
 
         def gradient(by_mean: Array, by_sd: Array) -> Array:

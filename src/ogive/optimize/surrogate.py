@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.hyperparameters.newton import Evaluation, Summit, maximise
+from ogive.hyperparameters.newton import Evaluation, Optimum, maximise
 from ogive.inference.exact import condition
 from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
@@ -89,8 +89,8 @@ class Modeller:
         self.space, self.forms, self.has_bowl = space, forms, not space.is_choice.all()
 
     @cached_property
-    def priors(self) -> "Priors":
-        return Priors(self.space.width, self.has_bowl)
+    def priors(self) -> "SurrogatePrior":
+        return SurrogatePrior(self.space.width, self.has_bowl)
 
     def _model(self, kernel: Kernel) -> GP:
         kernel = kernel + Bowl() if self.has_bowl else kernel
@@ -104,7 +104,7 @@ class Modeller:
         if len(y) >= GROWTH * memory.rows:
             memory = self._relearned(data, memory)
         gp, warp, warped = self._in_form(memory.leader, data, MOST_CONDITIONED)
-        gp = gp.with_free(memory.parameters[memory.leader])
+        gp = gp.with_unconstrained(memory.parameters[memory.leader])
         return Surrogate(gp, warped, warp, Surface(condition(gp, warped, Dense))), memory
 
     def _in_form(self, form: str, data: Data, most: int) -> tuple[GP, Warp, Data]:
@@ -122,15 +122,15 @@ class Modeller:
         parameters, evidence, y = dict(memory.parameters), {}, data.y[_chosen_rows(data.y, MOST_LEARNED)]
         for form in forms:
             gp, warp, warped = self._in_form(form, data, MOST_LEARNED)
-            summit = self._learned(gp, warped, np.array(parameters.get(form, self.priors.start)))
-            parameters[form], evidence[form] = summit.point.tolist(), summit.value + np.log(warp.slope(y)).sum()
+            optimum = self._learned(gp, warped, np.array(parameters.get(form, self.priors.start)))
+            parameters[form], evidence[form] = optimum.point.tolist(), optimum.value + np.log(warp.slope(y)).sum()
         return Memory(parameters, max(forms, key=evidence.__getitem__), memory.rounds + 1, len(data))
 
-    def _learned(self, gp: GP, data: Data, start: Array) -> Summit:
+    def _learned(self, gp: GP, data: Data, start: Array) -> Optimum:
         objective = gp.objective(data)
 
-        def evaluate(free: Array) -> Evaluation:
-            found, prior = objective.evaluate(gp.with_free(free)), self.priors(free)
+        def evaluate(unconstrained: Array) -> Evaluation:
+            found, prior = objective.evaluate(gp.with_unconstrained(unconstrained)), self.priors(unconstrained)
             assert found.information is not None
             return Evaluation(
                 found.value + prior.value, found.gradient + prior.gradient, found.information + prior.information
@@ -139,7 +139,7 @@ class Modeller:
         return maximise(evaluate, start, self.priors.bounds, np.ones(len(start)), TOLERANCE)
 
 
-class Priors:
+class SurrogatePrior:
     """On the logs of the amplitude, the lengths, the bowl's sd and the noise.
 
     The lengths' common level grows with √d (Hvarfner, Hellsten and Nardi 2024). Their departures from it share
@@ -162,10 +162,10 @@ class Priors:
         self.precision[self.lengths, self.lengths] = width**-2.0  # their mean has an sd of 1
         self.departure[self.lengths, self.lengths] = np.eye(width) - 1 / width
 
-    def __call__(self, free: Array) -> Evaluation:
-        departures, pull = self.departure @ free, self.precision @ (free - self.centre)
+    def __call__(self, unconstrained: Array) -> Evaluation:
+        departures, pull = self.departure @ unconstrained, self.precision @ (unconstrained - self.centre)
         power, size = self.FREEDOM + self.width - 1, self.FREEDOM * self.DEPARTURE**2 + departures @ departures
-        value = -0.5 * (pull @ (free - self.centre) + power * math.log(size))
+        value = -0.5 * (pull @ (unconstrained - self.centre) + power * math.log(size))
         return Evaluation(value, -pull - power / size * departures, self.precision + power / size * self.departure)
 
 

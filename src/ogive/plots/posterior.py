@@ -10,8 +10,8 @@ from ogive.arrays import Array, Seed
 from ogive.data.inputs import MISSING_LEVEL, Field
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Text
 from ogive.figures.palette import SERIES, Role
+from ogive.kernels.data_scales import spread_of
 from ogive.kernels.sphere import is_latitude
-from ogive.kernels.survey import spread_of
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import Transformed
 from ogive.queries.grids import rows_across, rows_along, typical_row

@@ -10,7 +10,7 @@ from ogive.errors import OgiveError
 from ogive.figures import Axis, Band, Figure, Layer, Line
 from ogive.gaussian import Gaussian
 from ogive.gaussian.inputs import count, generator
-from ogive.gaussian.steady import steady_draws
+from ogive.gaussian.symmetric_root import symmetric_root_draws
 from ogive.kernels.pictures import sole_column, telling_inputs
 from ogive.plots.posterior import axis_of
 
@@ -38,7 +38,7 @@ def process_layers(places: Array, process: Gaussian, draws: int, rng: Seed = 0) 
     layers: list[Layer] = [Band(places, *process.interval(0.95), label="95% of the function")]
     if draws and len(places) <= MOST_STEADY:
         normals = generator(rng).standard_normal((draws, len(places)))
-        layers.append(Line(places, steady_draws(process, normals), role="draw", label="draws"))
+        layers.append(Line(places, symmetric_root_draws(process, normals), role="draw", label="draws"))
     elif draws:
         layers.append(Line(places, process.sample(draws, rng), role="draw", label="draws"))
     return [*layers, Line(places, process.mean, label="mean")]

@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.data.frames import split
 from ogive.data.inputs import Inputs
 from ogive.errors import OgiveError, alternatives
-from ogive.kernels.columns import Column
+from ogive.kernels.columns import InputColumn
 from ogive.preferences.sides import labels, stacked, without_affixes
 from ogive.solvers.comparisons import pieces
 
@@ -26,10 +26,10 @@ class Options:
     rows: Array
 
     @property
-    def columns(self) -> tuple[Column, ...]:
+    def columns(self) -> tuple[InputColumn, ...]:
         return (
             *(self.features.columns if self.features else ()),
-            *[Column("option", "category")] * bool(self.names),
+            *[InputColumn("option", "category")] * bool(self.names),
         )
 
     def encode(self, *sides: Any) -> Array:
@@ -95,8 +95,8 @@ class Duels:
         return np.column_stack([rows, np.broadcast_to(person, len(rows))]) if self.people else rows
 
     @property
-    def columns(self) -> tuple[Column, ...]:
-        return (*self.options.columns, *[Column("person", "category")] * bool(self.people))
+    def columns(self) -> tuple[InputColumn, ...]:
+        return (*self.options.columns, *[InputColumn("person", "category")] * bool(self.people))
 
     def pieces(self) -> list[Array]:
         """The sets of options that chains of comparisons join, largest first. Those never compared are in none."""

@@ -18,10 +18,10 @@ from ogive.inference.mean import Trend
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.pairs import Aligned, Pairs
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern
-from ogive.kernels.survey import Survey
 from ogive.likelihoods.choices import AMPLITUDE, Choices
 from ogive.model.gp import GP
 from ogive.preferences.duels import UNKNOWN, Duels
@@ -89,10 +89,10 @@ class DuelEvidence(LaplaceEvidence):
         """Pairs share their options, so they stay together."""
         return [self]
 
-    def survey(self) -> Survey:
+    def scales(self) -> DataScales:
         solver, sketch = self.solver, self.problems[0].sketch
         meetings = np.bincount(np.concatenate([solver.first, solver.second]))
-        return Survey(solver.x, solver.balances(sketch.values[:, None])[:, 0] / meetings, sketch.amplitude)
+        return DataScales(solver.x, solver.balances(sketch.values[:, None])[:, 0] / meetings, sketch.amplitude)
 
     def evaluate(self, gp: GP) -> Evaluation:
         """Adds to the information what the number of ties says about their margin."""

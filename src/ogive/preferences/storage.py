@@ -39,7 +39,9 @@ def restore(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) ->
     parts = {name: parse_kernel(text, custom) for name, text in header["kernels"].items()}
     gp = model_of(duels, parts, Choices(Learn() if duels.counts[:, 1].any() else 0.0))
     learned = zip(gp.learned(), arrays["learned"].tolist(), strict=True)
-    gp = gp.with_free([one.role.to_free(one.role.check(one.label, value)) for one, value in learned])
+    gp = gp.with_unconstrained(
+        [one.role.to_unconstrained(one.role.check(one.label, value)) for one, value in learned]
+    )
     return Preferences(gp, duels, parts, DuelEvidence(gp, duels, arrays["gaps"]).condition(gp))
 
 

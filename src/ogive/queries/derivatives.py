@@ -10,9 +10,9 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import spread_of
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import POSITIVE
-from ogive.kernels.survey import spread_of
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.quadrature import logistic
 from ogive.model.answers import Subject

@@ -11,7 +11,7 @@ from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs as checks
 from ogive.inference.latent import Latent
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.memory import require_memory
 from ogive.parallel import for_each, spans
@@ -169,7 +169,7 @@ class _Part:
             gradient += self._spread * self.prior.gradient(x)
         if isinstance(self._predictor, DensePredictor):  # all the columns for the price of one
             for rows in spans(len(x), TILE_SIZE // len(observed)):
-                gradient[:, rows] += kernel.input_gradient(Grid(x[rows], observed)) @ self._predictor.weights
+                gradient[:, rows] += kernel.input_gradient(AllPairs(x[rows], observed)) @ self._predictor.weights
         else:
             for j, step in enumerate(self.prior.steps):
                 gradient[j] += self._predictor(x, Target(derivative=j, step=step), False)[0]

@@ -46,7 +46,7 @@ def parameter_intervals(post: "Posterior", only: str | None = None, mass: float 
         if landscape is None or j not in learned:
             found.append(Interval(names[j], components[j], parameters[j]))
             continue
-        lower, upper = map(parameters[j].role.from_free, landscape.interval(learned.index(j), z, profile))
+        lower, upper = map(parameters[j].role.from_unconstrained, landscape.interval(learned.index(j), z, profile))
         found.append(
             Interval(names[j], components[j], parameters[j], lower, upper, "profile" if profile else "hessian")
         )

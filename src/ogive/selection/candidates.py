@@ -105,7 +105,10 @@ class Judge:
         curvatures = np.linalg.slogdet(top.information / (2 * math.pi))[1]
         fit = top.value - learner.priors.log_density(point)[0]
         return replace(
-            unfitted, gp=gp.with_free(point), score=top.value - curvatures / 2 + self._jacobian(gp), fit=fit
+            unfitted,
+            gp=gp.with_unconstrained(point),
+            score=top.value - curvatures / 2 + self._jacobian(gp),
+            fit=fit,
         )
 
     def _jacobian(self, gp: GP) -> float:
@@ -119,6 +122,6 @@ def _climb(learner: Learner) -> tuple[Array, Evaluation]:
         visited.append(learner.evaluate(free))
         return visited[-1]
 
-    learner.objective.adapt(learner.gp.with_free(priors.starts[0]))
-    summit = maximise(evaluate, priors.starts[0], priors.bounds, priors.strides, TOLERANCE)
-    return summit.point, max(visited, key=lambda one: one.value if np.isfinite(one.value) else -math.inf)
+    learner.objective.adapt(learner.gp.with_unconstrained(priors.starts[0]))
+    optimum = maximise(evaluate, priors.starts[0], priors.bounds, priors.strides, TOLERANCE)
+    return optimum.point, max(visited, key=lambda one: one.value if np.isfinite(one.value) else -math.inf)

@@ -16,12 +16,12 @@ from ogive.errors import OgiveError, alternatives
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.durations import DAYS_IN, Duration
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
-from ogive.kernels.survey import Survey
 from ogive.queries.terms import period_of, value_text
 from ogive.selection.compare import Comparison, factor_of, factor_text, rank, strength, template_for
 
@@ -96,12 +96,12 @@ def evidence_for(
         raise OgiveError(f"a test needs at least {FEWEST_ROWS} rows, got {len(data)}; add rows")
     template.require_valid(data)
     position = _position(data, effect, column)
-    survey = template.bound_to(data).objective(data).survey()
+    scales = template.bound_to(data).objective(data).scales()
     others = [j for j in range(data.x.shape[1]) if j != position]
     if effect == "groups":
-        usual, extra = _groups(survey, position, others)
+        usual, extra = _groups(scales, position, others)
     else:
-        usual, extra = _in_time(effect, survey, position, data.inputs.fields[position].kind, period)
+        usual, extra = _in_time(effect, scales, position, data.inputs.fields[position].kind, period)
         usual += [Matern(columns=others)] if others else []
     kernels = {"without": add_up(usual), "with": add_up([*extra, *usual])}
     fits = {name: template.replaced(kernel=kernel).fit_data(data) for name, kernel in kernels.items()}
@@ -140,9 +140,9 @@ def _size(median: float) -> Learn:
     return Learn(prior=LogNormal(median, EFFECT_DOUBT))
 
 
-def _groups(survey: Survey, position: int, others: list[int]) -> tuple[list[Kernel], list[Kernel]]:
+def _groups(scales: DataScales, position: int, others: list[int]) -> tuple[list[Kernel], list[Kernel]]:
     """What all groups share, and each one's own level and curve."""
-    size = EFFECT_SIZE * survey.amplitude
+    size = EFFECT_SIZE * scales.amplitude
     level = Categorical(_size(size), 0.0, columns=position)
     if not others:
         return [], [level]
@@ -151,10 +151,10 @@ def _groups(survey: Survey, position: int, others: list[int]) -> tuple[list[Kern
 
 
 def _in_time(
-    effect: str, survey: Survey, position: int, kind: str, period: Any
+    effect: str, scales: DataScales, position: int, kind: str, period: Any
 ) -> tuple[list[Kernel], list[Kernel]]:
     """What both models have, and the effect."""
-    times, spacing, size = survey.x[:, position], survey.spacing(position), EFFECT_SIZE * survey.amplitude
+    times, spacing, size = scales.x[:, position], scales.spacing(position), EFFECT_SIZE * scales.amplitude
     span, unit = float(np.ptp(times)), float if kind == "number" else Duration
     if (
         period is None
@@ -163,7 +163,7 @@ def _in_time(
         and spacing < DAYS_IN["y"] / 3
     ):
         period = "1y"
-    line = Linear(_size(size / survey.spread(position)), 0.0, float(times.mean()), columns=position)
+    line = Linear(_size(size / scales.spread(position)), 0.0, float(times.mean()), columns=position)
     if effect == "trend":
         # The roughest kernel: at short lengths an autoregression, and at long ones a random walk.
         length = Learn(prior=LogNormal(unit(math.sqrt(span * spacing) / 2), 1.5))

@@ -58,13 +58,13 @@ class Ingredients:
 
     def __init__(self, template: GP, data: Data, line: Timeline) -> None:
         self.line = line
-        self.survey = survey = template.replaced(kernel=Matern(0.5)).bound_to(data).objective(data).survey()
-        position = (survey.x[:, 0] - line.start) / line.span
-        bends = survey.y - np.polynomial.Legendre.fit(position, survey.y, 1)(position)
-        # Counts and labels give only a noisy sketch of the latent function, whose size the survey knows better.
-        self.spread = survey.amplitude
-        self.size = self.spread * max(float(np.std(bends) / (np.std(survey.y) or 1.0)), 1e-4)
-        steps = np.diff(survey.y[np.lexsort((survey.y, position))])
+        self.scales = scales = template.replaced(kernel=Matern(0.5)).bound_to(data).objective(data).scales()
+        position = (scales.x[:, 0] - line.start) / line.span
+        bends = scales.y - np.polynomial.Legendre.fit(position, scales.y, 1)(position)
+        # Counts and labels give only a noisy sketch of the latent function, whose size `scales` knows better.
+        self.spread = scales.amplitude
+        self.size = self.spread * max(float(np.std(bends) / (np.std(scales.y) or 1.0)), 1e-4)
+        steps = np.diff(scales.y[np.lexsort((scales.y, position))])
         noise = Noise(Learn(np.clip(0.6 * np.median(np.abs(steps)), 1e-3 * self.size, self.size)))
         self.model = template.replaced(likelihood=noise) if template.likelihood == Noise() else template
 

@@ -9,7 +9,7 @@ from ogive.kernels.parameters import Learn
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
-from ogive.selection.holes import Holes
+from ogive.selection.spatial_cv import SpatialFolds
 from ogive.selection.table import restarted
 from ogive.solvers.choice import MOST_DENSE_ROWS
 
@@ -32,11 +32,11 @@ def _one_scale_or_two(sampled: GP, data: Data) -> Contest:
         return contest
     learnable = rival.gp.kernel.with_settings(Learn(one.value) for one in rival.gp.kernel.parameters())
     rival = Posterior(rival.gp.replaced(kernel=learnable), data, rival.conditioned)
-    holes = Holes(data)
-    if not holes.folds:
+    validation = SpatialFolds(data)
+    if not validation.folds:
         contest.decide("a broad scale with finer detail on it", rival, contest.gain(rival), 0.002 * len(data))
         return contest
-    one, two = holes.error(contest.best), holes.error(rival)
+    one, two = validation.error(contest.best), validation.error(rival)
     contest.best = rival if two < one else contest.best
     contest.notes.append(
         f"Chose {'two scales' if two < one else 'one scale'} by filling holes like the map's own "

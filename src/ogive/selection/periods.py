@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.survey import periodogram
+from ogive.kernels.data_scales import periodogram
 from ogive.selection.candidates import MOST_DENSE_ROWS
 from ogive.selection.timeline import Timeline
 

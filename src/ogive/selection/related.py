@@ -129,7 +129,7 @@ def _better_alone(joint: Posterior, alone: dict[str, Posterior], transforms: Sca
 def _cut_off(gp: GP, name: str) -> GP:
     """The same model, with this output independent of the others."""
     ties = [one.name == "loadings" and str(one.column).rpartition(", ")[0] == name for one in gp.learned()]
-    return gp.with_free(np.where(ties, 0.0, gp.free()))
+    return gp.with_unconstrained(np.where(ties, 0.0, gp.unconstrained()))
 
 
 def _gains(joint: Posterior, alone: Posterior) -> bool:
@@ -154,7 +154,8 @@ def _in_a_set_order(fitted: Callable[[Data], Posterior], data: Data, position: i
     gp, spread = post.gp.bound_to(data), post.spread
     if spread is not None:
         spread = Spread(
-            np.array([post.gp.with_free(one).bound_to(data).free() for one in spread.points]), spread.scales
+            np.array([post.gp.with_unconstrained(one).bound_to(data).unconstrained() for one in spread.points]),
+            spread.scales,
         )
     return Posterior(gp, data, gp.condition(data, post.solver).conditioned, post.notes, spread)
 

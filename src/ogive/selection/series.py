@@ -29,7 +29,7 @@ from ogive.selection.ingredients import (
     Season,
     value_of,
 )
-from ogive.selection.suspects import calendar_seasons, periods_of, suspected_cycles, suspected_jump
+from ogive.selection.screening import calendar_seasons, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.timeline import Timeline
 from ogive.threads import one_thread
 
@@ -115,22 +115,22 @@ class Search:
     def add_cycles(self) -> None:
         rejected: set[str] = set()
         for _ in range(MOST_ROUNDS):
-            suspects = suspected_cycles(self.best, self.make, self.extras)
-            rivals = {name: self._with(name, suspects) for name in suspects if name not in rejected}
+            proposed = suspected_cycles(self.best, self.make, self.extras)
+            rivals = {name: self._with(name, proposed) for name in proposed if name not in rejected}
             rejected |= {name for name, rival in rivals.items() if rival.score < self.best.score}
-            name = max(rivals, key=lambda name: rivals[name].score - suspects[name].margin, default=None)
+            name = max(rivals, key=lambda name: rivals[name].score - proposed[name].margin, default=None)
             # On many rows nearly any term is significant, and each slows all that follows.
             worthwhile = LEAST_GAIN_EACH * len(self.judge.sample)
-            if name is None or (gain := self.adopt(rivals[name], max(suspects[name].margin, worthwhile))) is None:
+            if name is None or (gain := self.adopt(rivals[name], max(proposed[name].margin, worthwhile))) is None:
                 self.notes |= {name: left_out(name) for name in rivals}
                 return
-            self.extras[name] = suspects[name].as_learned(self.best.terms[name])
+            self.extras[name] = proposed[name].as_learned(self.best.terms[name])
             self.notes[name] = f"Found {self.extras[name].describe(self.line)} ({evidence_text(gain)})."
 
-    def _with(self, name: str, suspects: Extras) -> Candidate:
+    def _with(self, name: str, proposed: Extras) -> Candidate:
         """From the priors' own starts, since the other terms have bent themselves to do without this one."""
-        rival = self.judge.fit(self.make.model, self.make.default(self.extras | {name: suspects[name]}))
-        extra = suspects[name]
+        rival = self.judge.fit(self.make.model, self.make.default(self.extras | {name: proposed[name]}))
+        extra = proposed[name]
         if not isinstance(extra, Season | LooseCycle) or rival.score < self.best.score:
             return rival
         shape, drift = rival.terms[name].leaves()

@@ -31,7 +31,7 @@ class OutOfReach(OgiveError):
 class Score:
     """The gradient is that of −½ log|S| − ½ tr((r rᵀ + M) yᵀS⁻¹y), with r and M held.
 
-    It runs over the free forms of `kernel.learned()`, then over the rows of `noise_slopes`.
+    It runs over the unconstrained forms of `kernel.learned()`, then over the rows of `noise_slopes`.
     `information` approximates minus the Hessian, for Newton steps; without it learning takes more steps.
     """
 

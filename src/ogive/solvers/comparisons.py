@@ -14,10 +14,10 @@ from ogive.arrays import Array
 from ogive.gaussian import Covariance
 from ogive.gaussian.jitter import cholesky_with_jitter
 from ogive.kernels.base import Kernel
-from ogive.kernels.pairs import Grid, Slope
+from ogive.kernels.pairs import AllPairs, Slope
 from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Predictor, Score, Weigh
-from ogive.solvers.dense import Dense, DenseFactor, PosteriorCovariance, contraction
+from ogive.solvers.dense import Dense, DenseFactor, DensePosteriorCovariance, contraction
 from ogive.solvers.target import Target
 from ogive.solvers.tiles import kernel_matrix
 from ogive.threads import threads_for
@@ -45,7 +45,7 @@ class Comparisons(Dense):
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> "PairFactor":
         if learning:
-            return PairFactor(self, kernel, noise, *kernel.differentiate(Grid(self.x, self.x)))
+            return PairFactor(self, kernel, noise, *kernel.differentiate(AllPairs(self.x, self.x)))
         return PairFactor(self, kernel, noise, kernel_matrix(kernel.values, self.x, self.x), [])
 
     def warm_ups(self) -> list[Array]:
@@ -104,7 +104,7 @@ class OptionFactor(DenseFactor):
         return _OptionCovariance(self, x, target)
 
 
-class _OptionCovariance(PosteriorCovariance):
+class _OptionCovariance(DensePosteriorCovariance):
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Always through the matrix: the quick way for many points needs noise on each option."""
         return Covariance.draw(self, count, rng)

@@ -11,7 +11,7 @@ from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
 from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
 from ogive.kernels.base import Kernel
-from ogive.kernels.pairs import Aligned, FeatureSlope, Grid, Slope
+from ogive.kernels.pairs import Aligned, AllPairs, FeatureSlope, Slope
 from ogive.kernels.related import TableSlope
 from ogive.memory import require_memory
 from ogive.parallel import spans
@@ -40,7 +40,7 @@ class Dense(Solver):
         self.slopes: dict[int, list[Slope | float]] = {}  # of the latest learning factor, by tile
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
-        return (LearningFactor if learning else DenseFactor)(self, kernel, noise)
+        return (DenseLearningFactor if learning else DenseFactor)(self, kernel, noise)
 
     def workspace(self) -> Array:
         """One array for every step of learning: touching fresh memory costs as much as the kernel does."""
@@ -68,7 +68,7 @@ class DenseFactor(Factor):
         x = self.solver.x
         matrix = np.zeros((len(x), len(x)))
         for rows, columns in self.solver.tiles:
-            matrix[rows, columns] = self.kernel.values(Grid(x[rows], x[columns]))
+            matrix[rows, columns] = self.kernel.values(AllPairs(x[rows], x[columns]))
         return matrix
 
     def _covariance(self, jitter: float) -> Array:
@@ -111,7 +111,7 @@ class DenseFactor(Factor):
         return DensePredictor(self, y)
 
     def covariance(self, x: Array, target: Target) -> Covariance:
-        return PosteriorCovariance(self, x, target)
+        return DensePosteriorCovariance(self, x, target)
 
     def extended(self, x: Array, noise: Array) -> Factor:
         count, solver = len(self.lower), Dense(np.vstack([self.solver.x, x]))
@@ -130,23 +130,23 @@ class DenseFactor(Factor):
         return grown
 
 
-class LearningFactor(DenseFactor):
+class DenseLearningFactor(DenseFactor):
     """Keeps the kernel's slopes from the pass that builds S, and turns its factor into S⁻¹ in place."""
 
     least_jitter = LEARNING_JITTER
 
-    def __init__(self, solver: Dense, kernel: Kernel, noise: Array, earlier: "LearningFactor | None" = None):
+    def __init__(self, solver: Dense, kernel: Kernel, noise: Array, earlier: "DenseLearningFactor | None" = None):
         self._matrix: Array | None = earlier._matrix if earlier else None
         super().__init__(solver, kernel, noise)
 
     def with_noise(self, noise: Array) -> Factor:
         if self._matrix is None:
             self._matrix = DenseFactor._kernel_matrix(self)
-        return LearningFactor(self.solver, self.kernel, noise, self)
+        return DenseLearningFactor(self.solver, self.kernel, noise, self)
 
     def _differentiate(self, rows: slice, columns: slice) -> tuple[Array, list[Slope | float]]:
         """A slope that is a multiple of the whole kernel comes back as that number: it needs no array."""
-        values, slopes = self.kernel.differentiate(Grid(self.solver.x[rows], self.solver.x[columns]))
+        values, slopes = self.kernel.differentiate(AllPairs(self.solver.x[rows], self.solver.x[columns]))
         return values, [float(s.scale) if s.values is values and s.gaps is None else s for s in slopes]
 
     def _kernel_matrix(self) -> Array:
@@ -164,7 +164,7 @@ class LearningFactor(DenseFactor):
                 room -= sum(slope.values.size for slope in slopes if not isinstance(slope, float | FeatureSlope))
                 self.solver.slopes[tile] = slopes
             else:
-                matrix[rows, columns] = self.kernel.values(Grid(self.solver.x[rows], self.solver.x[columns]))
+                matrix[rows, columns] = self.kernel.values(AllPairs(self.solver.x[rows], self.solver.x[columns]))
         return matrix
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
@@ -245,7 +245,7 @@ class DensePredictor:
         return means, variances
 
 
-class PosteriorCovariance(Covariance):
+class DensePosteriorCovariance(Covariance):
     """The prior's covariance less what the observed rows explain (Rasmussen and Williams, eq. 2.24)."""
 
     def __init__(self, factor: DenseFactor, x: Array, target: Target) -> None:
@@ -278,7 +278,7 @@ class PosteriorCovariance(Covariance):
         return super().draw(count, rng) if draws is None else draws
 
     def subset(self, index: Array) -> Covariance:
-        return PosteriorCovariance(self.factor, self.x[index], self.target)
+        return DensePosteriorCovariance(self.factor, self.x[index], self.target)
 
     def mapped(self, matrix: Array) -> Covariance:
         cross = partial(self.target.cross, self.factor.kernel)

@@ -11,9 +11,9 @@ from numpy.random import Generator
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import spread_of
 from ogive.kernels.elementary import NUDGE
-from ogive.kernels.features import Map, NoSpectrum, Term, terms_of
-from ogive.kernels.survey import spread_of
+from ogive.kernels.features import FourierTerm, Map, NoSpectrum, terms_of
 from ogive.memory import require_memory
 from ogive.parallel import for_each, spans
 from ogive.solvers.base import Factor
@@ -28,10 +28,10 @@ TILE_SIZE = 48_000
 TILES_AT_ONCE = 100
 
 
-class Waves:
+class FourierFeatures:
     """Some draws of one term."""
 
-    def __init__(self, term: Term, x: Array, draws: slice, rng: Generator) -> None:
+    def __init__(self, term: FourierTerm, x: Array, draws: slice, rng: Generator) -> None:
         self.term, self.draws = term, draws
         self._shape = term.envelope(x[:1]).shape[1], draws.stop - draws.start
         sizes = term.sd * np.sqrt(term.spectrum.masses)[:, None]
@@ -96,7 +96,7 @@ class PriorPaths:
         )
         self.count, self.waves, self._x = count, waves, x
         self._parts = [
-            (position, Waves(term, x, draws, rng))
+            (position, FourierFeatures(term, x, draws, rng))
             for draws in spans(count, SHARING)
             for position, part in enumerate(kernel.terms)
             for term in terms_of(part, x, waves, rng)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.pairs import FeatureSlope, Grid, Slope
+from ogive.kernels.pairs import AllPairs, FeatureSlope, Slope
 from ogive.parallel import spans
 
 TILE_ROWS = 72
@@ -28,24 +28,24 @@ def all_tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
             yield rows, columns
 
 
-def kernel_matrix(evaluate: Callable[[Grid], Array], a: Array, b: Array) -> Array:
+def kernel_matrix(evaluate: Callable[[AllPairs], Array], a: Array, b: Array) -> Array:
     matrix = np.empty((len(a), len(b)))
     for rows, columns in all_tiles(len(a), len(b)):
-        matrix[rows, columns] = evaluate(Grid(a[rows], b[columns]))
+        matrix[rows, columns] = evaluate(AllPairs(a[rows], b[columns]))
     return matrix
 
 
-def kernel_product(evaluate: Callable[[Grid], Array], a: Array, b: Array, weights: Array) -> Array:
+def kernel_product(evaluate: Callable[[AllPairs], Array], a: Array, b: Array, weights: Array) -> Array:
     """K(a, b) @ weights, without K."""
     product = np.zeros((len(a), weights.shape[1]))
     for rows, columns in all_tiles(len(a), len(b)):
-        product[rows] += evaluate(Grid(a[rows], b[columns])) @ weights[columns]
+        product[rows] += evaluate(AllPairs(a[rows], b[columns])) @ weights[columns]
     return product
 
 
-def transposed_product(evaluate: Callable[[Grid], Array], a: Array, b: Array, weights: Array) -> Array:
+def transposed_product(evaluate: Callable[[AllPairs], Array], a: Array, b: Array, weights: Array) -> Array:
     """K(a, b)ᵀ @ weights, without K."""
-    return kernel_product(lambda pairs: evaluate(Grid(pairs.b, pairs.a)).T, b, a, weights)
+    return kernel_product(lambda pairs: evaluate(AllPairs(pairs.b, pairs.a)).T, b, a, weights)
 
 
 class Contraction:
@@ -57,7 +57,7 @@ class Contraction:
     def __init__(self, slope: Slope, alpha: Array) -> None:
         self.scale, self.expanded = slope.scale, slope.count > 1
         self.powers = np.ones((len(alpha), 1))
-        if isinstance(slope.gaps, Grid) and self.expanded:
+        if isinstance(slope.gaps, AllPairs) and self.expanded:
             # (a − b)² = a² − 2ab + b² turns the sums for all the columns into three thin matrix products.
             x = slope.gaps.b - slope.gaps.b.mean(axis=0)
             self.powers = np.hstack([self.powers, x, x * x])

@@ -75,7 +75,7 @@ const CONTROLS = {
     return { node: html("label", "toggle", box, label), update };
   },
 
-  choice(first, send) {
+  select(first, send) {
     if (first.look === "buttons") return buttonRow(send);
     const [menu, label] = [html("select"), html("span")];
     menu.onchange = () => send({ value: menu.value });
@@ -89,7 +89,7 @@ const CONTROLS = {
     return { node: html("label", `choice ${first.value ? first.look : "actions"}`, label, menu), update };
   },
 
-  entry({ code }, send) {
+  textfield({ code }, send) {
     const [box, label] = [html(code ? "textarea" : "input"), html("span")];
     const show = textBox(box, send);
     const node = html("label", code ? "entry code" : "entry", label, box);

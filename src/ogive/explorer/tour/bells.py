@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.explorer.controls import Readout, Slider, shown
-from ogive.explorer.page import Group, Handles, Page, Panel, View
+from ogive.explorer.page import ControlGroup, Handles, Page, Panel, View
 from ogive.figures import Axis, Band, Bars, Figure, Layer, Line, Role, Rule, Text
 from ogive.gaussian import Gaussian
 
@@ -72,9 +72,9 @@ class OneGaussian(View):
         return Page(
             [Panel("density", density, span=3, handles=[ends]), Panel("sums", self._sums(), span=3, after=2)],
             [
-                Group("bell", sliders, "The bell"),
-                Group("inside", interval, "The interval"),
-                Group("sum", [count], "The sum"),
+                ControlGroup("bell", sliders, "The bell"),
+                ControlGroup("inside", interval, "The interval"),
+                ControlGroup("sum", [count], "The sum"),
             ],
         )
 
@@ -145,8 +145,8 @@ class SumAndProduct(View):
             pair("weights", "weights in the product", *(one.precision / both.precision for one in (a, b))),
         ]
         product = [*moments("product", both), Readout("Z", "Z", shown(np.exp(log_z), ".4g"))]
-        groups = [Group("given", inputs, "A and B"), Group("added", moments("sum", total), "Sum")]
-        return Page(panels, [*groups, Group("multiplied", product, "Product")])
+        groups = [ControlGroup("given", inputs, "A and B"), ControlGroup("added", moments("sum", total), "Sum")]
+        return Page(panels, [*groups, ControlGroup("multiplied", product, "Product")])
 
     def _moved(self, key: int, x: float, peak: float) -> View:
         sd = float(np.clip(Gaussian(0, sd=1).pdf(0) / max(peak, 1e-3), 0.48, 2.5))

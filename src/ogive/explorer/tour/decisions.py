@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.explorer.controls import Button, Choice, Note, Readout, Toggle, shown
-from ogive.explorer.page import Group, Page, Panel, View
+from ogive.explorer.controls import Button, Note, Readout, Select, Toggle, shown
+from ogive.explorer.page import ControlGroup, Page, Panel, View
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.model.gp import GP
 from ogive.optimize import Real, confidence_bound, expected_improvement, thompson_sample
@@ -65,7 +65,7 @@ class Optimising(View):
             Points(X[best], scores[best], role="accent"),
         ]
         controls = [
-            Choice("rule", "Rule", self.rule, {key: label for key, (label, _) in RULES.items()}),
+            Select("rule", "Rule", self.rule, {key: label for key, (label, _) in RULES.items()}),
             Note("how", how),
             Button("step", "Step", on=partial(self._trying, X[best]), primary=True),
             Button("again", "Start over", on=lambda: self.but(tried=Optimising.tried)),
@@ -80,7 +80,7 @@ class Optimising(View):
         acquisition = Figure(marks, title=name, x=across, y=Axis("score"))
         return Page(
             [Panel("plot", figure, height=290, click=self._trying), Panel("acquisition", acquisition, height=160)],
-            [Group("search", controls), Group("numbers", numbers)],
+            [ControlGroup("search", controls), ControlGroup("numbers", numbers)],
         )
 
     def _trying(self, x: float, _: float = 0.0) -> View:
@@ -161,7 +161,7 @@ class Choosing(View):
         ]
         return Page(
             [Panel("plot", figure, height=380)],
-            [Group("pair", buttons, "Which do you like better?"), Group("numbers", numbers)],
+            [ControlGroup("pair", buttons, "Which do you like better?"), ControlGroup("numbers", numbers)],
         )
 
     def _chosen(self, winner: float, loser: float, tie: bool) -> View:

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ogive.explorer.controls import Button, Choice, Control, Note, Readout, Slider, shown
+from ogive.explorer.controls import Button, Control, Note, Readout, Select, Slider, shown
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
-from ogive.explorer.page import Faint, Group, Page, Panel, View
+from ogive.explorer.page import ControlGroup, Faint, Page, Panel, View
 from ogive.explorer.workbench.panels import framed
 from ogive.figures import Axis, Figure, Heatmap, Layer, Line
-from ogive.gaussian.steady import steady_draws
+from ogive.gaussian.symmetric_root import symmetric_root_draws
 from ogive.kernels.base import Kernel
 from ogive.kernels.linear import Linear
 from ogive.kernels.periodic import Periodic
@@ -99,12 +99,14 @@ class Kernels(_Tuned):
             lines = [Line(X, kernel([at], X), role=k, label=f"x′ = {shown(at)}") for k, at in enumerate(anchors)]
             figure = Figure(lines, x=Axis("x"), y=Axis("k(x, x′)", limits=(-1.2, 2.4)))
             rows.append(Panel(f"{name}-rows", figure, span=2, height=170, after=after))
-        groups = [Group(name, self.controls(name, explained=False), KERNEL_NAMES[name]) for name in self.kernels]
+        groups = [
+            ControlGroup(name, self.controls(name, explained=False), KERNEL_NAMES[name]) for name in self.kernels
+        ]
         held = next(
             one for kernel in self.kernels.values() for one in kernel.parameters() if one.label == self.in_hand
         )
         note = Note("in-hand", f"{KERNEL_NAMES[held.owner]} {held.name}: {meaning(held)}")
-        return Page(matrices + rows, [*groups, Group("note", [note])])
+        return Page(matrices + rows, [*groups, ControlGroup("note", [note])])
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +131,7 @@ class Prior(_Tuned):
         kernel = self.kernels[self.name]
         prior = GP(kernel, mean=0.0)(X)
         seeds = range(self.frame - FADING, self.frame + 1)
-        *earlier, newest = steady_draws(
+        *earlier, newest = symmetric_root_draws(
             prior, np.array([np.random.default_rng(s).standard_normal(len(X)) for s in seeds])
         )
         band, _ = process_layers(X, prior, 0)
@@ -150,7 +152,7 @@ class Prior(_Tuned):
             Readout("spread", "the prior's sd at x = 0", shown(prior.sd[len(X) // 2], ".3f")),
         ]
         tuning = [
-            Choice("name", "Kernel", self.name, names, look="buttons"),
+            Select("name", "Kernel", self.name, names, look="buttons"),
             *self.controls(self.name, explained=True),
         ]
         return Page(
@@ -158,6 +160,6 @@ class Prior(_Tuned):
                 Panel("draws", framed(figure, (-5, 5), (-4, 4)), span=4, height=380),
                 Panel("matrix", matrix_figure(kernel, "Covariance"), span=2, after=2, height=290),
             ],
-            [Group("kernel", tuning, "Kernel"), Group("stream", stream)],
+            [ControlGroup("kernel", tuning, "Kernel"), ControlGroup("stream", stream)],
             self.but(frame=self.frame + 1) if self.playing else None,
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.explorer.controls import Button, Readout, Slider, shown
-from ogive.explorer.page import Group, Handles, Page, Panel, View
+from ogive.explorer.page import ControlGroup, Handles, Page, Panel, View
 from ogive.explorer.tour.bells import bell, moments
 from ogive.figures import Axis, Figure, Layer, Line, Points, Region, Rule, Segments, Text
 from ogive.gaussian import Gaussian
@@ -79,7 +79,7 @@ class _Plane(View):
         rho = float(np.clip(dragged.corr[0, 1], -MOST_CORRELATION, MOST_CORRELATION))
         return self.but(sd1=sd1, sd2=sd2, rho=rho, pointing=tuple(-other if key else arm))
 
-    def sliders(self) -> Group:
+    def sliders(self) -> ControlGroup:
         sliders = [
             Slider(name, label, value, *ends, step=0.01, text=shown(value, ".2f"))
             for name, label, value, ends in [
@@ -88,7 +88,7 @@ class _Plane(View):
                 ("rho", "ρ", self.rho, (-MOST_CORRELATION, MOST_CORRELATION)),
             ]
         ]
-        return Group("covariance", sliders, "Spread and correlation")
+        return ControlGroup("covariance", sliders, "Spread and correlation")
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +146,7 @@ class Shape(_Plane):
                 height=HEIGHT,
             ),
         ]
-        return Page(panels, [self.sliders(), Group("numbers", numbers)])
+        return Page(panels, [self.sliders(), ControlGroup("numbers", numbers)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,7 +189,7 @@ class Sampling(_Plane):
             Readout("true", "ρ", shown(self.rho, ".3f")),
             Button("again", "New draws", on=lambda: self.but(seed=self.seed + 1)),
         ]
-        return Page(panels, [self.sliders(), Group("numbers", numbers)])
+        return Page(panels, [self.sliders(), ControlGroup("numbers", numbers)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,7 +234,7 @@ class Conditioning(_Plane):
             Panel("joint", plane(layers, "A slice"), span=3, height=HEIGHT, handles=[self.handles(), cut]),
             Panel("conditional", densities, span=3, after=1, height=HEIGHT),
         ]
-        return Page(panels, [self.sliders(), Group("numbers", numbers, "The conditional")])
+        return Page(panels, [self.sliders(), ControlGroup("numbers", numbers, "The conditional")])
 
     def _cut(self, _: int, x: float, __: float) -> View:
         return self.but(seen=float(np.clip(round(x, 2), -4, 4)))

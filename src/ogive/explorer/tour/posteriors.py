@@ -7,9 +7,9 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.explorer.controls import Button, Choice, Readout, Slider, Toggle, shown
+from ogive.explorer.controls import Button, Readout, Select, Slider, Toggle, shown
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
-from ogive.explorer.page import Group, Job, Page, Panel, View
+from ogive.explorer.page import ControlGroup, Job, Page, Panel, View
 from ogive.explorer.workbench.panels import curve_figure, framed, point_handles, process_at, without_dots
 from ogive.explorer.workbench.work import Origin, Work, plain_rows
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Rule
@@ -81,7 +81,7 @@ class Observing(View):
         ]
         return Page(
             [plot, self._joint(), self._conditioned()],
-            [Group("model", sliders, "Model"), Group("numbers", numbers)],
+            [ControlGroup("model", sliders, "Model"), ControlGroup("numbers", numbers)],
         )
 
     def _set(self, position: int, value: float) -> View:
@@ -186,7 +186,7 @@ class Combining(View):
                 Toggle(part, KERNEL_NAMES[part], part in self.ticked, on=partial(self._ticked, part))
                 for part in PARTS
             ),
-            Choice("sign", "Combine by", self.sign, {"+": "Sum", "*": "Product"}, look="buttons"),
+            Select("sign", "Combine by", self.sign, {"+": "Sum", "*": "Product"}, look="buttons"),
             Button("fit", "Fit", on=self._fitting, primary=True),
         ]
         error = np.sqrt(np.mean((post(BEYOND).mean - truth(BEYOND)) ** 2))
@@ -198,8 +198,8 @@ class Combining(View):
             Readout(f"fit{k}", name, shown(_conditioned(gp).log_evidence, ".2f"))
             for k, (name, gp) in enumerate(self.fitted.items())
         ]
-        groups = [Group("parts", controls, "Kernels"), Group("numbers", numbers)]
-        return Page(panels, groups + [Group("fits", fits, "Log evidence of each fit")] * bool(fits))
+        groups = [ControlGroup("parts", controls, "Kernels"), ControlGroup("numbers", numbers)]
+        return Page(panels, groups + [ControlGroup("fits", fits, "Log evidence of each fit")] * bool(fits))
 
     def _ticked(self, part: str, on: bool) -> View:
         ticked = tuple(one for one in PARTS if (on if one == part else one in self.ticked))

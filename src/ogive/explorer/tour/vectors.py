@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.explorer.controls import Button, Choice, Readout, shown
-from ogive.explorer.page import Faint, Group, Handles, Page, Panel, View
+from ogive.explorer.controls import Button, Readout, Select, shown
+from ogive.explorer.page import ControlGroup, Faint, Handles, Page, Panel, View
 from ogive.explorer.tour.plane import HEIGHT, ellipses, plane
 from ogive.figures import Axis, Figure, Layer, Line, Points, Rule, Segments
 from ogive.gaussian import Gaussian
@@ -65,7 +65,7 @@ class Vector(View):
         cloud = plane(ellipses(pair, label="radius 1, 2, 3"), title, names, REACH)
         counts = {str(n): str(n) for n in (2, 10, 100)}
         controls = [
-            Choice("count", "Coordinates", str(count), counts, look="buttons", on=lambda n: self._resized(int(n))),
+            Select("count", "Coordinates", str(count), counts, look="buttons", on=lambda n: self._resized(int(n))),
             Button("again", "New draw", on=self._redrawn),
         ]
         numbers = [
@@ -78,7 +78,7 @@ class Vector(View):
                 Panel("stem-view", stems, span=3, height=HEIGHT, handles=handles),
                 Panel("plane", cloud, span=3, height=HEIGHT, handles=[point]),
             ],
-            [Group("size", controls, "Coordinates"), Group("numbers", numbers)],
+            [ControlGroup("size", controls, "Coordinates"), ControlGroup("numbers", numbers)],
         )
 
     def _through(self, *values: float) -> View:

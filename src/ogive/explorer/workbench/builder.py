@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ogive.explorer.controls import Button, Choice, Control, Entry, Note, Slider
+from ogive.explorer.controls import Button, Control, Note, Select, Slider, TextField
 from ogive.explorer.events import typed_number
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
-from ogive.explorer.page import Group
+from ogive.explorer.page import ControlGroup
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
 from ogive.inference.mean import mean_text
@@ -30,15 +30,17 @@ _MEANS = {"constant": "Constant", "linear": "Linear", "0.0": "Zero"}
 _IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
 
 
-def model_groups(bench: Bench) -> Iterator[Group]:
+def model_groups(bench: Bench) -> Iterator[ControlGroup]:
     gp = bench.work.gp
     own = [type(leaf) for leaf in gp.kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
-    expression = Entry(
+    expression = TextField(
         "kernel", "Kernel", repr(gp.kernel), code=True, on=lambda text: _with(bench, kernel=parse_kernel(text, own))
     )
     ready = bool(len(bench.work.rows))
     fit = Button("fit", "Fit", on=bench.fitting, enabled=ready, primary=True)
-    yield Group("model", [expression, fit, Button("find", "Find a kernel", on=bench.searching, enabled=ready)])
+    yield ControlGroup(
+        "model", [expression, fit, Button("find", "Find a kernel", on=bench.searching, enabled=ready)]
+    )
     terms = [list(term.parts) if isinstance(term, Product) else [term] for term in gp.kernel.terms]
     sliders = _sliders(bench)
     for t, factors in enumerate(terms):
@@ -50,20 +52,20 @@ def model_groups(bench: Bench) -> Iterator[Group]:
                 controls.append(Button(f"remove{t}.{f}", "✕", hint="Remove", on=partial(change, None)))
             controls += [next(sliders) for _ in factor.parameters()]
         times = partial(_with_factor, bench, terms, t, len(factors))
-        controls.append(Choice(f"times{t}", "× Multiply by…", "", KERNEL_NAMES, on=times))
+        controls.append(Select(f"times{t}", "× Multiply by…", "", KERNEL_NAMES, on=times))
         if t == len(terms) - 1:
             plus = partial(_with_factor, bench, [*terms, []], len(terms), 0)
-            controls.append(Choice("plus", "+ Add a term…", "", KERNEL_NAMES, on=plus))
-        yield Group(f"term{t}", controls)
-    yield Group("observations", [*sliders, *_settings(bench)], "Observations")
+            controls.append(Select("plus", "+ Add a term…", "", KERNEL_NAMES, on=plus))
+        yield ControlGroup(f"term{t}", controls)
+    yield ControlGroup("observations", [*sliders, *_settings(bench)], "Observations")
 
 
 def _heading(id: str, sign: str, factor: Kernel, change: Any) -> list[Control]:
     name = getattr(factor, "name", "a sum in brackets")
     name = f"matern(nu={factor.nu})" if name == "matern" else name  # type: ignore[attr-defined]
-    kinds = Choice(f"kind{id}", "Kind of kernel", name, {name: name} | KERNEL_NAMES, look="bare", on=change)
+    kinds = Select(f"kind{id}", "Kind of kernel", name, {name: name} | KERNEL_NAMES, look="bare", on=change)
     if name in KERNEL_NAMES:
-        kinds = Choice(kinds.id, kinds.label, name, KERNEL_NAMES, look="bare", on=change)
+        kinds = Select(kinds.id, kinds.label, name, KERNEL_NAMES, look="bare", on=change)
     return [Note(f"sign{id}", sign, "name"), kinds] if sign else [kinds]
 
 
@@ -129,7 +131,7 @@ def _sliders(bench: Bench) -> Iterator[Slider]:
         explained = meaning(parameter)
 
 
-def _settings(bench: Bench) -> Iterator[Choice]:
+def _settings(bench: Bench) -> Iterator[Select]:
     gp, data = bench.work.gp, bench.work.data
 
     def rescaled(**parts: Any) -> Bench:
@@ -144,12 +146,12 @@ def _settings(bench: Bench) -> Iterator[Choice]:
 
     if not data.classes:
         names = _COUNTS if data.exposure is not None else _NOISES | _COUNTS
-        yield Choice("likelihood", "Scatter", gp.likelihood.name, names, on=observe)
+        yield Select("likelihood", "Scatter", gp.likelihood.name, names, on=observe)
     if not gp.likelihood.link:
-        yield Choice("scale", "Scale", gp.transform or "none", _SCALES, on=lambda name: rescaled(transform=name))
+        yield Select("scale", "Scale", gp.transform or "none", _SCALES, on=lambda name: rescaled(transform=name))
     mean = mean_text(gp.mean)
     means = {"constant": "constant", "linear": "linear", "0.0": 0.0, mean: gp.mean}
-    yield Choice(
+    yield Select(
         "mean",
         "Mean",
         mean,

@@ -10,7 +10,7 @@ from ogive.explorer.wire import padded
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.panels import process_at, shape_of
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.kernels.pictures import matrix_picture
 from ogive.plots.posterior import axis_of
 from ogive.queries.terms import LEVEL
@@ -47,7 +47,7 @@ def matrix_panels(bench: Bench) -> list[Panel]:
     else:
         rows, axis = work.rows.x[:MATRIX_SIDE], Axis("row")
         places = np.arange(1.0, len(rows) + 1)
-    matrices = {"Covariance before the data": work.gp.kernel.values(Grid(rows, rows))}
+    matrices = {"Covariance before the data": work.gp.kernel.values(AllPairs(rows, rows))}
     if work.post is not None and len(work.data.classes) <= 2:
         matrices["Covariance after the data"] = process_at(work, rows).cov
     return [

@@ -9,9 +9,9 @@ import numpy as np
 from ogive.data.frames import read_cells
 from ogive.data.inputs import Field
 from ogive.errors import OgiveError
-from ogive.explorer.controls import Button, Choice, Control, Entry, Note, Readout, Toggle, Upload, shown
+from ogive.explorer.controls import Button, Control, Note, Readout, Select, TextField, Toggle, Upload, shown
 from ogive.explorer.events import typed_number
-from ogive.explorer.page import Group, Outcome, Page
+from ogive.explorer.page import ControlGroup, Outcome, Page
 from ogive.explorer.workbench import exports, extras, opening, panels
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.builder import model_groups
@@ -56,14 +56,16 @@ def page_of(bench: Bench) -> Page:
         Button("save-python", "Python", on=partial(exports.python, bench)),
     ]
     groups = [
-        Group("tools", list(_tools(bench, shape)), place="above"),
-        Group("scores", list(_scores(bench)), place="above"),
-        Group("show", list(_switches(bench, shape)), place="above"),
-        Group("next", list(_next(bench, shape, suggestion)), "Where next?", "below"),
-        Group("point", list(_point(bench)), "Point", "below"),
-        Group("downloads", downloads, "Download", "below"),
-        Group("columns", list(_columns(bench)), "Columns", "below"),
-        Group("remarks", [Note(f"remark{k}", text) for k, text in enumerate(remarks) if text], place="below"),
+        ControlGroup("tools", list(_tools(bench, shape)), place="above"),
+        ControlGroup("scores", list(_scores(bench)), place="above"),
+        ControlGroup("show", list(_switches(bench, shape)), place="above"),
+        ControlGroup("next", list(_next(bench, shape, suggestion)), "Where next?", "below"),
+        ControlGroup("point", list(_point(bench)), "Point", "below"),
+        ControlGroup("downloads", downloads, "Download", "below"),
+        ControlGroup("columns", list(_columns(bench)), "Columns", "below"),
+        ControlGroup(
+            "remarks", [Note(f"remark{k}", text) for k, text in enumerate(remarks) if text], place="below"
+        ),
         *model_groups(bench),
     ]
     rested = bench.but(rested=work) if bench.is_hurried else None
@@ -73,7 +75,7 @@ def page_of(bench: Bench) -> Page:
 def _tools(bench: Bench, shape: str) -> Iterator[Control]:
     examples = {name: name for name in ("Empty plot", *opening.EXAMPLES)}
     yield Note("title", bench.work.origin.title, "name")
-    yield Choice("example", "Examples…", "", examples, on=lambda name: bench.opened(opening.on_example(name)))
+    yield Select("example", "Examples…", "", examples, on=lambda name: bench.opened(opening.on_example(name)))
     yield Upload("file", "Open a file…", on=lambda *file: bench.opened(opening.on_file(opening.Source(*file))))
     yield Button("undo", "Undo", on=bench.undone, enabled=bool(bench.past), shortcut="z")
     yield Button("redo", "Redo", on=bench.redone, enabled=bool(bench.future), shortcut="Z")
@@ -110,7 +112,7 @@ def _switches(bench: Bench, shape: str) -> Iterator[Toggle]:
 
 
 def _next(bench: Bench, shape: str, suggestion: extras.Suggestion | None) -> Iterator[Control]:
-    yield Choice("goal", "Look for", bench.goal, _GOALS, look="buttons")
+    yield Select("goal", "Look for", bench.goal, _GOALS, look="buttons")
     if suggestion:
         fields, row = bench.work.data.inputs.fields, suggestion.row
         place = ", ".join(f"{one.name} = {_value_text(one, row[j], 4)}" for j, one in enumerate(fields))
@@ -149,8 +151,8 @@ def _point(bench: Bench) -> Iterator[Control]:
         return bench.but(work=work.moved(row, x, typed_number(text)))
 
     for column, field in enumerate(fields):
-        yield Entry(f"point-x{column}", field.name, _value_text(field, x[column]), on=partial(place, column))
-    yield Entry("point-y", work.data.target, f"{y:.7g}", on=value)
+        yield TextField(f"point-x{column}", field.name, _value_text(field, x[column]), on=partial(place, column))
+    yield TextField("point-y", work.data.target, f"{y:.7g}", on=value)
     yield Toggle("point-on", "on", bool(work.active[row]), on=lambda _: bench.but(work=work.toggled(row)))
     yield Button("point-delete", "Delete", on=lambda: bench.but(work=work.without(row), selected=None))
 
@@ -170,7 +172,7 @@ def _columns(bench: Bench) -> Iterator[Control]:
         return reopen(data.target, [one for one in source.columns if (used if one == name else one in inputs)])
 
     names = {name: name for name in source.columns}
-    yield Choice("target", "predict", data.target, names, on=lambda y: reopen(y, [x for x in inputs if x != y]))
+    yield Select("target", "predict", data.target, names, on=lambda y: reopen(y, [x for x in inputs if x != y]))
     for k, name in enumerate(source.columns):
         if name != data.target:
             yield Toggle(f"input{k}", name, name in inputs, on=partial(use, name))

@@ -14,7 +14,7 @@ from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
-from ogive.gaussian.steady import steady_draws
+from ogive.gaussian.symmetric_root import symmetric_root_draws
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.plots.posterior import axis_of, curve, maps
 from ogive.plots.prior import process_layers
@@ -60,7 +60,7 @@ def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
 def _with_draws(figure: Figure, work: Work, places: Array, rows: Array) -> Figure:
     if len(work.data.classes) > 2:
         return figure
-    values = steady_draws(
+    values = symmetric_root_draws(
         process_at(work, rows), np.random.default_rng(DRAW_SEED).standard_normal((DRAWS, len(rows)))
     )
     values = TRANSFORMS[work.gp.scale].inverse(values) if work.gp.scale else values

@@ -11,9 +11,9 @@ from ogive.data.inputs import Field, Inputs
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.explorer.page import Limits
+from ogive.kernels.data_scales import DataScales
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
-from ogive.kernels.survey import Survey
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 
@@ -88,15 +88,15 @@ class Work:
             rows = self.rows if len(self.rows) else self.data
             gp = gp.bound_to(rows)
             gp.require_valid(rows)
-            survey = gp.objective(rows).survey()
+            scales = gp.objective(rows).scales()
         else:  # a few waves across the plot stand in for the data
             x = np.linspace(ends[0], ends[1], 60)
             gp = gp.bound_to(replace(self.data, x=x))
             if len(self.rows):
                 gp.require_valid(self.rows)
             size = float(np.std(gp.on_its_scale(self.rows).y)) if len(self.rows) > 1 else 0.0
-            survey = Survey(x, np.sin(np.linspace(0, 8 * np.pi, len(x))), size or 1.0)
-        guesses = gp.with_settings(Learn(one.value) for one in gp.parameters()).guesses(survey)
+            scales = DataScales(x, np.sin(np.linspace(0, 8 * np.pi, len(x))), size or 1.0)
+        guesses = gp.with_settings(Learn(one.value) for one in gp.parameters()).guesses(scales)
         pairs = list(zip(gp.parameters(), guesses, strict=True))
         gp = gp.with_settings(one.at(guess.starts[0]) if one.value is None else one.setting for one, guess in pairs)
         return self._edited(gp=gp, ranges=tuple(map(_range, gp.parameters(), guesses)), findings=findings)

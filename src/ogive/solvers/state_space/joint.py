@@ -15,7 +15,7 @@ from ogive.parallel import spans
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.state_space.motion import simulate
 from ogive.solvers.state_space.prediction import StateSpacePredictor
-from ogive.solvers.state_space.track import Belief, Rows, Track, no_data
+from ogive.solvers.state_space.track import FilterState, Rows, Track, no_data
 from ogive.solvers.target import Target
 
 QUERIES_AT_ONCE = 32  # in the whole matrix, a block on the diagonal is this high
@@ -136,9 +136,9 @@ class JointCovariance(Covariance):
 
         beliefs, spread = track.checkpoints(no_data, 0), np.zeros((width, width))
         for span, stretch in track.stretches(tilts, [span for span in track.spans[::-1] if span.start >= steps[0]]):
-            belief = Belief(beliefs.pop().matrix, np.eye(stretch.data.shape[1], width))
+            belief = FilterState(beliefs.pop().matrix, np.eye(stretch.data.shape[1], width))
             stretch.forward(belief, to_smooth=True)
-            stretch.backward(Belief(spread, -belief.vectors @ spread))  # all the later data are zero
+            stretch.backward(FilterState(spread, -belief.vectors @ spread))  # all the later data are zero
             if len(belief.vectors):
                 yield stretch.values[self._queries(span)[1]], belief.vectors
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.parallel import Turn, relay, spans
-from ogive.solvers.state_space.track import Belief, Track
+from ogive.solvers.state_space.track import FilterState, Track
 from ogive.solvers.target import Target
 
 
@@ -16,9 +16,9 @@ class StateSpacePredictor:
         # One more span, with no observations, holds the times after the last.
         self.spans = [*track.spans, slice(len(y), len(y))]
         self.last_times = track.times[[span.stop - 1 for span in track.spans]]
-        self._later: dict[bool, list[Belief]] = {}
+        self._later: dict[bool, list[FilterState]] = {}
 
-    def later(self, first: int, variance: bool) -> list[Belief]:
+    def later(self, first: int, variance: bool) -> list[FilterState]:
         """What comes after each span from `first` on, the last span first. A forecast needs no pass at all."""
         known = self._later.get(variance, [self.track.nothing_later(self.y.shape[1], variance)] * 2)
         starts = [(self.spans[j], self.earlier[j]) for j in range(len(self.spans) - len(known), first, -1)]

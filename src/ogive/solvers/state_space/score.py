@@ -10,11 +10,11 @@ from ogive.arrays import Array
 from ogive.parallel import Turn, relay
 from ogive.solvers.base import Score, Weigh
 from ogive.solvers.state_space.forward import run_filter
-from ogive.solvers.state_space.system import Slopes, System, Table, aligned
+from ogive.solvers.state_space.system import Slopes, StepTable, System, aligned
 from ogive.solvers.state_space.track import Rows, Track, own
 
 
-class Group:
+class DualFilter:
     """The filter for as many parameters as a dual number has room for."""
 
     def __init__(self, system: System, lanes: int, places: range, columns: int) -> None:
@@ -24,7 +24,7 @@ class Group:
         self.means = aligned(columns * system.width, lanes)
         self.means.fill(0.0)
 
-    def advance(self, table: Table, noise: Array, data: Array) -> tuple[Array, Array]:
+    def advance(self, table: StepTable, noise: Array, data: Array) -> tuple[Array, Array]:
         """For each step, each column's e and then u, each with its slopes; and the variances."""
         system, lanes, (steps, columns) = self.system, len(self.lanes), data.shape
         white, variances = aligned(steps * (columns + 1), lanes), np.empty(steps)
@@ -38,7 +38,9 @@ def score(track: Track, rows: Rows, columns: int, count: int, noise_slopes: Slop
     system = track.system
     lanes = 4 if count < 4 and system.unrolled[0] else 8
     places = range(count)
-    groups = [Group(system, lanes, places[first : first + lanes - 1], columns) for first in places[:: lanes - 1]]
+    groups = [
+        DualFilter(system, lanes, places[first : first + lanes - 1], columns) for first in places[:: lanes - 1]
+    ]
 
     def sums(span: slice, turn: Turn) -> tuple[float, Array]:
         slopes = {place: slope[span] for place, slope in noise_slopes.items()}

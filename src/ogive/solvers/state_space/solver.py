@@ -19,7 +19,7 @@ from ogive.solvers.state_space import terms
 from ogive.solvers.state_space.joint import JointCovariance
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.score import score
-from ogive.solvers.state_space.system import System, Table
+from ogive.solvers.state_space.system import StepTable, System
 from ogive.solvers.state_space.track import Track, no_data
 from ogive.solvers.target import Target
 
@@ -75,7 +75,7 @@ class StateSpaceFactor(Factor):
         super().__init__(solver, kernel, noise)
         self.learning = learning
         self._jitter: float | None = None
-        self._tables: dict[int, Table] = {}
+        self._tables: dict[int, StepTable] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_tables": {}}

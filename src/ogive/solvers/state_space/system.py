@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.kernels.base import Kernel
 from ogive.solvers.base import OutOfReach
 from ogive.solvers.state_space.motion import fill_motion
-from ogive.solvers.state_space.terms import MOST_STATES, Term, expand, too_large
+from ogive.solvers.state_space.terms import MOST_STATES, StateSpaceTerm, expand, too_large
 from ogive.solvers.target import Target
 
 ROWS_WORTH_UNROLLING = 50_000  # from here a small state repays a filter compiled for its own size
@@ -18,7 +18,7 @@ LONGEST_STRETCH = 50_000  # with shorter ones the threads wait for each other's 
 Slopes = dict[int, Array]  # by the place of a learned parameter
 
 
-class Table:
+class StepTable:
     """What the compiled loops read: `planes` has a column for each step. Slopes that are zero share its first row.
 
     `rows[entry]` names the planes that hold an entry and, if they were asked for, its slope by each parameter.
@@ -69,11 +69,11 @@ class System:
     def work(self, lanes: int = 1) -> Array:
         return aligned(2 * self.entries + (2 + 2 * self.sizes[0]) * self.width, lanes)
 
-    def table(self, before: Array, times: Array, noise_slopes: Slopes | None = None, count: int = 0) -> Table:
+    def table(self, before: Array, times: Array, noise_slopes: Slopes | None = None, count: int = 0) -> StepTable:
         """The steps from `before` to `times`, with the slopes by `count` parameters."""
         noise_slopes, blocks = noise_slopes or {}, len(self.sizes)
         planes = (count > 0) + len(noise_slopes) + sum(_most_planes(term, count > 0) for term in self.terms)
-        table = Table(1 + blocks + 2 * self.entries, count, planes, len(times))
+        table = StepTable(1 + blocks + 2 * self.entries, count, planes, len(times))
         for place, slope in noise_slopes.items():
             table.room(0, place, (1,))[:] = slope
         feature, corner = 1, 1 + blocks
@@ -88,7 +88,7 @@ class System:
             feature, corner = feature + copies, corner + copies * term.size**2
         return table
 
-    def _features(self, term: Term, times: Array, learning: bool) -> Iterator[tuple[int | None, Array]]:
+    def _features(self, term: StateSpaceTerm, times: Array, learning: bool) -> Iterator[tuple[int | None, Array]]:
         """The values, then the slopes with their parameters' places."""
         values = [leaf.form.basis.values(times) for leaf in term.leaves]
         yield None, reduce(_kronecker, values)
@@ -117,12 +117,14 @@ class System:
         return readers
 
 
-def _most_planes(term: Term, learning: bool) -> int:
+def _most_planes(term: StateSpaceTerm, learning: bool) -> int:
     places = [name in leaf.form.basis.parameters for leaf in term.leaves if learning for name in leaf.places]
     return term.blocks * (1 + places.count(True)) + term.size**2 * (2 + places.count(False))
 
 
-def _motion(term: Term, before: Array, times: Array, learning: bool, moves: Array, added: Array) -> Slopes:
+def _motion(
+    term: StateSpaceTerm, before: Array, times: Array, learning: bool, moves: Array, added: Array
+) -> Slopes:
     """Fills in A and Q, for a block that is the Kronecker product of the term's chains, and returns A's slopes."""
     chains = [(leaf.form.chain, leaf.places) for leaf in term.leaves if leaf.form.chain]
     factors: list[Array] = []

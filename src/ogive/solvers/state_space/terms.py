@@ -22,7 +22,7 @@ class Leaf:
 
 
 @dataclass(frozen=True)
-class Term:
+class StateSpaceTerm:
     """It has one block of the state for each product of its bases' functions."""
 
     leaves: tuple[Leaf, ...]
@@ -37,10 +37,14 @@ class Term:
         return math.prod(len(leaf.form.chain.drift) for leaf in self.leaves if leaf.form.chain)
 
 
-def expand(kernel: Kernel) -> list[Term]:
+def expand(kernel: Kernel) -> list[StateSpaceTerm]:
     """Those with the largest blocks come first."""
     places = count()
-    terms = [Term(leaves, owner) for owner, part in enumerate(kernel.terms) for leaves in _products(part, places)]
+    terms = [
+        StateSpaceTerm(leaves, owner)
+        for owner, part in enumerate(kernel.terms)
+        for leaves in _products(part, places)
+    ]
     return sorted(terms, key=lambda term: -term.size)
 
 
@@ -64,7 +68,7 @@ def state_size(kernel: Kernel) -> int:
     if isinstance(kernel, Composite):
         sizes = [state_size(part) for part in kernel.parts]
         return sum(sizes) if isinstance(kernel, Sum) else math.prod(sizes)
-    term = Term((Leaf(_form(_with_values(kernel)), {}),), 0)
+    term = StateSpaceTerm((Leaf(_form(_with_values(kernel)), {}),), 0)
     return term.blocks * term.size
 
 

@@ -14,7 +14,7 @@ from ogive.arrays import Array
 from ogive.parallel import Turn, relay, spans
 from ogive.solvers.state_space.backward import run_smoother
 from ogive.solvers.state_space.forward import run_filter
-from ogive.solvers.state_space.system import Slopes, System, Table
+from ogive.solvers.state_space.system import Slopes, StepTable, System
 from ogive.solvers.target import FUNCTION, Target
 
 MOST_KEPT_NUMBERS = 8_000_000  # tables up to this size are kept for the next pass
@@ -22,20 +22,20 @@ MOST_KEPT_NUMBERS = 8_000_000  # tables up to this size are kept for the next pa
 Rows = Callable[[slice], Array]  # the data of a span of steps, with a column for each right-hand side
 
 
-class Belief(NamedTuple):
+class FilterState(NamedTuple):
     """Going forwards, the packed covariance and a mean for each column; going back, N and an r for each column."""
 
     matrix: Array
     vectors: Array
 
-    def copy(self) -> "Belief":
-        return Belief(self.matrix.copy(), self.vectors.copy())
+    def copy(self) -> "FilterState":
+        return FilterState(self.matrix.copy(), self.vectors.copy())
 
 
 class Stretch:
     """Some consecutive steps. See `run_filter` and `run_smoother` for what `values` and `variances` hold."""
 
-    def __init__(self, system: System, table: Table, noise: Array, readers: Array, data: Array) -> None:
+    def __init__(self, system: System, table: StepTable, noise: Array, readers: Array, data: Array) -> None:
         self.system, self.table, self.noise, self.readers = system, table, own(noise), readers
         self.data, self.values, self.variances = own(data), np.empty(data.shape), np.empty(len(noise))
 
@@ -43,12 +43,12 @@ class Stretch:
         system = self.system
         return system.unrolled, system.sizes, self.table.planes, self.table.offsets(), self.noise, self.data
 
-    def forward(self, belief: Belief, to_smooth: bool = False) -> None:
+    def forward(self, belief: FilterState, to_smooth: bool = False) -> None:
         self.crosses = np.empty((len(self.noise) if to_smooth or len(self.readers) else 0, self.system.width))
         results = self.values, self.variances, self.readers, self.crosses
         run_filter((0,), *self._steps(), *belief, self.system.work(), *results)
 
-    def backward(self, later: Belief) -> None:
+    def backward(self, later: FilterState) -> None:
         results = self.system.work(), self.values, self.variances
         run_smoother(*self._steps(), self.readers, self.crosses, later.vectors, later.matrix, *results)
 
@@ -63,12 +63,12 @@ class Track:
     target: Target = FUNCTION
     previous: float | None = None  # the time of the step before the first
     spans: list[slice] = field(default_factory=list)
-    tables: dict[int, Table] = field(default_factory=dict)
+    tables: dict[int, StepTable] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.spans = self.spans or list(spans(len(self.times), self.system.stretch))
 
-    def table(self, span: slice, noise_slopes: Slopes | None = None, count: int = 0) -> Table:
+    def table(self, span: slice, noise_slopes: Slopes | None = None, count: int = 0) -> StepTable:
         times = self.times[span]
         if span.start:
             before = self.times[span.start - 1 : span.stop - 1]
@@ -90,12 +90,12 @@ class Track:
         made = relay(lambda span, turn: self.stretch(span, rows(span)), chosen, "conditioning")
         return zip(chosen, made, strict=True)
 
-    def prior(self, columns: int) -> Belief:
-        return Belief(self.system.start(), np.zeros((columns, self.system.width)))
+    def prior(self, columns: int) -> FilterState:
+        return FilterState(self.system.start(), np.zeros((columns, self.system.width)))
 
-    def nothing_later(self, columns: int, variances: bool) -> Belief:
+    def nothing_later(self, columns: int, variances: bool) -> FilterState:
         width = self.system.width
-        return Belief(np.zeros((width * variances, width)), np.zeros((columns, width)))
+        return FilterState(np.zeros((width * variances, width)), np.zeros((columns, width)))
 
     def evidence_terms(self, rows: Rows, columns: int) -> tuple[float, Array]:
         """The log determinant is infinite if rounding left a step without variance."""
@@ -112,11 +112,11 @@ class Track:
         log_dets, grams = zip(*relay(sums, self.spans, "conditioning"), strict=True)
         return sum(log_dets), np.sum(grams, axis=0)
 
-    def checkpoints(self, rows: Rows, columns: int, to_end: bool = False) -> list[Belief]:
+    def checkpoints(self, rows: Rows, columns: int, to_end: bool = False) -> list[FilterState]:
         """The filter's belief at the start of each span, and if wanted at the end of the last."""
         belief = self.prior(columns)
 
-        def advance(span: slice, turn: Turn) -> Belief:
+        def advance(span: slice, turn: Turn) -> FilterState:
             stretch = self.stretch(span, rows(span))
             with turn(0):
                 stretch.forward(belief)
@@ -125,12 +125,12 @@ class Track:
         return [belief.copy(), *relay(advance, self.spans if to_end else self.spans[:-1], "conditioning")]
 
     def walk_back(
-        self, rows: Rows, starts: Sequence[tuple[slice, Belief]], later: Belief
-    ) -> Iterator[tuple[slice, Stretch, Belief]]:
+        self, rows: Rows, starts: Sequence[tuple[slice, FilterState]], later: FilterState
+    ) -> Iterator[tuple[slice, Stretch, FilterState]]:
         """Both passes over these spans, which come last first; and after each, what it and the later ones say."""
         later = later.copy()
 
-        def smooth(start: tuple[slice, Belief], turn: Turn) -> tuple[slice, Stretch, Belief]:
+        def smooth(start: tuple[slice, FilterState], turn: Turn) -> tuple[slice, Stretch, FilterState]:
             span, belief = start
             stretch = self.stretch(span, rows(span))
             stretch.forward(belief.copy(), to_smooth=True)

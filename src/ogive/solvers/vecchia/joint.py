@@ -34,7 +34,7 @@ def require_room_to_join(points: int, bytes_each: int) -> None:
     require_memory(points * bytes_each, f"a joint prediction at {points:,} points", remedy)
 
 
-class PosteriorCovariance(Covariance):
+class VecchiaPosteriorCovariance(Covariance):
     def __init__(self, predictor: LocalPredictor, x: Array, target: Target) -> None:
         self.predictor, self.x, self.target = predictor, x, target
 
@@ -49,7 +49,7 @@ class PosteriorCovariance(Covariance):
         return errors.times(np.bincount(places, weights, len(errors.points)))[places]
 
     def subset(self, index: Array) -> Covariance:
-        return PosteriorCovariance(self.predictor, self.x[index], self.target)
+        return VecchiaPosteriorCovariance(self.predictor, self.x[index], self.target)
 
     @cached_property
     def _errors(self) -> tuple["Errors", Array]:

@@ -19,17 +19,17 @@ from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.target import Target
-from ogive.solvers.vecchia.broad import NeighbourFactor
-from ogive.solvers.vecchia.joint import PosteriorCovariance
-from ogive.solvers.vecchia.latent_field import SitePrior, Steadying
+from ogive.solvers.vecchia.joint import VecchiaPosteriorCovariance
+from ogive.solvers.vecchia.latent_field import SitePrior, Stabiliser
 from ogive.solvers.vecchia.latent_prediction import CarriedCovariance, LatentPredictor, SiteRegression
 from ogive.solvers.vecchia.latent_score import kernel_score
 from ogive.solvers.vecchia.latent_sites import Sites, distinct_rows
+from ogive.solvers.vecchia.low_rank import NeighbourFactor
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.prediction import IN_GAPS, Kriging
 from ogive.solvers.vecchia.regression import MOST_IN_LANES
 from ogive.solvers.vecchia.solver import EXACT_UP_TO, Vecchia, VecchiaFactor
-from ogive.solvers.vecchia.trend import Coefficients, Trend, is_trend, local_part
+from ogive.solvers.vecchia.trend import Coefficients, TrendBasis, is_trend, local_part
 
 MANY_SITES = 200_000
 MOST_NEIGHBOURS = 255  # a link is one byte
@@ -56,7 +56,7 @@ class LatentVecchia(Solver):
         self.requested = neighbours
         self.resolution = RESOLUTION if len(x) > EXACT_UP_TO else 0.0
         self._sites: Sites | None = None
-        self._steadying = Steadying()
+        self._stabiliser = Stabiliser()
 
     def on(self, x: Array) -> Self:
         return type(self)(x, self.requested)
@@ -67,7 +67,7 @@ class LatentVecchia(Solver):
             return LatentFactor(self, kernel, noise, self._choose(local_part(kernel)), None)
         if self._sites is None:
             self._sites = self._choose(local_part(kernel))
-        return LatentFactor(self, kernel, noise, self._sites, self._steadying)
+        return LatentFactor(self, kernel, noise, self._sites, self._stabiliser)
 
     def _choose(self, kernel: Kernel) -> Sites:
         rows, places = distinct_rows(kernel, self.x)
@@ -85,14 +85,14 @@ class LatentVecchia(Solver):
         if self._sites is None or self._sites.suit(local_part(kernel)):
             return self
         fresh = copy.copy(self)
-        fresh._sites, fresh._steadying = None, Steadying()
+        fresh._sites, fresh._stabiliser = None, Stabiliser()
         return fresh
 
 
 class LatentFactor(NeighbourFactor):
     """The rows at a site count as their weighted average, and their scatter around it is plain noise.
 
-    `steadying` is shared while learning. Without it, the factor does not depend on any before it.
+    `stabiliser` is shared while learning. Without it, the factor does not depend on any before it.
     """
 
     solver: LatentVecchia
@@ -103,26 +103,26 @@ class LatentFactor(NeighbourFactor):
         kernel: Kernel,
         noise: Array,
         sites: Sites,
-        steadying: Steadying | None,
+        stabiliser: Stabiliser | None,
         priors: dict[int, SitePrior] | None = None,
     ) -> None:
         super().__init__(solver, kernel, noise)
         if not np.all(noise > 0):
             raise OgiveError("Laplace's method on the vecchia solver needs noise in every row; let it be learned")
-        self.sites, self.trend = sites, Trend(kernel, solver.x)
+        self.sites, self.trend = sites, TrendBasis(kernel, solver.x)
         self.basis = self.trend.basis(solver.x)
         self.count = min(2 * sites.neighbours.shape[1], len(sites))
         precisions = sites.add_up(1 / noise)
         self.site_noise, self.shares = 1 / precisions, 1 / noise / precisions[sites.places]
-        self._steadying, self._priors = steadying, priors or {}
-        self.posterior = (steadying or Steadying()).condition(
+        self._stabiliser, self._priors = stabiliser, priors or {}
+        self.posterior = (stabiliser or Stabiliser()).condition(
             sites, local_part(kernel), self.site_noise, self._priors
         )
         self.prior = self.posterior.prior
         self.jitter = self.prior.rows.jitter if np.any(self.prior.rows.noise > self.site_noise) else 0.0
 
     def with_noise(self, noise: Array) -> Factor:
-        return LatentFactor(self.solver, self.kernel, noise, self.sites, self._steadying, self._priors)
+        return LatentFactor(self.solver, self.kernel, noise, self.sites, self._stabiliser, self._priors)
 
     def _smooth(self, y: Array, *tolerance: float) -> tuple[Array, Array, Array]:
         """Under the local terms alone: the posterior means at the sites, S⁻¹y and yᵀS⁻¹y."""
@@ -201,14 +201,14 @@ class LatentFactor(NeighbourFactor):
 
     def covariance(self, x: Array, target: Target) -> Covariance:
         predictor = self.predictor(self.basis[:, :0])
-        own = PosteriorCovariance(predictor.regression, x, target)
+        own = VecchiaPosteriorCovariance(predictor.regression, x, target)
         return SumCovariance(own, CarriedCovariance(predictor, x, target))
 
     def unpredictable(self) -> Array:
         return self.noise
 
     def tolerated(self) -> float:
-        """This chain misses little itself, so anchors may add only a twentieth to the posterior's variance."""
+        """This chain misses little itself, so inducing points may add only 5% to the posterior's variance."""
         return min(super().tolerated(), 0.05 * float(np.mean(1 - self.noise * self._local_inverse_diagonal())))
 
     def with_kernel(self, kernel: Kernel) -> NeighbourFactor:

@@ -103,7 +103,7 @@ class SitePosterior:
 
 
 @dataclass
-class Steadying:
+class Stabiliser:
     """What keeps the factorisation sound. The nugget is a power of `NUGGET_STEP`; `level` follows the noise."""
 
     level: int | None = None

@@ -4,7 +4,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.parallel import batches, in_parallel
-from ogive.solvers.vecchia import lanes
+from ogive.solvers.vecchia import batched_cholesky
 from ogive.solvers.vecchia.latent_field import SitePosterior, SitePrior
 from ogive.solvers.vecchia.likelihood import slope_times
 from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods
@@ -55,8 +55,8 @@ def _regression_slopes(prior: SitePrior, batch: slice) -> tuple[Array, Array]:
     v[:-1] = -prior.b[batch].T
     moves = np.concatenate([slope_times(slope, v, None) for slope in slopes])
     d_slopes = np.einsum("pms,ms->ps", moves, v)
-    lanes.solve_forward(factor, moves)
+    batched_cholesky.solve_forward(factor, moves)
     moves[:, -1] = 0  # which leaves a solve with the neighbours' own covariance
     for move in moves:
-        lanes.solve_backward(factor, move)
+        batched_cholesky.solve_backward(factor, move)
     return moves[:, :-1], d_slopes

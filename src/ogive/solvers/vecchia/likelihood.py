@@ -16,7 +16,7 @@ from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.kernels.pairs import Slope
 from ogive.parallel import batches, in_parallel
-from ogive.solvers.vecchia import lanes
+from ogive.solvers.vecchia import batched_cholesky
 from ogive.solvers.vecchia.neighbourhoods import Neighbourhoods, gathered
 from ogive.solvers.vecchia.regression import LEAST_NOISE, NoisyRows, span_for
 
@@ -49,11 +49,11 @@ def likelihood_terms(rows: NoisyRows, members: Array, y: Array, noise_slopes: Ar
             factor = rows.factor(values, own)
             u = np.zeros(own.shape)
             u[-1] = 1
-            lanes.solve_backward(factor, u)
+            batched_cholesky.solve_backward(factor, u)
             floor = LEAST_NOISE**2 * rows.variances[own] / rows.noise[own] if rows.jitter else None
             sides = np.concatenate([*(slope_times(slope, u, floor) for slope in slopes), gathered(per_row, own)])
             sides[count - len(noise_slopes) : count] *= u
-            lanes.solve_forward(factor, sides)
+            batched_cholesky.solve_forward(factor, sides)
             _accumulate(totals, u, sides[:count], sides[count:])
         return totals
 
@@ -99,10 +99,12 @@ def _dot(a: Array, b: Array) -> float:
 def slope_times(slope: Slope, u: Array, floor: Array | None) -> Array:
     """∂C u for each parameter of the slope. `floor` is how the least noise moves with the variance."""
     if isinstance(slope.gaps, Neighbourhoods):
-        return lanes.multiply_with_gaps(slope.values, slope.gaps.points, u) * np.reshape(slope.scale, (-1, 1, 1))
+        return batched_cholesky.multiply_with_gaps(slope.values, slope.gaps.points, u) * np.reshape(
+            slope.scale, (-1, 1, 1)
+        )
     if type(slope) is not Slope:  # it stands for several parameters
         return np.concatenate([slope_times(Slope(array), u, floor) for array in slope.arrays()])
-    product = lanes.multiply(np.ascontiguousarray(slope.values), u)
+    product = batched_cholesky.multiply(np.ascontiguousarray(slope.values), u)
     if floor is not None:
         product += floor * slope.values[np.cumsum(np.arange(1, len(u) + 1)) - 1] * u
     return slope.scale * product[None]

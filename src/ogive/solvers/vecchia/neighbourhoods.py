@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.gaussian.marginals import read_only
 from ogive.kernels.pairs import Pairs
-from ogive.solvers.vecchia import blocks, lanes
+from ogive.solvers.vecchia import batched_cholesky, lapack_cholesky
 
 BATCH_PAIRS = 80_000  # fewer, and threads wait for the GIL; more, and the arrays leave the cache
 
@@ -49,7 +49,7 @@ class Neighbourhoods(Pairs):
         return type(self)(mapped.T.reshape(mapped.shape[1], height, length))
 
     def squared_distance(self, weights: Array) -> Array:
-        return lanes.squared_distances(self.points, np.array(weights, float))
+        return batched_cholesky.squared_distances(self.points, np.array(weights, float))
 
 
 class LargeNeighbourhoods(Neighbourhoods):
@@ -62,7 +62,7 @@ class LargeNeighbourhoods(Neighbourhoods):
         return max(2 * BATCH_PAIRS // (size * (size + 1)), 1)
 
     def squared_distance(self, weights: Array) -> Array:
-        return blocks.squared_distances(self.points, np.array(weights, float))
+        return lapack_cholesky.squared_distances(self.points, np.array(weights, float))
 
 
 def gathered(x: Array, members: Array) -> Array:

@@ -14,7 +14,7 @@ from ogive.solvers.vecchia.chain import sparse_rows
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.regression import NoisyRows, span_for
 from ogive.solvers.vecchia.tree import MISSING
-from ogive.solvers.vecchia.trend import Coefficients, Trend, is_trend, local_part
+from ogive.solvers.vecchia.trend import Coefficients, TrendBasis, is_trend, local_part
 
 FEWEST = 64
 IN_GAPS = 192  # held-out rows are never in a gap, where a point depends on the whole shore
@@ -96,7 +96,7 @@ def choose_count(kriging: Kriging, y: Array, most: int) -> int:
 @dataclass(frozen=True)
 class LocalPredictor:
     kriging: Kriging
-    trend: Trend
+    trend: TrendBasis
     residuals: Array  # y less its trend
     coefficients: Coefficients
 

@@ -9,7 +9,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned
 from ogive.parallel import batches
 from ogive.solvers.target import FUNCTION, Target
-from ogive.solvers.vecchia import blocks, lanes
+from ogive.solvers.vecchia import batched_cholesky, lapack_cholesky
 from ogive.solvers.vecchia.neighbourhoods import LargeNeighbourhoods, Neighbourhoods
 
 LEAST_NOISE = 1e-12  # as a share of the variance; it keeps some hundreds of equal rows factorisable
@@ -31,7 +31,7 @@ class NoisyRows:
 
     def factor(self, matrices: Array, members: Array) -> Array:
         """The Cholesky factors of these neighbourhoods' kernel matrices with their noise, in lanes."""
-        factor = lanes.cholesky(matrices, self.padded_noise.take(members))
+        factor = batched_cholesky.cholesky(matrices, self.padded_noise.take(members))
         if not np.isfinite(factor[-1]).all():  # a failed pivot spreads to every later one
             raise OgiveError(NOT_POSITIVE)
         return factor
@@ -65,16 +65,16 @@ class NoisyRows:
         members = neighbours.T.astype(np.intp, order="C")
         factor = self.factor(self.kernel.values(Neighbourhoods.of(self.x, members)), members)
         if len(owners) > len(neighbours):
-            return lanes.solve_shared(factor, owners, cross)
+            return batched_cholesky.solve_shared(factor, owners, cross)
         side = cross.T.copy()
-        lanes.solve_forward(factor, side[None])
+        batched_cholesky.solve_forward(factor, side[None])
         explained = np.einsum("ib,ib->b", side, side)
-        lanes.solve_backward(factor, side)
+        batched_cholesky.solve_backward(factor, side)
         return side.T, explained
 
     def _in_blocks(self, neighbours: Array, cross: Array, owners: Array) -> tuple[Array, Array]:
         matrices = self.kernel.values(LargeNeighbourhoods.of(self.x, neighbours.astype(np.intp, order="C")))
-        weights = blocks.solve(matrices, self.padded_noise.take(neighbours), cross, owners)
+        weights = lapack_cholesky.solve(matrices, self.padded_noise.take(neighbours), cross, owners)
         if not np.isfinite(weights).all():
             raise OgiveError(NOT_POSITIVE)
         return weights, np.einsum("ij,ij->i", weights, cross)

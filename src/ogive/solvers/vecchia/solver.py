@@ -14,14 +14,14 @@ from ogive.memory import require_memory
 from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.target import Target
-from ogive.solvers.vecchia.broad import NeighbourFactor
 from ogive.solvers.vecchia.chain import Chain
-from ogive.solvers.vecchia.joint import PosteriorCovariance
+from ogive.solvers.vecchia.joint import VecchiaPosteriorCovariance
 from ogive.solvers.vecchia.likelihood import likelihood_terms
+from ogive.solvers.vecchia.low_rank import NeighbourFactor
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.prediction import FEWEST, HELD_OUT, IN_GAPS, Kriging, LocalPredictor, choose_count
 from ogive.solvers.vecchia.regression import NoisyRows
-from ogive.solvers.vecchia.trend import Coefficients, Trend, local_part
+from ogive.solvers.vecchia.trend import Coefficients, TrendBasis, local_part
 
 EXACT_UP_TO = 64
 LARGE = 1000  # from here on, another order of the rows moves the log evidence by many units
@@ -53,7 +53,7 @@ class Vecchia(Solver):
         return type(self)(x, self.requested)
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
-        return (LearningFactor if learning else VecchiaFactor)(self, kernel, noise)
+        return (VecchiaLearningFactor if learning else VecchiaFactor)(self, kernel, noise)
 
     def warm_ups(self) -> list[Array]:
         return nested_subsets(self.x, smallest=300, ratio=6)
@@ -92,7 +92,7 @@ class VecchiaFactor(NeighbourFactor):
 
     def __init__(self, solver: Vecchia, kernel: Kernel, noise: Array) -> None:
         super().__init__(solver, kernel, noise)
-        self.trend = Trend(kernel, solver.x)
+        self.trend = TrendBasis(kernel, solver.x)
         self.basis = self.trend.basis(solver.x)
         self.rows = NoisyRows(local_part(kernel), solver.x, noise)
         self.jitter = self.rows.jitter
@@ -142,7 +142,7 @@ class VecchiaFactor(NeighbourFactor):
         return LocalPredictor(kriging, self.trend, *self._fit_trend(y))
 
     def covariance(self, x: Array, target: Target) -> Covariance:
-        return PosteriorCovariance(self.predictor(self.basis[:, :0]), x, target)
+        return VecchiaPosteriorCovariance(self.predictor(self.basis[:, :0]), x, target)
 
     def unpredictable(self) -> Array:
         return self.chain.sd**2
@@ -168,7 +168,7 @@ class VecchiaFactor(NeighbourFactor):
         return f"{count} neighbours for the evidence" if count < len(self.noise) - 1 else None
 
 
-class LearningFactor(VecchiaFactor):
+class VecchiaLearningFactor(VecchiaFactor):
     """Its evidence comes from the solver's own neighbourhoods, as its score does."""
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:

@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.linear import Constant, Linear
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 from ogive.solvers.target import Target
 
 
@@ -23,7 +23,7 @@ def local_part(kernel: Kernel) -> Kernel:
     return add_up([term for term in kernel.terms if not is_trend(term)])
 
 
-class Trend:
+class TrendBasis:
     """A plane is fixed by its values at a few anchors, so Φ interpolates those and A is the kernel at them."""
 
     def __init__(self, kernel: Kernel, x: Array) -> None:
@@ -36,7 +36,7 @@ class Trend:
         anchors = np.tile(x.mean(axis=0), (self.size, 1))
         for anchor, column in zip(anchors[1:], self._columns, strict=True):
             anchor[column] += np.ptp(x[:, column]) or abs(anchor[column]) or 1.0
-        self._anchors = Grid(anchors, anchors)
+        self._anchors = AllPairs(anchors, anchors)
         self._origin = anchors[:1, self._columns]
         self._steps = (anchors[1:, self._columns] - self._origin).diagonal()
         self._roots = {place: _root(term.values(self._anchors)) for place, term in self.terms.items()}
@@ -71,7 +71,7 @@ class Trend:
 class Coefficients:
     """The trend's posterior, from the Gram matrix of the columns [y, Φ] under S_local."""
 
-    def __init__(self, trend: Trend, gram: Array) -> None:
+    def __init__(self, trend: TrendBasis, gram: Array) -> None:
         count = len(gram) - trend.size
         self._trend, self._gram, self._count = trend, gram, count
         self.log_det, self.spread = posterior_spread(trend.root.T @ gram[count:, count:] @ trend.root)

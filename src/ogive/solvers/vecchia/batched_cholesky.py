@@ -1,6 +1,6 @@
 """Small symmetric matrices, many at a time.
 
-The matrices lie side by side in the last axis, the lanes, so that every inner loop is a vector operation.
+The matrices lie side by side in the last axis, one to a SIMD lane, so every inner loop is a vector operation.
 Each is packed by rows of its lower triangle: entry (i, j) is at i (i + 1) / 2 + j.
 """
 

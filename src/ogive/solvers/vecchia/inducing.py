@@ -1,4 +1,4 @@
-"""A broad term, such as a slow trend or a cycle, is as good as fixed by its values at a few anchors."""
+"""A low-rank term, such as a slow trend or a cycle, is as good as fixed by its values at a few inducing points."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -9,13 +9,13 @@ from ogive.solvers.dense import Dense, DenseFactor
 from ogive.solvers.target import FUNCTION
 from ogive.solvers.tiles import kernel_matrix
 
-CANDIDATES = 3  # rows to pick from, for each anchor that may be picked
-# What the anchors miss of the term is counted in units of each row's noise, as in Titsias's (2009) bound.
-UNSEEN = 0.02  # summed over the rows, for each anchor: the posterior's variance is then right to about this share
+CANDIDATES = 3  # rows to pick from, for each inducing point that may be picked
+# What the inducing points miss of the term is counted in units of each row's noise, as in Titsias's (2009) bound.
+UNSEEN = 0.02  # summed over the rows, for each point: the posterior's variance is then right to about this share
 ROUNDING = 1e-11  # as a share of the term's variance
 
 
-def anchored(term: Kernel, x: Array, noise: Array, most: int, tolerated: float) -> DenseFactor | None:
+def on_inducing_points(term: Kernel, x: Array, noise: Array, most: int, tolerated: float) -> DenseFactor | None:
     """The term, conditioned on at most so many of the rows without noise, if that leaves next to nothing of it.
 
     The rows stand in a random order. What is left at them may average `tolerated` times their noise.
@@ -28,12 +28,12 @@ def anchored(term: Kernel, x: Array, noise: Array, most: int, tolerated: float) 
         # The largest variance that is left is seldom more than ten times the average.
         if not len(picked) or variances[count] * precision > 10 * tolerated:
             return None
-        anchors = DenseFactor(Dense(x[rows[picked[:count]]]), term, np.zeros(count))
-        missed = anchors.covariance(x, FUNCTION).diagonal() / noise
+        inducing = DenseFactor(Dense(x[rows[picked[:count]]]), term, np.zeros(count))
+        missed = inducing.covariance(x, FUNCTION).diagonal() / noise
         if missed.sum() <= UNSEEN * count:
             break
         rows = np.union1d(rows[picked[:count]], np.argsort(missed)[-(CANDIDATES - 1) * most :])
-    return anchors if missed.mean() <= tolerated else None
+    return inducing if missed.mean() <= tolerated else None
 
 
 def _pivots(term: Kernel, x: Array) -> tuple[Array, Array]:

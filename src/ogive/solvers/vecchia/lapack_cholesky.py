@@ -1,4 +1,4 @@
-"""Matrices too large for lanes: each is packed as in `lanes`, but they lie one after another."""
+"""Matrices too large to batch: each is packed as in `batched_cholesky`, but they lie one after another."""
 
 import ctypes
 

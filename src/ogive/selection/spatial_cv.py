@@ -17,7 +17,7 @@ SCORED_ROWS = 400  # for each shift
 LEVELS = np.arange(0.05, 1, 0.1)
 
 
-class Holes:
+class SpatialFolds:
     """Each fold hides the rows that the holes would cover if they lay elsewhere on the map."""
 
     def __init__(self, data: Data) -> None:

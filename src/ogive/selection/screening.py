@@ -17,7 +17,7 @@ FEWEST_ROWS_BESIDE_A_JUMP = 3  # fewer are as likely to be outliers
 def calendar_seasons(make: Ingredients) -> Extras:
     found: Extras = {}
     if calendar := make.line.calendar():
-        spectrum = Periodogram(make.line, make.survey.x[:, 0], make.survey.y)
+        spectrum = Periodogram(make.line, make.scales.x[:, 0], make.scales.y)
         for name, period in calendar.items():
             harmonics, sign = spectrum.harmonics(period, periods_of(found))
             if sign > 0 or make.line.span < 30 * period:  # few cycles are too few for a periodogram to judge
@@ -31,7 +31,7 @@ def periods_of(extras: Extras) -> list[float]:
 
 def suspected_cycles(best: Candidate, make: Ingredients, extras: Extras) -> Extras:
     """Seasons, cycles, or a further scale that the model lacks."""
-    line, known, rest = make.line, periods_of(extras), make.survey.y
+    line, known, rest = make.line, periods_of(extras), make.scales.y
     if places := tuple(place for place, name in enumerate(best.names) if name not in (*BACKGROUND, Ripple.name)):
         rest = rest - best.latent.at(best.data.x, Target(places), with_mean=False).mean
     # A flexible model hides slow cycles from its own residuals, and a trend hides weak ones in the raw rows.

@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.clustering.mixture import Mixture
+from ogive.clustering.mixture import VariationalMixture
 
 PEAKS, PLATEAUS = (1.0, 2.0), (4.0, 8.0)  # the powers of `_one_heap`
 MARGIN = 2.0  # in log likelihood
@@ -22,7 +22,7 @@ LEAST_TRUST = 0.1  # of the usual: one wild series would hide any valley
 NO_PRECISION = 1e-6
 
 
-def are_apart(mixture: Mixture, labels: Array, first: int, second: int) -> bool:
+def are_apart(mixture: VariationalMixture, labels: Array, first: int, second: int) -> bool:
     """`labels` are those that the mixture's curves were fitted to."""
     if min(np.sum(labels == first), np.sum(labels == second)) < 2:
         return False
@@ -36,10 +36,10 @@ def are_apart(mixture: Mixture, labels: Array, first: int, second: int) -> bool:
     telling = precisions > max(0.5 * min(np.median(a_precisions), np.median(b_precisions)), NO_PRECISION)
     if len(np.unique(in_second[telling])) < 2:
         return False
-    return has_valley(places[telling], in_second[telling], float(np.median(1 / precisions[telling])))
+    return is_bimodal(places[telling], in_second[telling], float(np.median(1 / precisions[telling])))
 
 
-def has_valley(places: Array, in_second: Array, least_variance: float) -> bool:
+def is_bimodal(places: Array, in_second: Array, least_variance: float) -> bool:
     two, separation = _two_heaps(places, in_second, least_variance)
     if separation > WIDE and min(in_second.sum(), (~in_second).sum()) > 2:
         sides = [side for side in (places[in_second], places[~in_second]) if len(side) > 4]
@@ -61,7 +61,7 @@ def come_in_spells(labels: Array) -> bool:
     )
 
 
-def _places(mixture: Mixture, labels: Array, cluster: int, step: Array) -> tuple[Array, Array]:
+def _places(mixture: VariationalMixture, labels: Array, cluster: int, step: Array) -> tuple[Array, Array]:
     """How many steps from a cluster's curve each of its tame members lies, and the precision of that.
 
     A member has drawn its own curve towards itself, which alone would open a valley. That is undone to first order.

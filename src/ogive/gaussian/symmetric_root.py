@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from ogive.gaussian.distribution import Gaussian
 
 
-def steady_draws(gaussian: "Gaussian", normals: Array) -> Array:
+def symmetric_root_draws(gaussian: "Gaussian", normals: Array) -> Array:
     """A draw for each row of standard `normals`, through the covariance's symmetric square root.
 
     That root is unique, and so continuous in the covariance; a pivoted factor and raw eigenvectors are not.

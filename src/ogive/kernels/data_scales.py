@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.pairs import Grid
+from ogive.kernels.pairs import AllPairs
 
 MOST_CYCLES = 50_000
 NEIGHBOURHOOD = 200
@@ -19,13 +19,13 @@ def spread_of(values: Array) -> float:
 
 
 @dataclass(frozen=True)
-class Survey:
+class DataScales:
     x: Array
     y: Array  # on the latent scale, without its mean
     amplitude: float  # the size that this part of the kernel is expected to have
     twins: int = 0  # how many earlier terms of a sum are of the same kind; each starts at a shorter scale
 
-    def on(self, x: Array) -> "Survey":
+    def on(self, x: Array) -> "DataScales":
         return replace(self, x=x)
 
     def spread(self, column: int) -> float:
@@ -48,7 +48,7 @@ class Survey:
         scaled = (scaled - scaled.mean(axis=0)) / [self.spread(j) for j in range(self.x.shape[1])]
         remoteness, count = np.einsum("ij,ij->i", scaled, scaled), min(len(scaled), NEIGHBOURHOOD)
         rows = np.argpartition(remoteness, count - 1)[:count]
-        squares = Grid(scaled[rows], scaled[rows]).squared_distance(np.ones(self.x.shape[1]))
+        squares = AllPairs(scaled[rows], scaled[rows]).squared_distance(np.ones(self.x.shape[1]))
         squares[squares == 0] = np.inf
         nearest = squares.min(axis=1)
         first, second = np.nonzero(squares <= 1.001 * nearest[:, None])

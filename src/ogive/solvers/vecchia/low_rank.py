@@ -1,7 +1,7 @@
-"""Predictions in which broad terms are estimated from all the rows, and only the rest from neighbours.
+"""Predictions in which low-rank terms are estimated from all the rows, and only the rest from neighbours.
 
 A few neighbours can neither tell a slow trend from a season nor average the noise out of either. Through its
-anchors such a term is a regression on a basis Φ, so S = S_rest + Φ Φᵀ, and Woodbury's identity joins the two parts.
+inducing points such a term is a regression on a basis Φ, so S = S_rest + Φ Φᵀ, and Woodbury's identity joins both.
 """
 
 from abc import abstractmethod
@@ -22,15 +22,15 @@ from ogive.solvers.base import Factor, Predictor, Score, Weigh, shuffled_rows
 from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.dense import Dense, DenseFactor
 from ogive.solvers.target import FUNCTION, Target
-from ogive.solvers.vecchia.anchors import anchored
+from ogive.solvers.vecchia.inducing import on_inducing_points
 from ogive.solvers.vecchia.joint import require_room_to_join
 from ogive.solvers.vecchia.trend import is_trend, posterior_spread
 from ogive.threads import one_thread
 
 MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
 MOST_EXACT_ROWS, MOST_EXACT_NUMBERS = 10_000, 200_000_000
-MOST_ANCHORS = 500  # for one term
-ROWS_FOR_EACH_ANCHOR = 4
+MOST_INDUCING = 500  # for one term
+ROWS_FOR_EACH_INDUCING = 4
 MOST_NUMBERS = 25_000_000  # in Φ
 TOLERATED = 0.004  # of the noise: 64 neighbours miss at least four times as much of a smooth term
 POINTS_AT_ONCE = 4096
@@ -60,11 +60,11 @@ class NeighbourFactor(Factor):
         """For each row, the variance that the others leave of it, or less."""
 
     def tolerated(self) -> float:
-        """The share of that which anchors may miss, and still do better than neighbours."""
+        """The share of that which inducing points may miss, and still do better than neighbours."""
         return TOLERATED
 
     def is_rough_map(self) -> bool:
-        """Whether a few near rows say all there is to know, so that anchors would cost much and change nothing."""
+        """Whether a few near rows say it all, so that inducing points would cost much and change nothing."""
         return False
 
     def with_enough_neighbours(self, y: Array, most: int) -> Self:
@@ -90,20 +90,20 @@ class NeighbourFactor(Factor):
             return ExactFactor(self) if can_be_exact and found.count >= too_many else found
 
     def _split(self, y: Array) -> "SplitFactor | None":
-        """Neighbours forgive a period that is slightly off and anchors do not, so the evidence decides."""
-        if not (anchors := self._anchors()):
+        """Neighbours forgive a period that is slightly off and inducing points do not, so the evidence decides."""
+        if not (inducing := self._inducing()):
             return None
-        split = SplitFactor(self, anchors)
+        split = SplitFactor(self, inducing)
         return split if _log_density(split, y) > _log_density(self, y) - WORSE_FIT * len(y) - OVERFIT else None
 
-    def _anchors(self) -> dict[int, DenseFactor]:
+    def _inducing(self) -> dict[int, DenseFactor]:
         order = shuffled_rows(self.solver.x)
         x, noise, tolerated, found = self.solver.x[order], self.unpredictable()[order], self.tolerated(), {}
         room = min(MOST_NUMBERS, available_memory() // 64) // (len(x) * self.solver.processes)
         for place in self.local_terms:
-            most = min(MOST_ANCHORS, len(x) // ROWS_FOR_EACH_ANCHOR, room)
-            if most and (anchors := anchored(self.kernel.terms[place], x, noise, most, tolerated)):
-                found[place], room = anchors, room - len(anchors.noise)
+            most = min(MOST_INDUCING, len(x) // ROWS_FOR_EACH_INDUCING, room)
+            if most and (inducing := on_inducing_points(self.kernel.terms[place], x, noise, most, tolerated)):
+                found[place], room = inducing, room - len(inducing.noise)
         return found
 
 
@@ -125,12 +125,12 @@ class ExactFactor(DenseFactor):
 
 
 class SplitFactor(Factor):
-    """`anchors` holds the broad terms by their positions in the kernel, and `rest` has the other terms."""
+    """`inducing` holds the low-rank terms by their positions in the kernel, and `rest` has the other terms."""
 
-    def __init__(self, whole: NeighbourFactor, anchors: dict[int, DenseFactor]) -> None:
+    def __init__(self, whole: NeighbourFactor, inducing: dict[int, DenseFactor]) -> None:
         super().__init__(whole.solver, whole.kernel, whole.noise)
-        self.whole, self.anchors = whole, anchors
-        self.others = [place for place in range(len(self.kernel.terms)) if place not in anchors]
+        self.whole, self.inducing = whole, inducing
+        self.others = [place for place in range(len(self.kernel.terms)) if place not in inducing]
         self.rest = whole.with_kernel(add_up([self.kernel.terms[place] for place in self.others]))
         self.jitter, self.basis = self.rest.jitter, self.loadings(self.solver.x, FUNCTION)
         self.log_det, self.spread = posterior_spread(self.rest.evidence_terms(self.basis)[1])
@@ -141,7 +141,7 @@ class SplitFactor(Factor):
         return tuple(self.others[place] for place in self.rest.local_terms)
 
     def wanted(self, target: Target) -> dict[int, DenseFactor]:
-        return {place: one for place, one in self.anchors.items() if target.terms is None or place in target.terms}
+        return {place: one for place, one in self.inducing.items() if target.terms is None or place in target.terms}
 
     def of_rest(self, target: Target) -> Target | None:
         """What the target takes of the other terms, if anything."""
@@ -150,11 +150,11 @@ class SplitFactor(Factor):
 
     def loadings(self, x: Array, target: Target) -> Array:
         """How the target at x depends on the coefficients, which are independent before any data."""
-        ends = np.cumsum([len(anchors.noise) for anchors in self.anchors.values()])
+        ends = np.cumsum([len(inducing.noise) for inducing in self.inducing.values()])
         loadings, wanted, whole = np.zeros((len(x), ends[-1])), self.wanted(target), replace(target, terms=None)
-        for end, (place, anchors) in zip(ends, self.anchors.items(), strict=True):
+        for end, (place, inducing) in zip(ends, self.inducing.items(), strict=True):
             for rows in spans(len(x) if place in wanted else 0, POINTS_AT_ONCE):
-                loadings[rows, end - len(anchors.noise) : end] = anchors.whitened_cross(x[rows], whole).T
+                loadings[rows, end - len(inducing.noise) : end] = inducing.whitened_cross(x[rows], whole).T
         return loadings
 
     def coefficients(self, y: Array) -> Array:
@@ -199,8 +199,8 @@ class SplitFactor(Factor):
 
     def covariance(self, x: Array, target: Target) -> Covariance:
         require_room_to_join(len(x), 32 * len(self.spread))
-        # What the anchors leave of a term is nothing among the rows, and all of it far from them.
-        parts = [anchors.covariance(x, replace(target, terms=None)) for anchors in self.wanted(target).values()]
+        # What the inducing points leave of a term is nothing among the rows, and all of it far from them.
+        parts = [inducing.covariance(x, replace(target, terms=None)) for inducing in self.wanted(target).values()]
         if of_rest := self.of_rest(target):
             parts.append(self.rest.covariance(x, of_rest))
         return SumCovariance(RootCovariance(self.error_root(x, target, self.loadings(x, target))), *parts)
@@ -208,18 +208,20 @@ class SplitFactor(Factor):
     @property
     def approximation(self) -> str:
         if self.rest.approximation:
-            return f"{self.rest.approximation}, with {len(self.spread)} anchors for the broad terms"
-        return f"{self.whole.chain_in_words()} and {len(self.spread)} anchors for predictions"
+            return f"{self.rest.approximation}, with {len(self.spread)} inducing points for the low-rank terms"
+        return f"{self.whole.chain_in_words()} and {len(self.spread)} inducing points for predictions"
 
 
 class SplitPredictor:
     def __init__(self, factor: SplitFactor, y: Array) -> None:
         self.factor, coefficients = factor, factor.coefficients(y)
         self._rest = factor.rest.predictor(y - factor.basis @ coefficients)
-        ends = np.cumsum([len(anchors.noise) for anchors in factor.anchors.values()])
-        self._broad = {
-            place: anchors.predictor(np.tril(anchors.lower) @ own)
-            for (place, anchors), own in zip(factor.anchors.items(), np.split(coefficients, ends[:-1]), strict=True)
+        ends = np.cumsum([len(inducing.noise) for inducing in factor.inducing.values()])
+        self._low_rank = {
+            place: inducing.predictor(np.tril(inducing.lower) @ own)
+            for (place, inducing), own in zip(
+                factor.inducing.items(), np.split(coefficients, ends[:-1]), strict=True
+            )
         }
         self._columns = y.shape[1]
 
@@ -234,7 +236,7 @@ class SplitPredictor:
 
         def work(rows: slice) -> None:
             for place in factor.wanted(target):
-                add(rows, self._broad[place], whole)
+                add(rows, self._low_rank[place], whole)
 
         for_each(work, len(x), POINTS_AT_ONCE, "predicting")
         if of_rest := factor.of_rest(target):
