@@ -1,0 +1,60 @@
+"""Files of release 0.2.0, and its answers. They stand for what users have stored: never write them again."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import ogive as og
+
+FOLDER = Path(__file__).parent / "version_1"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+MODELS = EXPECTED["models"] | EXPECTED["groups"]
+
+
+def as_json(value):
+    return json.loads(json.dumps(value))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_predicts_as_it_did(name):
+    model = og.load(FOLDER / f"{name}.ogive")
+    found = model.predict(MODELS[name]["x"])
+    table = found if name in EXPECTED["groups"] else found.to_frame()
+    within = 1e-2 if name == "vecchia" else 1e-4  # a later release may approximate differently
+    for column, values in MODELS[name]["predictions"].items():
+        assert_allclose(table[column], values, rtol=within, atol=within / 10, err_msg=column)
+    assert model.summary()
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED["preferences"] if name != "preferences_deep"])
+def test_preferences_predict_as_they_did(name):
+    taste, expected = og.load(FOLDER / f"{name}.ogive"), EXPECTED["preferences"][name]
+    gap = taste.difference(**expected["asked"])
+    assert_allclose(taste.probabilities(**expected["asked"]), expected["probabilities"], atol=1e-4)
+    assert_allclose([gap.mean, gap.sd], [expected["mean"], expected["sd"]], atol=1e-4)
+    assert taste.summary()
+
+
+@pytest.mark.parametrize("name", EXPECTED["searches"])
+def test_a_search_goes_on_as_it_did(name):
+    search, expected = og.Optimizer.load(FOLDER / f"{name}.json"), EXPECTED["searches"][name]
+    trials = [
+        [one.params, None if np.isnan(one.value) else one.value, one.sd, dict(one.measured), one.error]
+        for one in search.trials
+    ]
+    assert as_json([trials, search.pending]) == [expected["trials"], expected["pending"]]
+    assert search.result().best_params == expected["best"]
+    assert search.ask() == pytest.approx(expected["next"], rel=0.2)
+
+
+@pytest.mark.parametrize("name", EXPECTED["pair_searches"])
+def test_a_search_by_comparisons_goes_on_as_it_did(name):
+    search, expected = og.PairOptimizer.load(FOLDER / f"{name}.json"), EXPECTED["pair_searches"][name]
+    comparisons = [[one.winner, one.loser, one.tie] for one in search.comparisons]
+    assert as_json([comparisons, search.pending]) == [expected["comparisons"], expected["pending"]]
+    assert search.result().best_params == expected["best"]
+    for found, earlier in zip(search.ask(), expected["next"], strict=True):
+        assert found == pytest.approx(earlier, rel=0.2)
