@@ -1,6 +1,5 @@
 """`ogive forecast`: from a series to its future."""
 
-import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
     from ogive.groups import Forecasts
     from ogive.summaries.summary import Summary
     from ogive.tables import Dataset, ReadOptions, Table
-
-_TIME = re.compile(r"^t$|time|date|year|quarter|month|week|day|hour|step|period|epoch", re.IGNORECASE)
 
 
 @reads_a_table
@@ -126,14 +123,13 @@ def _series_of(
 
 
 def _time_column(inputs: "pd.DataFrame", named: bool) -> str:
-    usable = [name for name in inputs if inputs[name].dtype.kind in "Miuf"]
-    dated = [name for name in usable if inputs[name].dtype.kind == "M"]
-    timely = [name for name in usable if _TIME.search(name)]
-    # Of a year, a month and a decimal year, only the last tells the rows apart.
-    telling = [name for name in timely if inputs[name].is_unique]
-    guesses = [] if named else [dated, timely, telling]
-    for names in [usable] if inputs.shape[1] == 1 else guesses:
-        if len(names) == 1:
-            return str(names[0])
+    from ogive.data.roles import Candidate, time_among
+
+    kinds = {"M": "date", "m": "duration", "i": "number", "u": "number", "f": "number"}
+    columns = [Candidate(name, kinds.get(inputs[name].dtype.kind, "category"), inputs[name]) for name in inputs]
+    if named and len(columns) == 1 and columns[0].kind != "category":
+        return columns[0].name
+    if not named and (time := time_among(columns)):
+        return time
     listed = ", ".join(repr(name) for name in list(inputs)[:12])
     raise OgiveError(f"found no single column of times among {listed}; name one of dates or numbers with --x")

@@ -1,6 +1,5 @@
 """Missing values: rows without a target, a time or a place are left out, and other inputs are filled in."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
@@ -10,11 +9,10 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import shared_index
 from ogive.data.inputs import MISSING_LEVEL, Field, Inputs
+from ogive.data.roles import locating
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.kernels.related import Related
-
-_TIME_OR_PLACE = re.compile(r"x|y|time|date|year|timestamp|lat(itude)?|lon(g|gitude)?|lng|easting|northing")
 
 
 def data_without_gaps(
@@ -28,7 +26,8 @@ def data_without_gaps(
             f"the only input, {first.name!r}, holds another text in every row, such as {first.levels[0]!r}, "
             "so no row says anything about another; convert it to numbers or dates, such as 2024-01-31"
         )
-    needed = np.array([len(inputs.fields) == 1 or locates(field.name, field.kind) for field in inputs.fields])
+    located = locating(inputs.candidates(matrix))
+    needed = np.array([len(inputs.fields) == 1 or name in located for name in inputs.names])
     if related is not None:  # a value of no known output is of no use either
         needed[related.position_among(inputs.columns)] = True
     kept = ~(np.isnan(given.y) | np.isnan(matrix[:, needed]).any(axis=1))
@@ -40,11 +39,6 @@ def data_without_gaps(
     inputs = replace(inputs, fields=tuple(_sharing_flags(fields, np.isnan(data.x))))
     index = shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
     return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()), index=index)
-
-
-def locates(name: str, kind: str) -> bool:
-    """Whether a column holds a time or a place, which no typical value can stand in for."""
-    return kind == "date" or name == "t" or bool(_TIME_OR_PLACE.fullmatch(name.strip().lower()))
 
 
 def _sharing_flags(fields: Iterable[Field], gaps: Array) -> Iterator[Field]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.frames import Cells, Form, Kind, as_times, read_cells, rezoned, split
+from ogive.data.roles import Candidate
 from ogive.errors import OgiveError, RowError, alternatives
 from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.words import counted
@@ -93,6 +94,10 @@ class Inputs:
     def as_given(self) -> "Inputs":
         """Without an added field, which is the last."""
         return replace(self, fields=tuple(field for field in self.fields if not field.added))
+
+    def candidates(self, matrix: Array) -> list[Candidate]:
+        """Each field with its encoded values, for finding roles."""
+        return [Candidate(field.name, field.kind, matrix[:, j]) for j, field in enumerate(self.fields)]
 
     def read(self, x: Any) -> tuple["Inputs", Array]:
         """Encodes new rows, with NaN where a value is missing. The description gains any new levels."""

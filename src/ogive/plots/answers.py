@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.gaps import locates
+from ogive.data.roles import locating, place_among
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Role, Rule
@@ -49,7 +49,8 @@ def _drawn_columns(data: Data, x: Array) -> list[int]:
     """The inputs that vary or, of many, the time or the place. A category that splits the curves comes last."""
     fields = data.inputs.fields
     varied = [j for j in range(len(fields)) if np.ptp(x[:, j])] or [0]
-    located = [j for j in varied if locates(fields[j].name, fields[j].kind)]
+    names = locating(data.inputs.candidates(data.x))
+    located = [j for j in varied if fields[j].name in names]
     for columns in (varied, located) if len(varied) != 2 or len(located) != 1 else (located, varied):
         groups = [j for j in columns if fields[j].kind == "category"]
         columns = [j for j in columns if j not in groups] + groups
@@ -159,7 +160,7 @@ def _map(
     else:
         layers = [Points(*places.T, values=values, scale=scale, value_label=label, limits=limits)]
     fields, extents = [data.inputs.fields[column] for column in columns], np.ptp(places, axis=0)
-    is_place = all(field.kind == "number" and locates(field.name, field.kind) for field in fields)
+    is_place = {field.name for field in fields} == set(place_among(data.inputs.candidates(data.x)) or ())
     figure = Figure(layers, title=title, x=axis_of(fields[0]), y=axis_of(fields[1]))
     return replace(figure, equal_aspect=is_place and extents.max() < 4 * extents.min())
 

@@ -125,7 +125,7 @@ def _family(role: str, names: Mapping[str, str]) -> list[str]:
 
 def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()) -> Dataset:
     """`read_dataset` on an open table. The columns that are set `apart` are no inputs."""
-    from ogive.data.gaps import locates
+    from ogive.data.roles import Candidate, locating
 
     played = {role: table.column(name) for role, name in names.items()}
     targets = {names[role]: played[role] for role in _family("y", names)}
@@ -140,7 +140,8 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
         inputs, unused = likely_inputs(table, [name for name in table.names if name not in taken], list(targets))
 
     used, left_out = np.ones(len(table), dtype=bool), []
-    needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or locates(name, column.kind)}
+    located = locating([Candidate(name, column.kind, column.values) for name, column in inputs.items()])
+    needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or name in located}
     gaps = {" or ".join(targets): np.all([column.values.isna() for column in targets.values()], axis=0)}
     gaps |= {name: column.values.isna().to_numpy() for name, column in needed.items()}
     for name, gap in gaps.items():
