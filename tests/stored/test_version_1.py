@@ -18,6 +18,11 @@ def as_json(value):
     return json.loads(json.dumps(value))
 
 
+def near(setting):
+    """Another processor or release may end its search for the next setting a little way off."""
+    return {name: one if isinstance(one, str) else pytest.approx(one, rel=0.2) for name, one in setting.items()}
+
+
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_predicts_as_it_did(name):
     model = og.load(FOLDER / f"{name}.ogive")
@@ -47,7 +52,7 @@ def test_a_search_goes_on_as_it_did(name):
     ]
     assert as_json([trials, search.pending]) == [expected["trials"], expected["pending"]]
     assert search.result().best_params == expected["best"]
-    assert search.ask() == pytest.approx(expected["next"], rel=0.2)
+    assert search.ask() == near(expected["next"])
 
 
 @pytest.mark.parametrize("name", EXPECTED["pair_searches"])
@@ -56,5 +61,4 @@ def test_a_search_by_comparisons_goes_on_as_it_did(name):
     comparisons = [[one.winner, one.loser, one.tie] for one in search.comparisons]
     assert as_json([comparisons, search.pending]) == [expected["comparisons"], expected["pending"]]
     assert search.result().best_params == expected["best"]
-    for found, earlier in zip(search.ask(), expected["next"], strict=True):
-        assert found == pytest.approx(earlier, rel=0.2)
+    assert list(search.ask()) == [near(setting) for setting in expected["next"]]
