@@ -11,7 +11,7 @@ from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.networks import weights_cost
 from ogive.hyperparameters.newton import Evaluation, maximise
 from ogive.inference.choice import learning_objective
-from ogive.solvers.choice import MOST_DENSE_ROWS
+from ogive.solvers.choice import MOST_DENSE_ROWS, solver_class
 from ogive.threads import one_thread
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Landscape:
     def __init__(self, post: "Posterior") -> None:
         self.post, self.parameters = post, post.gp.learned()
         self.learner = Learner(post.gp, learning_objective(post.gp, post.gp.on_its_scale(post.data)))
-        self.is_approximate = post.solver == "vecchia" and len(post.data) > MOST_DENSE_ROWS
+        self.is_approximate = not solver_class(post.solver).is_exact and len(post.data) > MOST_DENSE_ROWS
         self.priors = self.learner.priors
         self.peak = post.gp.unconstrained()
         self.log_prior, _, curvature = self.priors.log_density(self.peak)

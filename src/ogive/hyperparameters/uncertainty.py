@@ -20,6 +20,7 @@ from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.latent import Latent
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.varying import VaryingNoise
+from ogive.solvers.choice import solver_class
 from ogive.solvers.prior import MOST_FACTORISED
 from ogive.solvers.target import Target
 from ogive.threads import one_thread
@@ -193,5 +194,5 @@ class _MeanSquareError(Covariance):
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         # One factorisation of the sum is cheaper than one of each term.
-        is_small = self._ensemble.solver == "dense" and len(self._x) <= MOST_FACTORISED
+        is_small = solver_class(self._ensemble.solver).holds_matrices and len(self._x) <= MOST_FACTORISED
         return super().draw(count, rng) if is_small else self._total().draw(count, rng)

@@ -44,7 +44,7 @@ def learning_objective(gp: "GP", data: Data) -> Objective:
     """
     whole = objective(gp, data)
     is_plain = isinstance(gp.kernel, Radial) and not isinstance(gp.likelihood, StudentT | VaryingNoise)
-    if not (is_plain and whole.solver.name == "vecchia" and data.x.shape[1] > FEW_COLUMNS):
+    if not is_plain or whole.solver.is_exact or data.x.shape[1] <= FEW_COLUMNS:
         return whole
     return BlockEvidence(whole, lambda rows: objective(gp, data.take(rows), "dense"))
 

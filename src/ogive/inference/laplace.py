@@ -42,7 +42,7 @@ class LaplaceEvidence(Objective):
         likelihood = _likelihood(gp)
         self.problems = [Problem(likelihood, view, trend, data.x) for view in likelihood.views(data.observed)]
         solver.processes = len(self.problems)
-        if solver.name == "dense":
+        if solver.holds_matrices:
             count, size = len(self.problems), len(solver.x)
             what = f"Laplace's method on {size:,} rows" + f" for each of {count} classes" * (count > 1)
             # Learning holds the kernel, its slopes, the factor and its inverse; the result, a factor a class.

@@ -164,7 +164,7 @@ def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, 
 def _most_joint(post: "Posterior") -> int | None:
     process = post.whole.process
     factor, settled = process.factor, process.settled
-    if post.solver == "state_space":
+    if factor.solver.has_linear_joint:
         return None
     return MOST_CHAINED if settled.local_terms and settled.local_terms == factor.local_terms else MOST_JOINT
 

@@ -18,6 +18,7 @@ from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
 from ogive.model.answers import Answer, Subject
 from ogive.queries.terms import LEVEL, Part, parts_of
 from ogive.solvers.base import shuffled_rows
+from ogive.solvers.choice import solver_class
 from ogive.solvers.target import Target
 
 if TYPE_CHECKING:
@@ -110,18 +111,18 @@ class Selection:
         return float(centre + average(self._sample, own) + share * (left - average(self._sample, local)))
 
     def _centred(self, x: Array) -> Gaussian:
-        post, is_vecchia = self.post, self.post.solver == "vecchia"
+        post, is_exact = self.post, solver_class(self.post.solver).is_exact
         count = FEW_ANCHORS if set(self.terms) & set(post.process.settled.local_terms) else MANY_ANCHORS
-        anchors = self._sample[:count] if is_vecchia else post.data.x
+        anchors = post.data.x if is_exact else self._sample[:count]
         both = post.at(np.vstack([x, anchors]), Target(self.terms), self.with_mean)
-        centre = self._vecchia_centre() if is_vecchia else both.mean[len(x) :].mean()
+        centre = both.mean[len(x) :].mean() if is_exact else self._vecchia_centre()
         return Gaussian.lazy(both.mean[: len(x)] - centre, Centred(both.lazy_covariance, len(x), len(anchors)))
 
     @cached_property
     def _level(self) -> tuple[float, float]:
         """The mean and the sd of the function's average over the observed rows."""
         post = self.post
-        if post.solver == "vecchia":
+        if not solver_class(post.solver).is_exact:
             process = post.process.refined()
             return process.fitted().mean(), process.sd_of_average()
         average = np.full(len(post.data), 1 / len(post.data)) @ post.at(post.data.x)

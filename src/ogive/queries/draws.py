@@ -11,14 +11,11 @@ from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs as checks
 from ogive.inference.latent import Latent
-from ogive.kernels.pairs import AllPairs
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.memory import require_memory
-from ogive.parallel import for_each, spans
-from ogive.solvers.dense import DensePredictor
+from ogive.parallel import for_each
 from ogive.solvers.paths import PriorPaths, rates_of
-from ogive.solvers.target import FUNCTION, Target
-from ogive.solvers.tiles import TILE_SIZE
+from ogive.solvers.target import FUNCTION
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
@@ -154,23 +151,18 @@ class _Part:
             values[rows] += self._predictor(x[rows], FUNCTION, False)[0]
 
         size = SHARED_PAIRS // len(self._factor.noise) + 1
-        if isinstance(self._predictor, DensePredictor) and len(x) > size:  # the others use threads themselves
+        if not self._predictor.is_threaded and len(x) > size:
             for_each(update, len(x), size, "drawing")
         else:
             update(slice(None))
         return values
 
     def gradient(self, x: Array) -> Array:
-        kernel, observed = self._factor.kernel, self._factor.solver.x
+        kernel = self._factor.kernel
         if kernel.smoothness < 1:
             raise OgiveError(f"draws of {kernel!r} have no derivative; use a smoother kernel, such as matern")
         gradient = rates_of(self._mean, x, self.prior.steps)
         if self._spread:
             gradient += self._spread * self.prior.gradient(x)
-        if isinstance(self._predictor, DensePredictor):  # all the columns for the price of one
-            for rows in spans(len(x), TILE_SIZE // len(observed)):
-                gradient[:, rows] += kernel.input_gradient(AllPairs(x[rows], observed)) @ self._predictor.weights
-        else:
-            for j, step in enumerate(self.prior.steps):
-                gradient[j] += self._predictor(x, Target(derivative=j, step=step), False)[0]
+        gradient += self._predictor.gradient(x, self.prior.steps)
         return gradient

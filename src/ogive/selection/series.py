@@ -31,6 +31,7 @@ from ogive.selection.ingredients import (
 )
 from ogive.selection.screening import calendar_seasons, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.timeline import Timeline
+from ogive.solvers.choice import solver_class
 from ogive.threads import one_thread
 
 FEWEST_ROWS = 8
@@ -232,7 +233,8 @@ class Search:
         yield "one smooth curve", rival
         if rival.score > best.score - 6:
             size, length = (value_of(rival.terms["curve"], name) for name in ("sd", "length"))
-            is_dense = len(judge.data) <= MOST_DENSE_ROWS and best.gp.solver != "state_space"
+            takes_any = best.gp.solver == "auto" or solver_class(best.gp.solver).takes_any_kernel
+            is_dense = len(judge.data) <= MOST_DENSE_ROWS and takes_any
             smoothest = make.curve(math.inf if is_dense else 3.5, 0.7 * length, size)
             yield "one very smooth curve", judge.fit(rival.gp, rival.terms | {"curve": smoothest})
 

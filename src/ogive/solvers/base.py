@@ -7,7 +7,7 @@ Solvers treat those columns alike, and the model combines them. Rows are always 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 import numpy as np
 
@@ -41,12 +41,21 @@ class Score:
     information: Array | None
 
 
-class Predictor(Protocol):
+class Predictor(ABC):
+    """Predictions from one factor and one y."""
+
+    is_threaded: ClassVar[bool] = True  # it shares its rows among threads itself, so a caller must not
+
+    @abstractmethod
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
         """The target's mean at each row of x given each column of y, and if wanted its variance (≥ 0).
 
         Memory grows only with the size of the result.
         """
+
+    def gradient(self, x: Array, steps: Array) -> Array:
+        """The means' slopes, as (columns of x, rows, columns of y). `steps` has a `Target.step` a column."""
+        return np.stack([self(x, Target(derivative=j, step=step), False)[0] for j, step in enumerate(steps)])
 
 
 class Factor(ABC):
@@ -112,9 +121,17 @@ class Factor(ABC):
 
 
 class Solver(ABC):
-    """A method, bound to the observed inputs. It keeps what all parameter values share."""
+    """A method, bound to the observed inputs. It keeps what all parameter values share.
+
+    Code outside this package asks for the traits below, and never tests a solver's name or class.
+    """
 
     name: ClassVar[str]
+    is_exact: ClassVar[bool] = True  # otherwise it leans on neighbours, and no joint answer can cover all the rows
+    holds_matrices: ClassVar[bool] = False  # each factor is n × n, and a joint covariance is cheap to write out
+    has_linear_joint: ClassVar[bool] = False  # a joint answer at m points costs O(n + m), however large m is
+    takes_any_kernel: ClassVar[bool] = True  # otherwise `objection` refuses some, such as the infinitely smooth
+
     processes = 1  # how many factors the model keeps, one for each class
     resolution = 0.0  # a gain in log evidence that is lost in the method's own error, so learning need not chase it
 

@@ -19,7 +19,14 @@ from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_s
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.tabulated import TableContraction
 from ogive.solvers.target import Target
-from ogive.solvers.tiles import Contraction, FeatureContraction, kernel_matrix, transposed_product, upper_tiles
+from ogive.solvers.tiles import (
+    TILE_SIZE,
+    Contraction,
+    FeatureContraction,
+    kernel_matrix,
+    transposed_product,
+    upper_tiles,
+)
 from ogive.threads import one_thread, threads_for
 
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
@@ -27,6 +34,7 @@ BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction hold
 
 class Dense(Solver):
     name = "dense"
+    holds_matrices = True
 
     def __init__(self, x: Array) -> None:
         super().__init__(x)
@@ -225,7 +233,9 @@ def contraction(slope: Slope, alpha: Array) -> Contraction | FeatureContraction:
     return (TableContraction if isinstance(slope, TableSlope) else Contraction)(slope, alpha)
 
 
-class DensePredictor:
+class DensePredictor(Predictor):
+    is_threaded = False
+
     def __init__(self, factor: DenseFactor, y: Array) -> None:
         self.factor, self.weights = factor, factor.solve(y)
 
@@ -243,6 +253,14 @@ class DensePredictor:
                     prior = target.prior(kernel, Aligned(x[rows], x[rows]))
                     variances[rows] = np.maximum(prior - np.einsum("ij,ij->j", white, white), 0)
         return means, variances
+
+    def gradient(self, x: Array, steps: Array) -> Array:
+        """All the columns for the price of one."""
+        kernel, observed = self.factor.kernel, self.factor.solver.x
+        gradient = np.empty((x.shape[1], len(x), self.weights.shape[1]))
+        for rows in spans(len(x), TILE_SIZE // len(observed)):
+            gradient[:, rows] = kernel.input_gradient(AllPairs(x[rows], observed)) @ self.weights
+        return gradient
 
 
 class DensePosteriorCovariance(Covariance):

@@ -27,7 +27,7 @@ class Target:
         return part.values(pairs) if self.derivative is None else part.input_gradient(pairs)[self.derivative]
 
     def prior(self, kernel: Kernel, pairs: Aligned) -> Array:
-        """Cov(g(a), g(b)), on an `Aligned` or a `Grid`."""
+        """Cov(g(a), g(b)), on an `Aligned` or an `AllPairs`."""
         if self.derivative is None:
             return self.cross(kernel, pairs)
         shift = np.eye(pairs.width)[self.derivative] * self.step

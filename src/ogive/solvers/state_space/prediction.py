@@ -4,11 +4,12 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.parallel import Turn, relay, spans
+from ogive.solvers.base import Predictor
 from ogive.solvers.state_space.track import FilterState, Track
 from ogive.solvers.target import Target
 
 
-class StateSpacePredictor:
+class StateSpacePredictor(Predictor):
     def __init__(self, track: Track, y: Array) -> None:
         """`y` is in the order of the track."""
         self.track, self.y = track, y

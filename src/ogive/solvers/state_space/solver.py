@@ -31,6 +31,8 @@ Result = TypeVar("Result")
 
 class StateSpace(Solver):
     name = "state_space"
+    has_linear_joint = True
+    takes_any_kernel = False
 
     def __init__(self, x: Array) -> None:
         super().__init__(x)

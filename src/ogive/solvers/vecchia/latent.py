@@ -50,6 +50,7 @@ class LatentVecchia(Solver):
     """`neighbours` is how many earlier sites each site is conditioned on. Equal inputs are one site."""
 
     name = "vecchia"
+    is_exact = False
 
     def __init__(self, x: Array, neighbours: int | None = None) -> None:
         super().__init__(x)

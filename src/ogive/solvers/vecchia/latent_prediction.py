@@ -11,6 +11,7 @@ from ogive.arrays import Array
 from ogive.compiled import compiled
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.parallel import batches, in_parallel
+from ogive.solvers.base import Predictor
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import sparse_rows
 from ogive.solvers.vecchia.latent_field import SitePosterior
@@ -34,7 +35,7 @@ class SiteRegression(LocalPredictor):
 
 
 @dataclass(frozen=True)
-class LatentPredictor:
+class LatentPredictor(Predictor):
     regression: SiteRegression
     posterior: SitePosterior
 

@@ -212,7 +212,7 @@ class SplitFactor(Factor):
         return f"{self.whole.chain_in_words()} and {len(self.spread)} inducing points for predictions"
 
 
-class SplitPredictor:
+class SplitPredictor(Predictor):
     def __init__(self, factor: SplitFactor, y: Array) -> None:
         self.factor, coefficients = factor, factor.coefficients(y)
         self._rest = factor.rest.predictor(y - factor.basis @ coefficients)

@@ -8,6 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
 from ogive.parallel import for_each, in_parallel
+from ogive.solvers.base import Predictor
 from ogive.solvers.choice import FEW_COLUMNS
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import sparse_rows
@@ -94,7 +95,7 @@ def choose_count(kriging: Kriging, y: Array, most: int) -> int:
 
 
 @dataclass(frozen=True)
-class LocalPredictor:
+class LocalPredictor(Predictor):
     kriging: Kriging
     trend: TrendBasis
     residuals: Array  # y less its trend

@@ -34,6 +34,7 @@ class Vecchia(Solver):
     """`neighbours` is how many earlier rows each row is conditioned on in the likelihood."""
 
     name = "vecchia"
+    is_exact = False
 
     def __init__(self, x: Array, neighbours: int | None = None) -> None:
         super().__init__(x)
