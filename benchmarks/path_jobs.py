@@ -173,6 +173,7 @@ def estimators(n, rng):
 def exploring(make):
     def job(n, rng):
         from ogive.explorer.session import Session
+        from ogive.explorer.workbench.layout import Workbench
         from ogive.explorer.workbench.opening import on_arrays
 
         def send(**event):
@@ -180,7 +181,7 @@ def exploring(make):
 
         table = make(n, rng)
         yield READY
-        session = Session(on_arrays(table.drop(columns="y"), table.y))
+        session = Session(Workbench.starting(on_arrays(table.drop(columns="y"), table.y)))
         send(type="open")
         yield "first page"
         session.finish()

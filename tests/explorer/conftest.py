@@ -6,13 +6,15 @@ import pytest
 
 from ogive.explorer.server import Server
 from ogive.explorer.session import Session
+from ogive.explorer.workbench.layout import Workbench
+from ogive.explorer.workbench.work import Start
 
 
 class Driver:
     """A session, used as the page uses it."""
 
     def __init__(self, start=None):
-        self.session = Session(start)
+        self.session = Session(Workbench.starting(start) if isinstance(start, Start) else start)
         self.send(type="open")
 
     def send(self, id=None, **event):

@@ -13,6 +13,7 @@ from ogive.explorer.meanings import KERNEL_NAMES
 from ogive.explorer.page import Job
 from ogive.explorer.tour import TOUR
 from ogive.explorer.workbench import opening
+from ogive.explorer.workbench.layout import Workbench
 
 X = np.linspace(0, 10, 25)
 Y = np.sin(X) + 0.1 * np.random.default_rng(0).standard_normal(len(X))
@@ -115,7 +116,7 @@ def test_a_job_leaves_the_page_alive_and_can_be_cancelled(driver):
         finally:
             ended.set()
 
-    bench = driver(Job("Finding", forever, opening.blank()))
+    bench = driver(Job("Finding", forever, Workbench.starting(opening.blank())))
     assert bench.do("plot", type="click", x=0, y=1).page["job"].startswith("Finding")
     assert bench.do(type="cancel").page["job"] is None and ended.wait(60)
     assert len(bench.post.data) == 1

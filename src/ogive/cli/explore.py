@@ -31,11 +31,12 @@ def explore(
     from threading import Thread
 
     from ogive.explorer.server import Server
+    from ogive.explorer.workbench.layout import Workbench
     from ogive.explorer.workbench.opening import on_path
 
     if file is None and (y or x):
         raise OgiveError("--y and --x name columns of a table; give its FILE too")
-    server = Server(None if file is None else on_path(file, reading, y, x or ()), port)
+    server = Server(None if file is None else Workbench.starting(on_path(file, reading, y, x or ())), port)
     show(server.url)
     say("The explorer is at that address. Press Ctrl-C to stop it; download what you want to keep first.")
     if not no_browser:  # a browser in the terminal would not return until it is closed

@@ -1,22 +1,18 @@
 """Pictures of clusters, as plain data."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.clustering.fitted import FittedClusters
 from ogive.data.frames import read_cells
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points
 from ogive.plots.posterior import axis_of
-
-if TYPE_CHECKING:
-    from ogive.clustering.clusters import Clusters
 
 MOST_PANELS, MOST_MEMBERS = 11, 30
 POINTS = 400
 
 
-def plain_unit(found: "Clusters") -> tuple[str, float]:
+def plain_unit(found: FittedClusters) -> tuple[str, float]:
     """The name of the time axis, and what to multiply days by: durations read best in a unit of their size."""
     axis, span = found.series.axis, np.ptp(found.prior.knots)
     if axis.kind != "duration":
@@ -25,7 +21,7 @@ def plain_unit(found: "Clusters") -> tuple[str, float]:
     return f"{axis.name} ({unit})", factor
 
 
-def describe(found: "Clusters") -> list[Figure]:
+def describe(found: FittedClusters) -> list[Figure]:
     """All the mean curves; the largest clusters, each with some members; and for pieces, when each occurs."""
     (name, factor), knots, labels = plain_unit(found), found.prior.knots, found.labels.to_numpy()
     times = np.linspace(knots[0], knots[-1], max(POINTS, 4 * len(knots)))
@@ -56,7 +52,7 @@ def _padded(rows: list[Array]) -> Array:
     return np.array([np.pad(row, (0, longest - len(row)), constant_values=np.nan) for row in rows])
 
 
-def _timeline(found: "Clusters") -> Figure:
+def _timeline(found: FittedClusters) -> Figure:
     names, labels = found.series.names, found.labels.to_numpy()
     starts = read_cells(names.get_level_values(-1), "start")
     layers: list[Layer] = [Points(starts.values[labels == k], k, role=k) for k in range(found.count)]

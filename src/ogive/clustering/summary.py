@@ -1,23 +1,21 @@
 """Clusters in words and numbers."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from ogive.clustering.fitted import FittedClusters
 from ogive.clustering.mixture import DEGREES
 from ogive.groups.labels import text_of
 from ogive.kernels.durations import Duration
 from ogive.queries.terms import short_text
 from ogive.summaries.summary import Summary
 
-if TYPE_CHECKING:
-    from ogive.clustering.clusters import Clusters
-
 SURE = 0.9
 EXAMPLES, LONGEST_NAME = 3, 30
 
 
-def summarise(found: "Clusters") -> Summary:
+def summarise(found: FittedClusters) -> Summary:
     series, cutting, table = found.series, found.cutting, found.to_frame()
     points = [int(curve.counts.sum()) for curve in series.curves]
     means, clusters = found.bands(found.grid(), 0.95)["mean"], []
@@ -89,7 +87,7 @@ def _row(cluster: dict[str, Any]) -> tuple[str, ...]:
     return str(cluster["cluster"]), f"{cluster['size']:,}", f"{cluster['unsure']:,}", reach, examples
 
 
-def _approximation(found: "Clusters") -> str:
+def _approximation(found: FittedClusters) -> str:
     curves, knots, parts = found.series.curves, found.prior.knots, ["variational"]
     if len(knots) < len(np.unique(np.concatenate([curve.times for curve in curves]))):
         parts.append(f"mean curves interpolated between {len(knots)} knots")

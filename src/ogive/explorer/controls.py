@@ -1,4 +1,4 @@
-"""The kinds of control. One without `on` sets the view's field that is named like its id."""
+"""The kinds of control."""
 
 import base64
 import math
@@ -9,7 +9,7 @@ from typing import Any, Literal
 from ogive.errors import OgiveError, alternatives
 from ogive.explorer import events
 from ogive.explorer.events import Event
-from ogive.explorer.page import Outcome, View
+from ogive.explorer.page import Control, Outcome, View
 
 SLIDER_STEPS = 400
 
@@ -17,25 +17,6 @@ SLIDER_STEPS = 400
 def shown(value: float, spec: str = ".3g") -> str:
     """A number as it is printed: with a true minus sign, and never minus zero."""
     return format(value, "z" + spec).replace("-", "−")
-
-
-@dataclass(frozen=True, eq=False)
-class Control:
-    id: str
-    label: str
-    _: KW_ONLY
-    on: Callable[..., Outcome] | None = None
-
-    def respond(self, view: View, event: Event) -> Outcome:
-        return view
-
-    def _set(self, view: View, value: Any) -> Outcome:
-        return self.on(value) if self.on else view.but(**{self.id: value})
-
-    def wire(self) -> dict[str, Any]:
-        """What the page needs: the fields that are plain data."""
-        fields = {name: value for name, value in vars(self).items() if not callable(value)}
-        return fields | {"kind": type(self).__name__.lower()}
 
 
 @dataclass(frozen=True, eq=False)

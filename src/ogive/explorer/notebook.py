@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ogive.errors import OgiveError
 from ogive.explorer.workbench import opening
+from ogive.explorer.workbench.layout import Workbench
 from ogive.model.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -21,9 +22,9 @@ def explore(x: Any = None, y: Any = None, y_sd: Any = None) -> "Explorer":
     from ogive.explorer.widget import Explorer
 
     if y is None and y_sd is None and (x is None or isinstance(x, Posterior)):
-        return Explorer(opening.blank() if x is None else opening.on_posterior(x))
+        return Explorer(Workbench.starting(opening.blank() if x is None else opening.on_posterior(x)))
     if x is None or y is None or isinstance(x, Posterior):
         raise OgiveError(
             "og.explore takes both x and y, or nothing, or one posterior such as groups[label] or outputs.joint"
         )
-    return Explorer(opening.on_arrays(x, y, y_sd))
+    return Explorer(Workbench.starting(opening.on_arrays(x, y, y_sd)))

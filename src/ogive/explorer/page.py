@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,6 @@ from ogive.errors import OgiveError
 from ogive.explorer import events
 from ogive.explorer.events import Event
 from ogive.figures import Figure, Line, Role
-
-if TYPE_CHECKING:
-    from ogive.explorer.controls import Control
 
 Limits: TypeAlias = tuple[float, float]
 Outcome: TypeAlias = "View | Job | Download"
@@ -119,11 +116,32 @@ class Panel:
 
 
 @dataclass(frozen=True, eq=False)
+class Control:
+    """The kinds are in `controls`. One without `on` sets the view's field that is named like its id."""
+
+    id: str
+    label: str
+    _: KW_ONLY
+    on: Callable[..., Outcome] | None = None
+
+    def respond(self, view: View, event: Event) -> Outcome:
+        return view
+
+    def _set(self, view: View, value: Any) -> Outcome:
+        return self.on(value) if self.on else view.but(**{self.id: value})
+
+    def wire(self) -> dict[str, Any]:
+        """What the page needs: the fields that are plain data."""
+        fields = {name: value for name, value in vars(self).items() if not callable(value)}
+        return fields | {"kind": type(self).__name__.lower()}
+
+
+@dataclass(frozen=True, eq=False)
 class ControlGroup:
     """Controls and readouts that belong together, beside the panels or in a row above or below them."""
 
     id: str
-    controls: Sequence["Control"]
+    controls: Sequence[Control]
     title: str = ""
     place: Literal["side", "above", "below"] = "side"
 
@@ -136,7 +154,7 @@ class Page:
     groups: Sequence[ControlGroup]
     tick: View | None = None
 
-    def parts(self) -> Iterator["Control | Panel | Handles"]:
+    def parts(self) -> Iterator[Control | Panel | Handles]:
         for group in self.groups:
             yield from group.controls
         for panel in self.panels:

@@ -15,6 +15,7 @@ from ogive.explorer.jobs import Running
 from ogive.explorer.page import Download, Job, Outcome, View
 from ogive.explorer.tour import TOUR
 from ogive.explorer.wire import page_json
+from ogive.explorer.workbench.layout import Workbench
 from ogive.explorer.workbench.opening import blank
 from ogive.threads import one_thread, sparing_a_core
 
@@ -32,7 +33,7 @@ class Session:
         self._lock, self._serial = RLock(), ""
         self._message: dict[str, str] | None = None
         with one_thread():
-            self._accept(start or blank(), "find")
+            self._accept(start or Workbench.starting(blank()), "find")
 
     def fork(self) -> "Session":
         """A session that goes its own way from here."""
@@ -45,7 +46,7 @@ class Session:
     def handle(self, event: Any) -> dict[str, Any]:
         """`live` marks the middle of a gesture. An event that repeats the last one's `serial` is done already."""
         event = event if isinstance(event, dict) else {}
-        serial, source = (value if isinstance(value := event.get(key), str) else "" for key in ("serial", "id"))
+        serial, source = (event[key] if isinstance(event.get(key), str) else "" for key in ("serial", "id"))
         with self._lock, one_thread(), sparing_a_core():  # for the browser
             download = None
             if event.get("type") not in ("tick", "hover"):

@@ -47,9 +47,13 @@ class Forecast(Prediction):
 
     def figures(self, level: float = 0.95) -> list["Figure"]:
         """What `plot` draws, as plain data."""
-        from ogive.forecasting.pictures import describe
+        from ogive.forecasting.pictures import backtest_picture, forecast_picture
 
-        return describe(self, level)
+        data = self.posterior.data
+        figures = [forecast_picture(data, self.positions, self, self.calendar, level)]
+        if self.backtest:
+            figures.append(backtest_picture(data, self.backtest, level))
+        return figures
 
     def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> Any:
         """The forecast, and below it the backtest. Given `ax`, it draws the forecast alone."""

@@ -1,43 +1,42 @@
 """A forecast and its backtest, as plain data."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
+from ogive.forecasting.backtest import Backtest
 from ogive.likelihoods.prediction import Prediction
 from ogive.plots.posterior import axis_of
 from ogive.selection.timeline import Timeline
-
-if TYPE_CHECKING:
-    from ogive.forecasting.forecast import Forecast
 
 HORIZONS_SHOWN = 4  # of history
 FEWEST_ROWS_SHOWN = 60
 
 
-def describe(forecast: "Forecast", level: float) -> list[Figure]:
-    data, ahead = forecast.posterior.data, forecast.positions
+def forecast_picture(data: Data, ahead: Array, prediction: Prediction, calendar: str, level: float) -> Figure:
     times = np.sort(data.x[:, 0])
-    across, up = axis_of(data.inputs.fields[0]), Axis(data.target)
     start = min(times[-1] - HORIZONS_SHOWN * (ahead[-1] - times[-1]), times[-FEWEST_ROWS_SHOWN:][0])
-    layers = [Rule(x=times[-1]), _history(data, start), *_fan(ahead, forecast, level)]
-    figures = [Figure(layers, title=f"Forecast of {data.target}, {forecast.calendar}", x=across, y=up)]
-    if tested := forecast.backtest:
-        last = tested.replays[-1]
-        before = times[times < last.times[0]]
-        layers = [
-            Rule(x=before[-1]),
-            *_fan(last.times, last.prediction, level),
-            Line(last.times, last.naive, label=tested.rival, role="accent", dashed=True),
-            _history(data, min(before[-1] - tested.reach, before[-FEWEST_ROWS_SHOWN // 3 :][0])),
-        ]
-        error, naive = (np.abs(one - last.actual).mean() for one in (last.prediction.mean, last.naive))
-        title = f"Backtest from the latest origin: off by {error:.3g} on average, a naive forecast by {naive:.3g}"
-        figures.append(Figure(layers, title=title, x=across, y=up))
-    return figures
+    layers = [Rule(x=times[-1]), _history(data, start), *_fan(ahead, prediction, level)]
+    return _over_time(data, layers, f"Forecast of {data.target}, {calendar}")
+
+
+def backtest_picture(data: Data, tested: Backtest, level: float) -> Figure:
+    times, last = np.sort(data.x[:, 0]), tested.replays[-1]
+    before = times[times < last.times[0]]
+    layers = [
+        Rule(x=before[-1]),
+        *_fan(last.times, last.prediction, level),
+        Line(last.times, last.naive, label=tested.rival, role="accent", dashed=True),
+        _history(data, min(before[-1] - tested.reach, before[-FEWEST_ROWS_SHOWN // 3 :][0])),
+    ]
+    error, naive = (np.abs(one - last.actual).mean() for one in (last.prediction.mean, last.naive))
+    title = f"Backtest from the latest origin: off by {error:.3g} on average, a naive forecast by {naive:.3g}"
+    return _over_time(data, layers, title)
+
+
+def _over_time(data: Data, layers: list[Layer], title: str) -> Figure:
+    return Figure(layers, title=title, x=axis_of(data.inputs.fields[0]), y=Axis(data.target))
 
 
 def _history(data: Data, start: float) -> Layer:

@@ -227,9 +227,12 @@ class Gaussian(Arithmetic):
 
     def figure(self) -> "Figure":
         """What `plot` draws, as plain data."""
-        from ogive.gaussian.pictures import picture
+        from ogive.gaussian import pictures
 
-        return picture(self)
+        if self.shape in [(), (1,)]:
+            scalar = self[0] if self.shape else self
+            return pictures.density(scalar, scalar.pdf)
+        return pictures.ellipses(self, self.ellipse) if len(self) == 2 else pictures.intervals(self)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draws the density in one dimension, ellipses in two, and means with intervals in more."""

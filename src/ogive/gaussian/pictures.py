@@ -1,40 +1,35 @@
 """The picture of a Gaussian: a density in one dimension, ellipses in two, and intervals in more."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Region, Rule
-
-if TYPE_CHECKING:
-    from ogive.gaussian.distribution import Gaussian
+from ogive.gaussian.axes import Ellipse
+from ogive.gaussian.marginals import Marginals
 
 _MOST_ERROR_BARS = 60
 
 
-def picture(gaussian: "Gaussian") -> Figure:
-    if gaussian.shape in [(), (1,)]:
-        return _density(gaussian[0] if gaussian.shape else gaussian)
-    return _ellipses(gaussian) if len(gaussian) == 2 else _intervals(gaussian)
-
-
-def _density(gaussian: "Gaussian") -> Figure:
+def density(gaussian: Marginals, pdf: Callable[[Array], Any]) -> Figure:
     layers: list[Layer] = [Rule(x=gaussian.mean, label=f"mean {gaussian.mean:.4g}")]
     if gaussian.sd > 0:
         x = gaussian.mean + gaussian.sd * np.linspace(-4, 4, 321)
         inside = np.linspace(*gaussian.interval(0.95), 161)
         layers += [
-            Band(inside, 0, gaussian.pdf(inside), label=f"95%: {inside[0]:.4g} to {inside[-1]:.4g}"),
-            Line(x, gaussian.pdf(x)),
+            Band(inside, 0, pdf(inside), label=f"95%: {inside[0]:.4g} to {inside[-1]:.4g}"),
+            Line(x, pdf(x)),
         ]
-    top = 1.06 * gaussian.pdf(gaussian.mean)
+    top = 1.06 * pdf(gaussian.mean)
     return Figure(layers, x=Axis("value"), y=Axis("density", limits=(0, top)))
 
 
-def _ellipses(gaussian: "Gaussian") -> Figure:
+def ellipses(gaussian: Marginals, holding: Callable[[float], Ellipse]) -> Figure:
     layers: list[Layer] = []
     for mass in 0.95, 0.5:
-        x, y = gaussian.ellipse(mass).points().T
+        x, y = holding(mass).points().T
         label = f"{mass:.0%} of the mass"
         layers += [Region(x, y, label=label), Line(x, y, label=label, dashed=mass > 0.5)]
     layers.append(Points(*gaussian.mean, label="mean"))
@@ -42,8 +37,8 @@ def _ellipses(gaussian: "Gaussian") -> Figure:
     return Figure(layers, x=Axis("coordinate 0"), y=Axis("coordinate 1"), equal_aspect=comparable)
 
 
-def _intervals(gaussian: "Gaussian") -> Figure:
-    index, (lower, upper) = np.arange(len(gaussian)), gaussian.interval(0.95)
+def intervals(gaussian: Marginals) -> Figure:
+    index, (lower, upper) = np.arange(len(gaussian.mean)), gaussian.interval(0.95)
     if len(index) <= _MOST_ERROR_BARS:
         bars = Points(index, gaussian.mean, lower=lower, upper=upper, role="mean", label="mean and 95% interval")
         return Figure([bars], x=Axis("coordinate", kind="category", ticks=list(map(str, index))), y=Axis("value"))

@@ -1,14 +1,10 @@
 """Draws that deform, and do not jump, as a Gaussian changes."""
 
-from typing import TYPE_CHECKING
-
 from ogive.arrays import Array
-
-if TYPE_CHECKING:
-    from ogive.gaussian.distribution import Gaussian
+from ogive.gaussian.distribution import Gaussian
 
 
-def symmetric_root_draws(gaussian: "Gaussian", normals: Array) -> Array:
+def symmetric_root_draws(gaussian: Gaussian, normals: Array) -> Array:
     """A draw for each row of standard `normals`, through the covariance's symmetric square root.
 
     That root is unique, and so continuous in the covariance; a pivoted factor and raw eigenvectors are not.

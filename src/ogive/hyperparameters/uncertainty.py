@@ -20,8 +20,8 @@ from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.latent import Latent
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.varying import VaryingNoise
+from ogive.solvers.base import MOST_FACTORISED
 from ogive.solvers.choice import solver_class
-from ogive.solvers.prior import MOST_FACTORISED
 from ogive.solvers.target import Target
 from ogive.threads import one_thread
 

@@ -17,8 +17,8 @@ from ogive.likelihoods.base import NonGaussian
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
-from ogive.solvers.base import Factor, Solver
-from ogive.solvers.choice import FEW_COLUMNS, choose_solver
+from ogive.solvers.base import FEW_COLUMNS, Factor, Solver
+from ogive.solvers.choice import choose_solver
 
 if TYPE_CHECKING:
     from ogive.model.gp import GP

@@ -1,9 +1,11 @@
-"""What every kernel can do."""
+"""What every kernel can do, and the sums and products that its operators make."""
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from numbers import Real
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce, singledispatch
+from operator import iadd, imul
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -14,7 +16,7 @@ from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.markov import Form
 from ogive.kernels.pairs import Aligned, AllPairs, Pairs, Slope
-from ogive.kernels.parameters import Guess
+from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.parametrised import Parametrised
 
 if TYPE_CHECKING:
@@ -114,8 +116,6 @@ class Kernel(Parametrised):
         return draw(self.figure(x, matrix), ax)
 
     def __add__(self, other: "Kernel") -> "Kernel":
-        from ogive.kernels.algebra import Sum
-
         if not isinstance(other, Kernel):
             raise OperationError(
                 f"cannot add {other!r} to a kernel; add og.Constant(sd=...) for a level, "
@@ -127,24 +127,143 @@ class Kernel(Parametrised):
         return self if isinstance(other, int) and other == 0 else self + other  # sum() starts from 0
 
     def __mul__(self, other: "Kernel | float") -> "Kernel":
-        from ogive.kernels.algebra import Product
-
-        return Product([self, _as_factor(other)])
+        return Product([self, as_factor(other)])
 
     def __rmul__(self, other: float) -> "Kernel":
-        return _as_factor(other) * self
+        return as_factor(other) * self
 
 
-def _as_factor(value: Any) -> Kernel:
-    from ogive.kernels.linear import Scale
+class Composite(Kernel):
+    def __init__(self, parts: Iterable[Kernel]) -> None:
+        nested = (part.parts if isinstance(part, type(self)) else (part,) for part in parts)
+        self.parts: tuple[Kernel, ...] = tuple(part for group in nested for part in group)
 
-    if isinstance(value, Kernel):
-        return value
-    if not isinstance(value, Real):
+    def _with_parts(self, parts: Iterable[Kernel]) -> Self:
+        return self._changed(parts=tuple(parts))
+
+    def parameters(self) -> list[Parameter]:
+        return [parameter for part in self.parts for parameter in part.parameters()]
+
+    def with_settings(self, settings: Iterator[Setting]) -> Self:
+        return self._with_parts(part.with_settings(settings) for part in self.parts)
+
+    def leaves(self) -> list[Kernel]:
+        return [leaf for part in self.parts for leaf in part.leaves()]
+
+    def reserving(self, columns: Sequence[InputColumn]) -> Sequence[InputColumn]:
+        return reduce(lambda marked, part: part.reserving(marked), self.parts, columns)
+
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
+        columns = self.reserving(columns)
+        return self._with_parts(part.bind(columns, x) for part in self.parts)
+
+
+class Sum(Composite):
+    @property
+    def terms(self) -> tuple[Kernel, ...]:
+        return self.parts
+
+    def text(self, digits: int | None = None) -> str:
+        return " + ".join(part.text(digits) for part in self.parts)
+
+    def with_unit_amplitude(self) -> Self:
+        return self._with_parts([self.parts[0].with_unit_amplitude(), *self.parts[1:]])
+
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        # Terms of one kind that start alike stay alike, since their gradients are equal.
+        kinds = [_kind(part) for part in self.parts]
+        return [
+            guess
+            for position, part in enumerate(self.parts)
+            for guess in part.guesses(replace(scales, twins=kinds[:position].count(kinds[position])))
+        ]
+
+    def values(self, pairs: Pairs) -> Array:
+        return reduce(iadd, (part.values(pairs) for part in self.parts))
+
+    def differentiate(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        values, slopes = zip(*(part.differentiate(pairs) for part in self.parts), strict=True)
+        return reduce(iadd, values[1:], values[0].copy()), [slope for some in slopes for slope in some]
+
+    def input_gradient(self, pairs: Pairs) -> Array:
+        return reduce(iadd, (part.input_gradient(pairs) for part in self.parts))
+
+
+class Product(Composite):
+    def text(self, digits: int | None = None) -> str:
+        return " * ".join(f"({p.text(digits)})" if isinstance(p, Sum) else p.text(digits) for p in self.parts)
+
+    def with_unit_amplitude(self) -> Self:
+        return self._with_parts(part.with_unit_amplitude() for part in self.parts)
+
+    def _carrier(self) -> int:
+        """The factor that learns the product's amplitude: one told to, else a sum, else the first that can."""
+
+        def claim(part: Kernel) -> tuple[bool, bool, bool]:
+            can_learn = _learns_amplitude(part)
+            return _learns_amplitude(part.terms[0].with_unit_amplitude()), can_learn, len(part.terms) > 1
+
+        return max(range(len(self.parts)), key=lambda position: claim(self.parts[position]))
+
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
+        carrier, columns = self._carrier(), self.reserving(columns)
+        parts = (part if j == carrier else part.with_unit_amplitude() for j, part in enumerate(self.parts))
+        return self._with_parts(part.bind(columns, x) for part in parts)
+
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        carrier, size = self._carrier(), 1.0
+        found = [part.guesses(replace(scales, amplitude=1.0)) for part in self.parts]
+        for position, part in enumerate(self.parts):
+            if position != carrier:
+                starts = zip(part.learned(), found[position], strict=True)
+                started = part.with_unconstrained(p.role.to_unconstrained(guess.starts[0]) for p, guess in starts)
+                size *= math.sqrt(np.mean(started.diagonal(scales.x))) or 1.0
+        found[carrier] = self.parts[carrier].guesses(replace(scales, amplitude=scales.amplitude / size))
+        return [guess for some in found for guess in some]
+
+    def values(self, pairs: Pairs) -> Array:
+        return reduce(imul, (part.values(pairs) for part in self.parts))
+
+    def differentiate(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        values, slopes = zip(*(part.differentiate(pairs) for part in self.parts), strict=True)
+        total, found = reduce(np.multiply, values), []
+        for position, own in enumerate(slopes):
+            others = _product_without(values, position) if own else total
+            for slope in own:
+                is_amplitude = slope.values is values[position] and slope.gaps is None
+                found.append(Slope(total, slope.scale) if is_amplitude else slope.times(others))
+        return total, found
+
+    def input_gradient(self, pairs: Pairs) -> Array:
+        values = [part.values(pairs) for part in self.parts]
+        parts = (part.input_gradient(pairs) * _product_without(values, j) for j, part in enumerate(self.parts))
+        return reduce(iadd, parts)
+
+
+@singledispatch
+def as_factor(value: Any) -> Kernel:
+    """What `value` stands for in a product. `algebra` adds the case of a number, whose kernel needs this module."""
+    if not isinstance(value, Kernel):
         raise OperationError(f"cannot multiply a kernel by {value!r}; use a kernel or a positive number")
-    if not 0 < float(value) < math.inf:
-        raise OgiveError(f"a kernel can only be scaled by a positive number, got {value!r}")
-    return Scale(float(value))
+    return value
+
+
+def _product_without(values: Sequence[Array], position: int) -> Array:
+    return reduce(np.multiply, [*values[:position], *values[position + 1 :]])
+
+
+def _learns_amplitude(kernel: Kernel) -> bool:
+    return any(parameter.name in ("sd", "offset_sd") for parameter in kernel.terms[0].learned())
+
+
+def _kind(kernel: Kernel) -> set[tuple[str, tuple[int, ...]]]:
+    """Which distances a term learns, on which columns."""
+    return {
+        (parameter.name, getattr(leaf, "positions", ()))
+        for leaf in kernel.leaves()
+        for parameter in leaf.parameters()
+        if parameter.name in ("length", "period")
+    }
 
 
 def _numeric_rows(x: Any) -> Array:

@@ -16,8 +16,7 @@ from numpy.random import Generator
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels import spectra
-from ogive.kernels.algebra import Product, Sum
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.bowl import Bowl
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.dynamic import Wiener

@@ -1,6 +1,7 @@
 """Pictures of a kernel along one input, as plain data."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -8,12 +9,29 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.figures import Axis, Figure, Heatmap, Layer, Line
 from ogive.gaussian.inputs import vector
-from ogive.kernels.base import Kernel
 from ogive.kernels.columns import InputColumn
-from ogive.kernels.pairs import AllPairs
+from ogive.kernels.pairs import AllPairs, Pairs
+from ogive.kernels.parameters import Parameter
 
 
-def sole_column(kernel: Kernel) -> InputColumn:
+class Drawable(Protocol):
+    """What a picture asks of a kernel."""
+
+    @property
+    def stationary(self) -> bool: ...
+
+    def leaves(self) -> Sequence[object]: ...
+
+    def parameters(self) -> list[Parameter]: ...
+
+    def require_values(self) -> None: ...
+
+    def bind(self, columns: Sequence[InputColumn], x: Array) -> Self: ...
+
+    def values(self, pairs: Pairs) -> Array: ...
+
+
+def sole_column(kernel: Drawable) -> InputColumn:
     """The input of a kernel that has only one. It counts days if the kernel holds durations."""
     chosen = {column for leaf in kernel.leaves() for column in getattr(leaf, "columns", None) or ()}
     if len(chosen) > 1 or any(parameter.column is not None for parameter in kernel.parameters()):
@@ -24,20 +42,20 @@ def sole_column(kernel: Kernel) -> InputColumn:
     )
 
 
-def telling_inputs(kernel: Kernel, count: int = 201) -> Array:
+def telling_inputs(kernel: Drawable, count: int = 201) -> Array:
     """Inputs around zero that reach over a few of the kernel's longest length or period."""
     kernel.require_values()
     reach = 3 * max((p.value or 0.0 for p in kernel.parameters() if p.role.is_distance), default=5 / 3)
     return np.linspace(-reach, reach, count)
 
 
-def picture(kernel: Kernel, x: Any = None, matrix: bool = False) -> Figure:
+def picture(kernel: Drawable, x: Any = None, matrix: bool = False) -> Figure:
     """The covariance with a few fixed inputs (one, if the kernel is stationary), or with `matrix` of every pair."""
     column = sole_column(kernel)
     places = telling_inputs(kernel) if x is None else np.unique(vector(x, "x"))
     if len(places) < 2:
         raise OgiveError(f"x has {len(places)} distinct values; give at least 2, or leave it out")
-    rows, unit = places[:, None], " (days)" * column.is_time
+    rows, unit = places[:, None], " (days)" if column.is_time else ""
     bound = kernel.bind([column], rows)
     bound.require_values()
     across = Axis(column.label + unit)

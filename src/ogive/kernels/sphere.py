@@ -9,8 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.kernels.algebra import Composite
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Composite, Kernel
 from ogive.kernels.columns import InputColumn
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.parameters import Learn, as_number

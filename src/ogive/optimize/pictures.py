@@ -1,31 +1,40 @@
 """How a search went, and what it has learned, as plain data."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points
+from ogive.optimize.history import History
 from ogive.optimize.parameters import Choice
-
-if TYPE_CHECKING:
-    from ogive.optimize.pair_result import PairResult
-    from ogive.optimize.result import Result
+from ogive.optimize.space import Params, Space
 
 MOST_EFFECTS = 11
 POINTS = 101
 
 
-def progress(result: "Result", label: str = "value") -> Figure:
-    history, sign = result.beliefs.history, -1.0 if result.maximize else 1.0
+class Found(Protocol):
+    """What every kind of search ends with."""
+
+    space: Space
+    best_params: Params
+    best_value: float
+
+    def bands(self, x: Array) -> Array | tuple[Array, Array, Array]:
+        """The median, lower and upper end at encoded rows."""
+
+
+def progress(history: History, levels: Array, sign: float, label: str) -> Figure:
+    """`levels` is how good each trial is taken to be. Like the history's values, it shows times `sign`."""
     number, values = np.arange(1, len(history) + 1), sign * history.y
-    # With noise, the best reading so far would show luck as progress.
-    levels = sign * result.bands(history.x)[0] if result.noisy else history.y
     best = np.fmin.accumulate(np.where(history.feasible, levels, np.nan))
     layers: list[Layer] = [
         Points(number[history.feasible], values[history.feasible], label="trials"),
         Line(np.repeat(number, 2)[1:], np.repeat(sign * best, 2)[:-1], label="best so far"),
     ]
-    if (outside := history.usable & ~history.feasible).any():
+    outside = history.usable & ~history.feasible
+    if outside.any():
         layers.append(Points(number[outside], values[outside], label="outside the limits", role="muted"))
     if (failed := number[~history.usable]).size:
         worst = sign * history.y[history.usable].max()
@@ -33,7 +42,7 @@ def progress(result: "Result", label: str = "value") -> Figure:
     return Figure(layers, title="Progress", x=Axis("trial"), y=Axis(label))
 
 
-def effects(result: "Result | PairResult", label: str = "value") -> list[Figure]:
+def effects(result: Found, label: str) -> list[Figure]:
     """The value along each parameter with the others at their best, strongest first, with 95% intervals.
 
     Under a constraint, the other parameters in it make way as little as they can.

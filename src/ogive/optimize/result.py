@@ -124,7 +124,10 @@ class Result:
         """What `plot` draws, as plain data: the progress, then the effect of each parameter."""
         from ogive.optimize.pictures import effects, progress
 
-        return [progress(self, label), *effects(self, label)]
+        history = self.beliefs.history
+        # With noise, the best reading so far would show luck as progress.
+        levels = self._sign * self.bands(history.x)[0] if self.noisy else history.y
+        return [progress(history, levels, self._sign, label), *effects(self, label)]
 
     def plot(self) -> Any:
         """Draws the progress, and the value along each parameter through the best setting. Returns the axes."""

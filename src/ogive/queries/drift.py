@@ -13,8 +13,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.inference.latent import Latent
-from ogive.kernels.algebra import Product, Sum
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.linear import Constant
 from ogive.kernels.markov import Form, Harmonics
 from ogive.kernels.pairs import Pairs

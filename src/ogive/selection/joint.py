@@ -4,8 +4,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.kernels.algebra import Product, add_up
-from ogive.kernels.base import Kernel
+from ogive.kernels.algebra import add_up
+from ogive.kernels.base import Kernel, Product
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import Matern

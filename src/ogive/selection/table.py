@@ -5,8 +5,7 @@ import numpy as np
 from ogive.data.rows import Data
 from ogive.hyperparameters.landscape import integrated_evidence
 from ogive.inference.mean import Trend
-from ogive.kernels.algebra import Product, Sum
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.durations import Duration
 from ogive.kernels.linear import Constant
 from ogive.kernels.parameters import Learn

@@ -17,6 +17,9 @@ from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
 from ogive.solvers.target import Target
 
+FEW_COLUMNS = 3  # beyond, a row's nearest neighbours are no longer near
+MOST_FACTORISED = 6000  # points, for a draw
+
 # From the Gram matrix yᵀS⁻¹y to (r, M): the combination y @ r is the residual, and the symmetric
 # matrix M weighs whatever else the objective takes from the Gram matrix. Its first row and
 # column hold only cross terms, which the information leaves out.

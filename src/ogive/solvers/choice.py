@@ -21,7 +21,6 @@ NUMBA_SECONDS = 0.6
 VECCHIA_STEP_SECONDS = 3e-5  # for one row, with neighbours enough to follow a cycle
 LONGEST_EXACT_SECONDS = 120
 EVALUATIONS = 15  # of the evidence and its gradient, in a fit
-FEW_COLUMNS = 3  # beyond, a row's nearest neighbours are no longer near
 MOST_DENSE_ROWS = 5000  # a dense fit takes about a quarter of a minute here, and eight times that on twice the rows
 
 

@@ -16,8 +16,7 @@ from ogive.kernels.elementary import NUDGE
 from ogive.kernels.features import FourierTerm, Map, NoSpectrum, terms_of
 from ogive.memory import require_memory
 from ogive.parallel import for_each, spans
-from ogive.solvers.base import Factor
-from ogive.solvers.prior import MOST_FACTORISED
+from ogive.solvers.base import MOST_FACTORISED, Factor
 from ogive.solvers.state_space import terms as state_space_terms
 from ogive.solvers.target import FUNCTION, Target
 

@@ -11,8 +11,6 @@ from ogive.kernels.pairs import Aligned
 from ogive.solvers.target import Target
 from ogive.solvers.tiles import kernel_matrix, kernel_product
 
-MOST_FACTORISED = 6000  # points, for a draw
-
 
 class PriorCovariance(Covariance):
     def __init__(self, kernel: Kernel, x: Array, target: Target) -> None:

@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from ogive.explorer.controls import Button, Control, Note, Readout, Select, Slider, shown
+from ogive.explorer.controls import Button, Note, Readout, Select, Slider, shown
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
-from ogive.explorer.page import ControlGroup, Faint, Page, Panel, View
+from ogive.explorer.page import Control, ControlGroup, Faint, Page, Panel, View
 from ogive.explorer.workbench.panels import framed
 from ogive.figures import Axis, Figure, Heatmap, Layer, Line
 from ogive.gaussian.symmetric_root import symmetric_root_draws

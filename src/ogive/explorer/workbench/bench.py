@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 from ogive.errors import OgiveError
-from ogive.explorer.page import Job, Limits, Page, View
-from ogive.explorer.workbench.work import Work
+from ogive.explorer.page import Job, Limits, View
+from ogive.explorer.workbench.work import Start, Work
 from ogive.likelihoods.noise import Noise
 from ogive.model.gp import GP
 
@@ -16,6 +16,8 @@ MOST_ROWS_SCORED_LIVE = 2000
 
 @dataclass(frozen=True, eq=False)
 class Bench(View):
+    """`layout.Workbench` adds the page, whose controls all lead back to these methods."""
+
     title: ClassVar[str] = "Workbench"
 
     work: Work
@@ -38,10 +40,10 @@ class Bench(View):
     def on(cls, work: Work) -> Self:
         return cls(work, work, work.origin.window)
 
-    def page(self) -> Page:
-        from ogive.explorer.workbench.layout import page_of
-
-        return page_of(self)
+    @classmethod
+    def starting(cls, start: Start) -> Self | Job:
+        bench = cls.on(start.work).but(draws=start.draws)
+        return bench.searching() if start.search else bench
 
     @property
     def is_hurried(self) -> bool:
@@ -65,8 +67,9 @@ class Bench(View):
             self.but(work=work, settled=work, selected=None) if work.origin is self.work.origin else self.on(work)
         )
 
-    def opened(self, other: "Bench | Job") -> "View | Job":
+    def opened(self, start: Start) -> Self | Job:
         """Other data, from which undo leads back here."""
+        other = self.starting(start)
         if isinstance(other, Job):
             return replace(other, meanwhile=other.meanwhile.but(past=self.past, settled=self.work))
         return other.but(past=self.past, settled=self.work)

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.explorer.controls import Button, Control, Note, Select, Slider, TextField
+from ogive.explorer.controls import Button, Note, Select, Slider, TextField
 from ogive.explorer.events import typed_number
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
-from ogive.explorer.page import ControlGroup
+from ogive.explorer.page import Control, ControlGroup
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
 from ogive.inference.mean import mean_text
-from ogive.kernels.algebra import Product, Sum
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.durations import as_duration
 from ogive.kernels.parameters import Learn, Parameter, as_number

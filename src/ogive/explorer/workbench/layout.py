@@ -9,12 +9,13 @@ import numpy as np
 from ogive.data.frames import read_cells
 from ogive.data.inputs import Field
 from ogive.errors import OgiveError
-from ogive.explorer.controls import Button, Control, Note, Readout, Select, TextField, Toggle, Upload, shown
+from ogive.explorer.controls import Button, Note, Readout, Select, TextField, Toggle, Upload, shown
 from ogive.explorer.events import typed_number
-from ogive.explorer.page import ControlGroup, Outcome, Page
+from ogive.explorer.page import Control, ControlGroup, Outcome, Page
 from ogive.explorer.workbench import exports, extras, opening, panels
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.builder import model_groups
+from ogive.explorer.workbench.work import Source
 
 Made = TypeVar("Made")
 
@@ -24,7 +25,12 @@ _EDITING = "Click to add a point, drag to move it, click it to switch it off. Dr
 _SLICING = "Each panel varies one input, and holds the others at their handles, which you can drag."
 
 
-def page_of(bench: Bench) -> Page:
+class Workbench(Bench):
+    def page(self) -> Page:
+        return _page(self)
+
+
+def _page(bench: Bench) -> Page:
     work, shape, remarks = bench.work, panels.shape_of(bench.work), []
 
     def optional(wanted: bool, make: Callable[[Bench], Made]) -> Made | None:
@@ -76,7 +82,7 @@ def _tools(bench: Bench, shape: str) -> Iterator[Control]:
     examples = {name: name for name in ("Empty plot", *opening.EXAMPLES)}
     yield Note("title", bench.work.origin.title, "name")
     yield Select("example", "Examples…", "", examples, on=lambda name: bench.opened(opening.on_example(name)))
-    yield Upload("file", "Open a file…", on=lambda *file: bench.opened(opening.on_file(opening.Source(*file))))
+    yield Upload("file", "Open a file…", on=lambda *file: bench.opened(opening.on_file(Source(*file))))
     yield Button("undo", "Undo", on=bench.undone, enabled=bool(bench.past), shortcut="z")
     yield Button("redo", "Redo", on=bench.redone, enabled=bool(bench.future), shortcut="Z")
     if shape != "slices":

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -17,57 +17,38 @@ from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.data.targets import holds_labels
 from ogive.errors import OgiveError
-from ogive.explorer.page import Job, Limits
+from ogive.explorer.page import Limits
 from ogive.explorer.wire import padded
-from ogive.explorer.workbench.work import Origin, Work, plain_rows
+from ogive.explorer.workbench.work import Origin, Source, Start, Work, plain_rows
 from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 from ogive.storage.process import load_posterior
 
 if TYPE_CHECKING:
-    from ogive.explorer.workbench.bench import Bench
     from ogive.tables import ReadOptions
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A table, kept so that other columns can be chosen."""
-
-    name: str
-    contents: bytes
-    options: "ReadOptions | None" = None
-    columns: tuple[str, ...] = ()
-
-
-def _bench(work: Work) -> "Bench":
-    from ogive.explorer.workbench.bench import Bench
-
-    return Bench.on(work)
-
-
-def blank() -> "Bench":
+def blank() -> Start:
     origin = Origin("Empty plot", ((-5.0, 5.0),), heights=(-3.0, 3.0))
-    return _bench(Work.of(GP("rbf(sd=~1, length=~1)", "noise(sd=~0.1)", mean=0.0), plain_rows(), origin)).but(
-        draws=True
-    )
+    gp = GP("rbf(sd=~1, length=~1)", "noise(sd=~0.1)", mean=0.0)
+    return Start(Work.of(gp, plain_rows(), origin), draws=True)
 
 
-def on_posterior(post: Posterior, title: str = "") -> "Bench":
+def on_posterior(post: Posterior, title: str = "") -> Start:
     notes = {name: value for name, value in post.notes.items() if name != "search"}
     work = Work.of(post.gp, post.data, Origin(title or post.data.target, _window(post.data), notes=notes))
-    return _bench(replace(work, given=post, findings=tuple(post.notes.get("search", ()))))
+    return Start(replace(work, given=post, findings=tuple(post.notes.get("search", ()))))
 
 
-def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", **origin: Any) -> Job:
-    """Shows a first guess at once, while the search for a model runs."""
+def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", **origin: Any) -> Start:
     data = data_without_gaps(x, y, y_sd, labels=y_sd is None and holds_labels(y))
     likelihood = None if not data.classes else Bernoulli() if len(data.classes) == 2 else Multiclass()
     work = Work.of(GP(likelihood=likelihood), data, Origin(title or data.target, _window(data), **origin))
-    return _bench(work).searching()
+    return Start(work, search=True)
 
 
-def on_path(path: str, options: "ReadOptions", y: str | None, x: Sequence[str]) -> "Bench | Job":
+def on_path(path: str, options: "ReadOptions", y: str | None, x: Sequence[str]) -> Start:
     from ogive.tables.sources import read_bytes
 
     try:
@@ -77,7 +58,7 @@ def on_path(path: str, options: "ReadOptions", y: str | None, x: Sequence[str]) 
     return on_file(Source("standard input" if path == "-" else os.path.basename(path), contents, options), y, x)
 
 
-def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> "Bench | Job":
+def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> Start:
     """A model file, or a table whose target is by default its last column that holds no dates."""
     with _on_disk(source) as path:
         if _is_model(source.contents):
@@ -126,7 +107,7 @@ def _window(data: Data) -> tuple[Limits, ...]:
     return tuple(padded(column, 0.08 if len(columns) == 1 else 0.04) for column in columns)
 
 
-def _example(title: str, make: Callable[[np.random.Generator], tuple[Any, Any]]) -> Job:
+def _example(title: str, make: Callable[[np.random.Generator], tuple[Any, Any]]) -> Start:
     x, y = make(np.random.default_rng(1))
     return on_arrays(x, y, title=title, account="This example is simulated.")
 
@@ -165,5 +146,5 @@ def _recipe(rng: np.random.Generator) -> tuple[Any, Any]:
 EXAMPLES = {"A curve with a gap": _waves, "Ten years of sales": _seasons, "A map": _hills, "Three inputs": _recipe}
 
 
-def on_example(title: str) -> "Bench | Job":
+def on_example(title: str) -> Start:
     return _example(title, EXAMPLES[title]) if title in EXAMPLES else blank()

@@ -18,10 +18,20 @@ from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 
 if TYPE_CHECKING:
-    from ogive.explorer.workbench.opening import Source
+    from ogive.tables import ReadOptions
 
 SLIDER_REACH = {"period": 3.0}  # as a factor either way; for the other parameters it is 20
-FEWEST_TO_SURVEY = 6
+FEWEST_FOR_SCALES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table, kept so that other columns can be chosen."""
+
+    name: str
+    contents: bytes
+    options: "ReadOptions | None" = None
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +41,7 @@ class Origin:
     title: str
     window: tuple[Limits, ...]
     account: str = ""
-    source: "Source | None" = None
+    source: Source | None = None
     notes: dict[str, Any] = field(default_factory=dict)  # for the model file
     heights: Limits | None = None  # always in view, so that there is room to add points
 
@@ -84,7 +94,7 @@ class Work:
     def with_model(self, gp: GP, findings: tuple[str, ...] = ()) -> Self:
         """Parameters without a value get the one that learning would start from. Sliders centre on the values."""
         ends = np.array(self.origin.window).T
-        if len(self.rows) >= FEWEST_TO_SURVEY or len(ends.T) > 1:
+        if len(self.rows) >= FEWEST_FOR_SCALES or len(ends.T) > 1:
             rows = self.rows if len(self.rows) else self.data
             gp = gp.bound_to(rows)
             gp.require_valid(rows)
@@ -144,6 +154,15 @@ class Work:
         if self.data.classes:
             return float(np.clip(round(y), 0, len(self.data.classes) - 1))
         return float(max(round(y), 0)) if self.gp.likelihood.link else y
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Work to open the workbench on. With `search`, its model is a first guess, shown while a better is sought."""
+
+    work: Work
+    search: bool = False
+    draws: bool = False
 
 
 def _range(parameter: Parameter, guess: Guess) -> Limits:

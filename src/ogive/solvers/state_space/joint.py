@@ -11,8 +11,8 @@ from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.factor import require_matrices
 from ogive.kernels.base import Kernel
+from ogive.kernels.pairs import Aligned
 from ogive.parallel import spans
-from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.state_space.motion import simulate
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.track import FilterState, Rows, Track, no_data
@@ -65,7 +65,7 @@ class JointCovariance(Covariance):
         return variances
 
     def rounding_scale(self) -> Array:
-        return PriorCovariance(self.kernel, self.x, self.target).diagonal()
+        return self.target.prior(self.kernel, Aligned(self.x, self.x))
 
     def times(self, weights: Array) -> Array:
         return self._times(weights[:, None])[:, 0]

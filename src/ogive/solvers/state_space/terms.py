@@ -7,8 +7,7 @@ from functools import cached_property
 from itertools import count, product
 
 from ogive.arrays import Array
-from ogive.kernels.algebra import Composite, Sum
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Composite, Kernel, Sum
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import Form
 

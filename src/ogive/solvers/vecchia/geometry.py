@@ -9,8 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.algebra import Product, Sum
-from ogive.kernels.base import Kernel
+from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.elementary import Elementary

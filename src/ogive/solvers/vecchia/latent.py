@@ -16,8 +16,7 @@ from ogive.gaussian import Covariance
 from ogive.gaussian.covariance import SumCovariance
 from ogive.kernels.base import Kernel
 from ogive.memory import require_memory
-from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets
-from ogive.solvers.choice import FEW_COLUMNS
+from ogive.solvers.base import FEW_COLUMNS, Factor, Score, Solver, Weigh, nested_subsets
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.joint import VecchiaPosteriorCovariance
 from ogive.solvers.vecchia.latent_field import SitePrior, Stabiliser

@@ -18,8 +18,7 @@ from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.memory import available_memory
 from ogive.parallel import for_each, spans
-from ogive.solvers.base import Factor, Predictor, Score, Weigh, shuffled_rows
-from ogive.solvers.choice import FEW_COLUMNS
+from ogive.solvers.base import FEW_COLUMNS, Factor, Predictor, Score, Weigh, shuffled_rows
 from ogive.solvers.dense import Dense, DenseFactor
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.vecchia.inducing import on_inducing_points

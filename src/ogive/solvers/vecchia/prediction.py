@@ -8,8 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
 from ogive.parallel import for_each, in_parallel
-from ogive.solvers.base import Predictor
-from ogive.solvers.choice import FEW_COLUMNS
+from ogive.solvers.base import FEW_COLUMNS, Predictor
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import sparse_rows
 from ogive.solvers.vecchia.neighbours import NeighbourSearch

@@ -11,8 +11,7 @@ from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
 from ogive.kernels.radial import Radial
 from ogive.memory import require_memory
-from ogive.solvers.base import Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
-from ogive.solvers.choice import FEW_COLUMNS
+from ogive.solvers.base import FEW_COLUMNS, Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.target import Target
 from ogive.solvers.vecchia.chain import Chain
 from ogive.solvers.vecchia.joint import VecchiaPosteriorCovariance
