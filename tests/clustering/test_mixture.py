@@ -44,8 +44,8 @@ def curves(gap):
     ]
 
 
-def digest(series, own=OWN):
-    return own.digest(list(batches_of(series, range(len(series)))), spline(KNOTS))
+def statistics(series, own=OWN):
+    return own.statistics(list(batches_of(series, range(len(series)))), spline(KNOTS))
 
 
 def own_covariance(curve):
@@ -68,7 +68,7 @@ def dense_log_joint(series, labels):
 
 def test_the_bound_is_the_joint_density_when_memberships_are_certain():
     series = curves(gap=4)
-    mixture = VariationalMixture.of(digest(series), PRIOR, GAUSSIAN, np.eye(2)[LABELS], TRUST)
+    mixture = VariationalMixture.of(statistics(series), PRIOR, GAUSSIAN, np.eye(2)[LABELS], TRUST)
     assert mixture.bound == pytest.approx(dense_log_joint(series, LABELS), abs=1e-4)
 
     times, which = np.concatenate([c.times for c in series]), np.repeat(LABELS, [len(c.times) for c in series])
@@ -84,7 +84,9 @@ def test_the_bound_rises_and_stays_below_the_evidence():
     series = curves(gap=0.4)
     evidence = logsumexp([dense_log_joint(series, np.array(labels)) for labels in product((0, 1), repeat=6)])
     steps = [
-        VariationalMixture.of(digest(series), PRIOR, GAUSSIAN, np.random.default_rng(0).dirichlet([1, 1], 6), TRUST)
+        VariationalMixture.of(
+            statistics(series), PRIOR, GAUSSIAN, np.random.default_rng(0).dirichlet([1, 1], 6), TRUST
+        )
     ]
     for _ in range(20):
         steps.append(steps[-1].settled(1))
@@ -95,7 +97,7 @@ def test_the_bound_rises_and_stays_below_the_evidence():
 
 def test_heavy_tails_are_a_multivariate_t():
     series, curve = curves(gap=1), np.cos(KNOTS)
-    found = digest(series)
+    found = statistics(series)
     logs = log_student(found.distances(curve[None], np.zeros((1, 9, 9))), found.points, 4.0)[:, 0]
     expected = [multivariate_t(np.cos(c.times), own_covariance(c), df=4).logpdf(c.values) for c in series]
     assert logs - found.log_determinants / 2 == pytest.approx(expected)
@@ -103,7 +105,7 @@ def test_heavy_tails_are_a_multivariate_t():
 
 def test_a_free_level_leaves_the_contrasts():
     series = curves(gap=1)
-    for curve, square in zip(series, digest(series, replace(OWN, free_level=True)).squares, strict=True):
+    for curve, square in zip(series, statistics(series, replace(OWN, free_level=True)).squares, strict=True):
         contrasts = null_space(np.ones((1, len(curve.times))))
         values = curve.values @ contrasts
         assert square == pytest.approx(
@@ -115,7 +117,7 @@ def test_a_free_level_leaves_the_contrasts():
 def test_gradients(free_level):
     series, own = curves(gap=1), replace(OWN, free_level=free_level)
     weights, batches = np.random.default_rng(0).dirichlet([1, 1], 6), list(batches_of(series, range(6)))
-    pooled = digest(series, own).pooled(weights)
+    pooled = statistics(series, own).pooled(weights)
     means = PRIOR.given(*pooled)
     scatters = [scatter_of(batch, spline(KNOTS), weights, means.means, means.covariances) for batch in batches]
     for model, score in [

@@ -33,7 +33,7 @@ def test_direction_and_units_do_not_matter():
     plain = og.minimize(valley, SQUARE, 9, rng=1)
     space = {"a": og.Real(0, 1e-9), "b": og.Real(1e6, 1e6 + 1)}
     other = og.maximize(lambda a, b: 5 - 1e-3 * valley(a * 1e9, b - 1e6), space, 9, rng=1)
-    np.testing.assert_allclose(other.beliefs.history.x, plain.beliefs.history.x, atol=1e-3)
+    np.testing.assert_allclose(other.surrogates.history.x, plain.surrogates.history.x, atol=1e-3)
     assert other.best_value == max(trial.value for trial in other.trials)
 
 

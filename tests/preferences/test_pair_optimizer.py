@@ -29,11 +29,14 @@ def test_it_finds_what_a_noisy_chooser_likes():
 
 def test_the_score_is_the_expected_utility_of_the_best_option():
     search = play(og.PairOptimizer(SPACE, rng=0), 5)
-    taste, rows = search._fitted(), search.space.sample(4, np.random.default_rng(0))
-    belief, draws = UtilityPosterior.of(taste, np.zeros((0, 2, 3))), taste.process.at(rows).sample(200_000, 0)
+    preferences, rows = search._fitted(), search.space.sample(4, np.random.default_rng(0))
+    utility, draws = (
+        UtilityPosterior.of(preferences, np.zeros((0, 2, 3))),
+        preferences.process.at(rows).sample(200_000, 0),
+    )
     best = np.maximum(draws[:, :3], draws[:, 3:]).mean(axis=0)
-    assert belief.of_every_pair(rows)[:3, 3] == pytest.approx(best, abs=0.04)
-    score, free = ExpectedUtilityGain(belief, rows[3]), np.array([True, True, False])
+    assert utility.of_every_pair(rows)[:3, 3] == pytest.approx(best, abs=0.04)
+    score, free = ExpectedUtilityGain(utility, rows[3]), np.array([True, True, False])
     assert np.exp(score(rows[:3])) == pytest.approx(best - draws[:, 3].mean(), abs=0.04)
     numeric = super(ExpectedUtilityGain, score).with_gradient(rows[:3], free)[1]
     assert score.with_gradient(rows[:3], free)[1] == pytest.approx(numeric, rel=1e-3, abs=1e-3)

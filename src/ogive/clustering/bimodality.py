@@ -67,8 +67,8 @@ def _places(mixture: VariationalMixture, labels: Array, cluster: int, step: Arra
     A member has drawn its own curve towards itself, which alone would open a valley. That is undone to first order.
     """
     members, curves = np.flatnonzero(labels == cluster), mixture.curves
-    digest, trust = mixture.digest.take(members), mixture.trust[members, cluster]
-    strays, precisions = digest.pulls - digest.times(curves.means[cluster]), digest.times(step) @ step
+    statistics, trust = mixture.statistics.take(members), mixture.trust[members, cluster]
+    strays, precisions = statistics.pulls - statistics.times(curves.means[cluster]), statistics.times(step) @ step
     white = strays @ curves.root
     drawn = trust * np.sum(white @ curves.own_covariances[cluster] * white, axis=1)
     without, tame = len(members) / (len(members) - 1), trust > LEAST_TRUST * np.median(trust)

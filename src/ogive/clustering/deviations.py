@@ -21,7 +21,7 @@ Basis: TypeAlias = Callable[[Array], Array]  # from times to W, along a new last
 
 
 @dataclass(frozen=True, eq=False)
-class Digest:
+class SufficientStatistics:
     precisions: Array  # WᵀS⁻¹W for each schedule
     schedule: Array  # of each series
     pulls: Array  # WᵀS⁻¹y for each series
@@ -32,10 +32,10 @@ class Digest:
     def __len__(self) -> int:
         return len(self.schedule)
 
-    def take(self, rows: Array) -> "Digest":
+    def take(self, rows: Array) -> "SufficientStatistics":
         used, schedule = np.unique(self.schedule[rows], return_inverse=True)
         rest = (part[rows] for part in (self.pulls, self.squares, self.log_determinants, self.points))
-        return Digest(self.precisions[used], schedule, *rest)
+        return SufficientStatistics(self.precisions[used], schedule, *rest)
 
     def pooled(self, weights: Array) -> tuple[Array, Array]:
         """Weighted sums of the precisions and of the pulls, for each column of weights."""
@@ -70,9 +70,9 @@ class Deviations:
             log_determinant += np.log(total)
         return inverse, log_determinant
 
-    def digest(
+    def statistics(
         self, batches: Sequence[Batch], basis: Basis, extra: Callable[[Batch], Array] | None = None
-    ) -> Digest:
+    ) -> SufficientStatistics:
         """`extra` gives a further covariance for each schedule."""
         count, size = sum(batch.members.size for batch in batches), basis(batches[0].times[0, :1]).shape[-1]
         schedules = sum(len(batch.times) for batch in batches)
@@ -92,7 +92,7 @@ class Deviations:
                 inverse.shape[1] - self.free_level,
             )
             done += len(members)
-        return Digest(precisions, schedule, pulls, squares, log_determinants, points)
+        return SufficientStatistics(precisions, schedule, pulls, squares, log_determinants, points)
 
     def score(self, batches: Sequence[Batch], scatters: Sequence[Array]) -> Evaluation:
         """Σ −½ log|S| − ½ tr(S⁻¹ scatter) over the series, with its gradient and Fisher's information."""

@@ -61,9 +61,8 @@ def cluster(
     cutting, series = Cutting(every, align, remove, resolution).apply(rows)
     _require_comparable(series, cutting, clusters, rows.target)
     scales = 2 if max(len(curve.times) for curve in series.curves) > LONG else 1
-    smooth, *styles = (
-        " + ".join([term] * scales + ["constant"] * (remove is None)) for term in ("matern", *STYLES)
-    )
+    constant = ["constant"] if remove is None else []
+    smooth, *styles = (" + ".join([term] * scales + constant) for term in ("matern", *STYLES))
     kernels = [smooth if kernel is None else kernel, *(styles if deviation is None else [deviation])]
 
     # An order that comes from the numbers, so that neither names nor the order of rows can matter.
@@ -102,7 +101,8 @@ def _require_comparable(series: Collection, cutting: Cutting, clusters: int | No
         remedy = "check that by names whole series" if cutting.every is None else "cut into longer pieces"
         raise OgiveError(f"no series has more than one value of {time!r}, so there are no curves; {remedy}")
     if not np.ptp(np.concatenate([curve.values for curve in curves])):
-        raise OgiveError(f"{target!r} is constant{' in each series' * bool(cutting.remove)}; there are no curves")
+        where = " in each series" if cutting.remove else ""
+        raise OgiveError(f"{target!r} is constant{where}; there are no curves")
     starts, ends = np.sort([[curve.times[0] for curve in curves], [curve.times[-1] for curve in curves]])
     at_once = np.max(np.arange(1, len(curves) + 1) - np.searchsorted(ends, starts))
     if at_once == 1:

@@ -53,7 +53,10 @@ class FittedClusters:
             mixture.memberships[places],
             np.maximum(mixture.distances - fit.padding[:, None], 0),
         )
-        self._misfits, self.spikes = self._misfit(memberships, distances[places], mixture.digest.points[places]), 0
+        self._misfits, self.spikes = (
+            self._misfit(memberships, distances[places], mixture.statistics.points[places]),
+            0,
+        )
         if len(spiky):
             memberships[spiky], self._misfits[spiky], self.spikes = self._placed([series.curves[i] for i in spiky])
         sizes = np.bincount(memberships.argmax(axis=1), minlength=mixture.count)
@@ -106,10 +109,10 @@ class FittedClusters:
         count, judged = len(curves), np.arange(len(curves))
         judged[list(tame)] = count + np.arange(len(tame))
         batches = list(batches_of([*curves, *tame.values()], range(count + len(tame))))
-        digest = self.deviations.digest(batches, self.prior.features, beyond_the_knots)
-        distances, points = digest.distances(self._means, self._covariances), digest.points[:count]
-        memberships = chances(digest, distances, self._sizes, self._screen.df)[0][judged]
-        spikes = int(np.sum(points - digest.points[judged]))
+        statistics = self.deviations.statistics(batches, self.prior.features, beyond_the_knots)
+        distances, points = statistics.distances(self._means, self._covariances), statistics.points[:count]
+        memberships = chances(statistics, distances, self._sizes, self._screen.df)[0][judged]
+        spikes = int(np.sum(points - statistics.points[judged]))
         return memberships, self._misfit(memberships, distances[:count], points), spikes
 
     def _misfit(self, memberships: Array, distances: Array, points: Array) -> Array:

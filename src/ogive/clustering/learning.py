@@ -79,7 +79,8 @@ class MixtureProblem:
         sizes = np.array([np.sqrt(np.mean(curve.values**2)) for curve in curves])
         most = WILD * (np.quantile(sizes[self.lively], 0.95, method="lower") or spread_of(values))
         self.first_trust = (most / np.maximum(sizes, most))[:, None] ** 4
-        self.times, amplitude = np.unique(times), spread_of(values := np.clip(values, -most, most))
+        values = np.clip(values, -most, most)
+        self.times, amplitude = np.unique(times), spread_of(values)
         rows = np.linspace(0, len(times) - 1, min(len(times), 20_000)).astype(int)
         scales = _Overlaid(times[rows, None], values[rows], amplitude, points=max(len(c.times) for c in curves))
         cells = len(self.times) ** 2 * sum(len(batch.times) for batch in self.batches)
@@ -138,15 +139,15 @@ class MixtureProblem:
     def fitted(
         self, prior: MeanPrior, deviations: Deviations, df: float, memberships: Array, trust: Array
     ) -> MixtureFit:
-        digest = deviations.digest(self.batches, spline(prior.knots))
-        padding = np.where(self.lively, 0.0, digest.points)
-        digest = replace(digest, squares=digest.squares + padding)
-        return MixtureFit(deviations, VariationalMixture.of(digest, prior, df, memberships, trust), padding)
+        statistics = deviations.statistics(self.batches, spline(prior.knots))
+        padding = np.where(self.lively, 0.0, statistics.points)
+        statistics = replace(statistics, squares=statistics.squares + padding)
+        return MixtureFit(deviations, VariationalMixture.of(statistics, prior, df, memberships, trust), padding)
 
     def widened(self, fit: MixtureFit, memberships: Array) -> MixtureFit:
         """With a kernel that lets these clusters' curves be. The pooled curve's may be far too small or flat."""
         mixture = fit.mixture
-        pooled = mixture.digest.pooled(memberships * mixture.trust_in(memberships))
+        pooled = mixture.statistics.pooled(memberships * mixture.trust_in(memberships))
         rivals = [mixture.prior, self.start[0].on(mixture.prior.knots)]
         prior = _climbed(rivals, self.mean_priors, lambda model: model.score(*pooled))
         return replace(fit, mixture=replace(mixture, prior=prior))
@@ -164,7 +165,8 @@ class MixtureProblem:
         df = mixture.tails(np.ones((len(memberships), 1)))[0]
         trust = replace(mixture, df=df).trust
         trust = np.where(memberships.sum(axis=0) < 1.5, np.minimum(trust, self.first_trust), trust)
-        pooled = mixture.digest.pooled(weights := memberships * trust)
+        weights = memberships * trust
+        pooled = mixture.statistics.pooled(weights)
         prior = _climbed([mixture.prior], self.mean_priors, lambda model: model.score(*pooled), every_start)
         if self.deviation_priors:
             curves, basis = prior.given(*pooled), spline(prior.knots)

@@ -55,7 +55,8 @@ class MeanPrior(Parametrised):
         terms = np.array(
             [term.values(AllPairs(self.knots[:, None], self.knots[:, None])) for term in self.kernel.terms]
         )
-        factor = factor_matrix(covariance := terms.sum(axis=0), covariance.diagonal())
+        covariance = terms.sum(axis=0)
+        factor = factor_matrix(covariance, covariance.diagonal())
         if len(terms) == 1:
             return factor, np.eye(factor.rank), np.full(factor.rank, self.shared[0])
         shares, axes = np.linalg.eigh(factor.whiten(factor.whiten(np.tensordot(self.shared, terms, 1)).T))

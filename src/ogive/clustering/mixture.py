@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from ogive.arrays import Array
-from ogive.clustering.deviations import Digest
+from ogive.clustering.deviations import SufficientStatistics
 from ogive.clustering.means import MeanPrior, Means
 
 DEGREES = (3.0, 4.0, 6.0, 9.0, 14.0, 22.0, 35.0, 60.0, 100.0, 250.0, 1000.0)
@@ -23,18 +23,18 @@ def log_student(distances: Array, points: Array, df: float) -> Array:
     return constant[:, None] - (df + points[:, None]) / 2 * np.log1p(distances / df)
 
 
-def chances(digest: Digest, distances: Array, sizes: Array, df: float) -> tuple[Array, Array]:
+def chances(statistics: SufficientStatistics, distances: Array, sizes: Array, df: float) -> tuple[Array, Array]:
     """Each series' memberships, and its term of the bound."""
-    logs = log_student(distances, digest.points, df) + digamma(1 + sizes) - digamma(np.sum(1 + sizes))
+    logs = log_student(distances, statistics.points, df) + digamma(1 + sizes) - digamma(np.sum(1 + sizes))
     top = logs.max(axis=1)
     odds = np.exp(np.maximum(logs - top[:, None], -200))  # subnormal numbers would slow every product
     total = odds.sum(axis=1)
-    return odds / total[:, None], top + np.log(total) - 0.5 * digest.log_determinants
+    return odds / total[:, None], top + np.log(total) - 0.5 * statistics.log_determinants
 
 
 @dataclass(frozen=True, eq=False)
 class VariationalMixture:
-    digest: Digest
+    statistics: SufficientStatistics
     prior: MeanPrior
     df: float
     curves: Means
@@ -45,17 +45,17 @@ class VariationalMixture:
 
     @classmethod
     def of(
-        cls, digest: Digest, prior: MeanPrior, df: float, memberships: Array, trust: Array
+        cls, statistics: SufficientStatistics, prior: MeanPrior, df: float, memberships: Array, trust: Array
     ) -> "VariationalMixture":
         """Fits the curves to these memberships, and then the memberships to the curves. `trust` is E[w]."""
-        curves, sizes = prior.given(*digest.pooled(memberships * trust)), memberships.sum(axis=0)
-        distances = digest.distances(curves.means, curves.covariances)
-        memberships, terms = chances(digest, distances, sizes, df)
+        curves, sizes = prior.given(*statistics.pooled(memberships * trust)), memberships.sum(axis=0)
+        distances = statistics.distances(curves.means, curves.covariances)
+        memberships, terms = chances(statistics, distances, sizes, df)
         total = np.sum(1 + sizes)
         divergence = gammaln(total) - gammaln(1 + sizes).sum() - gammaln(len(sizes))
         divergence += sizes @ (digamma(1 + sizes) - digamma(total))
         bound = float(terms.sum() - curves.divergence - divergence)
-        return cls(digest, prior, df, curves, sizes, distances, memberships, bound)
+        return cls(statistics, prior, df, curves, sizes, distances, memberships, bound)
 
     @property
     def count(self) -> int:
@@ -67,7 +67,7 @@ class VariationalMixture:
 
     @property
     def trust(self) -> Array:
-        return (self.df + self.digest.points[:, None]) / (self.df + self.distances)
+        return (self.df + self.statistics.points[:, None]) / (self.df + self.distances)
 
     def trust_in(self, memberships: Array) -> Array:
         """A first guess at `trust` under other memberships, of any number of clusters."""
@@ -78,29 +78,29 @@ class VariationalMixture:
 
     def regrouped(self, memberships: Array) -> "VariationalMixture":
         """One step from other memberships."""
-        return VariationalMixture.of(self.digest, self.prior, self.df, memberships, self.trust_in(memberships))
+        return VariationalMixture.of(self.statistics, self.prior, self.df, memberships, self.trust_in(memberships))
 
     def among(self, kept: Array) -> Array:
         """The memberships if there were only these clusters."""
-        return chances(self.digest, self.distances[:, kept], self.sizes[kept], self.df)[0]
+        return chances(self.statistics, self.distances[:, kept], self.sizes[kept], self.df)[0]
 
     def only(self, kept: Array) -> "VariationalMixture":
-        return VariationalMixture.of(self.digest, self.prior, self.df, self.among(kept), self.trust[:, kept])
+        return VariationalMixture.of(self.statistics, self.prior, self.df, self.among(kept), self.trust[:, kept])
 
     def settled(self, steps: int = 30, tolerance: float = 0.05) -> "VariationalMixture":
         """Each step raises the bound."""
         for _ in range(steps):
             before, self = (
                 self,
-                VariationalMixture.of(self.digest, self.prior, self.df, self.memberships, self.trust),
+                VariationalMixture.of(self.statistics, self.prior, self.df, self.memberships, self.trust),
             )
-            if self.bound - before.bound < tolerance * max(1, len(self.digest) / 200):
+            if self.bound - before.bound < tolerance * max(1, len(self.statistics) / 200):
                 break
         return self
 
     def tails(self, weights: Array) -> tuple[float, Array]:
         """The likeliest df, and a scale for the series under each column of weights."""
-        distances, points = np.sum(self.memberships * self.distances, axis=1, keepdims=True), self.digest.points
+        distances, points = np.sum(self.memberships * self.distances, axis=1, keepdims=True), self.statistics.points
         typical = np.log(np.maximum(distances[:, 0], 1e-6) / np.maximum(points, 1))
         weights = weights + 1e-100
 

@@ -29,7 +29,9 @@ def describe(found: FittedClusters) -> list[Figure]:
     across = axis_of(found.series.axis) if found.series.axis.kind == "date" else Axis(name)
     label = found.target + {None: "", "level": ", less its level", "scale": ", standardised"}[found.cutting.remove]
     means: list[Layer] = [Band(x, bands["lower"][k], bands["upper"][k], role=k) for k in range(found.count)]
-    means += [Line(x, bands["mean"][k], role=k, label=str(k) * (k < MOST_PANELS)) for k in range(found.count)]
+    means += [
+        Line(x, bands["mean"][k], role=k, label=str(k) if k < MOST_PANELS else "") for k in range(found.count)
+    ]
     figures = [Figure(means, title="mean curves, with 95% bands", x=across, y=Axis(label))]
     low, high = bands["member_lower"].min(), bands["member_upper"].max()
     up = Axis(label, limits=(low - 0.1 * (high - low), high + 0.1 * (high - low)))
@@ -42,7 +44,9 @@ def describe(found: FittedClusters) -> list[Figure]:
             Line(_padded([c.times * factor for c in curves]), _padded([c.values for c in curves]), role="muted"),
             Line(x, bands["mean"][k], role=k, label="mean"),
         ]
-        title = f"cluster {k}: {len(members):,} series" + f", {len(shown)} drawn" * (len(shown) < len(members))
+        title = f"cluster {k}: {len(members):,} series"
+        if len(shown) < len(members):
+            title += f", {len(shown)} drawn"
         figures.append(Figure(layers, title=title, x=across, y=up))
     return figures if found.cutting.every is None else [figures[0], _timeline(found), *figures[1:]]
 

@@ -88,7 +88,8 @@ def read_times(name: str, column: Any, known: Field | None = None) -> tuple[Fiel
             "numbers or dates; convert it, or if it names the series give it as by"
         )
     field = known or Field(name, cells.kind, zone=cells.zone)
-    require_moderate(times := field.encode(cells), f"column {name!r}")
+    times = field.encode(cells)
+    require_moderate(times, f"column {name!r}")
     return field, times
 
 
@@ -111,8 +112,9 @@ def _wide(x: Any, y: Any, fitted: SeriesRows | None) -> SeriesRows:
         raise OgiveError(
             f"y has two rows called {index[index.duplicated()].tolist()[0]!r}; give each series its own name"
         )
-    for row in np.flatnonzero(np.isnan(values).all(axis=0)):
-        raise OgiveError(f"the series {index.tolist()[row]!r} has no values; leave its row out")
+    empty = np.isnan(values).all(axis=0)
+    if empty.any():
+        raise OgiveError(f"the series {index.tolist()[empty.argmax()]!r} has no values; leave its row out")
     index = index.rename("group") if index.names == [None] else index
     keys = [pd.Series(index.get_level_values(j).repeat(len(times))) for j in range(index.nlevels)]
     header = dict(zip(labels, times.tolist(), strict=True))

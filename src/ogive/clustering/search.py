@@ -43,7 +43,8 @@ def search(problem: MixtureProblem, wanted: int | None, sequence: Array | None) 
         fit, before = problem.learned(replace(fit, mixture=mixture), every_style=not done), fit
         if done and before.mixture.count == pruned.count == mixture.count:
             break
-    fit = _thinned(problem, _joined(problem, sliced := problem.refined(fit), first_time=True))
+    sliced = problem.refined(fit)
+    fit = _thinned(problem, _joined(problem, sliced, first_time=True))
     if _worth(pooled) > _worth(fit):
         fit = _polished(problem, problem.learned(pooled, every_style=True))
     if (finer := problem.refined(_divided(problem, fit, sketches))) is not fit:
@@ -70,10 +71,10 @@ def _worth(fit: MixtureFit) -> float:
 
 def _sketches(problem: MixtureProblem, pooled: MixtureFit) -> Array:
     """Each series' own departure from the common curve, smoothed onto common times."""
-    digest, knots = pooled.mixture.digest, pooled.mixture.prior.knots
+    statistics, knots = pooled.mixture.statistics, pooled.mixture.prior.knots
     some = np.quantile(knots, np.linspace(0, 1, SKETCH_POINTS))
     covariance = pooled.deviations.gp.kernel.values(AllPairs(knots[:, None], some[:, None]))
-    sketches = (digest.pulls - digest.times(pooled.mixture.curves.means[0])) @ covariance
+    sketches = (statistics.pulls - statistics.times(pooled.mixture.curves.means[0])) @ covariance
     sizes = np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300
     return sketches * np.minimum(WILD * np.median(sizes[problem.lively]) / sizes, 1)
 
@@ -94,8 +95,8 @@ def _regrouped(problem: MixtureProblem, fit: MixtureFit, memberships: Array) -> 
     """Learns the parameters that suit these memberships."""
     fit = replace(fit, mixture=fit.mixture.regrouped(memberships))
     for _ in range(2 * MOST_ROUNDS):  # in small clusters, the deviations give up their variance slowly
-        before, fit = fit.mixture.digest, problem.learned(fit, memberships)
-        if np.mean(before.log_determinants - fit.mixture.digest.log_determinants) < STILL_SHRINKING:
+        before, fit = fit.mixture.statistics, problem.learned(fit, memberships)
+        if np.mean(before.log_determinants - fit.mixture.statistics.log_determinants) < STILL_SHRINKING:
             break
     return fit
 
@@ -115,7 +116,10 @@ def _polished(problem: MixtureProblem, fit: MixtureFit, keep: bool = False) -> M
 
 def _occupied(mixture: VariationalMixture) -> VariationalMixture:
     """Without the clusters that are the likeliest of fewer than two series."""
-    while mixture.count > 1 and (sizes := np.bincount(mixture.labels, minlength=mixture.count)).min() < 2:
+    while mixture.count > 1:
+        sizes = np.bincount(mixture.labels, minlength=mixture.count)
+        if sizes.min() >= 2:
+            break
         mixture = mixture.only(np.flatnonzero(sizes > 1) if sizes.max() > 1 else np.arange(1))
     return mixture
 
@@ -128,7 +132,11 @@ def _merged(memberships: Array, first: int, second: int) -> Array:
 
 def _gaps(mixture: VariationalMixture) -> Array:
     """The squared distance between every two curves, as their members see it on average."""
-    precisions, means, sizes = mixture.digest.pooled(mixture.memberships)[0], mixture.curves.means, mixture.sizes
+    precisions, means, sizes = (
+        mixture.statistics.pooled(mixture.memberships)[0],
+        mixture.curves.means,
+        mixture.sizes,
+    )
     steps = means[:, None] - means
     squares = np.sum(steps @ precisions * steps, axis=2)
     return (squares + squares.T) / (sizes[:, None] + sizes)
@@ -160,14 +168,14 @@ def _pruned(mixture: VariationalMixture) -> VariationalMixture:
 
 def _halves(mixture: VariationalMixture, members: Array, cluster: int) -> VariationalMixture:
     """The best two clusters within one, from cuts across the directions in which its members stray most."""
-    digest, root = mixture.digest.take(members), mixture.curves.root
-    strays = (digest.pulls - digest.times(mixture.curves.means[cluster])) @ root
-    usual = root.T @ digest.pooled(np.full((len(members), 1), 1 / len(members)))[0] @ root
+    statistics, root = mixture.statistics.take(members), mixture.curves.root
+    strays = (statistics.pulls - statistics.times(mixture.curves.means[cluster])) @ root
+    usual = root.T @ statistics.pooled(np.full((len(members), 1), 1 / len(members)))[0] @ root
     sizes, axes = np.linalg.eigh(inverses(np.eye(root.shape[1]) + usual)[0][0])
     strays = strays @ axes * np.sqrt(np.maximum(sizes, 0))
     trust = mixture.trust[members, cluster, None]
     trials = (
-        VariationalMixture.of(digest, mixture.prior, mixture.df, _indicators(cut), trust)
+        VariationalMixture.of(statistics, mixture.prior, mixture.df, _indicators(cut), trust)
         for cut in _cuts(strays, 2)
     )
     return max((trial.settled(6) for trial in trials), key=lambda trial: trial.bound)
@@ -177,7 +185,8 @@ def _cuts(points: Array, count: int) -> Iterator[Array]:
     """Across each of the first principal axes, where the two sides differ most."""
     points, left = points - points.mean(axis=0), np.arange(1, len(points))
     for axis in np.linalg.eigh(points.T @ points)[1].T[::-1][:count]:
-        order = np.argsort(places := points @ axis)
+        places = points @ axis
+        order = np.argsort(places)
         cut = np.argmax(np.cumsum(places[order])[:-1] ** 2 / (left * left[::-1]))
         yield np.isin(np.arange(len(points)), order[: cut + 1])
 
@@ -192,7 +201,8 @@ def _grown(mixture: VariationalMixture) -> VariationalMixture:
     """Splits each cluster that holds two."""
     cluster = 0
     while cluster < mixture.count:
-        if len(members := np.flatnonzero(mixture.labels == cluster)) >= 4:
+        members = np.flatnonzero(mixture.labels == cluster)
+        if len(members) >= 4:
             halves = _halves(mixture, members, cluster)
             if are_apart(halves, halves.labels, 0, 1):
                 trial = mixture.regrouped(_split(mixture.memberships, cluster, members[halves.labels == 1]))
@@ -230,7 +240,8 @@ def _thinned(problem: MixtureProblem, fit: MixtureFit) -> MixtureFit:
     """Merges that pay only once the parameters have followed."""
     while fit.mixture.count > 1:
         trial = _regrouped(problem, fit, next(_smaller(fit.mixture)))
-        if _worth(trial := replace(trial, mixture=trial.mixture.settled())) < _worth(fit):
+        trial = replace(trial, mixture=trial.mixture.settled())
+        if _worth(trial) < _worth(fit):
             break
         fit = _polished(problem, trial)
     return fit
@@ -239,7 +250,8 @@ def _thinned(problem: MixtureProblem, fit: MixtureFit) -> MixtureFit:
 def _sliced(mixture: VariationalMixture, sketches: Array) -> Iterator[tuple[int, Array]]:
     """For each cluster, memberships with that one cut across its widest spread."""
     for cluster in range(mixture.count):
-        if len(members := np.flatnonzero(mixture.labels == cluster)) > 1:
+        members = np.flatnonzero(mixture.labels == cluster)
+        if len(members) > 1:
             yield cluster, _split(_indicators(mixture.labels), cluster, members[next(_cuts(sketches[members], 1))])
 
 

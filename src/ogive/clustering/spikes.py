@@ -33,7 +33,8 @@ class Screen:
             for members, inverse, means in zip(batch.members, inverses, self.means @ features.mT, strict=True):
                 for i in members.tolist():
                     times, values, counts = curves[i].times, curves[i].values, curves[i].counts
-                    if not (kept := _tame(values - means, inverse, self.df, self.prices)).all():
+                    kept = _tame(values - means, inverse, self.df, self.prices)
+                    if not kept.all():
                         scale = values[kept].std() / values.std() if self.scaled and np.ptp(values[kept]) else 1
                         found[i] = Curve(times[kept], values[kept] / scale, counts[kept])
         return found
@@ -52,12 +53,14 @@ def _tame(residuals: Array, inverse: Array, df: float, prices: Array) -> Array:
         pulls = np.einsum("kij,kj->ki", inverses, residuals * kept) * kept
         distances = np.maximum(np.sum(pulls * residuals, axis=1), 0)
         costs = (df + points) * np.log1p(distances / df) + prices + SPIKE**2 * dropped
-        if costs[k := costs.argmin()] < least:
+        k = costs.argmin()
+        if costs[k] < least:
             best, least = kept[k].copy(), costs[k]
         surprises = pulls**2 / np.where(kept, inverses.diagonal(axis1=1, axis2=2), 1)
         if not prices[k] and surprises[k].max() < SPIKE**2 / 2:
             break
-        column = inverses[each, worst := surprises.argmax(axis=1)]
+        worst = surprises.argmax(axis=1)
+        column = inverses[each, worst]
         inverses = inverses - column[:, :, None] * (column / column[each, worst, None])[:, None, :]
         kept[each, worst] = False
     return best

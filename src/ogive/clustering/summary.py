@@ -1,5 +1,6 @@
 """Clusters in words and numbers."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -56,19 +57,17 @@ def summarise(found: FittedClusters) -> Summary:
         "approximation": _approximation(found),
         "log_evidence": found.log_evidence,
     }
-    lengths = f"{min(points):,}" + f" to {max(points):,}" * (min(points) < max(points))
+    lengths = f"{min(points):,} to {max(points):,}" if min(points) < max(points) else f"{min(points):,}"
     how = "chosen from the data" if found.chosen else "as asked"
     if found.chosen and found.count == 1:
         how = "since the series fall into no distinct groups; to slice them anyway, ask for a number of clusters"
-    tails = f", tails of a t with {found.df:g} degrees of freedom" * (found.df < DEGREES[-3])
+    tails = f", tails of a t with {found.df:g} degrees of freedom" if found.df < DEGREES[-3] else ""
     noise = f"{facts['noise_sd']:.4g}"
     if noises.max() > 2 * noises.min():
         noise = f"{noises.min():.4g} to {noises.max():.4g} by cluster, with deviations in proportion"
     lines = [
         ("series", f"{len(points):,} of {found.target} along {series.axis.name}, with {lengths} points each"),
-        *[("left out", f"{series.left_out:,} missing values")] * bool(series.left_out),
-        *[("spikes", f"{found.spikes:,}, which count in misfit but not in memberships")] * bool(found.spikes),
-        *[("removed", f"each series' level{' and scale' * (cutting.remove == 'scale')}")] * bool(cutting.remove),
+        *_adjustments(found),
         ("clusters", f"{found.count}, {how}"),
         ("mean curves", short_text(found.prior.kernel)),
         ("deviations", short_text(found.deviations.gp.kernel)),
@@ -78,6 +77,16 @@ def summarise(found: FittedClusters) -> Summary:
     ]
     rows = [("cluster", "series", f"under {SURE:.0%} sure", "mean curve", "for example"), *map(_row, clusters)]
     return Summary.of_tables([lines, rows], facts)
+
+
+def _adjustments(found: FittedClusters) -> Iterator[tuple[str, str]]:
+    """Lines on what the fit did not see as it was given."""
+    if found.series.left_out:
+        yield "left out", f"{found.series.left_out:,} missing values"
+    if found.spikes:
+        yield "spikes", f"{found.spikes:,}, which count in misfit but not in memberships"
+    if found.cutting.remove:
+        yield "removed", "each series' level and scale" if found.cutting.remove == "scale" else "each series' level"
 
 
 def _row(cluster: dict[str, Any]) -> tuple[str, ...]:

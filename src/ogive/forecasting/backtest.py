@@ -102,7 +102,8 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
 
     past, folds = refit(data.take(times <= origins[0])), []
     for before, origin in zip([origins[0], *origins], origins, strict=False):
-        if (new := (times > before) & (times <= origin)).any():
+        new = (times > before) & (times <= origin)
+        if new.any():
             rows = data.take(new)
             past = past.update(data.inputs.restore(rows.x), rows.y, rows.y_sd)
         end = max(origin + reach + line.step / 4, distinct[distinct > origin][0])

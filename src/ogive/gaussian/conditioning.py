@@ -123,7 +123,9 @@ def _confine(
 
 
 def _log_density_if_possible(factor: RootFactor, gaps: Array, sizes: Array, complain: Complaint) -> float:
-    for position in np.flatnonzero(factor.off_support(gaps[None], sizes[None])[0]):
+    impossible = factor.off_support(gaps[None], sizes[None])[0]
+    if impossible.any():
+        position = impossible.argmax()
         row = int(factor.tied[position])
         raise OgiveError(complain(row, float(gaps[row] - factor.implied(gaps[None])[0, position])))
     return float(log_density(factor, np.sum(factor.whiten(gaps[None]) ** 2)))

@@ -146,10 +146,13 @@ def covariance(value: Any, name: str) -> DenseCovariance:
 def _flaw(matrix: Array, candidate: DenseCovariance, name: str, tolerance: float) -> str | None:
     """Why the matrix is no covariance, allowing for errors of `tolerance` relative to the candidate's scale."""
     scale = candidate.rounding_scale()
-    for i in np.flatnonzero(matrix.diagonal() < -tolerance * scale):
+    negative = matrix.diagonal() < -tolerance * scale
+    if negative.any():
+        i = negative.argmax()
         return f"{name}[{i}, {i}] must not be negative, got {matrix[i, i]}; check the diagonal"
     allowed = np.sqrt(tolerance * scale)
-    if (uneven := np.abs(matrix - candidate.dense()) > np.outer(allowed, allowed)).any():
+    uneven = np.abs(matrix - candidate.dense()) > np.outer(allowed, allowed)
+    if uneven.any():
         i, j = np.argwhere(uneven)[0]
         return (
             f"{name} must be symmetric, but {name}[{i}, {j}] is {matrix[i, j]} and {name}[{j}, {i}] is "
@@ -163,7 +166,9 @@ def _flaw(matrix: Array, candidate: DenseCovariance, name: str, tolerance: float
     if np.all(np.abs(left) <= np.outer(allowed[tied], allowed[tied])):
         return None
     bound = np.outer(np.sqrt(scale), np.sqrt(scale))
-    for i, j in np.argwhere(np.abs(matrix) > bound * (1 + tolerance)):
+    beyond = np.abs(matrix) > bound * (1 + tolerance)
+    if beyond.any():
+        i, j = np.argwhere(beyond)[0]
         return (
             f"{name} is not positive semi-definite: {name}[{i}, {j}] is {matrix[i, j]}, which makes a "
             f"correlation beyond ±1; keep it within ±{bound[i, j]:.6g}"

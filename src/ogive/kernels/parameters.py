@@ -158,14 +158,19 @@ class Role:
         if self.domain == "real":
             return value
         if self.domain == "fraction":
-            value = min(max(value, 1e-12), 1 - 1e-12)
-            return math.log(value / (1 - value))
+            from scipy.special import logit
+
+            return float(logit(min(max(value, 1e-12), 1 - 1e-12)))
         return math.log(value) if value > 0 else -math.inf
 
     def from_unconstrained(self, unconstrained: float) -> float:
         if self.domain == "real":
             return float(unconstrained)
-        return 1 / (1 + math.exp(-unconstrained)) if self.domain == "fraction" else math.exp(unconstrained)
+        if self.domain == "fraction":
+            from scipy.special import expit
+
+            return float(expit(unconstrained))
+        return math.exp(unconstrained)
 
     def rate(self, value: float) -> float:
         """How fast the value changes with its unconstrained form."""

@@ -120,7 +120,8 @@ class Named(Parametrised):
             cls.name = (cls.__name__ if cls.__name__.isupper() else spaced.lstrip("_")).lower()
 
     def __init__(self, **given: Any) -> None:
-        for name in given.keys() - self.roles.keys():
+        if unknown := given.keys() - self.roles.keys():
+            name = min(unknown)
             raise OgiveError(f"{self.name} has no parameter {name!r}; {alternatives(name, self.roles)}")
         # None stands for a parameter that was left out; a single setting is shared by all columns.
         self.settings = {name: self._checked(name, given.get(name)) for name in self.roles}

@@ -70,7 +70,9 @@ def _pairs(first: Array, second: Array, count: int, rng: Generator) -> tuple[Arr
 @cache
 def _edges(count: int, least: float) -> Array:
     """Tail probabilities from 1 to 0: evenly spaced in the body, and geometrically towards both ends."""
-    tail = 1 / (1 + np.exp(np.linspace(math.log(LOWER_TAIL), -math.log(least), 4000)))
+    from scipy.special import expit
+
+    tail = expit(-np.linspace(math.log(LOWER_TAIL), -math.log(least), 4000))
     upper, lower = np.log(tail) / math.log(least), np.log1p(-tail) / math.log(LOWER_TAIL)
     share = BODY_SHARE * (1 - tail) + UPPER_SHARE * upper + LOWER_SHARE * (1 - lower)
     return np.concatenate([[1.0], np.interp(np.linspace(0, 1, count - 1), share, tail), [0.0]])

@@ -33,7 +33,8 @@ def log_improvement(mean: Array, sd: Array, best: float) -> tuple[Array, Array, 
     mills = _mills(near)
     ratio = 1 + near * mills  # (φ + z Φ) / φ
     value, by_mean = np.log(sd * ratio) - 0.5 * near**2 - LOG_ROOT_2PI, -mills / (ratio * sd)
-    if (far := z != near).any():  # the expectation goes as z above, and as φ(z) / z² below
+    far = z != near
+    if far.any():  # the expectation goes as z above, and as φ(z) / z² below
         beyond, below = z[far] / near[far], z[far] < 0
         value[far] += np.where(below, 0.5 * (near[far] ** 2 - z[far] ** 2) - 2 * np.log(beyond), np.log(beyond))
         by_mean[far] *= np.where(below, beyond, 1 / beyond)

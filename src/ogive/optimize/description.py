@@ -98,7 +98,8 @@ def _parameter_from(entry: Any) -> Parameter:
     _require_keys(entry, ["low", "high", "step", "log", "integer", "choices"])
     if "low" not in entry or "high" not in entry:
         raise OgiveError(f"it needs both low and high, or choices, as in {_EXAMPLE}")
-    if not isinstance(whole := entry.get("integer", False), bool):
+    whole = entry.get("integer", False)
+    if not isinstance(whole, bool):
         raise OgiveError(f"integer must be true or false, got {whole!r}")
     return (Integer if whole else Real)(**{name: value for name, value in entry.items() if name != "integer"})
 
@@ -115,7 +116,8 @@ def constraint_from(entry: Any) -> Constraint | Measured:
         raise OgiveError(f'a constraint needs either sum = ["a", "b"] or measured = "column", got {entry!r}')
     subject = "sum" if "sum" in entry else "measured"
     with naming(f"the constraint on {entry[subject]!r}"):
-        _require_keys(entry, [subject, "at_least", "at_most"] + ["equals"] * (subject == "sum"))
+        limits = ["at_least", "at_most", "equals"] if subject == "sum" else ["at_least", "at_most"]
+        _require_keys(entry, [subject, *limits])
     ends = {name: value for name, value in entry.items() if name != subject}
     return (Constraint if subject == "sum" else Measured)(entry[subject], **ends)
 

@@ -28,7 +28,7 @@ LENGTH = 0.3  # times √d, on the unit cube
 CHOICE_LENGTH = 1.5  # the utilities of two choices then have a correlation of about 0.7
 
 
-def taste_from(space: Space, first: Array, second: Array, ties: Array) -> Preferences:
+def preferences_from(space: Space, first: Array, second: Array, ties: Array) -> Preferences:
     """The model on encoded rows. Few comparisons say little about scales, so the priors are firm."""
     rows, places = np.unique(np.round(np.vstack([first, second]), 10) + 0.0, axis=0, return_inverse=True)
     meetings = np.column_stack([np.zeros(len(ties), int), places.reshape(2, -1).T])
@@ -61,12 +61,12 @@ class UtilityPosterior:
     whitener: Array
 
     @classmethod
-    def of(cls, taste: Preferences, pending: Array) -> "UtilityPosterior":
+    def of(cls, preferences: Preferences, pending: Array) -> "UtilityPosterior":
         """`pending` holds pairs of rows, whose differences count as known."""
-        factor, kernel = taste.process.factor, taste.gp.kernel
+        factor, kernel = preferences.process.factor, preferences.gp.kernel
         assert isinstance(factor, PairFactor)
-        x, pairs = taste.duels.graph
-        weights = factor.solver.balances(factor.solve(taste.process.design.columns))[:, 0]
+        x, pairs = preferences.duels.graph
+        weights = factor.solver.balances(factor.solve(preferences.process.design.columns))[:, 0]
         if len(pending):
             pairs = np.vstack([pairs, len(x) + np.arange(2 * len(pending)).reshape(-1, 2)])
             x, weights = np.vstack([x, *pending]), np.pad(weights, (0, 2 * len(pending)))
@@ -93,9 +93,9 @@ class ExpectedUtilityGain(Criterion):
 
     tolerance = 0.03
 
-    def __init__(self, belief: UtilityPosterior, partner: Array) -> None:
-        self.belief, self.points = belief, np.vstack([belief.x, partner])
-        radial, *bowl = belief.kernel.terms
+    def __init__(self, utility: UtilityPosterior, partner: Array) -> None:
+        self.utility, self.points = utility, np.vstack([utility.x, partner])
+        radial, *bowl = utility.kernel.terms
         assert isinstance(radial, Radial)
         self.radial, self.variance = radial, radial.sd**2
         self.rates = 2 * self.variance * radial.each("length", len(partner)) ** -2
@@ -110,9 +110,9 @@ class ExpectedUtilityGain(Criterion):
         """The mean and the sd of the row's lead, its whitened covariances, and its bowl's features."""
         features = self.depth * Bowl.features(x[:, self.columns]) - self.features[-1]
         cross = (self.variance * (profile - self.partner) + features @ self.features.T)[:, :-1]
-        white = cross @ self.belief.whitener
+        white = cross @ self.utility.whitener
         prior = 2 * self.variance * (1 - profile[:, -1]) + np.einsum("ij,ij->i", features, features)
-        return cross @ self.belief.weights, _root(prior - np.einsum("ij,ij->i", white, white)), white, features
+        return cross @ self.utility.weights, _root(prior - np.einsum("ij,ij->i", white, white)), white, features
 
     def __call__(self, x: Array) -> Array:
         mean, sd, _, _ = self._gap(x, self.radial.unit(AllPairs(x, self.points)))
@@ -123,7 +123,7 @@ class ExpectedUtilityGain(Criterion):
         mean, sd, white, features = self._gap(x, profile)
         value, by_loss, by_sd = log_improvement(-mean, sd, 0.0)
         rate = (by_sd / sd)[:, None]
-        by_cross = -by_loss[:, None] * self.belief.weights - rate * (white @ self.belief.whitener.T)
+        by_cross = -by_loss[:, None] * self.utility.weights - rate * (white @ self.utility.whitener.T)
         slope *= np.hstack([by_cross, -rate])
         gradient = self.rates * (x * slope.sum(axis=1, keepdims=True) - slope @ self.points)
         by_features = self.depth * (by_cross @ self.features[:-1] + rate * features)
@@ -135,10 +135,10 @@ def _root(variances: Array) -> Array:
     return np.sqrt(np.maximum(variances, 1e-12))
 
 
-def next_pair(taste: Preferences, space: Space, rng: np.random.Generator, pending: Array) -> Array:
+def next_pair(preferences: Preferences, space: Space, rng: np.random.Generator, pending: Array) -> Array:
     """The best pair among some candidates; then each of the two is moved in turn, given the other."""
-    belief, box, seen = UtilityPosterior.of(taste, pending), whole(space), taste.duels.options.rows
-    leaders = seen[np.argsort(-taste.process.at(seen).mean)[:LEADERS]]
+    utility, box, seen = UtilityPosterior.of(preferences, pending), whole(space), preferences.duels.options.rows
+    leaders = seen[np.argsort(-preferences.process.at(seen).mean)[:LEADERS]]
     if (rows := space.listed(CANDIDATES)) is None:
         rows = space.sample(CANDIDATES // 2, rng)
         if (listed := space.listed(0)) is None:
@@ -146,12 +146,12 @@ def next_pair(taste: Preferences, space: Space, rng: np.random.Generator, pendin
             rows = np.vstack([rows, space.legal(np.vstack([leaders, near]))])
         else:
             rows = np.vstack([rows, listed[np.isin(keys(listed), keys(leaders))]])
-    values = belief.of_every_pair(rows)
+    values = utility.of_every_pair(rows)
     pair = rows[list(np.unravel_index(np.argmax(values), values.shape))]
-    pair = pair[np.argsort(taste.process.at(pair).mean)]
+    pair = pair[np.argsort(preferences.process.at(pair).mean)]
     for side in (0, 1):
         partner, around = pair[1 - side], np.vstack([pair[side], leaders])
         pair[side] = best_setting(
-            ExpectedUtilityGain(belief, partner), space, rng, set(keys(partner[None])), around
+            ExpectedUtilityGain(utility, partner), space, rng, set(keys(partner[None])), around
         )
     return pair

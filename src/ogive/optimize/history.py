@@ -61,7 +61,8 @@ class History:
         # Sorting along an oblique direction puts replicates side by side.
         order = np.argsort(x @ np.sqrt(np.arange(2.0, x.shape[1] + 2) + np.pi))
         apart, differences = np.abs(np.diff(x[order], axis=0)).max(axis=1), np.abs(np.diff(y[order]))
-        if not (twins := apart < 1.5 * NUDGE).any():
+        twins = apart < 1.5 * NUDGE
+        if not twins.any():
             return None
         # Over so short a way, a function without noise changes by far less than a thousandth of its spread.
         early = np.sort(y[:20])

@@ -71,7 +71,7 @@ class Optimizer:
         self._pending: list[tuple[Params, Array]] = []
         self._memories: dict[str, Memory] = {}  # what fits of the present trials start from
         self._next_memories = self._memories  # only `ask` moves these on: a look must not change the search
-        self._beliefs: Surrogates | None = None
+        self._surrogates: Surrogates | None = None
         self._lock = threading.RLock()
 
     @property
@@ -117,7 +117,7 @@ class Optimizer:
         return found[0] if n is None else found
 
     def _next(self, box: Array) -> Array:
-        history = self._beliefs.history if self._beliefs else self._history()
+        history = self._surrogates.history if self._surrogates else self._history()
         pending = np.array([row for _, row in self._pending]).reshape(-1, self.space.width)
         noisy = history.noisy if self.noisy is None else self.noisy
         taken = self._tried.union(keys(pending))
@@ -129,10 +129,10 @@ class Optimizer:
                 raise
             if not _informative(history, self.initial):
                 return spread_out(self.space, self._rng, np.vstack([history.x, pending]), set(), box)
-        beliefs = self._fitted(history)
-        self._next_memories = beliefs.memories
+        surrogates = self._fitted(history)
+        self._next_memories = surrogates.memories
         taken = set() if noisy else taken
-        return next_setting(beliefs, self.space, self._rng, pending, taken, box, self.acquisition, noisy)
+        return next_setting(surrogates, self.space, self._rng, pending, taken, box, self.acquisition, noisy)
 
     def _history(self) -> History:
         trials, sign = self._trials, -1.0 if self.maximize else 1.0
@@ -146,9 +146,9 @@ class Optimizer:
         )
 
     def _fitted(self, history: History) -> Surrogates:
-        if self._beliefs is None:
-            self._beliefs = Surrogates.of(history, self.space, self._memories)
-        return self._beliefs
+        if self._surrogates is None:
+            self._surrogates = Surrogates.of(history, self.space, self._memories)
+        return self._surrogates
 
     def tell(
         self,
@@ -166,7 +166,8 @@ class Optimizer:
         number = _reading(None if error else value, "the value")
         if sd is not None and not math.isnan(number) and finite_number(sd, "sd") < 0:
             raise OgiveError(f"sd must be zero or more, got {sd!r}")
-        if not isinstance(measured := {} if measured is None else measured, Mapping):
+        measured = {} if measured is None else measured
+        if not isinstance(measured, Mapping):
             raise OgiveError(f'measured must be a dict such as {{"cost": 3.2}}, got {measured!r}')
         for limit in self.limits:
             if limit.name not in measured and not math.isnan(number):
@@ -182,7 +183,7 @@ class Optimizer:
             )
             self._rows.append(row)
             self._tried.update(keys(row[None]))
-            self._beliefs, self._memories = None, self._next_memories
+            self._surrogates, self._memories = None, self._next_memories
 
     def add_pending(self, params: Mapping[str, Any]) -> None:
         """Notes a trial that is under way, so that suggestions keep clear of it. `ask` does this for its own."""

@@ -13,7 +13,7 @@ from ogive.gaussian.inputs import count, generator
 from ogive.optimize import storage
 from ogive.optimize.constraints import Constraint
 from ogive.optimize.description import constraint_entry, constraint_from
-from ogive.optimize.duelling import next_pair, taste_from
+from ogive.optimize.duelling import next_pair, preferences_from
 from ogive.optimize.pair_result import PairResult
 from ogive.optimize.search import SpaceExhausted, spread_out
 from ogive.optimize.space import Params, Space, as_space, keys
@@ -55,7 +55,7 @@ class PairOptimizer:
         self._rng = np.random.default_rng(generator(rng).integers(2**63))
         self._told: list[tuple[ComparedPair, Array]] = []
         self._pending: list[tuple[Pair, Array]] = []
-        self._taste: Preferences | None = None
+        self._preferences: Preferences | None = None
 
     @property
     def comparisons(self) -> tuple[ComparedPair, ...]:
@@ -105,10 +105,10 @@ class PairOptimizer:
 
     def _fitted(self) -> Preferences:
         """It depends on the comparisons alone, so neither a look nor a save and load changes the search."""
-        if self._taste is None:
+        if self._preferences is None:
             told, ties = self._rows(self._told), np.array([one.tie for one in self.comparisons])
-            self._taste = taste_from(self.space, told[:, 0], told[:, 1], ties)
-        return self._taste
+            self._preferences = preferences_from(self.space, told[:, 0], told[:, 1], ties)
+        return self._preferences
 
     def tell(self, winner: Mapping[str, Any], loser: Mapping[str, Any], *, tie: bool = False) -> None:
         """Records a choice, asked for or not. With `tie`, neither was better. Let a setting that failed lose."""
@@ -118,7 +118,7 @@ class PairOptimizer:
         self._release(rows, 0.01)
         winner, loser = ({name: params[name] for name in self.space.names} for params in (winner, loser))
         self._told.append((ComparedPair(winner, loser, bool(tie)), rows))
-        self._taste = None
+        self._preferences = None
 
     def add_pending(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> None:
         """Notes a comparison that is under way, so that suggestions ask something else. `ask` does this too."""

@@ -26,7 +26,8 @@ class Polytope:
                         f"the constraint {constraint} names {name!r}, which is no parameter; "
                         + alternatives(name, parameters)
                     )
-                if not isinstance(parameter := parameters[name], Real):
+                parameter = parameters[name]
+                if not isinstance(parameter, Real):
                     raise OgiveError(f"the constraint {constraint} needs numbers, but {name!r} is a choice")
                 named[name] = parameter
         self.constraints, self.parameters = list(constraints), list(named.values())
@@ -65,7 +66,8 @@ class Polytope:
         values, rows = values.copy(), np.arange(len(values))
         rates = np.column_stack([p.rates(column) for p, column in zip(self.parameters, values.T, strict=True)])
         for _ in range(ROUNDS):
-            if not len(rows := rows[~self.holds(values[rows], TOLERANCE / 100)]):
+            rows = rows[~self.holds(values[rows], TOLERANCE / 100)]
+            if not len(rows):
                 break
             moving, ease = values[rows], (rates[rows] / rates.max()) ** 2 * free
             active = np.tile(self.limits[0] == self.limits[1], (len(rows), 1))

@@ -46,18 +46,25 @@ class Result:
     """
 
     def __init__(
-        self, space: Space, trials: Sequence[Trial], beliefs: Surrogates, maximize: bool, noisy: bool | None
+        self, space: Space, trials: Sequence[Trial], surrogates: Surrogates, maximize: bool, noisy: bool | None
     ) -> None:
-        self.space, self.trials, self.beliefs, self.maximize, self.noisy = space, trials, beliefs, maximize, noisy
-        self._sign, history = -1.0 if maximize else 1.0, beliefs.history
-        self._model = beliefs.of_noisy_values(space) if noisy else beliefs.value
+        self.space, self.trials, self.surrogates, self.maximize, self.noisy = (
+            space,
+            trials,
+            surrogates,
+            maximize,
+            noisy,
+        )
+        self._sign, history = -1.0 if maximize else 1.0, surrogates.history
+        self._model = surrogates.of_noisy_values(space) if noisy else surrogates.value
         allowed = history.usable & space.allows(history.x)
         allowed = allowed if allowed.any() else history.usable
-        self.feasible = bool((eligible := allowed & history.feasible).any())
+        eligible = allowed & history.feasible
+        self.feasible = bool(eligible.any())
         rows = np.flatnonzero(eligible if self.feasible else allowed)
         ranks = self._model.surface.mean(history.x[rows]) if noisy else history.y[rows]
         if not self.feasible:
-            ranks = -sum((chance(history.x[rows]) for chance in beliefs.chances()), np.zeros(len(rows)))
+            ranks = -sum((chance(history.x[rows]) for chance in surrogates.chances()), np.zeros(len(rows)))
         values = history.y[history.usable]
         self.informed = len(values) >= first_trials(space) and bool(np.ptp(values))  # else the model is a guess
         self.best_trial = int(rows[np.argmin(ranks)])
@@ -95,16 +102,18 @@ class Result:
         if (x := space.listed(5000)) is None:
             near = [scattered(self._best_row[None], space, rng, whole(space), model.lengths) for _ in range(8)]
             x = np.vstack([space.sample(2000, rng), space.legal(np.vstack(near))])
-        x = x[sum((chance(x) for chance in self.beliefs.chances()), np.zeros(len(x))) > np.log(0.1)]
+        x = x[sum((chance(x) for chance in self.surrogates.chances()), np.zeros(len(x))) > np.log(0.1)]
         if not self.noisy:
-            tried = set(keys(self.beliefs.history.x))
+            tried = set(keys(self.surrogates.history.x))
             x = x[np.array([key not in tried for key in keys(x)], dtype=bool)]
         if not len(x):
             return ValueEstimate(0.0, 0.0, 0.0)
         # A few trials leave the form open, and how far below them a function may dip depends on that most.
         rivals, gains = [(model, 1.0)], []
         if len(self.trials) <= FEW_TRIALS:
-            rivals = [(one.with_likely_noise() if self.noisy else one, w) for one, w in self.beliefs.rivals(space)]
+            rivals = [
+                (one.with_likely_noise() if self.noisy else one, w) for one, w in self.surrogates.rivals(space)
+            ]
         for rival, weight in rivals:
             mean, sd = rival.surface(x)
             rows = np.vstack([self._best_row, x[np.argsort(mean - 2.5 * sd)[:CONTENDERS]]])
@@ -124,7 +133,7 @@ class Result:
         """What `plot` draws, as plain data: the progress, then the effect of each parameter."""
         from ogive.optimize.pictures import effects, progress
 
-        history = self.beliefs.history
+        history = self.surrogates.history
         # With noise, the best reading so far would show luck as progress.
         levels = self._sign * self.bands(history.x)[0] if self.noisy else history.y
         return [progress(history, levels, self._sign, label), *effects(self, label)]
@@ -145,5 +154,5 @@ class Result:
             for name, value in self.best_params.items()
         )
         trials = f"{len(self.trials)} trials" + (f", {failed} failed" if failed else "")
-        unmet = "" if self.feasible else f"; none has met {' and '.join(map(str, self.beliefs.history.limits))}"
+        unmet = "" if self.feasible else f"; none has met {' and '.join(map(str, self.surrogates.history.limits))}"
         return f"Result(best {value} at {setting}; {trials}{unmet})"

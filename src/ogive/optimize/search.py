@@ -76,7 +76,8 @@ def best_setting(
         if space.is_discrete.any():
             rows, values = _with_discrete_moves(score, rows, values, space, box, scales)
         for place in np.argsort(-values):
-            if keys((row := space.finished(rows[place]))[None])[0] not in taken:
+            row = space.finished(rows[place])
+            if keys(row[None])[0] not in taken:
                 return row
     rows = _anywhere(space, rng, taken, box, MOST_SCORED)
     return rows[np.argmax(score(rows))]
@@ -174,7 +175,8 @@ def _anywhere(space: Space, rng: np.random.Generator, taken: Set[bytes], box: Ar
         rows = space.sample(count, rng, box)
         if space.tidy:
             rows = np.array([space.finished(row) for row in rows[:DESIGN_CANDIDATES]]).reshape(-1, space.width)
-        if (new := np.array([key not in taken for key in keys(rows)], dtype=bool)).any():
+        new = np.array([key not in taken for key in keys(rows)], dtype=bool)
+        if new.any():
             return rows[new]
         if space.rows is not None:
             return rng.permutation(_untried(space.rows[within(space.rows, box)], taken))[:count]
@@ -184,7 +186,8 @@ def _anywhere(space: Space, rng: np.random.Generator, taken: Set[bytes], box: Ar
 def _untried(rows: Array, taken: Set[bytes]) -> Array:
     if not len(rows):
         raise OgiveError("no legal setting has the fixed values; choose others, or fix fewer parameters")
-    if not (new := np.array([key not in taken for key in keys(rows)])).any():
+    new = np.array([key not in taken for key in keys(rows)])
+    if not new.any():
         tried = "its one setting has" if len(rows) == 1 else f"all {len(rows):,} settings have"
         raise SpaceExhausted(
             f"the space is used up: {tried} been suggested or tried; widen it, or set noisy if repeats would differ"

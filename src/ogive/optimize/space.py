@@ -64,7 +64,8 @@ class Space:
     def require_names(self, params: Mapping[str, Any]) -> None:
         if not isinstance(params, Mapping):
             raise OgiveError(f"a setting must be a dict from names to values, as ask() gives, got {params!r}")
-        for name in params.keys() - self.parameters.keys():
+        if unknown := params.keys() - self.parameters.keys():
+            name = min(unknown, key=str)
             raise OgiveError(f"the space has no parameter {name!r}; {alternatives(name, self.names)}")
 
     def implied(self, fixed: Mapping[str, Any]) -> Params:
@@ -152,7 +153,8 @@ class Space:
                     short[j] = parameter.codes(grid.rounded(parameter.values(row[j])))
             if not self.polytope:
                 return short
-            grids = [grid for j in self.polytope.columns if isinstance(grid := coarse[j], Real)]
+            constrained = (coarse[j] for j in self.polytope.columns)
+            grids = [grid for grid in constrained if isinstance(grid, Real)]
             values = self.polytope.rounded(self.polytope.values(row[None]), self._free(None), grids)
             if self.polytope.holds(values)[0]:
                 return self.polytope.placed(values, short[None])[0]
@@ -207,7 +209,8 @@ class Pool(Space):
 
     def __init__(self, candidates: Any, log: Iterable[str] = ()) -> None:
         self.columns, self.log = _columns_of(candidates), [log] if isinstance(log, str) else list(log)
-        for name in set(self.log) - self.columns.keys():
+        if unknown := set(self.log) - self.columns.keys():
+            name = min(unknown, key=str)
             raise OgiveError(f"the pool has no column {name!r}; {alternatives(name, self.columns)}")
         found = {name: _parameter_for(name, cells, name in self.log) for name, cells in self.columns.items()}
         codes = {
@@ -239,7 +242,8 @@ class Pool(Space):
 
     def implied(self, fixed: Mapping[str, Any]) -> Params:
         for name, value in super().implied(fixed).items():
-            if isinstance(label := self.parameters[name], Label):
+            label = self.parameters[name]
+            if isinstance(label, Label):
                 place = label.position(value, name)
                 return {own: cells[place] for own, cells in self.columns.items()} | dict(fixed)
         return dict(fixed)

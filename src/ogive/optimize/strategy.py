@@ -4,6 +4,7 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from ogive.arrays import Array
 from ogive.optimize.acquisition import log_improvement, log_probability, optimistic_gain
@@ -66,8 +67,8 @@ class Surrogates:
         """A model in each plausible form, with its weight. Each was tuned, so its log evidence counts half."""
         models, y = [self._refitted(space, (form,)) for form in FORMS], self.history.y[self.history.usable]
         evidence = np.array([one.surface.process.log_evidence + np.log(one.warp.slope(y)).sum() for one in models])
-        weights = np.exp((evidence - evidence.max()) / 2)
-        return [(one, weight) for one, weight in zip(models, weights / weights.sum(), strict=True) if weight > 0.01]
+        weights = softmax(evidence / 2)
+        return [(one, weight) for one, weight in zip(models, weights, strict=True) if weight > 0.01]
 
     def _refitted(self, space: Space, forms: tuple[str, ...]) -> Surrogate:
         history, rows = self.history, self.history.usable
@@ -93,7 +94,7 @@ class Surrogates:
 
 
 def next_setting(
-    beliefs: Surrogates,
+    surrogates: Surrogates,
     space: Space,
     rng: np.random.Generator,
     pending: Array,
@@ -102,9 +103,9 @@ def next_setting(
     acquisition: str,
     noisy: bool | None,
 ) -> Array:
-    history, model = beliefs.history, beliefs.value
+    history, model = surrogates.history, surrogates.value
     rows = np.flatnonzero(history.feasible)
-    parts = beliefs.chances(MARGIN * CAUTION ** np.count_nonzero(~history.usable[-8:]))
+    parts = surrogates.chances(MARGIN * CAUTION ** np.count_nonzero(~history.usable[-8:]))
     if not len(rows):  # until a trial meets the limits, look for a new setting that is likely to
         parts.append(Acquisition(model.believing(pending).surface, log_uncertainty, 0.0))
         return best_setting(Total(parts), space, rng, taken, history.x[-5:], box)
@@ -117,8 +118,8 @@ def next_setting(
         return repeat
 
     failed = history.x[~history.usable]
-    if beliefs.failure:  # a chance failure among successes says nothing of the value there
-        failed = failed[beliefs.failure.warp.inverse(beliefs.failure.surface.mean(failed)) > 0.5]
+    if surrogates.failure:  # a chance failure among successes says nothing of the value there
+        failed = failed[surrogates.failure.warp.inverse(surrogates.failure.surface.mean(failed)) > 0.5]
     best = float(min(means.min(), model.surface.mean(pending).min() if len(pending) else np.inf))
     hopeful = model.believing(failed, means.min()).believing(pending)
     score: Criterion

@@ -64,7 +64,8 @@ class Surface:
     def with_gradient(self, x: Array) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
         """The mean, the sd, and a function from derivatives by those two to gradients by x."""
         profile, slope = self._radial.profile_and_slope(self._radial.squared_distance(AllPairs(x, self.x)))
-        mean, sd, white, unexplained = self._moments(profile, features := self._features(x))
+        features = self._features(x)
+        mean, sd, white, unexplained = self._moments(profile, features)
 
         def gradient(by_mean: Array, by_sd: Array) -> Array:
             solved = blas.dtrsm(1.0, self._lower, white, lower=1, trans_a=1).T

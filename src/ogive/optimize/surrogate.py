@@ -153,7 +153,7 @@ class SurrogatePrior:
         rows = [  # centre, sd, lower and upper bound
             (0.0, 1.5, -7.0, 6.0),
             *[(math.log(0.3 * math.sqrt(width)), math.inf, -6.0, 6.0)] * width,
-            *[(math.log(3 / math.sqrt(width)), 2.0, -6.0, 6.0)] * has_bowl,
+            *([(math.log(3 / math.sqrt(width)), 2.0, -6.0, 6.0)] if has_bowl else []),
             (-4.0, 2.5, -11.0, 1.0),
         ]
         self.centre, widths, *bounds = np.array(rows).T

@@ -9,6 +9,8 @@ from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, lapack
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from ogive.arrays import Array
 from ogive.gaussian import Covariance
@@ -25,13 +27,11 @@ from ogive.threads import threads_for
 
 def pieces(pairs: Array, count: int) -> Array:
     """For each of `count` options, the last option of its piece: of all that a chain of comparisons leads to."""
-    ends, (first, second) = np.arange(count), pairs.T
-    while (apart := ends[first] != ends[second]).any():
-        one, other = ends[first[apart]], ends[second[apart]]
-        np.maximum.at(ends, np.minimum(one, other), np.maximum(one, other))
-        while (ends != ends[ends]).any():
-            ends = ends[ends]
-    return ends
+    graph = coo_array((np.ones(len(pairs)), pairs.T), shape=(count, count))
+    piece_count, labels = connected_components(graph, directed=False)
+    last = np.zeros(piece_count, int)
+    np.maximum.at(last, labels, np.arange(count))
+    return last[labels]
 
 
 class Comparisons(Dense):

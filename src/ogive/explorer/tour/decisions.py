@@ -55,7 +55,8 @@ class Optimising(View):
         scores = (acquire or partial(thompson_sample, rng=len(x)))(post, X, maximize=True)
         best, (name, how) = int(np.argmax(scores)), RULES[self.rule]
         layers, across = process_layers(X, post(X), 0), Axis("x", limits=(X[0] - 0.2, X[-1] + 0.2))
-        layers += [Line(X, objective(X), role="data", dashed=True, label="hidden objective")] * self.revealed
+        if self.revealed:
+            layers.append(Line(X, objective(X), role="data", dashed=True, label="hidden objective"))
         layers += [Points(x, objective(x), label="experiments"), Rule(x=X[best], role="accent", label="next")]
         figure = Figure(layers, x=across, y=Axis("value", limits=(-2.6, 2.6)))
         marks: list[Layer] = [
@@ -140,7 +141,7 @@ class Choosing(View):
             align: Literal["left", "right"] = "left" if hue < HUES.mean() else "right"
             words = f" {name} ".replace(" ", "\N{NO-BREAK SPACE}")
             layers += [
-                Rule(x=hue, role="accent", label="next pair" * (name == "A")),
+                Rule(x=hue, role="accent", label="next pair" if name == "A" else ""),
                 Text(hue, 0.85 * top, words, role="accent", align=align),
             ]
         figure = Figure(

@@ -136,7 +136,7 @@ class Prior(_Tuned):
         )
         band, _ = process_layers(X, prior, 0)
         layers: list[Layer] = [
-            Faint(X, draw, role="draw", opacity=0.1 + 0.1 * age, label="earlier draws" * (age == FADING - 1))
+            Faint(X, draw, role="draw", opacity=0.1 + 0.1 * age, label="earlier draws" if age == FADING - 1 else "")
             for age, draw in enumerate(earlier)
         ]
         figure = Figure(

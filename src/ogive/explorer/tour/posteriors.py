@@ -99,7 +99,8 @@ class Observing(View):
         covariance = gp.kernel(places) + np.diag(np.pad(gp.noise.variances(len(seen), None), (0, len(CELLS))))
         rows, (which, at) = np.arange(1.0, len(places) + 1), self.hovered
         marks = [Rule(x=len(seen) + 0.5, y=len(seen) + 0.5, role="data", label="observed | wanted")]
-        marks += [Rule(y=rows[np.abs(places - at).argmin()], role="accent")] * (which == "before")
+        if which == "before":
+            marks.append(Rule(y=rows[np.abs(places - at).argmin()], role="accent"))
         figure = matrix_picture(rows, covariance, Axis("column"), "The joint covariance")
         figure = replace(figure, y=replace(figure.y, label="row"))
         return self._matrix("before", figure, marks, rows, places)
@@ -107,7 +108,8 @@ class Observing(View):
     def _conditioned(self) -> Panel:
         covariance, (which, at) = process_at(self.work, CELLS[:, None]).cov, self.hovered
         figure = matrix_picture(CELLS, covariance, Axis("x"), "Conditioned on the observed")
-        return self._matrix("after", figure, [Rule(y=at, role="accent")] * (which == "after"), CELLS, CELLS)
+        marks = [Rule(y=at, role="accent")] if which == "after" else []
+        return self._matrix("after", figure, marks, CELLS, CELLS)
 
     def _matrix(self, name: str, figure: Figure, marks: list[Rule], rows: Array, places: Array) -> Panel:
         def hover(_: float, y: float) -> View:
@@ -199,7 +201,9 @@ class Combining(View):
             for k, (name, gp) in enumerate(self.fitted.items())
         ]
         groups = [ControlGroup("parts", controls, "Kernels"), ControlGroup("numbers", numbers)]
-        return Page(panels, groups + [ControlGroup("fits", fits, "Log evidence of each fit")] * bool(fits))
+        if fits:
+            groups.append(ControlGroup("fits", fits, "Log evidence of each fit"))
+        return Page(panels, groups)
 
     def _ticked(self, part: str, on: bool) -> View:
         ticked = tuple(one for one in PARTS if (on if one == part else one in self.ticked))

@@ -134,13 +134,13 @@ class JointCovariance(Covariance):
             data[own, width + np.arange(len(own))] = 1.0
             return data
 
-        beliefs, spread = track.checkpoints(no_data, 0), np.zeros((width, width))
+        checkpoints, spread = track.checkpoints(no_data, 0), np.zeros((width, width))
         for span, stretch in track.stretches(tilts, [span for span in track.spans[::-1] if span.start >= steps[0]]):
-            belief = FilterState(beliefs.pop().matrix, np.eye(stretch.data.shape[1], width))
-            stretch.forward(belief, to_smooth=True)
-            stretch.backward(FilterState(spread, -belief.vectors @ spread))  # all the later data are zero
-            if len(belief.vectors):
-                yield stretch.values[self._queries(span)[1]], belief.vectors
+            state = FilterState(checkpoints.pop().matrix, np.eye(stretch.data.shape[1], width))
+            stretch.forward(state, to_smooth=True)
+            stretch.backward(FilterState(spread, -state.vectors @ spread))  # all the later data are zero
+            if len(state.vectors):
+                yield stretch.values[self._queries(span)[1]], state.vectors
 
 
 def _prior_paths(track: Track, count: int, rng: np.random.Generator) -> Array:

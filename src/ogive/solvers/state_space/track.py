@@ -43,10 +43,10 @@ class Stretch:
         system = self.system
         return system.unrolled, system.sizes, self.table.planes, self.table.offsets(), self.noise, self.data
 
-    def forward(self, belief: FilterState, to_smooth: bool = False) -> None:
+    def forward(self, state: FilterState, to_smooth: bool = False) -> None:
         self.crosses = np.empty((len(self.noise) if to_smooth or len(self.readers) else 0, self.system.width))
         results = self.values, self.variances, self.readers, self.crosses
-        run_filter((0,), *self._steps(), *belief, self.system.work(), *results)
+        run_filter((0,), *self._steps(), *state, self.system.work(), *results)
 
     def backward(self, later: FilterState) -> None:
         results = self.system.work(), self.values, self.variances
@@ -99,12 +99,12 @@ class Track:
 
     def evidence_terms(self, rows: Rows, columns: int) -> tuple[float, Array]:
         """The log determinant is infinite if rounding left a step without variance."""
-        belief = self.prior(columns)
+        state = self.prior(columns)
 
         def sums(span: slice, turn: Turn) -> tuple[float, Array]:
             stretch = self.stretch(span, rows(span))
             with turn(0):
-                stretch.forward(belief)
+                stretch.forward(state)
             return float(np.log(stretch.variances, out=stretch.variances).sum()), np.dot(
                 stretch.values.T, stretch.values
             )
@@ -113,16 +113,16 @@ class Track:
         return sum(log_dets), np.sum(grams, axis=0)
 
     def checkpoints(self, rows: Rows, columns: int, to_end: bool = False) -> list[FilterState]:
-        """The filter's belief at the start of each span, and if wanted at the end of the last."""
-        belief = self.prior(columns)
+        """The filter's state at the start of each span, and if wanted at the end of the last."""
+        state = self.prior(columns)
 
         def advance(span: slice, turn: Turn) -> FilterState:
             stretch = self.stretch(span, rows(span))
             with turn(0):
-                stretch.forward(belief)
-                return belief.copy()
+                stretch.forward(state)
+                return state.copy()
 
-        return [belief.copy(), *relay(advance, self.spans if to_end else self.spans[:-1], "conditioning")]
+        return [state.copy(), *relay(advance, self.spans if to_end else self.spans[:-1], "conditioning")]
 
     def walk_back(
         self, rows: Rows, starts: Sequence[tuple[slice, FilterState]], later: FilterState
@@ -131,9 +131,9 @@ class Track:
         later = later.copy()
 
         def smooth(start: tuple[slice, FilterState], turn: Turn) -> tuple[slice, Stretch, FilterState]:
-            span, belief = start
+            span, state = start
             stretch = self.stretch(span, rows(span))
-            stretch.forward(belief.copy(), to_smooth=True)
+            stretch.forward(state.copy(), to_smooth=True)
             with turn(0):
                 stretch.backward(later)
                 return span, stretch, later.copy()

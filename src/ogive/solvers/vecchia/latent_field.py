@@ -119,7 +119,8 @@ class Stabiliser:
             nuggets = np.minimum(NUGGET_STEP**power, most)
             if power not in priors or not np.array_equal(priors[power].nuggets, nuggets):
                 priors[power] = SitePrior(sites, kernel, nuggets)
-            if (posterior := SitePosterior(priors[power], noise, damping)).is_sound():
+            posterior = SitePosterior(priors[power], noise, damping)
+            if posterior.is_sound():
                 return posterior
         raise _too_smooth(kernel)
 
