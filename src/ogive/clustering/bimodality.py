@@ -2,7 +2,7 @@
 
 The evidence alone cannot tell. Series that differ by degrees, as in amplitude or phase, have a covariance that
 no stationary kernel gives, and any mixture gains by slicing them. So the members of two clusters are placed
-along the line between the two curves, where they must form two heaps.
+along the line between the two curves, where they must form two modes.
 """
 
 import math
@@ -12,11 +12,11 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.clustering.mixture import VariationalMixture
 
-PEAKS, PLATEAUS = (1.0, 2.0), (4.0, 8.0)  # the powers of `_one_heap`
+PEAKS, PLATEAUS = (1.0, 2.0), (4.0, 8.0)  # the powers of `_unimodal_fit`
 MARGIN = 2.0  # in log likelihood
-WIDE = 3.6  # sds; heaps that are further apart are no plateau, whose halves are √12 apart
-PLAIN = 8.0  # sds; heaps so far apart need no test
-STILL = 0.02  # of a member's variance; such a heap, as of dead sensors, is no slice but would pass for a peak
+WIDE = 3.6  # sds; modes that are further apart are no plateau, whose halves are √12 apart
+PLAIN = 8.0  # sds; modes so far apart need no test
+STILL = 0.02  # of a member's variance; such a mode, as of dead sensors, is no slice but would pass for a peak
 SPELLS = 3.0  # sds
 LEAST_TRUST = 0.1  # of the usual: one wild series would hide any valley
 NO_PRECISION = 1e-6
@@ -40,14 +40,14 @@ def are_apart(mixture: VariationalMixture, labels: Array, first: int, second: in
 
 
 def is_bimodal(places: Array, in_second: Array, least_variance: float) -> bool:
-    two, separation = _two_heaps(places, in_second, least_variance)
+    two, separation = _bimodal_fit(places, in_second, least_variance)
     if separation > WIDE and min(in_second.sum(), (~in_second).sum()) > 2:
         sides = [side for side in (places[in_second], places[~in_second]) if len(side) > 4]
         spreads = (np.quantile((side - np.median(side)) ** 2, 0.8) for side in sides)  # but for a few strays
         if separation > PLAIN or any(spread < STILL * least_variance for spread in spreads):
             return True
-        return two - _one_heap(places, PEAKS) > MARGIN / 2
-    return two - _one_heap(places, PEAKS + PLATEAUS) > MARGIN
+        return two - _unimodal_fit(places, PEAKS) > MARGIN / 2
+    return two - _unimodal_fit(places, PEAKS + PLATEAUS) > MARGIN
 
 
 def come_in_spells(labels: Array) -> bool:
@@ -76,7 +76,7 @@ def _places(mixture: VariationalMixture, labels: Array, cluster: int, step: Arra
     return places[tame], precisions[tame]
 
 
-def _two_heaps(places: Array, in_second: Array, least_variance: float) -> tuple[float, float]:
+def _bimodal_fit(places: Array, in_second: Array, least_variance: float) -> tuple[float, float]:
     """The log likelihood of two equally wide Gaussians, and how many of their sds they are apart."""
     shares = np.column_stack([~in_second, in_second]).astype(float)
     for _ in range(20):
@@ -90,7 +90,7 @@ def _two_heaps(places: Array, in_second: Array, least_variance: float) -> tuple[
     return float(total.sum()), float((centres[1] - centres[0]) / np.sqrt(variance))
 
 
-def _one_heap(places: Array, powers: tuple[float, ...]) -> float:
+def _unimodal_fit(places: Array, powers: tuple[float, ...]) -> float:
     """The best log likelihood of exp(−|distance from a mode / width|^power), with a width for each side."""
     gaps, count, best = places - np.quantile(places, np.linspace(0, 1, 21))[:, None], len(places), -math.inf
     for power in powers:

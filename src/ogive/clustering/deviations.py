@@ -1,7 +1,7 @@
 """How a series strays from its cluster's curve: a Gaussian process of its own, and noise.
 
 With S that covariance, a series y and a curve W f that is interpolated from its values f at the knots, the
-likelihood needs only WᵀS⁻¹W, WᵀS⁻¹y and yᵀS⁻¹y. The search for clusters works on this digest alone.
+likelihood needs only WᵀS⁻¹W, WᵀS⁻¹y and yᵀS⁻¹y. The search for clusters works on these alone.
 """
 
 from collections.abc import Callable, Sequence
