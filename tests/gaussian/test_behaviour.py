@@ -27,13 +27,15 @@ def test_a_million_coordinates_stay_lazy():
 
 
 def test_an_indefinite_posterior_draws_equal_values_at_a_repeated_input():
-    seen, new = np.linspace(0, 3, 12), np.append(np.linspace(0, 4, 100), 4)
+    seen, new = np.linspace(0, 3, 12), np.linspace(0, 4, 100)
 
     def kernel(a, b):
         return np.exp(-((a[:, None] - b) ** 2) / 2)
 
     explained = np.linalg.solve(np.linalg.cholesky(kernel(seen, seen)), kernel(seen, new))
-    g = Gaussian.lazy(0 * new, DenseCovariance(kernel(new, new) - explained.T @ explained, np.ones(101)))
+    rows = [*range(100), 99]  # copied, since on some processors BLAS rounds equal columns differently
+    covariance = (kernel(new, new) - explained.T @ explained)[np.ix_(rows, rows)]
+    g = Gaussian.lazy(np.zeros(101), DenseCovariance(covariance, np.ones(101)))
     draws = g.sample(4000, rng=0)
     assert draws[:, -1] == pytest.approx(draws[:, -2], abs=1e-14)
     assert draws.std(axis=0) == pytest.approx(g.sd, rel=0.05, abs=1e-6)
