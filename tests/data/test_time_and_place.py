@@ -44,6 +44,7 @@ def test_the_time_of_a_series(columns, time):
         ({"x": FLAG, "y": OTHER}, set()),
         ({"site_lon": SCATTERED, "site_lat": OTHER, "long_stay": FLAG}, {"site_lon", "site_lat"}),
         ({"T": SCATTERED, "Time (s)": STEPS}, {"Time (s)"}),
+        ({"t": np.tile([0.7, 1.05, 1.4], 20), "b": OTHER}, set()),
         ({"year": PANEL, "year_built": PANEL, "age": STEPS}, {"year"}),
     ],
 )

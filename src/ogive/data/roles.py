@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 
 MOSTLY = 0.8
+MOST_LEVELS = 7  # a factor in a designed experiment also has even steps, but few
 _TIME_ITSELF = "t|time|timestamp|datetime|date|datum|year|yr|[a-z]?jd"
 _TIME_UNITS = "quarter|month|week|day|doy|hour|minute|second|step|period|epoch|cycle|age|lag"
 _COORDINATES = (("lon|long|lng|longitude", "lat|latitude"), ("easting", "northing"), ("x", "y"))
@@ -109,4 +110,4 @@ def _runs_like_time(column: Candidate) -> bool:
     in_order = max(np.sum(moves > 0), np.sum(moves < 0)) >= MOSTLY * np.count_nonzero(moves)
     is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.11) >= MOSTLY  # months differ by a tenth
     is_balanced = np.mean(np.abs(counts / np.median(counts) - 1) < 0.35) >= MOSTLY
-    return bool(in_order or (is_even and is_balanced))
+    return bool(in_order or (is_even and is_balanced and len(distinct) > MOST_LEVELS))
