@@ -10,8 +10,8 @@ import pandas as pd
 from ogive.arrays import Array
 from ogive.clustering.batches import Curve
 from ogive.clustering.rows import SeriesRows
-from ogive.data.frames import as_times, read_cells, rezoned
 from ogive.data.inputs import Field
+from ogive.data.times import as_days, as_times, on_the_clock
 from ogive.errors import OgiveError, alternatives
 from ogive.kernels.durations import as_duration, split_duration
 
@@ -104,11 +104,11 @@ def _naturally(names: pd.Index) -> pd.Index:
 def _pieces(time: Field, times: Array, every: Any) -> tuple[pd.Series, Array]:
     """The start of each row's piece, and the time since then. Dates go by the clock on the wall."""
     if time.kind == "date":
-        times = rezoned(replace(read_cells(times, time.name), kind="date", zone=time.zone), None)
+        times = on_the_clock(times, time.zone)
     length = _length(time, every)
     if isinstance(length, str):
         starts = as_times(times).to_period(PERIODS[length]).start_time
-        return pd.Series(starts, name=length), times - read_cells(starts, time.name).values
+        return pd.Series(starts, name=length), times - as_days(starts.to_numpy())
     # A time that rounding has left just short of a piece's start belongs to that piece.
     start = np.floor(times / length * (1 + 1e-14 * np.sign(times)) + 1e-14) * length
     return pd.Series(replace(time, zone=None).decode(start), name="start"), np.maximum(times - start, 0)

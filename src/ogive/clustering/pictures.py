@@ -60,6 +60,6 @@ def _timeline(found: FittedClusters) -> Figure:
     names, labels = found.series.names, found.labels.to_numpy()
     starts = read_cells(names.get_level_values(-1), "start")
     layers: list[Layer] = [Points(starts.values[labels == k], k, role=k) for k in range(found.count)]
-    across = Axis(str(names.names[-1]), kind="date" if starts.kind == "date" else "number")
+    across = Axis(str(names.names[-1]), kind="date" if starts.kind == "date" else "number", zone=starts.zone)
     up = Axis("cluster", kind="category", ticks=[str(k) for k in range(found.count)])
     return Figure(layers, title="each piece's cluster", x=across, y=up)

@@ -44,7 +44,12 @@ class SeriesRows:
 def read_rows(x: Any, y: Any, by: Any, fitted: SeriesRows | None = None) -> SeriesRows:
     """Times are read as those of the rows that were `fitted`."""
     if y is None and isinstance(x, pd.Series):
-        x, y = x.index.to_series(), x
+        if x.index.nlevels > 1:
+            raise OgiveError(
+                f"the series has {x.index.nlevels} levels in its index; give series.reset_index() with the names "
+                "of y and by, or series.unstack(), which has a row for each curve"
+            )
+        x, y = x.index.get_level_values(0).to_series(), x
     elif y is None and by is None:
         x, y = None, x.T if _runs_down(x) else x
     if y is None:

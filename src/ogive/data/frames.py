@@ -1,6 +1,5 @@
 """Takes apart whatever holds a user's columns: arrays, lists, dicts, and pandas or Polars frames and series."""
 
-import datetime
 from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from itertools import chain
@@ -10,13 +9,14 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.times import as_days, from_the_clock, read_dates
 from ogive.errors import OgiveError, RowError
+from ogive.zones import zone_named
 
 Kind: TypeAlias = Literal["number", "date", "duration", "category"]
 Form: TypeAlias = Literal["vector", "matrix", "series", "frame"]
 
 _ISO_DATE = r"\s*\d{4}-\d\d(-\d\d.*)?\s*"
-_OFFSET = r".*\d:\d\d(:[\d.]+)?\s*(Z|[+-]\d\d(:?\d\d)?)\s*"
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Cells:
     kind: Kind = "number"
     zone: str | None = None  # of dates that have one; their values are then in UTC
     is_plain_text: bool = False  # text that was not declared to be categories
+    clock: Array | None = None  # what the clock showed, in each row that has a zone; NaN in the others
 
     @property
     def missing(self) -> Array:
@@ -43,11 +44,13 @@ def split(x: Any, what: str = "x") -> tuple[Form, list[str] | None, list[Any]]:
         names, columns = x.columns, x.get_columns()
     elif hasattr(x, "columns") and hasattr(x, "iloc"):
         names, columns = list(x.columns), [x.iloc[:, position] for position in range(x.shape[1])]
+    elif hasattr(x, "levels") and hasattr(x, "to_frame"):  # a MultiIndex
+        return split(x.to_frame(index=False, allow_duplicates=True), what)
     elif hasattr(x, "to_numpy") and hasattr(x, "dtype"):
-        name = getattr(x, "name", None)
+        name, x = getattr(x, "name", None), without_arrow(x)
         return ("series", [str(name)], [x]) if name not in (None, "") else ("vector", None, [x])
     elif hasattr(x, "to_pandas"):  # an Arrow table
-        return split(x.to_pandas(), what)
+        return split(from_arrow(x), what)
     elif isinstance(x, np.ndarray | np.void) and x.dtype.names:
         return split({name: x[name] for name in x.dtype.names}, what)
     elif hasattr(x, "_asdict"):
@@ -62,7 +65,26 @@ def split(x: Any, what: str = "x") -> tuple[Form, list[str] | None, list[Any]]:
     if len(set(labels)) < len(labels):
         twice = next(label for label in labels if labels.count(label) > 1)
         raise OgiveError(f"{what} has two columns called {twice!r}; rename or drop one")
-    return "frame", labels, columns
+    return "frame", labels, [without_arrow(column) for column in columns]
+
+
+def without_arrow(column: Any) -> Any:
+    """A column that Arrow holds, in pandas' own type for it: few of pandas' methods work on every Arrow type."""
+    if hasattr(column, "to_pandas") and hasattr(column, "type"):
+        return from_arrow(column)
+    if not hasattr(getattr(column, "dtype", None), "pyarrow_dtype"):
+        return column
+    import pyarrow as pa
+
+    series = from_arrow(pa.array(getattr(column, "array", column))).rename(getattr(column, "name", None))
+    return series.set_axis(column.index) if hasattr(column, "iloc") else series
+
+
+def from_arrow(data: Any) -> Any:
+    """As pandas. Arrow's whole numbers stay whole beside a gap, since a float would round a long ID."""
+    if not type(data).__module__.startswith("pyarrow"):
+        return data.to_pandas()
+    return data.to_pandas(integer_object_nulls=True, date_as_object=False)
 
 
 def shared_index(x: Any, **columns: Any) -> Any:
@@ -71,7 +93,7 @@ def shared_index(x: Any, **columns: Any) -> Any:
         return None
     for name, column in columns.items():
         reordered = hasattr(column, "iloc") and len(column) == len(x) and not column.index.equals(x.index)
-        if reordered and column.index.isin(x.index).all():
+        if reordered and column.index.nlevels == x.index.nlevels and column.index.isin(x.index).all():
             raise OgiveError(
                 f"x and {name} have the same row labels in different orders; give {name}.loc[x.index] to pair the "
                 f"rows by label, or {name}.to_numpy() to pair them by position"
@@ -104,26 +126,26 @@ def _as_array(x: Any, what: str) -> Array:
 
 def read_cells(column: Any, label: str, expected: Kind | None = None) -> Cells:
     """Sorts out a column's kind. With `expected`, text is read as that kind where it can be."""
-    zone = None
-    if hasattr(column, "to_arrow"):  # Polars, which hands over zoned times in UTC
-        zone, declared = getattr(column.dtype, "time_zone", None), str(column.dtype).startswith(("Categ", "Enum"))
-        column, expected = column.to_numpy(), expected or ("category" if declared else None)
+    if hasattr(column, "to_arrow"):
+        expected = expected or ("category" if str(column.dtype).startswith(("Categ", "Enum")) else None)
+        column = column.to_list() if expected == "category" else _from_polars(column)
+    column = without_arrow(column)
     dtype = getattr(column, "dtype", None)
     if expected != "category" and isinstance(dtype, np.dtype):
         values = np.asarray(column)
         if dtype.kind in "biuf":
             return Cells(values.astype(float, copy=False))
         if dtype.kind in "Mm":
-            return Cells(_days(values), "date" if dtype.kind == "M" else "duration", zone)
+            return Cells(as_days(values), "date" if dtype.kind == "M" else "duration")
     return _read_with_pandas(column, label, expected)
 
 
-def _days(times: Array) -> Array:
-    if np.datetime_data(times.dtype)[0] in ("Y", "M", "generic"):
-        times = times.astype(f"{times.dtype.kind}8[s]")
-    # Whole days apart from the rest, so that one instant gives one float whatever its unit.
-    whole = times.astype(f"{times.dtype.kind}8[D]")
-    return np.where(np.isnat(times), np.nan, whole.astype(float) + (times - whole) / np.timedelta64(1, "D"))
+def _from_polars(column: Any) -> Any:
+    if (zone := getattr(column.dtype, "time_zone", None)) is None:
+        return column.to_numpy()
+    import pandas as pd
+
+    return pd.DatetimeIndex(column.to_numpy(), tz="UTC").tz_convert(zone_named(zone))
 
 
 def _read_with_pandas(column: Any, label: str, expected: Kind | None) -> Cells:
@@ -143,9 +165,11 @@ def _read_with_pandas(column: Any, label: str, expected: Kind | None) -> Cells:
     if content in ("floating", "integer", "mixed-integer-float", "decimal", "boolean"):
         return Cells(series.to_numpy(dtype=float, na_value=np.nan))
     if content.startswith("timedelta"):
-        return Cells(_days(pd.to_timedelta(series).to_numpy()), "duration")
-    if content.startswith("date") or (content == "string" and present.str.fullmatch(_ISO_DATE).all()):
-        return _dates(series, present, label)
+        return Cells(as_days(pd.to_timedelta(series).to_numpy()), "duration")
+    is_iso = content in ("string", "mixed") and present.astype(str).str.fullmatch(_ISO_DATE).all()
+    if content.startswith("date") or is_iso:
+        days, zone, clock = read_dates(series, label)
+        return Cells(days, "date", zone, clock=clock)
     if content in ("complex", "period", "interval") or isinstance(present.iloc[0], list | dict | np.ndarray):
         raise OgiveError(
             f"{label} holds {type(present.iloc[0]).__name__} values; give real numbers, dates or labels"
@@ -165,26 +189,11 @@ def _read_with_pandas(column: Any, label: str, expected: Kind | None) -> Cells:
     return Cells(_labels(series), "category", is_plain_text=True)
 
 
-def _dates(series: Any, present: Any, label: str) -> Cells:
+def _labels(series: Any) -> Array:
     import pandas as pd
 
-    first = present.iloc[0]
-    if isinstance(first, str):
-        zone = "UTC" if present.str.fullmatch(_OFFSET).any() else None
-        series = series.str.strip()
-    else:
-        info = getattr(first, "tzinfo", None)
-        zone = (
-            None if info is None else str(info if not isinstance(info, datetime.timezone) else first.strftime("%z"))
-        )
-        zone = "UTC" if zone and zone.startswith(("tz", "+0000")) else zone
-    times = pd.to_datetime(series, utc=True, errors="coerce", format="ISO8601" if isinstance(first, str) else None)
-    for row in present.index[times[present.index].isna()]:
-        raise RowError(f"{label} holds dates, but row ", row, f" has {series[row]!r}; correct it or leave it empty")
-    return Cells(_days(times.dt.tz_localize(None).to_numpy()), "date", zone)
-
-
-def _labels(series: Any) -> Array:
+    if series.dtype == object and pd.api.types.infer_dtype(series) != "string":
+        series = series.map(label_of, na_action="ignore")  # or True and 1 would be named after whichever came first
     codes, distinct = series.factorize()
     return np.array([*(label_of(value) for value in distinct), None], dtype=object)[codes]
 
@@ -200,20 +209,12 @@ def label_of(value: Any) -> str:
     return text.capitalize() if text.lower() in ("true", "false") else text
 
 
-def as_times(days: Array, zone: str | None = None) -> Any:
-    """Days since 1970 as a pandas index of dates."""
-    import pandas as pd
-
-    times = pd.DatetimeIndex((np.round(days * 86_400_000) * 1000).astype("datetime64[us]"))
-    return times if zone is None else times.tz_localize("UTC").tz_convert(zone)
-
-
 def rezoned(cells: Cells, zone: str | None) -> Array:
     """Dates for a model that was fitted in `zone`. Where only one side has a zone, the wall clock is kept."""
-    if (cells.zone is None) == (zone is None):
-        return cells.values
-    times = as_times(cells.values, cells.zone)
-    if zone is not None:
-        times = times.tz_localize(zone, ambiguous=np.ones(len(times), bool), nonexistent="shift_forward")
-        times = times.tz_convert("UTC")
-    return _days(times.tz_localize(None).to_numpy())
+    clock = np.full(len(cells.values), np.nan) if cells.clock is None else cells.clock
+    days, bare = cells.values.copy(), np.isnan(clock)
+    if zone is None:
+        return np.where(bare, days, clock)
+    if bare.any():
+        days[bare] = from_the_clock(days[bare], zone)
+    return days

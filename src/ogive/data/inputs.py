@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.frames import Cells, Form, Kind, as_times, read_cells, rezoned, split
+from ogive.data.frames import Cells, Form, Kind, read_cells, rezoned, split
 from ogive.data.roles import Candidate
+from ogive.data.times import as_times
 from ogive.errors import OgiveError, RowError, alternatives
 from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.words import counted
@@ -171,7 +172,8 @@ class Inputs:
 
     def _matched(self, x: Any) -> list[Any]:
         form, names, columns = split(x)
-        if form != "frame" and len(self.fields) > 1 and hasattr(x, "iloc") and (names or x.index.dtype.kind == "O"):
+        is_labelled = hasattr(x, "iloc") and x.index.nlevels == 1 and (names or x.index.dtype.kind == "O")
+        if form != "frame" and len(self.fields) > 1 and is_labelled:
             form, names, columns = split(x.to_dict())  # one row of a frame, or its means
         if names is not None and form == "frame" and self.form in ("frame", "series"):
             for name in self.names:

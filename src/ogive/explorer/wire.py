@@ -73,7 +73,11 @@ def _panel(panel: Panel) -> dict[str, Any]:
             look["depth"] = sum(mark["kind"] == "area" and mark["color"] == look["color"] for mark in marks)
             legend.setdefault(label, []).append(look)
     axes = {
-        name: {"label": axis.label, "limits": limits, "sets": tick_sets(*limits, axis.kind, tuple(axis.ticks))}
+        name: {
+            "label": axis.label,
+            "limits": limits,
+            "sets": tick_sets(*limits, axis.kind, tuple(axis.ticks), axis.zone),
+        }
         for name, axis, limits in (("x", figure.x, frame.x), ("y", figure.y, frame.y))
     }
     return axes | {

@@ -18,13 +18,17 @@ def days(dates: ArrayLike) -> Array:
 
 @dataclass(frozen=True)
 class Axis:
-    """On a category axis, position i is labelled `ticks[i]`. Limits from high to low turn the axis round."""
+    """On a category axis, position i is labelled `ticks[i]`. Limits from high to low turn the axis round.
+
+    On a date axis with a `zone`, positions are in UTC and ticks show the local time.
+    """
 
     label: str = ""
     _: KW_ONLY
     limits: tuple[float, float] | None = None
     kind: Literal["number", "log", "date", "category"] = "number"
     ticks: Sequence[str] = ()
+    zone: str | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

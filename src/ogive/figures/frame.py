@@ -11,8 +11,10 @@ from matplotlib.transforms import ScaledTranslation
 
 from ogive.figures import marks, palette
 from ogive.figures.description import Axis, Band, Figure, Heatmap, Points
+from ogive.figures.fonts import families_for
 from ogive.figures.marks import literal
 from ogive.figures.palette import Role
+from ogive.zones import zone_named
 
 _MOST_CATEGORY_TICKS = 30
 
@@ -39,9 +41,13 @@ def draw_on(ax: Axes, figure: Figure) -> None:
     if figure.equal_aspect:
         ax.set_aspect("equal")
     if figure.title:
-        ax.set_title(literal(figure.title), loc="left", fontsize=11.5, color=palette.INK, pad=9)
+        ax.set_title(literal(figure.title), loc="left", pad=9, **_lettering(figure.title, 11.5))
     if entries:
         _legend(ax, entries)
+
+
+def _lettering(text: str, size: float) -> dict[str, Any]:
+    return {"fontsize": size, "color": palette.INK, "family": families_for(str(text))}
 
 
 def _legend(ax: Axes, entries: dict[str, list[Any]]) -> None:
@@ -66,7 +72,7 @@ def _legend(ax: Axes, entries: dict[str, list[Any]]) -> None:
     legend.set_bbox_to_anchor((0.5, 0), ax.transAxes + shift)
     # Set afterwards, since some versions of matplotlib drop labels that start with an underscore.
     for text, label in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(literal(label))
+        text.set(text=literal(label), family=families_for(str(label)))
 
 
 class _RoomyTicks(ticker.MaxNLocator):
@@ -85,7 +91,7 @@ class _RoomyTicks(ticker.MaxNLocator):
 def _dress(ax: Axes, which: str, axis: Axis) -> None:
     drawn = ax.xaxis if which == "x" else ax.yaxis
     if axis.label:
-        drawn.set_label_text(literal(axis.label), fontsize=10, color=palette.INK)
+        drawn.set_label_text(literal(axis.label), **_lettering(axis.label, 10))
     if axis.kind == "log":
         ax.set(**{f"{which}scale": "log"})
         low, high = drawn.get_data_interval()
@@ -94,15 +100,16 @@ def _dress(ax: Axes, which: str, axis: Axis) -> None:
             drawn.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
             drawn.set_minor_formatter(ticker.NullFormatter())
     elif axis.kind == "date":
-        locator = dates.AutoDateLocator(minticks=3, maxticks=8)
+        zone = zone_named(axis.zone or "UTC")
+        locator = dates.AutoDateLocator(zone, minticks=3, maxticks=8)
         drawn.set_major_locator(locator)
-        drawn.set_major_formatter(dates.ConciseDateFormatter(locator))
+        drawn.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
     elif axis.kind == "category":
         positions = range(0, len(axis.ticks), 1 + len(axis.ticks) // _MOST_CATEGORY_TICKS)
         labels = [literal(axis.ticks[i]) for i in positions]
         crowded = which == "x" and len(labels) * max(map(len, labels), default=0) > 48
         slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-        drawn.set_ticks(positions, labels, **slant)
+        drawn.set_ticks(positions, labels, family=families_for("".join(labels)), **slant)
         if labels:
             ax.set(**{f"{which}lim": (-0.5, len(axis.ticks) - 0.5)})
     elif drawn.get_scale() == "linear":
@@ -132,7 +139,7 @@ def _color_scale(ax: Axes, figure: Figure) -> ScalarMappable | None:
     colors = ScalarMappable(Normalize(*ends), shades)
     beyond = ("neither", "min", "max", "both")[(low < ends[0]) + 2 * int(high > ends[1])]
     bar = ax.figure.colorbar(colors, extend=beyond, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
-    bar.set_label(literal(first.value_label), fontsize=10, color=palette.INK)
+    bar.set_label(literal(first.value_label), **_lettering(first.value_label, 10))
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(color=palette.FRAME, labelcolor=palette.INK, labelsize=9)
     return colors

@@ -10,6 +10,7 @@ from matplotlib.lines import Line2D
 from ogive.arrays import Array
 from ogive.figures import palette
 from ogive.figures.description import Band, Bars, Heatmap, Layer, Line, Points, Region, Rule, Segments, Text
+from ogive.figures.fonts import families_for
 from ogive.figures.thinning import outline_rows, scatter_rows
 
 _MOST_VECTOR_POINTS = 3000
@@ -61,7 +62,7 @@ def draw_layer(ax: Axes, layer: Layer, colors: ScalarMappable | None, zorder: fl
             return Line2D([], [], **style)
         case Text():
             style.update(xytext=(0, 5), textcoords="offset points", ha=layer.align, fontsize=9)
-            return ax.annotate(literal(layer.text), (layer.x, layer.y), **style)
+            return ax.annotate(literal(layer.text), (layer.x, layer.y), family=families_for(layer.text), **style)
 
 
 def _line(ax: Axes, layer: Line, style: dict[str, Any]) -> Line2D:

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data.frames import as_times, read_cells
+from ogive.data.frames import read_cells
 from ogive.data.rows import Data
+from ogive.data.times import as_times, localised
 from ogive.errors import OgiveError
 from ogive.forecasting.horizon import Horizon
 from ogive.kernels.durations import DAYS_IN, Duration
@@ -61,14 +62,9 @@ def _later(last: pd.Timestamp, horizon: Horizon) -> pd.Timestamp:
     """Whole days, months and years go by the wall clock."""
     months, days = horizon.amount * {"y": 12, "mo": 1}.get(horizon.unit, 0), horizon.amount * DAYS_IN[horizon.unit]
     if months and months.is_integer():
-        return _zoned([last.tz_localize(None) + pd.DateOffset(months=int(months))], last.tz)[0]
+        return localised([last.tz_localize(None) + pd.DateOffset(months=int(months))], last.tz)[0]
     length = pd.Timedelta(np.timedelta64(round(days * 86_400e6), "us"))
-    return _zoned([last.tz_localize(None) + length], last.tz)[0] if horizon.unit in ("d", "w") else last + length
-
-
-def _zoned(wall: Any, zone: Any) -> pd.DatetimeIndex:
-    first_of_two = np.ones(len(wall), bool)
-    return pd.DatetimeIndex(wall).tz_localize(zone, ambiguous=first_of_two, nonexistent="shift_forward")
+    return localised([last.tz_localize(None) + length], last.tz)[0] if horizon.unit in ("d", "w") else last + length
 
 
 def _commonest(values: Any) -> Any:
@@ -96,7 +92,7 @@ class _Months:
         start = 0 if len(self.days) > 1 else 1
         offsets = self.every * np.arange(start, count + 1)
         months = np.datetime64(last.tz_localize(None), "M") + offsets.astype("m8[M]")
-        ahead = _zoned(self.dates_in(months).astype("M8[us]") + self.clock, last.tz)
+        ahead = localised(self.dates_in(months).astype("M8[us]") + self.clock, last.tz)
         often = {1: "monthly", 3: "quarterly", 12: "yearly"}.get(self.every, f"every {self.every} months")
         days = " and ".join({1: "the first day", 31: "the last day"}.get(day, f"day {day}") for day in self.days)
         return ahead[ahead > last], f"{often}, on {days.replace(' day', ' weekday') if self.roll else days}"
@@ -143,7 +139,14 @@ class _Ticks:
                 next((unit for unit in ("D", "h", "min", "s") if step >= pd.Timedelta(1, unit)), "ms")
             )
         self.step = step
-        self.by_wall_clock = step > HOUR and np.sum(wall_gaps == usual) >= np.sum(gaps == usual)
+        # Slots of the day, so that an hour's shift of the clocks loses no rows.
+        self.slot = max(step, pd.Timedelta(minutes=15))
+        self.slots = _frequent((wall - wall.normalize()) // self.slot)
+        is_daily = self.is_regular and step < DAY and not DAY % step and wall[-1] - wall[0] >= 2 * DAY
+        self.has_hours = is_daily and len(self.slots) < DAY // self.slot
+        # Steps that divide an hour meet the clock again after a change, and go through a repeated hour twice.
+        may_slip = step > HOUR or (self.has_hours and bool(HOUR % step))
+        self.by_wall_clock = may_slip and np.sum(wall_gaps == usual) >= np.sum(gaps == usual)
 
     def _in_use(self, ahead: pd.DatetimeIndex) -> tuple[Array, str]:
         wall, span = ahead.tz_localize(None), self.wall[-1] - self.wall[0]
@@ -154,13 +157,9 @@ class _Ticks:
             weekdays = _frequent(self.wall.day_of_week)
             used &= np.isin(wall.day_of_week, weekdays)
             words = {7: "", 5: ", five days a week"}.get(len(weekdays), f", on {len(weekdays)} days of the week")
-        if span >= 2 * DAY and self.step < DAY:
-            # Slots of the day, so that an hour's shift of the clocks loses no rows.
-            slot = max(self.step, pd.Timedelta(minutes=15))
-            slots = _frequent((self.wall - self.wall.normalize()) // slot)
-            if len(slots) < DAY // slot:
-                used &= np.isin((wall - wall.normalize()) // slot, slots)
-                words += ", for part of the day"
+        if self.has_hours:
+            used &= np.isin((wall - wall.normalize()) // self.slot, self.slots)
+            words += ", for part of the day"
         return used, words
 
     def after(self, last: pd.Timestamp, steps: int | None, distance: float) -> tuple[pd.DatetimeIndex, str]:
@@ -171,7 +170,7 @@ class _Ticks:
         while True:
             origin = last.tz_localize(None) if self.by_wall_clock else last
             ahead = origin + pd.TimedeltaIndex(ticks * self.step.as_unit("us").to_timedelta64())
-            ahead = _zoned(ahead, last.tz) if self.by_wall_clock else ahead
+            ahead = localised(ahead, last.tz).unique() if self.by_wall_clock else ahead
             used, words = self._in_use(ahead)
             if used.sum() >= (steps or 0) or len(ticks) > 8 * (steps or 0) + 7 / days:
                 often = {HOUR: "hourly", DAY: "daily", 7 * DAY: "weekly"}.get(

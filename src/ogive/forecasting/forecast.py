@@ -84,6 +84,11 @@ def forecast(
         raise OgiveError(
             'say how far to look, as in og.forecast(times, y, "10y") or og.forecast(series, horizon="10y")'
         )
+    if y is None and isinstance(x, pd.Series) and x.index.nlevels > 1:
+        raise OgiveError(
+            f"the series has {x.index.nlevels} levels in its index, but a forecast runs along one; pick a single "
+            "series with .xs(), or give series.reset_index() to og.forecast_groups"
+        )
     if y is None:
         x, y = x.index if isinstance(x, pd.Series) else np.arange(len(x)), x
     if pinned.get("exposure") is not None:

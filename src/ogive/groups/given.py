@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.data.frames import shared_index, split
+from ogive.data.frames import from_arrow, shared_index, split
 from ogive.data.targets import one_column
 from ogive.errors import OgiveError, alternatives
 from ogive.groups.jobs import Rows
@@ -99,7 +99,9 @@ def _sliceable(given: Any, what: str) -> Any:
     if hasattr(given, "iloc"):
         return given
     if hasattr(given, "to_pandas"):
-        return given.to_pandas()
+        return from_arrow(given)
+    if isinstance(given, pd.MultiIndex):
+        return given.to_frame(allow_duplicates=True).reset_index(drop=True)
     if isinstance(given, pd.Index | pd.api.extensions.ExtensionArray):
         return pd.Series(given)
     form, names, columns = split(given, what)

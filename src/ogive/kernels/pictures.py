@@ -75,7 +75,7 @@ def matrix_picture(places: Array, covariance: Array, axis: Axis, title: str = ""
     return Figure(
         [Heatmap(places, places, covariance, scale="diverging", value_label="covariance")],
         title=title,
-        x=Axis(axis.label, kind=axis.kind, limits=(low, high)),
-        y=Axis(axis.label + "′", kind=axis.kind, limits=(high, low)),
+        x=Axis(axis.label, kind=axis.kind, zone=axis.zone, limits=(low, high)),
+        y=Axis(axis.label + "′", kind=axis.kind, zone=axis.zone, limits=(high, low)),
         equal_aspect=True,
     )

@@ -129,7 +129,7 @@ def axis_of(field: Field) -> Axis:
     if field.kind == "category":
         return Axis(field.name, kind="category", ticks=field.levels)
     if field.kind == "date":
-        return Axis(field.name, kind="date")
+        return Axis(f"{field.name} ({field.zone})" if field.zone else field.name, kind="date", zone=field.zone)
     return Axis(f"{field.name} (days)" if field.kind == "duration" else field.name)
 
 

@@ -20,7 +20,7 @@ CURVE_POINTS, MAP_SIDE, CANDIDATES, MATRIX_SIDE = 600, 70, 2000, 90
 
 def _axis(bench: Bench, column: int) -> Axis:
     axis = axis_of(bench.work.data.inputs.fields[column])
-    return Axis(axis.label, kind=axis.kind, limits=bench.window[column])
+    return Axis(axis.label, kind=axis.kind, zone=axis.zone, limits=bench.window[column])
 
 
 def component_panels(bench: Bench) -> list[Panel]:

@@ -20,6 +20,7 @@ from ogive.errors import OgiveError
 from ogive.explorer.page import Limits
 from ogive.explorer.wire import padded
 from ogive.explorer.workbench.work import Origin, Source, Start, Work, plain_rows
+from ogive.files import replacing
 from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
@@ -95,8 +96,9 @@ def _on_disk(source: Source) -> Iterator[Path]:
     """The readers take paths. Their messages name the file, but not the folder that it has here."""
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         path = Path(folder, re.sub(r"[^\w .()-]", "_", source.name)[-60:].strip(". ") or "file")
-        path.write_bytes(source.contents)
         try:
+            with replacing(path) as file:
+                file.write(source.contents)
             yield path
         except OgiveError as error:
             raise OgiveError(str(error).replace(folder + os.sep, "")) from None
