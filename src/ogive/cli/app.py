@@ -3,6 +3,8 @@
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -22,31 +24,41 @@ from ogive.cli.terminal import say
 from ogive.errors import OgiveError
 
 
+@contextmanager
+def _without_traceback() -> Iterator[None]:
+    """Ends with a message on anything that is no bug."""
+    try:
+        yield
+        return
+    except OgiveError as error:
+        message = str(error)
+    except MemoryError:
+        message = "out of memory; use fewer rows or columns, or a machine with more"
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        raise typer.Exit(130) from None
+    except OSError as error:
+        if error.filename is None:  # Python would flush the failed output again as it ends
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise typer.Exit(141) from None
+        message = str(error)
+    say(f"Error: {message}")
+    raise typer.Exit(1)
+
+
 class _Commands(TyperGroup):
-    """Ends without a traceback on anything that is no bug."""
+    def make_context(self, *args: Any, **settings: Any) -> Any:
+        with _without_traceback():  # --help and --version write from here
+            return super().make_context(*args, **settings)
 
     def invoke(self, ctx: Any) -> Any:
-        try:
+        with _without_traceback():
             with warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
                 result = super().invoke(ctx)
             sys.stdout.flush()
             return result
-        except OgiveError as error:
-            message = str(error)
-        except MemoryError:
-            message = "out of memory; use fewer rows or columns, or a machine with more"
-        except KeyboardInterrupt:
-            say("Interrupted.")
-            raise typer.Exit(130) from None
-        except OSError as error:
-            if error.filename is None:  # Python would flush the failed output again as it ends
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            if isinstance(error, BrokenPipeError):
-                raise typer.Exit(141) from None
-            message = str(error)
-        say(f"Error: {message}")
-        raise typer.Exit(1)
 
 
 # Rich's help pages would double the time to start.
@@ -62,7 +74,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"ogive {ogive.__version__}")
+        print(f"ogive {ogive.__version__}", flush=True)
         raise typer.Exit
 
 

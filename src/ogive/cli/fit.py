@@ -76,7 +76,7 @@ def fit(
     from ogive.summaries.summary import summarise
     from ogive.tables.roles import dataset_of
 
-    check_outputs(model, report, plot=plot, inputs=[file])
+    check_outputs(model=model, report=report, plot=plot, inputs=[file])
     roles: Asked = {"y": y, "y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:

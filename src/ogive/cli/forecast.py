@@ -69,7 +69,7 @@ def forecast(
 
     check_level(level)
     Horizon.of(horizon)
-    check_outputs(model, report, table=output, plot=plot, inputs=[file])
+    check_outputs(model=model, report=report, table=output, plot=plot, inputs=[file])
     roles, times = {"y": y, "y_sd": y_sd}, [x] if x else []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):

@@ -2,13 +2,13 @@
 
 import os
 import sys
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
+from ogive.files import is_stream, require_ending, require_writable_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,7 +17,12 @@ if TYPE_CHECKING:
 
 
 def check_outputs(
-    *files: str | None, inputs: Sequence[str | None], table: str | None = None, plot: str | None = None
+    *files: str | None,
+    inputs: Sequence[str | None],
+    table: str | None = None,
+    plot: str | None = None,
+    model: str | None = None,
+    report: str | None = None,
 ) -> None:
     """Each must be writable, and neither an input nor another output. None stands for no file.
 
@@ -27,11 +32,11 @@ def check_outputs(
 
     check_table_name(table)
     written: set[str] = set()
-    for path in [None if table == "-" else table, *files, plot]:
+    for path in [None if table == "-" else table, *files, model, report, plot]:
         if path in ("", "-"):
             raise OgiveError(f"{path!r} cannot name an output; give a file name")
-        if path is None or (os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))):
-            continue  # a pipe or a device
+        if path is None or is_stream(path):
+            continue
         if any(_same_file(path, source) for source in inputs if source is not None):
             raise OgiveError(f"{path} is an input and would be overwritten; choose another name for the output")
         if (real := os.path.realpath(path)) in written:
@@ -41,12 +46,11 @@ def check_outputs(
             raise OgiveError(f"cannot write {path}: it is a folder; give a file name")
         if os.path.exists(real) and not os.access(real, os.W_OK):
             raise OgiveError(f"cannot write {path}: it is read-only; choose another name")
-        try:
-            tempfile.TemporaryFile(dir=os.path.dirname(real)).close()
-        except OSError as error:
-            raise OgiveError(
-                f"cannot write {path}: {error.strerror}; choose a folder that exists and that you may write to"
-            ) from None
+        require_writable_folder(path)
+    if model is not None:
+        require_ending(model, [".ogive"], "a model")
+    if report is not None:
+        require_ending(report, [".html", ".htm"], "a report")
     if plot is not None:
         _check_picture(plot)
 

@@ -55,7 +55,7 @@ def rank(
     from ogive.tables.duels import read_duels, read_items
 
     check_level(level)
-    check_outputs(model, table=output, plot=plot, inputs=[file, items])
+    check_outputs(model=model, table=output, plot=plot, inputs=[file, items])
     if whose is not None and person is None:
         raise OgiveError("--for names one of the people; add --person COLUMN")
     if items is None and (name or x):

@@ -1,7 +1,9 @@
 """`ogive suggest`: from a sheet of experiments to the next ones."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -10,10 +12,13 @@ from ogive.cli.outputs import check_outputs, save_picture
 from ogive.cli.reading import reads_a_table
 from ogive.cli.terminal import cell_text, say, show, show_json
 from ogive.errors import OgiveError
+from ogive.files import locked
 from ogive.words import aligned, counted
 
 if TYPE_CHECKING:
     from ogive.optimize import Result
+    from ogive.optimize.description import Description
+    from ogive.optimize.space import Space
     from ogive.tables import ReadOptions
     from ogive.tables.runs import Run
 
@@ -33,11 +38,8 @@ def suggest(
     as_json: Annotated[bool, Option("--json", help="Print the report as JSON.")] = False,
 ) -> None:
     """Add the most promising runs to a sheet. An empty result is pending; write "failed" for a failure."""
-    import numpy as np
-
-    from ogive.optimize import Optimizer, SpaceExhausted
     from ogive.optimize.description import naming, read_description
-    from ogive.tables.runs import Sheet, space_of
+    from ogive.tables.runs import space_of
 
     plan = read_description(space)
     with naming(space):
@@ -48,11 +50,36 @@ def suggest(
                 'it names no goal; start it with a line such as maximize = "yield" or minimize = "cost"'
             )
         settings = space_of(plan)
-    check_outputs(runs if n and not dry_run and runs != "-" else None, plot=plot, inputs=[space, plan.pool])
-    if pairs or plan.target is None:
-        from ogive.cli.pairs import suggest_pairs
+    writes = bool(n) and not dry_run and runs != "-"
+    check_outputs(os.path.expanduser(runs) if writes else None, plot=plot, inputs=[space, plan.pool])
+    # From reading to writing, so that a second command sees these runs as pending and suggests others.
+    lock = locked(runs, lambda: say(f"Waiting for another command to finish with {runs}."))
+    with lock if writes else nullcontext():
+        if pairs or plan.target is None:
+            from ogive.cli.pairs import suggest_pairs
 
-        return suggest_pairs(runs, settings, reading, n, seed, dry_run, plot, as_json)
+            suggest_pairs(runs, settings, reading, n, seed, dry_run, plot, as_json)
+        else:
+            _suggest_runs(runs, plan, settings, reading, n, seed, dry_run, plot, as_json)
+
+
+def _suggest_runs(
+    runs: str,
+    plan: "Description",
+    settings: "Space",
+    reading: "ReadOptions",
+    n: int,
+    seed: int,
+    dry_run: bool,
+    plot: str | None,
+    as_json: bool,
+) -> None:
+    import numpy as np
+
+    from ogive.optimize import Optimizer, SpaceExhausted
+    from ogive.tables.runs import Sheet
+
+    assert plan.target is not None
     measured = list(dict.fromkeys(limit.name for limit in plan.limits))
     sheet = Sheet(runs, [*settings.names, plan.target, *measured], reading)
     rows = sheet.runs(settings, plan.target, measured)

@@ -8,7 +8,7 @@ from ogive import __version__
 from ogive.errors import OgiveError
 from ogive.figures import Figure, Heatmap
 from ogive.figures.description import Marks
-from ogive.files import replacing
+from ogive.files import replacing, require_ending
 from ogive.forecasting.forecast import Forecast
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
@@ -37,6 +37,7 @@ def report(
         raise OgiveError(
             f"there is no report on a {type(fit).__name__}; pass what og.fit or og.forecast returns{instead}"
         )
+    require_ending(path, [".html", ".htm"], "a report")
     with replacing(path) as file:
         file.write(_page(post, forecast, x, row_numbers).encode("utf-8", "backslashreplace"))
 

@@ -16,7 +16,7 @@ from ogive.tables.cells import key, matches, present, tidy
 from ogive.tables.guessing import is_named_as_id
 from ogive.tables.options import ReadOptions
 from ogive.tables.table import Table
-from ogive.tables.writing import append_rows, write_table
+from ogive.tables.writing import append_rows, check_table_name, write_table
 
 FAILED = ["failed", "fail", "failure", "error", "nan", "inf", "-inf"]
 
@@ -70,6 +70,8 @@ class Sheet:
             self.table = Table(
                 self.path, replace(options, missing=[*options.missing, "none", *words]), self.columns
             )
+        else:
+            check_table_name(self.path)
 
     def _state(self) -> tuple[int, int] | None:
         if not os.path.exists(self.path):

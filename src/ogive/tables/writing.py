@@ -1,25 +1,29 @@
 """Writing tables so that a spreadsheet opens text as text and numbers as numbers."""
 
+import datetime
 import gzip
 import io
 import os
 import sys
 from collections.abc import Iterator
 from itertools import islice
+from numbers import Number
 from typing import BinaryIO
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ogive.data.frames import without_arrow
 from ogive.errors import OgiveError
-from ogive.files import replacing
+from ogive.files import replacing, require_ending
 from ogive.tables.cells import matches
 from ogive.tables.table import Table
 from ogive.tables.text import records
+from ogive.zones import offset_name
 
 _MOST_SHEET_ROWS = 1_048_575
-_OTHER_KINDS = (".xls", ".ods", ".json", ".html", ".zip", ".feather", ".png", ".svg", ".pdf", ".ogive")
+_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
@@ -34,17 +38,17 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None)
     ending = name.lower()
     with replacing(name) as file:
         if ending.endswith(".xlsx"):
-            _write_workbook(frame, file)
+            file.write(_workbook(frame))
         elif ending.endswith(".parquet"):
-            frame.to_parquet(file, index=False)
+            _write_parquet(frame, file)
         else:
             blocks = _csv(frame, "\t" if ending.endswith((".tsv", ".tsv.gz")) else ",")
             file.writelines(map(gzip.compress, blocks) if ending.endswith(".gz") else blocks)
 
 
 def check_table_name(name: str | None) -> None:
-    if name is not None and name.lower().endswith(_OTHER_KINDS):
-        raise OgiveError(f"cannot write a table as {name}; use a name that ends in .csv, .tsv, .xlsx or .parquet")
+    if name is not None:
+        require_ending(name, _ENDINGS, "a table")
 
 
 def beside(inputs: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
@@ -95,6 +99,7 @@ def _without_midnight(values: pd.Series) -> pd.Series:
     """Times in the coarsest unit that loses nothing, so that days are written as days."""
     if values.dtype.kind != "M":
         return values
+    values = without_arrow(values)
     known = values.dropna()
     if values.dt.tz is None and (known == known.dt.normalize()).all():
         return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(values).cast(pa.date32())), index=values.index)
@@ -105,7 +110,7 @@ def _lines(frame: pd.DataFrame, delimiter: str, decimal: str = ".", missing: str
     columns = []
     for _, values in frame.items():
         if values.dtype.kind in "iufM":
-            cells = pa.array(values, from_pandas=True).cast(pa.string())
+            cells = _as_text(values)
             if decimal != "." and values.dtype.kind == "f":
                 cells = pc.replace_substring(cells, ".", decimal)
             if delimiter in (decimal, " "):
@@ -114,6 +119,16 @@ def _lines(frame: pd.DataFrame, delimiter: str, decimal: str = ".", missing: str
             cells = _quoted(_guarded(pa.array(values.astype("string"), pa.string())), delimiter)
         columns.append(cells.fill_null(missing))
     return pc.binary_join_element_wise(*columns, delimiter).to_pylist()
+
+
+def _as_text(values: pd.Series) -> pa.Array:
+    """Numbers or dates. Arrow never sees a zone, since on Windows it may have no database of them."""
+    if not isinstance(values.dtype, pd.DatetimeTZDtype):
+        return pa.array(values, from_pandas=True).cast(pa.string())
+    clock = values.dt.tz_localize(None)
+    codes, offsets = (clock - values.dt.tz_convert(None)).factorize()
+    names = pa.array([offset_name(offset) if offset else "Z" for offset in offsets], pa.string())
+    return pc.binary_join_element_wise(_as_text(clock), names.take(pa.array(codes, mask=codes < 0)), "")
 
 
 def _guarded(cells: pa.Array) -> pa.Array:
@@ -130,20 +145,43 @@ def _quoted(cells: pa.Array, delimiter: str) -> pa.Array:
     )
 
 
-def _write_workbook(frame: pd.DataFrame, file: BinaryIO) -> None:
+def _write_parquet(frame: pd.DataFrame, file: BinaryIO) -> None:
+    """Not through pandas, which opens the file again by its name and then deletes it if writing fails."""
+    from pyarrow import parquet
+
+    parquet.write_table(pa.Table.from_pandas(frame, preserve_index=False), file)
+
+
+def _workbook(frame: pd.DataFrame) -> bytes:
+    """Made in memory, so that no temporary file can fail or be left behind."""
     import xlsxwriter
 
     if len(frame) > _MOST_SHEET_ROWS:
         raise OgiveError(f"a sheet holds {_MOST_SHEET_ROWS:,} rows, not {len(frame):,}; write CSV or Parquet")
-    settings = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True, "nan_inf_to_errors": True}
-    with xlsxwriter.Workbook(file, settings) as book:
-        sheet = book.add_worksheet()
+    contents = io.BytesIO()
+    settings = {"default_date_format": "yyyy-mm-dd hh:mm:ss", "nan_inf_to_errors": True, "in_memory": True}
+    with xlsxwriter.Workbook(contents, settings) as book:
+        sheet, elapsed = book.add_worksheet(), book.add_format({"num_format": "[h]:mm:ss"})
         for column, (name, values) in enumerate(frame.items()):
             sheet.write_string(0, column, str(name))
             if values.dtype.kind == "M":
                 sheet.set_column(column, column, 19)
-                if values.min().year <= 1900:  # before the spreadsheet's calendar begins
-                    values = values.astype("string")
+                values = _sheet_times(without_arrow(values))
             for row, (value, known) in enumerate(zip(values.tolist(), values.notna(), strict=True), 1):
-                if known:
-                    (sheet.write_string if isinstance(value, str) else sheet.write)(row, column, value)
+                if not known:
+                    continue
+                if isinstance(value, datetime.timedelta):
+                    sheet.write_number(row, column, value / datetime.timedelta(days=1), elapsed)
+                elif isinstance(value, Number | datetime.date):
+                    sheet.write(row, column, value)
+                else:
+                    sheet.write_string(row, column, str(value))
+    return contents.getvalue()
+
+
+def _sheet_times(values: pd.Series) -> pd.Series:
+    """A sheet has the local clock and no zone. Times that it cannot hold are written as text."""
+    clock = values.dt.tz_localize(None)
+    again = clock.dt.tz_localize(values.dt.tz, ambiguous="NaT")
+    in_repeated_hour = (again.isna() & values.notna()).any()
+    return values.astype("string") if in_repeated_hour or values.min().year <= 1900 else clock
