@@ -66,11 +66,17 @@ def relay(
             for done, job in enumerate(jobs):
                 progress.report(task, done, len(jobs))
                 while shared and len(pending) < AHEAD * threads:
-                    pending.append(pool.submit(shared.popleft()))
+                    pending.append(pool.submit(_on_one_thread, shared.popleft()))
                 yield pending.popleft().result() if done and pending else job()
         finally:
             turns.close()
             pool.shutdown(cancel_futures=True)
+
+
+def _on_one_thread(job: Callable[[], Result]) -> Result:
+    """Some BLAS libraries keep a limit for each thread, which a new one does not inherit."""
+    with one_thread():
+        return job()
 
 
 @cache

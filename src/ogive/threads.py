@@ -5,6 +5,7 @@ the next large factorisation in the other. Small work therefore runs on one thre
 however many the user's environment allows.
 """
 
+import os
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -15,38 +16,76 @@ from typing import Any
 # Below this, threads gain little, and with another program on a core they cost up to four times.
 FLOPS_WORTH_SHARING = 3e7
 
-_lock = threading.Lock()
-_requests: Counter[str] = Counter()
-_allowed: list[int] = []  # each library's own setting, while we hold it lower
+
+class _Limits:
+    """The open requests on some libraries, and the user's own settings while those hold them lower."""
+
+    def __init__(self, controller: Any) -> None:
+        self._controller, self._libraries = controller, controller.lib_controllers
+        self._held: list[int] = []
+        self.requests: Counter[str] = Counter()
+
+    def allowed(self) -> list[int]:
+        return self._held or [library.num_threads for library in self._libraries]
+
+    def _wanted(self) -> tuple[bool, bool]:
+        """Whether to use a single thread, and whether to leave a core free."""
+        requests = self.requests
+        return requests["core"] > 0 or (requests["one"] > 0 and requests["all"] == 0), requests["spare"] > 0
+
+    def count(self, request: str, change: int) -> None:
+        before = self._wanted()
+        self.requests[request] += change
+        single, spare = self._wanted()
+        if (single, spare) == before or not self._libraries:
+            return
+        allowed = self.allowed()
+        self._held = allowed if single or spare else []
+        for library, count in zip(self._libraries, allowed, strict=True):
+            library.set_num_threads(1 if single else max(count - spare, 1))
+        # threadpoolctl now ignores all other threads, the user's too, until this one leaves a block of its limits.
+        with self._controller.limit(limits=None):
+            pass
 
 
-@cache
-def _libraries() -> list[Any]:
+_lock, _this_thread = threading.Lock(), threading.local()
+
+
+def _blas() -> Any:
     import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that it is found)
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas").lib_controllers
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _by_scope() -> tuple[_Limits, Any]:
+    """The limits that hold for the whole process, and the libraries that have one for each thread, as MKL does."""
+    blas = _blas()
+    known = [library for library in blas.lib_controllers if library.num_threads]
+    apart = [library.filepath for library in known if _is_limited_by_thread(library)]
+    shared = [library.filepath for library in known if library.filepath not in apart]
+    return _Limits(blas.select(filepath=shared)), blas.select(filepath=apart)
+
+
+def _is_limited_by_thread(library: Any) -> bool:
+    if library.internal_api == "openblas" and library.threading_layer != "openmp":
+        return False  # the usual case, which is spared an experiment that starts threads
+    return library.info(debugging_info=True)["thread_limit_scope"] == "current_thread"
+
+
+def _limits() -> tuple[_Limits, _Limits]:
+    """The process's and this thread's."""
+    shared, apart = _by_scope()
+    if not hasattr(_this_thread, "limits"):
+        _this_thread.limits = _Limits(apart)
+    return shared, _this_thread.limits
 
 
 def _count(request: str, change: int) -> None:
     with _lock:
-        before = _limits()
-        _requests[request] += change
-        single, spare = _limits()
-        if (single, spare) == before:
-            return
-        if not _allowed:
-            _allowed.extend(library.num_threads for library in _libraries())
-        for library, count in zip(_libraries(), _allowed, strict=True):
-            library.set_num_threads(1 if single else max(count - spare, 1))
-        if not (single or spare):
-            _allowed.clear()
-
-
-def _limits() -> tuple[bool, bool]:
-    """Whether to use a single thread, and whether to leave a core free."""
-    single = _requests["core"] > 0 or (_requests["one"] > 0 and _requests["all"] == 0)
-    return single, _requests["spare"] > 0
+        for limits in _limits():
+            limits.count(request, change)
 
 
 @contextmanager
@@ -81,5 +120,21 @@ def sparing_a_core() -> AbstractContextManager[None]:
 def allowed_threads() -> int:
     """How many threads the user's environment gives BLAS, which our own parallel loops respect too."""
     with _lock:
-        most = max(_allowed or [library.num_threads for library in _libraries()], default=1)
-        return 1 if _requests["core"] else max(most - _limits()[1], 1)
+        shared, own = _limits()
+        most = max(shared.allowed() + own.allowed(), default=0) or _threads_without_blas()
+        return 1 if shared.requests["core"] else max(most - (shared.requests["spare"] > 0), 1)
+
+
+def _threads_without_blas() -> int:
+    """For a BLAS that threadpoolctl does not know, such as Apple's Accelerate."""
+    asked = [
+        os.environ.get(name, "").split(",")[0].strip() for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+    ]
+    return min([local_cores(), *(int(text) for text in asked if text.isdecimal() and int(text) > 0)])
+
+
+def local_cores() -> int:
+    """Within this process's affinity and its container's quota."""
+    from loky import cpu_count
+
+    return cpu_count()
