@@ -140,7 +140,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(curves, dask, tmp
     with Client(scheduler_file="dask.json", timeout=120, set_as_default=False) as client:
         address = client.scheduler.address
         with monkeypatch.context() as patch:
-            patch.setattr(pools, "CONNECTING", 0.1)
+            patch.setattr(pools, "DESERTED", 0.1)
             with pytest.raises(og.OgiveError, match="has no workers; start some with: dask worker"):
                 og.fit_groups(curves(2), "y", "g", executor=client)
         processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
@@ -157,3 +157,35 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(curves, dask, tmp
 
         client.run(exec, "import sys; sys.modules['ogive'] = None")
         assert "cannot import ogive" in forecast("none.csv", "--scheduler", address).stderr
+
+
+def test_an_adaptive_cluster_starts_from_no_workers(curves, tmp_path):
+    from distributed import Client, LocalCluster
+
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None, "local_directory": str(tmp_path)}
+    with LocalCluster(n_workers=0, processes=False, threads_per_worker=1, **local) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms")
+        with Client(cluster, set_as_default=False) as client:
+            groups = og.fit_groups(curves(3), "y", "g", kernel="rbf", executor=client)
+    assert_frame_equal(groups.table, og.fit_groups(curves(3), "y", "g", kernel="rbf").table)
+
+
+IN_A_POOL = """
+import multiprocessing
+
+def labels(workers):
+    import numpy as np
+    import ogive as og
+
+    x = np.tile(np.arange(8.0), 2)
+    return list(og.fit_groups(x, np.sin(x), np.repeat(["a", "b"], 8), kernel="rbf", workers=workers))
+
+if __name__ == "__main__":
+    with multiprocessing.Pool(1) as pool:
+        print(pool.apply(labels, [2]))
+"""
+
+
+def test_a_worker_of_a_multiprocessing_pool_fits_its_groups_itself(tmp_path):
+    (tmp_path / "pool.py").write_text(IN_A_POOL)
+    assert subprocess.check_output([sys.executable, tmp_path / "pool.py"], text=True).strip() == "['a', 'b']"

@@ -9,11 +9,13 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from ogive import __version__
+from ogive import __version__, progress
 from ogive.errors import OgiveError
 
-CONNECTING = 5  # seconds for a scheduler to answer, and again for its first worker to show up
-DESERTED = 30  # seconds for a worker to come back once all are gone
+CONNECTING = 5  # seconds for a scheduler to answer
+DESERTED = 30  # seconds for a worker to show up while there is none
+QUEUED = 3600  # the same on a cluster that starts them on demand, perhaps through a batch queue
+UNKNOWN_SIZE = 128  # workers to keep jobs in hand for, where their number is unknown or follows the demand
 _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"
 )
@@ -76,12 +78,19 @@ class _DaskPool(Pool):
     def __init__(self, client: Any) -> None:
         super().__init__(client.get_executor(pure=False), 0)
         self._client, self._address = client, client.scheduler.address
+        adaptive = getattr(client.cluster, "_adaptive", None)
+        self._is_adaptive = getattr(adaptive, "periodic_callback", None) is not None
+        self._patience = QUEUED if self._is_adaptive else DESERTED
+        demand = client.submit(int, pure=False)  # an adaptive cluster starts no worker until a task waits
+        progress.report("waiting for a Dask worker", 0)
         try:
-            client.wait_for_workers(1, timeout=CONNECTING)
+            client.wait_for_workers(1, timeout=self._patience)
         except TimeoutError:
             raise OgiveError(
                 f"the scheduler at {self._address} has no workers; start some with: dask worker {self._address}"
             ) from None
+        finally:
+            demand.cancel()
         self._require_ogive()
         self._asked, self._seen = -float("inf"), time.monotonic()
 
@@ -108,16 +117,9 @@ class _DaskPool(Pool):
                 raise Lost(f"the scheduler at {self._address} stopped answering; restart it") from None
         if self._workers:
             self._seen = now
-        elif now - self._seen > DESERTED:
-            raise Lost(f"the scheduler at {self._address} had no worker left for {DESERTED} s; start some")
-        return max(self._workers, 1)
-
-
-def local_cores() -> int:
-    """Within this process's affinity and its container's quota."""
-    from loky import cpu_count
-
-    return cpu_count()
+        elif now - self._seen > self._patience:
+            raise Lost(f"the scheduler at {self._address} had no worker left for {self._patience} s; start some")
+        return max(self._workers, UNKNOWN_SIZE if self._is_adaptive else 1)
 
 
 @contextmanager
@@ -129,7 +131,7 @@ def given_pool(executor: Any, workers: int | None) -> Iterator[Pool]:
     elif hasattr(executor, "get_executor"):
         yield _DaskPool(executor)
     elif isinstance(executor, Executor):
-        yield Pool(executor, workers or 128)
+        yield Pool(executor, workers or UNKNOWN_SIZE)
     else:
         raise OgiveError(
             f"executor must be a concurrent.futures executor, a Dask client or a scheduler's address, "

@@ -1,5 +1,6 @@
 """Handing each group's job to a pool, a few at a time, so that one group's fate is not another's."""
 
+import multiprocessing
 import time
 import warnings
 from collections import deque
@@ -15,7 +16,8 @@ from ogive import progress
 from ogive.errors import OgiveError
 from ogive.groups.attempts import Outcome, attempt, in_words
 from ogive.groups.labels import Label, by_message
-from ogive.groups.pools import LocalPool, Lost, Pool, given_pool, local_cores
+from ogive.groups.pools import LocalPool, Lost, Pool, given_pool
+from ogive.threads import local_cores
 
 AHEAD = 2  # jobs in hand for each worker: enough to keep it busy, and few enough that their rows do not pile up
 WORTH_SHARING = 4.0  # seconds of work that repay starting processes
@@ -61,7 +63,8 @@ class Runner:
             with given_pool(self.executor, self.workers) as pool:
                 yield from _shared(pool, job, waiting, found)
             return
-        workers = self.workers or local_cores()
+        # A daemonic process, such as a worker of a multiprocessing.Pool, may start no others.
+        workers = 1 if multiprocessing.current_process().daemon else self.workers or local_cores()
         if self.workers is None or workers == 1:
             # Work starts here, and moves to other processes if enough of it is left at the pace so far.
             guess = {label: task.seconds * (0.5 + len(rows[label]) / 400) for label in waiting}
