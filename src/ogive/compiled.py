@@ -1,10 +1,18 @@
 """How this library compiles a loop. Importing this module loads Numba, so small jobs must not."""
 
-from collections.abc import Callable
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from types import ModuleType
 from typing import Any, TypeVar
 
-from numba import njit
+import numba
+import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 
 from ogive import progress
 
@@ -22,6 +30,19 @@ class _Announcer(event.Listener):
         pass
 
 
+class _OptionalCache(FunctionCache):
+    """On a full or failing disk, the loop is compiled for this process alone."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
 _loops: set[Any] = set()
 event.register("numba:compile", _Announcer())
 
@@ -31,10 +52,50 @@ def compiled(function: Function) -> Function:
 
     The machine code is cached beside the source, or failing that in the user's cache folder.
     """
+    # Numba watches the function's own file alone. It names the cached files after the function, so with a digest
+    # in that name no other version's code can be loaded, even after a write that failed half way.
+    function.__qualname__ += "_" + _digest(sys.modules.get(function.__module__))
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-    try:
-        loop = njit(cache=True, **options)(function)
-    except RuntimeError:  # neither folder can be written to
-        loop = njit(**options)(function)
+    loop = numba.njit(**options)(function)
+    with suppress(RuntimeError):  # neither folder can be written to
+        loop._cache = _OptionalCache(function)
     _loops.add(loop)
     return loop
+
+
+def _digest(module: ModuleType | None) -> str:
+    parts = [numba.__version__.encode(), *(_ingredients(module, set()) if module else ())]
+    return hashlib.sha256(b"\0".join(parts)).hexdigest()[:12]
+
+
+def _ingredients(module: ModuleType, seen: set[ModuleType]) -> Iterator[bytes]:
+    """A module's source and its constants, which Numba freezes, and those of the compiled code that it imports."""
+    seen.add(module)
+    yield _source(module)
+    packages = {__package__, module.__name__.partition(".")[0]}
+    for value in list(vars(module).values()):
+        yield from _constants(value)
+        home = value if inspect.ismodule(value) else sys.modules.get(getattr(value, "__module__", ""))
+        is_ours = home is not None and home.__name__.partition(".")[0] in packages
+        if home and is_ours and home not in seen and (home is value or _has_compiled_code(home)):
+            yield from _ingredients(home, seen)
+
+
+def _has_compiled_code(module: ModuleType) -> bool:
+    return b"numba" in _source(module) or b"@compiled" in _source(module)
+
+
+def _constants(value: Any) -> Iterator[bytes]:
+    if isinstance(value, tuple):
+        for part in value:
+            yield from _constants(part)
+    elif isinstance(value, int | float | np.number | np.ndarray):
+        yield repr(np.asarray(value).tolist()).encode()
+
+
+@cache
+def _source(module: ModuleType) -> bytes:
+    """Read on import, so that an upgrade beneath a running process does not give its old code the new name."""
+    with suppress(OSError, TypeError):  # a frozen program has none, and Numba then watches the executable
+        return inspect.getsource(module).encode()
+    return b""

@@ -5,7 +5,6 @@ derivatives by several parameters. So one filter gives both the evidence and its
 a tuple of that length, since a tuple's length is known when a function is compiled.
 
 The loops work on bare pointers: slices of arrays would cost more than the arithmetic on these tiny matrices.
-Numba's cache does not notice a change to this file: touch the files that use it.
 """
 
 import operator
