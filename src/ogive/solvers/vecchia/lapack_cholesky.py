@@ -3,15 +3,11 @@
 import ctypes
 
 import numpy as np
-from numba.extending import get_cython_function_address
+from scipy.linalg import lapack
 
 from ogive.arrays import Array
 from ogive.compiled import compiled
-
-# SciPy's Python wrapper of this routine holds the GIL, and ctypes does not.
-_dposv = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 8)(
-    get_cython_function_address("scipy.linalg.cython_lapack", "dposv")
-)
+from ogive.gaussian import fortran
 
 
 @compiled
@@ -33,16 +29,26 @@ def solve(matrices: Array, noise: Array, sides: Array, owners: Array) -> Array:
     """(matrix + diag(noise))⁻¹ side for the block that owns each side; NaN where that is not positive definite."""
     size = noise.shape[1]
     solved, square = np.array(sides[:, ::-1], float, order="C"), np.empty((size, size))
-    order, failed = ctypes.byref(ctypes.c_int(size)), ctypes.c_int()
     for matrix, diagonal, side in zip(
         matrices, noise, np.split(solved, np.flatnonzero(np.diff(owners)) + 1), strict=True
     ):
         _unpack_reversed(matrix, diagonal, square)
-        count = ctypes.byref(ctypes.c_int(len(side)))
-        _dposv(b"L", order, count, square.ctypes.data, order, side.ctypes.data, order, ctypes.byref(failed))
-        if failed.value:
+        if not _solve_in_place(square, side):
             side[:] = np.nan
     return solved[:, ::-1]
+
+
+def _solve_in_place(square: Array, sides: Array) -> bool:
+    """Whether it could. LAPACK sees both arrays transposed."""
+    if (dposv := fortran.routine("dposv")) is None:  # SciPy's wrapper holds the GIL, so it is the second choice
+        _, solved, status = lapack.dposv(square.T, sides.T, lower=1, overwrite_a=1)
+        sides[:] = solved.T
+        return not status
+    order, count, failed = ctypes.byref(ctypes.c_int(len(square))), ctypes.c_int(len(sides)), ctypes.c_int()
+    dposv(
+        b"L", order, ctypes.byref(count), square.ctypes.data, order, sides.ctypes.data, order, ctypes.byref(failed)
+    )
+    return not failed.value
 
 
 @compiled
