@@ -145,7 +145,7 @@ class OgiveSampler(BaseSampler):
                 continue
             told.add(trial.number)
             with suppress(OgiveError):  # it lacks a parameter, or had it on another scale or with other options
-                search.tell(params, value, measured=dict.fromkeys(limits, math.nan) | trial.constraints)
+                search.tell(params, value, measured=dict.fromkeys(limits, math.nan) | _violations(trial))
         for params in waiting:
             with suppress(OgiveError):
                 search.add_pending(params)
@@ -166,6 +166,11 @@ def _outcome(trial: FrozenTrial, complete: Sequence[FrozenTrial], maximize: bool
     if len(values) < 2:
         return None
     return sign * float(np.maximum(sign * last, np.median(values)))
+
+
+def _violations(trial: FrozenTrial) -> dict[str, float]:
+    """Optuna takes a constraint of NaN as broken, where an optimizer takes it as not measured."""
+    return {name: math.inf if math.isnan(value) else value for name, value in trial.constraints.items()}
 
 
 def _shared(trials: Sequence[FrozenTrial]) -> dict[str, BaseDistribution]:
@@ -223,10 +228,19 @@ def _contained(values: Mapping[str, Any], space: Mapping[str, BaseDistribution])
     return found
 
 
+def _storable_ends(distribution: IntDistribution) -> tuple[int, int]:
+    """Optuna stores values as floats, which would round an end such as 2**63 - 1 out of its range."""
+    low, high = distribution.low, distribution.high
+    least = low if float(low) >= low else int(math.nextafter(low, math.inf))
+    most = high if float(high) <= high else int(math.nextafter(high, -math.inf))
+    least += (low - least) % distribution.step
+    return (least, most) if least <= most else (low, high)
+
+
 def _parameter(distribution: BaseDistribution) -> Parameter:
     if isinstance(distribution, CategoricalDistribution):
         return Choice({distribution.to_internal_repr(choice): choice for choice in distribution.choices}.values())
     if isinstance(distribution, IntDistribution):
-        return Integer(distribution.low, distribution.high, log=distribution.log, step=distribution.step)
+        return Integer(*_storable_ends(distribution), log=distribution.log, step=distribution.step)
     assert isinstance(distribution, FloatDistribution)
     return Real(distribution.low, distribution.high, log=distribution.log, step=distribution.step)

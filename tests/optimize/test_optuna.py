@@ -1,3 +1,4 @@
+import math
 import pickle
 import time
 
@@ -106,3 +107,32 @@ def test_another_process_sees_running_trials_through_the_storage(tmp_path):
     ]
     started = [(trial := study.ask(), trial.suggest_int("i", 0, 2)) for study in studies]
     assert len({(i, trial.suggest_int("j", 0, 1)) for trial, i in started}) == 5
+
+
+@pytest.mark.parametrize("met", [-1.0, 0.0, -math.inf])
+def test_an_infinite_constraint_is_broken(met):
+    def objective(trial):
+        value = valley(trial)
+        trial.set_constraint("a is large", math.inf if trial.params["a"] < 0.6 else met)
+        return value
+
+    study = studied(objective, 30)
+    assert sum(trial.params["a"] < 0.6 for trial in study.trials[10:]) <= 8 and study.best_value < 0.11
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "log"), [(0, 2**63 - 1, False), (1 - 2**63, 2**64, False), (1, 2**63 - 1, True)]
+)
+def test_whole_numbers_may_be_of_any_size(low, high, log):
+    study = studied(lambda trial: valley(trial) - trial.suggest_int("n", low, high, log=log) / high, 14)
+    assert all(low <= trial.params["n"] <= high for trial in study.trials)
+    assert study.best_params["n"] > 0.9 * high
+
+
+def test_a_stored_constraint_of_nan_is_broken():
+    """Optuna refuses to set one, but an imported trial may hold it."""
+    study, space = studied(valley, 0), {"a": optuna.distributions.FloatDistribution(0, 1)}
+    for a in (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.85, 1.0):
+        held = {"constraints": [math.nan if a < 0.6 else -1.0]}
+        study.add_trial(optuna.trial.create_trial(params={"a": a}, distributions=space, value=a, system_attrs=held))
+    assert study.ask(space).params["a"] > 0.5

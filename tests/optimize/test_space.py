@@ -123,3 +123,31 @@ X = {"a": og.Real(0, 1), "b": og.Real(0, 1, step=0.5), "s": og.Choice(["x"])}
 def test_an_empty_or_contradictory_space_is_named(make, message):
     with pytest.raises(og.OgiveError, match=message):
         make()
+
+
+@pytest.mark.parametrize("low", [0, 2**62 + 1, -(10**30)])
+def test_whole_numbers_beyond_floats_are_each_tried_once_and_saved(low, tmp_path):
+    search = og.Optimizer({"n": og.Integer(low, low + 14, step=2)}, noisy=False, rng=0)
+    for _ in range(8):
+        params = search.ask()
+        search.tell(params, (params["n"] - low - 6) ** 2)
+    search.save(tmp_path / "search")
+    search = og.Optimizer.load(tmp_path / "search")
+    assert sorted(trial.params["n"] for trial in search.trials) == list(range(low, low + 15, 2))
+    assert search.result().best_params == {"n": low + 6}
+
+
+def test_a_range_of_64_bits_is_searched():
+    result = og.maximize(lambda seed: seed / 2**63, {"seed": og.Integer(0, 2**63 - 1)}, budget=8, rng=0)
+    assert 0.99 * 2**63 < result.best_params["seed"] == result.to_frame().seed.max() < 2**63
+
+
+def test_infinite_readings_keep_their_side_of_a_limit_in_a_file(tmp_path):
+    search = og.Optimizer({"a": og.Real(0, 1)}, constraints=[og.Measured("cost", at_most=1)])
+    search.tell({"a": 0.1}, 0.0, measured={"cost": np.inf})
+    assert not search.result().feasible
+    search.tell({"a": 0.5}, 1.0, measured={"cost": -np.inf})
+    search.tell({"a": 0.9}, 2.0, measured={"cost": 0.0})
+    search.save(tmp_path / "search")
+    again = og.Optimizer.load(tmp_path / "search")
+    assert again.trials == search.trials and again.result().best_params == {"a": 0.5}

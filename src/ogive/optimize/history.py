@@ -42,7 +42,12 @@ class History:
     @cached_property
     def usable(self) -> Array:
         """Which trials gave a value to model. The others count as failed."""
-        return np.isfinite(self.y) & ~wild(self.y)
+        valued = np.isfinite(self.y) & ~wild(self.y)
+        # No model of a limit can learn from a reading that is infinitely far outside, but that of failures can.
+        modelled = valued.copy()
+        for limit, values in zip(self.limits, self.measured.T, strict=True):
+            modelled &= ~(np.isinf(values) & ((values < limit.low) | (values > limit.high)))
+        return modelled if modelled.any() else valued
 
     @cached_property
     def feasible(self) -> Array:

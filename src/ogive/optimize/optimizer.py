@@ -164,6 +164,7 @@ class Optimizer:
         """
         row, error = self.space.encode(params), repr(value) if isinstance(value, Exception) else None
         number = _reading(None if error else value, "the value")
+        number = number if math.isfinite(number) else math.nan
         if sd is not None and not math.isnan(number) and finite_number(sd, "sd") < 0:
             raise OgiveError(f"sd must be zero or more, got {sd!r}")
         measured = {} if measured is None else measured
@@ -243,7 +244,7 @@ class Optimizer:
         search = cls(space, constraints=map(constraint_from, contents["constraints"]), **contents["options"])
         for trial in contents["trials"]:
             params = storage.from_file(trial["params"], space)
-            search.tell(params, trial["value"], sd=trial["sd"], measured=trial["measured"])
+            search.tell(params, trial["value"], sd=trial["sd"], measured=storage.measured_from(trial["measured"]))
             search._trials[-1] = replace(search._trials[-1], error=trial["error"])
         for stored in contents["pending"]:
             search.add_pending(storage.from_file(stored, space))
@@ -272,9 +273,12 @@ def _informative(history: History, initial: int) -> bool:
 
 
 def _reading(value: Any, what: str) -> float:
-    """A number, or NaN for a failure."""
+    """A number, or NaN if there is none."""
     if (hasattr(value, "item") and np.size(value) == 1) or (hasattr(value, "numel") and value.numel() == 1):
         value = value.item()
     if (value is not None and not isinstance(value, numbers.Number)) or isinstance(value, complex):
         raise OgiveError(f"{what} must be one number, or NaN if the trial failed, got {value!r}")
-    return math.nan if value is None or value != value or abs(value) > sys.float_info.max else float(value)  # type: ignore[arg-type]
+    number: Any = math.nan if value is None or value != value else value
+    if abs(number) > sys.float_info.max:
+        return math.inf if number > 0 else -math.inf
+    return float(number)

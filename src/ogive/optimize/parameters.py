@@ -48,7 +48,7 @@ class Real:
             raise OgiveError(f"a log scale needs low of at least 1e-150, got {self.low!r}; raise it")
         if self.step is not None and self.step <= 0:
             raise OgiveError(f"step must be above zero, got {self.step!r}; leave it out to allow any value")
-        if self.step is not None and self.high - self.low > 2.0**54 * self.step:
+        if isinstance(self.step, float) and self.high - self.low > 2.0**54 * self.step:
             raise OgiveError(f"step {self.step!r} is lost in the rounding of this range; leave it out")
 
     def _checked(self, value: Any, name: str) -> float:
@@ -93,6 +93,10 @@ class Real:
             values = self.low + np.rint((values - self.low) / self.step) * self.step
         return np.clip(values, self.low, self.last)
 
+    def snapped(self, codes: Array) -> Array:
+        """The codes of the nearest legal values."""
+        return self.codes(self.rounded(self.values(codes)))
+
     def spread(self, uniform: Array) -> Array:
         """Codes from numbers between 0 and 1, with as many at each end step as at the others."""
         if self.step is None or self.log or self.count == 1:
@@ -126,12 +130,40 @@ class Integer(Real):
     step: int = 1
 
     def _checked(self, value: Any, name: str) -> int:
-        if finite_number(value, name) != int(value) or abs(value) > 2**53:
-            raise OgiveError(f"{name} must be a whole number within ±2**53, got {value!r}; use a real parameter")
+        finite_number(value, name)
+        if value != int(value):
+            raise OgiveError(f"{name} must be a whole number, got {value!r}; use a real parameter")
         return int(value)
 
+    @cached_property
+    def count(self) -> float:
+        return (self.high - self.low) // self.step + 1
+
     def _at_step(self, steps: float) -> int:
-        return int(self.low) + int(steps) * self.step
+        return int(self.low) + min(max(int(steps), 0), int(self.count) - 1) * self.step
+
+    # Floats skip whole numbers beyond 2**53, so on a plain scale the rest count steps from `low`.
+
+    @cached_property
+    def _steps(self) -> float:
+        return float(max(self.count - 1, 1))
+
+    def snapped(self, codes: Array) -> Array:
+        return (
+            super().snapped(codes) if self.log else np.clip(np.rint(codes * self._steps) / self._steps, 0, self.top)
+        )
+
+    def levels(self) -> Array:
+        return super().levels() if self.log else np.arange(self.count) / self._steps
+
+    def encode(self, value: Any, name: str) -> float:
+        code = super().encode(value, name)
+        return code if self.log or value != int(value) else (int(value) - self.low) / self._span
+
+    def decode(self, code: float) -> Any:
+        if self.log or not 0 < code < self.top:
+            return super().decode(code)
+        return self._at_step(round(code * self._steps))
 
 
 @dataclass(frozen=True, init=False)

@@ -138,7 +138,7 @@ class Space:
             values = self.polytope.rounded(self.polytope.values(x), self._free(box))
             x = self.polytope.placed(values, x)[self.polytope.holds(values)]
         for j, parameter in self._stepped:
-            x[:, j] = parameter.codes(parameter.rounded(parameter.values(x[:, j])))
+            x[:, j] = parameter.snapped(x[:, j])
         return x
 
     def finished(self, row: Array) -> Array:

@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, TypeVar
 
 import numpy as np
@@ -93,8 +94,15 @@ def memory_from(name: str, entry: dict[str, Any], space: Space) -> Memory:
     )
 
 
-def _known(value: float) -> float | None:
+def _known(value: float) -> float | str | None:
+    """JSON has neither NaN nor infinities."""
+    if math.isinf(value):
+        return repr(value)
     return None if math.isnan(value) else value
+
+
+def measured_from(entry: dict[str, Any]) -> dict[str, Any]:
+    return {name: float(value) if value in ("inf", "-inf") else value for name, value in entry.items()}
 
 
 def to_file(params: Params, space: Space) -> Params:
@@ -105,7 +113,7 @@ def to_file(params: Params, space: Space) -> Params:
         if isinstance(parameter, Choice):
             stored[name] = str(value) if isinstance(parameter, Label) else parameter.position(value, name)
         else:
-            stored[name] = value if type(value) is int else float(value)
+            stored[name] = int(value) if isinstance(value, Integral) else float(value)
     return stored
 
 
