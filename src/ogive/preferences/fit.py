@@ -1,6 +1,7 @@
 """`fit_preferences`."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 from ogive.errors import OgiveError
@@ -51,14 +52,16 @@ def fit_preferences(
     if not assume_alike:
         _check_pieces(duels, numbers_are_features=names is False)
     parts = default_parts(duels, None if kernel is None else GP(kernel).kernel)
+    return learned(duels, parts, is_own_kernel=kernel is not None)
+
+
+def learned(duels: Duels, parts: Mapping[str, Kernel], is_own_kernel: bool) -> Preferences:
     gp = model_of(duels, parts, likelihood_for(duels))
     evidence = DuelEvidence(gp, duels)
     if gp.learned():
         learner, (count, width) = Learner(gp, evidence), duels.options.rows.shape
         learner.tolerance = TOLERANCE
-        can_hide_detail = (
-            kernel is not None or count ** (1 / max(width - bool(duels.options.names), 1)) > FEW_LEVELS
-        )
+        can_hide_detail = is_own_kernel or count ** (1 / max(width - bool(duels.options.names), 1)) > FEW_LEVELS
         gp = learner.learn() if can_hide_detail else learner.refine()
     return Preferences(gp, duels, parts, evidence.condition(gp))
 

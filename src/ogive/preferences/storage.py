@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels.deep import learning_networks, with_networks
 from ogive.kernels.parameters import Learn
 from ogive.kernels.text import Custom, parse_kernel
 from ogive.likelihoods.choices import Choices
+from ogive.preferences import fit
 from ogive.preferences.duels import Duels, Options
 from ogive.preferences.evidence import DuelEvidence, model_of
 from ogive.preferences.model import Preferences
@@ -18,9 +20,11 @@ from ogive.storage.process import inputs_entry, inputs_from
 
 def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
     duels, options = taste.duels, taste.duels.options
+    networks = (deep.network for deep in learning_networks(taste.gp.kernel))
     header = {
         "kind": "preferences",
-        "kernels": {name: part.text() for name, part in taste.parts.items()},
+        "kernels": {name: with_networks(part, networks).text() for name, part in taste.parts.items()},
+        "has_weights": True,
         "inputs": options.features and inputs_entry(options.features),
         "names": options.names,
         "people": duels.people,
@@ -37,6 +41,9 @@ def restore(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) ->
     duels = Duels(options, tuple(map(str, header["people"])), arrays["meetings"].astype(int), arrays["counts"])
     _require_matching(duels, arrays)
     parts = {name: parse_kernel(text, custom) for name, text in header["kernels"].items()}
+    if not header.get("has_weights") and any(map(learning_networks, parts.values())):
+        # Release 0.2.0 left out a network's weights. The same comparisons and seed give them again.
+        return fit.learned(duels, parts, is_own_kernel=True)
     gp = model_of(duels, parts, Choices(Learn() if duels.counts[:, 1].any() else 0.0))
     learned = zip(gp.learned(), arrays["learned"].tolist(), strict=True)
     gp = gp.with_unconstrained(
