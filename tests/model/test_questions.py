@@ -176,7 +176,7 @@ def test_a_large_area_is_grouped_into_cells(monkeypatch):
     post = og.GP(og.Matern(nu=1.5, sd=1, length=2), 0.1).fit(places[:30], Y)
     west, east = places[places[:, 0] < 4], places[places[:, 0] >= 4]
     exact = post.difference(west, east)
-    monkeypatch.setattr(og.model.averages, "MOST_JOINT", 512)
+    monkeypatch.setattr("ogive.queries.averages.MOST_JOINT", 512)
     grouped = post.difference(west, east)
     assert exact.approximation is None and "512 cells" in grouped.approximation
     assert (grouped.mean, grouped.sd) == (pytest.approx(exact.mean), pytest.approx(exact.sd, rel=0.03))
