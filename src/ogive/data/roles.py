@@ -73,6 +73,11 @@ def locating(columns: Sequence[Candidate]) -> set[str]:
     return {column.name for column in named if is_time(column)} | set(place_among(columns) or ())
 
 
+def perhaps_locating(columns: Sequence[Candidate]) -> set[str]:
+    """Also uneven times in no order, which only their name tells. For choices that lose no row if it misleads."""
+    return locating(columns) | {one.name for one in columns if _is_called_time(one.name) and _is_measured(one)}
+
+
 def _is_called_time(name: str) -> bool:
     """With nothing else in the name but a unit in brackets."""
     return bool(re.fullmatch(rf"(?:{_TIME_ITSELF}) ?([(\[].*)?", name.strip().casefold()))

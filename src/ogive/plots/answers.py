@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.roles import locating, place_among
+from ogive.data.roles import perhaps_locating, place_among
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Role, Rule
@@ -49,7 +49,7 @@ def _drawn_columns(data: Data, x: Array) -> list[int]:
     """The inputs that vary or, of many, the time or the place. A category that splits the curves comes last."""
     fields = data.inputs.fields
     varied = [j for j in range(len(fields)) if np.ptp(x[:, j])] or [0]
-    names = locating(data.inputs.candidates(data.x))
+    names = perhaps_locating(data.inputs.candidates(data.x))
     located = [j for j in varied if fields[j].name in names]
     for columns in (varied, located) if len(varied) != 2 or len(located) != 1 else (located, varied):
         groups = [j for j in columns if fields[j].kind == "category"]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.roles import locating
+from ogive.data.roles import perhaps_locating
 from ogive.data.rows import Data
 
 FEWEST_ROWS = 15
@@ -20,7 +20,7 @@ def near_copies(data: Data) -> tuple[str, ...]:
     y = data.y[rows]
     target = np.eye(len(data.classes))[y.astype(int)] if data.classes else _ranks(y)[:, None]
     target = target - target.mean(axis=0)
-    found, located = [], locating(data.inputs.candidates(data.x))
+    found, located = [], perhaps_locating(data.inputs.candidates(data.x))
     for field, values in zip(fields, data.x[rows].T, strict=False):  # flags of filled gaps follow the fields
         if field.name in located or not target.any() or not np.ptp(values):
             continue
