@@ -4,8 +4,12 @@ import datetime
 import gzip
 import io
 import sys
+import uuid
+from decimal import Decimal
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 import xlsxwriter
 
@@ -100,6 +104,15 @@ def test_one_accent_far_down_decides_the_encoding(saved):
     assert og.read_table(path)["site"].iloc[-1] == "Zoë"
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name", "label"),
+    [("cp1251", "город", "Москва"), ("cp932", "場所", "東京"), ("cp1252", "T °C µg/m³", "Brébeuf")],
+)
+def test_a_few_words_among_many_digits_show_the_code_page(saved, encoding, name, label):
+    frame = og.read_table(saved(f"{name},y\n" + "a,1.5\n" * 500 + f"{label},2\n", encoding=encoding))
+    assert frame[name].iloc[-1] == label
+
+
 def test_other_encodings_are_named(saved):
     assert list(og.read_table(saved("Łódź,y\n1,2\n", encoding="cp1250"), encoding="cp1250")) == ["Łódź", "y"]
 
@@ -120,6 +133,34 @@ def test_parquet_keeps_zones_and_coded_labels(tmp_path):
     pd.DataFrame({"at": times, "plot": ["01", "02", "01", "02", "1"]}).to_parquet(tmp_path / "t.parquet")
     read = og.read_table(tmp_path / "t.parquet")
     assert read.to_dict("list") == {"at": list(times), "plot": ["01", "02", "01", "02", "1"]}
+
+
+def test_parquet_keeps_its_types(tmp_path):
+    frame = pd.DataFrame(
+        {
+            "span": pd.to_timedelta(["90min", "-2 days", None]).as_unit("ms"),
+            "at": pd.date_range("2024-03-31 01:00", periods=3, freq="h", tz="Europe/Paris"),
+            "size": pd.Categorical(["small", "large", None], ["small", "medium", "large"], ordered=True),
+            "month": pd.PeriodIndex(["2023-12", None, "2024-02"], freq="M"),
+            "batch": pd.Categorical([7, 8, 7]),
+            "raw": [b"\xff\x00", b"\x01", None],
+            "price": [Decimal("0.30"), Decimal("1.15"), None],
+            "on": [datetime.date(2024, 1, 2), None, datetime.date(2024, 1, 3)],
+        }
+    )
+    keys = [uuid.UUID(int=2**127 + number) for number in range(3)]
+    table = pa.table(frame).append_column("key", pa.array([one.bytes for one in keys], pa.uuid()))
+    pyarrow.parquet.write_table(table, tmp_path / "t.parquet")
+    read = og.read_table(tmp_path / "t.parquet")
+    pd.testing.assert_frame_equal(read[["span", "at", "size"]], frame[["span", "at", "size"]])
+    assert read.drop(columns=["span", "at", "size"]).apply(lambda one: list(one.dropna())).to_dict() == {
+        "month": [pd.Timestamp("2023-12-01"), pd.Timestamp("2024-02-01")],
+        "batch": ["7", "8", "7"],
+        "raw": ["0xff00", "0x01"],
+        "price": [0.3, 1.15],
+        "on": [pd.Timestamp("2024-01-02"), pd.Timestamp("2024-01-03")],
+        "key": [str(one) for one in keys],
+    }
 
 
 def workbook(path, sheets):
@@ -153,8 +194,8 @@ def test_workbook_with_two_tables_asks(tmp_path):
 def test_durations_in_a_workbook_become_hours(tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
         sheet = book.add_worksheet()
-        sheet.write_column("A1", ["elapsed", 0.25, 0.5, 5.5], book.add_format({"num_format": "[h]:mm"}))
-    assert og.read_table(tmp_path / "book.xlsx")["elapsed"].tolist() == [6, 12, 132]
+        sheet.write_column("A1", ["elapsed", 0.25, -1 / 48, 5.5], book.add_format({"num_format": "[h]:mm"}))
+    assert og.read_table(tmp_path / "book.xlsx")["elapsed"].tolist() == [6, -0.5, 132]
 
 
 SHAPES = {
@@ -180,6 +221,14 @@ SHAPES = {
     "x,x\n1,2\n": {"x (1)": [1], "x (2)": [2]},
     "#,y\n1,2\n2,5\n": {"#": [1, 2], "y": [2, 5]},
     "colour,y\n#ff0000,1\n#00ff00,2\nred,3\n": {"colour": ["#ff0000", "#00ff00", "red"], "y": [1, 2, 3]},
+    "at,y\n#4 Elm St,1\n# checked, twice\nOak Rd,2\n# 3-b,3\n": {
+        "at": ["#4 Elm St", "Oak Rd", "# 3-b"],
+        "y": [1, 2, 3],
+    },
+    "#4 Elm St,1\n#3-b,2\n": {"1": ["#4 Elm St", "#3-b"], "2": [1, 2]},
+    "#made by,us\nat,by\n#4 Elm St,#3-b\n": {"at": ["#4 Elm St"], "by": ["#3-b"]},
+    "grade,y\nPoor,1\nGood,9\nAverage,4\n": {"grade": ["Poor", "Good", "Average"], "y": [1, 9, 4]},
+    "site,y\na,1\nb,2\nc,8\nAverage,3.67\nTotal,11\n": {"site": ["a", "b", "c"], "y": [1, 2, 8]},
     "x,y\n1,2\n#2,9\n3,4\n": {"x": [1, 3], "y": [2, 4]},
     'n,y\n"a,\nb",1\nO\'Neil,2\n': {"n": ["a, b", "O'Neil"], "y": [1, 2]},
     "kind,y\nTotal,1\nPart,2\nTotal,3\n": {"kind": ["Total", "Part", "Total"], "y": [1, 2, 3]},

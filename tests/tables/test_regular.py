@@ -38,6 +38,14 @@ def with_row(row):
         ("\n".join(LINES), {"categories": "plot"}, True),
         (FRAME.to_csv(index=False, sep=";", decimal=","), {}, True),
         (FRAME.assign(time=FRAME["time"].dt.tz_localize("Etc/GMT-1")).to_csv(index=False), {}, True),
+        (FRAME.assign(time=FRAME["time"].dt.tz_localize("Asia/Kolkata")).to_csv(index=False), {}, True),
+        (
+            FRAME.assign(time=FRAME["time"].astype(str) + np.where(FRAME.index == 600, "Z", "+01:00")).to_csv(),
+            {},
+            True,
+        ),
+        (FRAME.assign(time=FRAME["time"].dt.strftime("%Y%m%d%H%M")).to_csv(index=False), {}, True),
+        ("\n".join([*LINES, f"Average,,,{FRAME['y'].mean():.3f}"]), {}, False),
         (with_row("north,,NA,-999"), {}, True),
         (with_row("north,2024-01-01,1,inf"), {}, True),
         (with_row("north,2024-01-01,1,oops"), {}, False),
@@ -49,7 +57,7 @@ def with_row(row):
         (with_row("Zoë,2024-01-01,1,2").encode("cp1252"), {}, False),
         ("\n".join([*LINES, "Total,,800,3.5"]), {}, False),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_both_ways_agree(saved, monkeypatch, content, options, is_regular):
     path = saved(content)

@@ -8,6 +8,7 @@ import pytest
 
 from ogive import OgiveError
 from ogive.tables import ReadOptions, read_dataset, read_inputs
+from ogive.tables.stored import schema_in
 
 RANDOM = np.random.default_rng(0).normal(size=(2, 12)).round(3)
 COUNT = range(1, 13)
@@ -76,8 +77,10 @@ def test_impossible_roles(saved, content, roles, message):
 @pytest.fixture
 def later(saved):
     def read(fitted, new, y="y", x=(), **options):
-        recipe = read_dataset(saved(fitted), y, x, ReadOptions(**options)).recipe
-        frame, _ = read_inputs(saved(new, "new.csv"), json.loads(json.dumps(recipe, allow_nan=False)))
+        schema = read_dataset(saved(fitted), y, x, ReadOptions(**options)).schema
+        frame, _ = read_inputs(
+            saved(new, "new.csv"), schema_in(json.loads(json.dumps(schema.as_notes, allow_nan=False)))
+        )
         return frame.astype(object).where(frame.notna(), None).to_dict("list")
 
     return read
@@ -93,10 +96,11 @@ def test_labels_that_now_look_like_numbers(later):
     assert later(fitted, "plot\nedge\n") == {"plot": ["Edge"]}
 
 
-def test_the_order_of_day_and_month_is_remembered_unless_the_new_file_shows_another(later):
+def test_the_order_of_day_and_month_is_remembered(later):
     fitted = "day,y\n12/01/2024,1\n13/01/2024,2\n"
     assert later(fitted, "day\n01/02/2024\n")["day"] == [pd.Timestamp("2024-02-01")]
-    assert later(fitted, "day\n01/02/2024\n01/13/2024\n")["day"][0] == pd.Timestamp("2024-01-02")
+    with pytest.raises(OgiveError, match=r"row 3.*--month-first"):
+        later(fitted, "day\n01/02/2024\n01/13/2024\n")
     assert later(fitted, "day\n01/02/60\n")["day"] == [pd.Timestamp("2060-02-01")]
     with pytest.raises(OgiveError, match="--day-first"):
         later("day,y\n2024-01-12,1\n2024-01-13,2\n", "day\n01/02/2024\n")
@@ -140,6 +144,13 @@ def test_every_row_is_kept(later):
     [
         ("t,y\n2024-01-01 10:00Z,1\n", "t\n2024-01-02 10:00\n", "--timezone"),
         ("m,y\n1 kg,1\n2 kg,2\n", "m\n500 g\n", "not in 'kg'"),
+        ("m,y\n15%,1\n20%,2\n", "m\n0.15\n", "a share or a percentage"),
+        ("m,y\n0.15,1\n0.2,2\n", "m\n15%\n", "the fitted column had none"),
+        ("m,y\n$5,1\n$6,2\n", "m\n¥5\n", r"not in '\$'"),
+        ("m,y\n5 €,1\n6 €,2\n", "m\n£5\n", "not in '€'"),
+        ("m;y\n1,5;1\n2,5;2\n", "m;z\n1.5;a\n1.250;b\n", "--decimal"),
+        ("m,y\n1:02:10,1\n1:12:00,2\n", "m\n59:30\n", "minutes and seconds"),
+        ("m,y\n45:10,1\n59:30,2\n", "m\n1:02:10\n", "three fields"),
         ("m,y\n1,1\n2,2\n", "m\n3\nheavy\n", "row 3.*'heavy'"),
         ("mass,y\n1,1\n2,2\n", "mas,z\n3,4\n", "no column 'mass'; did you mean 'mas'"),
     ],

@@ -22,7 +22,7 @@ SEXES = "year,sex,n\n" + "".join(f"{y},M,{y}\n{y},F,4\n{y},Total,{y + 4}\n" for 
 def test_totals_inside_a_table_are_skipped_with_a_note(saved, totals):
     frame = og.read_table(saved(REGIONS.format(*totals)))
     assert frame.sales.tolist() == [3, 4, 6, 5, 9, 1]
-    assert any("row 5 and 1 more skipped" in note for note in frame.attrs["notes"])
+    assert any(note.startswith("row 5 and ") and "skipped" in note for note in frame.attrs["notes"])
 
 
 def test_a_total_that_may_be_a_category_is_asked_about(saved):

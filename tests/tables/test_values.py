@@ -119,6 +119,10 @@ def test_a_date_spread_over_columns(saved, content, expected):
         ([f"24/03/{day:02}" for day in range(1, 20)], "year first"),
         ([0.79, 1.49, 2.49, 9.99] * 3, "--missing 9.99.*--missing none"),
         ([-80, 4, 20, 25, 30, 37] * 3, "--missing -80.*--missing none"),
+        ([-200, -200, *np.abs(600 * NORMAL)], "--missing -200.*--missing none"),
+        ([*[-10] * 20, *range(25)], "--missing -10.*--missing none"),
+        (["12:30", "1:02:10"], "row 2.*minutes and seconds"),
+        (["2024-01-01 10:00 CST", "2024-01-01 11:00 CST"], "several zones.*--timezone"),
         (["1", "-inf", "2"], "row 3.*infinite"),
         ([*(1000 + NORMAL), 0, 0, 0], "row 62.*--missing 0.*--missing none"),
     ],
@@ -153,7 +157,7 @@ def test_words_for_missing(column):
     [
         (315 + NORMAL, [-99.99] * 2),
         (20 + 10 * NORMAL, [-200] * 3),
-        (np.abs(600 * NORMAL), [-200] * 3),
+        (np.abs(600 * NORMAL), [-200] * 30),
         (np.arange(30), [-1] * 20),
         (NORMAL, [-999]),
         (NORMAL, [-999, -999, -888, -888, 9999, 9999]),
@@ -171,6 +175,8 @@ def test_codes_are_not_data(column, values, codes):
     "values",
     [
         [-1, 1] * 20,
+        [-10, -10, *range(25)],
+        [-5, -5, -5, *np.abs(10 * NORMAL)],
         [-1, 0, 1] * 20,
         [*range(-1, 30)] * 3,
         [*range(-200, 2000, 200)] * 3,
@@ -188,6 +194,7 @@ def test_real_values_are_not_codes(column, values):
 def test_labels(column):
     assert column(["Male", "male ", "Male", "None", "-"]).tolist() == ["Male", "Male", "Male", "None", "-"]
     assert column(["AA", "Aa", "aa"]).tolist() == ["AA", "Aa", "aa"]
+    assert set(column(["1. Retail", "2. Industry"] * 3)) == {"1. Retail", "2. Industry"}
     assert set(column([2, 3, 4, "5 or more"] * 5)) == {"2", "3", "4", "5 or more"}
 
 
@@ -195,3 +202,47 @@ def test_labels(column):
 def test_a_year_that_is_named_as_a_category_is_no_part_of_a_date(saved, column):
     frame = og.read_table(saved("year,month,v\n2020,1,3\n2020,2,5\n2021,1,4\n"), categories=column)
     assert list(frame) == ["year", "month", "v"] and frame.year.tolist() == ["2020", "2020", "2021"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "hours"),
+    [
+        (["59:30", "1:02:10", "24:00"], [3570 / 3600, 3730 / 3600, 0.4]),
+        (["06:30", "18:45:00"], [6.5, 18.75]),
+        (["-0:30:00", "36:15:00"], [-0.5, 36.25]),
+    ],
+)
+def test_times_are_in_one_unit(column, cells, hours):
+    assert column(cells).tolist() == pytest.approx(hours)
+
+
+@pytest.mark.parametrize(("name", "count"), [("period", 2), ("p", 4)])
+def test_months_as_six_digits(saved, name, count):
+    months = pd.date_range(end="2023-12-01", periods=count, freq="MS")
+    assert og.read_table(saved("\n".join([name, *months.strftime("%Y%m")])))[name].tolist() == list(months)
+
+
+def test_six_digits_that_are_no_months(saved):
+    frame = og.read_table(saved("week,price\n" + "".join(f"20230{n},{185000 + 5 * n}\n" for n in range(1, 7))))
+    assert frame.dtypes.tolist() == [np.int64] * 2
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "written"),
+    [
+        (["2024-01-01T00:00+05:30", "2024-07-01T00:00+0530"], {}, ["00:00+0530", "00:00+0530"]),
+        (["1 Jan 2024 09:00 EST"], {}, ["09:00-0500"]),
+        (["2024-01-01 09:00 PST", "2024-07-01 09:00 PDT"], {}, ["17:00+0000", "16:00+0000"]),
+        (["2024-03-08 09:30", "2024-03-11 09:30"], {"timezone": "America/New_York"}, ["09:30-0500", "09:30-0400"]),
+        (["2024-07-01T12:00Z"], {"timezone": "Europe/Paris"}, ["14:00+0200"]),
+        (["2024-01-01 09:00 CST"], {"timezone": "Asia/Shanghai"}, ["09:00+0800"]),
+        (
+            ["2024-01-01 09:00 CST", "2024-07-01 09:00 CDT"],
+            {"timezone": "America/Chicago"},
+            ["09:00-0600", "09:00-0500"],
+        ),
+        (["2024-01-01 09:00 IST"], {"timezone": "Asia/Kolkata"}, ["09:00+0530"]),
+    ],
+)
+def test_times_stay_in_their_zone(column, cells, options, written):
+    assert column(cells, **options).dt.strftime("%H:%M%z").tolist() == written

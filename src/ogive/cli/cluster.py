@@ -11,11 +11,12 @@ from ogive.cli.points import check_level
 from ogive.cli.reading import File, Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError
+from ogive.words import counted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.tables import ReadOptions, Table
+    from ogive.tables import ReadOptions, Schema, Table
 
 
 @reads_a_table
@@ -69,8 +70,8 @@ def cluster(
         raise OgiveError("name the column of values with --y, or add --wide if each row is a whole series")
     if not (wide or by or every):
         raise OgiveError("name each row's series with --by COLUMN, or cut one series up, as with --every day")
-    given, recipe = _read(file, reading, y, x or [], by or [])
-    new = None if assign is None else _read(assign, reading, y, x or [], by or [], recipe)[0]
+    given, schema = _read(file, reading, y, x or [], by or [])
+    new = None if assign is None else _read(assign, reading, y, x or [], by or [], schema)[0]
     options: dict[str, Any] = {"every": every and number_or_name(every), "align": align, "remove": remove}
     options |= {"clusters": clusters, "kernel": kernel, "deviation": deviation, "resolution": resolution}
     with progress_bar():
@@ -97,11 +98,12 @@ def cluster(
 
 
 def _read(
-    file: str, reading: "ReadOptions", y: str | None, x: list[str], by: list[str], recipe: Any = None
+    file: str, reading: "ReadOptions", y: str | None, x: list[str], by: list[str], schema: "Schema | None" = None
 ) -> tuple[tuple[Any, ...], Any]:
-    """The first arguments of `og.cluster`, and the recipe by which a later file's times are read alike."""
+    """The first arguments of `og.cluster`, and the schema by which a later file's times are read alike."""
     from ogive.tables import Table
-    from ogive.tables.later import inputs_of
+    from ogive.tables.accounts import account_of, remarks_on
+    from ogive.tables.later import inputs_of, later_table
     from ogive.tables.parts import labels_of
     from ogive.tables.roles import dataset_of, find_roles, require_apart, with_time_alone
 
@@ -109,7 +111,7 @@ def _read(
         layout = Table(file, reading, by).layout if os.path.isfile(file) else None
         first = 0 if layout is None else layout.rows[:1].sum() if layout.header is None else layout.header
         reading = replace(reading, header=int(first) + 1)
-    table = Table(file, reading, [y] if y else by)
+    table = Table(file, reading, [y] if y else by) if schema is None else later_table(file, schema, reading)
     table.require_rows()
     by = table.find_all(by)
     labels = labels_of(table, by).set_axis(table.layout.rows + 1) if by else None
@@ -117,16 +119,17 @@ def _read(
         return (_wide(table, labels),), None
     names, chosen = find_roles(table, {"y": y}, x)
     require_apart(by, [names["y"], *chosen])
-    if recipe is not None:
-        times, values = table.frame(inputs_of(table, recipe)), table.frame({"y": table.column(names["y"])})
-        return (times, values["y"], labels), recipe
+    if schema is not None:
+        times, values = inputs_of(table, schema), {names["y"]: table.column(names["y"], schema.roles["y"][1])}
+        say(account_of(table, counted(len(table), "row"), remarks_on(times | values)))
+        return (table.frame(times), table.frame(values)[names["y"]], labels), schema
     data = dataset_of(table, names, chosen, by)
     if not chosen and data.x.shape[1] > 1 and (time := _sole_date(data.x, labels)):
         data = with_time_alone(table, names, time)
     say(data.account)
     if data.x.shape[1] > 1:
         raise OgiveError(f"curves run along one input, but there are {', '.join(data.x)}; name the time with --x")
-    return (data.x, data.y, None if labels is None else labels.loc[data.x.index]), data.recipe
+    return (data.x, data.y, None if labels is None else labels.loc[data.x.index]), data.schema
 
 
 def _sole_date(inputs: "pd.DataFrame", labels: "pd.DataFrame | None") -> str | None:
@@ -141,6 +144,7 @@ def _sole_date(inputs: "pd.DataFrame", labels: "pd.DataFrame | None") -> str | N
 def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
     import pandas as pd
 
+    from ogive.tables.accounts import account_of
     from ogive.tables.guessing import is_named_as_id
 
     columns = {name: table.column(name) for name in table.names if labels is None or name not in labels}
@@ -155,7 +159,7 @@ def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
         raise OgiveError(
             f"{table.title} needs a column for each time; if it has one row for each, leave out --wide"
         )
-    say(f"Read {table.title}: {len(table):,} series, in the columns from {names[0]!r} to {names[-1]!r}.")
+    say(account_of(table, f"{len(table):,} series, in the columns from {names[0]!r} to {names[-1]!r}"))
     values = table.frame(columns)
     if table.decimal == ",":
         values = values.rename(columns=lambda name: name.replace(",", "."))

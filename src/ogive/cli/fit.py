@@ -98,7 +98,7 @@ def fit(
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
     if model:
-        save_model(post, model, data.recipe)
+        save_model(post, model, data.schema)
     if plot:
         save_picture(post.figures(), plot)
     if report:

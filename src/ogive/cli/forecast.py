@@ -88,7 +88,7 @@ def forecast(
     if not json:
         say(summary)
     if model:
-        save_model(found.posterior, model, data.recipe)
+        save_model(found.posterior, model, data.schema)
     if plot:
         save_picture(found.figures(level), plot, columns=1)
     if report:

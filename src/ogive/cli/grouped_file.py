@@ -13,9 +13,9 @@ from ogive.groups.collection import AnyGroups, Groups
 from ogive.groups.jobs import Fitted, Plan, Rows
 from ogive.groups.labels import Label, label_from, name_of, rows_by_label, written
 from ogive.groups.running import Runner
-from ogive.tables import Dataset, ReadOptions
+from ogive.tables import ColumnSchema, Dataset, ReadOptions
 from ogive.tables.accounts import account_of
-from ogive.tables.later import file_recipe
+from ogive.tables.later import file_schema
 from ogive.tables.parts import Part, labels_of
 from ogive.tables.roles import Asked, find_roles, require_apart, table_with
 from ogive.words import counted, listed
@@ -79,12 +79,8 @@ class GroupedFile:
                 lambda label: partial(_carry_out, plan, self.read, whole.take(self.rows[label])),
                 self.rows,
             )
-        recipe = {
-            "inputs": whole.recipes,
-            "roles": {role: {"name": name} for role, name in self.names.items()},
-            **file_recipe(whole),
-        }
-        groups = kind.of(self.by, outcomes, {"table": recipe})
+        roles = {role: (name, ColumnSchema("number")) for role, name in self.names.items()}
+        groups = kind.of(self.by, outcomes, file_schema(whole, whole.schemas, roles).as_notes)
         say(self._account(groups))
         return groups
 
@@ -120,7 +116,7 @@ def _carry_out(plan: Plan, read: Callable[[Part], Dataset], part: Part) -> Fitte
         raise OgiveError(f"it has only row {part.layout.rows[0] + 1}, so check its label; {error}") from None
     for remark in data.remarks:
         warnings.warn(remark, stacklevel=1)
-    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.others, {"table": data.recipe}))
+    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.others, data.schema.as_notes))
     if fitted.summary is not None:
         fitted.summary["rows_left_out"] = data.left_out
     return fitted

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.figures import Figure
+    from ogive.tables import Schema
 
 
 def check_outputs(
@@ -69,9 +70,9 @@ def _same_file(path: str, source: str) -> bool:
     return False
 
 
-def save_model(model: Any, path: str, recipe: dict[str, Any]) -> None:
-    """With the recipe by which a later file is read as the fitted one was."""
-    model.save(path, notes={**model.notes, "table": recipe})
+def save_model(model: Any, path: str, schema: "Schema") -> None:
+    """With the schema by which a later file is read as the fitted one was."""
+    model.save(path, notes={**model.notes, **schema.as_notes})
     say(f"Saved the model to {path}.")
 
 

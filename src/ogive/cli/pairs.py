@@ -28,6 +28,8 @@ def suggest_pairs(
     columns = [f"{name}_{side}" for side in SIDES for name in space.names]
     sheet = Sheet(path, [*columns, WINNER], reading)
     rows = list(_rows(sheet, space))
+    if account := sheet.account(len(rows)):
+        say(account)
     search = PairOptimizer(space, rng=np.random.default_rng([seed, len(rows)]))
     for a, b, answer in rows:
         if answer in (*SIDES, *TIES):

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.model.posterior import Posterior
-    from ogive.tables import ReadOptions
+    from ogive.tables import ReadOptions, Schema
 
 Model = Annotated[str, Argument(metavar="MODEL", help="A file that ogive fit --model wrote.")]
 Points = Annotated[str | None, Argument(metavar="[FILE]", help="A table of inputs; - for standard input.")]
@@ -37,10 +37,14 @@ def check_level(level: float) -> None:
 
 
 def read_points(
-    post: "Posterior", file: str | None, grid: list[str] | None, reading: "ReadOptions", recipe: Any = None
+    post: "Posterior",
+    file: str | None,
+    grid: list[str] | None,
+    reading: "ReadOptions",
+    schema: "Schema | None" = None,
 ) -> "pd.DataFrame":
     """The rows of the file, or the grid, or without either the rows that the model was fitted to."""
-    from ogive.tables import read_inputs, recipe_of
+    from ogive.tables import read_inputs, schema_of
 
     if file is not None and grid:
         raise OgiveError(f"got both {file} and --grid; give one of them")
@@ -48,7 +52,7 @@ def read_points(
         return post.grid(*_parse_grid(post, grid))
     if file is None:
         return _fitted_rows(post)
-    x, account = read_inputs(file, recipe or recipe_of(post), reading)
+    x, account = read_inputs(file, schema or schema_of(post), reading)
     say(account)
     return x
 

@@ -46,7 +46,7 @@ def predict(
     from ogive.cli.predicting import Question, with_exposure
     from ogive.loading import load
     from ogive.storage.process import as_posterior
-    from ogive.tables import beside, recipe_of, write_table
+    from ogive.tables import beside, schema_of, write_table
 
     check_level(level)
     if not grid and file is None:
@@ -69,8 +69,8 @@ def predict(
 
         return predict_groups(found, str(file), reading, by, question, runner, output)
     post = found if hasattr(found, "joint") else as_posterior(found[tuple(group)] if group else found, model)
-    recipe, exposed = with_exposure(recipe_of(post), exposure)
-    x = read_points(post, file, grid, reading, recipe)
+    schema, exposed = with_exposure(schema_of(post), exposure)
+    x = read_points(post, file, grid, reading, schema)
     if grid and isinstance(exposed, str):
         if exposure is not None:
             raise OgiveError(f"a grid has no column {exposure!r}; give --exposure one number")

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from ogive.cli.reading import number_or_name
 from ogive.errors import rows_numbered
 from ogive.model.posterior import Posterior
-from ogive.tables import recipe_of
+from ogive.tables import ColumnSchema, Schema, schema_of
 from ogive.words import and_more
 
 
@@ -35,7 +35,7 @@ class Question:
             warnings.filterwarnings("ignore", ".*as a new category")  # said on reading
         with rows_numbered(x.index):
             exposures = x[exposed] if isinstance(exposed, str) else exposed
-            prediction = post.predict(x[list(recipe_of(post)["inputs"])], self.noise, exposure=exposures)
+            prediction = post.predict(x[list(schema_of(post).inputs)], self.noise, exposure=exposures)
             predicted = to_frame(prediction, self.level) if to_frame else prediction.to_frame(self.level)
             if self.above is not None and isinstance(prediction, Mapping):
                 for output, one in prediction.items():
@@ -48,11 +48,10 @@ class Question:
         return prediction, predicted
 
 
-def with_exposure(recipe: dict[str, Any], asked: str | None) -> tuple[dict[str, Any], str | float | None]:
-    """The recipe with the column of exposures among its inputs, and that column's name or the one number."""
-    fitted = dict(recipe.get("roles", {}).get("exposure", {"name": None, "kind": "number"}))
-    name = fitted.pop("name")
+def with_exposure(schema: Schema, asked: str | None) -> tuple[Schema, str | float | None]:
+    """The schema with the column of exposures among its inputs, and that column's name or the one number."""
+    name, fitted = schema.roles.get("exposure", (None, ColumnSchema("number")))
     exposed = name if asked is None else number_or_name(asked)
     if isinstance(exposed, str):
-        recipe = recipe | {"inputs": recipe["inputs"] | {exposed: fitted}}
-    return recipe, exposed
+        schema = schema.with_inputs({exposed: replace(fitted, range=None)})  # any exposure is in range
+    return schema, exposed

@@ -2,8 +2,8 @@
 
 import warnings
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
@@ -14,11 +14,13 @@ from ogive.errors import OgiveError
 from ogive.groups import Groups
 from ogive.groups.jobs import Stored, frame_of, with_known_outputs
 from ogive.groups.running import Runner
-from ogive.tables import ReadOptions, beside, recipe_of, write_table
+from ogive.tables import ReadOptions, Schema, beside, schema_of, write_table
 from ogive.tables.accounts import account_of, remarks_on
 from ogive.tables.cells import key
+from ogive.tables.columns import Column
 from ogive.tables.later import inputs_of, later_table
 from ogive.tables.parts import Part, labels_of
+from ogive.tables.stored import schema_in
 from ogive.words import counted
 
 
@@ -31,40 +33,51 @@ def predict_groups(
     runner: Runner,
     output: str | None,
 ) -> None:
-    recipe = groups.notes.get("table", {"inputs": {}})
-    names = (name for one in groups.results.values() for name in one.facts["inputs"])
-    recipe = recipe | {"inputs": {name: recipe["inputs"].get(name, {"day_first": None}) for name in names}}
-    recipe = with_exposure(recipe, question.exposure)[0]
-    inputs = recipe["inputs"]
-    table = later_table(file, recipe | {"inputs": {name: {} for name in groups.by} | inputs}, reading)
+    schema = schema_in(groups.notes)
+    names = list(dict.fromkeys(name for one in groups.results.values() for name in one.facts["inputs"]))
+    schema = replace(schema, inputs={name: schema.inputs[name] for name in names if name in schema.inputs})
+    schema = with_exposure(schema, question.exposure)[0]
+    names = list(dict.fromkeys([*names, *schema.inputs]))
+    table = later_table(file, schema, reading, list(dict.fromkeys([*groups.by, *names])))
     labels = labels_of(table, table.find_all(by or groups.by))
-    needed = {key(part) for name, known in inputs.items() for part in [name, *known.get("parts", {}).values()]}
+    needed = {*map(key, names), *schema.sources}
     whole = Part(table, [name for name in [*table.names, *table.spread] if key(name) in needed])
     say(account_of(table, counted(len(table), "row")))
     with progress_bar():
         found, failed = groups.at_rows(
             labels,
-            lambda model, rows: partial(_for_group, question, model, whole.take(rows), inputs, groups.has_numbers),
+            lambda model, rows: partial(
+                _for_group, question, model, whole.take(rows), schema, names, groups.has_numbers
+            ),
             runner,
         )
     if len(rest := labels.index.difference(found.index).to_numpy()):
         with suppress(OgiveError):  # rows without a prediction still show their inputs, if those can be read
             part = whole.take(rest)
-            found = pd.concat([found, part.frame(inputs_of(part, recipe)).set_axis(rest)])
+            found = pd.concat([found, part.frame(_columns(part, schema, names)).set_axis(rest)])
     write_table(beside(labels, found.reindex(labels.index)), output)
     end_with(failed)
 
 
+def _columns(part: Part, schema: Schema, names: list[str]) -> dict[str, Column]:
+    """A column that the schema lacks is no input of this group, and is only shown."""
+    known = inputs_of(part, schema)
+    return {name: known.get(name) or part.column(part.find(name)) for name in dict.fromkeys([*names, *known])}
+
+
 def _for_group(
-    question: Question, model: Stored, part: Part, inputs: dict[str, Any], as_numbers: bool
+    question: Question, model: Stored, part: Part, whole: Schema, names: list[str], as_numbers: bool
 ) -> pd.DataFrame:
-    """`inputs` are those of any group, which this one's rows show too."""
+    """`names` are the inputs of any group, which this one's rows show too."""
     post = model.restored()
-    recipe, exposed = with_exposure(recipe_of(post), question.exposure)
-    columns = inputs_of(part, {"inputs": inputs | recipe["inputs"]})
+    own = schema_of(post)
+    schema, exposed = with_exposure(own, question.exposure)
+    columns = _columns(
+        part, schema.with_inputs({n: one for n, one in whole.inputs.items() if one.kind == "date"}), names
+    )
     for remark in remarks_on(columns):
         warnings.warn(remark, stacklevel=1)
     x = part.frame(columns)
-    known = x.iloc[with_known_outputs(post, x[list(recipe_of(post)["inputs"])], x.index)]
+    known = x.iloc[with_known_outputs(post, x[list(own.inputs)], x.index)]
     _, predicted = question.answered(post, known, exposed, to_frame=partial(frame_of, as_numbers=as_numbers))
     return beside(x, predicted.set_axis(known.index).reindex(x.index))

@@ -146,19 +146,19 @@ def average(
     """The average over the rows of a table or a grid, or the difference between two, with its joint error bar."""
     import pandas as pd
 
-    from ogive.tables import beside, recipe_of, write_table
+    from ogive.tables import ColumnSchema, beside, schema_of, write_table
 
     post = _of_class(_opened(model, level, output, file, minus if by is None else None), label)
-    recipe = recipe_of(post)
-    extra = {name: {"kind": kind} for name, kind in ((by, "category"), (weights, "number")) if name is not None}
-    recipe = recipe | {"inputs": recipe["inputs"] | {n: r for n, r in extra.items() if n not in recipe["inputs"]}}
-    x = read_points(post, file, grid, reading, recipe)
+    kinds = ((by, ColumnSchema("category")), (weights, ColumnSchema("number")))
+    extra = {name: kind for name, kind in kinds if name is not None}
+    schema = schema_of(post).with_inputs(extra)
+    x = read_points(post, file, grid, reading, schema)
     for name in extra.keys() - set(x):
         raise OgiveError(f"{name!r} is not an input of the model; give a FILE that has this column")
     groups = {"": x} if by is None else _groups(x, by)
     other = None
     if minus is not None and by is None:
-        other = read_points(post, minus, None, reading, recipe)
+        other = read_points(post, minus, None, reading, schema)
     elif minus is not None:
         if minus not in groups:
             raise OgiveError(f"{by!r} has no group {minus!r}; {alternatives(minus, groups)}")

@@ -67,7 +67,8 @@ def rank(
         if not given["names"]:
             raise OgiveError("--items gives the features of names; let --winner and --loser be one column of names")
         compared = {*labels(given["winners"], "winners"), *labels(given["losers"], "losers")}
-        given["items"], given["names"] = read_items(items, name, x or (), compared)
+        given["items"], given["names"], account = read_items(items, name, x or (), compared)
+        say(account)
     with progress_bar(), rows_numbered(given["winners"].index):
         taste = og.fit_preferences(**given, kernel=kernel, assume_alike=assume_alike)
     ranking, summary = taste.ranking(person=whose, mass=level), overview(taste)

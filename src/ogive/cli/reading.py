@@ -23,7 +23,7 @@ _OPTIONS = {
     "header": Annotated[int | None, Option(metavar="ROW", help="The row of column names; 0 for none.")],
     "delimiter": Annotated[str | None, Option(metavar="CHAR", help="One character, or tab or space.")],
     "decimal": Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")],
-    "encoding": Annotated[str | None, Option(metavar="NAME", help="If not UTF-8, UTF-16 or Windows-1252.")],
+    "encoding": Annotated[str | None, Option(metavar="NAME", help="If letters come out wrong, such as cp1250.")],
     "day_first": Annotated[bool | None, Option("--day-first/--month-first", help="How to read 01/02/2024.")],
     "timezone": Annotated[str | None, Option(metavar="ZONE", help="Of local times, such as Europe/Paris.")],
     "missing": Annotated[

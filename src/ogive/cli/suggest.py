@@ -83,6 +83,8 @@ def _suggest_runs(
     measured = list(dict.fromkeys(limit.name for limit in plan.limits))
     sheet = Sheet(runs, [*settings.names, plan.target, *measured], reading)
     rows = sheet.runs(settings, plan.target, measured)
+    if account := sheet.account(len(rows)):
+        say(account)
     rng = np.random.default_rng([seed, len(rows)])
     search = Optimizer(settings, maximize=plan.maximize, constraints=plan.limits, noisy=plan.noisy, rng=rng)
     done, pending = [run for run in rows if run.value is not None], [run for run in rows if run.value is None]

@@ -217,13 +217,8 @@ class Forecasts(Groups):
 def _is_sound(header: dict[str, Any]) -> bool:
     by, facts = header["by"], [entry["facts"] for entry in header["groups"]]
     labels = [entry["label"] for entry in header["groups"] + header["failed"]]
-    recipe = header["notes"].get("table", {"inputs": {}})
     return (
-        all(isinstance(known, dict) for known in recipe["inputs"].values())
-        and all(isinstance(role["name"], str) for role in recipe.get("roles", {}).values())
-        and all(isinstance(text, str) for text in [*recipe.get("missing", ()), *(recipe.get("numbered") or ())])
-        and isinstance(recipe.get("timezone"), str | None)
-        and all(
+        all(
             isinstance(label, list) and len(label) == len(by) and label == as_json(tuple(label)) for label in labels
         )
         and all(isinstance(one.get(name), kind) for one in facts for name, kind in FACTS.items())

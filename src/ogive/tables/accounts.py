@@ -19,7 +19,7 @@ def describe_inputs(inputs: dict[str, Column], frame: pd.DataFrame) -> str:
     for name, column in inputs.items():
         values = frame[name]
         if column.kind == "date" and values.notna().any():
-            parts = " + ".join(column.recipe.get("parts", {}).values())
+            parts = " + ".join(column.schema.parts.values())
             source = f" from {parts}" if parts else ""
             about = f"date{source}, {values.min().date()} to {values.max().date()}"
         elif column.kind == "category":

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -46,7 +47,13 @@ def sample(cells: pa.Array | pa.ChunkedArray, most: int = 1000) -> pa.Array:
     """Cells from all along the column, as text."""
     if isinstance(cells, pa.ChunkedArray):
         share = max(1, most // cells.num_chunks)
-        return pa.concat_arrays([chunk[:share] for chunk in cells.chunks]).cast(pa.string())
+        few = pa.concat_arrays([chunk[:share] for chunk in cells.chunks])
+        if pa.types.is_timestamp(few.type):
+            few = few.view(pa.timestamp(few.type.unit))  # Arrow may lack the zone database
+        elif pa.types.is_floating(few.type):
+            with suppress(pa.ArrowInvalid):  # or long whole numbers get an exponent
+                few = few.cast(pa.float64()).cast(pa.int64())
+        return few.cast(pa.string())
     return cells if len(cells) <= most else cells.take(np.linspace(0, len(cells) - 1, most).astype(int))
 
 

@@ -10,8 +10,8 @@ from ogive.tables.cells import CellError
 _FILL_VALUES = (-32768, -32767, 32767, 65535)  # the ends of 16-bit integers
 
 
-def find_codes(values: Array, ask: bool = True) -> list[float]:
-    """The codes at either end of the values. A repeated stray value that may be real is asked about."""
+def find_codes(values: Array) -> list[float]:
+    """The codes at either end of the values. What may as well be a real value is asked about."""
     ends = np.fmin.reduce(values), np.fmax.reduce(values)
     if not ends[0] < ends[1] or not any(_suspect(values, end, ends[1] - ends[0]) for end in ends):
         return []
@@ -20,24 +20,47 @@ def find_codes(values: Array, ask: bool = True) -> list[float]:
     below, above = (_leading_codes(levels[::way], counts[::way]) for way in (1, -1))
     for low, high in ((low, high) for low in range(below, -1, -1) for high in range(above, -1, -1)):
         rest = levels[low : len(levels) - high]
-        if (
-            low + high
-            and (not low or (_far(levels[low - 1], rest) or _wrong_sign(levels[low - 1 :], counts[low - 1 :])))
-            and (not high or _far(levels[-high], rest[::-1]))
-        ):
-            codes = [*levels[:low].tolist(), *levels[len(levels) - high :].tolist()]
-            # Among a few settings, such as prices or storage temperatures, 9.99 or -80 is likely to be one more.
-            for code in codes if len(rest) <= 10 else ():
-                if not (code < 0 and _is_nines(code)) and np.abs(rest - code).min() < 10 * np.ptp(rest):
-                    if ask:
-                        raise _question(values, code, rest)
-                    return []
-            return codes
-    for way in (1, -1) if ask and len(levels) > 10 else ():
+        if not low + high or (high and not _far(levels[-high], rest[::-1])):
+            continue
+        if low and not _is_code(values, levels[low - 1], counts[low - 1 :], rest):
+            continue
+        codes = [*levels[:low].tolist(), *levels[len(levels) - high :].tolist()]
+        # Among a few settings, such as prices or storage temperatures, 9.99 or -80 is likely to be one more.
+        for code in codes if len(rest) <= 10 else ():
+            if not (code < 0 and _is_nines(code)) and np.abs(rest - code).min() < 10 * np.ptp(rest):
+                raise _question(values, code, rest)
+        return codes
+    for way in (1, -1) if len(levels) > 10 else ():
         (stray, nearest), farthest = levels[::way][:2], levels[::way][-1]
         if counts[::way][0] >= 3 and abs(nearest - stray) > 10 * abs(farthest - nearest):
             raise _question(values, stray, levels[::way][1:])
     return []
+
+
+def codes_beyond(values: Array, fitted: tuple[float, float] | None) -> list[float]:
+    """In new rows: -999 and its like, far from the fitted range. Each value is judged by itself."""
+    if fitted is None:
+        return []
+    beyond = np.unique(values[(values < min(-99, 2 * fitted[0] - fitted[1])) | (values >= 1e20)])
+    return [
+        code
+        for code in beyond.tolist()
+        if _is_nines(code) and _far(code, np.array(fitted)[:: 1 if code < 0 else -1])
+    ]
+
+
+def _is_code(values: Array, code: float, counts: Array, rest: Array) -> bool:
+    """Whether a low value is a code. `counts` holds how often it occurs, and then each of the rest."""
+    only_negative = len(rest) >= 10 and code < 0 <= rest[0]
+    heaped = only_negative and counts[0] > 5 * counts[1:11].max()
+    out_of_step = only_negative and rest[0] - code > 3 * np.median(np.diff(rest[:10]))
+    stands_out = bool(_far(code, rest) or heaped)
+    if _is_nines(code) and code != -9:
+        return stands_out or bool(out_of_step)
+    customary = code in (-1, -9) or code <= -100  # -10 is more often a temperature
+    if (customary and out_of_step and not stands_out) or (stands_out and not customary):
+        raise _question(values, code, rest)
+    return stands_out
 
 
 def _question(values: Array, stray: float, rest: Array) -> CellError:
@@ -81,11 +104,3 @@ def _far(code: float, rest: Array) -> bool:
     if not _is_nines(code) and (len(rest) < 5 or rest.max() <= 0):
         return False
     return bool(gap > (2 if code > 0 else 1) * spread)
-
-
-def _wrong_sign(levels: Array, counts: Array) -> bool:
-    """Whether the first level is negative among amounts that never are, and out of step with them."""
-    if len(levels) <= 10 or not levels[0] < 0 <= levels[1]:
-        return False
-    steps = np.diff(levels[:11])
-    return bool(steps[0] > 3 * np.median(steps[1:]) or counts[0] > 5 * counts[1:11].max())

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections.abc import Mapping
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,9 @@ import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
-from ogive.tables.cells import CellError, mask, matches, rewritten, sample
+from ogive.tables.cells import CellError, key, mask, matches, rewritten, sample
+from ogive.tables.schema import ColumnSchema
+from ogive.tables.zones import shared_offset, with_offsets, zone_named
 
 _NAMES = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?"  # noqa: E501
 _MONTH = rf"(?:{_NAMES})\.?"
@@ -29,49 +29,46 @@ _ZONE = r"(?: ?[a-z]{1,4})?(?: ?[-+]\d\d:?\d\d|[-+]\d\d?)?"
 _TIME = rf"(?:(?:T|,? +)(?:{CLOCK}|\d\d? ?[ap]m|\d\d(?:\.\d\d)?){_ZONE})?"
 CLOCK_AND_ZONE = CLOCK + _ZONE
 DATE = rf"(?:{_YEAR_FIRST}|{_EITHER_ORDER}|{_NAMED}|{_YEAR_LAST}){_TIME}|\d{{8}}T\d{{4}}.*"
-# These are dates only under a name that says so.
 COMPACT = r"(?:1[6-9]|2[01])\d\d(?:0[1-9]|1[0-2])(?:(?:[0-2]\d|3[01])(?:[0-2]\d(?:[0-5]\d){1,2})?)?"
 
 _ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[-+]\d\d:?(?:\d\d)?)?)?"
-_HOURS_FROM_UTC = {
-    "UTC": 0,
-    "GMT": 0,
-    "WET": 0,
-    "WEST": 1,
-    "BST": 1,
-    "CET": 1,
-    "CEST": 2,
-    "EET": 2,
-    "EEST": 3,
-    "JST": 9,
-    "EST": -5,
-    "EDT": -4,
-    "CST": -6,
-    "CDT": -5,
-    "MST": -7,
-    "MDT": -6,
-    "PST": -8,
-    "PDT": -7,
-}
 _ZONED = r".*(?::\d\d|T\d+)[\d.]*(?: ?[ap]m)? ?(?:Z|[-+]\d\d(?::?\d\d)?)"
 
 
-def day_comes_first(cells: pa.Array, otherwise: bool | None) -> bool | None:
+def are_compact(few: pa.Array, name: str) -> bool:
+    """Whether these are dates such as 202312 or 20231231. Four different amounts hardly ever all look so."""
+    if not len(few) or not matches(few, COMPACT).all():
+        return False
+    if re.search("date|datum|yyyymm|period|^month$|^day$", key(name)):
+        return True
+    return len(few.unique()) >= 4 and not re.search("week|wk|quarter|qtr|id$|code|number|no$", key(name))
+
+
+def century_around(first: int, last: int) -> int:
+    """The first of the hundred years for two digits to stand for, given the years that were fitted."""
+    return (first + last) // 2 - 49 if last - first < 100 else _usual_century()
+
+
+def _usual_century() -> int:
+    return pd.Timestamp.now().year - 90
+
+
+def day_comes_first(cells: pa.Array) -> bool | None:
     """What the whole column says about 01/02/2024. None when no cell depends on it."""
-    if not matches(sample(cells), f"(?:{_EITHER_ORDER}).*").any():
-        return otherwise
+    if not matches(cells, f"(?:{_EITHER_ORDER}).*").any():
+        return None
     parts = pc.extract_regex(cells, r"^(?P<a>\d\d?)[-/.] ?(?P<b>\d\d?)[-/.]").flatten()
     first, second = (part.cast(pa.int8()).fill_null(0).to_numpy() for part in parts)
-    if otherwise is None and _reads_year_first(cells):
+    if _reads_year_first(cells):
         raise CellError(
             mask(cells.is_valid()),
             "seems to have the year first; write years with four digits, or else pass --day-first",
         )
     if (first > 12).any() or (second > 12).any():
         return bool((first > 12).sum() >= (second > 12).sum())
-    if otherwise is None and (first != second).any():
+    if (first != second).any():
         raise CellError(first != second, "could have the day or the month first; pass --day-first or --month-first")
-    return otherwise
+    return None
 
 
 def _reads_year_first(cells: pa.Array) -> bool:
@@ -86,14 +83,16 @@ def _reads_year_first(cells: pa.Array) -> bool:
     return bool(year_first and (only_last_moves or not any(others)))
 
 
-def parse(cells: pa.Array, day_first: bool | None, near_year: int | None = None) -> pd.Series:
-    """Times, in UTC if they carry offsets. A two-digit year is taken within 50 years of `near_year`."""
+def parse(cells: pa.Array, schema: ColumnSchema) -> pd.Series:
+    """Times, in the offset that they carry, or in UTC if they carry several."""
+    day_first = schema.day_first
     written = cells.is_valid().to_numpy(zero_copy_only=False)
     few = sample(cells.drop_null())
     if matches(few, _ISO).all():
         form = "ISO8601"
     else:
-        cells = _spelled_out(cells, bool(day_first), near_year or pd.Timestamp.now().year - 40)
+        cells = _spelled_out(cells, bool(day_first), schema.century or _usual_century())
+        cells = with_offsets(cells, schema.offsets)
         # Older versions of pandas would drop a zone that they do not know.
         cells = pc.if_else(matches(cells, r".*:\d\d[\d.,]*(?: ?[ap]m)? ?(?:[a-z]{3,4}|[a-z]t)"), None, cells)
         form = _form(cells.drop_null())
@@ -107,18 +106,18 @@ def parse(cells: pa.Array, day_first: bool | None, near_year: int | None = None)
     times = times + end_of_day.astype("timedelta64[D]")
     if (failed := written & times.isna().to_numpy()).any():
         order = {True: " with the day first", False: " with the month first", None: ""}[day_first]
-        raise CellError(failed, f"is not a date{order}; correct it, or name it with --missing")
-    return times if zoned else times.dt.tz_localize(None)
+        other = {True: "pass --month-first, ", False: "pass --day-first, ", None: ""}[day_first]
+        raise CellError(failed, f"is not a date{order}; correct it, {other}or name it with --missing")
+    return times.dt.tz_convert(zone_named(shared_offset(cells))) if zoned else times.dt.tz_localize(None)
 
 
-def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
+def _spelled_out(cells: pa.Array, day_first: bool, start: int) -> pa.Array:
     """The cells with the year in full and first, so that the parser has nothing left to guess."""
     cells = pc.if_else(matches(cells, f"{DATE}|{COMPACT}"), cells, None)
     short = (
         rf"(?i)^(\d\d?[-/.] ?\d\d?[-/.] ?|(?:\d\d?[- /]?)?{_MONTH}[- /]?|{_MONTH} \d\d?, )(\d\d)($|,? \d\d?[:.])"
     )
     if mask(pc.match_substring_regex(cells, short)).any():
-        start = near_year - 50
         cells = rewritten(
             cells, lambda cell: re.sub(short, lambda m: f"{m[1]}{start + (int(m[2]) - start) % 100}{m[3]}", cell)
         )
@@ -130,7 +129,7 @@ def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
         (r" (\d\d)\.(\d\d)$", r" \1:\2"),
         (r" (\d\d?)\.(\d\d)\.(\d\d)$", r" \1:\2:\3"),
     ):
-        if mask(pc.match_substring_regex(sample(cells), pattern)).any():
+        if mask(pc.match_substring_regex(cells, pattern)).any():
             cells = pc.replace_substring_regex(cells, pattern, replacement)
     if matches(sample(cells), r"\d{4}[- ]?Q\d").any():
         cells = rewritten(cells, lambda cell: re.sub(r"[- ]?[Qq](\d)$", lambda m: f"-{3 * int(m[1]) - 2:02}", cell))
@@ -139,15 +138,7 @@ def _spelled_out(cells: pa.Array, day_first: bool, near_year: int) -> pa.Array:
         cells = (
             pa.array(pd.to_datetime(mondays, format="%G %V %u", errors="coerce")).cast(pa.date32()).cast("string")
         )
-    if matches(sample(cells), r".*(?:[a-z]T|UTC)(?:[-+][\d:]+)?").any():
-        cells = rewritten(cells, _with_offset)
     return cells
-
-
-def _with_offset(cell: str) -> str:
-    if not (zone := re.search(r" ?([A-Z]{3,4})(?:([-+]\d\d?):?(\d\d)?)?$", cell)) or zone[1] not in _HOURS_FROM_UTC:
-        return cell
-    return f"{cell[: zone.start()]} {int(zone[2] or _HOURS_FROM_UTC[zone[1]]):+03d}{zone[3] or '00'}"
 
 
 def _form(cells: pa.Array) -> str:
@@ -161,30 +152,10 @@ def _form(cells: pa.Array) -> str:
         return guess_datetime_format(cells[0].as_py().replace("May", "Mar")) or "mixed"
 
 
-def hours(cells: pa.Array) -> Array:
-    """Times of day, or durations, as hours."""
-    if (failed := mask(cells.is_valid()) & ~matches(cells, CLOCK)).any():
-        raise CellError(failed, "is not a time of day; correct it, or name it with --missing")
-    pattern = r"^(?P<h>\d+)[:.](?P<m>\d+)[:.]?(?P<s>[\d.]*)"
-    parts = pc.extract_regex(pc.replace_substring(cells, ",", "."), pattern).flatten()
-    hour, minute, second = (
-        pc.utf8_lpad(part, 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False) for part in parts
-    )
-    hour = np.where(matches(cells, ".*m"), hour % 12 + 12 * matches(cells, ".*pm"), hour)
-    return hour + minute / 60 + second / 3600
-
-
-def durations(cells: pa.Array) -> pd.Series:
-    """As pandas writes them, or with a unit. It would take a bare number for nanoseconds."""
-    spans = pd.to_timedelta(cells.to_pandas(), errors="coerce")
-    if (failed := mask(cells.is_valid()) & (spans.isna().to_numpy() | ~matches(cells, ".*[:a-z].*"))).any():
-        raise CellError(failed, "is not a duration; write it as 01:30:00, 90min or 2 days")
-    return spans
-
-
-def on_days(days: pd.Series, clocks: pa.Array) -> pd.Series:
+def on_days(days: pd.Series, clocks: pa.Array, schema: ColumnSchema) -> pd.Series:
     """Times from days and from times of day that carry a zone."""
-    return parse(pc.binary_join_element_wise(pa.array(days).cast(pa.date32()).cast(pa.string()), clocks, " "), None)
+    written = pa.array(days.dt.strftime("%Y-%m-%d"), pa.string())
+    return parse(pc.binary_join_element_wise(written, clocks, " "), schema)
 
 
 def assemble(parts: Mapping[str, Array], days: pd.Series | None) -> pd.Series:
@@ -197,19 +168,3 @@ def assemble(parts: Mapping[str, Array], days: pd.Series | None) -> pd.Series:
     seconds = 86400.0 * (parts.get("doy", np.ones(len(days))) - 1)
     seconds += 3600 * parts.get("hour", 0) + 60 * parts.get("minute", 0) + parts.get("second", 0)
     return days + np.round(seconds * 1e6).astype("timedelta64[us]")
-
-
-def in_utc(times: pd.Series, timezone: str) -> pd.Series:
-    """Local times in UTC. The hour that repeats in autumn is told apart by the order of the rows."""
-    try:
-        zone = ZoneInfo(timezone)
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise OgiveError(f"unknown time zone {timezone!r}; give --timezone a name such as Europe/Paris") from None
-    way = -1 if times.iloc[0] > times.iloc[-1] else 1
-    try:
-        local = times[::way].dt.tz_localize(zone, ambiguous="infer")[::way]
-    except ValueError:
-        unclear = times.dt.tz_localize(zone, ambiguous="NaT", nonexistent="NaT").isna() & times.notna()
-        fault = f"is skipped or repeated by daylight saving in {timezone}; give the times offsets such as +01:00"
-        raise CellError(unclear.to_numpy(), fault) from None
-    return local.dt.tz_convert("UTC")

@@ -36,8 +36,6 @@ class Grid:
     dialect: Dialect | None = None  # these two only for text files
     text: str = ""
     sheet: str | None = None  # only when the workbook has several
-    named: bool = False  # the first row is known to be the header, and every other row data
-    labels: frozenset[str] = frozenset()  # columns that the file declares to be text
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[str]]) -> "Grid":

@@ -6,16 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ogive.data.roles import Candidate, has_word, is_time, name_words
 from ogive.errors import OgiveError
 from ogive.tables.cells import key
 from ogive.tables.columns import Column
 from ogive.tables.table import Table
 from ogive.words import listed
 
-_TIME_WORDS = (
-    "t|time|timestamp|date|datum|year|yr|quarter|month|week|day|doy|hour|minute|second|step|period|epoch|cycle"
-    "|age|lag"
-)
 _ERROR_BARS = ("{}_err", "{}_error", "{}_sd", "{}_std", "{}_se", "{}_sigma", "{}_unc", "{}_uncertainty")
 _ID_WORDS = "id|uuid|guid|identifier|rowid|rownames"
 _COUNTER_NAMES = (
@@ -28,7 +25,7 @@ def likely_inputs(table: Table, names: list[str], targets: list[str]) -> tuple[d
     """The inputs, and the reason for passing over each other column."""
     if not (names := table.joined(names)):
         raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
-    columns = {name: table.column(name) for name in names if not _has_word(name, _ID_WORDS)}
+    columns = {name: table.column(name) for name in names if not has_word(name, _ID_WORDS)}
     reasons = {name: _unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
     times = [column.values for column in columns.values() if column.kind == "date"]
     for name, column in columns.items():
@@ -56,7 +53,7 @@ def with_reasons(reasons: Mapping[str, str | None]) -> str:
 
 
 def is_named_as_id(table: Table, name: str) -> bool:
-    return _has_word(name, _ID_WORDS) or _is_counter_name(table, name)
+    return has_word(name, _ID_WORDS) or _is_counter_name(table, name)
 
 
 def _unfit(table: Table, name: str, column: Column) -> str | None:
@@ -67,8 +64,9 @@ def _unfit(table: Table, name: str, column: Column) -> str | None:
         return "constant"
     if column.kind == "category":
         return "free text" if values.nunique() > max(0.9 * len(values), min(4, len(table) - 1)) else None
-    is_axis = name == "x" or _has_word(name, _TIME_WORDS)  # a capital X is what R calls its row numbers
-    if column.kind != "number" or is_axis or (values % 1).any() or not values.is_unique:
+    if column.kind != "number" or (values % 1).any() or not values.is_unique:
+        return None
+    if name == "x" or is_time(Candidate(name, "number", values)):  # a capital X is what R calls its row numbers
         return None
     in_order = values.is_monotonic_increasing or len(values) >= 20
     counts_rows = values.min() in (0, 1) and values.max() - values.min() == len(table) - 1 and in_order
@@ -85,12 +83,4 @@ def _restates(numbers: pd.Series, times: pd.Series) -> bool:
 
 def _is_counter_name(table: Table, name: str) -> bool:
     unnamed = table.layout.header is not None and name == "1" == table.names[0]
-    return unnamed or bool(re.fullmatch(_COUNTER_NAMES, " ".join(_words(name))))
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+|\d+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
-
-
-def _has_word(name: str, pattern: str) -> bool:
-    return any(re.fullmatch(f"(?:{pattern})s?", word) for word in _words(name))
+    return unnamed or bool(re.fullmatch(_COUNTER_NAMES, " ".join(name_words(name))))

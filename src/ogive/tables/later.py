@@ -1,85 +1,99 @@
-"""Reading a later file the way that the fitted one was read."""
+"""Reading new rows under the schema of the fitted ones."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ogive.errors import OgiveError
 from ogive.tables.accounts import account_of, describe_inputs, remarks_on
 from ogive.tables.cells import key
 from ogive.tables.columns import Column
+from ogive.tables.layout import named_rows
 from ogive.tables.options import ReadOptions
+from ogive.tables.schema import ColumnSchema, Schema
 from ogive.tables.table import Table
 from ogive.words import counted
 
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
-
-def file_recipe(table: Table) -> dict[str, Any]:
-    """The part of a recipe that is about the whole file."""
-    return {
-        "missing": [str(code) for code in table.options.missing],
-        "timezone": table.options.timezone,
-        "numbered": table.names if table.layout.header is None else None,
-    }
+def file_schema(
+    table: Table, inputs: dict[str, ColumnSchema], roles: dict[str, tuple[str, ColumnSchema]]
+) -> Schema:
+    """These columns' schemas, with what was settled about the whole file."""
+    return Schema(
+        inputs,
+        roles,
+        missing=tuple(map(str, table.options.missing)),
+        timezone=table.options.timezone,
+        columns=tuple(table.names),
+        numbered=table.layout.header is None,
+        delimiter=table.dialect.delimiter if table.dialect else None,
+        encoding=table.dialect.encoding if table.dialect else None,
+    )
 
 
 def read_inputs(
-    source: str | os.PathLike[str], recipe: Mapping[str, Any], options: ReadOptions | None = None
+    source: str | os.PathLike[str], schema: Schema, options: ReadOptions | None = None
 ) -> tuple[pd.DataFrame, str]:
-    """Every row of a later file, read as the fitted one was, and an account of it."""
-    table = later_table(source, recipe, options)
-    inputs = inputs_of(table, recipe)
+    """Every row of a later file, and an account of it."""
+    table = later_table(source, schema, options)
+    inputs = inputs_of(table, schema)
     frame = table.frame(inputs)
     account = account_of(table, counted(len(frame), "row"), remarks_on(inputs))
     return frame, f"{account}\n{describe_inputs(inputs, frame)}"
 
 
-def later_table(source: str | os.PathLike[str], recipe: Mapping[str, Any], options: ReadOptions | None) -> Table:
-    """A later file, opened with the options and the column names of the fitted one."""
-    options = options or ReadOptions()
-    missing = [*recipe.get("missing", ()), *options.missing]
-    options = replace(options, missing=missing, timezone=options.timezone or recipe.get("timezone"))
-    table = Table(source, options, list(recipe["inputs"]))
+def later_table(
+    source: str | os.PathLike[str], schema: Schema, options: ReadOptions | None, wanted: Sequence[str] = ()
+) -> Table:
+    """A later file, opened with the options and the column names of the fitted one. `wanted` are its inputs."""
+    options, wanted = options or ReadOptions(), wanted or list(schema.inputs)
+    missing = [*schema.missing, *options.missing]
+    table = Table(
+        source, replace(options, missing=missing, timezone=options.timezone or schema.timezone), wanted, schema
+    )
     table.require_rows()
-    if table.layout.header is None or (recipe.get("by_position") and not set(recipe["inputs"]) <= set(table.names)):
-        _name_columns(table, recipe)
+    if table.layout.header is None or (schema.by_position and not set(wanted) <= set(table.names)):
+        _name_columns(table, schema, list(wanted))
     return table
 
 
-def inputs_of(table: Table, recipe: Mapping[str, Any]) -> dict[str, Column]:
+def inputs_of(table: Table, schema: Schema) -> dict[str, Column]:
     inputs = {}
-    for name, known in recipe["inputs"].items():
-        parts = known.get("parts", {})
-        if parts and {key(part) for part in parts.values()} <= {key(name) for name in table.names}:
-            inputs[name] = table.assembled({part: table.find(column) for part, column in parts.items()}, known)
+    for name, known in schema.inputs.items():
+        if known.parts and set(map(key, known.parts.values())) <= set(map(key, table.names)):
+            column = table.assembled({part: table.find(source) for part, source in known.parts.items()}, known)
         else:
-            inputs[name] = table.column(table.find(name, by_number=table.layout.header is None), known)
+            column = table.column(table.find(name, by_number=table.layout.header is None), known)
+        inputs[name] = replace(column, notes=column.notes + _on_far_values(table, column.values, known))
     return inputs
 
 
-def recipe_of(post: "Posterior") -> dict[str, Any]:
-    """The recipe that was saved with a model, or else what the model itself knows of its inputs."""
-    if "table" in post.notes:
-        return post.notes["table"]
-    inputs = {field.name: {"kind": field.kind, "levels": list(field.levels)} for field in post.inputs.fields}
-    return {"inputs": inputs, "by_position": post.inputs.form in ("vector", "matrix")}
+def _on_far_values(table: Table, values: pd.Series, known: ColumnSchema) -> list[str]:
+    """Those further from the fitted range than it is wide: a slip, another unit, or a code for missing."""
+    if known.range is None:
+        return []
+    low, high = known.range
+    far = np.flatnonzero((values < 2 * low - high) | (values > 2 * high - low))
+    if not len(far):
+        return []
+    rows = named_rows(table.layout.rows[far])
+    return [f"{values.iloc[far[0]]:g} ({rows}) is far outside the fitted range of {low:g} to {high:g}"]
 
 
-def _name_columns(table: Table, recipe: Mapping[str, Any]) -> None:
+def _name_columns(table: Table, schema: Schema, wanted: list[str]) -> None:
     """Without a header, only the number of columns can show which is which."""
-    needed = [part for name, known in recipe["inputs"].items() for part in known.get("parts", {0: name}).values()]
-    layouts = [list(recipe["inputs"])] if len(recipe["inputs"]) == 1 or recipe.get("by_position") else []
-    if fitted := recipe.get("numbered"):
-        target = recipe["roles"]["y"]["name"]
+    parts = {name: list(known.parts.values()) for name, known in schema.inputs.items()}
+    needed = [part for name in wanted for part in parts.get(name) or [name]]
+    layouts = [wanted] if len(wanted) == 1 or schema.by_position else []
+    if schema.numbered:
+        target = schema.roles["y"][0]
         layouts += [
-            fitted,
-            [name for name in fitted if name != target],
-            [name for name in fitted if name in needed],
+            list(schema.columns),
+            [name for name in schema.columns if name != target],
+            [name for name in schema.columns if name in needed],
         ]
     for names in layouts:
         if len(names) == len(table.names):

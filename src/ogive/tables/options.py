@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ogive.errors import OgiveError
+from ogive.tables.cells import tidy
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,7 @@ class ReadOptions:
             raise OgiveError(f"--decimal must be '.' or ',', got {self.decimal!r}")
         if self.header is not None and self.header < 0:
             raise OgiveError(f"--header must be a row number from 1, or 0 for no header; got {self.header}")
+
+    @property
+    def missing_words(self) -> list[str]:
+        return [tidy(str(code)) for code in self.missing if code != "none"]

@@ -17,8 +17,11 @@ from ogive.tables.cells import NO_VALUE, among, mask, matches, present
 from ogive.tables.grid import Bytes, Dialect, check_shape
 from ogive.tables.layout import Layout, find_layout
 from ogive.tables.options import ReadOptions
+from ogive.tables.schema import Schema
 from ogive.tables.text import read_text
-from ogive.tables.totals import LABEL_COLUMNS, labelled
+from ogive.tables.totals import LABEL_COLUMNS, STATISTIC, labelled
+from ogive.tables.typed import Typed
+from ogive.tables.zones import shared_offset
 
 LEAST_BYTES = 2**20
 _HEAD, _TAIL = 2**14, 2**11
@@ -29,23 +32,25 @@ _LOCAL_ISO = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 class Regular:
     dialect: Dialect
     layout: Layout
-    columns: list[pa.ChunkedArray | pa.Array]  # numbers and times in chunks, text in one piece
+    typed: Typed
     decimal: str | None
 
 
-def read_regular(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular | None:
+def read_regular(
+    data: Bytes, options: ReadOptions, wanted: Sequence[str], fitted: Schema | None = None
+) -> Regular | None:
     if len(data) < LEAST_BYTES or options.sheet is not None:
         return None
     try:
-        return _read(data, options, wanted)
+        return _read(data, options, wanted, fitted)
     except (OgiveError, pa.ArrowInvalid):
         return None
 
 
-def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular | None:
+def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str], fitted: Schema | None = None) -> Regular | None:
     tail = data[-_TAIL:].rstrip(b"\r\n")
-    ends = read_text(data[: data.rfind(b"\n", 0, _HEAD) + 1] + tail.partition(b"\n")[2], options)
-    layout = find_layout(ends, options.header, wanted)
+    ends = read_text(data[: data.rfind(b"\n", 0, _HEAD) + 1] + tail.partition(b"\n")[2], options, fitted)
+    layout = find_layout(ends, options, wanted, fitted)
     dialect, rows = ends.dialect, layout.rows
     if dialect is None or not dialect.encoding.startswith("utf-8") or dialect.delimiter in ("", " "):
         return None
@@ -54,7 +59,7 @@ def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular |
     width = ends.widths[rows[0]]
     if sorted(layout.columns.values()) != list(range(width)):
         return None
-    if not ends.columns[0][-1].as_py():  # perhaps a total, which the ends alone cannot show
+    if matches(ends.columns[0][-1:], f"|{STATISTIC}").any():  # perhaps a total, which the ends alone cannot show
         return None
 
     seen = [column[rows[0] :] for column in ends.columns[:width]]
@@ -74,7 +79,17 @@ def _read(data: Bytes, options: ReadOptions, wanted: Sequence[str]) -> Regular |
     columns = [column.combine_chunks() if column.type == pa.string() else column for column in table.columns]
     if any(column.type == pa.string() and labelled(column).any() for column in columns[:LABEL_COLUMNS]):
         return None
-    return Regular(dialect, replace(layout, rows=np.arange(rows[0], rows[0] + len(table))), columns, decimal)
+    zoned = [index for index, column in enumerate(columns) if getattr(column.type, "tz", None)]
+    for index in zoned:
+        if (offset := shared_offset(seen[index].filter(~among(seen[index], NO_VALUE)))) == "UTC":
+            continue
+        if len(zoned) > 1:  # their offsets cannot be counted apart
+            return None
+        written = sum(map(data[:].count, {offset.encode(), offset.replace(":", "").encode()}))
+        if written >= len(table) - columns[index].null_count:
+            chunks = [chunk.view(pa.timestamp("us", offset)) for chunk in columns[index].chunks]
+            columns[index] = pa.chunked_array(chunks)
+    return Regular(dialect, replace(layout, rows=np.arange(rows[0], rows[0] + len(table))), Typed(columns), decimal)
 
 
 def _type(cells: pa.Array, decimal: str | None, delimiter: str) -> pa.DataType:

@@ -11,8 +11,9 @@ import pandas as pd
 from ogive.errors import OgiveError
 from ogive.tables.accounts import account_of, describe_inputs, remarks_on
 from ogive.tables.guessing import likely_inputs, with_reasons
-from ogive.tables.later import file_recipe
+from ogive.tables.later import file_schema
 from ogive.tables.options import ReadOptions
+from ogive.tables.schema import Schema
 from ogive.tables.table import Table
 from ogive.words import counted
 
@@ -27,9 +28,9 @@ class Dataset:
     x: pd.DataFrame
     roles: pd.DataFrame  # "y" and whatever other roles were asked for
     names: dict[str, str]  # the column that plays each role
-    recipe: dict[str, Any]  # JSON for `read_inputs`
+    schema: Schema
     account: str  # how the file was read, in two lines
-    left_out: int
+    left_out: int  # with the rows of `x`, all that the file has below its header
     remarks: list[str]  # what was decided about single columns
 
     @property
@@ -157,12 +158,13 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
     account = f"{account_of(table, found, remarks)}\n{describe_inputs(inputs, x)}"
     if unused:
         account += f" Not used unless named in --x: {with_reasons(unused)}."
-    recipe = {
-        "inputs": {name: column.recipe for name, column in inputs.items()},
-        "roles": {role: {"name": names[role], **column.recipe} for role, column in played.items()},
-        **file_recipe(table),
-    }
-    return Dataset(x, table.frame(played)[used], names, recipe, account, len(table) - len(x), remarks)
+    schema = file_schema(
+        table,
+        {name: column.schema for name, column in inputs.items()},
+        {role: (names[role], column.schema) for role, column in played.items()},
+    )
+    unused_rows = table.skipped + len(table) - len(x)
+    return Dataset(x, table.frame(played)[used], names, schema, account, unused_rows, remarks)
 
 
 def with_time_alone(table: Table, names: dict[str, str], time: str) -> Dataset:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +13,13 @@ from ogive.errors import OgiveError, alternatives
 from ogive.optimize.description import Description, naming
 from ogive.optimize.parameters import Choice, Label, Parameter, Real
 from ogive.optimize.space import Params, Pool, Space, as_space
+from ogive.tables.accounts import account_of
 from ogive.tables.cells import key, matches, present, tidy
 from ogive.tables.guessing import is_named_as_id
 from ogive.tables.options import ReadOptions
 from ogive.tables.table import Table
 from ogive.tables.writing import append_rows, check_table_name, write_table
+from ogive.words import counted
 
 FAILED = ["failed", "fail", "failure", "error", "nan", "inf", "-inf"]
 
@@ -37,7 +40,7 @@ def space_of(description: Description) -> Space:
     table = Table(description.pool, ReadOptions(missing=["none"]))
     table.require_rows()
     columns = {
-        name: table.column(name, {"kind": "category"} if _holds_names(table, name) else None).values
+        name: table.column(name, kind="category" if _holds_names(table, name) else None).values
         for name in table.joined(table.names)
         if key(name) not in outcomes
     }
@@ -83,6 +86,15 @@ class Sheet:
     def rows(self) -> list[int]:
         return [] if self.table is None else (self.table.layout.rows + 1).tolist()
 
+    def account(self, used: int) -> str | None:
+        """Of the rows that are not among the `used`, if there are any."""
+        if self.table is None or (used == len(self.table) and not self.table.skipped):
+            return None
+        found = f"{counted(used, 'row')} used"
+        if used < len(self.table):
+            found += f", left out {len(self.table) - used:,} with neither a setting nor a result"
+        return account_of(self.table, found)
+
     def require(self, names: Iterable[str], remedy: str) -> None:
         """The space may have gained something since the sheet was started."""
         for name in names if self.table is not None else ():
@@ -102,12 +114,12 @@ class Sheet:
         """NaN where a cell is empty, or says that the run failed."""
         if self.table is None or not any(self.cells(name)):
             return [math.nan] * len(self.rows)
-        recipe = {"kind": "number"}
+        table = copy(self.table)
         if parameter and self.table.dialect and (delimiter := self.table.dialect.delimiter):
             mark = "," if delimiter == ";" else "."  # what `add` writes, if the sheet shows no mark
             if any(_holds_decimals(cell, mark, parameter) for cell in self.cells(name)):
-                recipe |= {"decimal": mark, "delimiter": delimiter}
-        return self.table.column(self.table.find(name), recipe).values.tolist()
+                table.decimal = table.decimal or mark
+        return table.column(table.find(name), kind="number").values.tolist()
 
     def values(self, name: str, parameter: Parameter) -> list[Any]:
         """A parameter's value in each row, or None where its cell is empty."""

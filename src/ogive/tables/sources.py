@@ -8,13 +8,12 @@ import re
 import sys
 import zipfile
 import zlib
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
 from typing import IO
 
-import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -22,7 +21,9 @@ from ogive.errors import OgiveError, alternatives
 from ogive.tables.cells import key
 from ogive.tables.grid import Bytes, Grid, check_bytes, check_shape
 from ogive.tables.options import ReadOptions
+from ogive.tables.schema import Schema
 from ogive.tables.text import read_text
+from ogive.tables.typed import clock_text
 
 MOST_SHEET_CELLS = 50_000_000
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -45,20 +46,24 @@ def read_bytes(path: str) -> Bytes:
         raise OgiveError(f"{error.strerror or error}; check the path") from None
 
 
-def read_grid(data: bytes, options: ReadOptions, wanted: Sequence[str]) -> Grid:
+def read_grid(data: bytes, options: ReadOptions, wanted: Sequence[str], fitted: Schema | None) -> Grid:
     """`wanted` holds column names, which pick the sheet of a workbook."""
-    try:
-        if data.startswith(_WORKBOOK):
+    with refusing_damage():
+        if is_workbook(data):
             return _read_workbook(data, options.sheet, wanted)
-        if options.sheet is not None:
-            raise OgiveError("it is not a workbook; leave out --sheet")
-        return read_text(data, options) if is_text(data) else _read_parquet(data)
-    except (EOFError, OSError, zlib.error, zipfile.BadZipFile, CalamineError, pa.ArrowInvalid) as error:
+        return read_text(data, options, fitted)
+
+
+def is_workbook(data: Bytes) -> bool:
+    return data[:8].startswith(_WORKBOOK)
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, OSError, zlib.error, zipfile.BadZipFile, CalamineError, pa.ArrowException) as error:
         raise _damaged(error) from None
-
-
-def is_text(data: Bytes) -> bool:
-    return not data[:8].startswith((*_WORKBOOK, b"PAR1\x15"))
 
 
 def _damaged(error: Exception) -> OgiveError:
@@ -71,28 +76,6 @@ def _read_all(file: IO[bytes] | gzip.GzipFile) -> bytes:
         check_bytes(data.tell() + len(block))
         data.write(block)
     return data.getvalue()
-
-
-def _read_parquet(data: bytes) -> Grid:
-    import pyarrow.parquet
-
-    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
-    about = file.metadata
-    check_shape(about.num_rows, about.num_columns)
-    check_bytes(sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups)))
-    # Repeated text is stored once, so its full size shows only after reading it that way.
-    table = pyarrow.parquet.read_table(pa.BufferReader(data), read_dictionary=file.schema.names)
-    columns, size = [], 0
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        with suppress(pa.ArrowNotImplementedError):  # lists and records are no table cells
-            if pa.types.is_dictionary(column.type):
-                for chunk in column.chunks:
-                    lengths = pa.compute.binary_length(chunk.dictionary.cast(pa.string()))
-                    check_bytes(size := size + (lengths.take(chunk.indices).sum().as_py() or 0))
-            cells = column.cast(pa.string()).fill_null("")
-            columns.append(pa.concat_arrays([pa.array([name]), *cells.chunks]))
-    labels = frozenset(field.name for field in table.schema if pa.types.is_dictionary(field.type))
-    return Grid(columns, np.full(len(table) + 1, len(columns)), named=True, labels=labels)
 
 
 def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) -> Grid:
@@ -152,6 +135,5 @@ def _column_number(letters: bytes) -> int:
 
 def _as_text(cell: object) -> str:
     if isinstance(cell, timedelta):
-        minutes, seconds = divmod(cell.total_seconds(), 60)
-        return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:06.3f}"
+        return clock_text(cell)
     return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)

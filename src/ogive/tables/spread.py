@@ -7,8 +7,9 @@ from itertools import takewhile
 import pyarrow as pa
 
 from ogive.tables.cells import key, matches
-from ogive.tables.columns import Kind, is_clock_name
+from ogive.tables.columns import is_clock_name
 from ogive.tables.months import month_numbers
+from ogive.tables.schema import Kind
 
 # Each part of a date: its usual names, and what its cells look like.
 _PARTS = {

@@ -8,49 +8,71 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from ogive.errors import OgiveError, alternatives
-from ogive.tables import dates, months, numbers
+from ogive.tables import dates, months, numbers, zones
 from ogive.tables.cells import CellError, key, keys_in, matches, present, quoted, sample, tidy
-from ogive.tables.columns import PARSED, Column, Converter, Kind
-from ogive.tables.grid import Grid
+from ogive.tables.clocks import Clocks
+from ogive.tables.columns import Column, Converter
+from ogive.tables.grid import Dialect, Grid
 from ogive.tables.layout import find_layout
 from ogive.tables.options import ReadOptions
+from ogive.tables.parquet import is_parquet, read_parquet
 from ogive.tables.regular import read_regular
-from ogive.tables.sources import is_text, read_bytes, read_grid
+from ogive.tables.schema import ColumnSchema, Kind, Schema
+from ogive.tables.sources import is_workbook, read_bytes, read_grid, refusing_damage
 from ogive.tables.spread import find_spread
-from ogive.tables.totals import without_totals
+from ogive.tables.totals import without_later_totals, without_totals
+from ogive.tables.typed import Typed, as_text, kind_of
 
 
 class Table:
-    """The table in a file, or in standard input for "-". `wanted` names help to find its sheet and header."""
+    """The table in a file, or in standard input for "-". `wanted` names help to find its sheet and header.
+
+    `fitted` is the schema of an earlier file, if this one holds new rows for its model.
+    """
 
     def __init__(
-        self, source: str | os.PathLike[str], options: ReadOptions | None = None, wanted: Sequence[str] = ()
+        self,
+        source: str | os.PathLike[str],
+        options: ReadOptions | None = None,
+        wanted: Sequence[str] = (),
+        fitted: Schema | None = None,
     ) -> None:
         if not isinstance(source, str | os.PathLike):
             raise OgiveError(f"a table is read from a path or '-', not from a {type(source).__name__}")
         self.path, self.options = os.fspath(source), options or ReadOptions()
         self.title = "standard input" if self.path == "-" else os.path.basename(self.path) or self.path
-        self._wanted = wanted
+        self._wanted, self._fitted, self._typed = wanted, fitted, Typed([])
+        self.dialect: Dialect | None = None
         try:
             self._data = read_bytes(self.path)
-            self._regular = read_regular(self._data, self.options, wanted) if is_text(self._data) else None
-            self.layout = (
-                self._regular.layout if self._regular else find_layout(self.grid, self.options.header, wanted)
-            )
-            if not self._regular and not self.grid.named:
-                self._skip_totals()
+            self._open()
         except OgiveError as error:
             raise OgiveError(f"cannot read {self.title if self.path == '-' else self.path}: {error}") from None
-        self.dialect = (self._regular or self.grid).dialect
 
-    def _skip_totals(self) -> None:
-        unwanted = [tidy(str(word)) for word in self.options.missing]
-        rows, notes = without_totals(self.grid, self.layout.rows, self.layout.columns, self._categories(), unwanted)
-        self.layout = replace(self.layout, rows=rows, notes=self.layout.notes + notes)
+    def _open(self) -> None:
+        data, options = self._data, self.options
+        if options.sheet is not None and not is_workbook(data):
+            raise OgiveError("it is not a workbook; leave out --sheet")
+        if is_parquet(data):
+            with refusing_damage():
+                self.layout, self._typed = read_parquet(data[:])
+            return
+        if not is_workbook(data) and (regular := read_regular(data, options, self._wanted, self._fitted)):
+            self.dialect, self.layout, self._typed = regular.dialect, regular.layout, regular.typed
+            self.decimal = regular.decimal
+            return
+        self.dialect = self.grid.dialect
+        self.layout = find_layout(self.grid, options, self._wanted, self._fitted)
+        if self._fitted is None:
+            self.layout = without_totals(self.grid, self.layout, self._categories(), options.missing_words)
+        else:
+            fitted = self.layout.fitted(self._fitted)
+            self.layout = without_later_totals(self.grid, self.layout, fitted, options.missing_words)
 
     def _categories(self) -> list[str]:
         """Those of the file's own columns that the options name, before any date is put together."""
@@ -59,7 +81,7 @@ class Table:
 
     @cached_property
     def grid(self) -> Grid:
-        return read_grid(self._data[:], self.options, self._wanted)
+        return read_grid(self._data[:], self.options, self._wanted, self._fitted)
 
     def __len__(self) -> int:
         return len(self.layout.rows)
@@ -72,8 +94,16 @@ class Table:
     @property
     def notes(self) -> list[str]:
         """What was decided about the file as a whole."""
-        sheet = [f"sheet {self.grid.sheet!r}"] if not self.dialect and self.grid.sheet else []
-        return sheet + self.layout.notes + (["decimal commas"] if self.decimal == "," else [])
+        notes = [f"sheet {self.grid.sheet!r}"] if is_workbook(self._data) and self.grid.sheet else []
+        if self.dialect and not self.dialect.encoding.startswith("utf") and not self.options.encoding:
+            notes.append(f"encoding {self.dialect.encoding}")
+        notes += self.layout.notes + self.layout.on_skipped
+        return notes + (["decimal commas"] if self.decimal == "," else [])
+
+    @property
+    def skipped(self) -> int:
+        """How many rows below the header are no data. The notes name them."""
+        return sum(map(len, self.layout.skipped.values()))
 
     def rename(self, names: Sequence[str]) -> None:
         """Gives names to the columns of a file that has no header."""
@@ -81,29 +111,29 @@ class Table:
 
     def cells(self, name: str) -> pa.Array:
         """A column's cells as they are written, one for each row of `layout.rows`."""
-        if self._regular and (column := self._regular.columns[self.layout.columns[name]]).type == pa.string():
-            return column
+        if self._typed.columns:
+            column = self._typed.columns[self.layout.columns[name]]
+            if column.type == pa.string():
+                return column
+            if self.dialect is None:
+                return as_text(column)
         column, rows = self.grid.columns[self.layout.columns[name]], self.layout.rows
         unbroken = len(rows) and rows[-1] - rows[0] + 1 == len(rows)
         return column[rows[0] : rows[-1] + 1] if unbroken else column.take(rows)
 
     def _parsed(self, name: str) -> pa.Array | pa.ChunkedArray:
-        """The cells, or their values if those were parsed on reading."""
-        if self._regular and (column := self._regular.columns[self.layout.columns[name]]).type != pa.string():
-            return column
-        return self.cells(name)
+        """The cells, or their values if those came with a type."""
+        return self._typed.columns[self.layout.columns[name]] if self._typed.columns else self.cells(name)
 
     @cached_property
     def decimal(self) -> str | None:
         """The file's decimal mark, or None if no cell shows it."""
-        if self._regular:
-            return self._regular.decimal
-        if self.options.decimal or not self.names:
+        texts = [cells for name in self.names if (cells := self._parsed(name)).type == pa.string()]
+        if self.options.decimal or not texts:
             return self.options.decimal
-        few = pa.concat_arrays([sample(self.cells(name), 200) for name in self.names])
-        return numbers.decimal_mark(present(few, []))
+        return numbers.decimal_mark(present(pa.concat_arrays([sample(cells, 200) for cells in texts]), []))
 
-    @cached_property
+    @property
     def _converter(self) -> Converter:
         return Converter(self.options, self.dialect.delimiter if self.dialect else None, self.decimal)
 
@@ -141,18 +171,21 @@ class Table:
         return dict.fromkeys(self.find_all(self.options.categories), "category")
 
     def kind(self, name: str) -> Kind:
+        if self.layout.columns[name] in self._typed.labels:
+            return "category"
         kind = self._kinds.get(name) or self._written_kind(name)
         return "category" if kind == "number" and self.holds_codes(name) else kind
 
     def holds_codes(self, name: str) -> bool:
-        """Whether its cells are digits that the file declares to be text."""
-        return not self.dialect and name in self.grid.labels and bool(matches(self._few(name), r"\d+").all())
+        """Whether its cells are digits that Parquet declares to be text."""
+        declared = is_parquet(self._data) and self._parsed(name).type == pa.string()
+        return declared and bool(matches(self._few(name), r"\d+").all())
 
     def day_first(self, name: str) -> bool | None:
         """Whether a column of dates has the day before the month. None if that does not arise."""
-        if self.options.day_first is not None:
+        if self.options.day_first is not None or kind_of(self._parsed(name).type):
             return self.options.day_first
-        return dates.day_comes_first(self._converter.values(self.cells(name)), None)
+        return dates.day_comes_first(self._converter.values(self.cells(name)))
 
     def _written_kind(self, name: str) -> Kind:
         return self._converter.kind(name, self._parsed(name))
@@ -174,53 +207,70 @@ class Table:
                 return list(dict.fromkeys(date if name in parts.values() else name for name in names))
         return list(names)
 
-    def column(self, name: str, known: dict[str, Any] | None = None) -> Column:
-        """A column's values. `known` is its recipe from an earlier file, which then settles what is open."""
-        known = known or {}
-        if name in self.spread and known.get("kind", "date") == "date":
+    def column(self, name: str, known: ColumnSchema | None = None, kind: Kind | None = None) -> Column:
+        """A column's values under a `known` schema, or else under one that its cells decide, of this `kind`."""
+        kind = known.kind if known else kind
+        if name in self.spread and kind in (None, "date") and (known is None or self._is_split(name)):
             return self.assembled(self.spread[name], known)
         with self._naming_cells(name):
-            kind = known.get("kind") or self.kind(name)
-            cells = self._parsed(name)
-            column = self._converter.convert(
-                kind, cells if PARSED.get(cells.type) == kind else self.cells(name), known
-            )
+            kind = kind or self.kind(name)
+            if known is None and (order := self._typed.orders.get(self.layout.columns[name])):
+                known = ColumnSchema("category", levels=order, ordered=True) if kind == "category" else None
+            column = self._converted(name, kind, known)
             if column.kind == "number" and key(name) == "date":
                 column.notes.append("the cells are plain numbers and are read as such")
             return self._in_zone(column, known) if column.kind == "date" else column
 
-    def assembled(self, parts: dict[str, str], known: dict[str, Any]) -> Column:
+    def _is_split(self, name: str) -> bool:
+        """Whether a date that was fitted whole is now spread over columns that the fitted file did not have."""
+        had = keys_in(self._fitted.columns if self._fitted else ())
+        return name not in self.names or not had >= set(map(key, self.spread[name].values()))
+
+    def _converted(self, name: str, kind: Kind, known: ColumnSchema | None) -> Column:
+        cells = self._parsed(name)
+        return self._converter.convert(kind, cells if kind_of(cells.type) == kind else self.cells(name), known)
+
+    def labels_alike(self, names: Sequence[str]) -> dict[str, pd.Series]:
+        """Columns of one set of labels, such as winners and losers, with each label spelled one way in all."""
+        cells = pa.concat_arrays([self.cells(name) for name in names])
+        column = self._converter.convert("category", cells, None)
+        self.layout = replace(self.layout, notes=self.layout.notes + column.notes)
+        parts = np.split(np.arange(len(cells)), len(names))
+        return {
+            name: column.values.iloc[rows].reset_index(drop=True).astype("category").cat.remove_unused_categories()
+            for name, rows in zip(names, parts, strict=True)
+        }
+
+    def assembled(self, parts: dict[str, str], known: ColumnSchema | None) -> Column:
         """The date whose parts are in these columns."""
-        values, recipe = {}, {"kind": "date"}
+        values, days, schema = {}, None, known or ColumnSchema("date")
         for part, name in parts.items():
             with self._naming_cells(name):
-                cells = self._converter.values(self.cells(name))
                 if part == "date":
-                    day = self._converter.convert("date", cells, known)
-                    recipe = day.recipe
-                elif part == "clock" and "date" in parts and matches(sample(cells), r".*[-+]\d.*|.*[ZTC]").any():
-                    day = replace(day, values=dates.on_days(day.values, cells))
+                    day = self._converted(name, "date", known)
+                    days, schema = day.values, replace(day.schema, codes=schema.codes)
+                    continue
+                cells = self._converter.values(self.cells(name))
+                if part == "clock" and days is not None and matches(sample(cells), r".*[-+]\d.*|.*[ZTC]").any():
+                    schema = self._converter.with_offsets(schema, cells)
+                    days = dates.on_days(days, cells, schema)
                 elif part == "clock":
-                    values["hour"] = dates.hours(cells)
+                    values["hour"] = Clocks.parse(cells).hours
                 else:
                     cells = months.month_numbers(cells) if part == "month" else cells
-                    values[part] = self._converter.convert("number", cells, {}).values.to_numpy()
+                    number = self._converter.convert(
+                        "number", cells, known and ColumnSchema("number", codes=known.codes)
+                    )
+                    values[part] = number.values.to_numpy()
+                    schema = replace(schema, codes=tuple(sorted({*schema.codes, *number.schema.codes})))
         with self._naming_cells(next(iter(parts.values()))):
-            times = dates.assemble(values, day.values if "date" in parts else None)
-            return self._in_zone(Column(times, recipe | {"parts": parts}), known)
+            return self._in_zone(Column(dates.assemble(values, days), replace(schema, parts=parts)), known)
 
-    def _in_zone(self, column: Column, known: dict[str, Any]) -> Column:
-        times = column.values
-        if times.dt.tz is None and self.options.timezone:
-            times = dates.in_utc(times, self.options.timezone)
-        zoned = times.dt.tz is not None
-        if zoned != known.get("zoned", zoned) and times.notna().any():
-            fault = {
-                True: "has a time zone, but the fitted times had none; write it as they were written",
-                False: "has no time zone, but the fitted times had one; add an offset or pass --timezone",
-            }
-            raise CellError(times.notna().to_numpy(), fault[zoned])
-        return Column(times, column.recipe | {"zoned": zoned}, column.notes)
+    def _in_zone(self, column: Column, known: ColumnSchema | None) -> Column:
+        times = zones.in_zone(column.values, self.options.timezone, known.zone if known else None)
+        if known and known.zone is None and times.dt.tz and not self.options.timezone:
+            times = times.dt.tz_convert("UTC")  # their own zone would depend on the rows at hand
+        return Column(times, replace(column.schema, zone=zones.name_of(times.dt.tz)), column.notes)
 
     @contextmanager
     def _naming_cells(self, name: str) -> Iterator[None]:
@@ -249,12 +299,13 @@ def read_table(
 
     `source` is a path, or "-" for standard input. `columns` picks some, by name or by number from 1. The
     options are `sheet`, `header`, `delimiter`, `decimal`, `encoding`, `day_first`, `timezone`, `missing` and
-    `categories`, like those of the commands. The frame's `attrs["notes"]` says what was decided.
+    `categories`, like those of the commands. The frame's `attrs["notes"]` says what was decided, and
+    `attrs["skipped"]` lists the rows below the header that are no data, under what they were taken for.
     """
     columns = [columns] if isinstance(columns, str) else columns
     known = [field.name for field in fields(ReadOptions)]
-    for option in options.keys() - known:
-        raise OgiveError(f"read_table has no option {option!r}; {alternatives(option, known)}")
+    if unknown := sorted(options.keys() - known):
+        raise OgiveError(f"read_table has no option {unknown[0]!r}; {alternatives(unknown[0], known)}")
     try:
         table = Table(source, ReadOptions(**options), [str(name) for name in columns or ()])
         table.require_rows()
@@ -266,4 +317,5 @@ def read_table(
         raise OgiveError(f"{error} (in Python the options are keywords, such as missing= and day_first=)") from None
     frame = pd.DataFrame({name: column.values for name, column in read.items()}, copy=False)
     frame.attrs["notes"] = table.notes + [f"{name}: {note}" for name in read for note in read[name].notes]
+    frame.attrs["skipped"] = {reason: (rows + 1).tolist() for reason, rows in table.layout.skipped.items()}
     return frame

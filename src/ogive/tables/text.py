@@ -14,19 +14,22 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ogive.errors import OgiveError
-from ogive.tables.cells import matches
+from ogive.tables.cells import key, matches
 from ogive.tables.dates import DATE
 from ogive.tables.grid import Dialect, Grid, check_shape
 from ogive.tables.options import ReadOptions
+from ogive.tables.schema import Schema
 
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+# One code page of Windows for each script. A table has too few words to tell those of one script apart.
+_CODE_PAGES = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030"]
 _LONGEST_LINE = 2**20
 _NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _NO_DELIMITER = "\x1f"
 
 
-def read_text(data: bytes, options: ReadOptions) -> Grid:
-    text, encoding = _decode(data, options.encoding)
+def read_text(data: bytes, options: ReadOptions, fitted: Schema | None = None) -> Grid:
+    text, encoding = _decode(data, options.encoding, fitted.encoding if fitted else None)
     head = text[: 4 * _LONGEST_LINE]
     ending = re.search(r"\r\n?|\n", head)
     newline = ending[0] if ending else "\n"
@@ -35,8 +38,9 @@ def read_text(data: bytes, options: ReadOptions) -> Grid:
     if not lines:
         raise OgiveError("it is empty; save the table again")
     typical = _typical(lines)
-    delimiter = options.delimiter or _sniff(typical, lines)
-    if not options.delimiter and _is_one_column(lines, typical, delimiter):
+    given = options.delimiter or _as_fitted(lines, fitted)
+    delimiter = given or _sniff(typical, lines)
+    if not given and _is_one_column(lines, typical, delimiter):
         delimiter = ""
     try:
         if delimiter == " ":
@@ -54,14 +58,38 @@ def records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=delimiter or _NO_DELIMITER, skipinitialspace=True)
 
 
-def _decode(data: bytes, encoding: str | None) -> tuple[str, str]:
-    encoding = encoding or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+def _decode(data: bytes, encoding: str | None, fitted: str | None) -> tuple[str, str]:
+    pages = [fitted] if fitted and not fitted.startswith("utf") else _CODE_PAGES
+    if encoding is None:
+        found = chardet.detect(_words_in(data), include_encodings=_UNICODE + pages, empty_input_encoding=pages[0])
+        encoding = found["encoding"]
     if encoding is None:
         raise OgiveError("it is not text, a workbook or Parquet; save it as CSV, or name its --encoding")
     try:
         return data.decode(encoding), codecs.lookup(encoding).name.replace("ascii", "utf-8")
     except (LookupError, UnicodeError) as error:
         raise OgiveError(f"{error}; save it as UTF-8, or name its --encoding, such as cp1250") from None
+
+
+def _words_in(data: bytes) -> bytes:
+    """The words with letters beyond ASCII. Digits, and lone signs such as ° and €, only mislead chardet."""
+    if data.isascii() or b"\0" in data[:20]:  # or UTF-16
+        return data
+    found = islice(re.finditer(rb"(?:[\xc0-\xff]|[\x80-\xbf][\x80-\xff])[\x40-\xff]*", data), 2000)
+    starts = ((data[max(0, word.start() - 12) : word.start()], word[0]) for word in found)
+    return b" ".join(re.split(rb"[^A-Za-z]", before)[-1] + rest for before, rest in starts)
+
+
+def _as_fitted(lines: list[str], fitted: Schema | None) -> str | None:
+    """The fitted file's delimiter, if it gives its columns here too. A few rows are too few to sniff."""
+    if fitted is None or not fitted.delimiter:
+        return None
+    names = set(map(key, fitted.columns))
+    for line in lines:
+        cells = next(records([line[:100_000]], fitted.delimiter))
+        if len(cells) == len(fitted.columns) if fitted.numbered else len(names & set(map(key, cells))) > 1:
+            return fitted.delimiter
+    return None
 
 
 def _first_lines(head: str) -> list[str]:

@@ -1,22 +1,37 @@
 """Rows inside a table that hold the totals of others."""
 
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.tables.cells import NO_VALUE, mask, matches, present, quoted, sample, tidy
+from ogive.tables.cells import NO_VALUE, among, mask, matches, present, quoted, sample, tidy
 from ogive.tables.dates import DATE
 from ogive.tables.grid import Grid
+from ogive.tables.layout import Layout, named_rows
+from ogive.tables.look import Fitted, holds_values
 from ogive.tables.numbers import NUMBER, decimal_mark, parse
-from ogive.words import and_more
 
 LABEL_COLUMNS = 4  # a total's label stands in one of the first few
 MOST_CHECKED = 20  # totals; the rest are taken to be like them
 _WORDS = "totals?|totale|totaux|totaal|summe|gesamt"
 _SUBTOTAL = r"sub[- ]?tota+l[se]?|zwischensumme|sous[- ]total|grand total|gesamtsumme"
 _LABEL = rf"\s*(?:(?:.{{0,40}}\W)?(?:{_SUBTOTAL}|{_WORDS})|(?:{_SUBTOTAL}|{_WORDS})\W.{{0,40}}|sum:?)\W*"
+_STATISTICS: dict[str, list[Callable[..., Any]]] = {
+    "mean": [np.mean],
+    "average": [np.mean],
+    "median": [np.median],
+    "std": [np.std, partial(np.std, ddof=1)],
+    "all": [np.sum, np.mean],
+}
+STATISTIC = rf"\s*(?:{'|'.join(_STATISTICS)}):?\s*"
 
 
 def labelled(cells: pa.Array) -> Array:
@@ -28,12 +43,13 @@ def labelled(cells: pa.Array) -> Array:
     return np.zeros(len(cells), bool)
 
 
-def without_totals(
-    grid: Grid, rows: Array, columns: dict[str, int], labels: list[str], unwanted: list[str]
-) -> tuple[Array, list[str]]:
-    """The rows of data, and notes on the others. `labels` and `unwanted` are --categories and --missing."""
-    notes, used = [], list(columns.values())
-    for name, index in list(columns.items())[:LABEL_COLUMNS]:
+def without_totals(grid: Grid, layout: Layout, labels: list[str], unwanted: list[str]) -> Layout:
+    """`labels` and `unwanted` are --categories and --missing."""
+    used = list(layout.columns.values())
+    if used and next(iter(layout.columns)) not in labels:
+        layout = layout.without(_statistics(grid, layout.rows, used), "statistics of the others")
+    for name, index in list(layout.columns.items())[:LABEL_COLUMNS]:
+        rows = layout.rows
         cells = grid.columns[index].take(rows)
         marked = labelled(cells)
         if name in labels or not marked.any() or marked.mean() > 0.5:
@@ -41,7 +57,7 @@ def without_totals(
         words = present(cells.filter(marked), [])
         others = present(sample(cells.filter(~marked)), NO_VALUE).drop_null()
         first, count = tidy(words[0].as_py()), int(marked.sum())
-        which = _named(rows[marked])
+        which = named_rows(rows[marked])
         among_values = len(others) > 0 and matches(others, f"{NUMBER}|{DATE}").mean() > 0.9
         if not (
             first in unwanted
@@ -52,25 +68,54 @@ def without_totals(
             if not sums.any():
                 if matches(words, f"(?:{_WORDS}):?").any() or gaps:
                     ways = f"--missing {first!r} skips it, and --categories {name!r} marks it as a label"
-                    notes.append(f"{quoted(first)} in {which} is no sum, so it is kept ({ways})")
+                    note = f"{quoted(first)} in {which} is no sum, so it is kept ({ways})"
+                    layout = replace(layout, notes=[*layout.notes, note])
                 continue
             if not (gaps or among_values) and count > 1 and len(words.unique()) == 1:
                 raise OgiveError(
                     f"{quoted(first)} in column {name!r}, {which}, marks sums of other rows; pass --missing "
                     f"{first!r} to skip those, or --categories {name!r} to keep them as data"
                 )
-        rows = rows[~marked]
-        notes.append(f"{which} skipped as {'totals' if count > 1 else 'a total'} ({quoted(first)})")
-    if len(used) > 1 and len(rows) > 3:
-        bare = _unlabelled_sums(grid, rows, used)
-        if bare.any():
-            notes.append(f"{_named(rows[bare])} skipped as sums of others")
-        rows = rows[~bare]
-    return rows, notes
+        layout = layout.without(rows[marked], f"{'totals' if count > 1 else 'a total'} ({quoted(first)})")
+    if len(used) > 1 and len(layout.rows) > 3:
+        layout = layout.without(layout.rows[_unlabelled_sums(grid, layout.rows, used)], "sums of others")
+    return layout
 
 
-def _named(rows: Array) -> str:
-    return f"row {rows[0] + 1}{and_more(len(rows) - 1)}"
+def without_later_totals(grid: Grid, layout: Layout, fitted: Fitted, unwanted: list[str]) -> Layout:
+    """In new rows, a sum may be chance. So a row goes only if its word stands where a value must, or is unwanted."""
+    for index in list(layout.columns.values())[:LABEL_COLUMNS]:
+        cells = grid.columns[index].take(layout.rows)
+        if (marked := labelled(cells)).any():
+            of_values = holds_values(fitted or {}, index) and index == min(layout.columns.values())
+            layout = layout.without(
+                layout.rows[marked & (of_values | among(present(cells, []), unwanted))], "totals"
+            )
+    return layout
+
+
+def _statistics(grid: Grid, rows: Array, used: list[int]) -> Array:
+    """Last rows such as `Average` whose every number is, as rounded, a statistic of its column."""
+    leads = grid.columns[used[0]].take(rows[-6:]).to_pylist()
+    count = 0
+    while count < len(leads) and re.fullmatch(f"{STATISTIC}|{_LABEL}", leads[-1 - count], re.IGNORECASE):
+        count += 1
+    if not count or len(rows) < count + 2 or matches(grid.columns[used[0]].take(rows[:-count]), STATISTIC).any():
+        return rows[:0]
+    last = rows[-count:]
+    words = [lead.strip(": ").lower() for lead in leads[-count:]]
+    tried, agrees = np.zeros(count, bool), np.isin(words, list(_STATISTICS))
+    for index in used[1:]:
+        cells = present(grid.columns[index].take(rows), NO_VALUE)
+        mark = decimal_mark(sample(cells)) or "."
+        values = parse(cells, mark).values
+        above, own = values[:-count][np.isfinite(values[:-count])], values[-count:]
+        for at in np.flatnonzero(agrees & ~np.isnan(own)).tolist() if len(above) > 1 else ():
+            places = len(re.sub(r"\D.*", "", cells[at - count].as_py().partition(mark)[2]))
+            rounding = min(0.51 * 10.0**-places, np.ptp(above) / 50) + 1e-9 * abs(own[at])  # more would be chance
+            tried[at] = True
+            agrees[at] = any(abs(own[at] - statistic(above)) <= rounding for statistic in _STATISTICS[words[at]])
+    return last[tried & agrees]
 
 
 def _unlabelled_sums(grid: Grid, rows: Array, used: list[int]) -> Array:
@@ -97,7 +142,7 @@ def _compared(
         cells = present(grid.columns[index].take(rows), NO_VALUE)
         filled = mask(cells.is_valid())
         gaps |= bool(filled[~marked].all() and not filled[marked].any())
-        values = parse(cells, decimal_mark(sample(cells)) or ".")[0]
+        values = parse(cells, decimal_mark(sample(cells)) or ".").values
         terms = np.where(marked | ~np.isfinite(values), 0, values)
         running = np.cumsum([terms, terms != 0], axis=1)
         so_far, whole = running[:, at], running[:, -1:]

@@ -78,7 +78,7 @@ def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> Star
             raise OgiveError(f"{source.name} has no column left to predict; it needs one of numbers or labels")
         found = read_dataset(path, y or (numeric if len(numeric) == 1 else targets)[-1], x, source.options)
     source = replace(source, columns=tuple(dict.fromkeys([*table.names, *found.x])))
-    notes = {"table": found.recipe}
+    notes = found.schema.as_notes
     return on_arrays(found.x, found.y, title=source.name, account=found.account, source=source, notes=notes)
 
 
