@@ -28,10 +28,8 @@ def save(name, *lines):
 @pytest.fixture
 def houses(ogive):
     """The header, then the rows. The file has a comment too."""
-    rows = [
-        f"{PLACES[n % 4]},{13 + n}/01/{(58 + 4 * n) % 100:02},{1950 + n * 7 % 60},{n % 4 + n / 5 + n * n % 7 / 10:.2f}"
-        for n in range(16)
-    ]
+    y = np.random.default_rng(0).normal(np.arange(16) / 5, 0.5)
+    rows = [f"{PLACES[n % 4]},{13 + n}/01/{(58 + 4 * n) % 100:02},{1950 + n * 7 % 60},{y[n]}" for n in range(16)]
     save("houses.csv", "place,sold,built,y", *rows[:5], "# checked", *rows[5:])
     return ["place,sold,built,y", *rows]
 

@@ -53,9 +53,8 @@ def _on_strange_months(written: pa.Array, counts: Counter[str]) -> list[str]:
     strange = [word for word in words if not months.month_of(word)]
     if not strange or len(words) > 12 or not all(re.match(r"\d.*\d{4}", label) for label in counts):
         return []
-    return [
-        f"read as text, not dates, since {strange[0]!r} is no month in {months.LANGUAGES}; write dates as 2024-01-31"
-    ]
+    cause = f"{strange[0]!r} is no month in {months.LANGUAGES}"
+    return [f"read as text, not dates, since {cause}; write dates as 2024-01-31"]
 
 
 def _no_label(distinct: pa.Array, known: ColumnSchema | None, options: ReadOptions) -> tuple[list[str], list[str]]:

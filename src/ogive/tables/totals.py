@@ -83,7 +83,7 @@ def without_totals(grid: Grid, layout: Layout, labels: list[str], unwanted: list
 
 
 def without_later_totals(grid: Grid, layout: Layout, fitted: Fitted, unwanted: list[str]) -> Layout:
-    """In new rows, a sum may be chance. So a row goes only if its word stands where a value must, or is unwanted."""
+    """In new rows, a sum may be chance. A row goes only if its word is unwanted, or where a value must be."""
     for index in list(layout.columns.values())[:LABEL_COLUMNS]:
         cells = grid.columns[index].take(layout.rows)
         if (marked := labelled(cells)).any():
