@@ -84,9 +84,9 @@ def written(name):
 
 def is_refused(kind, name, error):
     """The combinations that docs/features.md and docs/related.md rule out."""
-    return (kind == "state_space" and "cannot be used" in str(error)) or (
-        name == "related" and "scale" in str(error)
-    )
+    if kind == "state_space":
+        return "cannot be used" in str(error)
+    return name == "related" and "has one scale" in str(error)
 
 
 @pytest.fixture(scope="module")
