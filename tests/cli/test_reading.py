@@ -120,3 +120,22 @@ def test_suggest_keeps_or_reports_every_row(ogive):
     result = ogive("suggest", "runs.csv", "--space", "space.toml", "-n", 0, "--json")
     assert json.loads(result.stdout)["done"] == 3
     assert "3 rows used, left out 1" in result.stderr and "row 3 skipped" in result.stderr
+
+
+@pytest.mark.parametrize("by", [[], ["--by", "size", "--workers", 1]])
+def test_parquet_is_fitted_and_predicted_in_its_own_types(ogive, by):
+    frame = pd.DataFrame(
+        {
+            "size": pd.Categorical(["small", "large"] * 6, ["small", "large"], ordered=True),
+            "at": pd.date_range("2024-03-25 09:00", periods=12, freq="D", tz="Europe/Paris"),
+            "wait": pd.to_timedelta(np.arange(12) * 7 % 12, "min").as_unit("ms"),
+            "y": np.random.default_rng(0).normal(size=12),
+        }
+    )
+    frame.to_parquet("t.parquet")
+    frame.assign(wait=frame["wait"].dt.as_unit("ns")).to_parquet("new.parquet")
+    ogive("fit", "t.parquet", *FIT, *by)
+    found = table_of(ogive("predict", "m.ogive", "new.parquet", *by[2:]))
+    direct = og.load("m.ogive").predict(frame)
+    assert found["mean"].tolist() == pytest.approx(list(direct["mean"] if by else direct.mean))
+    assert set(found["at"].str[11:16]) == {"09:00"}

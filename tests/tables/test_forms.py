@@ -229,6 +229,7 @@ SHAPES = {
     "#made by,us\nat,by\n#4 Elm St,#3-b\n": {"at": ["#4 Elm St"], "by": ["#3-b"]},
     "grade,y\nPoor,1\nGood,9\nAverage,4\n": {"grade": ["Poor", "Good", "Average"], "y": [1, 9, 4]},
     "site,y\na,1\nb,2\nc,8\nAverage,3.67\nTotal,11\n": {"site": ["a", "b", "c"], "y": [1, 2, 8]},
+    "x,y\nx,y\n1,2\n": {"x": [1], "y": [2]},
     "x,y\n1,2\n#2,9\n3,4\n": {"x": [1, 3], "y": [2, 4]},
     'n,y\n"a,\nb",1\nO\'Neil,2\n': {"n": ["a, b", "O'Neil"], "y": [1, 2]},
     "kind,y\nTotal,1\nPart,2\nTotal,3\n": {"kind": ["Total", "Part", "Total"], "y": [1, 2, 3]},

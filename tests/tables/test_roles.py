@@ -132,6 +132,20 @@ def test_files_without_a_header(later):
         later("a,b,y\n1.5,2,3\n4,5,6\n", "1,2\n")
 
 
+def test_totals_and_units_among_new_rows(later):
+    fitted = "site,day,a,y\nbay,2024-01-01,1,1\nbay,2024-01-02,2,2\n"
+    rows = "bay,2024-01-03,1\nbay,2024-01-04,2\nTotal,2024-01-05,3\nTotal,,6\nGrand total,2024-01-05,6\n"
+    for units in ("", ",,-\n", ",,kg\n"):
+        assert later(fitted, f"site,day,a\n{units}{rows}")["a"] == [1, 2, 3]
+
+
+def test_the_code_page_is_remembered(saved):
+    fitted = saved("city,y\nŁódź,1\nGdańsk,2\n", encoding="cp1250")
+    schema = read_dataset(fitted, "y", ["city"], ReadOptions(encoding="cp1250")).schema
+    for encoding in ("cp1250", "utf-8"):
+        assert read_inputs(saved("city\nŁódź\n", "new.csv", encoding), schema)[0].city.tolist() == ["Łódź"]
+
+
 def test_every_row_is_kept(later):
     fitted = "site,a,y\nNear bay,1.5,1\nInland,2,2\nInland,3,2\n"
     assert later(fitted, "site,a\nNear bay,\nInland,2\nNear bay,\n")["a"] == [None, 2, None]

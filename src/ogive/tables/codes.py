@@ -10,9 +10,8 @@ from ogive.tables.cells import CellError
 _FILL_VALUES = (-32768, -32767, 32767, 65535)  # the ends of 16-bit integers
 
 
-def find_codes(values: Array) -> list[float]:
+def find_codes(values: Array, ends: tuple[float, float]) -> list[float]:
     """The codes at either end of the values. What may as well be a real value is asked about."""
-    ends = np.fmin.reduce(values), np.fmax.reduce(values)
     if not ends[0] < ends[1] or not any(_suspect(values, end, ends[1] - ends[0]) for end in ends):
         return []
     levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)

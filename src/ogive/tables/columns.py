@@ -87,11 +87,12 @@ class Converter:
         amounts = self._amounts(cells, mark, known)
         schema = known or ColumnSchema("number", mark, self.delimiter, *amounts.usual())
         values = amounts.values
-        if (infinite := np.isinf(values)).any():
-            raise CellError(infinite, "is infinite; correct it, or name it with --missing")
-        codes, notes = self._blank_codes(values, known)
-        amounts.require_scale(schema, is_text=self.delimiter is not None)
         ends = _range(values)
+        if ends and np.isinf(ends).any():
+            raise CellError(np.isinf(values), "is infinite; correct it, or name it with --missing")
+        codes, notes = self._blank_codes(values, ends, known)
+        amounts.require_scale(schema, is_text=self.delimiter is not None)
+        ends = _range(values) if codes else ends
         if ends and max(ends[1], -ends[0]) < 2**53 and (values[:100] % 1 == 0).all():
             with np.errstate(invalid="ignore"):
                 whole = values.astype(np.int64)
@@ -129,16 +130,17 @@ class Converter:
             return None
         return numbers.customary_mark(cells, self.delimiter)
 
-    def _blank_codes(self, values: Array, known: ColumnSchema | None) -> tuple[tuple[float, ...], list[str]]:
+    def _blank_codes(self, values: Array, ends: tuple[float, float] | None, known: ColumnSchema | None) -> tuple[tuple[float, ...], list[str]]:
         """Turns the codes for missing values into NaN, in place."""
         given = [code.replace(",", ".") for code in self.options.missing_words]
         codes = [*(known.codes if known else ()), *(float(code) for code in given if re.fullmatch(_CODE, code))]
         if codes:
             values[np.isin(values, codes)] = np.nan
-        if "none" in self.options.missing:
+            ends = _range(values)
+        if ends is None or "none" in self.options.missing:
             found = []
         else:
-            found = codes_beyond(values, known.range) if known else find_codes(values)
+            found = codes_beyond(values, known.range) if known else find_codes(values, ends)
         if found:
             values[np.isin(values, found)] = np.nan
         return (*codes, *found), [f"{code:.15g} taken as missing (--missing none keeps it)" for code in found]

@@ -187,7 +187,8 @@ def _find_header(look: Look, wanted: Sequence[str]) -> tuple[int | None, int]:
     def merit(at: int) -> tuple[int, ...]:
         return look.words[at].sum(), look.fill[at], named(at), not (look.is_units(at) or look.recurs(at)), at
 
-    at = max(above, key=merit)
+    best = look.text[max(above, key=merit)]
+    at = next(at for at in above if (look.text[at] == best).all())  # it may be repeated
     only_first = look.fill[at] == 1 and look.written[at, np.argmax(look.written[start])]
     if look.fill[at] < look.usual_fill / 2 or (only_first and look.usual_fill > 1):
         return None, look.rows[above[-1]] + 1  # a title
@@ -195,9 +196,9 @@ def _find_header(look: Look, wanted: Sequence[str]) -> tuple[int | None, int]:
 
 
 def _opens_with_units(look: Look) -> bool:
-    """Or with a second header. Either has something other than a value in a column of values."""
-    rules = look.matching(":?-+:?")[0].all()
-    return not look.has_values[0] and bool(look.strays[0] >= 2 or ((look.strays[0] or rules) and look.is_units(0)))
+    """Or with a second header. Either has words in a column of values, or nothing but dashes."""
+    dashes = len(look.numeric) > 1 and look.matching(":?-+:?")[0, look.written[0]].all()
+    return not look.has_values[0] and bool(dashes or look.strays[0] >= 2 or (look.strays[0] and look.is_units(0)))
 
 
 def _counts_up(look: Look, at: int) -> bool:

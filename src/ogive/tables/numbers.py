@@ -96,6 +96,8 @@ class Amounts:
 
     def require_scale(self, schema: ColumnSchema, is_text: bool) -> None:
         """Units are dropped, so grams among kilograms, or yen among dollars, would be on the wrong scale."""
+        if self.units is None and schema.unit != "%":
+            return
         known = ~np.isnan(self.values)
         for written, expected in ((self.units, schema.unit), (self.currencies, schema.currency)):
             if written is None:

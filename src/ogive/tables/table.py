@@ -217,7 +217,7 @@ class Table:
             if known is None and (order := self._typed.orders.get(self.layout.columns[name])):
                 known = ColumnSchema("category", levels=order, ordered=True) if kind == "category" else None
             column = self._converted(name, kind, known)
-            if column.kind == "number" and key(name) == "date":
+            if column.kind == "number" and _may_be_dates(name, column):
                 column.notes.append("the cells are plain numbers and are read as such")
             return self._in_zone(column, known) if column.kind == "date" else column
 
@@ -290,6 +290,12 @@ class Table:
     def require_rows(self) -> None:
         if not len(self):
             raise OgiveError(f"{self.title} has a header but no rows below it; add some, or pass --header 0")
+
+
+def _may_be_dates(name: str, column: Column) -> bool:
+    """A spreadsheet's serial numbers for the years 1955 to 2064, under a name that fits."""
+    low, high = column.schema.range or (0, 0)
+    return key(name) == "date" or (key(name) in ("day", "time") and 20_000 < low <= high < 60_000)
 
 
 def read_table(

@@ -20,9 +20,9 @@ from ogive.tables.grid import Dialect, Grid, check_shape
 from ogive.tables.options import ReadOptions
 from ogive.tables.schema import Schema
 
-_UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]
 # One code page of Windows for each script. A table has too few words to tell those of one script apart.
-_CODE_PAGES = ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030"]
+_ENCODINGS += ["cp1252", "cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030"]
 _LONGEST_LINE = 2**20
 _NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _NO_DELIMITER = "\x1f"
@@ -59,10 +59,12 @@ def records(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
 
 
 def _decode(data: bytes, encoding: str | None, fitted: str | None) -> tuple[str, str]:
-    pages = [fitted] if fitted and not fitted.startswith("utf") else _CODE_PAGES
     if encoding is None:
-        found = chardet.detect(_words_in(data), include_encodings=_UNICODE + pages, empty_input_encoding=pages[0])
+        otherwise = "utf-8" if data.isascii() else "cp1252"
+        found = chardet.detect(_words_in(data), include_encodings=_ENCODINGS, empty_input_encoding=otherwise)
         encoding = found["encoding"]
+        if encoding and fitted and not (fitted.startswith("utf") or encoding.lower().startswith("utf")):
+            encoding = fitted  # which all of its rows showed
     if encoding is None:
         raise OgiveError("it is not text, a workbook or Parquet; save it as CSV, or name its --encoding")
     try:
@@ -73,8 +75,10 @@ def _decode(data: bytes, encoding: str | None, fitted: str | None) -> tuple[str,
 
 def _words_in(data: bytes) -> bytes:
     """The words with letters beyond ASCII. Digits, and lone signs such as ° and €, only mislead chardet."""
-    if data.isascii() or b"\0" in data[:20]:  # or UTF-16
+    if b"\0" in data[:20]:  # UTF-16, or no text
         return data
+    if data.isascii():
+        return b""
     found = islice(re.finditer(rb"(?:[\xc0-\xff]|[\x80-\xbf][\x80-\xff])[\x40-\xff]*", data), 2000)
     starts = ((data[max(0, word.start() - 12) : word.start()], word[0]) for word in found)
     return b" ".join(re.split(rb"[^A-Za-z]", before)[-1] + rest for before, rest in starts)

@@ -83,14 +83,16 @@ def without_totals(grid: Grid, layout: Layout, labels: list[str], unwanted: list
 
 
 def without_later_totals(grid: Grid, layout: Layout, fitted: Fitted, unwanted: list[str]) -> Layout:
-    """In new rows, a sum may be chance. A row goes only if its word is unwanted, or where a value must be."""
-    for index in list(layout.columns.values())[:LABEL_COLUMNS]:
-        cells = grid.columns[index].take(layout.rows)
-        if (marked := labelled(cells)).any():
-            of_values = holds_values(fitted or {}, index) and index == min(layout.columns.values())
-            layout = layout.without(
-                layout.rows[marked & (of_values | among(present(cells, []), unwanted))], "totals"
-            )
+    """In new rows a sum may be chance, so each row is judged by itself: could it be predicted, and is it wanted?"""
+    fitted, used = fitted or {}, list(layout.columns.values())
+    for index in used[:LABEL_COLUMNS]:
+        rows = layout.rows[labelled(grid.columns[index].take(layout.rows))]
+        words = present(grid.columns[index].take(rows), [])
+        no_data = matches(words, rf".*\b(?:{_SUBTOTAL})\b.*") | (index == used[0] and holds_values(fitted, index))
+        for other in (other for other, column in fitted.items() if column.kind == "date"):
+            no_data |= matches(grid.columns[other].take(rows), r"\s*")
+        no_data &= ~among(words, list(fitted[index].levels) if index in fitted else [])
+        layout = layout.without(rows[no_data | among(words, unwanted)], "totals")
     return layout
 
 

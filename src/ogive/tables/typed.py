@@ -30,9 +30,9 @@ def in_pandas(times: pa.ChunkedArray) -> pd.Series:
     """Dates or durations."""
     if not getattr(times.type, "tz", None):
         return times.to_pandas()
-    bare = pa.timestamp(times.type.unit)
-    in_utc = pa.chunked_array([chunk.view(bare) for chunk in times.chunks], bare).to_pandas()
-    return in_utc.dt.tz_localize("UTC").dt.tz_convert(zone_named(times.type.tz))
+    ticks = pa.chunked_array([chunk.view(pa.int64()) for chunk in times.chunks], pa.int64())
+    zoned = pd.DatetimeTZDtype(times.type.unit, zone_named(times.type.tz))
+    return pd.Series(pd.DatetimeIndex(ticks.fill_null(pd.NaT.value).to_numpy(), dtype=zoned, copy=True), copy=False)
 
 
 def as_text(column: pa.ChunkedArray) -> pa.Array:

@@ -24,7 +24,7 @@ def zone_named(name: str) -> tzinfo:
     if offset := re.fullmatch(r"([-+])([01]\d|2[0-3]):?([0-5]\d)?", name):
         return timezone(int(f"{offset[1]}1") * timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0)))
     try:
-        return UTC if name in ("UTC", "Z") else ZoneInfo(name)
+        return UTC if name.upper() in ("UTC", "Z") else ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise OgiveError(f"unknown time zone {name!r}; give --timezone a name such as Europe/Paris") from None
 
