@@ -256,6 +256,10 @@ def test_short_rows_are_padded_and_sparse_rows_kept(saved):
     assert frame.fillna(-1).to_numpy().tolist() == [[1, -1, -1], [-1, 5, 6], [7, 8, 9], [1, 2, 3], [4, 5, -1]]
 
 
+def test_a_first_row_of_gaps_is_no_header(saved):
+    assert og.read_table(saved("oak,NA\nash,2\nfir,3\n"))["1"].tolist() == ["oak", "ash", "fir"]
+
+
 def test_options_overrule_what_is_found(saved):
     assert list(og.read_table(saved("400,500\n1,2\n"), header=1)) == ["400", "500"]
     assert len(og.read_table(saved("0,1,2\n5,7,9\n"), header=0)) == 2

@@ -127,13 +127,14 @@ def test_files_without_a_header(later):
     fitted = "1.5,9,2\n2.5,8,7\n"
     for new in ("4,0,5\n", "4,5\n"):
         assert later(fitted, new, y="2") == {"1": [4], "3": [5]}
+    assert later("oak,NA,1\noak,2.5,3\nash,4,2\nash,1,1\n", "oak,NA\n", y="3") == {"1": ["oak"], "2": [None]}
     assert later("t,y\n1,2\n3,4\n", "7\n8\n") == {"t": [7, 8]}
     with pytest.raises(OgiveError, match="header that names 'a', 'b'"):
         later("a,b,y\n1.5,2,3\n4,5,6\n", "1,2\n")
 
 
 def test_totals_and_units_among_new_rows(later):
-    fitted = "site,day,a,y\nbay,2024-01-01,1,1\nbay,2024-01-02,2,2\n"
+    fitted = "site,day,a,y\nbay,2024-01-01,1.5,1\nbay,2024-01-02,2,2\n"
     rows = "bay,2024-01-03,1\nbay,2024-01-04,2\nTotal,2024-01-05,3\nTotal,,6\nGrand total,2024-01-05,6\n"
     for units in ("", ",,-\n", ",,kg\n"):
         assert later(fitted, f"site,day,a\n{units}{rows}")["a"] == [1, 2, 3]

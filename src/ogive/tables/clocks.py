@@ -45,7 +45,8 @@ class Clocks:
         short, full = np.abs(self.hours[self.pairs]), np.abs(self.hours[self.triples])
         if 24 < short.max() < 60 and full.max() < 24:
             return ColumnSchema("clock", pairs="m:s")
-        if full.min() < 2 <= short.max() and full.max() < 6:  # as a stopwatch would show them too
+        # A stopwatch could have shown these too.
+        if full.min() < 2 <= short.max() and (full.max() < 6 or short.max() > 24):
             raise CellError(self.pairs, _UNCLEAR)
         return ColumnSchema("clock", pairs="h:m")
 

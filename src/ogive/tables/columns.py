@@ -130,7 +130,9 @@ class Converter:
             return None
         return numbers.customary_mark(cells, self.delimiter)
 
-    def _blank_codes(self, values: Array, ends: tuple[float, float] | None, known: ColumnSchema | None) -> tuple[tuple[float, ...], list[str]]:
+    def _blank_codes(
+        self, values: Array, ends: tuple[float, float] | None, known: ColumnSchema | None
+    ) -> tuple[tuple[float, ...], list[str]]:
         """Turns the codes for missing values into NaN, in place."""
         given = [code.replace(",", ".") for code in self.options.missing_words]
         codes = [*(known.codes if known else ()), *(float(code) for code in given if re.fullmatch(_CODE, code))]

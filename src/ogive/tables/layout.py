@@ -149,9 +149,8 @@ def _start(
                 return row, row + 1
     look = Look.at_ends(grid, rows)
     header, first = _find_header(look, wanted) if header_row is None else (None, 0)
-    if header is not None and schema and schema.numbered and not _names_inputs(grid, header, schema):
-        header_row = 0  # a row of labels and gaps looks like a header
-        header = None
+    if header is not None and schema and schema.numbered and not look.strays[look.rows == header].any():
+        header, header_row = (header, None) if _names_inputs(grid, header, schema) else (None, 0)
     if header_row == 0:
         full = look.has_values | ((look.fill >= look.usual_fill) & (look.strays == 0))
         first = look.rows[np.argmax(full)] if np.argmax(full) else 0
@@ -180,7 +179,9 @@ def _find_header(look: Look, wanted: Sequence[str]) -> tuple[int | None, int]:
     only_titles_above = look.fill[:start].max(initial=0) < max(2, look.fill[start] - 1)
     if only_titles_above and _counts_up(look, start) and not _counts_up(look, min(start + 1, len(look.rows) - 1)):
         return look.rows[start], look.rows[start] + 1
-    above = [at for at in range(start) if look.words[at].any() and not look.clean[at]]
+    # A row with NA for every value is data.
+    gaps = np.asarray(look.matching("NA|N/A|NaN|null")[:, look.numeric].all(axis=1))
+    above = [at for at in range(start) if look.words[at].any() and not (look.clean[at] or gaps[at])]
     if not above:
         return None, 0
 
