@@ -16,6 +16,7 @@ from functools import partial
 import numpy as np
 
 from benchmarks.harness import Split, cached, options, peak_memory, print_table, scores, timed, uci
+from ogive.inference.method import objective
 
 SETS = ["yacht", "energy", "concrete", "airfoil", "kin8nm"]
 MOST_ROWS = 3000
@@ -145,9 +146,9 @@ def evaluation(args):
         arrays = tracemalloc.get_traced_memory()[1] / matrix.nbytes
         tracemalloc.stop()
         data = Data.of(x, y)
-        bound = gp.bound_to(data)
+        bound = gp.spec.bound_to(data)
         with one_thread():  # as in the learning loop, where LAPACK's own calls lift the limit
-            seconds = timed(partial(bound.objective(data).evaluate, bound), repeats)[1]
+            seconds = timed(partial(objective(bound, data).evaluate, bound), repeats)[1]
         label = f"evidence and gradient at {count:,} rows ({seconds * 1e3:.0f} ms) over dpotrf + dpotri"
         verdicts.append([label, f"≤ {target}", seconds / min(floor), seconds / min(floor) <= target])
         verdicts.append([f"peak memory of a fit at {count:,} rows, in n × n arrays", "≤ 2", arrays, arrays <= 2])

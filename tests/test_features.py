@@ -131,7 +131,7 @@ def textbook(name):
     if model.likelihood.startswith("gaussian"):
         values = {None: same, "log": np.log, "logit": logit}[model.transform](y)
         return [Textbook(values, 0.1**2 + BARS**2 if model.columns else np.full(ROWS, 0.2**2))]
-    processes = fitted(name, "dense").conditioned.processes[: 3 if name == "more classes" else 1]
+    processes = fitted(name, "dense").core.conditioned.processes[: 3 if name == "more classes" else 1]
     return [
         Textbook(
             p.design.values,

@@ -31,13 +31,12 @@ _HOMES = {
     "likelihoods.counts": ["NegativeBinomial", "Poisson"],
     "likelihoods.labels": ["Bernoulli", "Multiclass"],
     "likelihoods.noise": ["Noise"],
-    "likelihoods.prediction": ["Prediction"],
+    "model.prediction": ["Prediction"],
     "likelihoods.student": ["StudentT"],
     "likelihoods.varying": ["VaryingNoise"],
     "loading": ["load"],
-    "model.gp": ["GP"],
     "multioutput.outputs": ["Outputs"],
-    "model.posterior": ["Posterior"],
+    "model.posterior": ["GP", "Posterior"],
     "preferences.fit": ["fit_preferences"],
     "preferences.model": ["Preferences"],
     "optimize": [
@@ -102,12 +101,12 @@ if TYPE_CHECKING:
     from ogive.likelihoods.labels import Bernoulli as Bernoulli
     from ogive.likelihoods.labels import Multiclass as Multiclass
     from ogive.likelihoods.noise import Noise as Noise
-    from ogive.likelihoods.prediction import Prediction as Prediction
     from ogive.likelihoods.student import StudentT as StudentT
     from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
     from ogive.loading import load as load
-    from ogive.model.gp import GP as GP
+    from ogive.model.posterior import GP as GP
     from ogive.model.posterior import Posterior as Posterior
+    from ogive.model.prediction import Prediction as Prediction
     from ogive.multioutput.outputs import Outputs as Outputs
     from ogive.optimize import Choice as Choice
     from ogive.optimize import Constraint as Constraint

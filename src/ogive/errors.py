@@ -19,12 +19,26 @@ class RowError(OgiveError):
     def __str__(self) -> str:
         return "".join(map(str, self.args))
 
+    def among(self, positions: Sequence[int]) -> "RowError":
+        """The same, for rows that stand at these positions in a longer table."""
+        return RowError(*(part if isinstance(part, str) else positions[part] for part in self.args))
+
     def renumbered(self, numbers: Sequence[int]) -> OgiveError:
         return OgiveError("".join(part if isinstance(part, str) else str(numbers[part]) for part in self.args))
 
 
 class OperationError(OgiveError, TypeError):
     """An operator or a type that makes no sense here."""
+
+
+class MissingAttribute(OgiveError, AttributeError):
+    """An attribute that this kind of model lacks, so `hasattr` is False."""
+
+
+class MissingKey(OgiveError, KeyError):
+    """A name that a mapping lacks, so `in` and `get` work."""
+
+    __str__ = OgiveError.__str__
 
 
 @contextmanager

@@ -13,7 +13,7 @@ except ModuleNotFoundError as error:
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.likelihoods.prediction import Prediction
+from ogive.model.prediction import Prediction
 from ogive.multioutput.outputs import Outputs
 from ogive.selection.fit import fit
 

@@ -9,6 +9,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def number(value: float, digits: int = 3) -> str:
+    """With thousands separated, and no exponent at everyday sizes."""
+    return (f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value:.{digits}g}").replace("-", "−")
+
+
 def and_more(count: int) -> str:
     """What follows a list that leaves out so many."""
     return f" and {count:,} more" if count > 0 else ""

@@ -28,7 +28,7 @@ def bound(text):
 
 KERNEL = bound("rbf(sd=~2, length=~0.4) + matern(sd=~0.7, length=~0.2)")
 PRIOR = MeanPrior(KERNEL, KNOTS, [og.Learn(share) for share in SHARES])
-OWN = Deviations(og.GP(bound("matern(sd=~0.3, length=~0.3)"), og.Noise(sd=og.Learn(0.2))), 0.0, False)
+OWN = Deviations(og.GP(bound("matern(sd=~0.3, length=~0.3)"), og.Noise(sd=og.Learn(0.2))).spec, 0.0, False)
 
 
 def curves(gap):
@@ -49,7 +49,7 @@ def statistics(series, own=OWN):
 
 
 def own_covariance(curve):
-    return OWN.gp.kernel(curve.times) + np.diag(0.2**2 / curve.counts)
+    return OWN.spec.kernel(curve.times) + np.diag(0.2**2 / curve.counts)
 
 
 def dense_covariance(series, labels):
@@ -122,7 +122,7 @@ def test_gradients(free_level):
     scatters = [scatter_of(batch, spline(KNOTS), weights, means.means, means.covariances) for batch in batches]
     for model, score in [
         (PRIOR, lambda prior: prior.score(*pooled)),
-        (own.gp, lambda gp: replace(own, gp=gp).score(batches, scatters)),
+        (own.spec, lambda gp: replace(own, spec=gp).score(batches, scatters)),
     ]:
         nudges = 1e-5 * np.eye(len(model.unconstrained()))
         up, down = (

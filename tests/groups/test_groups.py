@@ -71,7 +71,7 @@ def test_a_failure_names_its_group_and_row_and_spares_the_others(curves):
     with pytest.warns() as caught:
         groups = og.fit_groups(table, "y", "g", y_sd="error", kernel="rbf")
     assert "without 'g': 1, from row 44" in str(caught[0].message)
-    assert "group '1': the error bar error is negative (-1.0) in row 20" in str(caught[1].message)
+    assert "group '1': error is -1 in row 20, but an error bar cannot be negative" in str(caught[1].message)
     assert list(groups) == [0, 2] and list(groups.failed) == [1] and groups.get(1) is None
     assert "FAILED" in groups.summary() and groups.summary().to_dict()["failed"][0]["group"] == {"g": 1}
     with pytest.raises(og.OgiveError, match="group '1': its fit failed"):

@@ -125,7 +125,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(curves, dask, tmp
     from distributed import Client
 
     def forecast(name, *options):
-        command = ["forecast", "in.csv", "-y", "y", "--by", "g", "--horizon", "3steps", "--kernel", "rbf"]
+        command = [
+            "forecast",
+            "in.csv",
+            "-x",
+            "x",
+            "-y",
+            "y",
+            "--by",
+            "g",
+            "--horizon",
+            "3steps",
+            "--kernel",
+            "rbf",
+        ]
         return CliRunner().invoke(app, [*command, "-o", name, *options], catch_exceptions=False)
 
     def kill_one(task, done, total):

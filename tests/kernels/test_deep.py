@@ -12,6 +12,8 @@ from ogive.data.rows import Data
 from ogive.hyperparameters.landscape import integrated_evidence
 from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.networks import Trainer
+from ogive.inference.fitted import condition
+from ogive.inference.method import objective
 from ogive.kernels.deep import learning_networks
 
 DIRECTION = np.array([0.6, -0.5, 0.4, 0.0, 0.48])
@@ -51,16 +53,16 @@ def table():
 )
 def test_gradient_matches_finite_differences(text, likelihood):
     x, y = ridge(1, 150)  # several tiles
-    data = Data.of(x[:, :3], np.round(np.exp(y + 1)) if likelihood else y, None, None, False)
-    gp = og.GP(text, likelihood).bound_to(data)
-    trainer = Trainer(Learner(gp, gp.objective(data)))
+    data = Data.of(x[:, :3], np.round(np.exp(y + 1)) if likelihood else y)
+    gp = og.GP(text, likelihood).spec.bound_to(data)
+    trainer = Trainer(Learner(gp, objective(gp, data)))
     rng, count = np.random.default_rng(0), len(gp.learned())
     point = np.append(trainer.priors.starts[0], rng.normal(0, 0.4, len(trainer.layout.weights)))
     moving = trainer.model(point[:count], point[count:], np.ones(len(point) - count, bool))
     gradient = trainer.blocks[0].evaluate(moving).gradient[trainer._order(moving)]
     for step in 1e-4 * rng.normal(size=(3, len(point))):
         models = (trainer.model(*np.split(point + move, [count])) for move in (step, -step))
-        above, below = (model.condition(data).log_evidence for model in models)
+        above, below = (condition(model, data).log_evidence for model in models)
         assert gradient @ step == pytest.approx((above - below) / 2, rel=2e-2 if likelihood else 1e-4)
 
 
@@ -95,8 +97,8 @@ def test_a_refit_may_change_the_likelihood(post):
 
 def test_comparison_charges_for_the_weights(post):
     frozen = post.gp.kernel.held()
-    held = og.GP(frozen, post.gp.likelihood).bound_to(post.data).condition(post.data)
-    assert integrated_evidence(post) < integrated_evidence(held) - 10
+    held = condition(og.GP(frozen, post.gp.likelihood).spec.bound_to(post.data), post.data)
+    assert integrated_evidence(post.core) < integrated_evidence(held) - 10
 
 
 def test_learns_nothing_from_noise():

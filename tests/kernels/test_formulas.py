@@ -184,7 +184,7 @@ def test_columns_may_come_and_go():
     gp = og.GP(og.RBF(1, [2, 3, 4]), og.Noise(0.1)).fit(frame, y).gp
     assert gp.fit(frame[["c", "a"]], y).gp.kernel.length.tolist() == [4, 2]
     assert gp.fit(frame.rename(columns={"b": "B"}), y).gp.kernel.length.tolist() == [2, 3, 4]
-    assert [one.label for one in gp.fit(frame.assign(d=y), y).gp.learned()] == ["rbf.length[d]"]
+    assert [one.label for one in gp.fit(frame.assign(d=y), y).gp.spec.learned()] == ["rbf.length[d]"]
     with pytest.raises(og.OgiveError, match="3 values of length for 2 columns"):
         og.GP(gp.kernel, og.Noise(0.1)).fit(frame.to_numpy()[:, :2], y)
 

@@ -6,7 +6,7 @@ from scipy import special, stats
 from sklearn.gaussian_process import GaussianProcessClassifier, kernels
 
 import ogive as og
-from ogive.inference import laplace
+from ogive.inference import laplace, method
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0, 6, 60)
@@ -80,8 +80,8 @@ def test_a_skewed_posterior_is_moved_to_its_mean():
 def test_gradient(name, solver, monkeypatch):
     monkeypatch.setattr(laplace, "LEARNING_TOLERANCE", 1e-8)
     post = og.GP("matern(sd=~1.5, length=~1.2)", name, "linear", solver).fixed().fit(X, CASES[name])
-    gp = og.GP("matern(sd=~1.5, length=~1.2)", name, "linear", solver).bound_to(post.data)
-    objective, free = gp.objective(post.data), np.log([one.value for one in gp.learned()])
+    gp = og.GP("matern(sd=~1.5, length=~1.2)", name, "linear", solver).spec.bound_to(post.data)
+    objective, free = method.objective(gp, post.data), np.log([one.value for one in gp.learned()])
     found = objective.evaluate(gp)
     ends = [
         [objective.value(gp.with_unconstrained(free + side * step)) for side in (1, -1)]

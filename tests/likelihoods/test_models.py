@@ -71,8 +71,10 @@ def test_numbers_stay_numbers_when_anything_says_so():
 
 
 def test_several_classes_with_gaps():
-    x = pd.DataFrame({"time": X, "other": NOISE})
-    post = og.fit(x, pd.Series([None, *PETS[1:]], name="pet", dtype="category"), kernel="matern")
+    x = pd.DataFrame({"time": np.sort(X), "other": NOISE})
+    post = og.fit(
+        x, pd.Series([None, *np.asarray(PETS)[np.argsort(X)][1:]], name="pet", dtype="category"), kernel="matern"
+    )
     with pytest.warns(UserWarning, match="row 1"):
         found = post.predict({"time": [1.0, np.nan, 3.0, 1e4], "other": [0.0] * 4})
     assert found.labels.tolist()[:3] == ["cat", None, "dog"] and post.data.left_out == 1
@@ -81,7 +83,7 @@ def test_several_classes_with_gaps():
     lower, upper = found.probability_interval()
     assert (lower[3] < found.probabilities[3]).all() and (found.probabilities[3] < upper[3]).all()
     assert post.predict(x, noise=False).sample(2, rng=0).sum(axis=2) == pytest.approx(np.ones((2, 90)))
-    assert post.latent(x, label="emu").mean[X > 5].min() > 0 and len(post.figures()) == 3
+    assert post.latent(x, label="emu").mean[x.time > 5].min() > 0 and len(post.figures()) == 3
 
 
 @pytest.mark.parametrize("size", [1, 1e7])

@@ -6,9 +6,8 @@ from scipy import integrate, special, stats
 
 import ogive as og
 from ogive.likelihoods.base import Observed
-from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.labels import Labels
-from ogive.likelihoods.transforms import Log, Logit, Transformed
+from ogive.likelihoods.transforms import Log, Logit, Transformed, on_scale
 
 
 def predictive(likelihood, mean, sd, classes=()):
@@ -73,10 +72,10 @@ def test_student_t_plus_a_gaussian(nu, sd):
 
 
 def test_a_log_gives_the_lognormal():
-    found, law = Transformed(og.Gaussian([1.0], sd=0.8), Log()), stats.lognorm(0.8, scale=np.e)
+    found, law = on_scale(og.Gaussian([1.0], sd=0.8), Log()), stats.lognorm(0.8, scale=np.e)
     assert (found.mean[0], found.sd[0]) == pytest.approx((law.mean(), law.std()))
     assert np.ravel(found.interval(0.9)) == pytest.approx(law.interval(0.9))
-    assert log_density(found, [[2.0], [-1.0]]).ravel() == pytest.approx(law.logpdf([2.0, -1.0]))
+    assert found.log_density([[2.0], [-1.0]]).ravel() == pytest.approx(law.logpdf([2.0, -1.0]))
     assert found.prob_above([[5.0], [-1.0]]).ravel() == pytest.approx(law.sf([5.0, -1.0]))
 
 
@@ -87,8 +86,8 @@ ROWS = Observed(np.zeros(2), classes=(-1, 1))
 @pytest.mark.parametrize(
     "found",
     [
-        Transformed(LATENT, Log()),
-        Transformed(LATENT * 4, Logit()),
+        on_scale(LATENT, Log()),
+        on_scale(LATENT * 4, Logit()),
         Transformed(og.StudentT(0.7).predictive([LATENT], ROWS, True), Logit()),
         *(
             one.predictive([LATENT], ROWS, True)

@@ -47,6 +47,10 @@ class Band(Tent):
         return rng.uniform(0, 0.5, (count, 1)) / self.length
 
 
+def widened(post):
+    return og.Posterior(with_uncertain_parameters(post.core))
+
+
 def eastwards(rows):
     return rows[:, 0] - 1.7e9
 
@@ -144,7 +148,7 @@ def test_draws_follow_the_posterior_with_its_mean_integrated_out(series, solver)
 
 def test_draws_allow_for_uncertain_parameters_when_the_intervals_do(series):
     x, y, new = series
-    post = with_uncertain_parameters(og.GP(og.RBF()).fit(x[:6], y[:6]))
+    post = widened(og.GP(og.RBF()).fit(x[:6], y[:6]))
     draws = post.sample_functions(3000, rng=0)(new)
     assert_allclose(draws.std(axis=0) / post(new).sd, 1, atol=0.12)
     assert_allclose((draws.mean(axis=0) - post(new).mean) / post(new).sd, 0, atol=0.08)
@@ -201,7 +205,7 @@ def test_gradient_matches_finite_differences(solver):
         "warped(rbf(1, 0.5), log) * linear(1, 1, 0, columns=0) + matern(2.5, 1, [1, 2], angle=30, columns=[2, 1])"
     )
     post = og.GP(kernel, 0.1, "linear", solver).fit(x, np.sin(x.sum(axis=1)))
-    draws = Paths.of(post.process, 3, rng)
+    draws = Paths.of(post.core.process, 3, rng)
     expected = [(draws.values(new + step) - draws.values(new - step)) / 2e-6 for step in 1e-6 * np.eye(3)]
     assert_allclose(draws.gradient(new), np.stack(expected, axis=-1), atol=1e-5)
 

@@ -6,7 +6,8 @@ from sklearn.gaussian_process import kernels as sk
 
 import ogive as og
 from ogive import progress
-from ogive.hyperparameters.newton import Evaluation, maximise
+from ogive.hyperparameters.newton import maximise
+from ogive.inference.objective import Evaluation
 
 
 def noisy(function, count, width=1, noise=0.1, seed=0):
@@ -54,7 +55,7 @@ def test_written_is_fixed_and_hints_are_followed():
     gp = og.GP(og.RBF(sd=2.0, length=og.Learn(0.05, bounds=(0.01, 0.1)))).fit(x, y).gp
     assert (gp.kernel.sd, gp.kernel.length) == (2.0, pytest.approx(0.1))
     assert "sd=2," in repr(gp) and "noise(sd=~" in repr(gp)
-    assert not gp.fixed().learned()
+    assert not gp.fixed().spec.learned()
     for prior in (og.LogNormal(0.6, 1e-3), og.Gaussian(0.6, sd=1e-3)):
         assert og.GP(og.RBF(length=og.Learn(prior=prior))).fit(x, y).gp.kernel.length == pytest.approx(
             0.6, rel=0.01

@@ -17,6 +17,10 @@ Y = 0.3 * T + np.sin(2 * np.pi * T) + rng.normal(0, 0.1, 30)
 NEW = np.array([-1.0, 2.2, 2.3, 7.0, 11.5])
 
 
+def widened(post):
+    return og.Posterior(with_uncertain_parameters(post.core))
+
+
 def textbook(part, whole, x, level=False):
     """The mean and covariance of one term at x, with a wide prior standing in for the learned constant."""
     cross = part(x, T) + 1e6 * level
@@ -199,7 +203,7 @@ def test_averages_of_counts_and_classes():
 
 def test_questions_allow_for_uncertain_parameters():
     plain = og.GP(og.Matern() + og.Periodic(period=1) * og.RBF(length=30)).fit(T, Y)
-    wider = with_uncertain_parameters(plain)
+    wider = widened(plain)
     for ask in (lambda p: p.average(NEW), lambda p: p.component("season", NEW), lambda p: p.derivative(NEW)):
         np.testing.assert_allclose(ask(wider).mean, ask(plain).mean)
         assert 1 < np.mean(ask(wider).sd / ask(plain).sd) < 2

@@ -130,7 +130,7 @@ def test_a_fit_keeps_its_data_from_being_changed(tmp_path):
     post = og.fit(x, y, 0.1, kernel="rbf(1, 1)")
     post.save(tmp_path / "model")
     for one in post, og.load(tmp_path / "model"), pickle.loads(pickle.dumps(post)), post.update([7.0], [1.0], 0.1):
-        for array in one.data.x, one.data.y, one.data.y_sd, one.data.kept:
+        for array in one.data.x, one.data.y, one.data.extras["y_sd"], one.data.kept:
             with pytest.raises(ValueError, match="read-only"):
                 array[0] = 0
     x[0] = y[0] = 9.0  # the caller's own arrays are neither locked nor shared
@@ -141,3 +141,16 @@ def test_each_row_has_its_own_quantile_beside_a_row_that_cannot_be_predicted():
     with pytest.warns(UserWarning, match="missing in row 1"):
         found = og.GP("rbf(1, 1)", og.Noise(0.1)).fit([0.0, 1.0], [0.0, 1.0]).predict([0.5, np.nan, 2.0])
     assert_allclose(found.quantile([0.1, 0.5, 0.9]), stats.norm.ppf([0.1, 0.5, 0.9], found.mean, found.sd))
+
+
+def test_models_follow_the_conventions_of_python():
+    up, down = (lambda x: x), (lambda x: -x)
+    assert og.GP(mean=up) == og.GP(mean=up) != og.GP(mean=down)
+    assert og.Warped(og.RBF(), up) == og.Warped(og.RBF(), up) != og.Warped(og.RBF(), down)
+    assert len({og.GP(mean=up), og.GP(mean=up), og.GP(mean=down)}) == 2
+    assert hasattr(og.GP(), "noise") and not hasattr(og.GP(likelihood="student_t"), "noise")
+    parts = og.GP().fit(np.arange(9.0), np.sin(np.arange(9.0))).components()
+    for name in ("nope", 3, None):
+        with pytest.raises(KeyError, match="no component"):
+            parts[name]
+        assert parts.get(name) is None and name not in parts

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
 import ogive as og
+from ogive.inference import method
 
 CORRELATION = np.array([[1, -0.8, 0.3], [-0.8, 1, -0.1], [0.3, -0.1, 1]])
 SDS, NOISE = np.array([1e-3, 2.0, 5e3]), np.array([2e-4, 0.3, 400.0])
@@ -77,8 +78,8 @@ def test_the_evidence_and_the_prior_of_a_sum():
 def test_the_gradient_of_the_evidence(solver):
     x, y, *_ = drawn(2, 70 if solver == "dense" else 20)  # more than one tile
     post = og.GP("rbf * related", mean="linear", solver=solver).fit(x, y)
-    gp = post.gp.with_unconstrained(free := post.gp.unconstrained() + 0.2)
-    objective, steps = gp.objective(post.data), 1e-5 * np.eye(len(free))
+    gp = post.gp.spec.with_unconstrained(free := post.gp.spec.unconstrained() + 0.2)
+    objective, steps = method.objective(gp, post.data), 1e-5 * np.eye(len(free))
     slopes = [
         (objective.value(gp.with_unconstrained(free + s)) - objective.value(gp.with_unconstrained(free - s))) / 2e-5
         for s in steps

@@ -93,11 +93,11 @@ def test_the_gradient_of_the_evidence():
     free = np.array([0.2, -0.5, 0.1, 0.4, -1.0])
 
     def evidence(at):
-        return DuelEvidence(taste.gp, taste.duels).condition(taste.gp.with_unconstrained(at))
+        return DuelEvidence(taste.spec, taste.duels).condition(taste.spec.with_unconstrained(at))
 
     numeric = [(evidence(free + h).log_evidence - evidence(free - h).log_evidence) / 2e-4 for h in 1e-4 * np.eye(5)]
-    objective = DuelEvidence(taste.gp, taste.duels, evidence(free).state[0])
-    assert objective.evaluate(taste.gp.with_unconstrained(free)).gradient == pytest.approx(numeric, abs=1e-3)
+    objective = DuelEvidence(taste.spec, taste.duels, evidence(free).modes[0])
+    assert objective.evaluate(taste.spec.with_unconstrained(free)).gradient == pytest.approx(numeric, abs=1e-3)
 
 
 def test_the_solver_matches_the_matrix_of_differences():

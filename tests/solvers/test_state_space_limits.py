@@ -210,4 +210,4 @@ def test_learning_stops_short_of_a_state_that_is_too_large(likelihood, monkeypat
     times = rng.uniform(0, 10, 200)
     spikes = rng.poisson(np.where(times % 1 < 0.1, 60, 3))
     post = og.GP(og.Periodic(length=og.Learn(1.0), period=1), likelihood, solver="state_space").fit(times, spikes)
-    assert post.process.factor.system.width == 25
+    assert post.core.process.factor.system.width == 25

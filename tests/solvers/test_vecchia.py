@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ogive as og
 from ogive import parallel, progress
 from ogive.inference import blocks
+from ogive.inference.fitted import condition
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
 from ogive.solvers.vecchia import batched_cholesky, joint, low_rank, regression
@@ -121,7 +122,7 @@ def test_predictions_and_leave_one_out_match_dense(fits):
 
 def test_learns_what_dense_learns(sites):
     near, exact = both(og.Matern(1.5), None, *sites)
-    assert_allclose([p.value for p in near.gp.learned()], [p.value for p in exact.gp.learned()], rtol=0.1)
+    assert_allclose([p.value for p in near.gp.spec.learned()], [p.value for p in exact.gp.spec.learned()], rtol=0.1)
 
 
 def test_neighbours_follow_the_learned_lengths():
@@ -155,7 +156,7 @@ def test_in_many_columns_blocks_learn_what_dense_learns(monkeypatch, likelihood)
     near, exact = (og.GP("matern", likelihood, solver=name).fit(x[:600], y[:600]) for name in ("vecchia", "dense"))
     scores = [post.predict(x[600:]).logpdf(y[600:]).mean() for post in (near, exact)]
     assert scores[0] == pytest.approx(scores[1], abs=0.03)
-    assert near.gp.condition(near.data, "dense").log_evidence > exact.log_evidence - 5
+    assert condition(near.gp.spec, near.data, "dense").log_evidence > exact.log_evidence - 5
 
 
 @pytest.mark.parametrize(

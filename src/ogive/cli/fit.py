@@ -72,8 +72,6 @@ def fit(
     """Fit a model to a table and print its summary."""
     import ogive as og
     from ogive.multioutput.outputs import Outputs
-    from ogive.queries.checks import check
-    from ogive.summaries.summary import summarise
     from ogive.tables.roles import dataset_of
 
     check_outputs(model=model, report=report, plot=plot, inputs=[file])
@@ -93,7 +91,7 @@ def fit(
     with progress_bar(), rows_numbered(data.x.index):
         post: Any = og.fit(data.x, data.y, **data.others, **pinned)
         several = isinstance(post, Outputs)
-        summary = post.summary(data.x.index) if several else summarise(post, check(post, data.x.index))
+        summary = post.summary(data.x.index)
     if not several and post.classes and likelihood is None:
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")

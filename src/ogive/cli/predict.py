@@ -44,15 +44,14 @@ def predict(
 ) -> None:
     """Predict each row of a table or a grid: its inputs, then mean, sd, lower, upper (or class probabilities)."""
     from ogive.cli.predicting import Question, with_exposure
-    from ogive.loading import load
-    from ogive.storage.process import as_posterior
+    from ogive.loading import load_among
     from ogive.tables import beside, schema_of, write_table
 
     check_level(level)
     if not grid and file is None:
         raise OgiveError("give a FILE of inputs, or --grid 100")
     check_outputs(table=output, plot=plot, inputs=[model, file])
-    found, question = load(model), Question(level, above, not function, exposure)
+    found, question = load_among(model, (None, "outputs", "groups")), Question(level, above, not function, exposure)
     if grouped := hasattr(found, "by"):
         if group and file is not None:
             raise OgiveError(f"--group goes with --grid; the rows of {file} name their own groups, so leave it out")
@@ -68,7 +67,7 @@ def predict(
         from ogive.cli.predicting_groups import predict_groups
 
         return predict_groups(found, str(file), reading, by, question, runner, output)
-    post = found if hasattr(found, "joint") else as_posterior(found[tuple(group)] if group else found, model)
+    post = found[tuple(group)] if group else found
     schema, exposed = with_exposure(schema_of(post), exposure)
     x = read_points(post, file, grid, reading, schema)
     if grid and isinstance(exposed, str):
@@ -78,5 +77,5 @@ def predict(
     with progress_bar():
         prediction, predicted = question.answered(post, x, exposed, from_file=file is not None)
     if plot:
-        save_picture(prediction.figures(above, level), plot)
+        save_picture(prediction.figures(level, above=above), plot)
     write_table(beside(x, predicted), output)

@@ -24,7 +24,7 @@ Plot = Annotated[str | None, Option(metavar="OUT.png", help="Draw the answer, as
 def _opened(
     model: str, level: float, output: str | None, *files: str | None, plot: str | None = None
 ) -> "Posterior":
-    from ogive.storage.process import load_posterior
+    from ogive.loading import load_posterior
 
     check_level(level)
     check_outputs(table=output, plot=plot, inputs=[model, *files])
@@ -32,16 +32,11 @@ def _opened(
 
 
 def _of_class(post: "Posterior", label: str | None) -> "Posterior":
-    from ogive.model.posterior import Posterior
-
     if label is None and len(post.classes) > 2:
         raise OgiveError(
             f"name one of the model's classes with --class; {alternatives('', map(str, post.classes))}"
         )
-    if label is None:
-        return post
-    one = post.for_class(label)
-    return Posterior(one.gp, one.data, one.conditioned, post.notes)  # the notes say how to read a file
+    return post if label is None else post.for_class(label)
 
 
 @reads_a_table
@@ -60,6 +55,7 @@ def components(
     level: Level = 0.95,
 ) -> None:
     """Take a fit apart into its level, trend, season and so on. By default, at the fitted rows."""
+    from ogive.likelihoods.transforms import name_of
     from ogive.tables import beside, write_table
 
     if without is not None and (file is not None or grid or of is not None):
@@ -82,9 +78,10 @@ def components(
         save_picture(post.components(x if file or grid else None).figures(), plot)
     elif plot:
         save_picture(answer.figures(level=level), plot)
-    if post.gp.scale and without is None:
-        odds = "odds of the " if post.gp.scale == "logit" else ""
-        say(f"The model is on the {post.gp.scale} scale, so its components are factors on the {odds}level.")
+    scale = name_of(post.core.spec.scale)
+    if scale and without is None:
+        odds = "odds of the " if scale == "logit" else ""
+        say(f"The model is on the {scale} scale, so its components are factors on the {odds}level.")
     write_table(beside(x, results), output)
 
 
@@ -117,7 +114,7 @@ def derivative(
         if above is not None:
             results["prob_above"] = rate.prob_above(above)
     if plot:
-        save_picture(rate.figures(above, level), plot)
+        save_picture(rate.figures(level, above=above), plot)
     if per is None and any(one.kind == "date" and along in (None, one.name) for one in post.inputs.fields):
         say("The rate is per day; for another unit add, say, --per 1y.")
     write_table(beside(x, results), output)

@@ -13,9 +13,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.clustering.batches import Batch
 from ogive.gaussian.stacks import inverses
-from ogive.hyperparameters.newton import Evaluation
+from ogive.inference.objective import Evaluation
+from ogive.inference.spec import Spec
 from ogive.memory import require_memory
-from ogive.model.gp import GP
 
 Basis: TypeAlias = Callable[[Array], Array]  # from times to W, along a new last axis
 
@@ -55,13 +55,13 @@ class SufficientStatistics:
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
-    gp: GP
+    spec: Spec
     floor: float  # a variance that keeps S invertible on series without noise
     free_level: bool  # whether each series has a level of its own, which is integrated out
 
     def precision(self, batch: Batch, covariance: Array) -> tuple[Array, Array]:
         """S⁻¹ and log|S| for each schedule, from the process's covariance."""
-        noise = self.gp.noise.sd**2 / batch.counts + self.floor
+        noise = self.spec.noise.sd**2 / batch.counts + self.floor
         inverse, log_determinant = inverses(covariance + noise[:, None, :] * np.eye(noise.shape[1]))
         if self.free_level:  # the restricted likelihood
             sums = inverse.sum(axis=2)
@@ -81,7 +81,7 @@ class Deviations:
         precisions, schedule = np.empty((schedules, size, size)), np.empty(count, int)
         pulls, (squares, log_determinants, points), done = np.empty((count, size)), np.empty((3, count)), 0
         for batch in batches:
-            covariance = batch.squares(self.gp.kernel.values(batch.pairs()))
+            covariance = batch.squares(self.spec.kernel.values(batch.pairs()))
             inverse, log_determinant = self.precision(batch, covariance + extra(batch) if extra else covariance)
             design, solved, members = basis(batch.times), batch.values @ inverse, batch.members
             np.matmul(design.mT, inverse @ design, out=precisions[done : done + len(members)])
@@ -96,13 +96,13 @@ class Deviations:
 
     def score(self, batches: Sequence[Batch], scatters: Sequence[Array]) -> Evaluation:
         """Σ −½ log|S| − ½ tr(S⁻¹ scatter) over the series, with its gradient and Fisher's information."""
-        size = len(self.gp.learned())
+        size = len(self.spec.learned())
         value, gradient, information = 0.0, np.zeros(size), np.zeros((size, size))
         for batch, scatter in zip(batches, scatters, strict=True):
-            covariance, slopes = self.gp.kernel.differentiate(batch.pairs())
+            covariance, slopes = self.spec.kernel.differentiate(batch.pairs())
             inverse, log_determinant = self.precision(batch, batch.squares(covariance))
             turns = [inverse @ batch.squares(array) for slope in slopes for array in slope.arrays()]
-            turns += [inverse * (slope / batch.counts)[:, None, :] for slope in self.gp.noise.slopes(1)[:, 0]]
+            turns += [inverse * (slope / batch.counts)[:, None, :] for slope in self.spec.noise.slopes(1)[:, 0]]
             turned, series = np.array(turns), batch.members.shape[1]
             excess = scatter @ inverse - series * np.eye(inverse.shape[1])
             value -= 0.5 * (series * log_determinant.sum() + np.vdot(inverse, scatter))

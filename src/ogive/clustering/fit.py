@@ -18,7 +18,7 @@ from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
 from ogive.kernels.base import Kernel
 from ogive.kernels.columns import InputColumn
-from ogive.model.gp import GP
+from ogive.kernels.text import as_kernel
 from ogive.threads import one_thread
 
 MOST_CLUSTERS = 100
@@ -74,7 +74,7 @@ def cluster(
         [InputColumn(series.axis.name, series.axis.kind)],
         np.concatenate([c.times for c in curves])[:, None],
     )
-    means, *own = (GP(one).kernel.bind(columns, times) for one in kernels)
+    means, *own = (as_kernel(one).bind(columns, times) for one in kernels)
     with one_thread():
         spikes: dict[int, Curve] = {}
         for _ in range(MOST_SEARCHES):

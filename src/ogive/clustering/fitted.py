@@ -164,13 +164,13 @@ class FittedClusters:
 
     def _own_variances(self, times: Array) -> Array:
         """Of a member's readings around its cluster's curve, with a row for each cluster."""
-        gp, knots = self.deviations.gp, self.prior.knots[:, None]
-        variance = gp.kernel.diagonal(times[:, None])
+        spec, knots = self.deviations.spec, self.prior.knots[:, None]
+        variance = spec.kernel.diagonal(times[:, None])
         if self.cutting.remove:
-            variance += gp.kernel.values(AllPairs(knots, knots)).mean()
-            variance -= 2 * gp.kernel.values(AllPairs(times[:, None], knots)).mean(axis=1)
+            variance += spec.kernel.values(AllPairs(knots, knots)).mean()
+            variance -= 2 * spec.kernel.values(AllPairs(times[:, None], knots)).mean(axis=1)
         averaged = sum(len(c.counts) for c in self.series.curves) / sum(c.counts.sum() for c in self.series.curves)
-        variance = np.maximum(variance, 0) + gp.noise.sd**2 * averaged
+        variance = np.maximum(variance, 0) + spec.noise.sd**2 * averaged
         return np.outer(self.scales, variance) + self.series.scatter
 
     def _centred(self, features: Array) -> Array:

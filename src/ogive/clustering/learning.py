@@ -15,12 +15,13 @@ from ogive.clustering.deviations import Deviations, scatter_of
 from ogive.clustering.means import MeanPrior
 from ogive.clustering.mixture import DEGREES, VariationalMixture
 from ogive.errors import OgiveError
-from ogive.hyperparameters.newton import Evaluation, maximise
+from ogive.hyperparameters.newton import maximise
 from ogive.hyperparameters.priors import Priors
+from ogive.inference.objective import Evaluation
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.parametrised import Parametrised
-from ogive.model.gp import GP
 
 Model = TypeVar("Model", bound=Parametrised)
 
@@ -88,7 +89,7 @@ class MixtureProblem:
         self.fewest_knots = len(self.times) if exact else FEWEST_KNOTS
         prior = MeanPrior(kernel, self.knots(max(self.fewest_knots, *(len(curve.times) for curve in curves))))
         self.mean_priors = Priors(prior.learned(), prior.guesses(scales))
-        self.styles = [GP(style) for style in styles]
+        self.styles = [Spec(style) for style in styles]
         deviation = self.styles[0]
         self.deviation_priors = (
             Priors(deviation.learned(), deviation.guesses(scales)) if deviation.learned() else None
@@ -176,15 +177,15 @@ class MixtureProblem:
                 scatter_of(batch, basis, weights, curves.means, curves.covariances) for batch in self.sample
             ]
 
-            def score(gp: GP) -> Evaluation:
-                return replace(deviations, gp=gp).score(self.sample, scatters)
+            def score(spec: Spec) -> Evaluation:
+                return replace(deviations, spec=spec).score(self.sample, scatters)
 
             styles = (
-                [gp.with_unconstrained(deviations.gp.unconstrained()) for gp in self.styles]
+                [spec.with_unconstrained(deviations.spec.unconstrained()) for spec in self.styles]
                 if every_style
-                else [deviations.gp]
+                else [deviations.spec]
             )
-            deviations = replace(deviations, gp=_climbed(styles, self.deviation_priors, score))
+            deviations = replace(deviations, spec=_climbed(styles, self.deviation_priors, score))
         return self.fitted(prior, deviations, df, memberships, trust)
 
     def refined(self, fit: MixtureFit) -> MixtureFit:

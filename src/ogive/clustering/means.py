@@ -10,7 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.gaussian.factor import PivotedFactor, factor_matrix
 from ogive.gaussian.stacks import inverses
-from ogive.hyperparameters.newton import Evaluation
+from ogive.inference.objective import Evaluation
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.pairs import AllPairs

@@ -73,7 +73,7 @@ def _sketches(problem: MixtureProblem, pooled: MixtureFit) -> Array:
     """Each series' own departure from the common curve, smoothed onto common times."""
     statistics, knots = pooled.mixture.statistics, pooled.mixture.prior.knots
     some = np.quantile(knots, np.linspace(0, 1, SKETCH_POINTS))
-    covariance = pooled.deviations.gp.kernel.values(AllPairs(knots[:, None], some[:, None]))
+    covariance = pooled.deviations.spec.kernel.values(AllPairs(knots[:, None], some[:, None]))
     sketches = (statistics.pulls - statistics.times(pooled.mixture.curves.means[0])) @ covariance
     sizes = np.linalg.norm(sketches, axis=1, keepdims=True) + 1e-300
     return sketches * np.minimum(WILD * np.median(sizes[problem.lively]) / sizes, 1)

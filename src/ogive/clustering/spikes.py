@@ -28,7 +28,7 @@ class Screen:
         found = {}
         for batch in batches_of(curves, [i for i, c in enumerate(curves) if MOST_SHARE * len(c.times) >= 1]):
             features, pairs = self.prior.features(batch.times), batch.pairs()
-            covariance = batch.squares(self.deviations.gp.kernel.values(pairs) + self.prior.kernel.values(pairs))
+            covariance = batch.squares(self.deviations.spec.kernel.values(pairs) + self.prior.kernel.values(pairs))
             inverses = self.deviations.precision(batch, covariance - features @ self.learned @ features.mT)[0]
             for members, inverse, means in zip(batch.members, inverses, self.means @ features.mT, strict=True):
                 for i in members.tolist():

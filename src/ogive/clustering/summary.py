@@ -20,7 +20,7 @@ def summarise(found: FittedClusters) -> Summary:
     series, cutting, table = found.series, found.cutting, found.to_frame()
     points = [int(curve.counts.sum()) for curve in series.curves]
     means, clusters = found.bands(found.grid(), 0.95)["mean"], []
-    noises = found.deviations.gp.noise.sd * np.sqrt(found.scales)
+    noises = found.deviations.spec.noise.sd * np.sqrt(found.scales)
     for k, mean in enumerate(means):
         members = table[table.cluster == k]
         typical = members.assign(
@@ -51,8 +51,8 @@ def summarise(found: FittedClusters) -> Summary:
         "chosen": found.chosen,
         "clusters": clusters,
         "kernel": found.prior.kernel.text(),
-        "deviation": found.deviations.gp.kernel.text(),
-        "noise_sd": found.deviations.gp.noise.sd,
+        "deviation": found.deviations.spec.kernel.text(),
+        "noise_sd": found.deviations.spec.noise.sd,
         "degrees_of_freedom": found.df,
         "approximation": _approximation(found),
         "log_evidence": found.log_evidence,
@@ -70,7 +70,7 @@ def summarise(found: FittedClusters) -> Summary:
         *_adjustments(found),
         ("clusters", f"{found.count}, {how}"),
         ("mean curves", short_text(found.prior.kernel)),
-        ("deviations", short_text(found.deviations.gp.kernel)),
+        ("deviations", short_text(found.deviations.spec.kernel)),
         ("noise", f"sd {noise}{tails}"),
         ("inference", f"approximate: {facts['approximation']}"),
         ("log evidence", f"at least {found.log_evidence:,.2f}"),

@@ -10,16 +10,17 @@ from ogive.arrays import Array
 from ogive.data.frames import shared_index
 from ogive.data.inputs import MISSING_LEVEL, Field, Inputs
 from ogive.data.roles import locating
-from ogive.data.rows import Data
+from ogive.data.rows import GAUSSIAN, Data, Given
 from ogive.errors import OgiveError
 from ogive.kernels.related import Related
+from ogive.likelihoods.base import Likelihood
 
 
 def data_without_gaps(
-    x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False, related: Related | None = None
+    x: Any, y: Any, extras: Given = None, likelihood: Likelihood = GAUSSIAN, related: Related | None = None
 ) -> Data:
     inputs, matrix = Inputs.of(x)
-    given = Data.with_gaps(inputs, matrix, y, y_sd, exposure, labels)
+    given = Data.with_gaps(inputs, matrix, y, extras, likelihood)
     first = inputs.fields[0]
     if len(inputs.fields) == 1 and 4 < len(first.levels) == len(matrix):
         raise OgiveError(
@@ -37,7 +38,7 @@ def data_without_gaps(
     data = given if kept.all() else replace(given.take(kept), kept=kept)
     fields = (field if needed[j] else _with_fill(field, data.x[:, j]) for j, field in enumerate(inputs.fields))
     inputs = replace(inputs, fields=tuple(_sharing_flags(fields, np.isnan(data.x))))
-    index = shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
+    index = shared_index(x, y=y, **extras or {})
     return replace(data, inputs=inputs, x=inputs.filled(data.x), filled=int(np.isnan(data.x).sum()), index=index)
 
 

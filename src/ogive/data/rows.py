@@ -1,7 +1,8 @@
 """The observed rows, checked and encoded."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,8 +12,13 @@ from ogive.data.inputs import Inputs, require_moderate
 from ogive.data.targets import one_column, read_labels
 from ogive.errors import OgiveError, RowError
 from ogive.gaussian.marginals import read_only
-from ogive.likelihoods.base import Observed, Rule
+from ogive.likelihoods.base import Likelihood, Observed
+from ogive.likelihoods.extras import ERROR_BARS, EXTRAS, Extra
+from ogive.likelihoods.noise import Noise
 
+Given: TypeAlias = Mapping[str, Any] | None  # extra columns by name, as the user gave them
+
+GAUSSIAN = Noise()
 _REMEDY = "fill it in, leave the row out, or use og.fit, which handles gaps"
 
 
@@ -21,11 +27,10 @@ class Data:
     inputs: Inputs
     x: Array  # as kernels see it
     y: Array
-    y_sd: Array | None = None
+    extras: Mapping[str, Array] = field(default_factory=dict)  # such as y_sd: see `likelihoods.extras`
     target: str = "y"
     kept: Array | None = None  # where some rows were left out: which of the given rows these are
     filled: int = 0  # how many missing inputs were filled in
-    exposure: Array | None = None
     classes: tuple[Any, ...] = ()  # if y holds labels, it holds their positions among these
     index: Any = None  # the labels of the given rows, if they came in pandas; no file or update keeps them
 
@@ -34,17 +39,18 @@ class Data:
         for name, value in vars(self).items():
             if isinstance(value, np.ndarray) and value.flags.writeable:
                 vars(self)[name] = read_only(value)
+        vars(self)["extras"] = {name: read_only(column) for name, column in self.extras.items()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         self.__post_init__()  # arrays come out of a pickle writable
 
     @classmethod
-    def of(cls, x: Any, y: Any, y_sd: Any = None, exposure: Any = None, labels: bool = False) -> "Data":
+    def of(cls, x: Any, y: Any, extras: Given = None, likelihood: Likelihood = GAUSSIAN) -> "Data":
         """Refuses any gap."""
         inputs, matrix = Inputs.of(x)
-        data = cls.with_gaps(inputs, matrix, y, y_sd, exposure, labels).complete()
-        return replace(data, index=shared_index(x, y=y, y_sd=y_sd, exposure=exposure))
+        data = cls.with_gaps(inputs, matrix, y, extras, likelihood).complete()
+        return replace(data, index=shared_index(x, y=y, **extras or {}))
 
     @classmethod
     def with_gaps(
@@ -52,33 +58,36 @@ class Data:
         inputs: Inputs,
         matrix: Array,
         y: Any,
-        y_sd: Any = None,
-        exposure: Any = None,
-        labels: bool = False,
+        extras: Given,
+        likelihood: Likelihood,
         classes: tuple[Any, ...] = (),
     ) -> "Data":
-        if labels:
+        if likelihood.labels:
             target, values, classes = read_labels(y, classes)
             _require_length(values, "y", len(matrix))
         else:
             target, values = read_numbers(y, "y", len(matrix))
         if not len(matrix):
             raise OgiveError("there are no rows; give at least one observation")
-        missing = False if y_sd is None and exposure is None else np.isnan(values)
-        error_bars = read_error_bars(y_sd, len(matrix), missing)
-        exposure = read_exposure(exposure, len(matrix), missing)
-        return cls(inputs, matrix, values, error_bars, target, exposure=exposure, classes=classes)
+        return cls(
+            inputs, matrix, values, read_extras(extras, likelihood, len(matrix), values), target, classes=classes
+        )
 
     @property
     def observed(self) -> Observed:
-        return Observed(self.y, self.y_sd, self.exposure, self.classes, self.x)
+        return Observed(self.y, self.extras, self.classes, self.x)
 
-    def require(self, rule: Rule) -> None:
-        """Names the first row whose target breaks the rule."""
-        holds, remedy = rule
-        if not holds.all():
-            row = int(np.argmin(holds))
-            raise RowError.at(self.given_row(row), f"{self.target} is {self.y[row]:.10g}", remedy)
+    @property
+    def error_bars(self) -> Array | None:
+        return self.extras.get(ERROR_BARS.name)
+
+    def with_error_bars(self, sds: Array | None) -> "Data":
+        return self if sds is None else replace(self, extras={**self.extras, ERROR_BARS.name: sds})
+
+    @property
+    def size(self) -> str | None:
+        """The name of the extra to which the target is proportional, such as an exposure, if there is one."""
+        return next((name for name in self.extras if name in EXTRAS and EXTRAS[name].is_size), None)
 
     def complete(self) -> "Data":
         self.inputs.require_complete(self.x, _REMEDY)
@@ -104,32 +113,26 @@ class Data:
 
     def take(self, rows: Array) -> "Data":
         taken = self.observed.take(rows)
-        return replace(
-            self, x=self.x[rows], y=taken.y, y_sd=taken.y_sd, exposure=taken.exposure, kept=None, index=None
-        )
+        return replace(self, x=self.x[rows], y=taken.y, extras=taken.extras, kept=None, index=None)
 
-    def extended(self, x: Any, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
-        shared_index(x, y=y, y_sd=y_sd, exposure=exposure)
-        return self.with_rows(*self.inputs.read(x), y, y_sd, exposure)
+    def extended(self, x: Any, y: Any, extras: Given, likelihood: Likelihood) -> "Data":
+        shared_index(x, y=y, **extras or {})
+        return self.with_rows(*self.inputs.read(x), y, extras, likelihood)
 
-    def with_rows(self, inputs: Inputs, matrix: Array, y: Any, y_sd: Any = None, exposure: Any = None) -> "Data":
+    def with_rows(self, inputs: Inputs, matrix: Array, y: Any, extras: Given, likelihood: Likelihood) -> "Data":
         """`extended` by inputs that have been read."""
-        if self.exposure is not None and exposure is None:
-            raise OgiveError("the model was fitted with exposures; give the exposure of the new rows too")
-        if self.y_sd is not None and y_sd is None:
-            raise OgiveError("the model was fitted with error bars; give y_sd for the new rows too")
-        new = Data.with_gaps(
-            inputs, inputs.filled(matrix), y, y_sd, exposure, bool(self.classes), self.classes
-        ).complete()
-        old_exposure = np.ones(len(self)) if self.exposure is None else self.exposure
-        old_sd = np.zeros(len(self)) if self.y_sd is None else self.y_sd
+        for name in self.extras:
+            if (extras or {}).get(name) is None:
+                plural = likelihood.extra(name).plural
+                raise OgiveError(f"the model was fitted with {plural}; give {name} for the new rows too")
+        new = Data.with_gaps(inputs, inputs.filled(matrix), y, extras, likelihood, self.classes).complete()
+        old = {name: np.full(len(self), likelihood.extra(name).neutral) for name in new.extras} | dict(self.extras)
         return replace(
             self,
             inputs=inputs,
             x=np.vstack([self.x, new.x]),
             y=np.concatenate([self.y, new.y]),
-            y_sd=None if new.y_sd is None else np.concatenate([old_sd, new.y_sd]),
-            exposure=None if new.exposure is None else np.concatenate([old_exposure, new.exposure]),
+            extras={name: np.concatenate([old[name], column]) for name, column in new.extras.items()},
             kept=None if self.kept is None else np.concatenate([self.kept, np.ones(len(new), bool)]),
             filled=self.filled + int(np.isnan(matrix).sum()),
             index=None,
@@ -152,25 +155,18 @@ def _require_length(values: Array, what: str, count: int) -> None:
         raise OgiveError(f"x has {count:,} rows but {what} has {len(values):,}; make the lengths equal")
 
 
-def read_exposure(exposure: Any, count: int, unused: Array | bool = False) -> Array | None:
-    """The time, area or population behind each count, from one for each or one for all."""
-    if exposure is None:
-        return None
-    name, values = read_numbers(np.full(count, exposure) if np.ndim(exposure) == 0 else exposure, "exposure", count)
-    for row in np.flatnonzero(~((values > 0) | unused)):
+def read_extras(given: Given, likelihood: Likelihood, count: int, y: Array | None = None) -> dict[str, Array]:
+    """Those that are not None."""
+    columns = {name: column for name, column in (given or {}).items() if column is not None}
+    return {name: read_extra(likelihood.extra(name), column, count, y) for name, column in columns.items()}
+
+
+def read_extra(extra: Extra, given: Any, count: int, y: Array | None = None) -> Array:
+    """A value for each row, from one for each or one for all. Rows whose y is missing may hold anything."""
+    name, values = read_numbers(np.full(count, given) if np.ndim(given) == 0 else given, extra.name, count)
+    allowed = extra.allows(values) if y is None else extra.allows(values) | np.isnan(y)
+    if not allowed.all():
+        row = int(np.argmin(allowed))
         value = "missing (NaN)" if np.isnan(values[row]) else f"{values[row]:g}"
-        raise RowError.at(
-            int(row), f"{name} is {value}", "an exposure must be positive; correct it or leave the row out"
-        )
-    return values
-
-
-def read_error_bars(y_sd: Any, count: int, unused: Array | bool = False) -> Array | None:
-    """One standard deviation for each row, from one for each or one for all."""
-    if y_sd is None:
-        return None
-    name, values = read_numbers(np.full(count, y_sd) if np.ndim(y_sd) == 0 else y_sd, "y_sd", count)
-    for row in np.flatnonzero(~((values >= 0) | unused)):
-        problem = "missing (NaN)" if np.isnan(values[row]) else f"negative ({values[row]})"
-        raise RowError(f"the error bar {name} is {problem} in row ", row, "; give its sd, or leave the row out")
+        raise RowError.at(row, f"{name} is {value}", extra.requirement)
     return values

@@ -1,5 +1,6 @@
 """Reads a target that holds labels, and tells one from a target that holds numbers."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -63,11 +64,11 @@ def read_labels(y: Any, classes: tuple[Any, ...] = ()) -> tuple[str, Array, tupl
 
 
 def implied_likelihood(
-    y: Any, y_sd: Any, exposure: Any, transform: str | None, classify: bool | None = None
+    y: Any, extras: Mapping[str, Any], transform: Any, classify: bool | None = None
 ) -> str | None:
     """The likelihood that a target calls for when none is given, or None for plain numbers."""
-    if exposure is not None:
+    if extras.get("exposure") is not None:
         return "negative_binomial"
     if classify is None:
-        classify = transform in (None, "none") and y_sd is None and holds_labels(y)
+        classify = transform in (None, "none") and extras.get("y_sd") is None and holds_labels(y)
     return "multiclass" if classify else None

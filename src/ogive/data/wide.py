@@ -10,9 +10,11 @@ from ogive.arrays import Array
 from ogive.data.frames import shared_index, split
 from ogive.data.gaps import data_without_gaps
 from ogive.data.inputs import Field
-from ogive.data.rows import Data, read_error_bars, read_numbers
-from ogive.errors import OgiveError, RowError, alternatives
+from ogive.data.rows import Data, read_extra, read_numbers
+from ogive.errors import OgiveError, alternatives
 from ogive.kernels.related import MOST_LEVELS
+from ogive.likelihoods.base import require
+from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.transforms import TRANSFORMS
 
 
@@ -31,8 +33,9 @@ class Wide:
         if len(columns) > MOST_LEVELS or len(names) != len(columns):
             wanted = f"one for each of {', '.join(known)}, or name them" if known else f"at most {MOST_LEVELS}"
             raise OgiveError(f"y has {len(columns):,} columns; give {wanted}, with a row for each row of x")
-        for name in set(names) - set(known or names):
-            raise OgiveError(f"the model has no output {name!r}; {alternatives(name, known)}")
+        for name in names:
+            if known and name not in known:
+                raise OgiveError(f"the model has no output {name!r}; {alternatives(name, known)}")
         values = {name: read_numbers({name: one}, "y", count)[1] for name, one in zip(names, columns, strict=True)}
         every, gaps = list(known or names), np.full(count, np.nan)
 
@@ -45,20 +48,19 @@ class Wide:
     def present(self) -> Array:
         return ~np.isnan(self.y)
 
-    def column(self, name: str) -> tuple[Array, Array | None]:
+    def column(self, name: str) -> tuple[Array, dict[str, Array]]:
         """One output's values and error bars."""
         j = self.names.index(name)
-        return self.y[:, j], None if self.y_sd is None else self.y_sd[:, j]
+        return self.y[:, j], {} if self.y_sd is None else {ERROR_BARS.name: self.y_sd[:, j]}
 
-    def stacked(self, transforms: Mapping[str, str | None]) -> tuple[Array, Array | None]:
+    def stacked(self, transforms: Mapping[str, str | None]) -> tuple[Array, dict[str, Array]]:
         """The values that are present, row after row, and their error bars, each on its output's scale."""
         y, slopes = self.y.copy(), np.ones(self.y.shape)
         for j, name in enumerate(self.names):
             if (transform := TRANSFORMS.get(transforms[name] or "")) is not None:
-                for row in np.flatnonzero(self.present[:, j] & ~transform.allows(y[:, j])):
-                    raise RowError.at(int(row), f"{name} is {y[row, j]:.10g}", transform.requirement)
+                require((transform.allows(y[:, j]) | ~self.present[:, j], transform.requirement), y[:, j], name)
                 y[:, j], slopes[:, j] = transform.forward(y[:, j]), np.exp(transform.log_slope(y[:, j]))
-        return y[self.present], None if self.y_sd is None else (self.y_sd * slopes)[self.present]
+        return y[self.present], {} if self.y_sd is None else {ERROR_BARS.name: (self.y_sd * slopes)[self.present]}
 
     def placed(self, x: Any) -> tuple["Wide", Data]:
         """This table without the values that have no time or place, and the rows that still have a value."""
@@ -81,10 +83,10 @@ class Wide:
         )
 
 
-def _error_bars(y_sd: Any, values: Mapping[str, Array]) -> dict[str, Array | None]:
+def _error_bars(y_sd: Any, values: Mapping[str, Array]) -> dict[str, Array]:
     """Its columns go with those of y by name if they have the same names, and otherwise by position."""
     _, labels, columns = split(y_sd, "y_sd")
     if len(columns) != len(values):
         raise OgiveError(f"y has {len(values)} columns but y_sd has {len(columns)}; give it one for each")
     given = dict(zip(labels if labels and set(labels) == set(values) else values, columns, strict=True))
-    return {name: read_error_bars(given[name], len(y), np.isnan(y)) for name, y in values.items()}
+    return {name: read_extra(ERROR_BARS, given[name], len(y), y) for name, y in values.items()}

@@ -10,8 +10,8 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.seasonal import Seasonal
-from ogive.likelihoods.prediction import Prediction
 from ogive.model.posterior import Posterior
+from ogive.model.prediction import Prediction
 from ogive.selection.timeline import Timeline
 from ogive.words import counted
 
@@ -105,11 +105,11 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
         new = (times > before) & (times <= origin)
         if new.any():
             rows = data.take(new)
-            past = past.update(data.inputs.restore(rows.x), rows.y, rows.y_sd)
+            past = past.update(data.inputs.restore(rows.x), rows.y, **rows.extras)
         end = max(origin + reach + line.step / 4, distinct[distinct > origin][0])
         ahead = np.flatnonzero((times > origin) & (times <= end))
         rows = data.take(ahead[np.argsort(times[ahead], kind="stable")])
-        folds.append((origin, rows, past.predict(data.inputs.restore(rows.x), y_sd=rows.y_sd)))
+        folds.append((origin, rows, past.predict(data.inputs.restore(rows.x), y_sd=rows.error_bars)))
 
     def against(season: float | None) -> Backtest:
         replays = (

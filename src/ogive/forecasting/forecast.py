@@ -12,8 +12,9 @@ from ogive.forecasting.backtest import Backtest
 from ogive.forecasting.backtest import backtest as replay
 from ogive.forecasting.calendar import Future, future_of
 from ogive.forecasting.horizon import Horizon
-from ogive.likelihoods.prediction import Prediction
 from ogive.model.posterior import Posterior
+from ogive.model.prediction import Prediction
+from ogive.queries.answers import Answer, Subject
 from ogive.selection.fit import fit
 from ogive.summaries.summary import Summary
 from ogive.words import counted
@@ -30,7 +31,8 @@ class Forecast(Prediction):
     def __init__(self, posterior: Posterior, future: Future, backtest: Backtest | None) -> None:
         field = posterior.inputs.fields[0]
         times = pd.Index(field.decode(future.positions), name=field.name)
-        super().__init__(posterior.predictive(future.positions[:, None]), index=times)
+        x, data = future.positions[:, None], posterior.data
+        super().__init__(Answer(posterior.core.predictive(x), Subject(data.target), data, x, index=times))
         self.posterior, self.backtest, self.times = posterior, backtest, times
         self.positions, self.calendar = future.positions, future.calendar
 
@@ -45,21 +47,23 @@ class Forecast(Prediction):
         facts = {"calendar": self.calendar, "level": level, "backtest": tested, "model": model.to_dict()}
         return Summary("\n".join([model, "", *lines]), facts)
 
-    def figures(self, level: float = 0.95) -> list["Figure"]:
+    def figures(self, level: float = 0.95, *, above: float | None = None) -> list["Figure"]:
         """What `plot` draws, as plain data."""
         from ogive.forecasting.pictures import backtest_picture, forecast_picture
 
         data = self.posterior.data
         figures = [forecast_picture(data, self.positions, self, self.calendar, level)]
+        if above is not None:
+            figures.append(super().figures(level, above=above)[-1])
         if self.backtest:
             figures.append(backtest_picture(data, self.backtest, level))
         return figures
 
-    def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> Any:
-        """The forecast, and below it the backtest. Given `ax`, it draws the forecast alone."""
+    def plot(self, ax: "Axes | None" = None, level: float = 0.95, *, above: float | None = None) -> Any:
+        """The forecast, any chance of passing `above`, and the backtest. Given `ax`, it draws the first alone."""
         from ogive import figures
 
-        return figures.show(self.figures(level), ax, 1)
+        return figures.show(self.figures(level, above=above), ax, 1)
 
     def __repr__(self) -> str:
         return f"Forecast({len(self):,} steps, {self.calendar}, up to {self.times[-1]})"
@@ -93,7 +97,7 @@ def forecast(
         x, y = x.index if isinstance(x, pd.Series) else np.arange(len(x)), x
     if pinned.get("exposure") is not None:
         raise OgiveError("a forecast cannot know future exposures; use og.fit, and give them to post.predict")
-    data = data_without_gaps(x, y, y_sd)
+    data = data_without_gaps(x, y, {"y_sd": y_sd})
     require_series(data)
     future = future_of(data, Horizon.of(horizon))
     pinned = {"classify": False} | pinned
@@ -103,6 +107,6 @@ def forecast(
         pinned["transform"] = "none"
 
     def refit(past: Data) -> Posterior:
-        return fit(data.inputs.restore(past.x), past.y, past.y_sd, **pinned)
+        return fit(data.inputs.restore(past.x), past.y, past.error_bars, **pinned)
 
     return Forecast(post, future, replay(post, future.positions[-1] - data.x.max(), refit) if backtest else None)

@@ -6,7 +6,7 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.forecasting.backtest import Backtest
-from ogive.likelihoods.prediction import Prediction
+from ogive.model.prediction import Prediction
 from ogive.plots.posterior import axis_of
 from ogive.selection.timeline import Timeline
 

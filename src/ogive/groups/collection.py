@@ -263,3 +263,7 @@ def _stacked(forecasts: Mapping[Label, pd.DataFrame], by: Sequence[str]) -> pd.D
     times = pd.concat([frame.index.to_frame(index=False) for frame in frames], ignore_index=True)
     labels = columns_for(forecasts, by).iloc[np.repeat(np.arange(len(frames)), list(map(len, frames)))]
     return _labelled(labels.reset_index(drop=True), _labelled(times, pd.concat(frames, ignore_index=True)))
+
+
+def restore(header: dict[str, Any], arrays: Any, path: str | os.PathLike[str], custom: Custom) -> Groups:
+    return Groups.restored(header, path, custom)

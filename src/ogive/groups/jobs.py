@@ -14,11 +14,10 @@ from ogive.forecasting.calendar import future_of
 from ogive.forecasting.forecast import Forecast, forecast, require_series
 from ogive.forecasting.horizon import Horizon
 from ogive.groups.running import FITTING, FORECASTING, Task
+from ogive.inference.spec import Spec
 from ogive.kernels.text import Custom
-from ogive.likelihoods.prediction import Prediction
-from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.queries.checks import check
+from ogive.model.prediction import Prediction, frame_of_numbers
 from ogive.selection.fit import fit
 from ogive.storage.archive import read_archive
 from ogive.storage.process import as_bytes, restored
@@ -47,12 +46,12 @@ class Stored:
     """A model as the bytes of its file, which grow with its rows and not with their square."""
 
     contents: bytes
-    gp: GP | None = None  # if it may hold the user's own code, which the file only names
+    spec: Spec | None = None  # if it may hold the user's own code, which the file only names
     custom: Custom = None
     path: str = "the group's model"
 
     def restored(self) -> Posterior:
-        return restored(*read_archive(self.path, self.contents), self.path, self.custom, self.gp)
+        return Posterior(*restored(*read_archive(self.path, self.contents), self.path, self.custom, self.spec))
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ class Rows:
     x: Any
     y: Any
     numbers: Any
-    columns: Mapping[str, Any]  # y_sd and exposure
+    columns: Mapping[str, Any]  # the likelihood's extras
     notes: Mapping[str, Any]  # to save with the model
 
     def take(self, rows: Array) -> "Rows":
@@ -96,7 +95,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         """Refuses at once what every group would."""
-        GP(**{name: value for name, value in self.pinned.items() if name != "classify" and value is not None})
+        Spec(**{name: value for name, value in self.pinned.items() if name != "classify" and value is not None})
         if self.horizon is not None:
             Horizon.of(self.horizon)
 
@@ -110,9 +109,11 @@ class Plan:
 
     def _fit(self, rows: Rows) -> Fitted:
         post = fit(rows.x, rows.y, **rows.columns, **self.pinned)
-        checks = check(post, rows.numbers)
+        checks = post.checks(rows.numbers)
         facts = _facts(post) | checks.scores | {"skill": checks.skill, "problems": " ".join(checks.problems)}
-        summary = summarise(post, checks).to_dict() if self.keep_summary else None
+        summary = (
+            summarise(post.core, post.notes.get("search", ()), checks).to_dict() if self.keep_summary else None
+        )
         return Fitted(facts, self._stored(post, rows), summary=summary)
 
     def _forecast(self, rows: Rows) -> Fitted:
@@ -127,9 +128,9 @@ class Plan:
     def _stored(self, post: Posterior, rows: Rows) -> Stored | None:
         if not self.keep_model:
             return None
-        stored = Stored(as_bytes(post, {**post.notes, **rows.notes}))
+        stored = Stored(as_bytes(post.core, {**post.notes, **rows.notes}))
         plain = all(isinstance(value, str | float | int | None) for value in self.pinned.values())
-        return stored if plain else replace(stored, gp=post.gp)
+        return stored if plain else replace(stored, spec=post.core.spec)
 
 
 def _facts(post: Posterior) -> dict[str, Any]:
@@ -152,18 +153,18 @@ def frame_of(prediction: Prediction, level: float, as_numbers: bool) -> pd.DataF
     """Beside groups of numbers, a group that holds only two, such as 0 and 1, gets the same columns as they do."""
     classes = getattr(prediction, "classes", None)
     if as_numbers and classes is not None and len(classes) == 2 and classes.dtype.kind in "iuf":
-        return Prediction.to_frame(prediction, level)
+        return frame_of_numbers(prediction, level)
     return prediction.to_frame(level)
 
 
 def with_known_outputs(post: Posterior, x: Any, numbers: Any) -> Array:
     """The positions of the rows that can be predicted: a group may lack a related output that others have."""
     known = np.ones(len(x), bool)
-    if (outputs := post.gp.outputs) is not None:
+    if (outputs := post.core.spec.outputs) is not None:
         with rows_numbered(numbers):
             inputs, matrix = post.inputs.read(x)
         try:
-            post.gp.require_known_outputs(inputs, matrix)
+            post.core.spec.require_known_outputs(inputs, matrix)
         except RowError as error:
             known = np.isin(matrix[:, outputs.position], outputs.values)
             if not known.any():

@@ -2,20 +2,18 @@
 
 import math
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.networks import weights_cost
-from ogive.hyperparameters.newton import Evaluation, maximise
-from ogive.inference.choice import learning_objective
-from ogive.solvers.choice import MOST_DENSE_ROWS, solver_class
+from ogive.hyperparameters.newton import maximise
+from ogive.inference.fitted import FittedModel, condition
+from ogive.inference.method import learning_objective
+from ogive.inference.objective import Evaluation
+from ogive.solvers.choice import MOST_DENSE_ROWS
 from ogive.threads import one_thread
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 NUDGE = 0.05  # in standard deviations, for differencing the gradient
 PROFILE_STEPS = 6
@@ -26,12 +24,12 @@ PRIOR_SHARE = 0.25  # of those samples, which come from the prior and so bound t
 class Landscape:
     """The log of evidence times prior, as a function of the learned parameters. There must be at least one."""
 
-    def __init__(self, post: "Posterior") -> None:
-        self.post, self.parameters = post, post.gp.learned()
-        self.learner = Learner(post.gp, learning_objective(post.gp, post.gp.on_its_scale(post.data)))
-        self.is_approximate = not solver_class(post.solver).is_exact and len(post.data) > MOST_DENSE_ROWS
+    def __init__(self, post: FittedModel) -> None:
+        self.post, self.parameters = post, post.spec.learned()
+        self.learner = Learner(post.spec, learning_objective(post.spec, post.data))
+        self.is_approximate = not post.conditioned.solver.is_exact and len(post.data) > MOST_DENSE_ROWS
         self.priors = self.learner.priors
-        self.peak = post.gp.unconstrained()
+        self.peak = post.spec.unconstrained()
         self.log_prior, _, curvature = self.priors.log_density(self.peak)
         self.prior_sds = curvature**-0.5
         self.prior_centers = np.where(np.isfinite(self.priors.widths), self.priors.centers, self.peak)
@@ -80,7 +78,9 @@ class Landscape:
             optimum = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
         if optimum.value < self.top.value + worthwhile:
             return self
-        return Landscape(self.post.gp.with_unconstrained(optimum.point).condition(self.post.data, self.post.solver))
+        return Landscape(
+            condition(self.post.spec.with_unconstrained(optimum.point), self.post.data, self.post.solver)
+        )
 
     def _log_share_inside(self, centers: Array, sds: Array) -> float:
         """Of independent Gaussians, within the bounds."""
@@ -167,9 +167,9 @@ class Landscape:
         return optimum.point, optimum.value
 
 
-def integrated_evidence(post: "Posterior") -> float:
+def integrated_evidence(post: FittedModel) -> float:
     """log p(y | x) with the learned parameters integrated over their priors, by Laplace's method.
 
     It costs one gradient for each parameter, and one more.
     """
-    return Landscape(post).laplace_evidence() if post.gp.learned() else post.log_evidence
+    return Landscape(post).laplace_evidence() if post.spec.learned() else post.log_evidence

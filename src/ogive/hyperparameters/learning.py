@@ -1,26 +1,19 @@
 """Finds the parameters with the highest evidence times prior. One loop serves every solver and likelihood."""
 
 import warnings
-from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.hyperparameters.networks import train_networks
-from ogive.hyperparameters.newton import Evaluation, Optimum, maximise
+from ogive.hyperparameters.newton import Optimum, maximise
 from ogive.hyperparameters.priors import Priors
-from ogive.kernels.data_scales import DataScales
-from ogive.kernels.deep import learning_networks
+from ogive.inference.objective import Evaluation, Objective
+from ogive.inference.spec import Spec
 from ogive.likelihoods.base import NOISE_SCALES
-from ogive.solvers.base import OutOfReach, Solver, shuffled_rows
-from ogive.solvers.dense import Dense
+from ogive.solvers.base import OutOfReach
 from ogive.threads import one_thread
-
-if TYPE_CHECKING:
-    from ogive.model.gp import GP
 
 # In log evidence, of which one standard error of one parameter is worth 0.5.
 TOLERANCE_EACH, TOLERANCE_RANGE = 0.01, (0.02, 0.1)
@@ -33,42 +26,11 @@ MOST_ADAPTATIONS = 3
 ROWS_OF_AN_OUTPUT = 25  # fewer say nothing of its own scale, noise and correlations
 
 
-class Objective(ABC):
-    """The log evidence of some rows, as a function of the model's parameters."""
-
-    solver: Solver
-
-    @abstractmethod
-    def evaluate(self, gp: "GP") -> Evaluation:
-        """With the gradient over the unconstrained forms of `gp.learned()`."""
-
-    @abstractmethod
-    def value(self, gp: "GP") -> float: ...
-
-    @abstractmethod
-    def on_rows(self, rows: Array) -> "Objective": ...
-
-    @abstractmethod
-    def scales(self) -> DataScales: ...
-
-    @abstractmethod
-    def adapt(self, gp: "GP") -> bool:
-        """Lets the solver suit itself to these parameter values, and says whether it changed."""
-
-    def exact_blocks(self, size: int, most_rows: int) -> list["Objective"]:
-        """Up to `most_rows` random rows, in blocks of at most `size` that each have the dense solver."""
-        rows = shuffled_rows(self.solver.x)[:most_rows]
-        blocks = [self.on_rows(some) for some in np.array_split(rows, -(-len(rows) // size))]
-        for block in blocks:
-            block.solver = Dense(block.solver.x)
-        return blocks
-
-
 class Learner:
-    def __init__(self, gp: "GP", objective: Objective) -> None:
-        self.gp, self.objective, self.scales = gp, objective, objective.scales()
-        self.priors = Priors(gp.learned(), gp.guesses(self.scales))
-        self.tolerance = float(np.clip(TOLERANCE_EACH * len(gp.learned()), *TOLERANCE_RANGE))
+    def __init__(self, spec: Spec, objective: Objective) -> None:
+        self.spec, self.objective, self.scales = spec, objective, objective.scales()
+        self.priors = Priors(spec.learned(), spec.guesses(self.scales))
+        self.tolerance = float(np.clip(TOLERANCE_EACH * len(spec.learned()), *TOLERANCE_RANGE))
         self.evaluations = 0
 
     def evaluate(self, free: Array, objective: Objective | None = None) -> Evaluation:
@@ -79,68 +41,64 @@ class Learner:
         prior = self.priors.evaluate(free)
         fall = Evaluation(-np.inf, prior.gradient, None)
         try:
-            found = objective.evaluate(self.gp.with_unconstrained(free))
+            found = objective.evaluate(self.spec.with_unconstrained(free))
         except OutOfReach:
             return fall
         return found + prior if np.isfinite(found.gradient).all() else fall
 
     def value(self, free: Array, objective: Objective | None = None) -> float:
         try:
-            value = (objective or self.objective).value(self.gp.with_unconstrained(free)) + self.priors.log_density(
-                free
-            )[0]
+            value = (objective or self.objective).value(
+                self.spec.with_unconstrained(free)
+            ) + self.priors.log_density(free)[0]
         except OutOfReach:
             return -np.inf
         return value if np.isfinite(value) else -np.inf
 
-    def learn(self) -> "GP":
-        if not learning_networks(self.gp.kernel):
-            return self.learn_parameters()
-        with one_thread():
-            return train_networks(self)
-
-    def learn_parameters(self) -> "GP":
+    def learn(self) -> Spec:
         """Climbs on growing subsets of the rows, so that few steps are left to take on all of them."""
-        if not self.gp.learned():
-            return self.gp
+        if not self.spec.learned():
+            return self.spec
         with one_thread():
             optimum, subsets = None, self.objective.solver.warm_ups()
-            subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.gp.outputs or ())]
+            subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.spec.outputs or ())]
             if subsets and not self._starts_close():
                 for rows in subsets:
                     optimum = self._stage(self.objective.on_rows(rows), optimum, WARM_UP_TOLERANCE)
             optimum = self._stage(self.objective, optimum, self.tolerance)
         if not np.isfinite(optimum.value):
-            raise OgiveError(f"the evidence of {self.gp!r} is not finite on this data; check its fixed parameters")
+            raise OgiveError(
+                f"the evidence of {self.spec!r} is not finite on this data; check its fixed parameters"
+            )
         if not optimum.converged:
             warnings.warn(
                 "learning stopped before it converged; fix some parameters or simplify the kernel", stacklevel=4
             )
-        return self.gp.with_unconstrained(optimum.point)
+        return self.spec.with_unconstrained(optimum.point)
 
-    def refine(self) -> "GP":
+    def refine(self) -> Spec:
         """Climbs from the present values alone, for a model that is learned in turns with another."""
-        if not self.gp.learned():
-            return self.gp
+        if not self.spec.learned():
+            return self.spec
         with one_thread():
-            return self.gp.with_unconstrained(
+            return self.spec.with_unconstrained(
                 self._climb(self.objective, self.priors.starts[0], self.tolerance).point
             )
 
-    def race(self, goal: float) -> "GP":
+    def race(self, goal: float) -> Spec:
         """Climbs roughly from the present values, and gives up once the log evidence cannot reach `goal`."""
         start = self.priors.starts[0]
         with one_thread():
             optimum = self._climb(
                 self.objective, start, WARM_UP_TOLERANCE, goal + self.priors.log_density(start)[0]
             )
-        return self.gp.with_unconstrained(optimum.point)
+        return self.spec.with_unconstrained(optimum.point)
 
     def _starts_close(self) -> bool:
         """Whether this is a refit, from values that a subset of the rows could only make worse."""
-        if any(p.value is None or p.setting.prior is not None for p in self.gp.learned()):  # type: ignore[union-attr]
+        if any(p.value is None or p.setting.prior is not None for p in self.spec.learned()):  # type: ignore[union-attr]
             return False
-        self.objective.adapt(self.gp)
+        self.objective.adapt(self.spec)
         found = self.evaluate(self.priors.starts[0])
         if found.information is None:
             return False
@@ -148,14 +106,14 @@ class Learner:
 
     def _revived(self, free: Array) -> Array:
         """Brings back lengths that ran far past the others: a subset can hide a column that all the rows need."""
-        lengths = np.array([p.name == "length" and p.column is not None for p in self.gp.learned()])
+        lengths = np.array([p.name == "length" and p.column is not None for p in self.spec.learned()])
         excess = np.where(lengths, free - self.priors.centers, 0.0)
         usual = max(1.0, np.median(excess[lengths])) if lengths.any() else np.inf
         return np.where(excess > usual + 1.0, self.priors.centers + usual, free)
 
     def _misses_detail(self, free: Array) -> bool:
         """Whether the noise exceeds the scatter between neighbours, so that some of it has to be signal."""
-        step, learned = self.scales.neighbour_step, self.gp.learned()[-1]
+        step, learned = self.scales.neighbour_step, self.spec.learned()[-1]
         return bool(step and learned.label in NOISE_SCALES and np.exp(free[-1]) > 1.3 * step[1])
 
     def _stage(self, objective: Objective, earlier: Optimum | None, tolerance: float) -> Optimum:
@@ -181,7 +139,7 @@ class Learner:
         return best
 
     def _climb(self, objective: Objective, start: Array, tolerance: float, goal: float = -np.inf) -> Optimum:
-        objective.adapt(self.gp.with_unconstrained(start))
+        objective.adapt(self.spec.with_unconstrained(start))
         for remaining in reversed(range(MOST_ADAPTATIONS)):
             optimum = maximise(
                 lambda free: self.evaluate(free, objective),
@@ -192,6 +150,6 @@ class Learner:
                 goal,
             )
             start = optimum.point
-            if not remaining or not objective.adapt(self.gp.with_unconstrained(start)):
+            if not remaining or not objective.adapt(self.spec.with_unconstrained(start)):
                 break
         return optimum

@@ -9,26 +9,20 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array
-from ogive.data.frames import row_labels
-from ogive.errors import OgiveError
-from ogive.hyperparameters.newton import Evaluation, maximise, total
+from ogive.hyperparameters.learning import Learner
+from ogive.hyperparameters.newton import maximise
 from ogive.hyperparameters.weights import Layout
-from ogive.kernels.deep import Deep, learning_networks
+from ogive.inference.objective import Evaluation, Objective, total
+from ogive.inference.spec import Spec
+from ogive.kernels.deep import learning_networks
 from ogive.kernels.pairs import AllPairs, FeatureSlope
 from ogive.likelihoods.base import NOISE_SCALES
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ogive.hyperparameters.learning import Learner, Objective
-    from ogive.model.gp import GP
-    from ogive.model.posterior import Posterior
+from ogive.threads import one_thread
 
 SEARCH_ROWS = (400, 1600)  # on which several starts are tried
 BLOCK_ROWS, MOST_BLOCKS = 800, 5  # more rows count as independent blocks, each exact, whatever the model's solver
@@ -59,12 +53,12 @@ class Fit(State):
 class Trainer:
     """Learns from at most `most_rows` of the learner's rows."""
 
-    def __init__(self, learner: "Learner", most_rows: int = BLOCK_ROWS * MOST_BLOCKS) -> None:
-        self.learner, self.gp, self.priors = learner, learner.gp, learner.priors
-        self.layout = Layout(learning_networks(self.gp.kernel))
+    def __init__(self, learner: Learner, most_rows: int = BLOCK_ROWS * MOST_BLOCKS) -> None:
+        self.learner, self.spec, self.priors = learner, learner.spec, learner.priors
+        self.layout = Layout(learning_networks(self.spec.kernel))
         self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
         self.rows = sum(len(block.solver.x) for block in self.blocks)
-        self.noise = np.flatnonzero([one.label in NOISE_SCALES for one in self.gp.learned()])
+        self.noise = np.flatnonzero([one.label in NOISE_SCALES for one in self.spec.learned()])
         self.bounds, scales = self.priors.bounds.copy(), learner.scales
         # Moving rows with equal targets onto one point would earn unlimited evidence as the noise goes to zero.
         if np.unique(scales.y, return_counts=True)[1].max() > TIED * len(scales.y):
@@ -73,9 +67,9 @@ class Trainer:
     def require_noise(self, least: Array | float) -> None:
         self.bounds[0, self.noise] = np.clip(np.log(least), *self.bounds[:, self.noise])
 
-    def model(self, free: Array, weights: Array, moving: Array | None = None) -> "GP":
-        gp = self.gp.with_unconstrained(free)
-        return gp.replaced(kernel=self.layout.placed(gp.kernel, weights, moving))
+    def model(self, free: Array, weights: Array, moving: Array | None = None) -> Spec:
+        spec = self.spec.with_unconstrained(free)
+        return spec.replaced(kernel=self.layout.placed(spec.kernel, weights, moving))
 
     def climbed(self, state: State, steps: int = STEPS, broad: bool = False) -> Fit:
         """Newton steps under the present priors. `broad` keeps lengths long, so the network must do the work."""
@@ -92,8 +86,10 @@ class Trainer:
         def evaluate(point: Array) -> Evaluation:
             self.learner.evaluations += 1
             progress.report("learning features", self.learner.evaluations)
-            gp = self.model(point[:count], weights_at(point), moving)
-            found = total([self._prior(point, sds), *(_sorted(block.evaluate(gp), order) for block in self.blocks)])
+            spec = self.model(point[:count], weights_at(point), moving)
+            found = total(
+                [self._prior(point, sds), *(_sorted(block.evaluate(spec), order) for block in self.blocks)]
+            )
             if not np.isfinite(found.gradient).all():
                 found = replace(found, value=-np.inf)
             if not best or found.value > best[0][0].value:
@@ -103,7 +99,7 @@ class Trainer:
         start, strides = np.append(state.free, state.weights[moving]), np.append(self.priors.strides, sds)
         bounds = np.hstack([self.bounds, np.outer([-np.inf, np.inf], sds)])
         if broad:
-            lengths = np.flatnonzero([one.name == "length" for one in self.gp.learned()])
+            lengths = np.flatnonzero([one.name == "length" for one in self.spec.learned()])
             bounds[0, lengths] = state.free[lengths]
         maximise(evaluate, start, bounds, strides, TOLERANCE, steps=steps if len(start) else 0)
         top, point = best[0]
@@ -119,12 +115,12 @@ class Trainer:
             np.diag(np.append(curvature, sds**-2)),
         )
 
-    def _order(self, gp: "GP") -> Array:
+    def _order(self, spec: Spec) -> Array:
         """Sorts a gradient, in which each network's weights follow its own kernel's parameters."""
         row = self.blocks[0].solver.x[:1]
-        slopes = gp.kernel.differentiate(AllPairs(row, row))[1]
+        slopes = spec.kernel.differentiate(AllPairs(row, row))[1]
         is_weight = [isinstance(slope, FeatureSlope) for slope in slopes for _ in range(slope.count)]
-        return np.argsort([*is_weight, *[False] * len(gp.likelihood.learned())], kind="stable")
+        return np.argsort([*is_weight, *[False] * len(spec.likelihood.learned())], kind="stable")
 
     def _weighed(self, state: State, top: Evaluation) -> Fit:
         assert top.information is not None
@@ -177,9 +173,9 @@ class Trainer:
         rival = early.trained(State(self.priors.starts[0], *self.layout.at_random(none)))
 
         def on_the_rest(fit: Fit) -> float:
-            gp = self.model(fit.free, fit.weights)
+            spec = self.model(fit.free, fit.weights)
             return sum(
-                whole.value(gp) - part.value(gp) for whole, part in zip(self.blocks, early.blocks, strict=True)
+                whole.value(spec) - part.value(spec) for whole, part in zip(self.blocks, early.blocks, strict=True)
             )
 
         return on_the_rest(rival) < on_the_rest(early.climbed(self.resumed(plain, none))) - MARGIN
@@ -190,13 +186,21 @@ def _sorted(found: Evaluation, order: Array) -> Evaluation:
     return Evaluation(found.value, found.gradient[order], found.information[np.ix_(order, order)])
 
 
-def train_networks(learner: "Learner") -> "GP":
+def learn_with_networks(learner: Learner) -> Spec:
+    """`learner.learn()`, and the weights of any networks too."""
+    if not learning_networks(learner.spec.kernel):
+        return learner.learn()
+    with one_thread():
+        return _train_networks(learner)
+
+
+def _train_networks(learner: Learner) -> Spec:
     """The learner's model with all its weights and parameters learned. A refit goes on from the weights it has."""
     whole = Trainer(learner)
     if (weights := whole.layout.weights).any():
         fit = whole.best(whole.resumed(learner.priors.starts[0], weights), explore=False)
     else:
-        plain = learner.learn_parameters()
+        plain = learner.learn()
         start = none = whole.resumed(plain.unconstrained(), weights)
         for rows in (rows for rows in SEARCH_ROWS if rows < whole.rows):
             fit = Trainer(learner, rows).best(start, explore=True)
@@ -209,37 +213,22 @@ def train_networks(learner: "Learner") -> "GP":
     if (missed := whole.layout.edge_variance(fit.weights, learner.scales) / whole.rows) > 0:
         whole.require_noise(np.sqrt(np.exp(2 * fit.free[whole.noise]) + missed))
         fit = whole.climbed(fit)
-    last = type(learner)(whole.model(fit.free, fit.weights), learner.objective)
+    last = Learner(whole.model(fit.free, fit.weights), learner.objective)
     last.priors.bounds = whole.bounds
     return _widened(last.refine(), fit.determined.sum(), whole.rows)
 
 
-def _widened(gp: "GP", spent: float, rows: int) -> "GP":
+def _widened(spec: Spec, spent: float, rows: int) -> Spec:
     """As in least squares, fitted weights shrink the errors on their own rows and enlarge those on new ones."""
     share = min(spent / rows, 0.5)
-    return gp.with_unconstrained(gp.unconstrained() + gp.amplitudes() * math.log((1 + share) / (1 - share)) / 2)
+    return spec.with_unconstrained(
+        spec.unconstrained() + spec.amplitudes() * math.log((1 + share) / (1 - share)) / 2
+    )
 
 
-def weights_cost(learner: "Learner") -> float:
+def weights_cost(learner: Learner) -> float:
     """What integrating out the learned weights takes from a fitted model's log evidence."""
-    if not any(deep.network.weights.any() for deep in learning_networks(learner.gp.kernel)):
+    if not any(deep.network.weights.any() for deep in learning_networks(learner.spec.kernel)):
         return 0.0
     trainer = Trainer(learner)
-    return trainer.climbed(trainer.resumed(learner.gp.unconstrained(), trainer.layout.weights), steps=0).cost
-
-
-def learned_features(post: "Posterior", x: Any) -> "pd.DataFrame":
-    import pandas as pd
-
-    if not (deeps := post.gp.kernel.within(Deep)):
-        raise OgiveError(f"{post.gp.kernel!r} learns no features; fit a kernel such as deep(matern)")
-    rows = post.data.x if x is None else post.inputs.encode(x)
-    columns = {
-        label + f"#{place + 1}" * (place > 0): values
-        for place, deep in enumerate(deeps)
-        for label, values in zip(deep.labels, deep.network(rows[:, deep.positions]).T, strict=True)
-    }
-    if x is not None:
-        return pd.DataFrame(columns, row_labels(x, len(rows)))
-    index = pd.RangeIndex(len(rows) + post.data.left_out) if post.data.index is None else post.data.index
-    return pd.DataFrame(columns, index[post.data.used])
+    return trainer.climbed(trainer.resumed(learner.spec.unconstrained(), trainer.layout.weights), steps=0).cost

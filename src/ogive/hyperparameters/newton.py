@@ -3,33 +3,17 @@
 Trust-region Newton steps on an information matrix, which the gradients along the way correct.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.inference.objective import Evaluation
 
 MOST_STEPS = 200
 LONGEST_STRIDES = (1.0, 2.0)  # of any one parameter: at first, and once steps have gone well
 MOST_CORRECTION = 3.3  # the factor by which the curvature may differ from the information
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    value: float
-    gradient: Array
-    information: Array | None  # about minus the Hessian
-
-    def __add__(self, other: "Evaluation") -> "Evaluation":
-        """Of the sum of two functions."""
-        one, two = self.information, other.information
-        information = None if one is None or two is None else one + two
-        return Evaluation(self.value + other.value, self.gradient + other.gradient, information)
-
-
-def total(parts: Sequence[Evaluation]) -> Evaluation:
-    return sum(parts[1:], parts[0])
 
 
 @dataclass(frozen=True)

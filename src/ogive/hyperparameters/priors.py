@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.hyperparameters.newton import Evaluation
+from ogive.inference.objective import Evaluation
 from ogive.kernels.parameters import Guess, Learn, LogNormal, Normal, Parameter
 
 

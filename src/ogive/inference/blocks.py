@@ -6,21 +6,16 @@ its exact evidence as if it were alone, cost about the same and find nearly the 
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.hyperparameters.learning import Objective
-from ogive.hyperparameters.newton import Evaluation, total
-from ogive.inference.laplace import LaplaceEvidence
+from ogive.inference.objective import Evaluation, Objective, total
+from ogive.inference.spec import Spec
 from ogive.kernels.data_scales import DataScales
 from ogive.parallel import Result, in_parallel
 from ogive.solvers.base import shuffled_rows
 from ogive.threads import one_core
-
-if TYPE_CHECKING:
-    from ogive.model.gp import GP
 
 SIZES = 1000, 2500  # the least and the most rows in a block
 PAIRS = 25_000_000  # within all the blocks: as many as the dense solver has where "auto" leaves it
@@ -34,13 +29,13 @@ class BlockEvidence(Objective):
         self._size = size or np.clip(PAIRS / len(self.solver.x), *SIZES)
         self._blocks: list[tuple[Array, Objective]] = []
 
-    def _each(self, gp: "GP", ask: Callable[[Objective], Result]) -> list[Result]:
+    def _each(self, spec: Spec, ask: Callable[[Objective], Result]) -> list[Result]:
         """The first kernel to ask cuts the blocks, so the objective stays smooth."""
         from ogive.solvers.vecchia.geometry import spaces
 
         x = self.solver.x
         if not self._blocks:
-            blocks = _cut(spaces(gp.kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / self._size))
+            blocks = _cut(spaces(spec.kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / self._size))
             self._blocks = [(rows, self.exact(rows)) for rows in blocks]
         if len(self._blocks) == 1:
             return [ask(self._blocks[0][1])]
@@ -54,11 +49,11 @@ class BlockEvidence(Objective):
 
         return list(in_parallel(work, len(self._blocks), 1, "scoring"))
 
-    def evaluate(self, gp: "GP") -> Evaluation:
-        return total(self._each(gp, lambda part: part.evaluate(gp)))
+    def evaluate(self, spec: Spec) -> Evaluation:
+        return total(self._each(spec, lambda part: part.evaluate(spec)))
 
-    def value(self, gp: "GP") -> float:
-        return sum(self._each(gp, lambda part: part.value(gp)))
+    def value(self, spec: Spec) -> float:
+        return sum(self._each(spec, lambda part: part.value(spec)))
 
     def on_rows(self, rows: Array) -> Objective:
         return BlockEvidence(self.whole.on_rows(rows), lambda some: self.exact(rows[some]), SIZES[0])
@@ -66,15 +61,15 @@ class BlockEvidence(Objective):
     def scales(self) -> DataScales:
         return self.whole.scales()
 
-    def adapt(self, gp: "GP") -> bool:
+    def adapt(self, spec: Spec) -> bool:
         return False
 
-    def modes_near(self, gp: "GP") -> Array | None:
+    def modes_near(self, spec: Spec) -> Array | None:
         """Under Laplace's method, each row's mode within its own block."""
-        modes = [part.modes_near(gp) for _, part in self._blocks if isinstance(part, LaplaceEvidence)]
+        modes = [own for _, part in self._blocks if (own := part.modes_near(spec)) is not None]
         if not modes:
             return None
-        return np.hstack(modes)[:, np.argsort(np.concatenate([rows for rows, _ in self._blocks]))]  # type: ignore[arg-type]
+        return np.hstack(modes)[:, np.argsort(np.concatenate([rows for rows, _ in self._blocks]))]
 
 
 def _cut(points: Array, rows: Array, count: int) -> list[Array]:

@@ -4,17 +4,22 @@ from dataclasses import dataclass
 
 from ogive.arrays import Array
 from ogive.inference.latent import Latent
+from ogive.solvers.base import Solver
 
 
 @dataclass(frozen=True, eq=False)
 class Conditioned:
     """`processes` holds the function, then any other latent process: one per class, or the noise's log sd.
 
-    Where inference iterates, `state` has a row of latent values for each of the last processes. One more
+    Where inference iterates, `modes` has a row of latent values for each of the last processes. One more
     iteration from there gives exactly this result again.
     """
 
     processes: tuple[Latent, ...]
     log_evidence: float
-    state: Array | None = None
+    modes: Array | None = None
     approximation: str | None = None
+
+    @property
+    def solver(self) -> Solver:
+        return self.processes[0].factor.solver

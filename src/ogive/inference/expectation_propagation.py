@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.gaussian import Gaussian
 from ogive.inference.latent import Latent
 from ogive.inference.mode import Approximation
-from ogive.likelihoods.base import Site, Skewed
+from ogive.likelihoods.base import NonGaussian, Site
 
 NEGLIGIBLE_SHIFT = 0.1  # the root mean square over the rows
 DAMPING = 0.8
@@ -19,7 +19,7 @@ MOST_SWEEPS = 16
 TRIAL_ROWS = 4000
 
 
-def matched(found: Approximation, latent: Latent, likelihood: Skewed) -> Latent:
+def matched(found: Approximation, latent: Latent, likelihood: NonGaussian) -> Latent:
     """The same object if the skew is negligible. Otherwise its factor is used up."""
     observed, at_mode = found.problem.observed, Site(1 / found.noise, found.values / found.noise)
     cavity = latent.cavity()

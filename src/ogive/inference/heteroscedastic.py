@@ -1,20 +1,19 @@
 """Varying noise: the function and the noise's log sd are fitted in turn, each given the other."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.hyperparameters.learning import Learner, Objective
-from ogive.hyperparameters.newton import Evaluation
 from ogive.inference.conditioned import Conditioned
 from ogive.inference.exact import ExactEvidence
 from ogive.inference.laplace import LaplaceEvidence
 from ogive.inference.latent import Design, Latent
 from ogive.inference.mean import Trend
+from ogive.inference.objective import Evaluation, Objective
+from ogive.inference.spec import Spec
 from ogive.kernels.data_scales import DataScales
 from ogive.likelihoods.base import with_error_bars
 from ogive.likelihoods.noise import Noise
@@ -23,78 +22,56 @@ from ogive.solvers.base import Solver
 from ogive.solvers.choice import choose_solver
 from ogive.threads import one_thread
 
-if TYPE_CHECKING:
-    from ogive.model.gp import GP
-
-MOST_LEARNING_ROUNDS = 12
 MOST_ROUNDS = 60
-LEARNING_TOLERANCE = 0.03  # the root mean square change of the log sd in a round
-FINAL_TOLERANCE = 1e-3
+FINAL_TOLERANCE = 1e-3  # the root mean square change of the log sd in a round
 LEAST_NOISE = 1e-6  # of the target's size
 
 
-def _parts(gp: "GP") -> tuple["GP", "GP"]:
+def both_processes(spec: Spec) -> tuple[Spec, Spec]:
     """The model of the function, whose noise comes as error bars, and the model of the log sd."""
-    assert isinstance(gp.likelihood, VaryingNoise)
-    second = gp.replaced(kernel=gp.likelihood.kernel, likelihood=Scatter(), mean="constant")
-    return gp.replaced(likelihood=Noise(0.0)), second
+    assert isinstance(spec.likelihood, VaryingNoise)
+    second = spec.replaced(kernel=spec.likelihood.kernel, likelihood=Scatter(), mean="constant")
+    return spec.replaced(likelihood=Noise(0.0)), second
 
 
-class UnevenEvidence(Objective):
+class HeteroscedasticEvidence(Objective):
     """`log_sd` holds the noise at each row, as the last round left it."""
 
-    def __init__(self, gp: "GP", data: Data, trend: Trend, solver: Solver, state: Array | None = None) -> None:
-        self.gp, self.data, self.solver, self.design = gp, data, solver, Design(trend, data.x, data.y)
-        self.second_solver = choose_solver(gp.solver, _parts(gp)[1].kernel, data.x, latent=True)(data.x)
+    def __init__(self, spec: Spec, data: Data, trend: Trend, solver: Solver, modes: Array | None = None) -> None:
+        self.spec, self.data, self.solver, self.design = spec, data, solver, Design(trend, data.x, data.y)
+        self.second_solver = choose_solver(spec.solver, both_processes(spec)[1].kernel, data.x, latent=True)(data.x)
         size = np.full(len(data), self.design.amplitude)
-        self.error_bars = np.sqrt(with_error_bars((LEAST_NOISE * size) ** 2, data.y_sd))
-        self.log_sd = np.log(0.3 * size) if state is None else state[0]
+        self.error_bars = np.sqrt(with_error_bars((LEAST_NOISE * size) ** 2, data.error_bars))
+        self.log_sd = np.log(0.3 * size) if modes is None else modes[0]
 
     def _variances(self) -> Array:
         return with_error_bars(np.exp(2 * self.log_sd), self.error_bars)
 
-    def _first_evidence(self) -> ExactEvidence:
-        return ExactEvidence(replace(self.data, y_sd=np.sqrt(self._variances())), self.design.trend, self.solver)
+    def first_evidence(self) -> ExactEvidence:
+        return ExactEvidence(self.data.with_error_bars(np.sqrt(self._variances())), self.design.trend, self.solver)
 
-    def _function(self, first: "GP") -> Latent:
+    def function(self, first: Spec) -> Latent:
         return Latent(self.solver.factor(first.kernel, self._variances()), self.design)
 
-    def _second_evidence(self, second: "GP", function: Latent) -> LaplaceEvidence:
+    def second_evidence(self, second: Spec, function: Latent) -> LaplaceEvidence:
         errors, variances = function.left_out()
         freedom = np.minimum(function.factor.noise / variances, 1)
-        data = replace(self.data, y=np.column_stack([(freedom * errors) ** 2, freedom]), y_sd=self.error_bars)
+        data = replace(self.data, y=np.column_stack([(freedom * errors) ** 2, freedom])).with_error_bars(
+            self.error_bars
+        )
         return LaplaceEvidence(second, data, Trend("constant", data.inputs), self.second_solver, self.log_sd[None])
 
-    def learn(self) -> "GP":
-        """Learns each process in turn, from the best fit with even noise: far cheaper than climbing `evaluate`."""
-        first, second = _parts(self.gp)
-        even = first.replaced(likelihood=Noise())
-        even = Learner(even, ExactEvidence(self.data, self.design.trend, self.solver)).learn()
-        first, self.log_sd = first.replaced(kernel=even.kernel), np.full(len(self.data), np.log(even.noise.sd))
-        for turn in range(MOST_LEARNING_ROUNDS):
-            with one_thread():
-                scatter = self._second_evidence(second, self._function(first))
-            if second.learned():
-                learner = Learner(second, scatter)
-                second = learner.refine() if turn else learner.learn()
-            earlier, self.log_sd = self.log_sd, scatter.modes(second)[0]
-            if first.learned():
-                first = Learner(first, self._first_evidence()).refine()
-            if _distance(self.log_sd, earlier) < LEARNING_TOLERANCE:
-                break
-        return self.gp.replaced(kernel=first.kernel, likelihood=VaryingNoise(second.kernel))
-
-    def condition(self, gp: "GP", tolerance: float = FINAL_TOLERANCE) -> Conditioned:
+    def condition(self, spec: Spec, tolerance: float = FINAL_TOLERANCE) -> Conditioned:
         """With an infinite tolerance, the noise is taken as it was handed in."""
-        first, second = _parts(gp)
+        first, second = both_processes(spec)
         with one_thread():
             for remaining in reversed(range(MOST_ROUNDS)):
-                function = self._function(first)
-                scatter = self._second_evidence(second, function)
+                function = self.function(first)
+                scatter = self.second_evidence(second, function)
                 found = scatter.condition(second, FINAL_TOLERANCE)
                 noise = found.processes[0]
                 mode = noise.fitted()
-                if not remaining or _distance(mode, self.log_sd) < tolerance:
+                if not remaining or rms_change(mode, self.log_sd) < tolerance:
                     break
                 self.log_sd = mode
         # The second process is charged for its wiggles. Its level is free, as the sd of even noise is.
@@ -103,15 +80,15 @@ class UnevenEvidence(Objective):
         method = "Laplace's method for the noise"
         return Conditioned((function, noise), function.log_evidence + float(charge), self.log_sd[None], method)
 
-    def value(self, gp: "GP") -> float:
-        return self.condition(gp).log_evidence
+    def value(self, spec: Spec) -> float:
+        return self.condition(spec).log_evidence
 
-    def evaluate(self, gp: "GP") -> Evaluation:
+    def evaluate(self, spec: Spec) -> Evaluation:
         """Each process's gradient and information are those with the other one held."""
-        (first, second), found = _parts(gp), self.condition(gp)
+        (first, second), found = both_processes(spec), self.condition(spec)
         parts = [
-            self._first_evidence().evaluate(first),
-            self._second_evidence(second, found.processes[0]).evaluate(second),
+            self.first_evidence().evaluate(first),
+            self.second_evidence(second, found.processes[0]).evaluate(second),
         ]
         blocks = [part.information for part in parts if part.information is not None]
         gradient = np.concatenate([part.gradient for part in parts])
@@ -119,15 +96,20 @@ class UnevenEvidence(Objective):
 
     def on_rows(self, rows: Array) -> Objective:
         data = self.data.take(rows)
-        return UnevenEvidence(self.gp, data, self.design.trend, self.solver.on(data.x), self.log_sd[None, rows])
+        return HeteroscedasticEvidence(
+            self.spec, data, self.design.trend, self.solver.on(data.x), self.log_sd[None, rows]
+        )
 
     def scales(self) -> DataScales:
-        return self._first_evidence().scales()
+        return self.first_evidence().scales()
 
-    def adapt(self, gp: "GP") -> bool:
-        earlier, self.solver = self.solver, self.solver.adapted(gp.kernel, self._variances())
+    def modes_near(self, spec: Spec) -> Array:
+        return self.log_sd[None]
+
+    def adapt(self, spec: Spec) -> bool:
+        earlier, self.solver = self.solver, self.solver.adapted(spec.kernel, self._variances())
         return self.solver is not earlier
 
 
-def _distance(one: Array, other: Array) -> float:
+def rms_change(one: Array, other: Array) -> float:
     return float(np.sqrt(np.mean((one - other) ** 2)))

@@ -78,6 +78,10 @@ class Parametrised(ABC):
         self.rebuilt(note)
         return [part for part in found if isinstance(part, kind)]
 
+    def own_code(self) -> object:
+        """A user's function in this part. The text form only names it, and two can have one name."""
+        return None
+
     def require_values(self) -> None:
         if unset := [p.label for p in self.parameters() if p.value is None]:
             raise OgiveError(
@@ -95,7 +99,10 @@ class Parametrised(ABC):
         super().__setattr__(name, value)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Parametrised) and self.text() == other.text()
+        if not isinstance(other, Parametrised) or self.text() != other.text():
+            return False
+        mine, theirs = ([part.own_code() for part in one.within(Parametrised)] for one in (self, other))  # type: ignore[type-abstract]
+        return mine == theirs
 
     def __hash__(self) -> int:
         return hash(self.text())

@@ -19,6 +19,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.durations import NUMBER, as_duration
 from ogive.kernels.parameters import Learn, LogNormal, Normal
+from ogive.kernels.radial import Matern
 from ogive.kernels.warped import FUNCTIONS
 
 MOST_CHARACTERS = 200_000
@@ -34,6 +35,16 @@ _WORDS = {"true": True, "false": False, "none": None}
 _SETTINGS = {"learn": Learn, "lognormal": LogNormal, "normal": Normal}
 
 Custom = Mapping[str, Any] | Iterable[Any] | None
+
+
+def as_kernel(given: Kernel | str | None) -> Kernel:
+    """From a kernel or its text form. The default is Matérn-5/2."""
+    if given is None:
+        return Matern()
+    kernel = parse_kernel(given) if isinstance(given, str) else given
+    if not isinstance(kernel, Kernel):
+        raise OgiveError(f'the kernel must be one such as og.Matern() or "rbf + linear", got {kernel!r}')
+    return kernel
 
 
 def parse_kernel(text: str, custom: Custom = None) -> Kernel:

@@ -70,6 +70,9 @@ class Warped(Kernel):
             )
         return mapped
 
+    def own_code(self) -> object:
+        return self.function if type(self) is Warped else None  # the text form says all about a subclass's map
+
     def then(self, function: Callable[[Array], Array], rows: Array) -> Array:
         """A function of the features."""
         return function(self.features(rows))

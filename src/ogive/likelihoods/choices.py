@@ -9,7 +9,8 @@ from scipy.special import log_ndtr
 from ogive.arrays import Array
 from ogive.gaussian import Gaussian
 from ogive.kernels.parameters import Role
-from ogive.likelihoods.base import Expansion, Observed, Site, Sketch, Skewed
+from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Site, Sketch
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
 
 AMPLITUDE = 1.5  # of utilities, before any data: the better of two options then wins about 86% of the time
 LOG_ROOT_2PI = 0.5 * float(np.log(2 * np.pi))
@@ -18,12 +19,13 @@ ZOOMS = 3
 NEGLIGIBLE_LOG = 18.0
 
 
-class Choices(Skewed):
+class Choices(NonGaussian):
     """A chooser sees the difference of two utilities plus noise of sd 1, and calls a tie within `margin` of zero.
 
     The latent value is that difference, and each row of y counts the first option's wins, ties and losses.
     """
 
+    skewed = True
     roles: ClassVar[dict[str, Role]] = {"margin": Role("non-negative", typical=0.4)}
 
     def __init__(self, margin: Any = None) -> None:
@@ -83,14 +85,10 @@ class Choices(Skewed):
         precision = np.clip(1 / spread - 1 / variance, 0, observed.y.sum(axis=1))  # no choice tells more than 1
         return Site(precision, (centre - mean) / variance + precision * centre)
 
-    def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
-        """The move of the mean, in sds."""
-        return (after[0] - before[0]) / np.sqrt(np.maximum(before[1], 1e-12))
-
-    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         """The difference as the chooser sees it."""
         gap = latents[0]
-        return gap.plus_independent(Gaussian(np.zeros(len(gap)), sd=1.0)) if noise else gap
+        return NormalMarginals(gap.plus_independent(Gaussian(np.zeros(len(gap)), sd=1.0)) if noise else gap)
 
     def log_chances(self, gap: Gaussian) -> Array:
         """For each difference, the log chances of a win, a tie and a loss."""

@@ -1,7 +1,7 @@
 """Counts, whose expected value is the exposure times the exponential of the latent process."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,18 +10,20 @@ from ogive.arrays import Array
 from ogive.gaussian import Gaussian
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import POSITIVE, Guess, Role
-from ogive.likelihoods.base import Expansion, Observed, Rule, Site, Sketch, Skewed
+from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Rule, Site, Sketch
 from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.extras import EXPOSURE
 from ogive.likelihoods.quadrature import expect, logistic
-from ogive.likelihoods.transforms import Log, Transformed
+from ogive.likelihoods.transforms import LOG, on_scale
 
 LARGEST_COUNT = 2.0**53  # beyond it a float skips whole numbers
 LARGEST_LOG = 300.0
 
 
-class CountLikelihood(Skewed):
-    takes = ("exposure",)
-    link = "log"
+class CountLikelihood(NonGaussian):
+    extras = (EXPOSURE,)
+    link = LOG
+    skewed = discrete = True
     dispersion: float  # the variance is mean + (dispersion × mean)²
 
     def rules(self, observed: Observed) -> Iterator[Rule]:
@@ -73,7 +75,7 @@ class CountLikelihood(Skewed):
 
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         log_mean = latents[0] + _log_exposure(rows)
-        return Counts(log_mean, self) if noise else Transformed(log_mean, Log())
+        return Counts(log_mean, self) if noise else on_scale(log_mean, LOG)
 
     @abstractmethod
     def tail(self, count: Array, mean: Array, above: bool) -> Array:
@@ -81,7 +83,7 @@ class CountLikelihood(Skewed):
 
 
 def _log_exposure(rows: Observed) -> Array | float:
-    return 0.0 if rows.exposure is None else np.log(rows.exposure)
+    return np.log(rows.extras.get("exposure", 1.0))
 
 
 def _exp(f: Array) -> Array:
@@ -112,6 +114,9 @@ class Poisson(CountLikelihood):
         from scipy.special import gammainc, gammaincc
 
         return (gammainc if above else gammaincc)(count + 1, mean)
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        return "Counts scatter as independent events do (Poisson)."
 
 
 class NegativeBinomial(CountLikelihood):
@@ -152,13 +157,16 @@ class NegativeBinomial(CountLikelihood):
             return betainc(count + 1, size, mean / (mean + size))
         return betainc(size, count + 1, size / (mean + size))
 
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        return f"Counts scatter as Poisson's do, and each row's rate strays by {self.dispersion:.0%} more."
+
 
 class Counts(Distribution):
     """Counts whose log mean is Gaussian."""
 
     def __init__(self, log_mean: Gaussian, likelihood: CountLikelihood) -> None:
         super().__init__(log_mean)
-        self.likelihood, self.rate = likelihood, Transformed(log_mean, Log())
+        self.likelihood, self.rate = likelihood, on_scale(log_mean, LOG)
 
     @property
     def mean(self) -> Array:

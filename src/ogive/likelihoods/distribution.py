@@ -1,6 +1,7 @@
-"""Distributions of observations that are not Gaussian. They answer the same questions as a Gaussian's marginals."""
+"""What every prediction answers, row by row, whatever the likelihood."""
 
 from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,9 @@ from ogive.gaussian import Gaussian, inputs
 
 class Distribution(ABC):
     """One distribution for each row, tied to the others by a latent Gaussian. Arguments broadcast against rows."""
+
+    is_gaussian: ClassVar[bool] = False  # if so, `latent` is the distribution itself
+    classes: tuple[Any, ...] = ()  # if its values are labels
 
     def __init__(self, latent: Gaussian) -> None:
         self.latent = latent
@@ -34,6 +38,10 @@ class Distribution(ABC):
     @property
     def cov(self) -> Array:
         raise OgiveError("the covariance of these predictions has no closed form; estimate it from sample(1000)")
+
+    def gaussian_mixture(self) -> tuple[Array, Array, Array]:
+        """For taking it back through a transform: the means, a row of sds for each weight, and the weights."""
+        raise NotImplementedError
 
     def quantile(self, probability: ArrayLike) -> Array:
         share = self._each(probability, "probability")
@@ -76,10 +84,43 @@ class Distribution(ABC):
         return np.broadcast_to(array, np.broadcast_shapes(array.shape, (len(self),)))
 
 
-def log_density(distribution: Gaussian | Distribution, value: ArrayLike) -> Array:
-    """The log density of each row's value on its own."""
-    if isinstance(distribution, Distribution):
-        return distribution.log_density(value)
-    z = distribution.zscore(value)
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.where(np.isinf(z), -np.inf, -0.5 * (z**2 + np.log(2 * np.pi)) - np.log(distribution.sd))
+class NormalMarginals(Distribution):
+    """A Gaussian, row by row."""
+
+    is_gaussian = True
+
+    @property
+    def mean(self) -> Array:
+        return self.latent.mean
+
+    @property
+    def var(self) -> Array:
+        return self.latent.var
+
+    @property
+    def sd(self) -> Array:
+        return self.latent.sd
+
+    @property
+    def cov(self) -> Array:
+        return self.latent.cov
+
+    def gaussian_mixture(self) -> tuple[Array, Array, Array]:
+        return self.mean, self.sd[None], np.ones(1)
+
+    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+        return self.latent.interval(mass)
+
+    def _quantile(self, share: Array) -> Array:
+        return self.latent.quantile(share)
+
+    def _tail(self, threshold: Array, above: bool) -> Array:
+        return self.latent.prob_above(threshold) if above else self.latent.cdf(threshold)
+
+    def _log_density(self, value: Array) -> Array:
+        z = self.latent.zscore(value)
+        with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+            return np.where(np.isinf(z), -np.inf, -0.5 * (z**2 + np.log(2 * np.pi)) - np.log(self.sd))
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self.latent.sample(count, rng)

@@ -1,6 +1,6 @@
 """Classes, through the logistic function of a latent process."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -13,36 +13,38 @@ from ogive.gaussian import Gaussian, inputs
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import Guess
-from ogive.likelihoods.base import Expansion, Observed, Site, Sketch, Skewed
-from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Site, Sketch
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, log_logistic, logistic
-from ogive.likelihoods.transforms import Logit, Transformed
+from ogive.likelihoods.transforms import LOGIT, Logit, Transformed
 
 AMPLITUDE = 2.0  # of the log odds, before any data: most probabilities then lie between 2% and 98%
 STRATA = 1000
 ROWS_AT_ONCE = 64
 
 
-class Bernoulli(Skewed):
+class Bernoulli(NonGaussian):
     """Two classes, in any labels. The latent process is the log odds of the second in sorted order."""
 
-    link = "logit"
-    labels = True
+    link = LOGIT
+    labels = skewed = discrete = True
     most_classes: float = 2
 
     def __init__(self) -> None:
         super().__init__()
 
-    def require_classes(self, observed: Observed, name: str) -> None:
+    def validate(self, observed: Observed, target: str) -> None:
         classes = observed.classes
         if observed.y.min() == observed.y.max():
             raise OgiveError(
-                f"{name} has only one class, {classes[int(observed.y[0])]!r}, so there is nothing to tell apart; "
+                f"{target} has only one class, {classes[int(observed.y[0])]!r}, so there is nothing to tell apart; "
                 "add rows of another class"
             )
         if len(classes) > self.most_classes:
-            listed = ", ".join(map(repr, classes[:5])) + ", …" * (len(classes) > 5)
-            raise OgiveError(f'{name} has {len(classes)} classes ({listed}), not two; use likelihood="multiclass"')
+            listed = ", ".join(map(repr, classes[:5])) + (", …" if len(classes) > 5 else "")
+            raise OgiveError(
+                f'{target} has {len(classes)} classes ({listed}), not two; use likelihood="multiclass"'
+            )
 
     def kernel_guesses(self, kernel: Kernel, scales: DataScales) -> list[Guess]:
         """A label holds a bit at most, so the lengths of many columns overfit unless their prior is firmer."""
@@ -75,12 +77,11 @@ class Bernoulli(Skewed):
         precision = bend / np.maximum(1 - bend * variance, 1e-3)
         return Site(precision, slope * (1 + precision * variance) + precision * mean)
 
-    def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
-        """The move of the mean, in sds."""
-        return (after[0] - before[0]) / np.sqrt(before[1] + np.finfo(float).tiny)
-
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         return Labels(latents, rows.classes, noise)
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        return ""
 
 
 def _logistic_slope(f: Array) -> Array:
@@ -148,7 +149,7 @@ class Labels(Distribution):
                 "use probabilities, probability_interval() or labels"
             )
         values = (0, 1) if any(isinstance(label, str) for label in self.classes) else self.classes
-        return Transformed(self.latent, Logit(*map(float, values)))
+        return Transformed(NormalMarginals(self.latent), Logit(*map(float, values)))
 
     @property
     def _values(self) -> Array:

@@ -1,18 +1,23 @@
 """Gaussian noise."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, RowError
 from ogive.gaussian import DiagonalCovariance, Gaussian
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.levels import Levels, LevelScales
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role
 from ogive.likelihoods.base import Likelihood, Observed, noise_guess, with_error_bars
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
+from ogive.likelihoods.extras import ERROR_BARS
+from ogive.words import number
+
+LET_NOISE = "leave the noise's sd out, so that it is learned, or give one above zero"
 
 
 class Noise(Likelihood):
@@ -22,7 +27,9 @@ class Noise(Likelihood):
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": Role("non-negative", per_column=True)}
-    takes = ("y_sd", "transform")
+    inference = "exact"
+    extras = (ERROR_BARS,)
+    takes_transform = True
     outputs: Levels | None = None
 
     def __init__(self, sd: Any = None) -> None:
@@ -43,6 +50,28 @@ class Noise(Likelihood):
         return self._changed(
             settings={"sd": tuple(own.get(name, other) for name in outputs.names)}, outputs=outputs
         )
+
+    def of_output(self, code: int) -> Likelihood:
+        return Noise(self.parameters()[code].setting)
+
+    def averaged(self, points: Array, scales: Array) -> Self:
+        return self._root_mean_square(points, scales)
+
+    def validate(self, observed: Observed, target: str) -> None:
+        """Refuses two noise-free values at one input that differ."""
+        if self.learned() or np.any(self.sd > 0) or observed.x is None:
+            return
+        bars = observed.error_bars
+        exact = np.arange(len(observed.y)) if bars is None else np.flatnonzero(bars == 0)
+        order = exact[np.lexsort(observed.x[exact].T)]
+        x, y = observed.x[order], observed.y[order]
+        differ = np.abs(np.diff(y)) > 1e-9 * np.ptp(observed.y) + 1e-15 * np.abs(y[1:])
+        clashes = (x[1:] == x[:-1]).all(axis=1) & differ
+        if clashes.any():
+            place = int(np.argmax(clashes))
+            values = f"{target} = {y[place]:.10g} and {y[place + 1]:.10g}"
+            fault = f" have the same input but {values}, which cannot be with no noise; {LET_NOISE}"
+            raise RowError("rows ", order[place], " and ", order[place + 1], fault)
 
     def parameters(self) -> list[Parameter]:
         found = super().parameters()
@@ -70,9 +99,17 @@ class Noise(Likelihood):
         own = np.flatnonzero(self.is_learned("sd"))[:, None] == self.outputs.of(x)
         return 2 * own * self.variances(count, None, x)
 
-    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
-        return plus_noise(latents[0], self.variances(len(rows.y), rows.y_sd, rows.x)) if noise else latents[0]
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        if not noise:
+            return NormalMarginals(latents[0])
+        return plus_noise(latents[0], self.variances(len(rows.y), rows.error_bars, rows.x))
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        if not self.sd:
+            return "None beyond any error bars: the function passes through every row that has none."
+        return f"Each row scatters with a standard deviation of {number(self.sd)}{where}."
 
 
-def plus_noise(function: Gaussian, variances: Array) -> Gaussian:
-    return function.plus_independent(Gaussian.lazy(np.zeros(len(variances)), DiagonalCovariance(variances)))
+def plus_noise(function: Gaussian, variances: Array) -> Distribution:
+    noise = Gaussian.lazy(np.zeros(len(variances)), DiagonalCovariance(variances))
+    return NormalMarginals(function.plus_independent(noise))

@@ -1,7 +1,7 @@
 """Student-t noise, for data with outliers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,8 +12,10 @@ from ogive.gaussian import Gaussian
 from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.parameters import POSITIVE, Guess, Learn, Role, as_number
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch, noise_guess, with_error_bars
-from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
+from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.quadrature import expect
+from ogive.words import number
 
 
 class StudentT(NonGaussian):
@@ -23,7 +25,9 @@ class StudentT(NonGaussian):
     """
 
     roles: ClassVar[dict[str, Role]] = {"scale": POSITIVE}
-    takes = ("y_sd", "transform")
+    extras = (ERROR_BARS,)
+    takes_transform = True
+    unimodal = False
 
     def __init__(self, scale: Any = None, nu: float = 4.0) -> None:
         super().__init__(scale=scale)
@@ -48,7 +52,7 @@ class StudentT(NonGaussian):
         return Sketch(level, values, float(np.sqrt(np.mean(values**2))) or reach, reach)
 
     def scales(self, rows: Observed) -> Array:
-        return np.sqrt(with_error_bars(np.asarray(self.scale**2), rows.y_sd))
+        return np.sqrt(with_error_bars(np.asarray(self.scale**2), rows.error_bars))
 
     def log_density(self, observed: Observed, f: Array) -> Array:
         return _log_density(observed.y - f, self.scales(observed), self.nu)
@@ -67,8 +71,14 @@ class StudentT(NonGaussian):
             weight * residual, curvature, 2 * curvature * relative, weight * (1 - 2 * residual * relative)
         )
 
-    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian | Distribution:
-        return HeavyTailed(latents[0], self.scales(rows), self.nu) if noise else latents[0]
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        return HeavyTailed(latents[0], self.scales(rows), self.nu) if noise else NormalMarginals(latents[0])
+
+    def outlyingness(self, observed: Observed, f: Array) -> Array:
+        return (observed.y - f) / self.scales(observed)
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        return f"Heavy-tailed, so outliers count for little; its scale is {number(self.scale)}{where}."
 
 
 def _log_density(residual: Array, scale: Array, nu: float) -> Array:
@@ -99,8 +109,8 @@ class HeavyTailed(Distribution):
     def cov(self) -> Array:
         return self.latent.cov + np.diag(self._noise_variance)
 
-    def mixture(self) -> tuple[Array, Array, Array]:
-        """As a mixture of Gaussians, whose noise has a gamma precision: the means, rows of sds, and weights."""
+    def gaussian_mixture(self) -> tuple[Array, Array, Array]:
+        """Student-t noise is Gaussian noise with a gamma precision."""
         log_precision = np.arange(-12, 4, 0.8) * max(2 / self.nu, math.sqrt(2 / self.nu))
         weights = np.exp(self.nu / 2 * (log_precision - np.expm1(log_precision)))
         return (

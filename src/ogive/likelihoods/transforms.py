@@ -10,9 +10,8 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
-from ogive.likelihoods.distribution import Distribution, log_density
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, logistic
-from ogive.likelihoods.student import HeavyTailed
 
 
 class Transform(ABC):
@@ -22,6 +21,9 @@ class Transform(ABC):
     requirement: ClassVar[str]
     low: float
     high: float
+
+    def __str__(self) -> str:
+        return self.name
 
     def allows(self, y: Array) -> Array:
         return (y > self.low) & (y < self.high)
@@ -37,7 +39,7 @@ class Transform(ABC):
         """The log of the Jacobian."""
 
     @abstractmethod
-    def moments(self, base: Gaussian | HeavyTailed) -> tuple[Array, Array]:
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
         """The mean and the variance of inverse(z), for z from `base`."""
 
 
@@ -57,8 +59,8 @@ class Log(Transform):
     def log_slope(self, y: Array) -> Array:
         return -np.log(y)
 
-    def moments(self, base: Gaussian | HeavyTailed) -> tuple[Array, Array]:
-        if not isinstance(base, Gaussian):  # the exponential of a Student-t variable has no finite moment
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
+        if not base.is_gaussian:  # the exponential of a Student-t variable has no finite moment
             return np.full(len(base), np.inf), np.full(len(base), np.inf)
         mean = self.inverse(base.mean + base.var / 2)
         return mean, -np.expm1(-base.var) * self.inverse(2 * (base.mean + base.var))
@@ -76,13 +78,13 @@ class Log1p(Transform):
         return np.log1p(y)
 
     def inverse(self, z: Array) -> Array:
-        return Log().inverse(z) - 1
+        return LOG.inverse(z) - 1
 
     def log_slope(self, y: Array) -> Array:
         return -np.log1p(y)
 
-    def moments(self, base: Gaussian | HeavyTailed) -> tuple[Array, Array]:
-        mean, variance = Log().moments(base)
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
+        mean, variance = LOG.moments(base)
         return mean - 1, variance
 
 
@@ -104,34 +106,40 @@ class Logit(Transform):
     def log_slope(self, y: Array) -> Array:
         return np.log(self.high - self.low) - np.log(y - self.low) - np.log(self.high - y)
 
-    def moments(self, base: Gaussian | HeavyTailed) -> tuple[Array, Array]:
-        center, sds, weights = (base.mean, base.sd, np.ones(1)) if isinstance(base, Gaussian) else base.mixture()
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
+        center, sds, weights = base.gaussian_mixture()
         near = -np.abs(center)  # by symmetry, work with the share that is small
-        mean = weights @ np.atleast_2d(expect(logistic, near, sds, 0.0, LOGISTIC_WIDTH))
-        variance = weights @ np.atleast_2d(
-            expect(lambda z, m: (logistic(z) - m) ** 2, near, sds, 0.0, LOGISTIC_WIDTH, mean)
-        )
+        mean = weights @ expect(logistic, near, sds, 0.0, LOGISTIC_WIDTH)
+        variance = weights @ expect(lambda z, m: (logistic(z) - m) ** 2, near, sds, 0.0, LOGISTIC_WIDTH, mean)
         span = self.high - self.low
         return np.where(center > 0, self.high - span * mean, self.low + span * mean), span**2 * variance
 
 
-TRANSFORMS: dict[str, Transform] = {"log": Log(), "logit": Logit(), "log1p": Log1p()}
+LOG, LOGIT = Log(), Logit()
+TRANSFORMS: dict[str, Transform] = {"log": LOG, "logit": LOGIT, "log1p": Log1p()}
 _OFFERED = ("log", "logit")
 
 
-def check_transform(name: Any) -> str | None:
-    if name is None or (isinstance(name, str) and name in _OFFERED):
+def as_transform(name: Any) -> Transform | None:
+    if name is None or isinstance(name, Transform):
         return name
+    if isinstance(name, str) and name in _OFFERED:
+        return TRANSFORMS[name]
     if isinstance(name, str) and name == "none":
         return None
     raise OgiveError(f"there is no transform {name!r}; {alternatives(name, [*_OFFERED, 'none'])}")
 
 
+def name_of(transform: Transform | None) -> str | None:
+    """What `as_transform` takes back."""
+    return None if transform is None else str(transform)
+
+
 class Transformed(Distribution):
     """The distribution of y, when `base` is that of transform(y)."""
 
-    def __init__(self, base: Gaussian | HeavyTailed, transform: Transform) -> None:
-        super().__init__(base if isinstance(base, Gaussian) else base.latent)
+    def __init__(self, base: Distribution, transform: Transform) -> None:
+        super().__init__(base.latent)
         self.base, self.transform = base, transform
 
     @cached_property
@@ -148,7 +156,7 @@ class Transformed(Distribution):
 
     @property
     def cov(self) -> Array:
-        if isinstance(self.base, Gaussian) and isinstance(self.transform, Log):
+        if self.base.is_gaussian and self.transform == LOG:
             return np.outer(self.mean, self.mean) * np.expm1(self.base.cov)
         return super().cov
 
@@ -165,8 +173,13 @@ class Transformed(Distribution):
     def _log_density(self, value: Array) -> Array:
         inside = self.transform.allows(value)
         value = np.where(inside, value, self.transform.inverse(np.zeros(())))
-        density = log_density(self.base, self.transform.forward(value)) + self.transform.log_slope(value)
+        density = self.base.log_density(self.transform.forward(value)) + self.transform.log_slope(value)
         return np.where(inside, density, -np.inf)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         return self.transform.inverse(self.base.sample(count, rng))
+
+
+def on_scale(latent: Gaussian, scale: Transform | None) -> Distribution:
+    """The values of which `latent` is the transform."""
+    return NormalMarginals(latent) if scale is None else Transformed(NormalMarginals(latent), scale)

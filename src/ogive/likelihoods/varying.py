@@ -1,6 +1,6 @@
 """Gaussian noise whose size varies with the inputs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -16,7 +16,10 @@ from ogive.kernels.parameters import Guess, Parameter, Setting
 from ogive.kernels.radial import Matern
 from ogive.kernels.text import parse_kernel
 from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Sketch, with_error_bars
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
+from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.noise import plus_noise
+from ogive.words import number
 
 AMPLITUDE = 0.7  # of the log sd, before any data: the noise may well double or halve
 
@@ -24,7 +27,10 @@ AMPLITUDE = 0.7  # of the log sd, before any data: the noise may well double or 
 class VaryingNoise(Likelihood):
     """Gaussian noise whose log sd is a second process, with this kernel and a learned constant mean."""
 
-    takes = ("y_sd", "transform")
+    inference = "heteroscedastic"
+    extras = (ERROR_BARS,)
+    takes_transform = True
+    unimodal = False
 
     def __init__(self, kernel: Kernel | str | None = None) -> None:
         super().__init__()
@@ -50,17 +56,21 @@ class VaryingNoise(Likelihood):
     def text(self, digits: int | None = None) -> str:
         return f"{self.name}({self.kernel.text(digits)})"
 
-    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         """The noise is widened for the doubt about its sd, and stays Gaussian so that a log of it keeps a mean.
 
         Under little doubt it has the variance of the mixture over the sd. Under much, where that variance comes
         from the far tail alone, it has about the mixture's 95% interval.
         """
         if not noise:
-            return latents[0]
+            return NormalMarginals(latents[0])
         function, log_sd = latents
         widening = log_sd.var / np.sqrt(1 + log_sd.var / 2)
-        return plus_noise(function, with_error_bars(np.exp(2 * (log_sd.mean + widening)), rows.y_sd))
+        return plus_noise(function, with_error_bars(np.exp(2 * (log_sd.mean + widening)), rows.error_bars))
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        sds = np.exp(latent_at_rows(1))
+        return f"Its standard deviation varies, from {number(sds.min(), 2)} to {number(sds.max(), 2)}{where}."
 
 
 class Scatter(NonGaussian):
@@ -70,16 +80,18 @@ class Scatter(NonGaussian):
     row's log sd, so alternating between the two finds their joint mode (after MacKay 1992, section 4).
     """
 
+    extras = (ERROR_BARS,)
+
     def sketch(self, observed: Observed, given: Array | float) -> Sketch:
         squares, freedom = observed.y.T
-        assert observed.y_sd is not None
-        usual = squares.sum() / freedom.sum() + observed.y_sd.min() ** 2
+        assert observed.error_bars is not None
+        usual = squares.sum() / freedom.sum() + observed.error_bars.min() ** 2
         return Sketch(0.5 * float(np.log(usual)), np.sqrt(squares / usual) - 1, AMPLITUDE, 3.0)
 
     def _variances(self, observed: Observed, f: Array) -> tuple[Array, Array]:
         """Each row's whole variance, and the share of it that is not in its error bar."""
         own = np.exp(2 * np.minimum(f, 330))
-        whole = with_error_bars(own, observed.y_sd)
+        whole = with_error_bars(own, observed.error_bars)
         return whole, own / whole
 
     def log_density(self, observed: Observed, f: Array) -> Array:
@@ -93,5 +105,5 @@ class Scatter(NonGaussian):
         hessian = 2 * share**2 * squares / whole - 2 * (1 - share) * gradient
         return Expansion(gradient, curvature, 4 * curvature * (1 - share), hessian)
 
-    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Gaussian:
-        return latents[0]
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        return NormalMarginals(latents[0])

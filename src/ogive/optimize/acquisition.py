@@ -56,7 +56,7 @@ def optimistic_gain(mean: Array, sd: Array, best: float) -> tuple[Array, Array, 
 
 def _applied(rule: Rule, post: "Posterior", x: Any, best: float | None, maximize: bool) -> Array:
     at_x, sign = post.latent(x), -1.0 if maximize else 1.0
-    level = float(np.min(sign * post.process.at(post.data.x).mean)) if best is None else sign * best
+    level = float(np.min(sign * post.core.process.at(post.data.x).mean)) if best is None else sign * best
     mean = sign * np.atleast_1d(at_x.mean)
     return rule(mean, np.maximum(at_x.sd, 1e-30 * np.abs(level - mean) + 1e-150), level)[0]
 

@@ -39,12 +39,12 @@ def preferences_from(space: Space, first: Array, second: Array, ties: Array) -> 
     if not space.is_choice.all():
         kernel = kernel + Bowl(_around(3 * AMPLITUDE / math.sqrt(space.width), 1.0))
     parts = {"features": kernel}
-    gp = model_of(duels, parts, likelihood_for(duels))
-    evidence = DuelEvidence(gp, duels)
-    learner = Learner(gp, evidence)
+    spec = model_of(duels, parts, likelihood_for(duels))
+    evidence = DuelEvidence(spec, duels)
+    learner = Learner(spec, evidence)
     learner.tolerance = TOLERANCE
-    gp = learner.refine()
-    return Preferences(gp, duels, parts, evidence.condition(gp, tolerance=0.01))
+    spec = learner.refine()
+    return Preferences(spec, duels, parts, evidence.condition(spec, tolerance=0.01))
 
 
 def _around(median: float, log_sd: float) -> Learn:
@@ -63,7 +63,7 @@ class UtilityPosterior:
     @classmethod
     def of(cls, preferences: Preferences, pending: Array) -> "UtilityPosterior":
         """`pending` holds pairs of rows, whose differences count as known."""
-        factor, kernel = preferences.process.factor, preferences.gp.kernel
+        factor, kernel = preferences.process.factor, preferences.spec.kernel
         assert isinstance(factor, PairFactor)
         x, pairs = preferences.duels.graph
         weights = factor.solver.balances(factor.solve(preferences.process.design.columns))[:, 0]

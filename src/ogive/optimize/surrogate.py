@@ -9,13 +9,15 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.hyperparameters.newton import Evaluation, Optimum, maximise
+from ogive.hyperparameters.newton import Optimum, maximise
 from ogive.inference.exact import condition
+from ogive.inference.method import objective
+from ogive.inference.objective import Evaluation
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.bowl import Bowl
 from ogive.kernels.radial import RBF, Matern
 from ogive.likelihoods.noise import Noise
-from ogive.model.gp import GP
 from ogive.optimize.space import Space
 from ogive.optimize.surface import Surface
 from ogive.optimize.warp import Warp
@@ -34,18 +36,18 @@ KERNELS: dict[str, Callable[[], Kernel]] = {"matern": Matern, "rbf": RBF, "rough
 class Surrogate:
     """A fitted model of warped values."""
 
-    gp: GP
+    spec: Spec
     data: Data
     warp: Warp
     surface: Surface
 
     @property
     def lengths(self) -> Array:
-        return np.atleast_1d(self.gp.kernel.terms[0].length)  # type: ignore[attr-defined]
+        return np.atleast_1d(self.spec.kernel.terms[0].length)  # type: ignore[attr-defined]
 
     @property
     def noise(self) -> float:
-        return self.gp.noise.sd
+        return self.spec.noise.sd
 
     def with_likely_noise(self) -> "Surrogate":
         """For readings that are known to be noisy: the noise variance at its posterior mean.
@@ -53,12 +55,12 @@ class Surrogate:
         A few trials can be fitted exactly, so the most probable noise is often none, and intervals far too narrow.
         """
         sds = np.geomspace(min(self.noise, 0.01), max(self.noise, 1.0), 16)
-        models = [self.gp.replaced(likelihood=Noise(sd)) for sd in sds]
-        log_weights = np.array([condition(gp, self.data, Dense).log_evidence for gp in models])
+        models = [self.spec.replaced(likelihood=Noise(sd)) for sd in sds]
+        log_weights = np.array([condition(spec, self.data, Dense).log_evidence for spec in models])
         log_weights -= 0.5 * (np.log(sds / USUAL_NOISE) / 1.5) ** 2
         sd = math.sqrt(np.average(sds**2, weights=np.exp(log_weights - log_weights.max())))
-        gp = self.gp.replaced(likelihood=Noise(sd))
-        return replace(self, gp=gp, surface=Surface(condition(gp, self.data, Dense)))
+        spec = self.spec.replaced(likelihood=Noise(sd))
+        return replace(self, spec=spec, surface=Surface(condition(spec, self.data, Dense)))
 
     def believing(self, x: Array, least: Array | float = -np.inf) -> "Surrogate":
         """As if the function at these rows had proved to be as predicted, but no lower than `least`."""
@@ -66,9 +68,9 @@ class Surrogate:
             return self
         x, least = x[-MOST_CONDITIONED:], np.broadcast_to(least, len(x))[-MOST_CONDITIONED:]
         y = np.concatenate([self.data.y, np.maximum(self.surface.mean(x), least)])
-        y_sd = None if self.data.y_sd is None else np.concatenate([self.data.y_sd, np.zeros(len(x))])
-        data = replace(self.data, x=np.vstack([self.data.x, x]), y=y, y_sd=y_sd)
-        process = condition(self.gp, data, Dense, self.surface.process.factor)
+        y_sd = None if self.data.error_bars is None else np.concatenate([self.data.error_bars, np.zeros(len(x))])
+        data = replace(self.data, x=np.vstack([self.data.x, x]), y=y).with_error_bars(y_sd)
+        process = condition(self.spec, data, Dense, self.surface.process.factor)
         return replace(self, data=data, surface=Surface(process))
 
 
@@ -92,26 +94,26 @@ class Modeller:
     def priors(self) -> "SurrogatePrior":
         return SurrogatePrior(self.space.width, self.has_bowl)
 
-    def _model(self, kernel: Kernel) -> GP:
+    def _model(self, kernel: Kernel) -> Spec:
         kernel = kernel + Bowl() if self.has_bowl else kernel
-        return GP(kernel.bind(self.space.inputs.columns, np.zeros((1, self.space.width))), solver="dense")
+        return Spec(kernel.bind(self.space.inputs.columns, np.zeros((1, self.space.width))), solver="dense")
 
     def fit(
         self, x: Array, y: Array, y_sd: Array | None = None, memory: Memory | None = None
     ) -> tuple[Surrogate, Memory]:
         """The model, and the memory that the next fit should start from. Lower values of y matter most."""
-        data, memory = Data(self.space.inputs, x, y, y_sd), memory or Memory()
+        data, memory = Data(self.space.inputs, x, y).with_error_bars(y_sd), memory or Memory()
         if len(y) >= GROWTH * memory.rows:
             memory = self._relearned(data, memory)
-        gp, warp, warped = self._in_form(memory.leader, data, MOST_CONDITIONED)
-        gp = gp.with_unconstrained(memory.parameters[memory.leader])
-        return Surrogate(gp, warped, warp, Surface(condition(gp, warped, Dense))), memory
+        spec, warp, warped = self._in_form(memory.leader, data, MOST_CONDITIONED)
+        spec = spec.with_unconstrained(memory.parameters[memory.leader])
+        return Surrogate(spec, warped, warp, Surface(condition(spec, warped, Dense))), memory
 
-    def _in_form(self, form: str, data: Data, most: int) -> tuple[GP, Warp, Data]:
+    def _in_form(self, form: str, data: Data, most: int) -> tuple[Spec, Warp, Data]:
         kernel, shape = form.split()
         warp, data = Warp(shape, data.y), data.take(_chosen_rows(data.y, most))
-        y_sd = None if data.y_sd is None else data.y_sd * warp.slope(data.y)
-        return self._model(KERNELS[kernel]()), warp, replace(data, y=warp(data.y), y_sd=y_sd)
+        y_sd = None if data.error_bars is None else data.error_bars * warp.slope(data.y)
+        return self._model(KERNELS[kernel]()), warp, replace(data, y=warp(data.y)).with_error_bars(y_sd)
 
     def _relearned(self, data: Data, memory: Memory) -> Memory:
         """The leader meets one rival, or all of them if the trials have doubled."""
@@ -121,16 +123,16 @@ class Modeller:
             forms = [memory.leader, *([rivals[memory.rounds % len(rivals)]] if rivals else [])]
         parameters, evidence, y = dict(memory.parameters), {}, data.y[_chosen_rows(data.y, MOST_LEARNED)]
         for form in forms:
-            gp, warp, warped = self._in_form(form, data, MOST_LEARNED)
-            optimum = self._learned(gp, warped, np.array(parameters.get(form, self.priors.start)))
+            spec, warp, warped = self._in_form(form, data, MOST_LEARNED)
+            optimum = self._learned(spec, warped, np.array(parameters.get(form, self.priors.start)))
             parameters[form], evidence[form] = optimum.point.tolist(), optimum.value + np.log(warp.slope(y)).sum()
         return Memory(parameters, max(forms, key=evidence.__getitem__), memory.rounds + 1, len(data))
 
-    def _learned(self, gp: GP, data: Data, start: Array) -> Optimum:
-        objective = gp.objective(data)
+    def _learned(self, spec: Spec, data: Data, start: Array) -> Optimum:
+        evidence = objective(spec, data)
 
         def evaluate(unconstrained: Array) -> Evaluation:
-            found, prior = objective.evaluate(gp.with_unconstrained(unconstrained)), self.priors(unconstrained)
+            found, prior = evidence.evaluate(spec.with_unconstrained(unconstrained)), self.priors(unconstrained)
             assert found.information is not None
             return Evaluation(
                 found.value + prior.value, found.gradient + prior.gradient, found.information + prior.information

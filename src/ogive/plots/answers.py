@@ -11,22 +11,22 @@ from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Role, Rule
 from ogive.figures.palette import SERIES
-from ogive.likelihoods.prediction import LabelPrediction, Prediction
-from ogive.model.answers import Subject
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.labels import Labels
 from ogive.plots.posterior import MOST_DOTS, MOST_SLICES, axis_of
+from ogive.queries.answers import Answer, Subject
 
 EMPTIEST = 30  # cells of a lattice for each point on it; beyond that the points are scattered
 NEUTRAL = {"change": 0.0, "factor": 1.0}
 PROBABILITY = Axis("probability", limits=(-0.03, 1.03))
 
 
-def describe(
-    answer: Prediction, data: Data, x: Array, subject: Subject, above: float | None, level: float
-) -> list[Figure]:
+def describe(asked: Answer, above: float | None = None, level: float = 0.95) -> list[Figure]:
+    answer, data, x, subject = asked.distribution, asked.data, asked.x, asked.subject
     if not len(x):
         raise OgiveError("no row has all its inputs, so there is nothing to draw; give at least one that does")
     columns, chances = _drawn_columns(data, x), {}
-    if isinstance(answer, LabelPrediction):
+    if isinstance(answer, Labels):
         codes = range(1, 2) if len(answer.classes) == 2 else range(len(answer.classes))[:MOST_SLICES]
         chances = {f"Chance that {data.target} is {answer.classes[j]}": answer.probabilities[:, j] for j in codes}
     elif above is not None:
@@ -34,7 +34,7 @@ def describe(
     kinds = [data.inputs.fields[column].kind for column in columns]
     is_map = len(columns) == 2 and "category" not in kinds
     figures = []
-    if not isinstance(answer, LabelPrediction):
+    if not isinstance(answer, Labels):
         figures = (_maps if is_map else _curves)(answer, data, x, columns, subject, level)
     for title, values in chances.items():
         if is_map:
@@ -90,13 +90,13 @@ def _traces(
 
 
 def _curves(
-    answer: Prediction, data: Data, x: Array, columns: list[int], subject: Subject, level: float
+    answer: Distribution, data: Data, x: Array, columns: list[int], subject: Subject, level: float
 ) -> list[Figure]:
     name, middle = _middle(answer)
     layers: list[Layer] = []
     if subject.kind in NEUTRAL:
         layers.append(Rule(y=NEUTRAL[subject.kind]))
-    elif subject.kind == "value" and len(data.inputs.fields) == 1 and data.exposure is None:
+    elif subject.kind == "value" and len(data.inputs.fields) == 1 and data.size is None:
         seen = (data.x[:, 0] >= x[:, 0].min()) & (data.x[:, 0] <= x[:, 0].max())
         if seen.any():
             layers.append(Points(data.x[seen, 0], data.y[seen], role="muted", label="data"))
@@ -109,20 +109,20 @@ def _curves(
     return [Figure(layers, title=title, x=axis_of(data.inputs.fields[columns[0]]), y=up)]
 
 
-def _middle(answer: Prediction) -> tuple[str, Array]:
+def _middle(answer: Distribution) -> tuple[str, Array]:
     """Where little is known, the mean of a skewed value leaves its own interval behind."""
     lower, upper = answer.interval(0.5)
     typical = ((answer.mean >= lower) & (answer.mean <= upper)).all() or (lower == upper).any()
-    return ("Mean", answer.mean) if typical else ("Median", answer.median)
+    return ("Mean", answer.mean) if typical else ("Median", answer.quantile(0.5))
 
 
 def _maps(
-    answer: Prediction, data: Data, x: Array, columns: list[int], subject: Subject, level: float
+    answer: Distribution, data: Data, x: Array, columns: list[int], subject: Subject, level: float
 ) -> list[Figure]:
     """The colours stop at the range of the data, or a wild corner would leave the rest of the map one colour."""
     (name, middle), (lower, upper) = _middle(answer), answer.interval(level)
     limits = None
-    if subject.kind == "value" and data.exposure is None:
+    if subject.kind == "value" and data.size is None:
         low, high = max(middle.min(), data.y.min()), min(middle.max(), data.y.max())
         limits = (low, high) if low < np.median(middle) < high else None
     scale: Literal["diverging", "sequential"] = "diverging" if subject.kind == "change" else "sequential"

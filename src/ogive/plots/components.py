@@ -1,18 +1,17 @@
 """Pictures of a fit's components, each along the inputs that it depends on."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule
+from ogive.inference.fitted import FittedModel
+from ogive.plots import answers, posterior
 from ogive.plots.posterior import axis_of
-from ogive.queries.components import Selection
+from ogive.queries.components import Selection, component, peeled
 from ogive.queries.grids import rows_across, rows_along, typical_row
 from ogive.queries.terms import LEVEL, columns_of, parts_of, period_of
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 MOST_COMPONENTS = 8
 MOST_CYCLES = 12  # beyond them a season is a blur, and only its last few are drawn
@@ -20,17 +19,17 @@ CURVE_POINTS = 600
 MAP_SIDE = 60
 
 
-def title_of(name: str, post: "Posterior") -> str:
+def title_of(name: str, post: FittedModel) -> str:
     """A column's name stays as it is."""
     own = any(name.startswith(column) for column in post.inputs.names)
     return name if own and name not in ("trend", "season") else name.replace("_", " ").capitalize()
 
 
-def component_figures(post: "Posterior") -> list[Figure]:
+def component_figures(post: FittedModel) -> list[Figure]:
     """A curve for each component of one input, and a map for each of two. A sole component is the fit itself."""
     if len(post.classes) > 2 or len(parts := parts_of(post.taken_apart)) < 2:
         return []
-    fields, terms, figures = post.inputs.fields, post.taken_apart.gp.kernel.terms, []
+    fields, terms, figures = post.inputs.fields, post.taken_apart.spec.kernel.terms, []
     for name, part in parts.items():
         used = {column for term in part.terms for column in columns_of(terms[term]) if column < len(fields)}
         columns = list(range(len(fields))) if part.with_mean else sorted(used)
@@ -42,7 +41,7 @@ def component_figures(post: "Posterior") -> list[Figure]:
     return figures[:MOST_COMPONENTS]
 
 
-def _curve(post: "Posterior", name: str, column: int, period: float | None) -> Figure:
+def _curve(post: FittedModel, name: str, column: int, period: float | None) -> Figure:
     field, seen, title = post.inputs.fields[column], post.data.x[:, column], title_of(name, post)
     start = seen.min()
     if period and np.ptp(seen) > MOST_CYCLES * period:
@@ -53,37 +52,43 @@ def _curve(post: "Posterior", name: str, column: int, period: float | None) -> F
     selection = Selection(post, [name, LEVEL] if with_level else [name])
     values = selection(grid)
     middle, (lower, upper) = values.quantile(0.5), values.interval()
-    layers: list[Layer] = [] if with_level else [Rule(y=1.0 if post.gp.scale else 0.0)]
+    layers: list[Layer] = [] if with_level else [Rule(y=1.0 if post.spec.scale else 0.0)]
     if field.kind == "category":
         layers.append(Points(positions, middle, lower=lower, upper=upper, role="mean"))
     else:
         layers += [Band(positions, lower, upper), Line(positions, middle)]
     if not with_level:
         return Figure(layers, title=title, x=axis_of(field), y=Axis(selection.subject.label))
-    if not post.classes and post.data.exposure is None and any(n.startswith("season") for n in post.components()):
-        y = post.without("season").median[post.data.used]
+    if (
+        not post.classes
+        and post.data.size is None
+        and any(n.startswith("season") for n in parts_of(post.taken_apart))
+    ):
+        y = peeled(post, "season").distribution.quantile(0.5)
         layers.insert(0, Points(seen, y, role="muted", label="data without the season"))
     return Figure(layers, title="Level and trend", x=axis_of(field), y=Axis(post.data.target))
 
 
-def _map(post: "Posterior", name: str, columns: list[int]) -> Figure:
+def _map(post: FittedModel, name: str, columns: list[int]) -> Figure:
     across, up = (np.linspace(seen.min(), seen.max(), MAP_SIDE) for seen in post.data.x.T[columns])
     grid = rows_across(typical_row(post), columns, across, up)
     values = Selection(post, name).latent(grid).mean.reshape(MAP_SIDE, MAP_SIDE)
-    label = " ".join(filter(None, ["change in", post.gp.scale, post.data.target]))
+    label = (
+        f"change in {post.spec.scale} {post.data.target}" if post.spec.scale else f"change in {post.data.target}"
+    )
     x, y = (axis_of(post.inputs.fields[column]) for column in columns)
     return Figure(
         [Heatmap(across, up, values, scale="diverging", value_label=label)], title=title_of(name, post), x=x, y=y
     )
 
 
-def figures_at(post: "Posterior", x: Any) -> list[Figure]:
+def figures_at(post: FittedModel, x: Any) -> list[Figure]:
     """Each component at the inputs x, or without them over the data."""
     if x is None:
-        return component_figures(post) or post.figures()
+        return component_figures(post) or posterior.describe(post)
     figures = []
     for name in list(parts_of(post.taken_apart))[:MOST_COMPONENTS]:
         with_level = name == "trend"
-        first = post.component([name, LEVEL] if with_level else [name], x).figures()[0]
+        first = answers.describe(component(post, [name, LEVEL] if with_level else [name], x))[0]
         figures.append(replace(first, title="Level and trend" if with_level else title_of(name, post)))
-    return figures or post.figures(x)
+    return figures or posterior.describe(post, x)

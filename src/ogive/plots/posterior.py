@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,14 +10,13 @@ from ogive.arrays import Array, Seed
 from ogive.data.inputs import MISSING_LEVEL, Field
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Text
 from ogive.figures.palette import SERIES, Role
+from ogive.inference.fitted import Fitted
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.sphere import is_latitude
 from ogive.likelihoods.labels import Labels
-from ogive.likelihoods.transforms import Transformed
+from ogive.likelihoods.transforms import LOG
 from ogive.queries.grids import rows_across, rows_along, typical_row
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
+from ogive.queries.outputs import by_output
 
 MAP_SIDE = 120
 MOST_SLICES = 9
@@ -25,9 +24,9 @@ MOST_NAMED = 5  # rows beyond the edge of a picture
 MOST_DOTS = 2000  # more would hide a map
 
 
-def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
+def describe(post: Fitted, x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
     """The pictures cover the data and, if given, the inputs x too."""
-    if outputs := post.by_output():
+    if outputs := by_output(post):
         more = None if x is None else post.inputs.encode(x)
         figures = side_by_side(outputs, post, more, draws, rng)
         levels = outputs.keys() - set(post.inputs.names)  # titles name those, and an axis what was measured
@@ -39,12 +38,12 @@ def describe(post: "Posterior", x: Any = None, draws: int = 0, rng: Seed = 0) ->
 
 
 def side_by_side(
-    outputs: Mapping[str, "Posterior"], joint: "Posterior", more: Array | None, draws: int, rng: Seed
+    outputs: Mapping[str, Fitted], joint: Fitted, more: Array | None, draws: int, rng: Seed
 ) -> list[Figure]:
     """Each output over the inputs of them all, so that its gaps show. `more` holds further rows for the joint."""
-    assert joint.gp.outputs is not None
+    assert joint.spec.outputs is not None
     rows = joint.data.x if more is None else np.vstack([joint.data.x, more])
-    reach = np.delete(rows, joint.gp.outputs.position, axis=1)
+    reach = np.delete(rows, joint.spec.outputs.position, axis=1)
     shown = list(outputs.items())[:MOST_SLICES]
     return titled({name: _within(one, reach, draws, rng) for name, one in shown})
 
@@ -59,7 +58,7 @@ def titled(figures: Mapping[str, list[Figure]]) -> list[Figure]:
     ][:MOST_SLICES]
 
 
-def _within(post: "Posterior", reach: Array, draws: int, rng: Seed) -> list[Figure]:
+def _within(post: Fitted, reach: Array, draws: int, rng: Seed) -> list[Figure]:
     fields = post.inputs.fields
     if len(fields) == 1:
         return [_near_the_fit(curve(post, 0, reach, draws=draws, rng=rng))]
@@ -95,7 +94,7 @@ def _near_the_fit(figure: Figure) -> Figure:
     return replace(figure, layers=[*figure.layers, *marks], y=replace(figure.y, limits=(low - pad, high + pad)))
 
 
-def _on_one_scale(post: "Posterior", slices: list[Figure]) -> list[Figure]:
+def _on_one_scale(post: Fitted, slices: list[Figure]) -> list[Figure]:
     """Each on its own scale, an input without effect would look as strong as any. Wide bands may run off."""
     limits = -0.05, 1.05
     if not post.classes:
@@ -108,7 +107,7 @@ def _on_one_scale(post: "Posterior", slices: list[Figure]) -> list[Figure]:
     return [replace(figure, y=replace(figure.y, limits=limits)) for figure in slices]
 
 
-def _curves_by_group(post: "Posterior", group: int, reach: Array) -> Figure:
+def _curves_by_group(post: Fitted, group: int, reach: Array) -> Figure:
     """Along the other input: each category's rows, mean, and 95% band of the function."""
     fields, data, along, (name, values) = post.inputs.fields, post.data, 1 - group, _shown(post)
     positions = np.linspace(*_limits(post, reach, along), int(np.clip(len(data), 400, 3000)))
@@ -134,7 +133,7 @@ def axis_of(field: Field) -> Axis:
 
 
 def curve(
-    post: "Posterior",
+    post: Fitted,
     column: int,
     reach: Array,
     through: Array | None = None,
@@ -159,15 +158,15 @@ def curve(
         layers = _class_layers(post, positions, grid, field.kind == "category", alone)
         which = f" = {post.classes[1]}" if len(post.classes) == 2 else ""
         return Figure(layers, title=title, x=across, y=Axis(f"probability of {post.data.target}{which}"))
-    latents = post.latents_at(grid)
-    function = post.predictive_from(latents, noise=False)
+    latents = post.latents_at(grid, noise=False)
+    function = post.predictive_from(latents, grid, noise=False)
     lower, upper = function.interval(0.95)
     layers = []
     if field.kind == "category":
         layers.append(Points(positions, function.mean, lower=lower, upper=upper, role="mean", label="mean, 95%"))
     else:
-        if post.data.exposure is None:  # otherwise the scatter depends on each row's exposure
-            observations = post.predictive_from(latents, x=grid)
+        if post.data.size is None:  # otherwise the scatter depends on each row's exposure
+            observations = post.predictive_from(latents, grid) if post.whole is post else post.predictive(grid)
             layers.append(Band(positions, *observations.interval(0.95), label="95% of observations"))
         layers.append(Band(positions, lower, upper, label="95% of the function"))
         if draws:
@@ -175,26 +174,26 @@ def curve(
         layers.append(Line(positions, function.mean, label="mean"))
     name, values = _shown(post)
     if alone:
-        error = post.data.y_sd
+        error = post.data.error_bars
         ends: dict[str, Any] = {} if error is None else {"lower": values - error, "upper": values + error}
         layers.insert(-1, Points(post.data.x[:, 0], values, label="data", **ends))
     return Figure(layers, title=title, x=across, y=Axis(name))
 
 
-def _shown(post: "Posterior") -> tuple[str, Array]:
+def _shown(post: Fitted) -> tuple[str, Array]:
     """The name and the values of what is drawn: the target, or for counts with exposures their rates."""
     data = post.data
-    if data.exposure is None:
+    if data.size is None:
         return data.target, data.y
-    return f"{data.target} per exposure", data.y / data.exposure
+    return f"{data.target} per {data.size}", data.y / data.extras[data.size]
 
 
-def _drawn_classes(post: "Posterior") -> range:
+def _drawn_classes(post: Fitted) -> range:
     """Of two classes, the first says nothing more than the second."""
     return range(int(len(post.classes) == 2), len(post.classes))
 
 
-def _class_layers(post: "Posterior", positions: Array, grid: Array, discrete: bool, alone: bool) -> list[Layer]:
+def _class_layers(post: Fitted, positions: Array, grid: Array, discrete: bool, alone: bool) -> list[Layer]:
     """Each class's probability with its interval. The rows are dots: at 0 and 1, or above the curves."""
     found, data, codes = post.predictive(grid), post.data, _drawn_classes(post)
     assert isinstance(found, Labels)
@@ -215,7 +214,7 @@ def _class_layers(post: "Posterior", positions: Array, grid: Array, discrete: bo
     return layers
 
 
-def maps(post: "Posterior", reach: Array) -> list[Figure]:
+def maps(post: Fitted, reach: Array) -> list[Figure]:
     """The mean and the standard deviation of the function over two inputs, or each class's probability."""
     across, up = (np.linspace(*_limits(post, reach, column, 0.03), MAP_SIDE) for column in (0, 1))
     function = post.predictive(post.inputs.filled(rows_across(np.zeros(2), [0, 1], across, up)), noise=False)
@@ -236,7 +235,7 @@ def maps(post: "Posterior", reach: Array) -> list[Figure]:
             panel(title, function.probabilities[:, code], "probability", 1.0 * (data.y == code), (0.0, 1.0))
             for code, title in titles.items()
         ]
-    if not (isinstance(function, Transformed) and post.gp.scale == "log"):
+    if post.spec.scale != LOG:
         return [panel("Mean", function.mean, name, shown), panel("Standard deviation", function.sd, name)]
     # Away from the data the mean and the sd of a log-normal value explode, and would leave the rest one colour.
     median, sd = function.quantile(0.5), function.latent.sd
@@ -250,9 +249,9 @@ def maps(post: "Posterior", reach: Array) -> list[Figure]:
     ]
 
 
-def _limits(post: "Posterior", reach: Array, column: int, margin: float = 0.0) -> tuple[float, float]:
+def _limits(post: Fitted, reach: Array, column: int, margin: float = 0.0) -> tuple[float, float]:
     values = reach[:, column]
-    edge = 90.0 if is_latitude(post.gp.kernel, post.inputs.names[column]) else np.inf
+    edge = 90.0 if is_latitude(post.spec.kernel, post.inputs.names[column]) else np.inf
     pad = margin * np.ptp(values) if np.ptp(values) else spread_of(values)
     return max(values.min() - pad, -edge), min(values.max() + pad, edge)
 

@@ -10,11 +10,11 @@ from ogive.arrays import Array
 from ogive.data.inputs import Inputs
 from ogive.data.rows import Data
 from ogive.gaussian import Gaussian
-from ogive.hyperparameters.learning import Objective
-from ogive.hyperparameters.newton import Evaluation
 from ogive.inference.laplace import LaplaceEvidence
 from ogive.inference.latent import Latent
 from ogive.inference.mean import Trend
+from ogive.inference.objective import Evaluation, Objective
+from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
@@ -23,7 +23,6 @@ from ogive.kernels.pairs import Aligned, Pairs
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern
 from ogive.likelihoods.choices import AMPLITUDE, Choices
-from ogive.model.gp import GP
 from ogive.preferences.duels import UNKNOWN, Duels
 from ogive.solvers.comparisons import Comparisons
 from ogive.solvers.target import FUNCTION, Target
@@ -49,7 +48,7 @@ def may_be_names(duels: Duels) -> bool:
     return [column.kind for column in options.columns] == ["number"] and not (options.rows % 1).any()
 
 
-def model_of(duels: Duels, parts: Mapping[str, Kernel], likelihood: Choices) -> GP:
+def model_of(duels: Duels, parts: Mapping[str, Kernel], likelihood: Choices) -> Spec:
     """Two people's tastes have one kernel, times a correlation: the share of its variance that everybody shares."""
     x, features = duels.graph[0], duels.options.features
     width = len((features or duels.options).columns)
@@ -59,7 +58,7 @@ def model_of(duels: Duels, parts: Mapping[str, Kernel], likelihood: Choices) -> 
     }
     between_people = bound.pop("person", None)
     kernel = add_up(list(bound.values()))
-    return GP(kernel if between_people is None else kernel * between_people, mean=0.0).replaced(
+    return Spec(kernel if between_people is None else kernel * between_people, mean=0.0).replaced(
         likelihood=likelihood
     )
 
@@ -79,11 +78,11 @@ class DuelEvidence(LaplaceEvidence):
 
     solver: Comparisons
 
-    def __init__(self, gp: GP, duels: Duels, gaps: Array | None = None) -> None:
+    def __init__(self, spec: Spec, duels: Duels, gaps: Array | None = None) -> None:
         x, pairs = duels.graph
         inputs = Inputs(())
         data, modes = Data(inputs, x[pairs[:, 0]], duels.counts), None if gaps is None else gaps[None]
-        super().__init__(gp, data, Trend(0.0, inputs), Comparisons(x, pairs), modes)
+        super().__init__(spec, data, Trend(0.0, inputs), Comparisons(x, pairs), modes)
 
     def exact_blocks(self, size: int, most_rows: int) -> list[Objective]:
         """Pairs share their options, so they stay together."""
@@ -94,9 +93,9 @@ class DuelEvidence(LaplaceEvidence):
         meetings = np.bincount(np.concatenate([solver.first, solver.second]))
         return DataScales(solver.x, solver.balances(sketch.values[:, None])[:, 0] / meetings, sketch.amplitude)
 
-    def evaluate(self, gp: GP) -> Evaluation:
+    def evaluate(self, spec: Spec) -> Evaluation:
         """Adds to the information what the number of ties says about their margin."""
-        found = super().evaluate(gp)
+        found = super().evaluate(spec)
         if found.information is not None and (share := _share_of_ties(self.data.y)):
             # Fisher's, for the log of the margin, as if all options were equal.
             edge = ndtri(0.5 + share / 2)

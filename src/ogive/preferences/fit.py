@@ -6,8 +6,9 @@ from typing import Any
 
 from ogive.errors import OgiveError
 from ogive.hyperparameters.learning import Learner
+from ogive.hyperparameters.networks import learn_with_networks
 from ogive.kernels.base import Kernel
-from ogive.model.gp import GP
+from ogive.kernels.text import as_kernel
 from ogive.preferences.duels import Duels
 from ogive.preferences.evidence import DuelEvidence, default_parts, likelihood_for, may_be_names, model_of
 from ogive.preferences.model import Preferences
@@ -51,19 +52,19 @@ def fit_preferences(
         )
     if not assume_alike:
         _check_pieces(duels, numbers_are_features=names is False)
-    parts = default_parts(duels, None if kernel is None else GP(kernel).kernel)
+    parts = default_parts(duels, None if kernel is None else as_kernel(kernel))
     return learned(duels, parts, is_own_kernel=kernel is not None)
 
 
 def learned(duels: Duels, parts: Mapping[str, Kernel], is_own_kernel: bool) -> Preferences:
-    gp = model_of(duels, parts, likelihood_for(duels))
-    evidence = DuelEvidence(gp, duels)
-    if gp.learned():
-        learner, (count, width) = Learner(gp, evidence), duels.options.rows.shape
+    spec = model_of(duels, parts, likelihood_for(duels))
+    evidence = DuelEvidence(spec, duels)
+    if spec.learned():
+        learner, (count, width) = Learner(spec, evidence), duels.options.rows.shape
         learner.tolerance = TOLERANCE
         can_hide_detail = is_own_kernel or count ** (1 / max(width - bool(duels.options.names), 1)) > FEW_LEVELS
-        gp = learner.learn() if can_hide_detail else learner.refine()
-    return Preferences(gp, duels, parts, evidence.condition(gp))
+        spec = learn_with_networks(learner) if can_hide_detail else learner.refine()
+    return Preferences(spec, duels, parts, evidence.condition(spec))
 
 
 def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:

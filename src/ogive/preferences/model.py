@@ -12,9 +12,10 @@ from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
 from ogive.inference.conditioned import Conditioned
 from ogive.inference.latent import Latent
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.likelihoods.choices import Choices
-from ogive.model.gp import GP
+from ogive.model.posterior import GP
 from ogive.preferences.duels import UNKNOWN, Duels
 from ogive.preferences.evidence import Shared, difference
 from ogive.preferences.sides import labels, require_same_length, taken_apart
@@ -46,10 +47,14 @@ class Preferences:
     Options are given as they were for the fit, by name or by features. `person` is one name, or one for each row.
     """
 
-    gp: GP
+    spec: Spec
     duels: Duels
     parts: Mapping[str, Kernel]
     conditioned: Conditioned
+
+    @property
+    def gp(self) -> GP:
+        return GP.of(self.spec)
 
     @property
     def log_evidence(self) -> float:
@@ -65,8 +70,8 @@ class Preferences:
 
     @property
     def likelihood(self) -> Choices:
-        assert isinstance(self.gp.likelihood, Choices)
-        return self.gp.likelihood
+        assert isinstance(self.spec.likelihood, Choices)
+        return self.spec.likelihood
 
     def prob_prefer(self, a: Any, b: Any, person: Any = None) -> Any:
         """The chance that a is chosen over b if it is no tie. Without `person`, by somebody new."""

@@ -14,13 +14,13 @@ from ogive.preferences import fit
 from ogive.preferences.duels import Duels, Options
 from ogive.preferences.evidence import DuelEvidence, model_of
 from ogive.preferences.model import Preferences
-from ogive.storage.archive import write_archive
+from ogive.storage.archive import restoring, write_archive
 from ogive.storage.process import inputs_entry, inputs_from
 
 
 def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
     duels, options = taste.duels, taste.duels.options
-    networks = (deep.network for deep in learning_networks(taste.gp.kernel))
+    networks = (deep.network for deep in learning_networks(taste.spec.kernel))
     header = {
         "kind": "preferences",
         "kernels": {name: with_networks(part, networks).text() for name, part in taste.parts.items()},
@@ -29,13 +29,20 @@ def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
         "names": options.names,
         "people": duels.people,
     }
-    assert taste.conditioned.state is not None
+    assert taste.conditioned.modes is not None
     arrays = {"options": options.rows, "meetings": duels.meetings, "counts": duels.counts}
-    arrays |= {"learned": np.array([one.value for one in taste.gp.learned()]), "gaps": taste.conditioned.state[0]}
+    arrays |= {"learned": np.array([one.value for one in taste.spec.learned()]), "gaps": taste.conditioned.modes[0]}
     write_archive(path, header, arrays)
 
 
-def restore(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) -> Preferences:
+def restore(
+    header: dict[str, Any], arrays: dict[str, Array], path: str | os.PathLike[str], custom: Custom
+) -> Preferences:
+    with restoring(path):
+        return _preferences(header, arrays, custom)
+
+
+def _preferences(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) -> Preferences:
     features = header["inputs"] and inputs_from(header["inputs"])
     options = Options(features, tuple(map(str, header["names"])), arrays["options"])
     duels = Duels(options, tuple(map(str, header["people"])), arrays["meetings"].astype(int), arrays["counts"])
@@ -44,12 +51,12 @@ def restore(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) ->
     if not header.get("has_weights") and any(map(learning_networks, parts.values())):
         # Release 0.2.0 left out a network's weights. The same comparisons and seed give them again.
         return fit.learned(duels, parts, is_own_kernel=True)
-    gp = model_of(duels, parts, Choices(Learn() if duels.counts[:, 1].any() else 0.0))
-    learned = zip(gp.learned(), arrays["learned"].tolist(), strict=True)
-    gp = gp.with_unconstrained(
+    spec = model_of(duels, parts, Choices(Learn() if duels.counts[:, 1].any() else 0.0))
+    learned = zip(spec.learned(), arrays["learned"].tolist(), strict=True)
+    spec = spec.with_unconstrained(
         [one.role.to_unconstrained(one.role.check(one.label, value)) for one, value in learned]
     )
-    return Preferences(gp, duels, parts, DuelEvidence(gp, duels, arrays["gaps"]).condition(gp))
+    return Preferences(spec, duels, parts, DuelEvidence(spec, duels, arrays["gaps"]).condition(spec))
 
 
 def _require_matching(duels: Duels, arrays: dict[str, Array]) -> None:

@@ -35,7 +35,7 @@ def summarise(taste: "Preferences") -> Summary:
 
 def overview(taste: "Preferences") -> Summary:
     """The summary without the ranking."""
-    duels, options, parameters = taste.duels, taste.duels.options, taste.gp.parameters()
+    duels, options, parameters = taste.duels, taste.duels.options, taste.spec.parameters()
     total, ties, scores = duels.counts.sum(), duels.counts[:, 1].sum(), left_out_scores(taste)
     facts: dict[str, Any] = {
         "options": len(options.rows),
@@ -45,7 +45,7 @@ def overview(taste: "Preferences") -> Summary:
         "people": len(duels.people),
         "shared_share": parameters[-2].value if duels.people else None,
         "pieces": len(duels.pieces()),
-        "kernel": taste.gp.kernel.text(),
+        "kernel": taste.spec.kernel.text(),
         "parameters": [{"name": p.label, "value": p.value, "learned": p.learned} for p in parameters],
         "approximation": taste.approximation,
         "log_evidence": taste.log_evidence,

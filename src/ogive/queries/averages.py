@@ -1,8 +1,7 @@
 """One number from many inputs: an average, a difference or a maximum, from their joint distribution."""
 
 from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,13 +11,11 @@ from ogive.data.rows import read_numbers
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian, inputs
 from ogive.gaussian.marginals import plain
+from ogive.inference.fitted import Fitted
 from ogive.likelihoods.distribution import Distribution
 from ogive.queries.components import Names, Selection
 
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
-
-Answer: TypeAlias = Callable[[Array, bool], Gaussian | Distribution]
+Ask: TypeAlias = Callable[[Array, bool], Distribution]
 
 # Points whose covariance is worked out; more are grouped into cells. A chain of neighbours takes linear time.
 MOST_JOINT, MOST_CHAINED = 4096, 65_536
@@ -27,16 +24,38 @@ DRAWS = 4000, 100_000  # the fewest and the most
 NUMBERS_AT_ONCE = 4_000_000
 
 
+class _Draws:
+    """Of one number. They answer as a scalar Gaussian does."""
+
+    def __init__(self, values: Array) -> None:
+        self.values, self.mean, self.sd = values, values.mean(), values.std()
+
+    def quantile(self, probability: ArrayLike) -> Any:
+        share = inputs.finite(probability, "probability")
+        inputs.require((share >= 0) & (share <= 1), share, "probability", "lie in [0, 1]", "write 5% as 0.05")
+        return plain(np.quantile(self.values, share))
+
+    def prob_above(self, threshold: ArrayLike) -> Any:
+        below = np.searchsorted(np.sort(self.values), inputs.finite(threshold, "threshold"), side="right")
+        return plain((len(self.values) - below) / len(self.values))
+
+    def cdf(self, threshold: ArrayLike) -> Any:
+        return 1 - self.prob_above(threshold)
+
+    def sample(self, count: int | None = None, rng: Seed = None) -> Any:
+        return inputs.generator(rng).choice(self.values, None if count is None else inputs.count(count))
+
+
 class Estimate:
     """One uncertain number. Unless it is Gaussian, all but its mean comes from draws, as `approximation` says."""
 
     def __init__(self, law: Gaussian | Array, mean: float | None = None, approximation: str | None = None) -> None:
-        self._law, self.approximation = law, approximation
-        self.mean = float((law.mean if isinstance(law, Gaussian) else law.mean()) if mean is None else mean)
+        self._law, self.approximation = law if isinstance(law, Gaussian) else _Draws(law), approximation
+        self.mean = float(self._law.mean if mean is None else mean)
 
-    @cached_property
+    @property
     def sd(self) -> float:
-        return float(self._law.sd if isinstance(self._law, Gaussian) else self._law.std())
+        return float(self._law.sd)
 
     @property
     def var(self) -> float:
@@ -47,29 +66,20 @@ class Estimate:
         return self.quantile(0.5)
 
     def quantile(self, probability: ArrayLike) -> Any:
-        if isinstance(self._law, Gaussian):
-            return self._law.quantile(probability)
-        share = inputs.finite(probability, "probability")
-        inputs.require((share >= 0) & (share <= 1), share, "probability", "lie in [0, 1]", "write 5% as 0.05")
-        return plain(np.quantile(self._law, share))
+        return self._law.quantile(probability)
 
     def interval(self, mass: float = 0.95) -> tuple[float, float]:
         tail = (1 - inputs.mass(mass)) / 2
         return self.quantile(tail), self.quantile(1 - tail)
 
     def prob_above(self, threshold: ArrayLike) -> Any:
-        if isinstance(self._law, Gaussian):
-            return self._law.prob_above(threshold)
-        below = np.searchsorted(np.sort(self._law), inputs.finite(threshold, "threshold"), side="right")
-        return plain((len(self._law) - below) / len(self._law))
+        return self._law.prob_above(threshold)
 
     def cdf(self, threshold: ArrayLike) -> Any:
-        return self._law.cdf(threshold) if isinstance(self._law, Gaussian) else 1 - self.prob_above(threshold)
+        return self._law.cdf(threshold)
 
     def sample(self, count: int | None = None, rng: Seed = None) -> Any:
-        if isinstance(self._law, Gaussian):
-            return self._law.sample(count, rng)
-        return inputs.generator(rng).choice(self._law, None if count is None else inputs.count(count))
+        return self._law.sample(count, rng)
 
     def to_dict(self, level: float = 0.95) -> dict[str, float]:
         lower, upper = self.interval(level)
@@ -84,13 +94,11 @@ class Estimate:
         )
 
 
-def average(post: "Posterior", x: Any, weights: Any, of: Names | None, noise: bool, rng: Seed) -> Estimate:
+def average(post: Fitted, x: Any, weights: Any, of: Names | None, noise: bool, rng: Seed) -> Estimate:
     return weighted_sum(post, *_weighted(post, x, weights), of, noise, rng)
 
 
-def difference(
-    post: "Posterior", a: Any, b: Any, weights: Any, of: Names | None, noise: bool, rng: Seed
-) -> Estimate:
+def difference(post: Fitted, a: Any, b: Any, weights: Any, of: Names | None, noise: bool, rng: Seed) -> Estimate:
     if weights is not None and not (isinstance(weights, tuple) and len(weights) == 2):
         raise OgiveError("the weights of a difference are a pair; give weights=(those of a, those of b)")
     (first, plus), (second, minus) = (
@@ -99,13 +107,13 @@ def difference(
     return weighted_sum(post, np.vstack([first, second]), np.concatenate([plus, -minus]), of, noise, rng)
 
 
-def maximum(post: "Posterior", x: Any, of: Names | None, noise: bool, rng: Seed) -> Estimate:
+def maximum(post: Fitted, x: Any, of: Names | None, noise: bool, rng: Seed) -> Estimate:
     rows = _weighted(post, x, None)[0]
     draws = _reduced(_answer(post, of, noise)(rows, noise), lambda some: some.max(axis=1), inputs.generator(rng))
     return Estimate(draws, None, f"{len(draws):,} draws")
 
 
-def _weighted(post: "Posterior", x: Any, weights: Any) -> tuple[Array, Array]:
+def _weighted(post: Fitted, x: Any, weights: Any) -> tuple[Array, Array]:
     """Encoded rows, and weights that sum to one."""
     rows = post.data.x if x is None else post.inputs.encode(x)
     if not len(rows):
@@ -119,37 +127,36 @@ def _weighted(post: "Posterior", x: Any, weights: Any) -> tuple[Array, Array]:
     return rows, values / values.sum()
 
 
-def _answer(post: "Posterior", of: Names | None, noise: bool) -> Answer:
+def _answer(post: Fitted, of: Names | None, noise: bool) -> Ask:
     if noise and (of is not None or post.classes):
         what = "components have none" if of is not None else "the answer is about the probability of a class"
         raise OgiveError(f"got noise=True, but {what}; leave it out")
-    if len(post.classes) > 2:
-        raise OgiveError(f"{len(post.classes)} classes have no average; {post.ask_for_a_class}")
+    post.whole.require_one_process()
     if of is None:
         return post.predictive
     selection = Selection(post, of)
     return lambda rows, _: selection(rows)
 
 
-def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, noise: bool, rng: Seed) -> Estimate:
+def weighted_sum(post: Fitted, x: Array, weights: Array, of: Names | None, noise: bool, rng: Seed) -> Estimate:
     """The mean is exact. The spread is too if the sum is Gaussian and the points are not too many."""
     answer, generator = _answer(post, of, noise), inputs.generator(rng)
     whole = answer(x, noise)
     mean, most = float(weights @ whole.mean), _most_joint(post) or len(x)
-    if isinstance(whole, Gaussian) and len(x) <= most:
-        return Estimate(weights @ whole)
+    if whole.is_gaussian and len(x) <= most:
+        return Estimate(weights @ whole.latent)
     if len(x) <= MOST_DRAWN:
         draws = _reduced(whole, lambda some: some @ weights, generator)
         return Estimate(draws, mean, f"{len(draws):,} draws")
 
     function = answer(x, False) if noise else whole
     # The noise adds a variance of its own, and on a log scale it lifts the mean by a factor.
-    lift = 1.0 if isinstance(function, Gaussian) or not noise else whole.mean / np.maximum(function.mean, 1e-300)
+    lift = 1.0 if function.is_gaussian or not noise else whole.mean / np.maximum(function.mean, 1e-300)
     scatter = float(weights**2 @ np.maximum(whole.var - lift**2 * function.var, 0)) if noise else 0.0
     rows, shares = _cells(x, weights * lift, most)
     linear = _linear_variance(answer(x[rows], False), shares)
-    grouped = [f"{len(rows):,} cells in place of the {len(x):,} points"] * (len(rows) < len(x))
-    if isinstance(function, Gaussian):
+    grouped = [f"{len(rows):,} cells in place of the {len(x):,} points"] if len(rows) < len(x) else []
+    if function.is_gaussian:
         return Estimate(Gaussian(mean, var=linear + scatter), mean, grouped[0] if grouped else None)
 
     # Fewer points give the shape. They overstate the spread, by as much as they do that of the linear part.
@@ -161,7 +168,7 @@ def weighted_sum(post: "Posterior", x: Array, weights: Array, of: Names | None, 
     return Estimate(draws, mean, "; ".join([*grouped, f"{len(draws):,} draws at {len(rows):,} of the points"]))
 
 
-def _most_joint(post: "Posterior") -> int | None:
+def _most_joint(post: Fitted) -> int | None:
     process = post.whole.process
     factor, settled = process.factor, process.settled
     if factor.solver.has_linear_joint:
@@ -169,15 +176,15 @@ def _most_joint(post: "Posterior") -> int | None:
     return MOST_CHAINED if settled.local_terms and settled.local_terms == factor.local_terms else MOST_JOINT
 
 
-def _linear_variance(values: Gaussian | Distribution, weights: Array) -> float:
+def _linear_variance(values: Distribution, weights: Array) -> float:
     """Of the weighted sum, if each value were a straight function of its latent one."""
-    if isinstance(values, Gaussian):
-        return (weights @ values).var
+    if values.is_gaussian:
+        return (weights @ values.latent).var
     sd = values.latent.sd
     return ((weights * np.divide(values.sd, sd, out=np.zeros(len(sd)), where=sd > 0)) @ values.latent).var
 
 
-def _reduced(values: Gaussian | Distribution, reduce: Callable[[Array], Array], rng: np.random.Generator) -> Array:
+def _reduced(values: Distribution, reduce: Callable[[Array], Array], rng: np.random.Generator) -> Array:
     """One number from each of many joint draws."""
     batch = max(NUMBERS_AT_ONCE // len(values), 1)
     count = int(np.clip(batch, *DRAWS))

@@ -2,22 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
-from ogive.gaussian import Gaussian
-from ogive.likelihoods.distribution import Distribution, log_density
+from ogive.inference.fitted import Fitted
+from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Labels
-from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.queries.leakage import near_copies
+from ogive.queries.outputs import by_output
 from ogive.words import and_more
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 FALSE_ALARMS = 0.01  # the chance that a sound model has any suspect row, or fails the test of coverage
 FEWEST_ROWS = 8
@@ -83,7 +80,7 @@ class Checks:
         return own | {"suspects": [vars(one) for one in self.suspects], "problems": list(self.problems)}
 
     def __repr__(self) -> str:
-        return "\n".join([f"Leave-one-out: {self.headline}."] * bool(self.scores) + list(self.sentences))
+        return "\n".join([f"Leave-one-out: {self.headline}.", *self.sentences] if self.scores else self.sentences)
 
 
 def share_text(share: float) -> str:
@@ -102,13 +99,13 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
     return numbers[positions]
 
 
-def check(post: "Posterior", row_numbers: Any = None) -> Checks:
+def check(post: Fitted, row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
-    if outputs := post.by_output():
+    if outputs := by_output(post):
         return joined({name: check(one, row_numbers) for name, one in outputs.items()})
     data = post.data
     few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
-    columns = post.conditioned.processes[0].design.columns.shape[1] if post.whole is post else 2
+    columns = post.whole.conditioned.processes[0].design.columns.shape[1] if post.whole is post else 2
     if len(data) <= columns:  # the target's, and one for each weight of the mean
         return Checks(problems=(few,))
     loo = post.left_out()
@@ -168,39 +165,39 @@ class _Judged:
     discrete: bool
 
 
-def tail_chances(loo: Gaussian | Distribution, y: Array) -> tuple[Array, Array]:
+def tail_chances(loo: Distribution, y: Array) -> tuple[Array, Array]:
     """Of a value at most, and at least, the one observed. They cost far less than quantiles."""
     return loo.cdf(y), loo.prob_above(np.nextafter(y, -np.inf))
 
 
-def _judge_numbers(post: "Posterior", loo: Gaussian | Distribution) -> _Judged:
-    y, transform = post.data.y, post.gp.transform
+def _judge_numbers(post: Fitted, loo: Distribution) -> _Judged:
+    y, transform = post.data.y, post.spec.transform
     chances = np.minimum(2 * np.minimum(*tail_chances(loo, y)), 1)
     center = loo.mean if np.isfinite(loo.mean).all() else loo.quantile(0.5)
     scores = {"rmse": float(np.sqrt(np.mean((center - y) ** 2))), "coverage": float(np.mean(chances >= 0.05))}
     values, predicted = y, center
-    if transform and isinstance(loo, Distribution):  # so that a few large values do not decide
-        values, predicted = TRANSFORMS[transform].forward(y), loo.latent.mean
+    if transform:  # so that a few large values do not decide
+        values, predicted = transform.forward(y), loo.latent.mean
     return _Judged(
-        scores, center, chances, values[:, None], (values - predicted) ** 2, bool(post.gp.likelihood.link)
+        scores, center, chances, values[:, None], (values - predicted) ** 2, post.spec.likelihood.discrete
     )
 
 
-def _judge_labels(post: "Posterior", loo: Labels) -> _Judged:
+def _judge_labels(post: Fitted, loo: Labels) -> _Judged:
     y, expected = post.data.y, loo.probabilities.argmax(axis=1)
-    logs, values = log_density(loo, y), np.eye(len(post.classes))[y.astype(int)]
+    logs, values = loo.log_density(y), np.eye(len(post.classes))[y.astype(int)]
     scores = {"accuracy": float(np.mean(expected == y)), "log_loss": float(-logs.mean())}
     return _Judged(scores, expected, np.exp(logs), values, np.square(values - loo.probabilities).sum(axis=1), True)
 
 
-def _skill(post: "Posterior", judged: _Judged, odd: Array) -> tuple[float | None, bool]:
+def _skill(post: Fitted, judged: _Judged, odd: Array) -> tuple[float | None, bool]:
     """Against each row's prediction by the mean of the others. Suspect rows, if few, are left out of both."""
     used = np.ones(len(judged.errors), bool)
     used[odd[: len(used) // 10]] = False
     values, errors = judged.values[used], judged.errors[used]
-    if post.data.exposure is None:
+    if post.data.size is None:
         values = values - values[0]  # so that a constant target leaves exactly nothing
-    sizes = np.ones((len(values), 1)) if post.data.exposure is None else post.data.exposure[used, None]
+    sizes = np.ones((len(values), 1)) if post.data.size is None else post.data.extras[post.data.size][used, None]
     baseline = np.square(values - sizes * (values.sum(axis=0) - values) / (sizes.sum() - sizes)).sum(axis=1)
     if not baseline.any():
         return None, False
@@ -209,14 +206,14 @@ def _skill(post: "Posterior", judged: _Judged, odd: Array) -> tuple[float | None
     return skill, bool(skill < LEAST_SKILL or skill < min(DOUBTFUL_SKILL, 2 * error))
 
 
-def _about_skill(post: "Posterior", skill: float | None, useless: bool) -> list[str]:
+def _about_skill(post: Fitted, skill: float | None, useless: bool) -> list[str]:
     target = post.data.target
     if skill is None:
         return [f"{target!r} hardly ever varies, so there is nothing to learn."]
     if not useless:
         return []
     baseline = "always guessing the classes' shares" if post.classes else f"always guessing the mean of {target!r}"
-    cause = "" if post.gp.likelihood.name != "noise" else ", or look for mistyped values"
+    cause = ", or look for mistyped values" if post.spec.is_exact else ""
     return [f"This model is useless: it predicts no better than {baseline}. Add rows or better inputs{cause}."]
 
 
@@ -234,14 +231,14 @@ def _about_coverage(judged: _Judged, rows: int, constant: bool) -> list[str]:
     return []
 
 
-def _about_suspects(post: "Posterior", suspects: tuple[Suspect, ...]) -> list[str]:
+def _about_suspects(post: Fitted, suspects: tuple[Suspect, ...]) -> list[str]:
     if not suspects:
         return []
     text = repr if post.classes else "{:.5g}".format
     listed = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
     more = and_more(len(suspects) - MOST_NAMED)
     opening = "One row is" if len(suspects) == 1 else f"{len(suspects):,} rows are"
-    is_plain = post.gp.likelihood.name == "noise" and post.whole is post
+    is_plain = post.spec.is_exact and post.whole is post
     remedy = "; if right, try the student_t likelihood" if is_plain else ""
     which = "it" if len(suspects) == 1 else "them"
     return [f"{opening} far from what the others predict: {', '.join(listed)}{more}. Check {which}{remedy}."]

@@ -3,30 +3,23 @@
 Terms can trade a constant, which the data cannot settle. Uncentred, that doubt would swamp each one's band.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.frames import row_labels
-from ogive.errors import OgiveError, alternatives
+from ogive.errors import MissingKey, OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian, RootCovariance
+from ogive.inference.fitted import Fitted, FittedModel
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.transforms import TRANSFORMS, Log, Transformed
-from ogive.model.answers import Answer, Subject
+from ogive.likelihoods.transforms import LOG, LOGIT, on_scale
+from ogive.queries.answers import Answer, Subject, at_rows
 from ogive.queries.terms import LEVEL, Part, parts_of
 from ogive.solvers.base import shuffled_rows
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import Target
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ogive.figures import Figure
-    from ogive.model.posterior import Posterior
-    from ogive.queries.derivatives import Derivative
 
 Names: TypeAlias = str | Iterable[str]
 
@@ -39,10 +32,11 @@ MOST_WRITTEN_OUT = 2000
 class Selection:
     """The sum of some components. "season" stands for every season, as "trend+season" does for those two."""
 
-    def __init__(self, post: "Posterior", names: Names) -> None:
-        post.gp.require_one_output("components")
-        self.post, parts = post.taken_apart, parts_of(post.taken_apart)
-        asked = [names] if isinstance(names, str) else list(names)
+    def __init__(self, post: Fitted, names: Names) -> None:
+        post.whole.spec.require_one_output("components")
+        self.post = post.whole.taken_apart
+        parts = parts_of(self.post)
+        asked = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [str(names)]
         asked = [one.strip() for name in asked for one in ([name] if name in parts else str(name).split("+"))]
         if not asked:
             raise OgiveError(f"name at least one component; {alternatives('', [LEVEL, *parts])}")
@@ -50,7 +44,7 @@ class Selection:
         for name in asked:
             matches = [known for known in parts if known == name or name == "season" == known.split("_")[0]]
             if not matches and name != LEVEL:
-                raise OgiveError(f"this model has no component {name!r}; {alternatives(name, [LEVEL, *parts])}")
+                raise MissingKey(f"this model has no component {name!r}; {alternatives(name, [LEVEL, *parts])}")
             chosen += [parts[known] for known in matches]
         self.has_level = LEVEL in asked
         self.terms = tuple(sorted({term for part in chosen for term in part.terms}))
@@ -58,12 +52,12 @@ class Selection:
 
     @property
     def subject(self) -> Subject:
-        target, scale = self.post.data.target, self.post.gp.scale
+        target, scale = self.post.data.target, self.post.spec.scale
         if self.has_level:
             return Subject(f"probability of {target}" if self.post.classes else target)
         if scale is None:
             return Subject(f"change in {target}", "change")
-        return Subject("factor" + " on the odds" * (scale == "logit"), "factor")
+        return Subject("factor on the odds" if scale == LOGIT else "factor", "factor")
 
     def latent(self, x: Array) -> Gaussian:
         """On the latent scale, at encoded inputs."""
@@ -79,10 +73,10 @@ class Selection:
             Gaussian.lazy(np.full(len(x), mean), RootCovariance(np.full((len(x), 1), sd)))
         )
 
-    def __call__(self, x: Array) -> Gaussian | Distribution:
+    def __call__(self, x: Array) -> Distribution:
         """In the user's units. On a log or logit scale, that is a factor unless the level is included."""
-        latent, scale = self.latent(x), self.post.gp.scale
-        return latent if scale is None else Transformed(latent, TRANSFORMS[scale] if self.has_level else Log())
+        latent, scale = self.latent(x), self.post.spec.scale
+        return on_scale(latent, scale if scale is None or self.has_level else LOG)
 
     @cached_property
     def _sample(self) -> Array:
@@ -169,85 +163,20 @@ class Centred(Covariance):
         return draws[:, : self._size] - draws[:, self._size :].mean(axis=1, keepdims=True)
 
 
-def at_rows(post: "Posterior", x: Any, answer: "Selection | Derivative") -> Answer:
-    """The answer for each row of x, or of the data. A row that lacks a needed input keeps its place, with NaN."""
-    if x is None:
-        return Answer(answer(post.data.x), post.data.kept, post.data.index, post.data, post.data.x, answer.subject)
-    matrix = post.inputs.filled(post.inputs.read(x)[1])
-    index = row_labels(x, len(matrix))
-    known = np.asarray(~np.isnan(matrix).any(axis=1))
-    if not known.any():
-        post.inputs.require_complete(matrix)
-    matrix = matrix[known]
-    return Answer(answer(matrix), None if known.all() else known, index, post.data, matrix, answer.subject)
-
-
-class Components(Mapping[str, Answer]):
-    """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
-
-    On a logit scale they multiply its odds.
-    """
-
-    def __init__(self, post: "Posterior", x: Any) -> None:
-        self._post, self._x, self._names = post, x, [LEVEL, *parts_of(post.taken_apart)]
-        self._found: dict[str, Answer] = {}
-        self.are_factors = post.gp.scale is not None
-
-    def __getitem__(self, name: str) -> Answer:
-        if name not in self._found:
-            self._found[name] = at_rows(self._post, self._x, Selection(self._post, name))
-        return self._found[name]
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._names
-
-    def get(self, name: str, default: Any = None) -> Any:
-        return self[name] if name in self._names else default
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
-
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
-        """For each component its median, under its own name, and then the ends of its interval."""
-        import pandas as pd
-
-        frames = []
-        for name, found in self.items():
-            title = f"{name}_factor" if self.are_factors and name != LEVEL else name
-            ends = found.to_frame(level)[["lower", "upper"]].add_prefix(f"{title}_")
-            frames.append(pd.concat([pd.Series(found.median, ends.index, name=title), ends], axis=1))
-        return pd.concat(frames, axis=1)
-
-    def figures(self) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
-        from ogive.plots.components import figures_at
-
-        return figures_at(self._post, self._x)
-
-    def plot(self) -> Any:
-        """A panel for each component. Returns the axes, or a list of them."""
-        from ogive.figures import show
-
-        return show(self.figures())
-
-    def __repr__(self) -> str:
-        return f"Components({(' × ' if self.are_factors else ' + ').join(self)})"
-
-
-def peeled(post: "Posterior", names: Names) -> Answer:
+def peeled(post: FittedModel, names: Names) -> Answer:
     """The observed values with these components taken out. The error bar is that of the components."""
     if post.classes:
         raise OgiveError(
             f"{post.data.target} holds classes, from which nothing can be taken; see post.components()"
         )
-    selection, data, scale = Selection(post, names), post.data, post.gp.scale
+    selection, data, scale = Selection(post, names), post.data, post.spec.scale
     subject = Subject(f"{data.target} without {names if isinstance(names, str) else 'some components'}", "rows")
     if scale is None:
-        return Answer(data.y - selection.latent(data.x), data.kept, data.index, data, data.x, subject)
-    transform = TRANSFORMS[scale]
-    rest = transform.forward(np.maximum(data.y, 1e-300)) - selection.latent(data.x)  # a count of zero stays zero
-    left = Transformed(rest, Log() if selection.has_level else transform)
-    return Answer(left, data.kept, data.index, data, data.x, subject)
+        return Answer.at_the_data(on_scale(data.y - selection.latent(data.x), None), subject, data)
+    rest = scale.forward(np.maximum(data.y, 1e-300)) - selection.latent(data.x)  # a count of zero stays zero
+    return Answer.at_the_data(on_scale(rest, LOG if selection.has_level else scale), subject, data)
+
+
+def component(post: Fitted, names: Names, x: Any) -> Answer:
+    selection = Selection(post, names)
+    return at_rows(post, x, selection, selection.subject)

@@ -2,26 +2,25 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian
+from ogive.inference.fitted import Fitted
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import POSITIVE
-from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.quadrature import logistic
-from ogive.model.answers import Subject
+from ogive.likelihoods.transforms import LOG, LOGIT, Transform
+from ogive.queries.answers import Subject
 from ogive.queries.components import Names, Selection
 from ogive.queries.terms import columns_of, parts_of, short_text
 from ogive.solvers.target import Target
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 MOST_WINDOWS = 5000
 WINDOWS_AT_ONCE = 250
@@ -33,9 +32,7 @@ MOST_CORRELATION = 0.99  # beyond it the nodes would show as steps
 class Derivative:
     """Called with encoded inputs, it gives the rate of change of the function or of some of its components."""
 
-    def __init__(
-        self, post: "Posterior", along: Any, of: Names | None, per: Any, relative: bool, window: Any
-    ) -> None:
+    def __init__(self, post: Fitted, along: Any, of: Names | None, per: Any, relative: bool, window: Any) -> None:
         self.post = post = post if of is None else post.taken_apart
         self.column, self.relative = _column(post, along), relative
         self.selection = None if of is None else Selection(post, of)
@@ -43,8 +40,10 @@ class Derivative:
         self.window = None if window is None else _distance(post, self.column, "window", window)
         field = post.inputs.fields[self.column]
         step = per or (field.name if field.kind == "number" else "day")
-        self.subject = Subject(f"{'relative ' * relative}change in {post.data.target} per {step}", "change")
-        terms = post.gp.kernel.terms
+        self.subject = Subject(
+            f"{'relative ' if relative else ''}change in {post.data.target} per {step}", "change"
+        )
+        terms = post.spec.kernel.terms
         chosen = terms if self.selection is None else [terms[term] for term in self.selection.terms]
         if window is None:
             _require_smooth(post, self.column, chosen)
@@ -53,7 +52,7 @@ class Derivative:
         # Other columns' lengths are in other units, which the floor keeps from doing harm.
         self.scale = max(min([spread, *filter(None, lengths)]), spread * min(1e-2, 1 / len(post.data)))
 
-    def __call__(self, x: Array) -> Gaussian | Distribution:
+    def __call__(self, x: Array) -> Distribution:
         post, selection = self.post, self.selection
         least = 4 * float(np.spacing(max(np.abs(one[:, self.column]).max() for one in (x, post.data.x))))
         shift = np.eye(x.shape[1])[self.column] * max(self.window / 2 if self.window else 1e-3 * self.scale, least)
@@ -63,19 +62,19 @@ class Derivative:
             slope = _changes(ends) * (self.per / self.window)
         else:
             slope = post.at(x, Target(terms, self.column, max(1e-6 * self.scale, least)), with_mean) * self.per
-        if (post.gp.scale, self.relative) in ((None, False), ("log", True)):
-            return slope
+        if (post.spec.scale, self.relative) in ((None, False), (LOG, True)):
+            return NormalMarginals(slope)
         # The variance changes along the column by twice the covariance of the value with its slope.
         values = self._latent(np.vstack([x, x + shift, x - shift]))
         value, (_, above, below) = values[: len(x)], values.var.reshape(3, -1)
         covariance = self.per * (above - below) / (4 * shift[self.column])
-        if post.gp.scale is None and (near_zero := np.abs(value.mean) <= 6 * value.sd).any():
+        if post.spec.scale is None and (near_zero := np.abs(value.mean) <= 6 * value.sd).any():
             at = value[int(np.argmax(near_zero))]
             raise OgiveError(
                 f"a relative rate needs a function that stays clear of zero, but it comes to {at.mean:.3g} ± "
                 f"{at.sd:.2g}; ask for the plain derivative"
             )
-        return Rate(slope, value, covariance, post.gp.scale, self.relative)
+        return Rate(slope, value, covariance, post.spec.scale, self.relative)
 
     def _latent(self, x: Array) -> Gaussian:
         if self.selection is None:
@@ -84,7 +83,7 @@ class Derivative:
         return self.selection.latent(x)
 
 
-def _column(post: "Posterior", along: Any) -> int:
+def _column(post: Fitted, along: Any) -> int:
     fields, names = post.inputs.fields, post.inputs.names
     if along is None:
         times = [j for j, field in enumerate(fields) if field.kind in ("date", "duration")]
@@ -101,7 +100,7 @@ def _column(post: "Posterior", along: Any) -> int:
     return column
 
 
-def _distance(post: "Posterior", column: int, name: str, given: Any) -> float:
+def _distance(post: Fitted, column: int, name: str, given: Any) -> float:
     size, field = POSITIVE.check(name, given), post.inputs.fields[column]
     if isinstance(size, Duration) != (field.kind != "number"):
         wanted = "a plain number in its units" if field.kind == "number" else "a duration such as 1y or 7d"
@@ -113,10 +112,10 @@ def is_smooth(term: Kernel, column: int) -> bool:
     return all(leaf.smoothness >= 1 for leaf in term.leaves() if column in columns_of(leaf))
 
 
-def _require_smooth(post: "Posterior", column: int, chosen: Sequence[Kernel]) -> None:
+def _require_smooth(post: Fitted, column: int, chosen: Sequence[Kernel]) -> None:
     if not (rough := [term for term in chosen if not is_smooth(term, column)]):
         return
-    terms, parts = post.taken_apart.gp.kernel.terms, parts_of(post.taken_apart)
+    terms, parts = post.taken_apart.spec.kernel.terms, parts_of(post.taken_apart)
     smooth = [name for name, part in parts.items() if all(is_smooth(terms[term], column) for term in part.terms)]
     instead = (
         f"for that of the smooth components, {' or '.join(map(repr, smooth))} (of=, --of), or " if smooth else ""
@@ -161,7 +160,7 @@ class Rate(Distribution):
     """
 
     def __init__(
-        self, slope: Gaussian, value: Gaussian, covariance: Array, scale: str | None, relative: bool
+        self, slope: Gaussian, value: Gaussian, covariance: Array, scale: Transform | None, relative: bool
     ) -> None:
         super().__init__(slope)
         self.value, self.scale, self.relative = value, scale, relative
@@ -170,7 +169,7 @@ class Rate(Distribution):
         self.correlation = np.clip(correlation, -MOST_CORRELATION, MOST_CORRELATION)
 
     def _multiplier(self, value: Array) -> Array:
-        if self.scale == "logit":
+        if self.scale == LOGIT:
             return logistic(-value) * (1 if self.relative else logistic(value))
         return 1 / value if self.scale is None else np.exp(np.minimum(value, 300))
 

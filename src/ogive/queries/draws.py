@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -10,15 +10,12 @@ from numpy.random import Generator
 from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs as checks
+from ogive.inference.fitted import FittedModel
 from ogive.inference.latent import Latent
-from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.memory import require_memory
 from ogive.parallel import for_each
 from ogive.solvers.paths import PriorPaths, rates_of
 from ogive.solvers.target import FUNCTION
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 SHARED_PAIRS = 4_000_000  # of a point and an observed row; from here on, threads pay
 
@@ -30,9 +27,9 @@ class FunctionDraws:
     probability of the second class. With more classes there is a last axis, with the probability of each.
     """
 
-    def __init__(self, post: "Posterior", count: int, rng: Seed = None) -> None:
+    def __init__(self, post: FittedModel, count: int, rng: Seed = None) -> None:
         self._post, self._count, generator = post, checks.count(count), checks.generator(rng)
-        if len(post.classes) > 2:
+        if post.has_a_process_per_class:
             self._paths = [Paths.of(one, count, generator) for one in post.conditioned.processes]
         elif post.ensemble is None:
             self._paths = [Paths.of(post.process, count, generator)]
@@ -44,8 +41,8 @@ class FunctionDraws:
         return self._count
 
     def __call__(self, x: Any) -> Array:
-        values, scale = self.latent(x), self._post.gp.scale
-        values = values if scale is None else TRANSFORMS[scale].inverse(values)
+        values, scale = self.latent(x), self._post.spec.scale
+        values = values if scale is None else scale.inverse(values)
         return values if values.ndim == 2 else values / values.sum(axis=2, keepdims=True)
 
     def latent(self, x: Any) -> Array:

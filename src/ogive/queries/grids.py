@@ -11,16 +11,16 @@ from ogive.data.frames import read_cells
 from ogive.data.inputs import Field
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import inputs
+from ogive.inference.fitted import Fitted
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.model.posterior import Posterior
 
 MOST_POINTS = 10_000_000
 
 
-def typical_row(post: "Posterior") -> Array:
+def typical_row(post: Fitted) -> Array:
     """The median of each input, and the commonest level of each category."""
     row = np.median(post.data.x, axis=0)
     for column, field in enumerate(post.inputs.fields):
@@ -43,7 +43,7 @@ def rows_across(through: Array, columns: list[int], across: Array, up: Array) ->
     return rows
 
 
-def grid_of(post: "Posterior", count: int, ranges: Mapping[str, Any]) -> "pd.DataFrame":
+def grid_of(post: Fitted, count: int, ranges: Mapping[str, Any]) -> "pd.DataFrame":
     """The first input changes fastest."""
     import pandas as pd
 

@@ -9,13 +9,13 @@ import numpy as np
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
 from ogive.hyperparameters.landscape import Landscape
+from ogive.inference.fitted import FittedModel
 from ogive.kernels.parameters import Parameter
 from ogive.queries.terms import LEVEL, parts_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.model.posterior import Posterior
 
 MOST_PROFILED_ROWS = 400  # a profile costs some 25 gradients for each parameter
 MOST_PROFILED_PARAMETERS = 15
@@ -31,9 +31,9 @@ class Interval:
     method: str = "fixed"
 
 
-def parameter_intervals(post: "Posterior", only: str | None = None, mass: float = 0.95) -> list[Interval]:
+def parameter_intervals(post: FittedModel, only: str | None = None, mass: float = 0.95) -> list[Interval]:
     """`only` keeps the parameters whose names contain it."""
-    z, parameters = Gaussian(0, sd=1).interval(mass)[1], post.gp.parameters()
+    z, parameters = Gaussian(0, sd=1).interval(mass)[1], post.spec.parameters()
     names, components = unique_names(parameters), components_of(post)
     wanted = [j for j, name in enumerate(names) if only is None or only in name]
     if not wanted:
@@ -57,7 +57,14 @@ def as_frame(intervals: list[Interval]) -> "pd.DataFrame":
     import pandas as pd
 
     rows = [
-        (one.component, one.parameter.value, one.lower, one.upper, "days" * one.parameter.in_days, one.method)
+        (
+            one.component,
+            one.parameter.value,
+            one.lower,
+            one.upper,
+            "days" if one.parameter.in_days else "",
+            one.method,
+        )
         for one in intervals
     ]
     index = pd.Index([one.name for one in intervals], name="parameter")
@@ -70,12 +77,12 @@ def unique_names(parameters: list[Parameter]) -> list[str]:
     names = []
     for parameter in parameters:
         seen[parameter.label] += 1
-        names.append(parameter.label + f"#{seen[parameter.label]}" * (seen[parameter.label] > 1))
+        names.append(f"{parameter.label}#{seen[parameter.label]}" if seen[parameter.label] > 1 else parameter.label)
     return names
 
 
-def components_of(post: "Posterior") -> list[str]:
+def components_of(post: FittedModel) -> list[str]:
     """The component to which each parameter belongs."""
     owners = {term: name for name, part in parts_of(post).items() for term in part.terms}
-    own = [owners.get(j, LEVEL) for j, term in enumerate(post.gp.kernel.terms) for _ in term.parameters()]
-    return own + ["noise"] * len(post.gp.likelihood.parameters())
+    own = [owners.get(j, LEVEL) for j, term in enumerate(post.spec.kernel.terms) for _ in term.parameters()]
+    return own + ["noise"] * len(post.spec.likelihood.parameters())

@@ -3,19 +3,16 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ogive.inference.fitted import Fitted
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Learn, Parameter, setting_text
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.warped import Warped
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 LEVEL = "level"
 SWINGS_OF_A_TREND = 10  # a term is slow if no more of its lengths than this fit across the data
@@ -58,9 +55,9 @@ def short_text(model: Parametrised) -> str:
     return repr(model.with_settings(Learn(one.value) if one.learned else one.setting for one in model.parameters()))
 
 
-def parts_of(post: "Posterior") -> dict[str, Part]:
+def parts_of(post: Fitted) -> dict[str, Part]:
     """The components other than the level, slow ones first. A constant term belongs to the level alone."""
-    terms, fields = post.gp.kernel.terms, post.inputs.fields
+    terms, fields = post.spec.kernel.terms, post.inputs.fields
     named: dict[str, list[int]] = defaultdict(list)
     plain: dict[str, list[int]] = defaultdict(list)  # by the columns that they act on
     seasons: dict[str, list[int]] = defaultdict(list)
@@ -77,7 +74,7 @@ def parts_of(post: "Posterior") -> dict[str, Part]:
     for period_text, indices in seasons.items():
         named[f"season_{period_text}" if len(seasons) > 1 else "season"] = indices
 
-    sloping = post.gp.mean == "linear" or callable(post.gp.mean)
+    sloping = post.spec.mean == "linear" or callable(post.spec.mean)
     found: dict[str, list[int]] = {"trend": []} if sloping else {}
     for columns_text, indices in sorted(plain.items(), key=lambda item: bool(item[0])):
         for scale, some in _by_scale(post, indices, sloping and not columns_text).items():
@@ -89,22 +86,22 @@ def parts_of(post: "Posterior") -> dict[str, Part]:
     return {name: Part(tuple(sorted(indices)), sloping and name == "trend") for name, indices in order}
 
 
-def _by_scale(post: "Posterior", indices: list[int], has_trend: bool) -> dict[str, list[int]]:
+def _by_scale(post: Fitted, indices: list[int], has_trend: bool) -> dict[str, list[int]]:
     """The slow terms make the trend, or else the slowest does. Of the others, the fastest stands alone."""
-    reaches = {index: _reach(post, post.gp.kernel.terms[index]) for index in indices}
+    reaches = {index: _reach(post, post.spec.kernel.terms[index]) for index in indices}
     ranked = sorted(indices, key=reaches.__getitem__, reverse=True)
     slow = max(sum(reach >= 1 / SWINGS_OF_A_TREND for reach in reaches.values()), int(not has_trend))
     if len(post.inputs.fields) > 1 and any(map(math.isfinite, reaches.values())):
         # Among several inputs, nearly all lengths are long.
         slow = min(slow, max(len(ranked) - 1, int(not has_trend)))
-    smooth = [index for index in ranked[:slow] if post.gp.kernel.terms[index].smoothness >= 1]
+    smooth = [index for index in ranked[:slow] if post.spec.kernel.terms[index].smoothness >= 1]
     trend = smooth if smooth or has_trend else ranked[:slow]  # a smooth trend has a growth rate
     groups = {"trend": trend, "swings": [index for index in ranked[:slow] if index not in trend]}
     groups |= {"medium_term": ranked[slow:-1], "short_term": ranked[slow:][-1:]}
     return {name: some for name, some in groups.items() if some}
 
 
-def _reach(post: "Posterior", term: Kernel) -> float:
+def _reach(post: Fitted, term: Kernel) -> float:
     """The term's shortest length as a share of the data's span along it. A line or a walk has no such length."""
     shares = [math.inf]
     for leaf in term.leaves():

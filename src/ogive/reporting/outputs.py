@@ -3,24 +3,24 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ogive.inference.fitted import Fitted
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
 from ogive.plots.posterior import MOST_SLICES
-from ogive.queries.checks import check, given_rows
+from ogive.queries.checks import given_rows
+from ogive.queries.outputs import by_output
 from ogive.reporting import words
 from ogive.reporting.gallery import gallery
 from ogive.reporting.panels import calibration_figures
-from ogive.summaries.summary import summarise
 
 
 def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[str, Any]:
     """Beyond the first few outputs, a section has no pictures."""
     if isinstance(model, Outputs):
-        checks, summary = model.checks(row_numbers), model.summary(row_numbers)
-        outputs: Mapping[str, Posterior] = model
+        outputs: Mapping[str, Fitted] = {name: one.core for name, one in model.items()}
     else:
-        checks, outputs = check(model, row_numbers), model.by_output()
-        summary = summarise(model, checks)
+        outputs = by_output(model.core)
+    checks, summary = model.checks(row_numbers), model.summary(row_numbers)
     fits, sections = model.figures(x), []
     each = max(len(fits) // len(outputs), 1)
     for place, (name, one) in enumerate(outputs.items()):

@@ -6,16 +6,16 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
+from ogive.inference.fitted import Fitted
 from ogive.likelihoods.labels import Labels
-from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.posterior import Posterior
+from ogive.likelihoods.transforms import LOG
 from ogive.plots.posterior import axis_of
 from ogive.queries.checks import Checks, tail_chances
 
 BINS = 10
 
 
-def calibration_figures(post: Posterior, checks: Checks, rows: Array) -> list[Figure]:
+def calibration_figures(post: Fitted, checks: Checks, rows: Array) -> list[Figure]:
     """`rows` has the number that the checks give to each row of the data."""
     from scipy.special import ndtri
 
@@ -29,8 +29,7 @@ def calibration_figures(post: Posterior, checks: Checks, rows: Array) -> list[Fi
     ranks = at_most - np.random.default_rng(0).uniform(size=len(y)) * np.maximum(at_most + at_least - 1, 0)
     scores = ndtri(np.clip(ranks, 1e-15, 1 - 1e-15))
     suspect = np.isin(rows, [one.row for one in checks.suspects])
-    predicted = loo.latent.mean if post.gp.transform and hasattr(loo, "latent") else loo.mean
-    predicted = TRANSFORMS[post.gp.transform].inverse(predicted) if post.gp.transform else predicted
+    predicted = post.spec.transform.inverse(loo.latent.mean) if post.spec.transform else loo.mean
 
     def dots(across: Array, up: Array) -> list[Layer]:
         layers: list[Layer] = [Points(across[~suspect], up[~suspect])]
@@ -39,7 +38,7 @@ def calibration_figures(post: Posterior, checks: Checks, rows: Array) -> list[Fi
         return layers
 
     ends = [min(y.min(), predicted.min()), max(y.max(), predicted.max())]
-    axis = Axis("predicted from the other rows", kind="log" if post.gp.transform == "log" else "number")
+    axis = Axis("predicted from the other rows", kind="log" if post.spec.transform == LOG else "number")
     alone = len(post.inputs.fields) == 1
     along, along_axis = (post.data.x[:, 0], axis_of(post.inputs.fields[0])) if alone else (predicted, axis)
     return [

@@ -2,28 +2,26 @@
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.data.inputs import Field
+from ogive.inference.fitted import FittedModel
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import DAYS_IN, Duration
 from ogive.kernels.dynamic import Wiener
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
-from ogive.model.posterior import Posterior
+from ogive.likelihoods.transforms import LOG
 from ogive.plots.components import title_of
 from ogive.queries.components import Selection
 from ogive.queries.intervals import Interval
 from ogive.queries.terms import LEVEL, Part, columns_of, parts_of, period_of
 from ogive.solvers.base import shuffled_rows
+from ogive.words import number
 
 MOST_ROWS = 2000
 MOST_LISTED = 4
 _UNITS = {"y": "year", "d": "day", "h": "hour", "min": "minute", "s": "second"}
-
-
-def number(value: float, digits: int = 3) -> str:
-    """With thousands separated, and no exponent at everyday sizes."""
-    return (f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value:.{digits}g}").replace("-", "−")
 
 
 def pair(first: float, second: float) -> tuple[str, str]:
@@ -33,14 +31,14 @@ def pair(first: float, second: float) -> tuple[str, str]:
     return number(first, digits), number(second, digits)
 
 
-def amount(post: Posterior, parameter: Parameter, value: float | None = None, digits: int = 3) -> str:
+def amount(post: FittedModel, parameter: Parameter, value: float | None = None, digits: int = 3) -> str:
     """A value of a parameter: a number, a length of time, or a date."""
     value = (parameter.value or 0.0) if value is None else value
     if parameter.in_days:
         unit = next((unit for unit in _UNITS if (parameter.value or 0) >= 0.95 * DAYS_IN[unit]), "s")
         count = number(value / DAYS_IN[unit], digits)
         return f"{count} {_UNITS[unit]}{'' if count == '1' else 's'}"
-    for leaf in post.gp.kernel.leaves() if parameter.name in ("at", "center") else ():
+    for leaf in post.spec.kernel.leaves() if parameter.name in ("at", "center") else ():
         if parameter in leaf.parameters() and len(columns := columns_of(leaf)) == 1:
             return position(post.inputs.fields[columns[0]], value, digits + 2)
     return number(value, digits)
@@ -59,28 +57,28 @@ def listed(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def opening(post: Posterior) -> str:
+def opening(post: FittedModel) -> str:
     target, inputs = post.data.target, listed(post.inputs.names)
     if post.classes:
         which = post.classes[1] if len(post.classes) == 2 else f"each of {listed(list(map(str, post.classes)))}"
         return f"The chance that {target} is {which} is modelled from {inputs}, through its odds."
-    if post.gp.likelihood.link:
-        rate = "rate" if post.data.exposure is not None else "expected count"
+    if post.spec.likelihood.link:
+        rate = "rate" if post.data.size is not None else "expected count"
         return f"The {rate} of {target} is modelled from {inputs} on a log scale, so these parts multiply."
-    if post.gp.transform:
-        effect = "multiply" if post.gp.transform == "log" else "multiply its odds"
-        return f"{target} is modelled from {inputs} on a {post.gp.transform} scale, so these parts {effect}."
+    if post.spec.transform:
+        effect = "multiply" if post.spec.transform == LOG else "multiply its odds"
+        return f"{target} is modelled from {inputs} on a {post.spec.transform} scale, so these parts {effect}."
     return f"{target} is modelled from {inputs} as the sum of these parts."
 
 
-def parts(post: Posterior, intervals: list[Interval]) -> list[tuple[str, str]]:
+def parts(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, str]]:
     """A title and a few sentences for each component, and for the noise."""
     found = []
     if len(post.classes) <= 2:
         level = Selection(post, LEVEL)(post.data.x[:1])
         middle, (lower, upper) = level.quantile(0.5)[0], (end[0] for end in level.interval())
         what = f"The chance of {post.classes[1]} is typically" if post.classes else "Over the data it averages"
-        what = "Over the data it is typically" if post.gp.scale and not post.classes else what
+        what = "Over the data it is typically" if post.spec.scale and not post.classes else what
         ends = pair(lower, upper)
         found.append(("Level", f"{what} {pair(middle, upper)[0]} (95%: {ends[0]} to {ends[1]})."))
     apart = post if len(post.classes) > 2 else post.taken_apart
@@ -90,14 +88,14 @@ def parts(post: Posterior, intervals: list[Interval]) -> list[tuple[str, str]]:
     return [*found, ("Noise", noise)] if (noise := _noise(post)) else found
 
 
-def _character(post: Posterior, part: Part, intervals: list[Interval]) -> list[str]:
-    sentences = [_term(post, post.gp.kernel.terms[term], intervals) for term in part.terms]
+def _character(post: FittedModel, part: Part, intervals: list[Interval]) -> list[str]:
+    sentences = [_term(post, post.spec.kernel.terms[term], intervals) for term in part.terms]
     if part.with_mean:
-        sentences.insert(0, "A straight line." if post.gp.mean == "linear" else "Your own mean function.")
+        sentences.insert(0, "A straight line." if post.spec.mean == "linear" else "Your own mean function.")
     return list(dict.fromkeys(sentences))
 
 
-def _term(post: Posterior, term: Kernel, intervals: list[Interval]) -> str:
+def _term(post: FittedModel, term: Kernel, intervals: list[Interval]) -> str:
     leaves, columns = term.leaves(), post.inputs.columns
     names = [columns[column].label for column in columns_of(term) if column < len(post.inputs.fields)]
     lengths = [one for one in term.parameters() if one.name == "length" and one.role.is_distance]
@@ -124,7 +122,7 @@ def _term(post: Posterior, term: Kernel, intervals: list[Interval]) -> str:
     return f"A {texture} variation{along if len(scales) == 1 else ''}, over spans of about {listed(scales)}."
 
 
-def _with_interval(post: Posterior, parameter: Parameter, intervals: list[Interval]) -> str:
+def _with_interval(post: FittedModel, parameter: Parameter, intervals: list[Interval]) -> str:
     for one in intervals:
         if one.method != "fixed" and (one.parameter.name, one.parameter.value) == (parameter.name, parameter.value):
             value, lower, upper = interval_texts(post, one)
@@ -132,7 +130,7 @@ def _with_interval(post: Posterior, parameter: Parameter, intervals: list[Interv
     return amount(post, parameter, digits=4).removeprefix("1 ")
 
 
-def interval_texts(post: Posterior, one: Interval) -> list[str]:
+def interval_texts(post: FittedModel, one: Interval) -> list[str]:
     """The value and the two ends."""
     if one.method == "fixed":
         return [amount(post, one.parameter, digits=4), "", ""]
@@ -141,9 +139,9 @@ def interval_texts(post: Posterior, one: Interval) -> list[str]:
     return [amount(post, one.parameter, value, digits) for value in (None, one.lower, one.upper)]
 
 
-def _size(post: Posterior, name: str) -> str:
+def _size(post: FittedModel, name: str) -> str:
     """How far the component moves over the data."""
-    x, log = post.data.x, post.gp.scale is not None
+    x, log = post.data.x, post.spec.scale is not None
     if name == "trend" and x.shape[1] == 1 and post.inputs.fields[0].kind != "category":
         ends = np.array([x.min(axis=0), x.max(axis=0)])
         first, last = pair(*Selection(post, [LEVEL, name])(ends).quantile(0.5))
@@ -155,20 +153,13 @@ def _size(post: Posterior, name: str) -> str:
     return f"It ranges from {number(means.min(), 2)} to +{number(means.max(), 2)}."
 
 
-def _noise(post: Posterior) -> str:
-    likelihood = post.gp.likelihood
-    bars = ", on top of each row's own error bar" if post.data.y_sd is not None else ""
-    scale = f" on the {post.gp.transform} scale" if post.gp.transform else ""
-    if likelihood.name == "noise" and not likelihood.sd:
-        return "None: the function passes through every row." if not bars else "Each row's own error bar."
-    if likelihood.name == "noise":
-        share = f" (about {100 * likelihood.sd:.2g}%)" if post.gp.transform == "log" and likelihood.sd < 0.3 else ""
-        return f"Each row scatters with a standard deviation of {number(likelihood.sd)}{scale}{share}{bars}."
-    if likelihood.name == "student_t":
-        return f"Heavy-tailed, so outliers count for little; its scale is {number(likelihood.scale)}{scale}{bars}."
-    if likelihood.name == "varying_noise":
-        sds = np.exp(post.conditioned.processes[1].at(post.data.x[shuffled_rows(post.data.x)[:MOST_ROWS]]).mean)
-        return f"Its standard deviation varies, from {number(sds.min(), 2)} to {number(sds.max(), 2)}{scale}{bars}."
-    if likelihood.name == "negative_binomial":
-        return f"Counts scatter as Poisson's do, and each row's rate strays by {likelihood.dispersion:.0%} more."
-    return "Counts scatter as independent events do (Poisson)." if likelihood.name == "poisson" else ""
+def _noise(post: FittedModel) -> str:
+    def latent_at_rows(process: int) -> Array:
+        return post.conditioned.processes[process].at(post.data.x[shuffled_rows(post.data.x)[:MOST_ROWS]]).mean
+
+    scale = f" on the {post.spec.transform} scale" if post.spec.transform else ""
+    bars = ", on top of each row's own error bar" if post.data.error_bars is not None else ""
+    sentence = post.spec.likelihood.describe(scale + bars, latent_at_rows)
+    if post.spec.is_exact and post.spec.transform == LOG and 0 < post.spec.noise.sd < 0.3:
+        sentence += f" That is about {100 * post.spec.noise.sd:.2g}%."
+    return sentence

@@ -11,12 +11,14 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.hyperparameters.learning import Learner
-from ogive.hyperparameters.newton import Evaluation, maximise
+from ogive.hyperparameters.newton import maximise
+from ogive.inference.fitted import condition
 from ogive.inference.latent import Latent
+from ogive.inference.method import objective
+from ogive.inference.objective import Evaluation
+from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
-from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.gp import GP
 from ogive.solvers.state_space.terms import objection, state_size
 
 Terms: TypeAlias = dict[str, Kernel]
@@ -29,21 +31,21 @@ RUNS = 6
 @dataclass(frozen=True, eq=False)
 class Candidate:
     names: tuple[str, ...]
-    gp: GP
+    spec: Spec
     data: Data  # all the rows, though it may have been scored on fewer
     score: float = -math.inf  # the log evidence, with the parameters integrated out by Laplace's method
     fit: float = -math.inf  # the log evidence at the best parameters, on the model's own scale
 
     @property
     def terms(self) -> Terms:
-        return dict(zip(self.names, self.gp.kernel.terms, strict=False))
+        return dict(zip(self.names, self.spec.kernel.terms, strict=False))
 
     def without(self, *names: str) -> Terms:
         return {name: term for name, term in self.terms.items() if name not in names}
 
     @cached_property
     def latent(self) -> Latent:
-        return on_fast_solver(self.gp, self.data).condition(self.data).conditioned.processes[0]
+        return condition(on_fast_solver(self.spec, self.data), self.data).conditioned.processes[0]
 
     @cached_property
     def pulls(self) -> Array:
@@ -51,10 +53,10 @@ class Candidate:
         return self.latent.factor.solve(self.latent.design.columns) @ self.latent.weights.residual
 
 
-def on_fast_solver(gp: GP, data: Data) -> GP:
-    if gp.solver != "auto" or len(data) <= MOST_DENSE_ROWS or objection(gp.kernel, data.x):
-        return gp
-    return gp.replaced(solver="state_space") if state_size(gp.kernel) < len(data) / 8 else gp
+def on_fast_solver(spec: Spec, data: Data) -> Spec:
+    if spec.solver != "auto" or len(data) <= MOST_DENSE_ROWS or objection(spec.kernel, data.x):
+        return spec
+    return spec.replaced(solver="state_space") if state_size(spec.kernel) < len(data) / 8 else spec
 
 
 def sample_of(data: Data, count: int) -> Data:
@@ -73,30 +75,30 @@ class Judge:
     def __init__(self, data: Data, rows: int) -> None:
         self.data, self.sample = data, sample_of(data, rows)
 
-    def _model(self, like: GP, terms: Terms) -> GP:
+    def _model(self, like: Spec, terms: Terms) -> Spec:
         return like.replaced(kernel=add_up(list(terms.values()))).bound_to(self.data)
 
-    def glance(self, like: GP, terms: Terms) -> float:
+    def glance(self, like: Spec, terms: Terms) -> float:
         """The evidence at the terms' present values, to compare with a candidate's `fit`."""
-        gp = self._model(like, terms)
+        spec = self._model(like, terms)
         try:
-            return on_fast_solver(gp, self.sample).objective(self.sample).value(gp)
+            return objective(on_fast_solver(spec, self.sample), self.sample).value(spec)
         except OgiveError:
             return -math.inf
 
-    def fit(self, like: GP, terms: Terms) -> Candidate:
+    def fit(self, like: Spec, terms: Terms) -> Candidate:
         """Learns from the present values. `like` supplies all but the kernel.
 
         A model that the solver or the data rule out scores minus infinity.
         """
         unfitted = Candidate(tuple(terms), self._model(like, terms), self.data)
-        gp = unfitted.gp
+        spec = unfitted.spec
         try:
-            objective = on_fast_solver(gp, self.sample).objective(self.sample)
-            if not gp.learned():
-                value = objective.value(gp)
-                return replace(unfitted, score=value + self._jacobian(gp), fit=value)
-            learner = Learner(gp, objective)
+            evidence = objective(on_fast_solver(spec, self.sample), self.sample)
+            if not spec.learned():
+                value = evidence.value(spec)
+                return replace(unfitted, score=value + spec.log_jacobian(self.sample), fit=value)
+            learner = Learner(spec, evidence)
             point, top = _climb(learner)
         except OgiveError:
             return unfitted
@@ -106,13 +108,10 @@ class Judge:
         fit = top.value - learner.priors.log_density(point)[0]
         return replace(
             unfitted,
-            gp=gp.with_unconstrained(point),
-            score=top.value - curvatures / 2 + self._jacobian(gp),
+            spec=spec.with_unconstrained(point),
+            score=top.value - curvatures / 2 + spec.log_jacobian(self.sample),
             fit=fit,
         )
-
-    def _jacobian(self, gp: GP) -> float:
-        return float(TRANSFORMS[gp.transform].log_slope(self.sample.y).sum()) if gp.transform else 0.0
 
 
 def _climb(learner: Learner) -> tuple[Array, Evaluation]:
@@ -122,6 +121,6 @@ def _climb(learner: Learner) -> tuple[Array, Evaluation]:
         visited.append(learner.evaluate(free))
         return visited[-1]
 
-    learner.objective.adapt(learner.gp.with_unconstrained(priors.starts[0]))
+    learner.objective.adapt(learner.spec.with_unconstrained(priors.starts[0]))
     optimum = maximise(evaluate, priors.starts[0], priors.bounds, priors.strides, TOLERANCE)
     return optimum.point, max(visited, key=lambda one: one.value if np.isfinite(one.value) else -math.inf)

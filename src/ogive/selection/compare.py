@@ -13,11 +13,13 @@ from ogive.data.gaps import data_without_gaps
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import generator
+from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.landscape import Landscape
+from ogive.inference.fitted import FittedModel
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
-from ogive.likelihoods.distribution import log_density
-from ogive.model.gp import GP
-from ogive.model.posterior import Posterior
+from ogive.kernels.text import as_kernel
+from ogive.model.posterior import GP, Posterior
 from ogive.words import aligned
 
 if TYPE_CHECKING:
@@ -148,11 +150,11 @@ def compare(
     models: Any = None,
     *,
     y_sd: Any = None,
-    exposure: Any = None,
     likelihood: Any = None,
     transform: str | None = None,
     folds: int | None = None,
     rng: Seed = 0,
+    **extras: Any,
 ) -> Comparison:
     """Fits and ranks `models`: a list or a dict of kernels, their text forms or `GP`s. By default, six usual ones.
 
@@ -161,23 +163,24 @@ def compare(
     """
     if y is None:
         return rank(_fitted(x), folds, rng)
-    template = template_for(y, y_sd, likelihood, transform, exposure)
+    extras["y_sd"] = y_sd
+    template = template_for(y, extras, likelihood, transform)
     named = _named(USUAL if models is None else models)
-    gps = {
-        name: one if isinstance(one, GP) else template.replaced(kernel=GP(one).kernel)
+    specs = {
+        name: one.spec if isinstance(one, GP) else template.replaced(kernel=as_kernel(one))
         for name, one in named.items()
     }
-    if len({gp.likelihood.labels for gp in gps.values()}) > 1:
+    if len({spec.likelihood.labels for spec in specs.values()}) > 1:
         raise OgiveError("some of the models classify and others do not; give them all the same kind of likelihood")
-    data = data_without_gaps(x, y, y_sd, exposure, next(iter(gps.values())).likelihood.labels)
-    return rank({name: gp.fit_data(data) for name, gp in gps.items()}, folds, rng)
+    data = data_without_gaps(x, y, extras, next(iter(specs.values())).likelihood)
+    return rank({name: Posterior(fit_model(spec, data)) for name, spec in specs.items()}, folds, rng)
 
 
-def template_for(y: Any, y_sd: Any, likelihood: Any, transform: str | None, exposure: Any) -> GP:
+def template_for(y: Any, extras: Mapping[str, Any], likelihood: Any, transform: str | None) -> Spec:
     """A model with the likelihood that was given, or else the one that the target calls for."""
     if likelihood is None:
-        likelihood = implied_likelihood(y, y_sd, exposure, transform)
-    return GP(None, likelihood, transform=transform)
+        likelihood = implied_likelihood(y, extras, transform)
+    return Spec(None, likelihood, transform=transform)
 
 
 def _named(models: Any) -> dict[str, Any]:
@@ -218,25 +221,25 @@ def rank(fits: Mapping[str, Posterior], folds: int | None, rng: Seed) -> Compari
     entries: list[Entry] = []
     for name, post in fits.items():
         progress.report("comparing", len(entries), len(fits))
-        scores = log_density(post.left_out(), post.data.y) if groups is None else _held_out(post, groups)
-        entries.append(Entry(name, post, *_evidence(post, random), scores))
+        scores = post.core.left_out().log_density(post.data.y) if groups is None else _held_out(post.core, groups)
+        entries.append(Entry(name, post, *_evidence(post.core, random), scores))
     return Comparison(entries, folds)
 
 
-def _evidence(post: Posterior, rng: np.random.Generator) -> tuple[float, float]:
-    if not post.gp.learned():
+def _evidence(post: FittedModel, rng: np.random.Generator) -> tuple[float, float]:
+    if not post.spec.learned():
         return post.log_evidence, 0.0
     landscape = Landscape(post).climbed()
     counts = [count for rows, count in SAMPLES.items() if len(post.data) <= rows]
-    if counts and len(landscape.peak) <= MOST_SAMPLED_PARAMETERS and post.conditioned.state is None:
+    if counts and len(landscape.peak) <= MOST_SAMPLED_PARAMETERS and post.conditioned.modes is None:
         return landscape.sampled_evidence(counts[0], rng)
     return landscape.laplace_evidence(), math.nan
 
 
-def _held_out(post: Posterior, groups: Array) -> Array:
+def _held_out(post: FittedModel, groups: Array) -> Array:
     scores = np.empty(len(groups))
     for group in range(groups.max() + 1):
         test = post.data.take(groups == group)
-        fit = post.gp.fit_data(post.data.take(groups != group))
-        scores[groups == group] = log_density(fit.predictive(test.x, True, test.y_sd, test.exposure), test.y)
+        fit = fit_model(post.spec, post.data.take(groups != group))
+        scores[groups == group] = fit.predictive(test.x, True, test.extras).log_density(test.y)
     return scores

@@ -25,7 +25,7 @@ def try_seasons(contest: Contest) -> bool:
     kernel: Kernel = Matern()
     names = []
     for name, period in line.calendar().items():
-        signs = (best.gp.on_its_scale(data).y, best.process.left_out()[0])
+        signs = (best.spec.on_its_scale(data).y, best.process.left_out()[0])
         found = [Periodogram(line, data.x[:, column], values).harmonics(period, []) for values in signs]
         harmonics, sign = max(found, key=lambda one: one[1])
         if sign > 1:
@@ -34,5 +34,5 @@ def try_seasons(contest: Contest) -> bool:
             names.append(name)
     # Afresh, since the first fit may have taken a short length to follow the season.
     return bool(names) and contest.offer(
-        f"a {' and a '.join(names)} season", best.gp.replaced(kernel=kernel), MARGIN
+        f"a {' and a '.join(names)} season", best.spec.replaced(kernel=kernel), MARGIN
     )

@@ -13,6 +13,8 @@ from ogive.arrays import Seed
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
+from ogive.hyperparameters.fitting import fit_model
+from ogive.inference.method import objective
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
@@ -22,6 +24,7 @@ from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
+from ogive.model.posterior import Posterior
 from ogive.queries.terms import period_of, value_text
 from ogive.selection.compare import Comparison, factor_of, factor_text, rank, strength, template_for
 
@@ -75,11 +78,11 @@ def evidence_for(
     column: str | None = None,
     period: Any = None,
     y_sd: Any = None,
-    exposure: Any = None,
     likelihood: Any = None,
     transform: str | None = None,
     folds: int | None = None,
     rng: Seed = 0,
+    **extras: Any,
 ) -> Finding:
     """Weighs the evidence for a "trend" or a "season" along `column`, or for a difference between its "groups".
 
@@ -90,13 +93,14 @@ def evidence_for(
         raise OgiveError(f"there is no test for {effect!r}; {alternatives(effect, EFFECTS)}")
     if effect == "groups" and period is not None:
         raise OgiveError(f"got period={period!r}, which only a trend or a season takes; leave it out")
-    template = template_for(y, y_sd, likelihood, transform, exposure)
-    data = data_without_gaps(x, y, y_sd, exposure, template.likelihood.labels)
+    extras["y_sd"] = y_sd
+    template = template_for(y, extras, likelihood, transform)
+    data = data_without_gaps(x, y, extras, template.likelihood)
     if len(data) < FEWEST_ROWS:
         raise OgiveError(f"a test needs at least {FEWEST_ROWS} rows, got {len(data)}; add rows")
     template.require_valid(data)
     position = _position(data, effect, column)
-    scales = template.bound_to(data).objective(data).scales()
+    scales = objective(template.bound_to(data), data).scales()
     others = [j for j in range(data.x.shape[1]) if j != position]
     if effect == "groups":
         usual, extra = _groups(scales, position, others)
@@ -104,7 +108,7 @@ def evidence_for(
         usual, extra = _in_time(effect, scales, position, data.inputs.fields[position].kind, period)
         usual += [Matern(columns=others)] if others else []
     kernels = {"without": add_up(usual), "with": add_up([*extra, *usual])}
-    fits = {name: template.replaced(kernel=kernel).fit_data(data) for name, kernel in kernels.items()}
+    fits = {name: Posterior(fit_model(template.replaced(kernel=kernel), data)) for name, kernel in kernels.items()}
     words, found = EFFECTS[effect], period_of(fits["with"].gp.kernel.terms[0])
     if effect == "season" and found is not None and not found.learned:
         words += f" with a period of {value_text(found)}"

@@ -8,19 +8,19 @@ from ogive.data.gaps import data_without_gaps
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.related import related_in
 from ogive.likelihoods.labels import Bernoulli
-from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
-from ogive.selection.choice import chosen
+from ogive.selection.choice import chosen, presented
 
 if TYPE_CHECKING:
     from ogive.multioutput.outputs import Outputs
 
 
 class Pinned(TypedDict, total=False):
-    """The parts of a model that a caller may settle."""
+    """The parts of a model that a caller may settle, and the extra columns that a likelihood may take."""
 
     kernel: Kernel | str | None
     likelihood: Any
@@ -29,6 +29,7 @@ class Pinned(TypedDict, total=False):
     mean: Any
     solver: str
     classify: bool | None
+    exposure: Any
 
 
 class _Series(Protocol):
@@ -42,13 +43,13 @@ class _Frame(Protocol):
 
 # A series comes first, since it seems to have every attribute. An array's type does not show its columns.
 @overload
-def fit(x: Any, y: _Series, y_sd: Any = None, *, exposure: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
+def fit(x: Any, y: _Series, y_sd: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
 @overload
 def fit(
-    x: Any, y: _Frame | Mapping[str, Any], y_sd: Any = None, *, exposure: Any = None, **pinned: Unpack[Pinned]
+    x: Any, y: _Frame | Mapping[str, Any], y_sd: Any = None, **pinned: Unpack[Pinned]
 ) -> "Outputs | Posterior": ...
 @overload
-def fit(x: Any, y: Any, y_sd: Any = None, *, exposure: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
+def fit(x: Any, y: Any, y_sd: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
 def fit(
     x: Any,
     y: Any,
@@ -60,8 +61,8 @@ def fit(
     noise: Any = None,
     mean: Any = None,
     solver: str = "auto",
-    exposure: Any = None,
     classify: bool | None = None,
+    **extras: Any,
 ) -> "Outputs | Posterior":
     """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
 
@@ -70,27 +71,29 @@ def fit(
     Several columns of y are related outputs, and the result is then an `og.Outputs`.
     """
     free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1
-    if wide and (exposure is not None or classify):
+    if wide and (classify or any(column is not None for column in extras.values())):
         raise OgiveError(
             "several columns of y hold plain numbers, without exposures or classes; fit each by itself"
         )
+    extras["y_sd"] = y_sd
     if free and not wide:
-        likelihood = implied_likelihood(y, y_sd, exposure, transform, classify)
-    gp = GP(kernel, likelihood, mean, solver, transform, noise=noise)
+        likelihood = implied_likelihood(y, extras, transform, classify)
+    spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise)
     given = {
         "kernel": kernel,
         "mean": mean,
         "transform": transform,
-        "likelihood": likelihood if free else gp.likelihood,
+        "likelihood": likelihood if free else spec.likelihood,
     }
-    open, related = {part for part, value in given.items() if value is None}, related_in(gp.kernel)
+    open, related = {part for part, value in given.items() if value is None}, related_in(spec.kernel)
     if wide or related:
         from ogive.selection.related import fit_long, fit_wide
     if wide:
-        return fit_wide(gp, x, y, y_sd, open)
-    data = data_without_gaps(x, y, y_sd, exposure, gp.likelihood.labels, related[0] if related else None)
+        return fit_wide(spec, x, y, y_sd, open)
+    data = data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None)
     if free and len(data.classes) == 2:
-        gp = gp.replaced(likelihood=Bernoulli())
+        spec = spec.replaced(likelihood=Bernoulli())
     if related:
-        return fit_long(gp, data, open - {"likelihood"})
-    return with_uncertain_parameters(chosen(gp, data, open))
+        return fit_long(spec, data, open - {"likelihood"})
+    post, notes = chosen(spec, data, open)
+    return presented(with_uncertain_parameters(post), notes)

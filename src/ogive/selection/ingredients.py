@@ -12,6 +12,8 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from ogive.data.rows import Data
+from ogive.inference.method import objective
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.linear import Constant, Linear
@@ -20,7 +22,6 @@ from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import RBF, Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.likelihoods.noise import Noise
-from ogive.model.gp import GP
 from ogive.selection.candidates import Terms
 from ogive.selection.timeline import Timeline
 
@@ -56,9 +57,9 @@ def value_of(kernel: Kernel, name: str) -> float:
 class Ingredients:
     """For the data on the template's scale. `model` is the template, with a start for its noise."""
 
-    def __init__(self, template: GP, data: Data, line: Timeline) -> None:
+    def __init__(self, template: Spec, data: Data, line: Timeline) -> None:
         self.line = line
-        self.scales = scales = template.replaced(kernel=Matern(0.5)).bound_to(data).objective(data).scales()
+        self.scales = scales = objective(template.replaced(kernel=Matern(0.5)).bound_to(data), data).scales()
         position = (scales.x[:, 0] - line.start) / line.span
         bends = scales.y - np.polynomial.Legendre.fit(position, scales.y, 1)(position)
         # Counts and labels give only a noisy sketch of the latent function, whose size `scales` knows better.

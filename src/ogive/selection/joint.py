@@ -1,9 +1,14 @@
 """Chooses the kernel that related outputs share."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
+from ogive.hyperparameters.fitting import fit_model
+from ogive.inference.fitted import FittedModel
+from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel, Product
 from ogive.kernels.categorical import Categorical
@@ -11,28 +16,26 @@ from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related
 from ogive.likelihoods.noise import Noise
-from ogive.model.gp import GP
-from ogive.model.posterior import Posterior
 from ogive.queries.terms import period_of
-from ogive.selection.choice import SEARCH_ROWS
+from ogive.selection.choice import SEARCH_ROWS, Chosen
 from ogive.selection.contest import Contest
 from ogive.selection.table import FEWEST_ROWS, try_smoothness
 
 MOST_FOR_TWO_SCALES = 8  # outputs
 
 
-def choose_joint(template: GP, data: Data, related: Related, alone: dict[str, Posterior]) -> Posterior:
+def choose_joint(template: Spec, data: Data, related: Related, alone: dict[str, FittedModel]) -> Chosen:
     searched = whole_rows(data, related)
-    contest = Contest(template.replaced(kernel=Matern() * related).fit_data(searched))
+    contest = Contest(fit_model(template.replaced(kernel=Matern() * related), searched))
     if len(searched) >= FEWEST_ROWS * len(alone):
         _try_shared_errors(contest, related)
         _try_seasons(contest, related, alone)
         if len(alone) <= MOST_FOR_TWO_SCALES:
             _try_two_scales(contest, related)
         try_smoothness(contest)
-    post = contest.best if searched is data else contest.best.gp.fit_data(data)
+    post = contest.best if searched is data else fit_model(contest.best.spec, data)
     first = [] if searched is data else [f"Chose on {len(searched):,} values, then learned on all."]
-    return Posterior(post.gp, data, post.conditioned, {"search": first + contest.notes})
+    return replace(post, data=data), first + contest.notes
 
 
 def _places(data: Data, related: Related) -> tuple[list[int], Array]:
@@ -53,38 +56,40 @@ def whole_rows(data: Data, related: Related) -> Data:
 
 def _try_shared_errors(contest: Contest, related: Related) -> None:
     """Outputs that were measured on one sample tend to be off together, which tells much about a gap in it."""
-    gp, data = contest.best.gp, contest.best.data
+    spec, data = contest.best.spec, contest.best.data
     columns, places = _places(data, related)
-    assert gp.outputs is not None
-    shared = len(np.unique(places * len(gp.outputs) + gp.outputs.of(data.x))) - (places.max() + 1)
-    if shared < FEWEST_ROWS or not all(gp.noise.is_learned("sd")):
+    assert spec.outputs is not None
+    shared = len(np.unique(places * len(spec.outputs) + spec.outputs.of(data.x))) - (places.max() + 1)
+    if shared < FEWEST_ROWS or not all(spec.noise.is_learned("sd")):
         return
     same_input = Categorical(1.0, 0.0, columns=[data.inputs.columns[j].label for j in columns])
     # Independent noise will have been learned too small, and the kernel too short, to pass for this term.
-    sizes = np.sqrt(gp.outputs.means(data.x, contest.best.process.design.columns[:, 0] ** 2))
+    sizes = np.sqrt(spec.outputs.means(data.x, contest.best.process.design.columns[:, 0] ** 2))
     errors = Related(
-        [Learn(0.3 * size or None) for size in sizes], levels=gp.outputs.names, columns=related.columns
+        [Learn(0.3 * size or None) for size in sizes], levels=spec.outputs.names, columns=related.columns
     )
     kernel = Matern() * related + same_input * errors
-    contest.offer("errors that the outputs of a row share", gp.replaced(kernel=kernel, likelihood=Noise()), 0.0)
+    contest.offer("errors that the outputs of a row share", spec.replaced(kernel=kernel, likelihood=Noise()), 0.0)
 
 
-def _try_seasons(contest: Contest, related: Related, alone: dict[str, Posterior]) -> None:
+def _try_seasons(contest: Contest, related: Related, alone: dict[str, FittedModel]) -> None:
     """The cycles of the output that showed the most by itself may be everyone's."""
-    found = [[term for term in post.gp.kernel.terms if period_of(term)] for post in alone.values()]
+    found = [[term for term in post.spec.kernel.terms if period_of(term)] for post in alone.values()]
     sizes = [len(post.data) for post in alone.values()]
     seasons = max(zip(found, sizes, strict=True), key=lambda pair: (len(pair[0]), pair[1]))[0]
     if seasons:
-        gp = contest.best.gp
+        spec = contest.best.spec
         terms = [Product([_unit_sized(term), related]) for term in seasons]
-        contest.offer("seasons that the outputs share", gp.replaced(kernel=add_up([*gp.kernel.terms, *terms])), 3.0)
+        contest.offer(
+            "seasons that the outputs share", spec.replaced(kernel=add_up([*spec.kernel.terms, *terms])), 3.0
+        )
 
 
 def _try_two_scales(contest: Contest, related: Related) -> None:
     """One length for all would let a rough output spoil the smooth ones."""
-    gp = contest.best.gp
-    kernel = add_up([Matern() * related, Matern(1.5) * related, *gp.kernel.terms[1:]])
-    contest.offer("two scales, each with its own correlations", gp.replaced(kernel=kernel), 0.0)
+    spec = contest.best.spec
+    kernel = add_up([Matern() * related, Matern(1.5) * related, *spec.kernel.terms[1:]])
+    contest.offer("two scales, each with its own correlations", spec.replaced(kernel=kernel), 0.0)
 
 
 def _unit_sized(term: Kernel) -> Kernel:

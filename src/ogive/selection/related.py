@@ -9,21 +9,25 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import read_cells, split
 from ogive.data.gaps import data_without_gaps
+from ogive.data.replicates import with_replicates_apart
 from ogive.data.rows import Data
 from ogive.data.wide import Wide
 from ogive.errors import OgiveError
-from ogive.hyperparameters.uncertainty import Spread, with_uncertain_parameters
+from ogive.hyperparameters.fitting import fit_model
+from ogive.hyperparameters.uncertainty import with_uncertain_parameters
+from ogive.inference.ensemble import Spread
+from ogive.inference.fitted import Fitted, FittedModel, condition
+from ogive.inference.method import objective
+from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related, on_column, related_in
-from ogive.likelihoods.distribution import log_density
 from ogive.likelihoods.noise import Noise
-from ogive.model.gp import GP
+from ogive.likelihoods.transforms import TRANSFORMS, name_of
 from ogive.model.posterior import Posterior
-from ogive.multioutput.output import Output, correlations
 from ogive.multioutput.outputs import Outputs
-from ogive.multioutput.replicates import with_replicates_apart
-from ogive.selection.choice import chosen
+from ogive.queries.outputs import FittedOutput, correlations
+from ogive.selection.choice import Chosen, chosen, presented
 from ogive.selection.joint import choose_joint, whole_rows
 from ogive.selection.scales import may_transform
 
@@ -36,15 +40,15 @@ WORTH_A_LOG = 3.0  # in log evidence
 Scales: TypeAlias = dict[str, str | None]
 
 
-def fit_long(template: GP, data: Data, open: set[str]) -> Posterior:
+def fit_long(template: Spec, data: Data, open: set[str]) -> Posterior:
     outputs = template.bound_to(data).outputs
     assert outputs is not None
     return _in_a_set_order(lambda rows: chosen(template, rows, open), data, outputs.position)
 
 
-def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs:
+def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs:
     """Each output is first fitted alone, which settles its scale and sets the mark that borrowing has to beat."""
-    if not isinstance(template.likelihood, Noise):
+    if not template.is_exact:
         raise OgiveError(
             f"several columns of y take Gaussian noise, not {template.likelihood.name}; fit each by itself, or for "
             'counts and labels stack them in one column and use kernel="matern * related"'
@@ -52,7 +56,8 @@ def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs
     _, _, columns = split(x)
     wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x)
     pinned = bool(related_in(template.kernel))
-    alone = {name: _fit_alone(template, x, wide, name, open, pinned) for name in wide.names}
+    searches = {name: _fit_alone(template, x, wide, name, open, pinned) for name in wide.names}
+    alone = {name: post for name, (post, _) in searches.items()}
     transforms = {name: _scale_of(post) for name, post in alone.items()}
     related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
     shared = template.replaced(transform=None)
@@ -63,18 +68,18 @@ def fit_wide(template: GP, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs
     elif "kernel" not in open:
         shared = shared.replaced(kernel=add_up([term * related for term in template.kernel.terms]))
 
-    def fitted(long: Data) -> Posterior:
-        return choose_joint(shared, long, related, alone) if "kernel" in open else shared.fit_data(long)
+    def fitted(long: Data) -> Chosen:
+        return choose_joint(shared, long, related, alone) if "kernel" in open else (fit_model(shared, long), [])
 
     long = wide.long(rows, transforms)
     long = with_replicates_apart(long, template.mean) if "kernel" in open else long
     joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
-    apart = [] if pinned else _better_alone(joint, alone, transforms)
-    better = {name: with_uncertain_parameters(alone[name]) for name in apart}
+    apart = [] if pinned else _better_alone(joint.core, alone, transforms)
+    better = {name: presented(with_uncertain_parameters(alone[name]), searches[name][1]) for name in apart}
     return Outputs(joint, transforms, better, {}, rows.index)
 
 
-def _fit_alone(template: GP, x: Any, wide: Wide, name: str, open: set[str], pinned: bool) -> Posterior:
+def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool) -> Chosen:
     """Under a `pinned` joint kernel only the scale is wanted, which a plain kernel shows."""
     values, bars = wide.column(name)
     data = data_without_gaps(x, {name: values}, bars)
@@ -86,78 +91,82 @@ def _fit_alone(template: GP, x: Any, wide: Wide, name: str, open: set[str], pinn
     return chosen(template, data, open)
 
 
-def _scale_of(alone: Posterior) -> str | None:
+def _scale_of(alone: FittedModel) -> str | None:
     """What was taken for counts goes on a log scale, shifted by one if it has zeros."""
-    return "log1p" if alone.gp.likelihood.link and not alone.data.y.all() else alone.gp.scale
+    return "log1p" if alone.spec.likelihood.link and not alone.data.y.all() else name_of(alone.spec.scale)
 
 
-def _with_more_logs(gp: GP, wide: Wide, rows: Data, transforms: Scales, related: Related) -> Scales:
+def _with_more_logs(spec: Spec, wide: Wide, rows: Data, transforms: Scales, related: Related) -> Scales:
     """An output with few values shows little skew, but may follow one that is in logs far better in logs too."""
     positive = dict(zip(wide.names, np.nanmin(wide.y, axis=0) > 0, strict=True))
     rival = {name: own or ("log" if positive[name] else None) for name, own in transforms.items()}
     if rival == transforms or not {"log", "log1p"} & set(transforms.values()):
         return transforms
     before, after = (whole_rows(wide.long(rows, scales), related) for scales in (transforms, rival))
-    old, new = (gp.replaced(kernel=Matern() * related).fit_data(data).log_evidence for data in (before, after))
+    old, new = (fit_model(spec.replaced(kernel=Matern() * related), data).log_evidence for data in (before, after))
     jacobian = -after.y[after.y != before.y].sum()
     return rival if new + jacobian > old + WORTH_A_LOG else transforms
 
 
-def _better_alone(joint: Posterior, alone: dict[str, Posterior], transforms: Scales) -> list[str]:
+def _better_alone(joint: FittedModel, alone: dict[str, FittedModel], transforms: Scales) -> list[str]:
     """Leave-one-out sees only gaps of one row, which an output's own neighbours fill, so it judges doubtful ties.
 
     A sure and strong tie pays in long gaps, those that later updates will bring included.
     """
-    gp, ties = joint.gp, correlations(joint).abs()
-    evidence = gp.objective(joint.data)
-    evidence.adapt(gp)
-    together = evidence.value(gp)
+    spec, ties = joint.spec, correlations(joint).abs()
+    evidence = objective(spec, joint.data)
+    evidence.adapt(spec)
+    together = evidence.value(spec)
 
-    def borrows(name: str, own: Posterior) -> bool:
+    def borrows(name: str, own: FittedModel) -> bool:
         count = len(own.data)
         if count <= own.process.design.columns.shape[1] or not np.ptp(own.data.y):
             return False
-        gain = together - evidence.value(_cut_off(gp, name))
+        gain = together - evidence.value(_cut_off(spec, name))
         enough = (count - 1) / 2  # a handful of values cannot show more
         if gain > min(SURELY_RELATED, enough) and ties[name].drop(name).max() > STRONG:
             return True
-        return gain > min(RELATED, enough) and _gains(Output(joint, name, transforms[name]), own)
+        return gain > min(RELATED, enough) and _gains(
+            FittedOutput(joint, name, TRANSFORMS.get(transforms[name] or "")), own
+        )
 
     return [name for name, own in alone.items() if not borrows(name, own)]
 
 
-def _cut_off(gp: GP, name: str) -> GP:
+def _cut_off(spec: Spec, name: str) -> Spec:
     """The same model, with this output independent of the others."""
-    ties = [one.name == "loadings" and str(one.column).rpartition(", ")[0] == name for one in gp.learned()]
-    return gp.with_unconstrained(np.where(ties, 0.0, gp.unconstrained()))
+    ties = [one.name == "loadings" and str(one.column).rpartition(", ")[0] == name for one in spec.learned()]
+    return spec.with_unconstrained(np.where(ties, 0.0, spec.unconstrained()))
 
 
-def _gains(joint: Posterior, alone: Posterior) -> bool:
+def _gains(joint: Fitted, alone: FittedModel) -> bool:
     """Alone, an output can also have heavy tails or uneven noise, so much smaller errors count by themselves."""
     y = alone.data.y
     new, old = joint.left_out(), alone.left_out()
     closer = np.linalg.norm(new.quantile(0.5) - y) < CLEARLY_CLOSER * np.linalg.norm(old.quantile(0.5) - y)
-    return bool(closer or np.sum(log_density(new, y) - log_density(old, y)) > WORTH_BORROWING)
+    return bool(closer or np.sum(new.log_density(y) - old.log_density(y)) > WORTH_BORROWING)
 
 
-def _in_a_set_order(fitted: Callable[[Data], Posterior], data: Data, position: int) -> Posterior:
+def _in_a_set_order(fitted: Callable[[Data], Chosen], data: Data, position: int) -> Posterior:
     """Learns with the levels in an order that their values decide, so that their names cannot sway any choice."""
     fields, codes = data.inputs.fields, data.x[:, position].astype(int)
     levels = fields[position].levels
     if not levels:
-        return with_uncertain_parameters(fitted(data))
+        post, notes = fitted(data)
+        return presented(with_uncertain_parameters(post), notes)
     order = sorted(range(len(levels)), key=lambda code: _shape(data.y[codes == code]))
     field, x = replace(fields[position], levels=tuple(levels[code] for code in order)), data.x.copy()
     x[:, position] = np.argsort(order)[codes]
     inputs = replace(data.inputs, fields=(*fields[:position], field, *fields[position + 1 :]))
-    post = with_uncertain_parameters(fitted(replace(data, inputs=inputs, x=x)))
-    gp, spread = post.gp.bound_to(data), post.spread
+    post, notes = fitted(replace(data, inputs=inputs, x=x))
+    post = with_uncertain_parameters(post)
+    spec, spread = post.spec.bound_to(data), post.spread
     if spread is not None:
         spread = Spread(
-            np.array([post.gp.with_unconstrained(one).bound_to(data).unconstrained() for one in spread.points]),
+            np.array([post.spec.with_unconstrained(one).bound_to(data).unconstrained() for one in spread.points]),
             spread.scales,
         )
-    return Posterior(gp, data, gp.condition(data, post.solver).conditioned, post.notes, spread)
+    return presented(condition(spec, data, post.solver).with_spread(spread), notes)
 
 
 def _shape(y: Array) -> tuple[int, float]:

@@ -6,7 +6,7 @@ Each gain is a rough forecast of the rise in log evidence.
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.model.posterior import Posterior
+from ogive.inference.fitted import FittedModel
 
 GROSS = 6.0  # robust standard deviations
 APART, MOST_WILD = 4.0, 0.1
@@ -21,12 +21,12 @@ def _stand_apart(y: Array) -> Array:
 
 
 class Residuals:
-    def __init__(self, post: Posterior) -> None:
+    def __init__(self, post: FittedModel) -> None:
         errors, variances = post.process.left_out()
         self.wild = _stand_apart(post.data.y)
         self.x, self.z = post.data.x, errors / np.sqrt(variances)
         self.leverage = float(np.mean(1 - post.process.factor.noise / variances))
-        self.fitted = post.gp.on_its_scale(post.data).y - errors
+        self.fitted = post.spec.on_its_scale(post.data).y - errors
         self.z = self.z / (np.sqrt(np.mean(self.z**2)) or 1.0)
 
     @property

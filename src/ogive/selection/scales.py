@@ -3,10 +3,10 @@
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.inference.fitted import FittedModel
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.likelihoods.transforms import TRANSFORMS
-from ogive.model.gp import GP
-from ogive.model.posterior import Posterior
 from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
 
@@ -14,21 +14,21 @@ FEWEST_ROWS = 10
 _NAMES = {"log": "the log scale", "logit": "the logit scale, for shares"}
 
 
-def may_transform(gp: GP) -> bool:
+def may_transform(spec: Spec) -> bool:
     """Not if anything was given in the target's own units, which a transform would give another meaning."""
-    sized = any(one.value is not None for one in gp.likelihood.parameters()) or _has_amplitude(gp.kernel)
-    return not sized and isinstance(gp.mean, str) and "transform" in gp.likelihood.takes
+    sized = any(one.value is not None for one in spec.likelihood.parameters()) or _has_amplitude(spec.kernel)
+    return not sized and isinstance(spec.mean, str) and spec.likelihood.takes_transform
 
 
 def _has_amplitude(kernel: Kernel) -> bool:
     return any(one.name in ("sd", "offset_sd") and one.value is not None for one in kernel.parameters())
 
 
-def try_other_scales(contest: Contest, unfitted: GP) -> None:
+def try_other_scales(contest: Contest, unfitted: Spec) -> None:
     y = contest.best.data.y
     if len(y) < FEWEST_ROWS or not 0 < y.min() < y.max():
         return
-    left, outputs = Residuals(contest.best), contest.best.gp.outputs
+    left, outputs = Residuals(contest.best), contest.best.spec.outputs
     codes = np.zeros(len(y)) if outputs is None else outputs.of(contest.best.data.x)
     each = [codes == code for code in np.unique(codes) if np.ptp(y[codes == code])]  # their units differ
     signs = {
@@ -39,7 +39,7 @@ def try_other_scales(contest: Contest, unfitted: GP) -> None:
     name = max(signs, key=lambda name: signs[name])
     if signs[name] < 0:
         return
-    rival = contest.fitted(unfitted.replaced(transform=name))
+    rival = contest.fitted(unfitted.replaced(transform=TRANSFORMS[name]))
     if rival is not None and (name != "log" or _has_a_sane_mean(rival)):
         contest.decide(_NAMES[name], rival, contest.gain(rival), contest.clear_margin)
 
@@ -54,6 +54,6 @@ def _sign(name: str, y: Array, fitted: Array, z: Array) -> float:
     return float(max(uneven, skewed))
 
 
-def _has_a_sane_mean(post: Posterior) -> bool:
+def _has_a_sane_mean(post: FittedModel) -> bool:
     """Far from the data the mean on a log scale is the median times exp(variance / 2), which must stay finite."""
-    return bool(np.max(post.gp.kernel.diagonal(post.data.x)) < 100)
+    return bool(np.max(post.spec.kernel.diagonal(post.data.x)) < 100)

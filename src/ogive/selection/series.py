@@ -13,10 +13,12 @@ from operator import mul
 import numpy as np
 
 from ogive.data.rows import Data
+from ogive.hyperparameters.fitting import fit_model
+from ogive.inference.fitted import FittedModel, condition
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.periodic import Cosine
-from ogive.model.gp import GP
-from ogive.model.posterior import Posterior
+from ogive.likelihoods.transforms import LOG
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Judge, Terms, on_fast_solver
 from ogive.selection.contest import evidence_text, left_out
 from ogive.selection.ingredients import (
@@ -43,7 +45,7 @@ LEAST_GAIN_EACH = 0.005
 LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
 
 
-def choose_series(template: GP, data: Data, open: set[str]) -> tuple[Posterior, list[str]]:
+def choose_series(template: Spec, data: Data, open: set[str]) -> tuple[FittedModel, list[str]]:
     """The posterior of the best model, and sentences on how it was chosen.
 
     The template gives the likelihood, the mean and the solver, and the transform unless `open` names it.
@@ -57,14 +59,14 @@ def choose_series(template: GP, data: Data, open: set[str]) -> tuple[Posterior, 
                 search.run(may_take_logs="transform" in open and 0 < 1.2 * data.y.min() < data.y.max())
             best = search.best
             if search.judge.sample is not data:
-                best = Judge(data, LEARNING_ROWS).fit(best.gp, best.terms)
+                best = Judge(data, LEARNING_ROWS).fit(best.spec, best.terms)
         if np.isfinite(best.score):
-            return best.gp.condition(data, on_fast_solver(best.gp, data).solver), list(search.notes.values())
-    return template.fit_data(data), ["The data gives no grounds to choose a model, so it is one smooth curve."]
+            return condition(best.spec, data, on_fast_solver(best.spec, data).solver), list(search.notes.values())
+    return fit_model(template, data), ["The data gives no grounds to choose a model, so it is one smooth curve."]
 
 
 class Search:
-    def __init__(self, template: GP, data: Data, line: Timeline) -> None:
+    def __init__(self, template: Spec, data: Data, line: Timeline) -> None:
         self.line, self.judge, self.notes = line, Judge(data, SEARCH_ROWS), dict[str, str]()
         self._ingredients = cache(lambda transform: Ingredients(template.replaced(transform=transform), data, line))
         make = self._ingredients(template.transform)
@@ -73,7 +75,7 @@ class Search:
 
     @property
     def make(self) -> Ingredients:
-        return self._ingredients(self.best.gp.transform)
+        return self._ingredients(self.best.spec.transform)
 
     def run(self, may_take_logs: bool) -> None:
         is_close = may_take_logs and abs(self.try_other_scale()) < 20
@@ -97,19 +99,19 @@ class Search:
 
     def try_other_scale(self) -> float:
         """Returns what logarithms gain."""
-        make, sign = (self._ingredients(None), -1) if self.best.gp.transform else (self._ingredients("log"), 1)
+        make, sign = (self._ingredients(None), -1) if self.best.spec.transform else (self._ingredients(LOG), 1)
         rival = self.judge.fit(make.model, make.default(self.extras))
         gain = sign * (rival.score - self.best.score)
         self.adopt(rival, sign * LOG_MARGIN)
-        verdict = "Took logarithms" if self.best.gp.transform else "Tried logarithms, and kept the plain scale"
+        verdict = "Took logarithms" if self.best.spec.transform else "Tried logarithms, and kept the plain scale"
         self.notes["scale"] = f"{verdict} ({evidence_text(gain)})."
         return gain
 
     def drop_idle_seasons(self) -> None:
         for name in list(self.extras):
             best, rest = self.best, self.best.without(name)
-            is_weak = self.judge.glance(best.gp, rest) > best.fit - 3
-            if is_weak and self.adopt(self.judge.fit(best.gp, rest), 0.0) is not None:
+            is_weak = self.judge.glance(best.spec, rest) > best.fit - 3
+            if is_weak and self.adopt(self.judge.fit(best.spec, rest), 0.0) is not None:
                 del self.extras[name]
             self.notes[name] = f"Found {name}." if name in self.extras else f"Looked for {name}, and found none."
 
@@ -146,8 +148,8 @@ class Search:
             return rival
         for simplified in (_steady, _sinusoid):
             terms = rival.terms | {name: simplified(rival.terms[name])}
-            if terms != rival.terms and self.judge.glance(rival.gp, terms) > rival.fit - 2:
-                rival = max(rival, self.judge.fit(rival.gp, terms), key=lambda one: one.score)
+            if terms != rival.terms and self.judge.glance(rival.spec, terms) > rival.fit - 2:
+                rival = max(rival, self.judge.fit(rival.spec, terms), key=lambda one: one.score)
         return rival
 
     def add_jumps(self) -> None:
@@ -165,9 +167,9 @@ class Search:
     def try_lasting_bend(self) -> None:
         """The default's trend returns to its average slope. In a long series, one steady bend may go on instead."""
         best, terms = self.best, self.best.terms | {"trend": self.make.lasting_bend()}
-        if self.line.count < ROWS_FOR_A_BEND or self.judge.glance(best.gp, terms) < best.fit - 2:
+        if self.line.count < ROWS_FOR_A_BEND or self.judge.glance(best.spec, terms) < best.fit - 2:
             return
-        if (gain := self.adopt(self.judge.fit(best.gp, terms), BEND_MARGIN)) is not None:
+        if (gain := self.adopt(self.judge.fit(best.spec, terms), BEND_MARGIN)) is not None:
             self.notes["bend"] = f"The trend bends steadily, and is taken to go on so ({evidence_text(gain)})."
 
     def try_smoother(self) -> None:
@@ -179,7 +181,7 @@ class Search:
                 if 2 * size**2 * -math.expm1(-step / length) < np.median(best.latent.factor.noise):
                     return
                 length = max(math.sqrt(length * step), 2 * step)
-            rival = self.judge.fit(best.gp, best.terms | {"wander": self.make.wander(nu, size, length)})
+            rival = self.judge.fit(best.spec, best.terms | {"wander": self.make.wander(nu, size, length)})
             if (gain := self.adopt(rival, MARGIN if nu == 1.5 else 0.0)) is None:
                 return
             self.notes.setdefault("smoother", f"The short swings are smooth, not rough ({evidence_text(gain)}).")
@@ -189,7 +191,7 @@ class Search:
         best, on_grid = self.best, self.line.is_series
         extras = best.without(*BACKGROUND, Ripple.name)
         steady = extras | {name: _steady(extras[name]) for name in extras if isinstance(self.extras[name], Season)}
-        if steady != extras and self.judge.glance(best.gp, best.terms | steady) > best.fit - 1:
+        if steady != extras and self.judge.glance(best.spec, best.terms | steady) > best.fit - 1:
             extras = steady
         options = [(0.0 if on_grid else -LINE_ODDS, *one) for one in self._straight(extras)]
         if self.line.field.kind == "number":
@@ -213,19 +215,19 @@ class Search:
     def _straight(self, extras: Terms) -> Iterator[tuple[str, Candidate]]:
         best, judge = self.best, self.judge
         terms = {name: term for name, term in best.terms.items() if name == "slope"} | extras
-        if judge.glance(best.gp, terms) < best.fit - 10:
+        if judge.glance(best.spec, terms) < best.fit - 10:
             return
-        rival = judge.fit(best.gp, terms)
+        rival = judge.fit(best.spec, terms)
         yield "a straight line", rival
-        if "slope" in terms and judge.glance(rival.gp, rival.without("slope")) > rival.fit - 5:
-            yield "a constant level", judge.fit(rival.gp, rival.without("slope"))
+        if "slope" in terms and judge.glance(rival.spec, rival.without("slope")) > rival.fit - 5:
+            yield "a constant level", judge.fit(rival.spec, rival.without("slope"))
 
     def _curved(self, extras: Terms) -> Iterator[tuple[str, Candidate]]:
         best, judge, line, make = self.best, self.judge, self.line, self.make
         lengths = np.geomspace(line.span / 2, max(3 * line.step, line.span / 500), 4)
         starts = [{"curve": make.curve(2.5, length), **extras} for length in lengths]
         # The default's rough term may have taken the noise's place.
-        like = best.gp if any(one.value is None for one in make.model.likelihood.parameters()) else make.model
+        like = best.spec if any(one.value is None for one in make.model.likelihood.parameters()) else make.model
         glances = [judge.glance(like, start) for start in starts]
         if len(judge.sample) > MOST_DENSE_ROWS and max(glances) < best.fit - len(judge.sample) / 4:
             return
@@ -233,10 +235,10 @@ class Search:
         yield "one smooth curve", rival
         if rival.score > best.score - 6:
             size, length = (value_of(rival.terms["curve"], name) for name in ("sd", "length"))
-            takes_any = best.gp.solver == "auto" or solver_class(best.gp.solver).takes_any_kernel
+            takes_any = best.spec.solver == "auto" or solver_class(best.spec.solver).takes_any_kernel
             is_dense = len(judge.data) <= MOST_DENSE_ROWS and takes_any
             smoothest = make.curve(math.inf if is_dense else 3.5, 0.7 * length, size)
-            yield "one very smooth curve", judge.fit(rival.gp, rival.terms | {"curve": smoothest})
+            yield "one very smooth curve", judge.fit(rival.spec, rival.terms | {"curve": smoothest})
 
 
 def _steady(term: Kernel) -> Kernel:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.model.posterior import Posterior
+from ogive.inference.fitted import FittedModel, condition
 from ogive.solvers.base import shuffled_rows
 
 SHIFTS = ((0.0, 0.5), (0.5, 0.35))  # of the holes, as shares of the map's extent
@@ -39,10 +39,12 @@ class SpatialFolds:
                     (data.take(np.flatnonzero(~hidden)), data.take(order[hidden[order]][:SCORED_ROWS]))
                 )
 
-    def error(self, post: Posterior) -> float:
+    def error(self, post: FittedModel) -> float:
         """The mean CRPS of the hidden rows, from the pinball loss of ten quantiles."""
         losses: list[Array] = []
         for shown, hidden in self.folds:
-            quantiles = post.gp.condition(shown).predictive(hidden.x, y_sd=hidden.y_sd).quantile(LEVELS[:, None])
+            quantiles = (
+                condition(post.spec, shown).predictive(hidden.x, extras=hidden.extras).quantile(LEVELS[:, None])
+            )
             losses.append(((hidden.y < quantiles) - LEVELS[:, None]) * (quantiles - hidden.y))
         return 2 * float(np.mean(np.hstack(losses)))

@@ -3,14 +3,15 @@
 import numpy as np
 
 from ogive.data.rows import Data
+from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.landscape import integrated_evidence
 from ogive.inference.mean import Trend
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.durations import Duration
 from ogive.kernels.linear import Constant
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import RBF, Matern, Radial
-from ogive.model.gp import GP
 from ogive.selection.columns import choice_cost, try_fewer_columns
 from ogive.selection.contest import Contest
 from ogive.selection.dated import try_seasons
@@ -24,8 +25,8 @@ MOST_COLUMNS_FOR_TWO_SCALES = 10
 _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
 
 
-def choose_table(template: GP, data: Data, open: set[str], may_add_scale: bool) -> Contest:
-    contest = Contest(template.replaced(kernel=Matern()).fit_data(data))
+def choose_table(template: Spec, data: Data, open: set[str], may_add_scale: bool) -> Contest:
+    contest = Contest(fit_model(template.replaced(kernel=Matern()), data))
     if len(data) < FEWEST_ROWS or not np.ptp(data.y):
         return contest
     if "transform" in open:
@@ -43,7 +44,9 @@ def choose_table(template: GP, data: Data, open: set[str], may_add_scale: bool) 
         _try_axes(contest, nu)
     roomy = len(data) >= FEWEST_ROWS_FOR_TWO_SCALES and data.x.shape[1] <= MOST_COLUMNS_FOR_TWO_SCALES
     if nu < 2.5 and roomy and may_add_scale:
-        contest.challenge("two scales", contest.best.gp.replaced(kernel=two_scales(contest.best.gp.kernel)), 3.0)
+        contest.challenge(
+            "two scales", contest.best.spec.replaced(kernel=two_scales(contest.best.spec.kernel)), 3.0
+        )
     return contest
 
 
@@ -78,9 +81,9 @@ def two_scales(kernel: Kernel) -> Kernel:
 def _is_all_noise(contest: Contest) -> bool:
     """Lengths can always be bent to fit noise a little, so a small gain is judged with them integrated out."""
     best = contest.best
-    if best.log_evidence > _evidence_of_noise(best.data) + 10 + 2 * len(best.gp.learned()):
+    if best.log_evidence > _evidence_of_noise(best.data) + 10 + 2 * len(best.spec.learned()):
         return False
-    rival = contest.fitted(best.gp.replaced(kernel=Constant(sd=0.0)))
+    rival = contest.fitted(best.spec.replaced(kernel=Constant(sd=0.0)))
     if rival is None:
         return False
     gain = integrated_evidence(rival) - integrated_evidence(best) + choice_cost(best)
@@ -96,16 +99,16 @@ def _try_plane(contest: Contest) -> None:
     best, data = contest.best, contest.best.data
     if len(data) < 4 * (data.x.shape[1] + 1):
         return
-    basis, y = Trend.on("linear", data.inputs, data.x).basis(data.x), best.gp.on_its_scale(data).y
+    basis, y = Trend.on("linear", data.inputs, data.x).basis(data.x), best.spec.on_its_scale(data).y
     explained = np.sum((basis[:, 1:].T @ (y - y.mean()) / len(y)) ** 2) / np.var(y)
     if explained > 0.3:
-        contest.challenge("a linear trend", best.gp.replaced(mean="linear"), 2.0)
+        contest.challenge("a linear trend", best.spec.replaced(mean="linear"), 2.0)
 
 
 def try_smoothness(contest: Contest) -> float:
     def wins(name: str, nu: float, margin: float) -> bool:
-        gp = contest.best.gp
-        return contest.challenge(name, gp.replaced(kernel=_with_smoothness(gp.kernel, nu)), margin)
+        spec = contest.best.spec
+        return contest.challenge(name, spec.replaced(kernel=_with_smoothness(spec.kernel, nu)), margin)
 
     if wins("a rougher kernel, Matérn-3/2", 1.5, 0.5):
         return 0.5 if wins("the roughest kernel, Matérn-1/2", 0.5, 0.5) else 1.5
@@ -121,8 +124,8 @@ def _with_smoothness(kernel: Kernel, nu: float) -> Kernel:
 
 
 def _try_axes(contest: Contest, nu: float) -> None:
-    gp = contest.best.gp
-    middle = float(np.sqrt(np.prod(gp.kernel.length)))  # type: ignore[attr-defined]
+    spec = contest.best.spec
+    middle = float(np.sqrt(np.prod(spec.kernel.length)))  # type: ignore[attr-defined]
     # Unequal lengths at a slant, from which the angle can turn either way.
-    turned = restarted(gp.kernel, nu, length=[Learn(1.2 * middle), Learn(middle / 1.2)], rotate=True)
-    contest.challenge("rotated axes", gp.replaced(kernel=turned), 0.5)
+    turned = restarted(spec.kernel, nu, length=[Learn(1.2 * middle), Learn(middle / 1.2)], rotate=True)
+    contest.challenge("rotated axes", spec.replaced(kernel=turned), 0.5)

@@ -92,6 +92,17 @@ def opened(path: str | os.PathLike[str], contents: bytes | None = None) -> Itera
         raise damaged(path, str(error)) from None
 
 
+@contextmanager
+def restoring(path: str | os.PathLike[str]) -> Iterator[None]:
+    """For making a model of what was read. A fault inside the block is one of the file's contents."""
+    try:
+        yield
+    except OgiveError as error:
+        raise OgiveError(f"cannot load {os.fspath(path)}: {error}") from None
+    except _SIGNS_OF_DAMAGE as error:
+        raise damaged(path, f"a part is missing or wrong: {error}") from None
+
+
 def member(archive: zipfile.ZipFile, name: str) -> bytes:
     if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:  # so nothing is larger than the file itself
         raise ValueError(f"{name} is compressed")

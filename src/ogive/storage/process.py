@@ -1,4 +1,4 @@
-"""A posterior as the header and the arrays of a model file, and back."""
+"""A fitted process as the header and the arrays of a model file, and back."""
 
 import math
 import os
@@ -10,39 +10,43 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import Form, Kind
 from ogive.data.inputs import Field, Inputs
-from ogive.data.rows import Data
+from ogive.data.rows import Data, read_extras
 from ogive.errors import OgiveError
-from ogive.hyperparameters.uncertainty import Spread
+from ogive.inference.ensemble import Spread
+from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.mean import mean_text
+from ogive.inference.spec import Spec
 from ogive.kernels.text import Custom, by_name, parse_kernel
+from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
-from ogive.model.gp import GP
-from ogive.model.posterior import Posterior
+from ogive.likelihoods.transforms import name_of
 from ogive.solvers.choice import check_solver_name
-from ogive.storage.archive import archive_bytes, damaged, read_archive, write_archive
+from ogive.storage.archive import archive_bytes, restoring, write_archive
+
+_OWN_ARRAYS = ("x", "y", "kept", "state", "spread")  # any other is one of the likelihood's extras
 
 
-def save(post: Posterior, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
+def save(post: FittedModel, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
     write_archive(path, *parts_of(post, notes))
 
 
-def as_bytes(post: Posterior, notes: dict[str, Any]) -> bytes:
+def as_bytes(post: FittedModel, notes: dict[str, Any]) -> bytes:
     """What `save` writes, which is far smaller than the posterior with its factorisation."""
     return archive_bytes(*parts_of(post, notes))
 
 
-def parts_of(post: Posterior, notes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Array]]:
-    gp, data = post.gp, post.data
-    arrays = {"x": data.x, "y": data.y, "y_sd": data.y_sd, "kept": data.kept}
-    arrays |= {"exposure": data.exposure, "state": post.conditioned.state}
-    arrays |= {} if post.spread is None else {"spread": np.column_stack([post.spread.scales, post.spread.points])}
+def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Array]]:
+    spec, data = post.spec, post.data
+    arrays = {"x": data.x, "y": data.y, **data.extras, "kept": data.kept, "state": post.conditioned.modes}
+    if post.spread is not None:
+        arrays["spread"] = np.column_stack([post.spread.scales, post.spread.points])
     header = {
-        "kernel": gp.kernel.text(),
-        "likelihood": gp.likelihood.text(),
-        "transform": gp.transform,
-        "mean": {"function": mean_text(gp.mean)} if callable(gp.mean) else gp.mean,
-        "solver": {"asked": gp.solver, "used": post.solver},
+        "kernel": spec.kernel.text(),
+        "likelihood": spec.likelihood.text(),
+        "transform": name_of(spec.transform),
+        "mean": {"function": mean_text(spec.mean)} if callable(spec.mean) else spec.mean,
+        "solver": {"asked": spec.solver, "used": post.solver},
         "inputs": inputs_entry(data.inputs),
         "target": data.target,
         "classes": data.classes,
@@ -58,73 +62,41 @@ def restored(
     arrays: dict[str, Array],
     path: str | os.PathLike[str],
     custom: Custom = None,
-    gp: GP | None = None,
-) -> Any:
-    """The model in an archive. `gp` stands in for the stored text of its kernel, likelihood and mean."""
-    if header.get("kind") == "groups":
-        raise OgiveError(
-            f"{os.fspath(path)} holds a model for each group, and this needs one; save one by itself with "
-            "ogive fit --by COLUMN --group LABEL --model OUT, or in Python with og.load(path)[label].save(out)"
-        )
-    if header.get("kind") == "outputs":
-        from ogive.multioutput.outputs import Outputs
-
-        return Outputs.restored(header, arrays, path, custom)
-    try:
-        if header.get("kind") == "preferences":
-            from ogive.preferences.storage import restore
-
-            return restore(header, arrays, custom)
-        data = _data(header, arrays)
-        gp = (gp or _gp(header, custom)).bound_to(data)
-        gp.require_valid(data)
-        state = arrays.get("state")
-        _require_matching(gp, data, state)
-        gp.require_values()
-        spread = Spread.of(arrays["spread"], len(gp.learned())) if "spread" in arrays else None
+    spec: Spec | None = None,
+) -> tuple[FittedModel, dict[str, Any]]:
+    """The process and its notes. `spec` stands in for the stored text of its kernel, likelihood and mean."""
+    with restoring(path):
+        spec = spec or _spec(header, custom)
+        data = _data(header, arrays, spec.likelihood)
+        spec = spec.bound_to(data)
+        spec.require_valid(data)
+        modes = arrays.get("state")
+        _require_matching(spec, data, modes)
+        spec.require_values()
+        spread = Spread.of(arrays["spread"], len(spec.learned())) if "spread" in arrays else None
         solver, notes = str(header["solver"]["used"]), dict(header["notes"])
         evidence = float(header["log_evidence"])
         if check_solver_name(solver) == "auto":
             raise ValueError("it does not name its solver")
-    except OgiveError as error:
-        raise OgiveError(f"cannot load {os.fspath(path)}: {error}") from None
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise damaged(path, f"a part is missing or wrong: {error}") from None
-    conditioned = gp.condition(data, solver, state=state, settled=state is not None).conditioned
-    post = Posterior(gp, data, conditioned, notes, spread)
+    post = condition(spec, data, solver, modes=modes, settled=modes is not None).with_spread(spread)
     if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
         raise OgiveError(
             f"with the code in custom=, the model's log evidence is {post.log_evidence:.6g}, but it was saved "
             f"with {evidence:.6g}; hand over the same kernels and functions that it was fitted with"
         )
-    return post
+    return post, notes
 
 
-def load_posterior(path: str | os.PathLike[str]) -> Posterior:
-    return as_posterior(restored(*read_archive(path), path), path)
-
-
-def as_posterior(model: Any, path: str | os.PathLike[str]) -> Posterior:
-    if hasattr(model, "joint"):
-        raise OgiveError(
-            f"{os.fspath(path)} holds several outputs, and this needs one; ask og.load(path)[name] in Python, "
-            "or fit with one --y"
-        )
-    if not isinstance(model, Posterior):
-        raise OgiveError(f"{os.fspath(path)} holds preferences; open it in Python with og.load, or see ogive rank")
-    return model
-
-
-def _gp(header: dict[str, Any], custom: Custom) -> GP:
+def _spec(header: dict[str, Any], custom: Custom) -> Spec:
     mean = header["mean"]
     if isinstance(mean, dict):
         mean = _function(mean["function"], custom)
     kernel, likelihood = parse_kernel(header["kernel"], custom), as_likelihood(header["likelihood"], custom)
-    return GP(kernel, likelihood, mean, header["solver"]["asked"], header["transform"])
+    return Spec(kernel, likelihood, mean, header["solver"]["asked"], header["transform"])
 
 
-def _require_matching(gp: GP, data: Data, state: Array | None) -> None:
-    if gp.likelihood.labels != bool(data.classes):
+def _require_matching(spec: Spec, data: Data, state: Array | None) -> None:
+    if spec.likelihood.labels != bool(data.classes):
         raise ValueError("its classes do not match its likelihood")
     if state is not None and state.shape != (len(data.classes) if len(data.classes) > 2 else 1, len(data)):
         raise ValueError("its latent values do not match its rows")
@@ -167,18 +139,18 @@ def _is_sound(field: Field) -> bool:
     )
 
 
-def _data(header: dict[str, Any], arrays: dict[str, Array]) -> Data:
-    inputs = inputs_from(header["inputs"])
-    x, y, y_sd = arrays["x"], arrays["y"], arrays.get("y_sd")
+def _data(header: dict[str, Any], arrays: dict[str, Array], likelihood: Likelihood) -> Data:
+    inputs, x, y = inputs_from(header["inputs"]), arrays["x"], arrays["y"]
     kept = arrays["kept"] != 0 if "kept" in arrays else None
-    exposure, classes = arrays.get("exposure"), tuple(map(as_label, header["classes"]))
-    columns = [column for column in (y, y_sd, exposure) if column is not None]
+    extras = {name: array for name, array in arrays.items() if name not in _OWN_ARRAYS}
+    classes, columns = tuple(map(as_label, header["classes"])), [y, *extras.values()]
     if x.shape[1:] != (len(inputs.columns),) or not x.size or any(one.shape != (len(x),) for one in columns):
         raise ValueError("its arrays differ in shape")
     if kept is not None and (kept.ndim != 1 or kept.sum() != len(x)):
         raise ValueError("its list of rows does not match them")
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ValueError("its arrays are not finite")
-    if (classes and not np.isin(y, range(len(classes))).all()) or (exposure is not None and exposure.min() <= 0):
-        raise ValueError("its labels or exposures are out of range")
-    return Data(inputs, x, y, y_sd, str(header["target"]), kept, int(header["filled"]), exposure, classes)
+    if classes and not np.isin(y, range(len(classes))).all():
+        raise ValueError("its labels are out of range")
+    extras = read_extras(extras, likelihood, len(x))
+    return Data(inputs, x, y, extras, str(header["target"]), kept, int(header["filled"]), classes)

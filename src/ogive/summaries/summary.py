@@ -1,19 +1,18 @@
 """A fitted model in words and numbers."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
 
 import numpy as np
 
+from ogive.inference.fitted import Fitted, FittedModel
 from ogive.inference.mean import mean_text
+from ogive.likelihoods.transforms import name_of
 from ogive.queries.checks import Checks, check
 from ogive.queries.intervals import components_of, unique_names
+from ogive.queries.outputs import by_output, correlations
 from ogive.queries.terms import short_text, value_text
 from ogive.words import aligned, counted
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
-    from ogive.multioutput.outputs import Outputs
 
 MOST_CORRELATED = 8  # outputs, whose whole matrix is printed
 
@@ -41,44 +40,51 @@ class Summary(str):
         return str(self)
 
 
-def summarise(post: "Posterior", checks: Checks | None = None) -> Summary:
+def summarise(post: FittedModel, search: Sequence[str] = (), checks: Checks | None = None) -> Summary:
+    """`search` holds the sentences on how the model was chosen."""
     checks = checks or check(post)
-    return _written(post, *_about(post, checks), post.by_output(), checks)
+    return _written(post, *_about(post, search, checks), by_output(post), checks)
 
 
-def summarise_outputs(model: "Outputs", checks: Checks) -> Summary:
+def summarise_outputs(
+    joint: FittedModel,
+    outputs: Mapping[str, Fitted],
+    transforms: Mapping[str, str | None],
+    search: Sequence[str],
+    checks: Checks,
+) -> Summary:
     """The joint model's, but for what concerns the rows of the long table, which the user never saw."""
-    facts, lines = _about(model.joint, checks)
-    inputs = {field.name: field.kind for field in model.inputs.fields}
-    facts |= {"target": list(model), "inputs": inputs, "rows_left_out": 0, "transform": dict(model.transforms)}
+    facts, lines = _about(joint, search, checks)
+    inputs = {field.name: field.kind for field in joint.inputs.as_given.fields}
+    facts |= {"target": list(outputs), "inputs": inputs, "rows_left_out": 0, "transform": dict(transforms)}
     lines[:2] = [
-        ("targets", f"{', '.join(model)}: {counted(len(model.joint.data), 'value')}"),
+        ("targets", f"{', '.join(outputs)}: {counted(len(joint.data), 'value')}"),
         ("inputs", ", ".join(f"{name} ({kind})" for name, kind in inputs.items())),
     ]
-    return _written(model.joint, facts, lines, model, checks)
+    return _written(joint, facts, lines, outputs, checks)
 
 
 def _written(
-    post: "Posterior",
+    post: FittedModel,
     facts: dict[str, Any],
     lines: list[tuple[str, str]],
-    outputs: Mapping[str, "Posterior"],
+    outputs: Mapping[str, Fitted],
     checks: Checks,
 ) -> Summary:
     tables: list[list[Any]] = [lines]
     if outputs:
         facts["outputs"] = {name: _about_output(one, checks.outputs[name]) for name, one in outputs.items()}
         tables.append(_output_table(facts["outputs"]))
-    if post.gp.outputs is not None:
-        names = list(outputs) or post.gp.outputs.in_order
-        facts["correlations"] = post.correlations().loc[names, names].to_dict()
+    if post.spec.outputs is not None:
+        names = list(outputs) or post.spec.outputs.in_order
+        facts["correlations"] = correlations(post).loc[names, names].to_dict()
         tables.append(_correlation_table(facts["correlations"]))
     return Summary.of_tables([*tables, _parameter_table(post)], facts)
 
 
-def _about_output(output: "Posterior", checks: Checks) -> dict[str, Any]:
-    own = {"rows": len(output.data), "scale": output.gp.scale, "borrows": output.whole is not output}
-    return own | {"leave_one_out": checks.scores, "skill": checks.skill, "model": short_text(output.gp)}
+def _about_output(output: Fitted, checks: Checks) -> dict[str, Any]:
+    own = {"rows": len(output.data), "scale": name_of(output.spec.scale), "borrows": output.whole is not output}
+    return own | {"leave_one_out": checks.scores, "skill": checks.skill, "model": short_text(output.spec)}
 
 
 def _output_table(outputs: Mapping[str, Any]) -> list[tuple[str, ...]]:
@@ -103,19 +109,21 @@ def _correlation_table(matrix: Mapping[str, Mapping[str, float]]) -> list[tuple[
     return [("correlation", "strongest", "", ""), *rows]
 
 
-def _about(post: "Posterior", checks: Checks) -> tuple[dict[str, Any], list[tuple[str, str]]]:
-    data, parameters = post.data, post.gp.parameters()
+def _about(
+    post: FittedModel, search: Sequence[str], checks: Checks
+) -> tuple[dict[str, Any], list[tuple[str, str]]]:
+    data, parameters = post.data, post.spec.parameters()
     facts: dict[str, Any] = {
         "target": data.target,
         "rows": len(data),
         "rows_left_out": data.left_out,
         "inputs_filled": data.filled,
         "inputs": {field.name: field.kind for field in post.inputs.fields},
-        "kernel": post.gp.kernel.text(),
-        "likelihood": post.gp.likelihood.text(),
-        "transform": post.gp.transform,
+        "kernel": post.spec.kernel.text(),
+        "likelihood": post.spec.likelihood.text(),
+        "transform": name_of(post.spec.transform),
         "classes": list(post.classes) or None,
-        "mean": mean_text(post.gp.mean),
+        "mean": mean_text(post.spec.mean),
         "parameters": [
             {"name": name, "value": p.value, "learned": p.learned} | ({"unit": "days"} if p.in_days else {})
             for name, p in zip(unique_names(parameters), parameters, strict=True)
@@ -134,13 +142,12 @@ def _about(post: "Posterior", checks: Checks) -> tuple[dict[str, Any], list[tupl
         ("target", f"{data.target}, {counted(len(data), 'row')}" + (f" ({', '.join(gaps)})" if gaps else "")),
         ("inputs", ", ".join(f"{name} ({kind})" for name, kind in facts["inputs"].items())),
         *_likelihood_lines(post),
-        ("kernel", short_text(post.gp.kernel)),
+        ("kernel", short_text(post.spec.kernel)),
         ("mean", _mean_line(post)),
         ("solver", f"{post.solver}, {method}{jitter}"),
         ("log evidence", f"{post.log_evidence:,.2f}"),
     ]
-    search = list(post.notes.get("search", ()))
-    facts |= {"checks": checks.to_dict(), "search": search, "uncertain_parameters": post.spread is not None}
+    facts |= {"checks": checks.to_dict(), "search": list(search), "uncertain_parameters": post.spread is not None}
     if post.spread is not None:
         lines.append(("intervals", "allow for uncertain parameters"))
     if checks.scores:
@@ -151,35 +158,35 @@ def _about(post: "Posterior", checks: Checks) -> tuple[dict[str, Any], list[tupl
     return facts, lines
 
 
-def _parameter_table(post: "Posterior") -> list[tuple[str, ...]]:
+def _parameter_table(post: FittedModel) -> list[tuple[str, ...]]:
     """Under the names of `post.parameters()`, and in a sum with the component that each belongs to."""
-    parameters, kernel = post.gp.parameters(), post.gp.kernel
+    parameters, kernel = post.spec.parameters(), post.spec.kernel
     values = [value_text(p) for p in parameters]
     columns = [unique_names(parameters), values, ["learned" if p.learned else "fixed" for p in parameters]]
-    if len(kernel.terms) > 1 and post.gp.outputs is None:
+    if len(kernel.terms) > 1 and post.spec.outputs is None:
         columns.insert(0, components_of(post))
     rows = zip(parameters, zip(*columns, strict=True), strict=True)
     return [row for parameter, row in rows if parameter.name != "loadings"]  # the correlations say it better
 
 
-def _likelihood_lines(post: "Posterior") -> list[tuple[str, str]]:
-    gp, data = post.gp, post.data
+def _likelihood_lines(post: FittedModel) -> list[tuple[str, str]]:
+    spec, data = post.spec, post.data
     lines = []
     if post.classes:
         counts = zip(post.classes, np.bincount(data.y.astype(int), minlength=len(post.classes)), strict=True)
         lines.append(("classifying", ", ".join(f"{label} ({count:,})" for label, count in counts)))
-    if gp.scale or gp.likelihood.name != "noise":
-        exposure = ", with exposures" * (data.exposure is not None)
-        scale = f"; parameters are on the {gp.scale} scale" if gp.scale else ""
-        lines.append(("likelihood", f"{gp.likelihood!r}{exposure}{scale}"))
+    if spec.scale or not spec.is_exact:
+        sizes = f", with {spec.likelihood.extra(data.size).plural}" if data.size else ""
+        scale = f"; parameters are on the {spec.scale} scale" if spec.scale else ""
+        lines.append(("likelihood", f"{spec.likelihood!r}{sizes}{scale}"))
     return lines
 
 
-def _mean_line(post: "Posterior") -> str:
-    if post.gp.mean != "constant":
-        return mean_text(post.gp.mean) + (", learned" if post.gp.mean == "linear" else ", fixed")
-    if len(post.classes) > 2 or post.gp.outputs is not None:
-        return f"constant, learned for each {'output' if post.gp.outputs else 'class'}"
+def _mean_line(post: FittedModel) -> str:
+    if post.spec.mean != "constant":
+        return mean_text(post.spec.mean) + (", learned" if post.spec.mean == "linear" else ", fixed")
+    if len(post.classes) > 2 or post.spec.outputs is not None:
+        return f"constant, learned for each {'output' if post.spec.outputs else 'class'}"
     weights = post.process.weights
     level = post.process.design.first_weights[0] + weights.mean[0]
     return f"constant, learned: {level:.5g} ± {weights.root[0, 0]:.2g}"

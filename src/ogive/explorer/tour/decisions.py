@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.explorer.controls import Button, Note, Readout, Select, Toggle, shown
 from ogive.explorer.page import ControlGroup, Page, Panel, View
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
-from ogive.model.gp import GP
+from ogive.model.posterior import GP
 from ogive.optimize import Real, confidence_bound, expected_improvement, thompson_sample
 from ogive.optimize.pairs import PairOptimizer
 from ogive.plots.prior import process_layers

@@ -15,7 +15,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.linear import Linear
 from ogive.kernels.periodic import Periodic
 from ogive.kernels.radial import RBF
-from ogive.model.gp import GP
+from ogive.model.posterior import GP
 from ogive.plots.prior import process_layers
 
 CELLS, X = np.linspace(-5, 5, 25), np.linspace(-5, 5, 161)

@@ -13,9 +13,9 @@ from ogive.explorer.page import ControlGroup, Job, Page, Panel, View
 from ogive.explorer.workbench.panels import curve_figure, framed, point_handles, process_at, without_dots
 from ogive.explorer.workbench.work import Origin, Work, plain_rows
 from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Rule
+from ogive.inference.spec import Spec
 from ogive.kernels.pictures import matrix_picture
-from ogive.model.gp import GP
-from ogive.model.posterior import Posterior
+from ogive.model.posterior import GP, Posterior
 
 WINDOW = (-5.0, 5.0)
 CELLS, X = np.linspace(*WINDOW, 41), np.linspace(*WINDOW, 201)
@@ -24,8 +24,8 @@ MOST_POINTS = 40
 
 def _first_points() -> Work:
     rows = plain_rows([-3.8, -2.6, -1.1, 1.1, 2.3, 3.9], [0.6, 1.1, -1.0, 1.0, 0.5, -1.2])
-    gp = GP("rbf(sd=1, length=1)", "noise(sd=0.05)", mean=0.0).bound_to(rows)
-    return Work(gp, rows, np.abs(rows.x[:, 0]) < 2, Origin("", (WINDOW,)))
+    spec = Spec("rbf(sd=1, length=1)", "noise(sd=0.05)", mean=0.0).bound_to(rows)
+    return Work(spec, rows, np.abs(rows.x[:, 0]) < 2, Origin("", (WINDOW,)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +50,7 @@ class Observing(View):
 
     def page(self) -> Page:
         work, (which, at) = self.work, self.hovered
-        before, after = work.gp.kernel([at], X)[0], process_at(work, np.append(at, X)[:, None])
+        before, after = work.spec.kernel([at], X)[0], process_at(work, np.append(at, X)[:, None])
         influence = Line(
             X,
             after.cov[0, 1:] if which == "after" else before,
@@ -71,7 +71,7 @@ class Observing(View):
                 name, label, one.value or 0.0, *ends, step=0.01, note=meaning(one), on=partial(self._set, position)
             )
             for position, name, label, ends in [(2, "noise", "noise sd", (0, 1)), (1, "length", "length", (0.3, 3))]
-            for one in [work.gp.parameters()[position]]
+            for one in [work.spec.parameters()[position]]
         ]
         numbers = [
             Readout("rows", "points switched on", str(len(work.rows))),
@@ -94,9 +94,9 @@ class Observing(View):
 
     def _joint(self) -> Panel:
         """The observed rows come first, and have the noise on their diagonal."""
-        gp, seen = self.work.gp, np.sort(self.work.rows.x[:, 0])
+        spec, seen = self.work.spec, np.sort(self.work.rows.x[:, 0])
         places = np.append(seen, CELLS)
-        covariance = gp.kernel(places) + np.diag(np.pad(gp.noise.variances(len(seen), None), (0, len(CELLS))))
+        covariance = spec.kernel(places) + np.diag(np.pad(spec.noise.variances(len(seen), None), (0, len(CELLS))))
         rows, (which, at) = np.arange(1.0, len(places) + 1), self.hovered
         marks = [Rule(x=len(seen) + 0.5, y=len(seen) + 0.5, role="data", label="observed | wanted")]
         if which == "before":

@@ -11,7 +11,7 @@ from ogive.explorer.page import ControlGroup, Faint, Handles, Page, Panel, View
 from ogive.explorer.tour.plane import HEIGHT, ellipses, plane
 from ogive.figures import Axis, Figure, Layer, Line, Points, Rule, Segments
 from ogive.gaussian import Gaussian
-from ogive.model.gp import GP
+from ogive.model.posterior import GP
 
 REACH = 3.2
 

@@ -7,8 +7,9 @@ from typing import ClassVar, Self
 from ogive.errors import OgiveError
 from ogive.explorer.page import Job, Limits, View
 from ogive.explorer.workbench.work import Start, Work
+from ogive.hyperparameters.fitting import fit_model
+from ogive.inference.spec import Spec
 from ogive.likelihoods.noise import Noise
-from ogive.model.gp import GP
 
 MOST_STEPS, MOST_BYTES_OF_HISTORY = 200, 400e6
 MOST_ROWS_SCORED_LIVE = 2000
@@ -85,38 +86,38 @@ class Bench(View):
         return self.looking_at(*((middle - half, middle + half) for middle, half in halves))
 
     def fitting(self) -> Job:
-        gp, rows = self.work.gp, self.work.require_posterior().data
-        if not gp.learned():
+        spec, rows = self.work.spec, self.work.require_posterior().data
+        if not spec.learned():
             raise OgiveError("every parameter is locked; unlock those that should be learned")
-        return self._learning("Fitting", lambda: (gp.fit_data(rows).gp, ()))
+        return self._learning("Fitting", lambda: (fit_model(spec, rows).spec, ()))
 
     def searching(self) -> Job:
         """The search of `og.fit`. Labels, counts and a mean that is a function stay as they are."""
-        gp, rows = self.work.gp, self.work.rows
+        spec, rows = self.work.spec, self.work.rows
         if not len(rows):
             self.work.require_posterior()
 
-        def search() -> tuple[GP, tuple[str, ...]]:
+        def search() -> tuple[Spec, tuple[str, ...]]:
             from ogive.selection.choice import choose
 
-            kept = type(gp.likelihood)() if gp.likelihood.link else None
-            template = GP(likelihood=kept or Noise(), mean=gp.mean if callable(gp.mean) else None)
+            kept = type(spec.likelihood)() if spec.likelihood.link else None
+            template = Spec(likelihood=kept or Noise(), mean=spec.mean if callable(spec.mean) else None)
             given = {"likelihood"} if kept else set()
-            given |= {"mean"} if callable(gp.mean) else set()
+            given |= {"mean"} if callable(spec.mean) else set()
             post, findings = choose(template, rows, {"kernel", "mean", "transform", "likelihood"} - given)
-            return post.gp, tuple(findings)
+            return post.spec, tuple(findings)
 
         return self._learning("Finding a kernel", search)
 
-    def _learning(self, label: str, learn: Callable[[], tuple[GP, tuple[str, ...]]]) -> Job:
+    def _learning(self, label: str, learn: Callable[[], tuple[Spec, tuple[str, ...]]]) -> Job:
         def work() -> Callable[[Bench], Bench]:
-            gp, findings = learn()
+            spec, findings = learn()
 
             def change(now: Bench) -> Bench:
                 if now.work.origin is not self.work.origin:
                     return now
                 held = now.heights if now.work is not now.settled else None  # a drag is under way
-                return now.but(work=now.work.with_model(gp, findings), heights=held)
+                return now.but(work=now.work.with_model(spec, findings), heights=held)
 
             return change
 

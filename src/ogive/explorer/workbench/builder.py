@@ -14,12 +14,12 @@ from ogive.explorer.page import Control, ControlGroup
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
 from ogive.inference.mean import mean_text
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.durations import as_duration
 from ogive.kernels.parameters import Learn, Parameter, as_number
 from ogive.kernels.text import parse_kernel
-from ogive.model.gp import GP
 from ogive.queries.terms import value_text
 
 _NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
@@ -30,17 +30,21 @@ _IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
 
 
 def model_groups(bench: Bench) -> Iterator[ControlGroup]:
-    gp = bench.work.gp
-    own = [type(leaf) for leaf in gp.kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
+    spec = bench.work.spec
+    own = [type(leaf) for leaf in spec.kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
     expression = TextField(
-        "kernel", "Kernel", repr(gp.kernel), code=True, on=lambda text: _with(bench, kernel=parse_kernel(text, own))
+        "kernel",
+        "Kernel",
+        repr(spec.kernel),
+        code=True,
+        on=lambda text: _with(bench, kernel=parse_kernel(text, own)),
     )
     ready = bool(len(bench.work.rows))
     fit = Button("fit", "Fit", on=bench.fitting, enabled=ready, primary=True)
     yield ControlGroup(
         "model", [expression, fit, Button("find", "Find a kernel", on=bench.searching, enabled=ready)]
     )
-    terms = [list(term.parts) if isinstance(term, Product) else [term] for term in gp.kernel.terms]
+    terms = [list(term.parts) if isinstance(term, Product) else [term] for term in spec.kernel.terms]
     sliders = _sliders(bench)
     for t, factors in enumerate(terms):
         controls: list[Control] = []
@@ -68,10 +72,10 @@ def _heading(id: str, sign: str, factor: Kernel, change: Any) -> list[Control]:
     return [Note(f"sign{id}", sign, "name"), kinds] if sign else [kinds]
 
 
-def _with(bench: Bench, gp: GP | None = None, **parts: Any) -> Bench:
-    gp = gp or bench.work.gp
-    now = {name: getattr(gp, name) for name in ("kernel", "likelihood", "mean", "transform")}
-    return bench.but(work=bench.work.with_model(GP(**now | parts)))
+def _with(bench: Bench, spec: Spec | None = None, **parts: Any) -> Bench:
+    spec = spec or bench.work.spec
+    now = {name: getattr(spec, name) for name in ("kernel", "likelihood", "mean", "transform")}
+    return bench.but(work=bench.work.with_model(Spec(**now | parts)))
 
 
 def _with_factor(bench: Bench, terms: Sequence[list[Kernel]], t: int, f: int, text: str | None) -> Bench:
@@ -109,9 +113,9 @@ def _sliders(bench: Bench) -> Iterator[Slider]:
     def parse(position: int, parameter: Parameter, text: str) -> Bench:
         timely = parameter.in_days or _is_date(work, parameter)
         typed = work.with_value(position, _as_time(parameter, text.strip()) if timely else typed_number(text))
-        return bench.but(work=typed.with_model(typed.gp))
+        return bench.but(work=typed.with_model(typed.spec))
 
-    for position, (parameter, (low, high)) in enumerate(zip(work.gp.parameters(), work.ranges, strict=True)):
+    for position, (parameter, (low, high)) in enumerate(zip(work.spec.parameters(), work.ranges, strict=True)):
         name = "noise sd" if parameter.label == "noise.sd" else parameter.name
         yield Slider(
             f"parameter{position}",
@@ -131,25 +135,27 @@ def _sliders(bench: Bench) -> Iterator[Slider]:
 
 
 def _settings(bench: Bench) -> Iterator[Select]:
-    gp, data = bench.work.gp, bench.work.data
+    spec, data = bench.work.spec, bench.work.data
 
     def rescaled(**parts: Any) -> Bench:
         """On another scale, the amplitudes that are not locked start afresh."""
-        fresh = (Learn() if p.learned and p.name in _IN_TARGET_UNITS else p.setting for p in gp.parameters())
-        return _with(bench, gp.with_settings(fresh), **parts).but(heights=None)
+        fresh = (Learn() if p.learned and p.name in _IN_TARGET_UNITS else p.setting for p in spec.parameters())
+        return _with(bench, spec.with_settings(fresh), **parts).but(heights=None)
 
     def observe(name: str) -> Bench:
-        if name in _COUNTS or gp.likelihood.link:
+        if name in _COUNTS or spec.likelihood.link:
             return rescaled(likelihood=name, transform=None)
         return _with(bench, likelihood=name)
 
     if not data.classes:
-        names = _COUNTS if data.exposure is not None else _NOISES | _COUNTS
-        yield Select("likelihood", "Scatter", gp.likelihood.name, names, on=observe)
-    if not gp.likelihood.link:
-        yield Select("scale", "Scale", gp.transform or "none", _SCALES, on=lambda name: rescaled(transform=name))
-    mean = mean_text(gp.mean)
-    means = {"constant": "constant", "linear": "linear", "0.0": 0.0, mean: gp.mean}
+        names = _COUNTS if data.size is not None else _NOISES | _COUNTS
+        yield Select("likelihood", "Scatter", spec.likelihood.name, names, on=observe)
+    if not spec.likelihood.link:
+        yield Select(
+            "scale", "Scale", str(spec.transform or "none"), _SCALES, on=lambda name: rescaled(transform=name)
+        )
+    mean = mean_text(spec.mean)
+    means = {"constant": "constant", "linear": "linear", "0.0": 0.0, mean: spec.mean}
     yield Select(
         "mean",
         "Mean",

@@ -74,7 +74,7 @@ def python(bench: Bench) -> Download:
     else:
         columns = [f"    {one.name!r}: {_column(one, data.x[:, j])}," for j, one in enumerate(data.inputs.fields)]
         y = [data.classes[int(code)] for code in data.y] if data.classes else data.y.tolist()
-        extras = {name: values for name in ("y_sd", "exposure") if (values := getattr(data, name)) is not None}
+        extras = data.extras
         lines = ["import pandas as pd", "", "import ogive as og", "", "x = pd.DataFrame({", *columns, "})"]
         lines.append(f"y = pd.Series({_listed(y)}, name={data.target!r})")
         lines += [f"{name} = {_listed(values.tolist())}" for name, values in extras.items()]

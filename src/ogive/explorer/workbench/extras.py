@@ -47,7 +47,7 @@ def matrix_panels(bench: Bench) -> list[Panel]:
     else:
         rows, axis = work.rows.x[:MATRIX_SIDE], Axis("row")
         places = np.arange(1.0, len(rows) + 1)
-    matrices = {"Covariance before the data": work.gp.kernel.values(AllPairs(rows, rows))}
+    matrices = {"Covariance before the data": work.spec.kernel.values(AllPairs(rows, rows))}
     if work.post is not None and len(work.data.classes) <= 2:
         matrices["Covariance after the data"] = process_at(work, rows).cov
     return [
@@ -73,7 +73,7 @@ def suggest(bench: Bench) -> Suggestion:
     x = post.inputs.restore(rows)
     logs = log_expected_improvement(post, x, maximize=bench.goal == "highest")
     gains, best = np.exp(logs), int(np.argmax(logs))
-    name = "expected improvement" + (f" ({post.gp.scale} scale)" if post.gp.scale else "")
+    name = "expected improvement" + (f" ({post.core.spec.scale} scale)" if post.core.spec.scale else "")
     layers: list[Layer]
     if shape == "curve":
         layers = [Band(rows[:, 0], 0, gains, role="accent"), Line(rows[:, 0], gains, role="accent")]

@@ -50,7 +50,7 @@ def _page(bench: Bench) -> Page:
         remarks.append(_SLICING if shape == "slices" else _EDITING)
     elif panels.is_editable(work):
         remarks.append(f"Zoom in to {panels.MOST_HANDLES} points or fewer to drag them.")
-    if work.post and work.post.ensemble:
+    if work.post and work.post.core.ensemble:
         remarks.append("Until the first edit, the bands also allow for uncertain parameters.")
     if work.post and work.post.approximation:
         remarks.append(f"Approximate: {work.post.approximation}.")

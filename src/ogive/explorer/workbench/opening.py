@@ -21,10 +21,12 @@ from ogive.explorer.page import Limits
 from ogive.explorer.wire import padded
 from ogive.explorer.workbench.work import Origin, Source, Start, Work, plain_rows
 from ogive.files import replacing
+from ogive.inference.spec import Spec
+from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.labels import Bernoulli, Multiclass
-from ogive.model.gp import GP
+from ogive.likelihoods.noise import Noise
+from ogive.loading import load_posterior
 from ogive.model.posterior import Posterior
-from ogive.storage.process import load_posterior
 
 if TYPE_CHECKING:
     from ogive.tables import ReadOptions
@@ -32,20 +34,21 @@ if TYPE_CHECKING:
 
 def blank() -> Start:
     origin = Origin("Empty plot", ((-5.0, 5.0),), heights=(-3.0, 3.0))
-    gp = GP("rbf(sd=~1, length=~1)", "noise(sd=~0.1)", mean=0.0)
-    return Start(Work.of(gp, plain_rows(), origin), draws=True)
+    spec = Spec("rbf(sd=~1, length=~1)", "noise(sd=~0.1)", mean=0.0)
+    return Start(Work.of(spec, plain_rows(), origin), draws=True)
 
 
 def on_posterior(post: Posterior, title: str = "") -> Start:
     notes = {name: value for name, value in post.notes.items() if name != "search"}
-    work = Work.of(post.gp, post.data, Origin(title or post.data.target, _window(post.data), notes=notes))
+    work = Work.of(post.core.spec, post.data, Origin(title or post.data.target, _window(post.data), notes=notes))
     return Start(replace(work, given=post, findings=tuple(post.notes.get("search", ()))))
 
 
 def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", **origin: Any) -> Start:
-    data = data_without_gaps(x, y, y_sd, labels=y_sd is None and holds_labels(y))
-    likelihood = None if not data.classes else Bernoulli() if len(data.classes) == 2 else Multiclass()
-    work = Work.of(GP(likelihood=likelihood), data, Origin(title or data.target, _window(data), **origin))
+    likelihood: Likelihood = Multiclass() if y_sd is None and holds_labels(y) else Noise()
+    data = data_without_gaps(x, y, {"y_sd": y_sd}, likelihood)
+    likelihood = Bernoulli() if len(data.classes) == 2 else likelihood
+    work = Work.of(Spec(likelihood=likelihood), data, Origin(title or data.target, _window(data), **origin))
     return Start(work, search=True)
 
 

@@ -15,7 +15,6 @@ from ogive.explorer.workbench.work import Work
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
 from ogive.gaussian.symmetric_root import symmetric_root_draws
-from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.plots.posterior import axis_of, curve, maps
 from ogive.plots.prior import process_layers
 from ogive.queries.grids import typical_row
@@ -33,12 +32,12 @@ def shape_of(work: Work) -> str:
 
 def is_editable(work: Work) -> bool:
     """Whether a row's place in the picture is its value. Rates and several classes are drawn otherwise."""
-    return shape_of(work) != "slices" and work.data.exposure is None and len(work.data.classes) <= 2
+    return shape_of(work) != "slices" and work.data.size is None and len(work.data.classes) <= 2
 
 
 def process_at(work: Work, rows: Array) -> Gaussian:
     """The posterior at encoded rows, or with no point switched on the prior."""
-    return work.gp(work.data.inputs.restore(rows)) if work.post is None else work.post.at(rows)
+    return work.spec.prior(work.data.inputs.restore(rows)) if work.post is None else work.post.core.at(rows)
 
 
 def framed(figure: Figure, x: Limits | None, y: Limits | None, *extra: Layer) -> Figure:
@@ -51,9 +50,9 @@ def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
     places = np.linspace(*window, DRAW_POINTS)
     if work.post is None:
         layers = process_layers(places, process_at(work, places[:, None]), DRAWS * draws, DRAW_SEED)
-        name = f"{work.data.target} ({work.gp.scale} scale)" if work.gp.scale else work.data.target
+        name = f"{work.data.target} ({work.spec.scale} scale)" if work.spec.scale else work.data.target
         return Figure(layers, x=axis_of(work.data.inputs.fields[0]), y=Axis(name))
-    figure = curve(work.post, 0, np.array(window)[:, None], detail=0.5)
+    figure = curve(work.post.core, 0, np.array(window)[:, None], detail=0.5)
     return _with_draws(figure, work, places, places[:, None]) if draws else figure
 
 
@@ -63,7 +62,7 @@ def _with_draws(figure: Figure, work: Work, places: Array, rows: Array) -> Figur
     values = symmetric_root_draws(
         process_at(work, rows), np.random.default_rng(DRAW_SEED).standard_normal((DRAWS, len(rows)))
     )
-    values = TRANSFORMS[work.gp.scale].inverse(values) if work.gp.scale else values
+    values = work.spec.scale.inverse(values) if work.spec.scale else values
     *under, top = figure.layers
     return replace(figure, layers=[*under, Line(places, values, role="draw", label="draws"), top])
 
@@ -123,7 +122,7 @@ def _heights(bench: Bench, figure: Figure) -> Limits:
     if work.data.classes:
         return padded(np.append(heights(figure.layers), [0, 1]))
     data, lines = work.data, [one for one in figure.layers if isinstance(one, Line) and one.role == "mean"]
-    values = data.y if data.exposure is None else data.y / data.exposure
+    values = data.y if data.size is None else data.y / data.extras[data.size]
     seen, means = values[(data.x[:, 0] >= low) & (data.x[:, 0] <= high)], heights(lines)
     core = np.append(seen, np.clip(means, *padded(values, 3.0)) if len(seen) > 1 else means)
     bands = heights([one for one in figure.layers if isinstance(one, Band)])
@@ -163,12 +162,12 @@ def map_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]
 
     def add(across: float, up: float) -> Bench:
         """The new row starts with the value that the model expects there."""
-        found: Any = post.predictive(post.inputs.filled(np.array([[across, up]])), noise=False)
+        found: Any = post.core.predictive(post.inputs.filled(np.array([[across, up]])), noise=False)
         value = found.probabilities[0, 1] if post.classes else found.quantile(0.5)[0]
         return _edited(bench, work.added([across, up], value), len(work.data))
 
     panels = []
-    for k, figure in enumerate(maps(post, np.array(bench.window).T)):
+    for k, figure in enumerate(maps(post.core, np.array(bench.window).T)):
         handles = point_handles(f"points{k}", work, bench.window, partial(_edited, bench), bench.selected)
         figure = framed(without_dots(figure) if handles else figure, bench.window[0], bench.window[1], *marks)
         click = add if is_editable(work) else None
@@ -179,17 +178,17 @@ def map_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]
 
 
 def slice_row(bench: Bench) -> Array:
-    return typical_row(bench.work.require_posterior()) if bench.through is None else np.array(bench.through)
+    return typical_row(bench.work.require_posterior().core) if bench.through is None else np.array(bench.through)
 
 
 def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
     work, post, through = bench.work, bench.work.require_posterior(), slice_row(bench)
     fields, reach = post.inputs.fields, np.array(bench.window).T
-    figures = [curve(post, column, reach, through) for column in range(len(fields))]
+    figures = [curve(post.core, column, reach, through) for column in range(len(fields))]
     spans = np.concatenate([heights(figure.layers) for figure in figures])
     if post.classes:
         spans = np.array([0.0, 1.0])
-    elif post.data.exposure is None:
+    elif post.data.size is None:
         spans = np.append(np.clip(spans, *padded(post.data.y, 0.5)), post.data.y)
     bench = bench.but(heights=bench.heights or padded(spans))
 

@@ -11,10 +11,12 @@ from ogive.data.inputs import Field, Inputs
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.explorer.page import Limits
+from ogive.inference.fitted import condition
+from ogive.inference.method import objective
+from ogive.inference.spec import Spec
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
-from ogive.model.gp import GP
 from ogive.model.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -55,7 +57,7 @@ def plain_rows(x: Any = (), y: Any = ()) -> Data:
 class Work:
     """`ranges` has the ends of each parameter's slider. The posterior `given` is shown until the first edit."""
 
-    gp: GP
+    spec: Spec
     data: Data
     active: Array
     origin: Origin
@@ -64,8 +66,8 @@ class Work:
     given: Posterior | None = None
 
     @classmethod
-    def of(cls, gp: GP, data: Data, origin: Origin) -> Self:
-        return cls(gp, data, np.ones(len(data), bool), origin).with_model(gp)
+    def of(cls, spec: Spec, data: Data, origin: Origin) -> Self:
+        return cls(spec, data, np.ones(len(data), bool), origin).with_model(spec)
 
     @cached_property
     def rows(self) -> Data:
@@ -75,8 +77,8 @@ class Work:
     def post(self) -> Posterior | None:
         if self.given is not None or not len(self.rows):
             return self.given
-        self.gp.fixed().require_valid(self.rows)  # here even an unlocked noise stays where its slider is
-        return Posterior(self.gp, self.rows, self.gp.condition(self.rows).conditioned, self.origin.notes)
+        self.spec.fixed().require_valid(self.rows)  # here even an unlocked noise stays where its slider is
+        return Posterior(condition(self.spec, self.rows), self.origin.notes)
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -91,38 +93,40 @@ class Work:
     def _edited(self, **changes: Any) -> Self:
         return replace(self, given=None, **changes)
 
-    def with_model(self, gp: GP, findings: tuple[str, ...] = ()) -> Self:
+    def with_model(self, spec: Spec, findings: tuple[str, ...] = ()) -> Self:
         """Parameters without a value get the one that learning would start from. Sliders centre on the values."""
         ends = np.array(self.origin.window).T
         if len(self.rows) >= FEWEST_FOR_SCALES or len(ends.T) > 1:
             rows = self.rows if len(self.rows) else self.data
-            gp = gp.bound_to(rows)
-            gp.require_valid(rows)
-            scales = gp.objective(rows).scales()
+            spec = spec.bound_to(rows)
+            spec.require_valid(rows)
+            scales = objective(spec, rows).scales()
         else:  # a few waves across the plot stand in for the data
             x = np.linspace(ends[0], ends[1], 60)
-            gp = gp.bound_to(replace(self.data, x=x))
+            spec = spec.bound_to(replace(self.data, x=x))
             if len(self.rows):
-                gp.require_valid(self.rows)
-            size = float(np.std(gp.on_its_scale(self.rows).y)) if len(self.rows) > 1 else 0.0
+                spec.require_valid(self.rows)
+            size = float(np.std(spec.on_its_scale(self.rows).y)) if len(self.rows) > 1 else 0.0
             scales = DataScales(x, np.sin(np.linspace(0, 8 * np.pi, len(x))), size or 1.0)
-        guesses = gp.with_settings(Learn(one.value) for one in gp.parameters()).guesses(scales)
-        pairs = list(zip(gp.parameters(), guesses, strict=True))
-        gp = gp.with_settings(one.at(guess.starts[0]) if one.value is None else one.setting for one, guess in pairs)
-        return self._edited(gp=gp, ranges=tuple(map(_range, gp.parameters(), guesses)), findings=findings)
+        guesses = spec.with_settings(Learn(one.value) for one in spec.parameters()).guesses(scales)
+        pairs = list(zip(spec.parameters(), guesses, strict=True))
+        spec = spec.with_settings(
+            one.at(guess.starts[0]) if one.value is None else one.setting for one, guess in pairs
+        )
+        return self._edited(spec=spec, ranges=tuple(map(_range, spec.parameters(), guesses)), findings=findings)
 
     def with_value(self, position: int, value: float) -> Self:
-        parameter = self.gp.parameters()[position]
+        parameter = self.spec.parameters()[position]
         value = parameter.role.check(parameter.name, Duration(value) if parameter.in_days else value)
         return self._with_setting(position, parameter.at(value) if parameter.learned else value)
 
     def with_lock(self, position: int, locked: bool) -> Self:
-        value = self.gp.parameters()[position].value or 0.0
+        value = self.spec.parameters()[position].value or 0.0
         return self._with_setting(position, value if locked else Learn(value))
 
     def _with_setting(self, position: int, setting: Setting) -> Self:
-        settings = (setting if k == position else one.setting for k, one in enumerate(self.gp.parameters()))
-        return self._edited(gp=self.gp.with_settings(settings), findings=())
+        settings = (setting if k == position else one.setting for k, one in enumerate(self.spec.parameters()))
+        return self._edited(spec=self.spec.with_settings(settings), findings=())
 
     def moved(self, row: int, x: Any, y: float) -> Self:
         """`x` has a value for each of the first inputs."""
@@ -133,13 +137,9 @@ class Work:
     def added(self, x: Any, y: float) -> Self:
         """The new row has the usual error bar and exposure, if rows have those."""
         data = self.data
-        usual: dict[str, Any] = {
-            name: np.append(column, np.median(column) if len(column) else 1.0)
-            for name in ("y_sd", "exposure")
-            if (column := getattr(data, name)) is not None
-        }
+        extras = {name: np.append(own, np.median(own) if len(own) else 1.0) for name, own in data.extras.items()}
         inputs = np.vstack([data.x, data.inputs.filled(np.atleast_2d(np.array(x, float)))])
-        grown = replace(data, x=inputs, y=np.append(data.y, self._observable(y)), kept=None, **usual)
+        grown = replace(data, x=inputs, y=np.append(data.y, self._observable(y)), kept=None, extras=extras)
         return self._edited(data=grown, active=np.append(self.active, True))
 
     def toggled(self, row: int) -> Self:
@@ -153,7 +153,7 @@ class Work:
         """The nearest class or count, if the target holds those."""
         if self.data.classes:
             return float(np.clip(round(y), 0, len(self.data.classes) - 1))
-        return float(max(round(y), 0)) if self.gp.likelihood.link else y
+        return float(max(round(y), 0)) if self.spec.likelihood.discrete else y
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ a wandering level, which the data cannot tell from the trend.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,6 @@ from ogive.kernels.linear import Constant
 from ogive.kernels.markov import Form, Harmonics
 from ogive.kernels.pairs import Pairs
 from ogive.kernels.periodic import Periodic
-
-if TYPE_CHECKING:
-    from ogive.model.posterior import Posterior
 
 
 @dataclass(frozen=True)
@@ -63,25 +60,16 @@ def _split(term: Kernel) -> list[Kernel]:
     return [Product([ripple, *others]), Product([Constant(periodic.sd * ripple.share**0.5), *others])]
 
 
-def _separated(process: Latent) -> Latent:
+def has_tangled_terms(process: Latent) -> bool:
+    """Whether a season holds a drift, or several terms are predicted from neighbours and so not told apart."""
+    factor = process.factor
+    return any(len(_split(term)) > 1 for term in factor.kernel.terms) or len(factor.local_terms) > 1
+
+
+def separated(process: Latent) -> Latent:
+    """The same process, in which each season's drift is a term of its own."""
     factor = process.factor
     pieces = [piece for term in factor.kernel.fixed().terms for piece in _split(term)]
     if len(pieces) > len(factor.kernel.terms):
         factor = factor.solver.factor(Sum(pieces), factor.noise)
     return Latent(factor, process.design, by_terms=True)
-
-
-def with_drift_apart(post: "Posterior") -> "Posterior":
-    """The same posterior, in which each season's drift is a term of its own.
-
-    Where Vecchia predicts several terms from neighbours, it is also asked to tell them apart.
-    """
-    terms = post.gp.kernel.terms
-    if all(len(_split(term)) == 1 for term in terms) and len(post.process.factor.local_terms) < 2:
-        return post
-    process = _separated(post.process)
-    conditioned = replace(post.conditioned, processes=(process, *post.conditioned.processes[1:]))
-    apart = type(post)(post.gp.replaced(kernel=process.factor.kernel), post.data, conditioned, None, post.spread)
-    if apart.ensemble and post.ensemble:
-        apart.ensemble.members = [_separated(member) for member in post.ensemble.members]
-    return apart

@@ -1,0 +1,44 @@
+"""One fit: bind a specification to the data, learn what was left out, and condition."""
+
+from ogive.arrays import Array
+from ogive.data.rows import Data
+from ogive.hyperparameters.alternating import learn_in_turns
+from ogive.hyperparameters.learning import Learner
+from ogive.hyperparameters.networks import learn_with_networks
+from ogive.hyperparameters.outliers import rival_start
+from ogive.inference.fitted import FittedModel, condition
+from ogive.inference.heteroscedastic import HeteroscedasticEvidence
+from ogive.inference.laplace import LaplaceEvidence
+from ogive.inference.method import learning_objective
+from ogive.inference.spec import Spec
+from ogive.kernels.deep import learning_networks
+
+
+def fit_model(spec: Spec, data: Data) -> FittedModel:
+    spec = spec.bound_to(data)
+    spec.require_valid(data)
+    spec, modes = _learn(spec, data)
+    return condition(spec, data, modes=modes)
+
+
+def _learn(spec: Spec, data: Data) -> tuple[Spec, Array | None]:
+    """The model with its learned values, and latent values from which conditioning has little left to do."""
+    if not spec.learned() and not learning_networks(spec.kernel):
+        return spec, None
+    evidence = learning_objective(spec, data)
+    if isinstance(evidence, HeteroscedasticEvidence):
+        learned = learn_in_turns(spec, evidence)
+    else:
+        learned = learn_with_networks(Learner(spec, evidence))
+    if isinstance(evidence, LaplaceEvidence) and not spec.likelihood.unimodal:
+        learned, evidence = _better_mode(spec, learned, evidence)
+    return learned, evidence.modes_near(learned)
+
+
+def _better_mode(spec: Spec, learned: Spec, evidence: LaplaceEvidence) -> tuple[Spec, LaplaceEvidence]:
+    start = rival_start(spec, learned, evidence.data, evidence.modes(learned)[0])
+    if start is None:
+        return learned, evidence
+    other = LaplaceEvidence(spec, evidence.data, evidence.trend, evidence.solver, start[1])
+    rival = Learner(start[0], other).refine()
+    return (rival, other) if other.value(rival) > evidence.value(learned) else (learned, evidence)

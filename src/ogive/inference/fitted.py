@@ -1,0 +1,236 @@
+"""A model conditioned on data. It works on encoded inputs, and the questions that users ask are built on it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.inputs import Inputs
+from ogive.data.rows import Data
+from ogive.errors import OgiveError
+from ogive.gaussian import Gaussian
+from ogive.inference.conditioned import Conditioned
+from ogive.inference.drift import has_tangled_terms, separated
+from ogive.inference.ensemble import Ensemble, Spread
+from ogive.inference.latent import Latent
+from ogive.inference.method import infer
+from ogive.inference.spec import Spec
+from ogive.likelihoods.base import Likelihood, Observed
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.extras import ERROR_BARS
+from ogive.likelihoods.labels import Bernoulli, codes_of
+from ogive.likelihoods.transforms import Transformed
+from ogive.solvers.base import Factor
+from ogive.solvers.target import FUNCTION, Target
+
+Extras = Mapping[str, Array] | None
+
+
+class Fitted(ABC):
+    """What a whole model and one of its related outputs can both answer."""
+
+    spec: Spec
+    data: Data
+
+    @property
+    @abstractmethod
+    def whole(self) -> "FittedModel":
+        """The model itself, or that of all the outputs."""
+
+    @abstractmethod
+    def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
+        """The latent process, or a `target` of it, with whatever uncertainty of the parameters is allowed for."""
+
+    @abstractmethod
+    def latents_at(self, x: Array, noise: bool = True) -> list[Gaussian]:
+        """Each process that the likelihood needs. This is the costly half of `predictive`."""
+
+    @abstractmethod
+    def left_out(self) -> Distribution:
+        """Each row of `data` as the others predict it."""
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.data.inputs
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.data.classes
+
+    @property
+    def likelihood(self) -> Likelihood:
+        """The one that predictions use."""
+        return self.spec.likelihood
+
+    @property
+    def taken_apart(self) -> "Fitted":
+        """The same posterior, with the kernel's terms as the components need them."""
+        return self
+
+    def predictive(self, x: Array, noise: bool = True, extras: Extras = None) -> Distribution:
+        """New observations, or without `noise` their expected values, in the target's own units."""
+        return self.predictive_from(self.latents_at(x, noise), x, noise, extras)
+
+    def predictive_from(
+        self, latents: list[Gaussian], x: Array, noise: bool = True, extras: Extras = None
+    ) -> Distribution:
+        extras, transform = dict(extras or {}), self.spec.transform
+        if ERROR_BARS.name in extras and transform:
+            slopes = np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
+            extras[ERROR_BARS.name] = extras[ERROR_BARS.name] * slopes
+        elif ERROR_BARS.name not in extras and self.data.error_bars is not None:
+            extras[ERROR_BARS.name] = self._usual_error_bars(x)
+        rows = Observed(np.full(len(x), np.nan), extras, self.classes, x)
+        return self._in_own_units(self.likelihood.predictive(latents, rows, noise))
+
+    def _usual_error_bars(self, x: Array) -> Array:
+        """The median of the data's, within each row's output."""
+        bars, outputs = np.asarray(self.spec.on_its_scale(self.data).error_bars), self.spec.outputs
+        if outputs is None:
+            return np.full(len(x), np.median(bars))
+        codes = outputs.of(self.data.x)
+        return np.array([np.median(bars[codes == code]) for code in range(len(outputs))])[outputs.of(x)]
+
+    def _in_own_units(self, found: Distribution) -> Distribution:
+        return found if self.spec.transform is None else Transformed(found, self.spec.transform)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedModel(Fitted):
+    spec: Spec
+    data: Data
+    conditioned: Conditioned
+    ensemble: Ensemble | None = None  # if the intervals allow for uncertain parameters
+
+    @property
+    def whole(self) -> "FittedModel":
+        return self
+
+    @property
+    def spread(self) -> Spread | None:
+        return None if self.ensemble is None else self.ensemble.spread
+
+    def with_spread(self, spread: Spread | None) -> "FittedModel":
+        ensemble = None if spread is None else Ensemble(self.spec, self.data, self.conditioned, spread)
+        return replace(self, ensemble=ensemble)
+
+    @property
+    def likelihood(self) -> Likelihood:
+        return (self.ensemble or self.spec).likelihood
+
+    @property
+    def process(self) -> Latent:
+        """The conditioned function."""
+        self.require_one_process()
+        return self.conditioned.processes[0]
+
+    @property
+    def has_a_process_per_class(self) -> bool:
+        return bool(self.classes) and len(self.conditioned.processes) > 1
+
+    def require_one_process(self) -> None:
+        if self.has_a_process_per_class:
+            raise OgiveError(
+                f"a model of {len(self.classes)} classes has a process for each; ask post.for_class("
+                f"{self.classes[0]!r}) about one of them, or use post.predict(x).probabilities"
+            )
+
+    @property
+    def solver(self) -> str:
+        return self.conditioned.solver.name
+
+    @property
+    def approximation(self) -> str | None:
+        ways = (self.conditioned.approximation, self.conditioned.processes[0].settled.approximation)
+        return "; ".join(filter(None, ways)) or None
+
+    @property
+    def jitter(self) -> float:
+        return max(process.factor.jitter for process in self.conditioned.processes)
+
+    @property
+    def log_evidence(self) -> float:
+        """In the target's own units."""
+        return float(self.conditioned.log_evidence + self.spec.log_jacobian(self.data))
+
+    def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
+        if self.ensemble is None:
+            return self.process.at(x, target, with_mean, eager)
+        return self.ensemble.around(self.process.at(x, target, with_mean), x, target, with_mean)
+
+    def latents_at(self, x: Array, noise: bool = True) -> list[Gaussian]:
+        first, *others = self.conditioned.processes
+        return [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
+
+    @cached_property
+    def cavities(self) -> list[Gaussian]:
+        """Each latent process at each row, given the other rows alone. It costs an inverse, so it is kept."""
+        return [process.refined().cavity() for process in self.conditioned.processes]
+
+    def left_out(self) -> Distribution:
+        if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
+            raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
+        rows = self.spec.on_its_scale(self.data).observed
+        return self._in_own_units(self.spec.likelihood.predictive(self.cavities, rows, True))
+
+    @cached_property
+    def taken_apart(self) -> "FittedModel":
+        if not has_tangled_terms(self.conditioned.processes[0]):
+            return self
+        process = separated(self.process)
+        conditioned = replace(self.conditioned, processes=(process, *self.conditioned.processes[1:]))
+        spec, ensemble = self.spec.replaced(kernel=process.factor.kernel), self.ensemble
+        if ensemble:
+            members = [separated(member) for member in ensemble.members]
+            ensemble = Ensemble(self.spec, self.data, conditioned, ensemble.spread, members)
+        return FittedModel(spec, self.data, conditioned, ensemble)
+
+    def extended_to(self, data: Data) -> "FittedModel":
+        """At the same parameters, for data that starts with this model's rows."""
+        self.spec.require_valid(data)
+        processes, modes = self.conditioned.processes, self.conditioned.modes
+        if modes is not None:
+            modes = np.hstack([modes, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(modes) :]]])
+        return condition(self.spec, data, self.solver, modes=modes, earlier=processes[0].factor).with_spread(
+            self.spread
+        )
+
+    def class_code(self, label: Any) -> int:
+        if not self.classes:
+            raise OgiveError(
+                f"got the class {label!r}, but {self.data.target} holds numbers, not classes; leave it out"
+            )
+        return int(codes_of([label], self.classes, "label")[0])
+
+    def log_odds(self, x: Array, label: Any) -> Gaussian:
+        """Of one class against the rest."""
+        code = self.class_code(label)
+        if self.has_a_process_per_class:
+            return self.conditioned.processes[code].at(x)
+        return self.at(x) if code else -self.at(x)
+
+    def for_class(self, label: Any) -> "FittedModel":
+        """The model of one class against the rest."""
+        code = self.class_code(label)
+        target = f"{self.data.target} = {self.classes[code]}"
+        data = replace(self.data, y=1.0 * (self.data.y == code), classes=(False, True), target=target)
+        modes = np.asarray(self.conditioned.modes)
+        modes = modes[[code]] if len(modes) > 1 else modes * (2 * code - 1)
+        return condition(self.spec.replaced(likelihood=Bernoulli()), data, self.solver, modes=modes, settled=True)
+
+
+def condition(
+    spec: Spec,
+    data: Data,
+    solver: str | None = None,
+    *,
+    modes: Array | None = None,
+    settled: bool = False,
+    earlier: Factor | None = None,
+) -> FittedModel:
+    """`infer`, together with what it was given."""
+    return FittedModel(spec, data, infer(spec, data, solver, modes=modes, settled=settled, earlier=earlier))

@@ -1,0 +1,68 @@
+"""A fit taken apart, as users get it."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from ogive.inference.fitted import FittedModel
+from ogive.model.prediction import Prediction
+from ogive.queries.components import component
+from ogive.queries.terms import LEVEL, parts_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ogive.figures import Figure
+
+
+class Components(Mapping[str, Prediction]):
+    """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
+
+    On a logit scale they multiply its odds.
+    """
+
+    def __init__(self, post: FittedModel, x: Any) -> None:
+        post.require_one_process()
+        self._post, self._x, self._names = post, x, [LEVEL, *parts_of(post.taken_apart)]
+        self._found: dict[str, Prediction] = {}
+        self.are_factors = post.spec.scale is not None
+
+    def __getitem__(self, name: str) -> Prediction:
+        """Sums such as "level+trend" can be looked up too, though they are not listed."""
+        if name not in self._found:
+            self._found[name] = Prediction(component(self._post, name, self._x))
+        return self._found[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        """For each component its median, under its own name, and then the ends of its interval."""
+        import pandas as pd
+
+        frames = []
+        for name, found in self.items():
+            title = f"{name}_factor" if self.are_factors and name != LEVEL else name
+            ends = found.to_frame(level)[["lower", "upper"]].add_prefix(f"{title}_")
+            frames.append(pd.concat([pd.Series(found.median, ends.index, name=title), ends], axis=1))
+        return pd.concat(frames, axis=1)
+
+    def figures(self) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.plots.components import figures_at
+
+        return figures_at(self._post, self._x)
+
+    def plot(self) -> Any:
+        """A panel for each component. Returns the axes, or a list of them."""
+        from ogive.figures import show
+
+        return show(self.figures())
+
+    def __repr__(self) -> str:
+        return f"Components({(' × ' if self.are_factors else ' + ').join(self)})"

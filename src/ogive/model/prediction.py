@@ -1,0 +1,183 @@
+"""What is expected at some rows, in the user's units and with the user's row labels."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import Array, Seed
+from ogive.errors import MissingAttribute, OgiveError
+from ogive.gaussian.inputs import numbers
+from ogive.likelihoods.labels import Labels, codes_of
+from ogive.queries.answers import Answer
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
+
+
+class Prediction:
+    """One distribution for each row. A row that could not be predicted keeps its place, with NaN.
+
+    For classes it has `probabilities`. Two classes also have a mean, an sd and intervals: of their own values if
+    they are numbers, or else of 0 and 1.
+    """
+
+    def __init__(self, answer: Answer) -> None:
+        self._answer, self._distribution, self._known = answer, answer.distribution, answer.known
+
+    def __len__(self) -> int:
+        return len(self._distribution if self._known is None else self._known)
+
+    @cached_property
+    def mean(self) -> Array:
+        return self._placed(self._distribution.mean)
+
+    @cached_property
+    def sd(self) -> Array:
+        return self._placed(self._distribution.sd)
+
+    @property
+    def var(self) -> Array:
+        return self.sd**2
+
+    @property
+    def median(self) -> Array:
+        return self.quantile(0.5)
+
+    @property
+    def cov(self) -> Array:
+        """The covariance between the rows."""
+        return self._placed(self._placed(self._distribution.cov).T)
+
+    def quantile(self, probability: ArrayLike) -> Array:
+        return self._placed(self._distribution.quantile(self._at_known(numbers(probability, "probability"))))
+
+    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+        """(lower, upper): the central interval of each row."""
+        lower, upper = self._distribution.interval(mass)
+        return self._placed(lower), self._placed(upper)
+
+    def cdf(self, threshold: ArrayLike) -> Array:
+        return self._placed(self._distribution.cdf(self._picked(threshold)))
+
+    def prob_above(self, threshold: ArrayLike) -> Array:
+        return self._placed(self._distribution.prob_above(self._picked(threshold)))
+
+    def logpdf(self, y: ArrayLike) -> Array:
+        """The log density of each row's value, on its own. For counts and labels it is a log probability."""
+        if self._holds_labels:
+            y = codes_of(y, self._distribution.classes, "y")
+        return self._placed(self._distribution.log_density(self._picked(y)))
+
+    def sample(self, count: int | None = None, rng: Seed = None) -> Array:
+        """Joint draws, as rows. Of classes without noise: draws of `mean`, or for several of `probabilities`."""
+        draws = self._distribution.sample(count, rng)
+        if self._holds_labels:
+            return self._named(draws)
+        return self._placed(draws).swapaxes(-1, -2) if len(self._distribution.classes) > 2 else self._placed(draws)
+
+    @property
+    def classes(self) -> Array:
+        return np.array(self._labels.classes)
+
+    @property
+    def probabilities(self) -> Array:
+        """A row for each input and a column for each of `classes`. Each row sums to one."""
+        return self._placed(self._labels.probabilities.T).T
+
+    @property
+    def labels(self) -> Array:
+        """The most probable class of each row."""
+        return self._named(self._labels.probabilities.argmax(axis=1))
+
+    def probability_interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+        """(lower, upper), shaped like `probabilities`: how well the data pins each of them down."""
+        lower, upper = self._labels.probability_interval(mass)
+        return self._placed(lower.T).T, self._placed(upper.T).T
+
+    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+        """The mean, the sd and the interval. For classes, the most probable label and each one's probability."""
+        import pandas as pd
+
+        if not self._distribution.classes:
+            return frame_of_numbers(self, level)
+        columns = {f"prob_{name}": one for name, one in zip(self.classes, self.probabilities.T, strict=True)}
+        return pd.DataFrame({"label": self.labels} | columns, index=self._answer.index)
+
+    def figures(self, level: float = 0.95, *, above: float | None = None) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.plots.answers import describe
+
+        return describe(self._answer, above, level)
+
+    def plot(self, ax: "Axes | None" = None, level: float = 0.95, *, above: float | None = None) -> Any:
+        """A curve if one input varies, and maps if a place does; with `above`, the chance of exceeding it too.
+
+        Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.
+        """
+        from ogive.figures import show
+
+        return show(self.figures(level, above=above), ax)
+
+    def __repr__(self) -> str:
+        if self._distribution.classes:
+            with np.printoptions(precision=4, threshold=12, edgeitems=3):
+                return (
+                    f"Prediction({len(self):,} rows, classes={self.classes}, probabilities=\n{self.probabilities})"
+                )
+        with np.printoptions(precision=4, threshold=6, edgeitems=3):
+            return f"Prediction({len(self):,} rows, mean={self.mean}, sd={self.sd})"
+
+    @property
+    def _labels(self) -> Labels:
+        if not isinstance(self._distribution, Labels):
+            raise MissingAttribute(
+                'this model predicts numbers, not classes; to classify, fit it with likelihood="multiclass"'
+            )
+        return self._distribution
+
+    @property
+    def _holds_labels(self) -> bool:
+        """As opposed to numbers, or the chances of labels."""
+        return bool(self._distribution.classes) and self._labels.noise
+
+    def _placed(self, values: Array) -> Array:
+        if self._known is None:
+            return values
+        placed = np.full((*values.shape[:-1], len(self)), np.nan)
+        placed[..., self._known] = values
+        return placed
+
+    def _named(self, codes: Array) -> Array:
+        if self._known is None:
+            return self.classes[codes]
+        named = np.full((*codes.shape[:-1], len(self)), None)
+        named[..., self._known] = self.classes[codes]
+        return named
+
+    def _picked(self, given: ArrayLike) -> Array:
+        values = numbers(given, "the value")
+        if values.shape == (len(self), 1):
+            values = values[:, 0]
+        if values.ndim and values.shape[-1] not in (1, len(self)):
+            raise OgiveError(
+                f"got {values.shape[-1]:,} values for {len(self):,} rows; give one each, or one for all"
+            )
+        return self._at_known(values)
+
+    def _at_known(self, values: Array) -> Array:
+        """Of one value for each row, those of the rows that have a distribution."""
+        return values if self._known is None or values.shape[-1:] != (len(self),) else values[..., self._known]
+
+
+def frame_of_numbers(prediction: Prediction, level: float) -> "pd.DataFrame":
+    """The columns that a target of numbers gets, which two classes can have too."""
+    import pandas as pd
+
+    lower, upper = prediction.interval(level)
+    columns = {"mean": prediction.mean, "sd": prediction.sd, "lower": lower, "upper": upper}
+    return pd.DataFrame(columns, index=prediction._answer.index)

@@ -1,0 +1,142 @@
+"""The questions that a posterior and one of its related outputs both answer."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from ogive.arrays import Seed
+from ogive.data.rows import Data
+from ogive.errors import OgiveError
+from ogive.gaussian import Gaussian
+from ogive.inference.fitted import Fitted
+from ogive.model.prediction import Prediction
+from ogive.queries import averages
+from ogive.queries.answers import Answer, Subject, at_rows, predicted
+from ogive.queries.averages import Estimate
+from ogive.queries.checks import Checks, check
+from ogive.queries.components import Names
+from ogive.queries.derivatives import Derivative
+from ogive.queries.grids import grid_of
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from ogive.figures import Figure
+
+
+class Questions:
+    def __init__(self, core: Fitted) -> None:
+        self._core = core
+
+    @property
+    def core(self) -> Fitted:
+        """The value that the library's lower layers take."""
+        return self._core
+
+    @property
+    def data(self) -> Data:
+        """The rows that were fitted, encoded."""
+        return self._core.data
+
+    @property
+    def solver(self) -> str:
+        return self._core.whole.solver
+
+    @property
+    def approximation(self) -> str | None:
+        """How this posterior differs from the exact one, if it does."""
+        return self._core.whole.approximation
+
+    def __call__(self, x: Any) -> Gaussian:
+        """The function at x."""
+        scale = self._core.spec.scale
+        if scale:
+            raise OgiveError(
+                f"this model's Gaussian process is on the {scale} scale; use post.latent(x) for that, "
+                f"or post.predict(x, noise=False) for the function in the units of {self.data.target}"
+            )
+        return self.latent(x)
+
+    def latent(self, x: Any, label: Any = None) -> Gaussian:
+        """The Gaussian process itself at x. Its covariance is computed only on demand.
+
+        For classes it is the log odds of `label` against the rest; of two, by default the second.
+        """
+        rows = self.data.inputs.encode(x)
+        return self._core.at(rows) if label is None else self._core.whole.log_odds(rows, label)
+
+    def predict(self, x: Any, noise: bool = True, y_sd: Any = None, **extras: Any) -> Prediction:
+        """New observations at x, or with `noise=False` the function alone.
+
+        If the data had error bars, a new observation has their median unless `y_sd` says otherwise.
+        Counts are those of an exposure of 1 unless `exposure=` says otherwise.
+        """
+        return Prediction(predicted(self._core, x, noise, {"y_sd": y_sd, **extras}))
+
+    def loo(self) -> Prediction:
+        """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
+        return Prediction(Answer.at_the_data(self._core.left_out(), Subject(self.data.target), self.data))
+
+    def derivative(
+        self,
+        x: Any = None,
+        along: Any = None,
+        *,
+        of: Names | None = None,
+        per: Any = None,
+        relative: bool = False,
+        window: Any = None,
+    ) -> Prediction:
+        """The rate of change `along` one input, of the function or `of` some components, in the target's units.
+
+        It is `per` unit of the input (a day, for dates) unless told otherwise; `relative` divides it by the value.
+        With a `window` it is the average rate across one centred on each point, which rough functions have too.
+        """
+        rate = Derivative(self._core, along, of, per, relative, window)
+        return Prediction(at_rows(self._core, x, rate, rate.subject))
+
+    def average(
+        self, x: Any = None, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+    ) -> Estimate:
+        """The function's average over the rows of x; with `noise`, that of new observations there."""
+        return averages.average(self._core, x, weights, of, noise, rng)
+
+    def difference(
+        self, a: Any, b: Any, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+    ) -> Estimate:
+        """The average over the rows of a, less that over the rows of b. `weights` is a pair."""
+        return averages.difference(self._core, a, b, weights, of, noise, rng)
+
+    def maximum(self, x: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0) -> Estimate:
+        """The highest value over the rows of x. Its `prob_above` is the chance that any passes a limit."""
+        return averages.maximum(self._core, x, of, noise, rng)
+
+    def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
+        """Inputs for a curve or a map: `count` values across the data along each input that varies.
+
+        `ranges` gives an input two ends, one value, or None for its whole range. Of more than two inputs,
+        those that it does not name are held at typical values.
+        """
+        return grid_of(self._core, count, ranges or {})
+
+    def checks(self, row_numbers: Any = None) -> Checks:
+        """Leave-one-out coverage, skill against the mean, suspect rows, and inputs that copy the target.
+
+        `row_numbers` has the number by which to name each given row, if that is not its position.
+        """
+        return check(self._core, row_numbers)
+
+    def figures(self, x: Any = None, draws: int = 0, rng: Seed = 0) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.plots.posterior import describe
+
+        return describe(self._core, x, draws, rng)
+
+    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 0, rng: Seed = 0) -> Any:
+        """One input: the fit and its bands, reaching to `x` if given. Two: maps. More: a slice along each.
+
+        Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.
+        """
+        from ogive.figures import show
+
+        return show(self.figures(x, draws, rng), ax)

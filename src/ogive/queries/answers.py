@@ -1,0 +1,79 @@
+"""A distribution for each row, with where it was asked and what it is of. `Prediction` and the plots take one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.frames import row_labels
+from ogive.data.rows import Data, Given, read_extras
+from ogive.errors import OgiveError
+from ogive.inference.fitted import Fitted, FittedModel
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.transforms import LOG, on_scale
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A `value` is on the target's scale, a `change` lies around 0 and a `factor` around 1.
+
+    A `size` is positive, on a scale of its own. `rows` are readings.
+    """
+
+    label: str
+    kind: Literal["value", "change", "factor", "size", "rows"] = "value"
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    distribution: Distribution
+    subject: Subject
+    data: Data  # the model's
+    x: Array  # the encoded inputs of the rows that the distribution covers
+    known: Array | None = None  # which of the given rows those are, unless they are all
+    index: Any = None  # the given rows' labels
+
+    @classmethod
+    def at_the_data(cls, distribution: Distribution, subject: Subject, data: Data) -> "Answer":
+        return cls(distribution, subject, data, data.x, data.kept, data.index)
+
+
+def predicted(post: Fitted, x: Any, noise: bool, extras: Given) -> Answer:
+    """The target at a user's rows. One that lacks a needed input keeps its place, and gets a warning."""
+    later, given = post.inputs.read(x)
+    post.spec.require_known_outputs(later, given)
+    post.inputs.warn_of_new_levels(later)
+    matrix = post.inputs.filled(given)
+    columns = read_extras(extras, post.spec.likelihood, len(matrix))
+    index, known = row_labels(x, len(matrix)), post.inputs.known_rows(matrix)
+    if known is not None:
+        matrix, columns = matrix[known], {name: column[known] for name, column in columns.items()}
+    return Answer(
+        post.predictive(matrix, noise, columns), Subject(post.data.target), post.data, matrix, known, index
+    )
+
+
+def at_rows(post: Fitted, x: Any, ask: Callable[[Array], Distribution], subject: Subject) -> Answer:
+    """Any other answer, for each row of x or else of the data. A row that lacks a needed input keeps its place."""
+    if x is None:
+        return Answer.at_the_data(ask(post.data.x), subject, post.data)
+    matrix = post.inputs.filled(post.inputs.read(x)[1])
+    index = row_labels(x, len(matrix))
+    known = np.asarray(~np.isnan(matrix).any(axis=1))
+    if not known.any():
+        post.inputs.require_complete(matrix)
+    matrix = matrix[known]
+    return Answer(ask(matrix), subject, post.data, matrix, None if known.all() else known, index)
+
+
+def noise_sd(post: FittedModel, x: Any) -> Answer:
+    if post.spec.likelihood.inference != "heteroscedastic":
+        raise OgiveError(
+            f'the noise of {post.spec.likelihood!r} is not learned by input; use likelihood="varying_noise"'
+        )
+    log_sd = post.conditioned.processes[1]
+    return at_rows(
+        post, x, lambda rows: on_scale(log_sd.at(rows, eager=True), LOG), Subject("sd of the noise", "size")
+    )
