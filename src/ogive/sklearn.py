@@ -6,16 +6,22 @@ import numpy as np
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.utils import _safe_indexing, check_consistent_length
     from sklearn.utils.multiclass import check_classification_targets
-    from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+    from sklearn.utils.validation import _check_sample_weight, check_is_fitted, column_or_1d, validate_data
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError("ogive.sklearn needs scikit-learn; install ogive with its [sklearn] extra") from error
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
+from ogive.likelihoods.catalogue import as_likelihood
 from ogive.model.prediction import Prediction
 from ogive.multioutput.outputs import Outputs
 from ogive.selection.fit import fit
+
+MOST_REPEATS = (
+    4  # of a row on average. Bootstrap counts stay well below it, and populations would not fit in memory
+)
 
 
 class _Estimator(BaseEstimator):
@@ -62,14 +68,40 @@ class GPRegressor(RegressorMixin, _Estimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, y_sd: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, y_sd: Any = None, sample_weight: Any = None) -> Self:
+        """`y_sd` holds known error bars. A row with a `sample_weight` of w counts as w such rows, and 0 drops it.
+
+        Small whole weights repeat their rows. Any others divide the variance of one output's Gaussian noise.
+        """
         target = validate_data(self, y=y, y_numeric=True, multi_output=True)
+        x, weights = self._inputs(X, reset=True), None
+        if sample_weight is not None:
+            x, target, y_sd, weights = self._weighted(x, target, y_sd, sample_weight)
         options = self.get_params(deep=False)
         options["transform"] = options.pop("target_transform")
-        self.posterior_: Any = fit(self._inputs(X, reset=True), target, y_sd, classify=False, **options)
+        self.posterior_: Any = fit(x, target, y_sd, classify=False, weights=weights, **options)
         whole = self.posterior_.joint if isinstance(self.posterior_, Outputs) else self.posterior_
         self.kernel_, self.log_marginal_likelihood_value_ = whole.gp.kernel, whole.log_evidence
         return self
+
+    def _weighted(self, x: Any, y: Array, y_sd: Any, sample_weight: Any) -> tuple[Any, Array, Any, Array | None]:
+        """The rows that count, and their weights unless repeating them stands for those."""
+        weights = _check_sample_weight(sample_weight, y, dtype=np.float64, ensure_non_negative=True)
+        check_consistent_length(x, y, y_sd if np.ndim(y_sd) else None)
+        if not weights.any():
+            raise OgiveError("every sample weight is zero; give at least one row a weight above zero")
+        repeats = not (weights % 1).any() and weights.sum() <= MOST_REPEATS * len(weights)
+        rows = np.repeat(np.arange(len(y)), weights.astype(int)) if repeats else np.flatnonzero(weights)
+        x, y = _safe_indexing(x, rows), y[rows]
+        y_sd = _safe_indexing(y_sd, rows) if np.ndim(y_sd) else y_sd
+        if repeats:
+            return x, y, y_sd, None
+        weights = weights[rows]
+        if as_likelihood(self.noise if self.likelihood is None else self.likelihood).learned():
+            # Learning makes up for the weights' unit, so let the noise, and a new row, be those of the mean weight.
+            y_sd = None if y_sd is None else np.divide(y_sd, np.sqrt(weights.mean()))
+            weights = weights / weights.mean()
+        return x, y, y_sd, weights
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
         """The mean, and if asked the sd or the covariance of new observations, noise included."""

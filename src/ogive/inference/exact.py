@@ -11,6 +11,7 @@ from ogive.inference.objective import Evaluation, Objective
 from ogive.inference.spec import Spec
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.levels import Levels, LevelScales
+from ogive.likelihoods.base import weighted
 from ogive.likelihoods.noise import LET_NOISE
 from ogive.solvers.base import Factor, Solver
 
@@ -20,11 +21,11 @@ class ExactEvidence(Objective):
         self.data, self.solver, self.design, self.outputs = data, solver, Design(trend, data.x, data.y), outputs
 
     def _noise(self, spec: Spec) -> Array:
-        return spec.noise.variances(len(self.data), self.data.error_bars, self.data.x)
+        return _noise_of(spec, self.data)
 
     def evaluate(self, spec: Spec) -> Evaluation:
         factor = self.solver.factor(spec.kernel, self._noise(spec), learning=True)
-        slopes = spec.noise.slopes(len(self.data), self.data.x)
+        slopes = weighted(spec.noise.slopes(len(self.data), self.data.x), self.data.extras)
         score = factor.score(self.design.columns, slopes, lambda gram: Weights(gram).weighing())
         value = Weights(score.gram).log_evidence(score.log_det, self.design)
         return Evaluation(value, score.gradient, score.information)
@@ -46,9 +47,13 @@ class ExactEvidence(Objective):
         return self.solver is not earlier
 
 
+def _noise_of(spec: Spec, data: Data) -> Array:
+    return weighted(spec.noise.variances(len(data), data.error_bars, data.x), data.extras)
+
+
 def condition(spec: Spec, data: Data, solver: type[Solver], earlier: Factor | None = None) -> Latent:
     """`earlier` is the factor of the first rows of the data, if there is one."""
-    noise = spec.noise.variances(len(data), data.error_bars, data.x)
+    noise = _noise_of(spec, data)
     if earlier is None:
         factor = solver(data.x).adapted(spec.kernel, noise).factor(spec.kernel, noise)
     else:

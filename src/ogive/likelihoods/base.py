@@ -17,7 +17,7 @@ from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Named
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.extras import EXTRAS, Extra
+from ogive.likelihoods.extras import EXTRAS, WEIGHTS, Extra
 from ogive.likelihoods.transforms import Transform
 
 NOISE_SCALES = ("noise.sd", "student_t.scale")  # labels of the parameters that size even noise on one output
@@ -196,6 +196,11 @@ def noise_guess(scales: DataScales) -> Guess:
     size = scales.amplitude
     least = 0.5 * scales.neighbour_step[1] if scales.neighbour_step else 0.3 * size
     return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
+
+
+def weighted(variances: Array, extras: Mapping[str, Array]) -> Array:
+    """A row of weight w is the mean of w readings."""
+    return variances / extras[WEIGHTS.name] if WEIGHTS.name in extras else variances
 
 
 def with_error_bars(variances: Array, y_sd: Array | None) -> Array:

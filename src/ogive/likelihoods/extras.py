@@ -44,4 +44,12 @@ EXPOSURE = Extra(
     'it goes with counts: likelihood="poisson" or "negative_binomial"',
     is_size=True,
 )
-EXTRAS = {extra.name: extra for extra in (ERROR_BARS, EXPOSURE)}
+WEIGHTS = Extra(
+    "weights",
+    "weights",
+    1.0,
+    _is_positive,
+    "a weight must be positive; correct it or leave the row out",
+    "weights go with Gaussian noise; for another likelihood, repeat the rows",
+)
+EXTRAS = {extra.name: extra for extra in (ERROR_BARS, EXPOSURE, WEIGHTS)}

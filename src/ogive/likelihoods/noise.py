@@ -12,9 +12,9 @@ from ogive.gaussian import DiagonalCovariance, Gaussian
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.levels import Levels, LevelScales
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role
-from ogive.likelihoods.base import Likelihood, Observed, noise_guess, with_error_bars
+from ogive.likelihoods.base import Likelihood, Observed, noise_guess, weighted, with_error_bars
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
-from ogive.likelihoods.extras import ERROR_BARS
+from ogive.likelihoods.extras import ERROR_BARS, WEIGHTS
 from ogive.words import number
 
 LET_NOISE = "leave the noise's sd out, so that it is learned, or give one above zero"
@@ -28,7 +28,7 @@ class Noise(Likelihood):
 
     roles: ClassVar[dict[str, Role]] = {"sd": Role("non-negative", per_column=True)}
     inference = "exact"
-    extras = (ERROR_BARS,)
+    extras = (ERROR_BARS, WEIGHTS)
     takes_transform = True
     outputs: Levels | None = None
 
@@ -102,7 +102,7 @@ class Noise(Likelihood):
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         if not noise:
             return NormalMarginals(latents[0])
-        return plus_noise(latents[0], self.variances(len(rows.y), rows.error_bars, rows.x))
+        return plus_noise(latents[0], weighted(self.variances(len(rows.y), rows.error_bars, rows.x), rows.extras))
 
     def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
         if not self.sd:

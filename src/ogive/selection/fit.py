@@ -30,6 +30,7 @@ class Pinned(TypedDict, total=False):
     solver: str
     classify: bool | None
     exposure: Any
+    weights: Any
 
 
 class _Series(Protocol):
@@ -73,7 +74,7 @@ def fit(
     free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1
     if wide and (classify or any(column is not None for column in extras.values())):
         raise OgiveError(
-            "several columns of y hold plain numbers, without exposures or classes; fit each by itself"
+            "several columns of y hold plain numbers, without exposures, weights or classes; fit each by itself"
         )
     extras["y_sd"] = y_sd
     if free and not wide:
