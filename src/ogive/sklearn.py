@@ -19,9 +19,8 @@ from ogive.model.prediction import Prediction
 from ogive.multioutput.outputs import Outputs
 from ogive.selection.fit import fit
 
-MOST_REPEATS = (
-    4  # of a row on average. Bootstrap counts stay well below it, and populations would not fit in memory
-)
+# Of a row, on average. Bootstrap counts stay well below this, and populations would not fit in memory.
+MOST_REPEATS = 4
 
 
 class _Estimator(BaseEstimator):
