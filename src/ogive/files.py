@@ -12,6 +12,7 @@ from typing import BinaryIO
 
 from ogive.errors import OgiveError
 
+PAGE_ENDINGS = (".html", ".htm")
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
@@ -46,11 +47,15 @@ def require_writable_folder(path: str) -> None:
         draft.unlink()
 
 
+def ending_of(path: str | os.PathLike[str]) -> str:
+    """The format that a name promises, such as ".csv.gz". One without an ending, or a pipe's, promises none."""
+    ending = re.search(r"(?<=.)(\.\w+)?\.gz$|(?<=.)\.[^.]*$", os.path.basename(path).lower())
+    return ending[0] if ending and not is_stream(path) else ""
+
+
 def require_ending(path: str | os.PathLike[str], endings: Sequence[str], what: str) -> None:
-    """A name must not promise another format. One without an ending promises none, nor does a pipe's."""
-    name = os.path.basename(path).lower()
-    ending = re.search(r"(?<=.)(\.\w+)?\.gz$|(?<=.)\.[^.]*$", name)
-    if ending and ending[0] not in endings and not is_stream(path):
+    """A name must not promise another format."""
+    if ending_of(path) not in ("", *endings):
         choices = " or ".join(filter(None, [", ".join(endings[:-1]), endings[-1]]))
         raise OgiveError(f"cannot write {what} as {os.fspath(path)}; use a name that ends in {choices}")
 

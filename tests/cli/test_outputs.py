@@ -24,10 +24,10 @@ FORECAST = ["forecast", "absent.csv", "--y", "y", "--horizon", "3"]
         (["predict", "absent.ogive", "--grid", "5", "-o", "map.asc"], ".parquet"),
         (["components", "absent.ogive", "-o", "parts.json.gz"], ".csv.gz"),
         ([*FORECAST, "-o", "ahead.nc"], ".csv"),
-        ([*FORECAST, "--model", "m.pkl"], ".ogive"),
+        ([*FORECAST, "--model", "m.csv.gz"], ".ogive"),
         ([*FORECAST, "--plot", "p.tif"], ".png"),
         (["fit", "absent.csv", "--y", "y", "--report", "r.pdf"], ".html"),
-        (["fit", "absent.csv", "--y", "y", "--model", "m.json"], ".ogive"),
+        (["fit", "absent.csv", "--y", "y", "--model", "m.HTML"], ".ogive"),
         (["cluster", "absent.csv", "--curves", "c.mat"], ".xlsx"),
     ],
 )
@@ -35,6 +35,13 @@ def test_an_unknown_ending_is_refused_before_anything_is_read(ogive, command, en
     result = ogive(*command)
     assert result.exit_code == 1 and command[-1] in result.stderr and ending in result.stderr
     assert not os.listdir()
+
+
+@pytest.mark.parametrize("name", ["m.pkl", "m.gp", "model.v2"])
+def test_a_model_may_have_any_ending_that_promises_nothing_else(ogive, name):
+    write_table(pd.DataFrame({"x": [1.0, 2.0, 3.0, 4.5], "y": [0.3, 0.9, 1.4, 2.5]}), "rows.csv")
+    ogive("fit", "rows.csv", "--y", "y", "--kernel", "rbf", "--model", name)
+    assert len(og.load(name).data) == 4
 
 
 @contextmanager

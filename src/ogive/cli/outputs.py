@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
-from ogive.files import is_stream, require_ending, require_writable_folder
+from ogive.files import PAGE_ENDINGS, ending_of, is_stream, require_ending, require_writable_folder
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,11 +49,21 @@ def check_outputs(
             raise OgiveError(f"cannot write {path}: it is read-only; choose another name")
         require_writable_folder(path)
     if model is not None:
-        require_ending(model, [".ogive"], "a model")
+        _check_model(model)
     if report is not None:
-        require_ending(report, [".html", ".htm"], "a report")
+        require_ending(report, PAGE_ENDINGS, "a report")
     if plot is not None:
         _check_picture(plot)
+
+
+def _check_model(path: str) -> None:
+    """Any name will do, unless it promises another kind of file that ogive writes."""
+    from ogive.figures.output import FORMATS
+    from ogive.tables.writing import TABLE_ENDINGS
+
+    ending = ending_of(path)
+    if ending in (*TABLE_ENDINGS, *PAGE_ENDINGS, *(f".{one}" for one in FORMATS)):
+        raise OgiveError(f"cannot write a model as {path}, which promises a {ending} file; end the name in .ogive")
 
 
 def _check_picture(path: str) -> None:

@@ -8,7 +8,7 @@ from ogive import __version__
 from ogive.errors import OgiveError
 from ogive.figures import Figure, Heatmap
 from ogive.figures.description import Marks
-from ogive.files import replacing, require_ending
+from ogive.files import PAGE_ENDINGS, replacing, require_ending
 from ogive.forecasting.forecast import Forecast
 from ogive.inference.fitted import FittedModel
 from ogive.model.posterior import Posterior
@@ -40,7 +40,7 @@ def report(
         raise OgiveError(
             f"there is no report on a {type(fit).__name__}; pass what og.fit or og.forecast returns{instead}"
         )
-    require_ending(path, [".html", ".htm"], "a report")
+    require_ending(path, PAGE_ENDINGS, "a report")
     with replacing(path) as file:
         file.write(_page(post, forecast, x, row_numbers).encode("utf-8", "backslashreplace"))
 

@@ -23,7 +23,7 @@ from ogive.tables.text import records
 from ogive.zones import offset_name
 
 _MOST_SHEET_ROWS = 1_048_575
-_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".gz", ".csv.gz", ".tsv.gz", ".txt.gz", ".xlsx", ".parquet")
 
 
 def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None) -> None:
@@ -48,7 +48,7 @@ def write_table(frame: pd.DataFrame, path: str | os.PathLike[str] | None = None)
 
 def check_table_name(name: str | None) -> None:
     if name is not None:
-        require_ending(name, _ENDINGS, "a table")
+        require_ending(name, TABLE_ENDINGS, "a table")
 
 
 def beside(inputs: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
