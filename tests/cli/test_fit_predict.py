@@ -84,7 +84,7 @@ def test_files_are_written(ogive):
     ("content", "options", "message"),
     [
         ("x,y\n1,2\n2,inf\n", [], "row 3, column 'y': 'inf' is infinite"),
-        ("x,y,e\n1,2,0.1\n2,3,NaN\n", ["--y-sd", "e"], "row 3, column 'e': the error bar is missing"),
+        ("x,y,e\n1,2,0.1\n2,3,NaN\n", ["--y-sd", "e"], "e is missing (NaN) in row 3"),
         ("x,y\n1,2\n2,3,4\n3,4\n", [], "row 3 has 3 cells"),
         ("x,yy\n1,2\n", [], "did you mean 'yy'"),
         (None, ["--x", "z"], "no column 'z'"),

@@ -40,6 +40,10 @@ def test_each_target_has_its_own_error_bars(ogive):
     ogive(*fit, "--y-sd", "a_err,b_err", "--model", "model")
     expected = og.fit(table[["t"]], table[["a", "b"]], table[["a_err", "b_err"]], kernel="rbf")
     assert_allclose(og.load("model").predict(table).to_frame(), expected.predict(table).to_frame(), rtol=1e-5)
+    table.assign(b_err=table.b_err.mask(table.index == 7)).to_csv("gap.csv", index=False)
+    assert (
+        "b_err is missing (NaN) in row 9" in ogive("fit", "gap.csv", "--y", "a,b", "--y-sd", "a_err,b_err").stderr
+    )
     assert "give one for each" in ogive(*fit, "--y-sd", "a_err").stderr
     assert "two roles" in ogive(*fit, "--y-sd", "a_err,b").stderr
     assert "name it only once" in ogive("fit", "book.xlsx", "--sheet", "new", "--y", "a,a").stderr

@@ -65,13 +65,12 @@ def test_a_wanted_name_picks_between_two_headers(saved):
         ("x,y\n1,\n2,\n", {}, "no usable row"),
         ("x,y\n1,2024-01-01\n", {}, "holds dates"),
         ("1,2\n3,4\n", {}, "no header, so give a number from 1 to 2"),
-        ("x,y,e\n1,2,0.1\n2,,\n3,4,\n", {"y_sd": "e"}, "row 4, column 'e': the error bar is missing"),
-        ("x,y,e\n1,2,-0.5\n", {"y_sd": "e"}, "row 2.*negative"),
+        ("x,y,e\n1,2,0.1\n2,,\n3,4,\n", {"y_sd": ["e,x"]}, "give one for each"),
     ],
 )
 def test_impossible_roles(saved, content, roles, message):
     with pytest.raises(OgiveError, match=message):
-        read_dataset(saved(content), "y", **roles).error_bars("y_sd")
+        read_dataset(saved(content), "y", **roles)
 
 
 @pytest.fixture

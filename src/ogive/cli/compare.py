@@ -51,8 +51,7 @@ def compare(
         x = [*x, column]
     data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure)
     say(data.account)
-    shared: dict[str, Any] = {"y_sd": data.error_bars("y_sd"), "exposure": data.roles.get("exposure")}
-    shared |= {"likelihood": likelihood, "transform": transform, "folds": folds}
+    shared: dict[str, Any] = {"likelihood": likelihood, "transform": transform, "folds": folds, **data.extras}
     found: Any
     with progress_bar(), rows_numbered(data.x.index):
         if test is None:

@@ -71,11 +71,11 @@ def fit(
 ) -> None:
     """Fit a model to a table and print its summary."""
     import ogive as og
-    from ogive.multioutput.outputs import Outputs
     from ogive.tables.roles import dataset_of
 
     check_outputs(model=model, report=report, plot=plot, inputs=[file])
-    roles: Asked = {"y": y, "y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
+    extras: Asked = {"y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
+    roles: Asked = {"y": y, **extras}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:
         pinned["mean"] = number_or_name(mean)
@@ -89,10 +89,9 @@ def fit(
     data = one_dataset(file, reading, by, group, x or [], roles, dataset_of)
     say(data.account)
     with progress_bar(), rows_numbered(data.x.index):
-        post: Any = og.fit(data.x, data.y, **data.others, **pinned)
-        several = isinstance(post, Outputs)
+        post = og.fit(data.x, data.y, **(data.extras | pinned))
         summary = post.summary(data.x.index)
-    if not several and post.classes and likelihood is None:
+    if isinstance(post, og.Posterior) and post.classes and likelihood is None:
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
     if model:

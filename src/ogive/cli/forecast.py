@@ -83,7 +83,7 @@ def forecast(
     data = one_dataset(file, reading, by, group, times, roles, _series_of)
     say(data.account)
     with progress_bar(), rows_numbered(data.x.index):
-        found = og.forecast(data.x, data.y, horizon, y_sd=data.error_bars("y_sd"), backtest=backtest, **pinned)
+        found = og.forecast(data.x, data.y, horizon, backtest=backtest, **(data.extras | pinned))
         summary = found.summary(level)
     if not json:
         say(summary)

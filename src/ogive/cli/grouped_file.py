@@ -116,7 +116,7 @@ def _carry_out(plan: Plan, read: Callable[[Part], Dataset], part: Part) -> Fitte
         raise OgiveError(f"it has only row {part.layout.rows[0] + 1}, so check its label; {error}") from None
     for remark in data.remarks:
         warnings.warn(remark, stacklevel=1)
-    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.others, data.schema.as_notes))
+    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.extras, data.schema.as_notes))
     if fitted.summary is not None:
         fitted.summary["rows_left_out"] = data.left_out
     return fitted

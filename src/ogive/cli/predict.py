@@ -43,7 +43,8 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Predict each row of a table or a grid: its inputs, then mean, sd, lower, upper (or class probabilities)."""
-    from ogive.cli.predicting import Question, with_exposure
+    from ogive.cli.predicting import Question
+    from ogive.groups import Groups
     from ogive.loading import load_among
     from ogive.tables import beside, schema_of, write_table
 
@@ -51,8 +52,10 @@ def predict(
     if not grid and file is None:
         raise OgiveError("give a FILE of inputs, or --grid 100")
     check_outputs(table=output, plot=plot, inputs=[model, file])
-    found, question = load_among(model, (None, "outputs", "groups")), Question(level, above, not function, exposure)
-    if grouped := hasattr(found, "by"):
+    question = Question(level, above, not function, extras={"exposure": exposure})
+    found = load_among(model, (None, "outputs", "groups"))
+    grouped = isinstance(found, Groups)
+    if grouped:
         if group and file is not None:
             raise OgiveError(f"--group goes with --grid; the rows of {file} name their own groups, so leave it out")
         if (grid or plot) and not group:
@@ -68,14 +71,12 @@ def predict(
 
         return predict_groups(found, str(file), reading, by, question, runner, output)
     post = found[tuple(group)] if group else found
-    schema, exposed = with_exposure(schema_of(post), exposure)
+    schema, sources = question.with_extras(schema_of(post))
     x = read_points(post, file, grid, reading, schema)
-    if grid and isinstance(exposed, str):
-        if exposure is not None:
-            raise OgiveError(f"a grid has no column {exposure!r}; give --exposure one number")
-        exposed = None
+    if grid:
+        sources = question.on_a_grid(sources)
     with progress_bar():
-        prediction, predicted = question.answered(post, x, exposed, from_file=file is not None)
+        prediction, predicted = question.answered(post, x, sources, from_file=file is not None)
     if plot:
         save_picture(prediction.figures(level, above=above), plot)
     write_table(beside(x, predicted), output)

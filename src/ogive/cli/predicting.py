@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
 from ogive.cli.reading import number_or_name
-from ogive.errors import rows_numbered
+from ogive.errors import OgiveError, rows_numbered
 from ogive.model.posterior import Posterior
 from ogive.tables import ColumnSchema, Schema, schema_of
 from ogive.words import and_more
+
+Sources: TypeAlias = Mapping[str, str | float]  # for each extra, its column's name or one number for all rows
 
 
 @dataclass(frozen=True)
@@ -19,23 +21,42 @@ class Question:
     level: float
     above: float | None
     noise: bool
-    exposure: str | None
+    extras: Mapping[str, str | None]  # by their keywords: a column, one number, or None for the fit's column
+
+    def with_extras(self, schema: Schema) -> tuple[Schema, Sources]:
+        """The schema with the extras' columns among its inputs, and where each extra comes from."""
+        sources: dict[str, str | float] = {}
+        for extra, asked in self.extras.items():
+            name, fitted = schema.roles.get(extra, (None, ColumnSchema("number")))
+            source = name if asked is None else number_or_name(asked)
+            if source is not None:
+                sources[extra] = source
+            if isinstance(source, str):
+                schema = schema.with_inputs({source: replace(fitted, range=None)})  # any value is in range
+        return schema, sources
+
+    def on_a_grid(self, sources: Sources) -> Sources:
+        """A grid has no columns but the inputs, so only numbers remain."""
+        for extra, source in sources.items():
+            if isinstance(source, str) and self.extras[extra] is not None:
+                raise OgiveError(f"a grid has no column {source!r}; give --{extra.replace('_', '-')} one number")
+        return {extra: source for extra, source in sources.items() if not isinstance(source, str)}
 
     def answered(
         self,
         post: Posterior,
         x: pd.DataFrame,
-        exposed: str | float | None,
+        sources: Sources,
         from_file: bool = True,
         to_frame: Callable[[Any, float], pd.DataFrame] | None = None,
     ) -> tuple[Any, pd.DataFrame]:
-        """The prediction, and its table. `exposed` is a column of x, or one number."""
+        """The prediction, and its table."""
         warnings.filterwarnings("ignore", ".*whose prediction is NaN")  # said below, with the file's row number
         if from_file:
             warnings.filterwarnings("ignore", ".*as a new category")  # said on reading
         with rows_numbered(x.index):
-            exposures = x[exposed] if isinstance(exposed, str) else exposed
-            prediction = post.predict(x[list(schema_of(post).inputs)], self.noise, exposure=exposures)
+            extras = {extra: x[one] if isinstance(one, str) else one for extra, one in sources.items()}
+            prediction = post.predict(x[list(schema_of(post).inputs)], self.noise, **extras)
             predicted = to_frame(prediction, self.level) if to_frame else prediction.to_frame(self.level)
             if self.above is not None and isinstance(prediction, Mapping):
                 for output, one in prediction.items():
@@ -46,12 +67,3 @@ class Question:
             gap = "where an input is missing that cannot be filled in"
             warnings.warn(f"No prediction for row {rows[0]}{and_more(len(rows) - 1)}, {gap}.", stacklevel=1)
         return prediction, predicted
-
-
-def with_exposure(schema: Schema, asked: str | None) -> tuple[Schema, str | float | None]:
-    """The schema with the column of exposures among its inputs, and that column's name or the one number."""
-    name, fitted = schema.roles.get("exposure", (None, ColumnSchema("number")))
-    exposed = name if asked is None else number_or_name(asked)
-    if isinstance(exposed, str):
-        schema = schema.with_inputs({exposed: replace(fitted, range=None)})  # any exposure is in range
-    return schema, exposed

@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from ogive.cli.grouped import end_with
-from ogive.cli.predicting import Question, with_exposure
+from ogive.cli.predicting import Question
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError
 from ogive.groups import Groups
@@ -36,7 +36,7 @@ def predict_groups(
     schema = schema_in(groups.notes)
     names = list(dict.fromkeys(name for one in groups.results.values() for name in one.facts["inputs"]))
     schema = replace(schema, inputs={name: schema.inputs[name] for name in names if name in schema.inputs})
-    schema = with_exposure(schema, question.exposure)[0]
+    schema = question.with_extras(schema)[0]
     names = list(dict.fromkeys([*names, *schema.inputs]))
     table = later_table(file, schema, reading, list(dict.fromkeys([*groups.by, *names])))
     labels = labels_of(table, table.find_all(by or groups.by))
@@ -71,7 +71,7 @@ def _for_group(
     """`names` are the inputs of any group, which this one's rows show too."""
     post = model.restored()
     own = schema_of(post)
-    schema, exposed = with_exposure(own, question.exposure)
+    schema, sources = question.with_extras(own)
     columns = _columns(
         part, schema.with_inputs({n: one for n, one in whole.inputs.items() if one.kind == "date"}), names
     )
@@ -79,5 +79,5 @@ def _for_group(
         warnings.warn(remark, stacklevel=1)
     x = part.frame(columns)
     known = x.iloc[with_known_outputs(post, x[list(own.inputs)], x.index)]
-    _, predicted = question.answered(post, known, exposed, to_frame=partial(frame_of, as_numbers=as_numbers))
+    _, predicted = question.answered(post, known, sources, to_frame=partial(frame_of, as_numbers=as_numbers))
     return beside(x, predicted.set_axis(known.index).reindex(x.index))

@@ -1,14 +1,17 @@
-"""A table's columns in their roles: the targets, their inputs, error bars and exposures."""
+"""A table's columns in their roles: the targets, their inputs, and extras such as error bars."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from ogive.errors import OgiveError
+from ogive.data.roles import Candidate, locating
+from ogive.data.rows import read_extra
+from ogive.errors import OgiveError, rows_numbered
+from ogive.likelihoods.extras import EXTRAS, Extra
 from ogive.tables.accounts import account_of, describe_inputs, remarks_on
 from ogive.tables.guessing import likely_inputs, with_reasons
 from ogive.tables.later import file_schema
@@ -40,32 +43,22 @@ class Dataset:
         return self.roles["y"].rename(self.names["y"])
 
     @property
-    def others(self) -> dict[str, Any]:
-        """The error bars and any exposures, as keywords of `og.fit`."""
-        if "exposure" not in self.names:
-            return {"y_sd": self.error_bars("y_sd")}
-        return {"y_sd": self.error_bars("y_sd"), "exposure": self.roles["exposure"].rename(self.names["exposure"])}
+    def extras(self) -> dict[str, pd.Series | pd.DataFrame]:
+        """The extra columns that were asked for, as keywords of `og.fit`."""
+        return {name: self._extra(extra) for name, extra in EXTRAS.items() if name in self.names}
 
-    def error_bars(self, role: str) -> pd.Series | pd.DataFrame | None:
-        """Those in this role, if it was asked for, once every value of a target is seen to have a usable one."""
-        if role not in self.names:
-            return None
-        pairs = zip(_family("y", self.names), _family(role, self.names), strict=True)
-        bars = {self.names[target]: self._usable_bars(own, self.roles[target]) for target, own in pairs}
-        return pd.DataFrame(bars) if len(bars) > 1 else self.roles[role]
-
-    def _usable_bars(self, role: str, target: pd.Series) -> pd.Series:
-        values = self.roles[role]
-        if values.dtype.kind not in "if":
-            raise OgiveError(f"column {self.names[role]!r} must hold numbers to serve as error bars")
-        if len(bad := values[target.notna() & ~(values >= 0)]):
-            fault = "missing" if np.isnan(bad.iloc[0]) else f"negative ({bad.iloc[0]:g})"
-            others = f" (and {len(bad) - 1:,} more)" if len(bad) > 1 else ""
-            raise OgiveError(
-                f"row {bad.index[0]}{others}, column {self.names[role]!r}: the error bar is {fault}; "
-                "fill it in, or remove the row"
-            )
-        return values
+    def _extra(self, extra: Extra) -> pd.Series | pd.DataFrame:
+        """One column, or a frame with one for each target."""
+        columns = [self.roles[role].rename(self.names[role]) for role in _family(extra.name, self.names)]
+        if len(columns) == 1:
+            return columns[0]
+        by_target = {}
+        for role, column in zip(_family("y", self.names), columns, strict=True):
+            used = column[self.roles[role].notna()]
+            with rows_numbered(used.index):  # checked here, while the column still has its own name
+                read_extra(extra, used, len(used))
+            by_target[self.names[role]] = column
+        return pd.DataFrame(by_target)
 
 
 def read_dataset(
@@ -126,8 +119,6 @@ def _family(role: str, names: Mapping[str, str]) -> list[str]:
 
 def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()) -> Dataset:
     """`read_dataset` on an open table. The columns that are set `apart` are no inputs."""
-    from ogive.data.roles import Candidate, locating
-
     played = {role: table.column(name) for role, name in names.items()}
     targets = {names[role]: played[role] for role in _family("y", names)}
     for name, column in targets.items():
