@@ -15,7 +15,7 @@ from ogive.clustering.deviations import Deviations, scatter_of
 from ogive.clustering.means import MeanPrior
 from ogive.clustering.mixture import DEGREES, VariationalMixture
 from ogive.errors import OgiveError
-from ogive.hyperparameters.newton import maximise
+from ogive.hyperparameters.climbing import climb
 from ogive.hyperparameters.priors import Priors
 from ogive.inference.objective import Evaluation
 from ogive.inference.spec import Spec
@@ -238,16 +238,16 @@ def _climbed(
 ) -> Model:
     """The best of these models, each at its best parameters."""
 
-    def evaluate(model: Model, unconstrained: Array) -> Evaluation:
+    def evidence(model: Model, unconstrained: Array) -> Evaluation:
         try:
-            return score(model.with_unconstrained(unconstrained)) + priors.evaluate(unconstrained)
+            return score(model.with_unconstrained(unconstrained))
         except OgiveError:  # a covariance that rounding has left indefinite
             return Evaluation(-np.inf, np.zeros(len(unconstrained)), None)
 
-    optima = [
-        (maximise(partial(evaluate, model), start, priors.bounds, priors.strides, TOLERANCE), model)
+    peaks = [
+        (climb(partial(evidence, model), priors, start, TOLERANCE), model)
         for model in models
         for start in (priors.starts if every_start else [model.unconstrained()])
     ]
-    optimum, model = max(optima, key=lambda found: found[0].value)
-    return model.with_unconstrained(optimum.point)
+    peak, model = max(peaks, key=lambda found: found[0].value)
+    return model.with_unconstrained(peak.point)

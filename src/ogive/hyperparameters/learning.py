@@ -1,13 +1,16 @@
 """Finds the parameters with the highest evidence times prior. One loop serves every solver and likelihood."""
 
+import math
 import warnings
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.hyperparameters.newton import Optimum, maximise
+from ogive.hyperparameters.climbing import Peak, climb, log_posterior
 from ogive.hyperparameters.priors import Priors
 from ogive.inference.objective import Evaluation, Objective
 from ogive.inference.spec import Spec
@@ -26,6 +29,15 @@ MOST_ADAPTATIONS = 3
 ROWS_OF_AN_OUTPUT = 25  # fewer say nothing of its own scale, noise and correlations
 
 
+@dataclass(frozen=True)
+class Learned:
+    """Both evidences are on the model's own scale, and minus infinity if they cannot be computed."""
+
+    spec: Spec
+    log_evidence: float  # at the best parameters
+    integrated_evidence: float  # over their priors, by Laplace's method on the information matrix
+
+
 class Learner:
     def __init__(self, spec: Spec, objective: Objective) -> None:
         self.spec, self.objective, self.scales = spec, objective, objective.scales()
@@ -33,26 +45,23 @@ class Learner:
         self.tolerance = float(np.clip(TOLERANCE_EACH * len(spec.learned()), *TOLERANCE_RANGE))
         self.evaluations = 0
 
-    def evaluate(self, free: Array, objective: Objective | None = None) -> Evaluation:
-        """The log of evidence times prior."""
+    def evidence(self, unconstrained: Array, objective: Objective | None = None) -> Evaluation:
         self.evaluations += 1
         objective = objective or self.objective
         progress.report(f"learning from {len(objective.solver.x):,} rows", self.evaluations)
-        prior = self.priors.evaluate(free)
-        fall = Evaluation(-np.inf, prior.gradient, None)
-        try:
-            found = objective.evaluate(self.spec.with_unconstrained(free))
-        except OutOfReach:
-            return fall
-        return found + prior if np.isfinite(found.gradient).all() else fall
+        return objective.evaluate(self.spec.with_unconstrained(unconstrained))
 
-    def value(self, free: Array, objective: Objective | None = None) -> float:
+    def evaluate(self, unconstrained: Array) -> Evaluation:
+        """The log of evidence times prior."""
+        return log_posterior(self.evidence, self.priors, unconstrained)
+
+    def value(self, unconstrained: Array, objective: Objective | None = None) -> float:
+        """The same without its gradient."""
         try:
-            value = (objective or self.objective).value(
-                self.spec.with_unconstrained(free)
-            ) + self.priors.log_density(free)[0]
+            value = (objective or self.objective).value(self.spec.with_unconstrained(unconstrained))
         except OutOfReach:
             return -np.inf
+        value += self.priors.log_density(unconstrained)[0]
         return value if np.isfinite(value) else -np.inf
 
     def learn(self) -> Spec:
@@ -60,39 +69,34 @@ class Learner:
         if not self.spec.learned():
             return self.spec
         with one_thread():
-            optimum, subsets = None, self.objective.solver.warm_ups()
+            peak, subsets = None, self.objective.solver.warm_ups()
             subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.spec.outputs or ())]
             if subsets and not self._starts_close():
                 for rows in subsets:
-                    optimum = self._stage(self.objective.on_rows(rows), optimum, WARM_UP_TOLERANCE)
-            optimum = self._stage(self.objective, optimum, self.tolerance)
-        if not np.isfinite(optimum.value):
+                    peak = self._stage(self.objective.on_rows(rows), peak, WARM_UP_TOLERANCE)
+            peak = self._stage(self.objective, peak, self.tolerance)
+        if not np.isfinite(peak.value):
             raise OgiveError(
                 f"the evidence of {self.spec!r} is not finite on this data; check its fixed parameters"
             )
-        if not optimum.converged:
+        if not peak.converged:
             warnings.warn(
                 "learning stopped before it converged; fix some parameters or simplify the kernel", stacklevel=4
             )
-        return self.spec.with_unconstrained(optimum.point)
+        return self.spec.with_unconstrained(peak.point)
+
+    def climb(self, tolerance: float = WARM_UP_TOLERANCE, goal: float = -math.inf) -> Learned:
+        """From the present values alone. It gives up once the log evidence plainly cannot reach `goal`."""
+        if not self.spec.learned():
+            value = self.value(np.empty(0))
+            return Learned(self.spec, value, value)
+        with one_thread():
+            peak = self._climb(self.objective, self.priors.starts[0], tolerance, goal)
+        return Learned(self.spec.with_unconstrained(peak.point), peak.log_evidence, peak.integrated_evidence)
 
     def refine(self) -> Spec:
-        """Climbs from the present values alone, for a model that is learned in turns with another."""
-        if not self.spec.learned():
-            return self.spec
-        with one_thread():
-            return self.spec.with_unconstrained(
-                self._climb(self.objective, self.priors.starts[0], self.tolerance).point
-            )
-
-    def race(self, goal: float) -> Spec:
-        """Climbs roughly from the present values, and gives up once the log evidence cannot reach `goal`."""
-        start = self.priors.starts[0]
-        with one_thread():
-            optimum = self._climb(
-                self.objective, start, WARM_UP_TOLERANCE, goal + self.priors.log_density(start)[0]
-            )
-        return self.spec.with_unconstrained(optimum.point)
+        """Climbs to the usual tolerance, for a model that is learned in turns with another."""
+        return self.climb(self.tolerance).spec if self.spec.learned() else self.spec
 
     def _starts_close(self) -> bool:
         """Whether this is a refit, from values that a subset of the rows could only make worse."""
@@ -104,19 +108,19 @@ class Learner:
             return False
         return bool(found.gradient @ np.linalg.lstsq(found.information, found.gradient)[0] < 2 * CLOSE)
 
-    def _revived(self, free: Array) -> Array:
+    def _revived(self, unconstrained: Array) -> Array:
         """Brings back lengths that ran far past the others: a subset can hide a column that all the rows need."""
         lengths = np.array([p.name == "length" and p.column is not None for p in self.spec.learned()])
-        excess = np.where(lengths, free - self.priors.centers, 0.0)
+        excess = np.where(lengths, unconstrained - self.priors.centers, 0.0)
         usual = max(1.0, np.median(excess[lengths])) if lengths.any() else np.inf
-        return np.where(excess > usual + 1.0, self.priors.centers + usual, free)
+        return np.where(excess > usual + 1.0, self.priors.centers + usual, unconstrained)
 
-    def _misses_detail(self, free: Array) -> bool:
+    def _misses_detail(self, unconstrained: Array) -> bool:
         """Whether the noise exceeds the scatter between neighbours, so that some of it has to be signal."""
         step, learned = self.scales.neighbour_step, self.spec.learned()[-1]
-        return bool(step and learned.label in NOISE_SCALES and np.exp(free[-1]) > 1.3 * step[1])
+        return bool(step and learned.label in NOISE_SCALES and np.exp(unconstrained[-1]) > 1.3 * step[1])
 
-    def _stage(self, objective: Objective, earlier: Optimum | None, tolerance: float) -> Optimum:
+    def _stage(self, objective: Objective, earlier: Peak | None, tolerance: float) -> Peak:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
         starts, (count, width) = self.priors.starts, objective.solver.x.shape
         first, others = (starts[0], starts[1:]) if earlier is None else (earlier.point, starts)
@@ -138,18 +142,12 @@ class Learner:
             return self._climb(objective, best.point, tolerance)
         return best
 
-    def _climb(self, objective: Objective, start: Array, tolerance: float, goal: float = -np.inf) -> Optimum:
+    def _climb(self, objective: Objective, start: Array, tolerance: float, goal: float = -np.inf) -> Peak:
         objective.adapt(self.spec.with_unconstrained(start))
         for remaining in reversed(range(MOST_ADAPTATIONS)):
-            optimum = maximise(
-                lambda free: self.evaluate(free, objective),
-                start,
-                self.priors.bounds,
-                self.priors.strides,
-                max(tolerance, objective.solver.resolution),
-                goal,
-            )
-            start = optimum.point
+            enough = max(tolerance, objective.solver.resolution)
+            peak = climb(partial(self.evidence, objective=objective), self.priors, start, enough, goal)
+            start = peak.point
             if not remaining or not objective.adapt(self.spec.with_unconstrained(start)):
                 break
-        return optimum
+        return peak

@@ -8,14 +8,15 @@ weights are integrated out.
 import copy
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array
+from ogive.hyperparameters.climbing import Peak, climb
 from ogive.hyperparameters.learning import Learner
-from ogive.hyperparameters.newton import maximise
+from ogive.hyperparameters.priors import Priors
 from ogive.hyperparameters.weights import Layout
 from ogive.inference.objective import Evaluation, Objective, total
 from ogive.inference.spec import Spec
@@ -38,7 +39,7 @@ TIED = 0.1  # a share of the rows
 
 @dataclass(frozen=True)
 class State:
-    free: Array  # of the ordinary parameters
+    unconstrained: Array  # of the ordinary parameters
     weights: Array
     widths: Array  # of each group's prior, in usual sizes; zero once it is dropped
 
@@ -48,6 +49,24 @@ class Fit(State):
     worth: float  # the log of evidence times prior, with the weights integrated out by Laplace's method
     cost: float  # how much of the log evidence that takes away
     determined: Array  # for each weight, the share of its prior's variance that the data has removed
+
+
+class _JointPrior:
+    """Of the ordinary parameters and, after them, weights with these prior sds."""
+
+    def __init__(self, ordinary: Priors, bounds: Array, sds: Array) -> None:
+        self.ordinary, self.sds = ordinary, sds
+        self.bounds = np.hstack([bounds, np.outer([-np.inf, np.inf], sds)])
+        self.strides = np.append(ordinary.strides, sds)
+
+    def evaluate(self, unconstrained: Array) -> Evaluation:
+        parameters, weights = np.split(unconstrained, [len(self.ordinary.strides)])
+        value, gradient, curvature = self.ordinary.log_density(parameters)
+        return Evaluation(
+            value - np.square(weights / self.sds).sum() / 2,
+            np.append(gradient, -weights / self.sds**2),
+            np.diag(np.append(curvature, self.sds**-2)),
+        )
 
 
 class Trainer:
@@ -67,53 +86,36 @@ class Trainer:
     def require_noise(self, least: Array | float) -> None:
         self.bounds[0, self.noise] = np.clip(np.log(least), *self.bounds[:, self.noise])
 
-    def model(self, free: Array, weights: Array, moving: Array | None = None) -> Spec:
-        spec = self.spec.with_unconstrained(free)
+    def model(self, unconstrained: Array, weights: Array, moving: Array | None = None) -> Spec:
+        spec = self.spec.with_unconstrained(unconstrained)
         return spec.replaced(kernel=self.layout.placed(spec.kernel, weights, moving))
 
     def climbed(self, state: State, steps: int = STEPS, broad: bool = False) -> Fit:
         """Newton steps under the present priors. `broad` keeps lengths long, so the network must do the work."""
-        sds, count = self.layout.sds(state.widths), len(state.free)
+        sds, count = self.layout.sds(state.widths), len(state.unconstrained)
         moving = sds > 0
-        sds, order = sds[moving], self._order(self.model(state.free, state.weights, moving))
-        best: list[tuple[Evaluation, Array]] = []  # `maximise` returns no information, and may end unchecked
+        sds, order = sds[moving], self._order(self.model(state.unconstrained, state.weights, moving))
 
         def weights_at(point: Array) -> Array:
             weights = np.zeros(len(moving))
             weights[moving] = point[count:]
             return weights
 
-        def evaluate(point: Array) -> Evaluation:
+        def evidence(point: Array) -> Evaluation:
             self.learner.evaluations += 1
             progress.report("learning features", self.learner.evaluations)
             spec = self.model(point[:count], weights_at(point), moving)
-            found = total(
-                [self._prior(point, sds), *(_sorted(block.evaluate(spec), order) for block in self.blocks)]
-            )
-            if not np.isfinite(found.gradient).all():
-                found = replace(found, value=-np.inf)
-            if not best or found.value > best[0][0].value:
-                best[:] = [(found, point)]
-            return found
+            return total([_sorted(block.evaluate(spec), order) for block in self.blocks])
 
-        start, strides = np.append(state.free, state.weights[moving]), np.append(self.priors.strides, sds)
-        bounds = np.hstack([self.bounds, np.outer([-np.inf, np.inf], sds)])
+        start, prior = (
+            np.append(state.unconstrained, state.weights[moving]),
+            _JointPrior(self.priors, self.bounds, sds),
+        )
         if broad:
             lengths = np.flatnonzero([one.name == "length" for one in self.spec.learned()])
-            bounds[0, lengths] = state.free[lengths]
-        maximise(evaluate, start, bounds, strides, TOLERANCE, steps=steps if len(start) else 0)
-        top, point = best[0]
-        return self._weighed(State(point[:count], weights_at(point), state.widths), top)
-
-    def _prior(self, point: Array, sds: Array) -> Evaluation:
-        """Of the ordinary parameters and, after them, weights with these prior sds."""
-        free, weights = np.split(point, [len(point) - len(sds)])
-        value, gradient, curvature = self.priors.log_density(free)
-        return Evaluation(
-            value - np.square(weights / sds).sum() / 2,
-            np.append(gradient, -weights / sds**2),
-            np.diag(np.append(curvature, sds**-2)),
-        )
+            prior.bounds[0, lengths] = state.unconstrained[lengths]
+        top = climb(evidence, prior, start, TOLERANCE, steps=steps if len(start) else 0)
+        return self._weighed(State(top.checked[:count], weights_at(top.checked), state.widths), top)
 
     def _order(self, spec: Spec) -> Array:
         """Sorts a gradient, in which each network's weights follow its own kernel's parameters."""
@@ -122,11 +124,15 @@ class Trainer:
         is_weight = [isinstance(slope, FeatureSlope) for slope in slopes for _ in range(slope.count)]
         return np.argsort([*is_weight, *[False] * len(spec.likelihood.learned())], kind="stable")
 
-    def _weighed(self, state: State, top: Evaluation) -> Fit:
-        assert top.information is not None
-        sds, count, determined = self.layout.sds(state.widths), len(state.free), np.zeros(len(state.weights))
+    def _weighed(self, state: State, top: Peak) -> Fit:
+        sds, count, determined = (
+            self.layout.sds(state.widths),
+            len(state.unconstrained),
+            np.zeros(len(state.weights)),
+        )
         if not np.isfinite(top.value):
-            return Fit(state.free, state.weights, state.widths, -np.inf, 0.0, determined)
+            return Fit(state.unconstrained, state.weights, state.widths, -np.inf, 0.0, determined)
+        assert top.information is not None
         moving, shared = sds > 0, top.information[:count, count:]
         # The weights' precision with the ordinary parameters integrated out, relative to that of their priors.
         own = top.information[count:, count:] - shared.T @ np.linalg.solve(top.information[:count, :count], shared)
@@ -135,20 +141,20 @@ class Trainer:
         determined[moving] = np.square(axes) @ (1 - 1 / sizes)
         volume = np.log(sizes).sum() / 2 + GROUP_COST * np.count_nonzero(state.widths)
         cost = volume + np.square(state.weights[moving] / sds[moving]).sum() / 2
-        return Fit(state.free, state.weights, state.widths, top.value - volume, cost, determined)
+        return Fit(state.unconstrained, state.weights, state.widths, top.value - volume, cost, determined)
 
     def trained(self, state: State, broad: bool = True) -> Fit:
         """Takes turns between the weights and the widths of their priors."""
         fit = self.climbed(state, 2 * STEPS, broad)
         for _ in range(ROUNDS):
             earlier, widths = fit.widths, self.layout.reweighed(fit.weights, fit.widths, fit.determined)
-            fit = self.climbed(State(fit.free, fit.weights * (self.layout.sds(widths) > 0), widths))
+            fit = self.climbed(State(fit.unconstrained, fit.weights * (self.layout.sds(widths) > 0), widths))
             if np.allclose(widths, earlier, rtol=SETTLED, atol=0):
                 break
         return fit
 
-    def resumed(self, free: Array, weights: Array) -> State:
-        return State(free, weights, self.layout.widths_of(weights))
+    def resumed(self, unconstrained: Array, weights: Array) -> State:
+        return State(unconstrained, weights, self.layout.widths_of(weights))
 
     def best(self, present: State, explore: bool) -> Fit:
         """Of the present state and of others in which idle units start at random, on a ridge or at jumps."""
@@ -173,7 +179,7 @@ class Trainer:
         rival = early.trained(State(self.priors.starts[0], *self.layout.at_random(none)))
 
         def on_the_rest(fit: Fit) -> float:
-            spec = self.model(fit.free, fit.weights)
+            spec = self.model(fit.unconstrained, fit.weights)
             return sum(
                 whole.value(spec) - part.value(spec) for whole, part in zip(self.blocks, early.blocks, strict=True)
             )
@@ -211,9 +217,9 @@ def _train_networks(learner: Learner) -> Spec:
         if not fit.weights.any() or (is_doubtful and whole.overfits(plain.unconstrained())):
             return plain
     if (missed := whole.layout.edge_variance(fit.weights, learner.scales) / whole.rows) > 0:
-        whole.require_noise(np.sqrt(np.exp(2 * fit.free[whole.noise]) + missed))
+        whole.require_noise(np.sqrt(np.exp(2 * fit.unconstrained[whole.noise]) + missed))
         fit = whole.climbed(fit)
-    last = Learner(whole.model(fit.free, fit.weights), learner.objective)
+    last = Learner(whole.model(fit.unconstrained, fit.weights), learner.objective)
     last.priors.bounds = whole.bounds
     return _widened(last.refine(), fit.determined.sum(), whole.rows)
 

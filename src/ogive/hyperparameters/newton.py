@@ -19,8 +19,10 @@ MOST_CORRECTION = 3.3  # the factor by which the curvature may differ from the i
 @dataclass(frozen=True)
 class Optimum:
     point: Array
-    value: float
     converged: bool
+    checked: Array  # the best point that was evaluated, from which `point` may be one small step further
+    value: float  # there
+    information: Array | None
 
 
 def maximise(
@@ -42,6 +44,10 @@ def maximise(
         information = None if found.information is None else found.information * np.outer(strides, strides)
         return Evaluation(found.value, found.gradient * strides, information)
 
+    def ending(last_step: Array | float, converged: bool) -> Optimum:
+        information = None if here.information is None else here.information / np.outer(strides, strides)
+        return Optimum(point + last_step * strides, converged, point, here.value, information)
+
     point = np.clip(start, *bounds)
     here = in_strides(point)
     curvature = _Secants() if here.information is None else _Corrected(len(point))
@@ -56,7 +62,7 @@ def maximise(
         if promise < tolerance:
             # So small a step is safe to take unchecked, unless it is a long one along a flat direction.
             safe = promise > 0 and np.abs(step).max() < 0.3 and here.information is not None and not met_wall
-            return Optimum(point + step * strides * safe, here.value, True)
+            return ending(step if safe else 0.0, converged=True)
         if taken > 1 and here.value + 4 * promise + 3 < goal:
             break
         there = in_strides(point + step * strides)
@@ -71,7 +77,7 @@ def maximise(
             radius = max(radius, 2 * length)
         if gain > 0:
             point, here = point + step * strides, there
-    return Optimum(point, here.value, False)
+    return ending(0.0, converged=False)
 
 
 class _Corrected:
@@ -124,17 +130,17 @@ def _step(gradient: Array, curvature: Array, room: Array, radius: float) -> Arra
     """The best step in the trust region. Parameters that would leave their bounds stop there, one by one."""
     step = np.zeros(len(gradient))
     low, high = room
-    free = ~(((low > -1e-9) & (gradient < 0)) | ((high < 1e-9) & (gradient > 0)))
-    while free.any():
-        pull = gradient[free] - curvature[np.ix_(free, ~free)] @ step[~free]
+    moving = ~(((low > -1e-9) & (gradient < 0)) | ((high < 1e-9) & (gradient > 0)))
+    while moving.any():
+        pull = gradient[moving] - curvature[np.ix_(moving, ~moving)] @ step[~moving]
         move = np.zeros(len(step))
-        move[free] = _within(radius, pull, curvature[np.ix_(free, free)]) - step[free]
+        move[moving] = _within(radius, pull, curvature[np.ix_(moving, moving)]) - step[moving]
         with np.errstate(divide="ignore", invalid="ignore"):
             reach = np.where(move != 0, (np.where(move > 0, high, low) - step) / move, np.inf)
         step += min(1.0, reach.min()) * move
         if reach.min() >= 1:
             break
-        free[np.argmin(reach)] = False
+        moving[np.argmin(reach)] = False
     return step
 
 

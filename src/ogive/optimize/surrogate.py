@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.hyperparameters.newton import Optimum, maximise
+from ogive.hyperparameters.climbing import Peak, climb
 from ogive.inference.exact import condition
 from ogive.inference.method import objective
 from ogive.inference.objective import Evaluation
@@ -124,21 +124,13 @@ class Modeller:
         parameters, evidence, y = dict(memory.parameters), {}, data.y[_chosen_rows(data.y, MOST_LEARNED)]
         for form in forms:
             spec, warp, warped = self._in_form(form, data, MOST_LEARNED)
-            optimum = self._learned(spec, warped, np.array(parameters.get(form, self.priors.start)))
-            parameters[form], evidence[form] = optimum.point.tolist(), optimum.value + np.log(warp.slope(y)).sum()
+            peak = self._learned(spec, warped, np.array(parameters.get(form, self.priors.start)))
+            parameters[form], evidence[form] = peak.point.tolist(), peak.value + np.log(warp.slope(y)).sum()
         return Memory(parameters, max(forms, key=evidence.__getitem__), memory.rounds + 1, len(data))
 
-    def _learned(self, spec: Spec, data: Data, start: Array) -> Optimum:
+    def _learned(self, spec: Spec, data: Data, start: Array) -> Peak:
         evidence = objective(spec, data)
-
-        def evaluate(unconstrained: Array) -> Evaluation:
-            found, prior = evidence.evaluate(spec.with_unconstrained(unconstrained)), self.priors(unconstrained)
-            assert found.information is not None
-            return Evaluation(
-                found.value + prior.value, found.gradient + prior.gradient, found.information + prior.information
-            )
-
-        return maximise(evaluate, start, self.priors.bounds, np.ones(len(start)), TOLERANCE)
+        return climb(lambda point: evidence.evaluate(spec.with_unconstrained(point)), self.priors, start, TOLERANCE)
 
 
 class SurrogatePrior:
@@ -160,11 +152,12 @@ class SurrogatePrior:
         ]
         self.centre, widths, *bounds = np.array(rows).T
         self.bounds, self.start = np.array(bounds), np.r_[self.centre[:-1], -2.5]
+        self.strides = np.ones(len(rows))
         self.precision, self.departure = np.diag(widths**-2), np.zeros((len(rows),) * 2)
         self.precision[self.lengths, self.lengths] = width**-2.0  # their mean has an sd of 1
         self.departure[self.lengths, self.lengths] = np.eye(width) - 1 / width
 
-    def __call__(self, unconstrained: Array) -> Evaluation:
+    def evaluate(self, unconstrained: Array) -> Evaluation:
         departures, pull = self.departure @ unconstrained, self.precision @ (unconstrained - self.centre)
         power, size = self.FREEDOM + self.width - 1, self.FREEDOM * self.DEPARTURE**2 + departures @ departures
         value = -0.5 * (pull @ (unconstrained - self.centre) + power * math.log(size))

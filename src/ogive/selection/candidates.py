@@ -11,11 +11,9 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.hyperparameters.learning import Learner
-from ogive.hyperparameters.newton import maximise
 from ogive.inference.fitted import condition
 from ogive.inference.latent import Latent
 from ogive.inference.method import objective
-from ogive.inference.objective import Evaluation
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
@@ -95,32 +93,10 @@ class Judge:
         spec = unfitted.spec
         try:
             evidence = objective(on_fast_solver(spec, self.sample), self.sample)
-            if not spec.learned():
-                value = evidence.value(spec)
-                return replace(unfitted, score=value + spec.log_jacobian(self.sample), fit=value)
-            learner = Learner(spec, evidence)
-            point, top = _climb(learner)
+            learned = Learner(spec, evidence).climb(TOLERANCE)
         except OgiveError:
             return unfitted
-        if not np.isfinite(top.value) or top.information is None:
+        if not np.isfinite(learned.integrated_evidence):
             return unfitted
-        curvatures = np.linalg.slogdet(top.information / (2 * math.pi))[1]
-        fit = top.value - learner.priors.log_density(point)[0]
-        return replace(
-            unfitted,
-            spec=spec.with_unconstrained(point),
-            score=top.value - curvatures / 2 + spec.log_jacobian(self.sample),
-            fit=fit,
-        )
-
-
-def _climb(learner: Learner) -> tuple[Array, Evaluation]:
-    visited, priors = [], learner.priors
-
-    def evaluate(free: Array) -> Evaluation:
-        visited.append(learner.evaluate(free))
-        return visited[-1]
-
-    learner.objective.adapt(learner.spec.with_unconstrained(priors.starts[0]))
-    optimum = maximise(evaluate, priors.starts[0], priors.bounds, priors.strides, TOLERANCE)
-    return optimum.point, max(visited, key=lambda one: one.value if np.isfinite(one.value) else -math.inf)
+        score = learned.integrated_evidence + spec.log_jacobian(self.sample)
+        return replace(unfitted, spec=learned.spec, score=score, fit=learned.log_evidence)

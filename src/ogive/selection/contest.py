@@ -53,7 +53,7 @@ class Contest:
         try:
             spec = spec.bound_to(data)
             goal = best.conditioned.log_evidence + margin + self._cost(spec)
-            rival = condition(Learner(spec, objective(spec, data)).race(goal), data)
+            rival = condition(Learner(spec, objective(spec, data)).climb(goal=goal).spec, data)
             return self.decide(name, rival, self.gain(rival), margin)
         except OgiveError:
             return False
