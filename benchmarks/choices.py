@@ -9,7 +9,6 @@ from benchmarks.harness import cached, options, print_table, read_table, timed, 
 from benchmarks.many_rows import CASES, run_gpboost
 
 TABLES = ["yacht", "energy", "concrete", "airfoil"]
-LEVELS = np.arange(0.005, 1, 0.01)[:, None]
 
 
 def rmse(prediction, y):
@@ -31,8 +30,7 @@ def satellite(args):
     post, seconds = timed(partial(og.fit, train[["lon", "lat"]], train.temp))
     print(post.gp, *post.notes["search"], sep="\n")
     prediction, y = post.predict(test), test.temp.to_numpy()
-    quantiles = prediction.quantile(LEVELS)
-    crps = 2 * float(np.mean(((y < quantiles) - LEVELS) * (quantiles - y)))
+    crps = float(prediction.crps(y).mean())
     lower, upper = prediction.interval(0.95)
     case = CASES["satellite"]
     peer = cached("gpboost_satellite", partial(run_gpboost, case, case.load(args.data)), args.rerun_peers)

@@ -87,7 +87,7 @@ def test_a_group_of_two_values_is_predicted_in_the_same_columns_as_the_others(cu
     table = curves(2)
     table.loc[table.g == 1, "y"] = 5.0 * (table.x > 3)
     found = og.fit_groups(table, "y", "g", kernel="rbf").predict({"g": [0, 1], "x": [5.0, 5.0]})
-    assert list(found) == ["g", "mean", "sd", "lower", "upper"] and 2.5 < found["mean"][1] < 5
+    assert list(found) == ["g", "mean", "sd", "lower", "upper", "median"] and 2.5 < found["mean"][1] < 5
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ def test_a_fit_keeps_its_data_from_being_changed(tmp_path):
 def test_each_row_has_its_own_quantile_beside_a_row_that_cannot_be_predicted():
     with pytest.warns(UserWarning, match="missing in row 1"):
         found = og.GP("rbf(1, 1)", og.Noise(0.1)).fit([0.0, 1.0], [0.0, 1.0]).predict([0.5, np.nan, 2.0])
-    assert_allclose(found.quantile([0.1, 0.5, 0.9]), stats.norm.ppf([0.1, 0.5, 0.9], found.mean, found.sd))
+    assert_allclose(found.quantile([0.1, 0.5, 0.9]), stats.norm.ppf([[0.1], [0.5], [0.9]], found.mean, found.sd).T)
 
 
 def test_models_follow_the_conventions_of_python():

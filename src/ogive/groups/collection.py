@@ -159,7 +159,7 @@ class Groups(Mapping[Label, Posterior]):
         if len(unlabelled):
             found[label_from([None] * len(self.by))] = Outcome(error="a row without a label has no model")
         frames, failed = divided(found)
-        return pd.concat([frame.set_axis(rows[label]) for label, frame in frames.items()]), failed
+        return _joined([frame.set_axis(rows[label]) for label, frame in frames.items()]), failed
 
     def forecast(
         self, horizon: Any, *, level: float = 0.95, executor: Any = None, workers: int | None = None
@@ -251,6 +251,14 @@ def warn_of_failures(groups: AnyGroups) -> AnyGroups:
     return groups
 
 
+def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One below the other. Where only some have a median, that of the others is their mean."""
+    joined = pd.concat(frames)
+    if "median" in joined and "mean" in joined:
+        joined["median"] = joined["median"].fillna(joined["mean"])
+    return joined
+
+
 def _labelled(labels: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
     """A column that is named like a later one gives way."""
     labels = labels.rename(columns={name: f"{name} (input)" for name in results if name in labels})
@@ -262,7 +270,7 @@ def _stacked(forecasts: Mapping[Label, pd.DataFrame], by: Sequence[str]) -> pd.D
     frames = list(forecasts.values())
     times = pd.concat([frame.index.to_frame(index=False) for frame in frames], ignore_index=True)
     labels = columns_for(forecasts, by).iloc[np.repeat(np.arange(len(frames)), list(map(len, frames)))]
-    return _labelled(labels.reset_index(drop=True), _labelled(times, pd.concat(frames, ignore_index=True)))
+    return _labelled(labels.reset_index(drop=True), _labelled(times, _joined(frames).reset_index(drop=True)))
 
 
 def restore(header: dict[str, Any], arrays: Any, path: str | os.PathLike[str], custom: Custom) -> Groups:

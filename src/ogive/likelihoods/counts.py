@@ -164,6 +164,8 @@ class NegativeBinomial(CountLikelihood):
 class Counts(Distribution):
     """Counts whose log mean is Gaussian."""
 
+    whole_numbers = True
+
     def __init__(self, log_mean: Gaussian, likelihood: CountLikelihood) -> None:
         super().__init__(log_mean)
         self.likelihood, self.rate = likelihood, on_scale(log_mean, LOG)

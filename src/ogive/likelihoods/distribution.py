@@ -9,12 +9,15 @@ from numpy.typing import ArrayLike
 from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian, inputs
+from ogive.likelihoods.scores import LEVELS, gaussian_crps, integrated_crps
 
 
 class Distribution(ABC):
     """One distribution for each row, tied to the others by a latent Gaussian. Arguments broadcast against rows."""
 
     is_gaussian: ClassVar[bool] = False  # if so, `latent` is the distribution itself
+    is_symmetric: ClassVar[bool] = False  # if so, its median is its mean
+    whole_numbers: bool = False  # if so, its cdf is flat between them
     classes: tuple[Any, ...] = ()  # if its values are labels
 
     def __init__(self, latent: Gaussian) -> None:
@@ -62,6 +65,17 @@ class Distribution(ABC):
         """Of each row's value on its own; for counts and labels, the log probability."""
         return self._log_density(self._each(value, "value"))
 
+    def crps(self, value: ArrayLike) -> Array:
+        """The continuous ranked probability score of each row's value. For labels, of positions in `classes`."""
+        values = self._each(value, "value")
+        if not values.size:
+            return np.zeros(values.shape)
+        return np.reshape([self._crps(one) for one in values.reshape(-1, values.shape[-1])], values.shape)
+
+    def _crps(self, value: Array) -> Array:
+        quantiles = self._quantile(np.broadcast_to(LEVELS[:, None], (len(LEVELS), len(value))))
+        return integrated_crps(value, quantiles, self.cdf, self.whole_numbers)
+
     def sample(self, count: int | None = None, rng: Seed = None) -> Array:
         """`count` joint draws as rows, or a single draw if `count` is left out."""
         draws = self._draw(1 if count is None else inputs.count(count), inputs.generator(rng))
@@ -87,7 +101,7 @@ class Distribution(ABC):
 class NormalMarginals(Distribution):
     """A Gaussian, row by row."""
 
-    is_gaussian = True
+    is_gaussian = is_symmetric = True
 
     @property
     def mean(self) -> Array:
@@ -121,6 +135,9 @@ class NormalMarginals(Distribution):
         z = self.latent.zscore(value)
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return np.where(np.isinf(z), -np.inf, -0.5 * (z**2 + np.log(2 * np.pi)) - np.log(self.sd))
+
+    def _crps(self, value: Array) -> Array:
+        return gaussian_crps(value - self.mean, self.sd)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         return self.latent.sample(count, rng)

@@ -180,6 +180,12 @@ class Labels(Distribution):
         with np.errstate(divide="ignore"):
             return np.log(((value[..., None] == np.arange(len(self.classes))) * self.probabilities).sum(axis=-1))
 
+    def _crps(self, value: Array) -> Array:
+        """With `noise`, the Brier score, halved so that for two classes it is the usual (p − y)²."""
+        if not self.noise:
+            return self._expected._crps(value)
+        return 0.5 * np.square(self.probabilities - (value[:, None] == np.arange(len(self.classes)))).sum(axis=1)
+
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         """With `noise`, positions in `classes`. Without it, several classes give probabilities, classes by rows."""
         if self.noise:

@@ -89,6 +89,8 @@ def _log_density(residual: Array, scale: Array, nu: float) -> Array:
 class HeavyTailed(Distribution):
     """A Gaussian plus independent Student-t noise."""
 
+    is_symmetric = True
+
     def __init__(self, latent: Gaussian, scale: Array, nu: float) -> None:
         super().__init__(latent)
         self.scale, self.nu = np.broadcast_to(scale, len(latent)), nu

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ogive.arrays import Array, Seed
 from ogive.errors import MissingAttribute, OgiveError
-from ogive.gaussian.inputs import numbers
+from ogive.gaussian.inputs import numbers, require
 from ogive.likelihoods.labels import Labels, codes_of
 from ogive.queries.answers import Answer
 
@@ -54,7 +54,27 @@ class Prediction:
         return self._placed(self._placed(self._distribution.cov).T)
 
     def quantile(self, probability: ArrayLike) -> Array:
-        return self._placed(self._distribution.quantile(self._at_known(numbers(probability, "probability"))))
+        """The value that each row stays at or below with this probability.
+
+        Parameters
+        ----------
+        probability : float or list of float
+            Levels from 0 to 1.
+
+        Returns
+        -------
+        ndarray
+            A value for each row. For a list of levels, a row for each point and a column for each level.
+
+        Examples
+        --------
+        >>> low, middle, high = post.predict(new).quantile([0.1, 0.5, 0.9]).T
+        """
+        levels = numbers(probability, "probability")
+        if levels.ndim > 1:
+            raise OgiveError(f"the probabilities have shape {levels.shape}; give one, or a flat list of them")
+        require((levels >= 0) & (levels <= 1), levels, "probability", "lie in [0, 1]", "write 5% as 0.05")
+        return self._placed(self._distribution.quantile(levels[..., None])).T
 
     def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): the central interval of each row."""
@@ -69,9 +89,30 @@ class Prediction:
 
     def logpdf(self, y: ArrayLike) -> Array:
         """The log density of each row's value, on its own. For counts and labels it is a log probability."""
-        if self._holds_labels:
-            y = codes_of(y, self._distribution.classes, "y")
-        return self._placed(self._distribution.log_density(self._picked(y)))
+        return self._placed(self._distribution.log_density(self._outcomes(y)))
+
+    def crps(self, y: ArrayLike) -> Array:
+        """The continuous ranked probability score: an absolute error that also judges the spread.
+
+        For classes it is the Brier score, from 0 to 1, and for ordered classes the ranked probability score.
+
+        Parameters
+        ----------
+        y : array_like
+            What was observed: one value for each row, or one for all.
+
+        Returns
+        -------
+        ndarray
+            A score for each row, in the target's units, or NaN where y is missing. Lower is better.
+
+        Examples
+        --------
+        >>> post.predict(x_test).crps(y_test).mean()
+        """
+        values = self._outcomes(y)
+        missing = np.isnan(values)
+        return self._placed(np.where(missing, np.nan, self._distribution.crps(np.where(missing, 0, values))))
 
     def sample(self, count: int | None = None, rng: Seed = None) -> Array:
         """Joint draws, as rows. Of classes without noise: draws of `mean`, or for several of `probabilities`."""
@@ -100,7 +141,10 @@ class Prediction:
         return self._placed(lower.T).T, self._placed(upper.T).T
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
-        """The mean, the sd and the interval. For classes, the most probable label and each one's probability."""
+        """The mean, the sd, the interval, and the median where it can differ from the mean.
+
+        For classes, the most probable label and each one's probability.
+        """
         import pandas as pd
 
         if not self._distribution.classes:
@@ -159,6 +203,9 @@ class Prediction:
         named[..., self._known] = self.classes[codes]
         return named
 
+    def _outcomes(self, y: ArrayLike) -> Array:
+        return self._picked(codes_of(y, self._distribution.classes, "y") if self._holds_labels else y)
+
     def _picked(self, given: ArrayLike) -> Array:
         values = numbers(given, "the value")
         if values.shape == (len(self), 1):
@@ -180,4 +227,6 @@ def frame_of_numbers(prediction: Prediction, level: float) -> "pd.DataFrame":
 
     lower, upper = prediction.interval(level)
     columns = {"mean": prediction.mean, "sd": prediction.sd, "lower": lower, "upper": upper}
+    if not prediction._distribution.is_symmetric:
+        columns["median"] = prediction.median
     return pd.DataFrame(columns, index=prediction._answer.index)

@@ -3,8 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ogive.arrays import Array
-from ogive.errors import MissingKey, alternatives
+from ogive.data.frames import split
+from ogive.errors import MissingKey, OgiveError, alternatives
 from ogive.model.prediction import Prediction
 from ogive.plots.posterior import titled
 
@@ -54,6 +58,26 @@ class Predictions(ByName[Prediction]):
     @property
     def median(self) -> "pd.DataFrame":
         return self._frame([one.median for one in self.values()])
+
+    def quantile(self, probability: ArrayLike) -> "pd.DataFrame":
+        """A column for each output. For a list of levels, a column for each (output, level)."""
+        import pandas as pd
+
+        found = [one.quantile(probability) for one in self.values()]
+        if not np.ndim(probability):
+            return self._frame(found)
+        columns = pd.MultiIndex.from_product([list(self), np.asarray(probability)], names=["output", "level"])
+        return pd.DataFrame(np.hstack(found), self._index, columns)
+
+    def crps(self, y: Any) -> "pd.DataFrame":
+        """Each output's score. y has a column for each, by name or else in their order; a gap scores NaN."""
+        _, names, columns = split(y, "y")
+        if not names and len(columns) != len(self):
+            raise OgiveError(f"y has {len(columns)} columns for {len(self)} outputs; give one for each")
+        given = dict(zip(names or self, columns, strict=True))
+        if absent := [name for name in self if name not in given]:
+            raise OgiveError(f"y has no column {absent[0]!r}; add it, or score one output with p[name].crps(y)")
+        return self._frame([one.crps(given[name]) for name, one in self.items()])
 
     def interval(self, mass: float = 0.95) -> tuple["pd.DataFrame", "pd.DataFrame"]:
         lower, upper = zip(*(one.interval(mass) for one in self.values()), strict=True)

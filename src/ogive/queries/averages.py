@@ -13,6 +13,7 @@ from ogive.gaussian import Gaussian, inputs
 from ogive.gaussian.marginals import plain
 from ogive.inference.fitted import Fitted
 from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.scores import crps_of_draws, gaussian_crps
 from ogive.queries.components import Names, Selection
 
 Ask: TypeAlias = Callable[[Array, bool], Distribution]
@@ -68,6 +69,13 @@ class Estimate:
     def quantile(self, probability: ArrayLike) -> Any:
         return self._law.quantile(probability)
 
+    def crps(self, y: ArrayLike) -> Any:
+        """The continuous ranked probability score of what was observed."""
+        value = inputs.finite(y, "y")
+        if isinstance(self._law, Gaussian):
+            return plain(gaussian_crps(value - self._law.mean, self._law.sd))
+        return plain(crps_of_draws(self._law.values, value))
+
     def interval(self, mass: float = 0.95) -> tuple[float, float]:
         tail = (1 - inputs.mass(mass)) / 2
         return self.quantile(tail), self.quantile(1 - tail)
@@ -83,7 +91,8 @@ class Estimate:
 
     def to_dict(self, level: float = 0.95) -> dict[str, float]:
         lower, upper = self.interval(level)
-        return {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
+        found = {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
+        return found if isinstance(self._law, Gaussian) else found | {"median": self.median}
 
     def __repr__(self) -> str:
         lower, upper = self.interval()
