@@ -6,7 +6,7 @@ from ogive.arrays import Array
 from ogive.clustering.fitted import FittedClusters
 from ogive.data.frames import read_cells
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points
-from ogive.plots.posterior import axis_of
+from ogive.plots.curves import axis_of, trace
 
 MOST_PANELS, MOST_MEMBERS = 11, 30
 POINTS = 400
@@ -39,11 +39,11 @@ def describe(found: FittedClusters) -> list[Figure]:
         members = np.flatnonzero(labels == k)
         shown = members[np.linspace(0, len(members) - 1, min(len(members), MOST_MEMBERS)).astype(int)]
         curves = [found.series.curves[i] for i in shown]
-        layers: list[Layer] = [
-            Band(x, bands["member_lower"][k], bands["member_upper"][k], role=k, label="a new member, 95%"),
-            Line(_padded([c.times * factor for c in curves]), _padded([c.values for c in curves]), role="muted"),
-            Line(x, bands["mean"][k], role=k, label="mean"),
-        ]
+        own = Line(_padded([c.times * factor for c in curves]), _padded([c.values for c in curves]), role="muted")
+        ends = bands["member_lower"][k], bands["member_upper"][k]
+        layers = trace(
+            x, bands["mean"][k], ends, role=k, label="mean", band_label="a new member, 95%", between=[own]
+        )
         title = f"cluster {k}: {len(members):,} series"
         if len(shown) < len(members):
             title += f", {len(shown)} drawn"

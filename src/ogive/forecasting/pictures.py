@@ -7,7 +7,7 @@ from ogive.data.rows import Data
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.forecasting.backtest import Backtest
 from ogive.model.prediction import Prediction
-from ogive.plots.posterior import axis_of
+from ogive.plots.curves import axis_of, trace
 from ogive.selection.timeline import Timeline
 
 HORIZONS_SHOWN = 4  # of history
@@ -52,9 +52,9 @@ def _history(data: Data, start: float) -> Layer:
 
 
 def _fan(times: Array, prediction: Prediction, level: float) -> list[Layer]:
-    lower, upper = prediction.interval(level)
+    mean, interval = prediction.mean, prediction.interval(level)
     if len(times) < 4:
-        return [Points(times, prediction.mean, lower=lower, upper=upper, role="mean", label="forecast")]
+        return trace(times, mean, interval, as_dots=True, label="forecast")
     inner = [Band(times, *prediction.interval(0.5))] if level > 0.5 else []
-    label = f"{100 * level:g}% interval" + (" (darker: 50%)" if inner else "")
-    return [Band(times, lower, upper, label=label), *inner, Line(times, prediction.mean, label="forecast")]
+    band_label = f"{100 * level:g}% interval" + (" (darker: 50%)" if inner else "")
+    return trace(times, mean, interval, label="forecast", band_label=band_label, between=inner)

@@ -5,10 +5,12 @@ from typing import Protocol
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.figures import Axis, Band, Figure, Layer, Line, Points
+from ogive.figures import Axis, Figure, Layer, Line, Points
 from ogive.optimize.history import History
 from ogive.optimize.parameters import Choice
 from ogive.optimize.space import Params, Space
+from ogive.plots.curves import trace
+from ogive.queries.grids import rows_along
 
 MOST_EFFECTS = 11
 POINTS = 101
@@ -52,21 +54,20 @@ def effects(result: Found, label: str) -> list[Figure]:
         if not parameter.top:
             continue
         codes = parameter.levels() if isinstance(parameter, Choice) else np.linspace(0, 1, POINTS)
-        x = np.tile(best, (len(codes), 1))
-        x[:, j] = codes
+        x = rows_along(best, j, codes)
         if (polytope := space.polytope) and j in polytope.columns:
             values = polytope.projected(polytope.values(x), np.array(polytope.columns) != j)
             x = polytope.placed(values, x)[polytope.holds(values, 1e-6)]
             if len(x) < 2:
                 continue
         median, lower, upper = result.bands(x)
-        layers: list[Layer]
         if isinstance(parameter, Choice):
             axis = Axis(name, kind="category", ticks=[str(option) for option in parameter.options])
-            layers, place = [Points(codes, median, lower=lower, upper=upper, role="mean")], best[j]
+            along, place = codes, best[j]
         else:
-            axis, along = Axis(name, kind="log" if parameter.log else "number"), parameter.values(x[:, j])
-            layers, place = [Band(along, lower, upper), Line(along, median)], result.best_params[name]
+            axis = Axis(name, kind="log" if parameter.log else "number")
+            along, place = parameter.values(x[:, j]), result.best_params[name]
+        layers = trace(along, median, (lower, upper), as_dots=isinstance(parameter, Choice))
         layers.append(Points([place], [result.best_value], role="accent"))
         found.append((np.ptp(median), Figure(layers, title=f"Effect of {name}", x=axis, y=Axis(label))))
     return [figure for _, figure in sorted(found, key=lambda pair: -pair[0])[:MOST_EFFECTS]]

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule
+from ogive.figures import Figure, Layer, Points, Rule
 from ogive.inference.fitted import FittedModel
 from ogive.plots import answers, posterior
-from ogive.plots.posterior import axis_of
+from ogive.plots.curves import Sweep, curve
+from ogive.plots.maps import Colouring, Plane, mean_map
 from ogive.queries.components import Selection, component, peeled
-from ogive.queries.grids import rows_across, rows_along, typical_row
+from ogive.queries.grids import typical_row
 from ogive.queries.terms import LEVEL, columns_of, parts_of, period_of
 
 MOST_COMPONENTS = 8
@@ -42,44 +43,35 @@ def component_figures(post: FittedModel) -> list[Figure]:
 
 
 def _curve(post: FittedModel, name: str, column: int, period: float | None) -> Figure:
-    field, seen, title = post.inputs.fields[column], post.data.x[:, column], title_of(name, post)
-    start = seen.min()
+    fields, seen, title = post.inputs.fields, post.data.x[:, column], title_of(name, post)
+    limits = None
     if period and np.ptp(seen) > MOST_CYCLES * period:
-        start, title = seen.max() - 3 * period, f"{title}: the last three cycles"
-    positions = np.unique(seen) if field.kind == "category" else np.linspace(start, seen.max(), CURVE_POINTS)
-    grid = rows_along(typical_row(post), column, positions)
-    with_level = name == "trend" and len(post.inputs.fields) == 1
-    selection = Selection(post, [name, LEVEL] if with_level else [name])
-    values = selection(grid)
-    middle, (lower, upper) = values.quantile(0.5), values.interval()
-    layers: list[Layer] = [] if with_level else [Rule(y=1.0 if post.spec.scale else 0.0)]
-    if field.kind == "category":
-        layers.append(Points(positions, middle, lower=lower, upper=upper, role="mean"))
+        limits, title = (seen.max() - 3 * period, seen.max()), f"{title}: the last three cycles"
+    under: list[Layer]
+    if name == "trend" and len(fields) == 1:
+        selection, title, label = Selection(post, [name, LEVEL]), "Level and trend", post.data.target
+        under = _adjusted_data(post)
     else:
-        layers += [Band(positions, lower, upper), Line(positions, middle)]
-    if not with_level:
-        return Figure(layers, title=title, x=axis_of(field), y=Axis(selection.subject.label))
-    if (
-        not post.classes
-        and post.data.size is None
-        and any(n.startswith("season") for n in parts_of(post.taken_apart))
-    ):
-        y = peeled(post, "season").distribution.quantile(0.5)
-        layers.insert(0, Points(seen, y, role="muted", label="data without the season"))
-    return Figure(layers, title="Level and trend", x=axis_of(field), y=Axis(post.data.target))
+        selection = Selection(post, [name])
+        label, under = selection.subject.label, [Rule(y=answers.NEUTRAL[selection.subject.kind])]
+    along = Sweep.over(fields, post.data.x, column, CURVE_POINTS, limits)
+    return curve(selection, along, typical_row(post), label=label, title=title, median=True, under=under)
+
+
+def _adjusted_data(post: FittedModel) -> list[Layer]:
+    """A series without its seasons, if it has any and its values compare with the trend."""
+    has_season = any(name.startswith("season") for name in parts_of(post.taken_apart))
+    if post.classes or post.data.size is not None or not has_season:
+        return []
+    y = peeled(post, "season").distribution.quantile(0.5)
+    return [Points(post.data.x[:, 0], y, role="muted", label="data without the season")]
 
 
 def _map(post: FittedModel, name: str, columns: list[int]) -> Figure:
-    across, up = (np.linspace(seen.min(), seen.max(), MAP_SIDE) for seen in post.data.x.T[columns])
-    grid = rows_across(typical_row(post), columns, across, up)
-    values = Selection(post, name).latent(grid).mean.reshape(MAP_SIDE, MAP_SIDE)
-    label = (
-        f"change in {post.spec.scale} {post.data.target}" if post.spec.scale else f"change in {post.data.target}"
-    )
-    x, y = (axis_of(post.inputs.fields[column]) for column in columns)
-    return Figure(
-        [Heatmap(across, up, values, scale="diverging", value_label=label)], title=title_of(name, post), x=x, y=y
-    )
+    plane = Plane(*(Sweep.over(post.inputs.fields, post.data.x, column, MAP_SIDE) for column in columns))
+    changing = f"{post.spec.scale} {post.data.target}" if post.spec.scale else post.data.target
+    colouring = Colouring(f"change in {changing}", "diverging")
+    return mean_map(Selection(post, name).latent, plane, typical_row(post), colouring, title_of(name, post))
 
 
 def figures_at(post: FittedModel, x: Any) -> list[Figure]:

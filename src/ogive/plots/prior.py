@@ -7,13 +7,13 @@ import numpy as np
 from ogive.arrays import Array, Seed
 from ogive.data.inputs import Field, Inputs
 from ogive.errors import OgiveError
-from ogive.figures import Axis, Band, Figure, Layer, Line
+from ogive.figures import Axis, Figure, Layer, Line
 from ogive.gaussian import Gaussian
 from ogive.gaussian.inputs import count, generator
 from ogive.gaussian.symmetric_root import symmetric_root_draws
 from ogive.inference.spec import Spec
 from ogive.kernels.pictures import sole_column, telling_inputs
-from ogive.plots.posterior import axis_of
+from ogive.plots.curves import axis_of, trace
 
 MOST_STEADY = 1000  # inputs; beyond them the symmetric root takes seconds
 
@@ -32,11 +32,14 @@ def prior_picture(spec: Spec, x: Any = None, draws: int = 5, rng: Seed = 0) -> F
 
 
 def process_layers(places: Array, process: Gaussian, draws: int, rng: Seed = 0) -> list[Layer]:
-    """The band, some draws and the mean. With one seed, the draws of similar processes are alike."""
-    layers: list[Layer] = [Band(places, *process.interval(0.95), label="95% of the function")]
-    if draws and len(places) <= MOST_STEADY:
-        normals = generator(rng).standard_normal((draws, len(places)))
-        layers.append(Line(places, symmetric_root_draws(process, normals), role="draw", label="draws"))
-    elif draws:
-        layers.append(Line(places, process.sample(draws, rng), role="draw", label="draws"))
-    return [*layers, Line(places, process.mean, label="mean")]
+    """The band, some draws and the mean."""
+    lines = [Line(places, steady_draws(process, draws, rng), role="draw", label="draws")] if draws else []
+    interval = process.interval(0.95)
+    return trace(places, process.mean, interval, label="mean", band_label="95% of the function", between=lines)
+
+
+def steady_draws(process: Gaussian, count: int, rng: Seed) -> Array:
+    """With one seed, the draws of similar processes are alike."""
+    if len(process) > MOST_STEADY:
+        return process.sample(count, rng)
+    return symmetric_root_draws(process, generator(rng).standard_normal((count, len(process))))

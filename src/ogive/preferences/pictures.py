@@ -1,15 +1,17 @@
 """Pictures of learned preferences, as plain data."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.inputs import Field
-from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule, Segments
-from ogive.plots.posterior import MOST_SLICES, axis_of
-from ogive.preferences.duels import UNKNOWN
-from ogive.queries.grids import rows_across, rows_along
+from ogive.figures import Axis, Figure, Points, Rule, Segments
+from ogive.gaussian import Gaussian
+from ogive.plots.curves import MOST_PANELS, Sweep, curve
+from ogive.plots.maps import Colouring, Plane, mean_map
+from ogive.preferences.duels import UNKNOWN, Options
 
 if TYPE_CHECKING:
     from ogive.preferences.model import Preferences
@@ -21,60 +23,46 @@ CURVE_POINTS = 150
 
 def describe(taste: "Preferences", person: Any = None) -> list[Figure]:
     """Named options lead with their ranking, and others with the utility over their features."""
-    options = taste.duels.options
-    utility = taste.at(options.rows, person)
+    options, ask = taste.duels.options, partial(taste.at, person=person)
+    utility = ask(options.rows)
+    ranking = _ranking(options, utility, person)
+    fields, best = options.features.fields if options.features else (), options.rows[utility.mean.argmax()].copy()
+    if options.names:
+        best[-1] = UNKNOWN
+    if len(fields) == 2 and all(field.kind == "number" for field in fields):
+        plane = Plane(*(_sweep(fields, options.rows, column, MAP_SIDE) for column in (0, 1)))
+        dots = [Points(options.rows[:, 0], options.rows[:, 1])]
+        panels = [mean_map(ask, plane, best, Colouring("utility"), "Utility", dots)]
+    else:
+        panels = []
+        for column, field in enumerate(fields[: MOST_PANELS - 1]):
+            along, alone = _sweep(fields, options.rows, column, CURVE_POINTS), len(fields) == 1
+            title = "" if alone else f"{field.name}, the rest as in the best option"
+            with_dots = alone and not along.is_discrete
+            dots = [Points(options.rows[:, 0], utility.mean, label="options")] if with_dots else []
+            panels.append(curve(ask, along, best, label="utility", title=title, legend=True, over=dots))
+    return [ranking, *panels] if options.names else [*panels, ranking]
+
+
+def _ranking(options: Options, utility: Gaussian, person: Any) -> Figure:
     order = np.argsort(-utility.mean, kind="stable")[:MOST_RANKED]
     lower, upper = (end[order] for end in utility.interval(0.95))
     places, ticks = np.arange(len(order)), [options.label(one) for one in order]
     known_by = "" if options.names else ", ".join(column.label for column in options.columns)
     title = "Ranking" if person is None else f"Ranking of {person}"
-    ranking = Figure(
-        [
-            Rule(x=0.0),
-            Segments(lower, places, upper, places, label="95% interval"),
-            Points(utility.mean[order], places),
-        ],
-        title=title + f", the top {len(order)} of {len(utility):,}" * (len(order) < len(utility)),
+    if len(order) < len(utility):
+        title += f", the top {len(order)} of {len(utility):,}"
+    bars = Segments(lower, places, upper, places, label="95% interval")
+    return Figure(
+        [Rule(x=0.0), bars, Points(utility.mean[order], places)],
+        title=title,
         x=Axis("utility"),
         y=Axis(known_by, kind="category", ticks=ticks, limits=(len(order) - 0.5, -0.5)),
     )
-    fields, best = options.features.fields if options.features else (), options.rows[order[0]].copy()
-    if options.names:
-        best[-1] = UNKNOWN
-    if len(fields) == 2 and all(field.kind == "number" for field in fields):
-        panels = [_map(taste, person, fields, best)]
-    else:
-        panels = [_curve(taste, person, field, j, best) for j, field in enumerate(fields[: MOST_SLICES - 1])]
-    return [ranking, *panels] if options.names else [*panels, ranking]
 
 
-def _span(values: Array, count: int) -> Array:
-    room = 0.03 * (np.ptp(values) or 1.0)
-    return np.linspace(values.min() - room, values.max() + room, count)
-
-
-def _curve(taste: "Preferences", person: Any, field: Field, column: int, through: Array) -> Figure:
-    seen = taste.duels.options.rows[:, column]
-    positions = np.unique(seen) if field.kind == "category" else _span(seen, CURVE_POINTS)
-    utility = taste.at(rows_along(through, column, positions), person)
-    lower, upper = utility.interval(0.95)
-    layers: list[Layer] = [
-        Band(positions, lower, upper, label="95% interval"),
-        Line(positions, utility.mean, label="mean"),
-    ]
-    if field.kind == "category":
-        layers = [Points(positions, utility.mean, lower=lower, upper=upper, role="mean", label="mean, 95%")]
-    alone = len(through) - bool(taste.duels.options.names) == 1
-    if alone and field.kind != "category":
-        layers.append(Points(seen, taste.at(taste.duels.options.rows, person).mean, label="options"))
-    title = "" if alone else f"{field.name}, the rest as in the best option"
-    return Figure(layers, title=title, x=axis_of(field), y=Axis("utility"))
-
-
-def _map(taste: "Preferences", person: Any, fields: tuple[Field, ...], through: Array) -> Figure:
-    rows = taste.duels.options.rows
-    across, up = _span(rows[:, 0], MAP_SIDE), _span(rows[:, 1], MAP_SIDE)
-    grid = rows_across(through, [0, 1], across, up)
-    means = taste.at(grid, person).mean.reshape(MAP_SIDE, MAP_SIDE)
-    layers: list[Layer] = [Heatmap(across, up, means, value_label="utility"), Points(rows[:, 0], rows[:, 1])]
-    return Figure(layers, title="Utility", x=axis_of(fields[0]), y=axis_of(fields[1]))
+def _sweep(fields: tuple[Field, ...], rows: Array, column: int, count: int) -> Sweep:
+    """A little beyond the options."""
+    seen = rows[:, column]
+    room = 0.03 * (np.ptp(seen) or 1.0)
+    return Sweep.over(fields, rows, column, count, (seen.min() - room, seen.max() + room))

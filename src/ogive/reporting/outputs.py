@@ -6,7 +6,7 @@ from typing import Any
 from ogive.inference.fitted import Fitted
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
-from ogive.plots.posterior import MOST_SLICES
+from ogive.plots.curves import MOST_PANELS
 from ogive.queries.checks import given_rows
 from ogive.queries.outputs import by_output
 from ogive.reporting import words
@@ -25,7 +25,7 @@ def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[st
     each = max(len(fits) // len(outputs), 1)
     for place, (name, one) in enumerate(outputs.items()):
         own, rows = checks.outputs[name], given_rows(one.data, row_numbers)
-        calibration = calibration_figures(one, own, rows) if place < MOST_SLICES else []
+        calibration = calibration_figures(one, own, rows) if place < MOST_PANELS else []
         sections.append(
             (name, own, gallery(fits[place * each : (place + 1) * each]), gallery(calibration, wide=False))
         )

@@ -9,7 +9,7 @@ from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.inference.fitted import Fitted
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import LOG
-from ogive.plots.posterior import axis_of
+from ogive.plots.curves import axis_of
 from ogive.queries.checks import Checks, tail_chances
 
 BINS = 10

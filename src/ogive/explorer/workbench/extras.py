@@ -9,10 +9,11 @@ from ogive.explorer.page import Panel
 from ogive.explorer.wire import padded
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.panels import process_at, shape_of
-from ogive.figures import Axis, Band, Figure, Heatmap, Layer, Line, Points, Rule
+from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.kernels.pairs import AllPairs
 from ogive.kernels.pictures import matrix_picture
-from ogive.plots.posterior import axis_of
+from ogive.plots.curves import Sweep, axis_of, trace
+from ogive.plots.maps import Colouring, Plane
 from ogive.queries.terms import LEVEL
 
 CURVE_POINTS, MAP_SIDE, CANDIDATES, MATRIX_SIDE = 600, 70, 2000, 90
@@ -23,15 +24,16 @@ def _axis(bench: Bench, column: int) -> Axis:
     return Axis(axis.label, kind=axis.kind, zone=axis.zone, limits=bench.window[column])
 
 
+def _plane(bench: Bench) -> Plane:
+    return Plane(*(Sweep(j, np.linspace(*bench.window[j], MAP_SIDE), _axis(bench, j)) for j in (0, 1)))
+
+
 def component_panels(bench: Bench) -> list[Panel]:
     post, places = bench.work.require_posterior(), np.linspace(*bench.window[0], CURVE_POINTS)
     components, panels = post.components(post.inputs.restore(places[:, None])), []
     for k, name in enumerate(name for name in components if name != LEVEL):
         found = components[name]
-        layers: list[Layer] = [
-            Band(places, *found.interval(0.95), role=k + 1),
-            Line(places, found.median, role=k + 1),
-        ]
+        layers = trace(places, found.median, found.interval(0.95), role=k + 1)
         y = Axis("factor" if components.are_factors else post.data.target)
         figure = Figure(layers, title=f"{name.capitalize()}, with its 95% band", x=_axis(bench, 0), y=y)
         panels.append(Panel(f"component{k}", figure, span=6 if len(components) == 2 else 3, height=190))
@@ -73,22 +75,22 @@ def suggest(bench: Bench) -> Suggestion:
     x = post.inputs.restore(rows)
     logs = log_expected_improvement(post, x, maximize=bench.goal == "highest")
     gains, best = np.exp(logs), int(np.argmax(logs))
-    name = "expected improvement" + (f" ({post.core.spec.scale} scale)" if post.core.spec.scale else "")
+    scale = post.core.spec.scale
+    title = f"Expected improvement ({scale} scale)" if scale else "Expected improvement"
     layers: list[Layer]
     if shape == "curve":
         layers = [Band(rows[:, 0], 0, gains, role="accent"), Line(rows[:, 0], gains, role="accent")]
         layers.append(Rule(x=rows[best, 0], role="accent"))
-        axes = _axis(bench, 0), Axis("gain", limits=(0, 1.1 * gains.max() if gains.max() > 1e-100 else 1))
+        up = Axis("gain", limits=(0, 1.1 * gains.max() if gains.max() > 1e-100 else 1))
+        figure = Figure(layers, title=title, x=_axis(bench, 0), y=up)
     elif shape == "maps":
-        layers = [Heatmap(rows[:MAP_SIDE, 0], rows[::MAP_SIDE, 1], gains.reshape(MAP_SIDE, -1), value_label="gain")]
-        layers.append(Rule(x=rows[best, 0], y=rows[best, 1], role="accent", label="next"))
-        axes = _axis(bench, 0), _axis(bench, 1)
+        mark = Rule(x=rows[best, 0], y=rows[best, 1], role="accent", label="next")
+        figure = _plane(bench).figure(gains, Colouring("gain"), title, [mark])
     else:
         found = post.latent(x)
         layers = [Points(found.mean, gains, role="muted", label=f"{CANDIDATES:,} random inputs")]
         layers.append(Points(found.mean[best], gains[best], role="accent", label="next"))
-        axes = Axis("the mean there", limits=padded(found.mean)), Axis("gain")
-    figure = Figure(layers, title=name.capitalize(), x=axes[0], y=axes[1])
+        figure = Figure(layers, title=title, x=Axis("the mean there", limits=padded(found.mean)), y=Axis("gain"))
     size = {"curve": (6, 170), "maps": (3, 380), "slices": (3, 240)}[shape]
     panel = Panel("acquisition", figure, span=size[0], height=size[1])
     return Suggestion(post.inputs.filled(rows)[best], float(gains[best]), panel)
@@ -98,8 +100,7 @@ def _candidates(bench: Bench, shape: str) -> Array:
     if shape == "curve":
         return np.linspace(*bench.window[0], CURVE_POINTS)[:, None]
     if shape == "maps":
-        across, up = np.meshgrid(*(np.linspace(*limits, MAP_SIDE) for limits in bench.window))
-        return np.column_stack([across.ravel(), up.ravel()])
+        return _plane(bench).rows(np.zeros(2))
     rng, data = np.random.default_rng(0), bench.work.rows
     return np.column_stack(
         [

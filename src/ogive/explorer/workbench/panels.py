@@ -14,10 +14,10 @@ from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
-from ogive.gaussian.symmetric_root import symmetric_root_draws
-from ogive.plots.posterior import axis_of, curve, maps
-from ogive.plots.prior import process_layers
-from ogive.queries.grids import typical_row
+from ogive.plots.curves import axis_of
+from ogive.plots.posterior import fit_curve, fit_maps, shown_values
+from ogive.plots.prior import process_layers, steady_draws
+from ogive.queries.grids import rows_along, typical_row
 
 MOST_HANDLES = 600
 DRAWS, DRAW_POINTS, DRAW_SEED = 5, 240, 77
@@ -49,19 +49,17 @@ def curve_figure(work: Work, window: Limits, draws: bool) -> Figure:
     """The fit along the only input, with its rows."""
     places = np.linspace(*window, DRAW_POINTS)
     if work.post is None:
-        layers = process_layers(places, process_at(work, places[:, None]), DRAWS * draws, DRAW_SEED)
+        layers = process_layers(places, process_at(work, places[:, None]), DRAWS if draws else 0, DRAW_SEED)
         name = f"{work.data.target} ({work.spec.scale} scale)" if work.spec.scale else work.data.target
         return Figure(layers, x=axis_of(work.data.inputs.fields[0]), y=Axis(name))
-    figure = curve(work.post.core, 0, np.array(window)[:, None], detail=0.5)
+    figure = fit_curve(work.post.core, 0, np.array(window)[:, None], detail=0.5)
     return _with_draws(figure, work, places, places[:, None]) if draws else figure
 
 
 def _with_draws(figure: Figure, work: Work, places: Array, rows: Array) -> Figure:
     if len(work.data.classes) > 2:
         return figure
-    values = symmetric_root_draws(
-        process_at(work, rows), np.random.default_rng(DRAW_SEED).standard_normal((DRAWS, len(rows)))
-    )
+    values = steady_draws(process_at(work, rows), DRAWS, DRAW_SEED)
     values = work.spec.scale.inverse(values) if work.spec.scale else values
     *under, top = figure.layers
     return replace(figure, layers=[*under, Line(places, values, role="draw", label="draws"), top])
@@ -122,7 +120,7 @@ def _heights(bench: Bench, figure: Figure) -> Limits:
     if work.data.classes:
         return padded(np.append(heights(figure.layers), [0, 1]))
     data, lines = work.data, [one for one in figure.layers if isinstance(one, Line) and one.role == "mean"]
-    values = data.y if data.size is None else data.y / data.extras[data.size]
+    values = shown_values(data)[1]
     seen, means = values[(data.x[:, 0] >= low) & (data.x[:, 0] <= high)], heights(lines)
     core = np.append(seen, np.clip(means, *padded(values, 3.0)) if len(seen) > 1 else means)
     bands = heights([one for one in figure.layers if isinstance(one, Band)])
@@ -167,7 +165,7 @@ def map_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]
         return _edited(bench, work.added([across, up], value), len(work.data))
 
     panels = []
-    for k, figure in enumerate(maps(post.core, np.array(bench.window).T)):
+    for k, figure in enumerate(fit_maps(post.core, np.array(bench.window).T)):
         handles = point_handles(f"points{k}", work, bench.window, partial(_edited, bench), bench.selected)
         figure = framed(without_dots(figure) if handles else figure, bench.window[0], bench.window[1], *marks)
         click = add if is_editable(work) else None
@@ -184,7 +182,7 @@ def slice_row(bench: Bench) -> Array:
 def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
     work, post, through = bench.work, bench.work.require_posterior(), slice_row(bench)
     fields, reach = post.inputs.fields, np.array(bench.window).T
-    figures = [curve(post.core, column, reach, through) for column in range(len(fields))]
+    figures = [fit_curve(post.core, column, reach, through) for column in range(len(fields))]
     spans = np.concatenate([heights(figure.layers) for figure in figures])
     if post.classes:
         spans = np.array([0.0, 1.0])
@@ -201,8 +199,7 @@ def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Pane
     for column, (field, figure) in enumerate(zip(fields, figures, strict=True)):
         window = None if field.kind == "category" else bench.window[column]
         if bench.draws and window:
-            rows = np.tile(through, (DRAW_POINTS // 3, 1))
-            rows[:, column] = np.linspace(*window, len(rows))
+            rows = rows_along(through, column, np.linspace(*window, DRAW_POINTS // 3))
             figure = _with_draws(figure, work, rows[:, column], rows)
         marks = [Rule(x=through[column])]
         marks += [] if next_row is None else [Rule(x=next_row[column], role="accent", label="next")]
