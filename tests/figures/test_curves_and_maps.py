@@ -17,7 +17,7 @@ THROUGH = np.array([0.5, 3.0, 2.0])
 
 
 def plane_of_logs(rows):
-    return Gaussian(rows @ [1.0, -0.5, 0.25], 0.25 * np.eye(len(rows)))
+    return Gaussian(rows @ [1.0, -0.5, 0.25], sd=0.5)
 
 
 def skewed(rows):

@@ -14,7 +14,7 @@ from ogive.queries.grids import rows_along
 MOST_PANELS = 9
 
 
-class Marginals(Protocol):
+class Uncertain(Protocol):
     """What a picture asks of a `Distribution`, a `Gaussian` or a `Prediction`."""
 
     @property
@@ -25,7 +25,7 @@ class Marginals(Protocol):
     def interval(self, mass: float, /) -> tuple[Array, Array]: ...
 
 
-Ask: TypeAlias = Callable[[Array], Marginals]  # from encoded rows
+Ask: TypeAlias = Callable[[Array], Uncertain]  # from encoded rows
 
 
 def axis_of(field: Field) -> Axis:
@@ -116,7 +116,7 @@ def curve(
     return Figure([*under, *layers, *over], title=title, x=along.axis, y=Axis(label))
 
 
-def middle_of(found: Marginals) -> tuple[str, Array]:
+def middle_of(found: Uncertain) -> tuple[str, Array]:
     """The mean, with its name; or the median where a skewed value's mean leaves its own interval behind."""
     lower, upper = found.interval(0.5)
     typical = ((found.mean >= lower) & (found.mean <= upper)).all() or (lower == upper).any()
