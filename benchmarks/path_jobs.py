@@ -139,9 +139,9 @@ def special_kernels(n, rng):
 def preferences(n, rng):
     table = duels(n, rng)
     yield READY
-    taste = og.fit_preferences(table.winner, table.loser)
+    model = og.fit_preferences(table.winner, table.loser)
     yield "fit"
-    taste.ranking()
+    model.ranking()
     yield "ranking"
 
 

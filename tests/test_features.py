@@ -279,7 +279,7 @@ def test_cell(name, solver, ask, cell, tmp_path):
 
 
 @cache
-def taste():
+def fitted_preferences():
     rng = np.random.default_rng(0)
     a, b = rng.integers(8, size=(2, 400)) / 8
     a, b = a[a != b], b[a != b]
@@ -289,7 +289,7 @@ def taste():
 
 @pytest.mark.parametrize("ask", [ask for name, ask in TABLE if name == "preferences"])
 def test_preferences(ask, tmp_path):
-    model, options, cell = taste(), np.arange(8) / 8, TABLE["preferences", ask]
+    model, options, cell = fitted_preferences(), np.arange(8) / 8, TABLE["preferences", ask]
     utility, truth = model.utility(options), np.sin(5 * options) - np.sin(5 * options).mean()
     if cell != "yes":
         method = {"functions": "sample_functions", "leave-one-out": "loo"}.get(ask, ask)

@@ -28,7 +28,7 @@ _KINDS = {
         "holds several outputs, and this needs one; ask og.load(path)[name] in Python, or fit with one --y",
     ),
     "preferences": _Kind(
-        "ogive.preferences.storage:restore", "holds preferences; open it in Python with og.load, or see ogive rank"
+        "ogive.loading:_preferences", "holds preferences; open it in Python with og.load, or see ogive rank"
     ),
     "groups": _Kind(
         "ogive.groups.collection:restore",
@@ -59,6 +59,13 @@ def load_among(path: Path, kinds: tuple[str | None, ...], custom: Custom = None)
     if kind not in kinds:
         raise OgiveError(f"{os.fspath(path)} {_KINDS[kind].refusal}")
     return resolve_name(_KINDS[kind].restorer)(header, arrays, path, custom)
+
+
+def _preferences(header: dict[str, Any], arrays: dict[str, Array], path: Path, custom: Custom) -> Any:
+    from ogive.preferences.model import Preferences
+    from ogive.preferences.storage import restore
+
+    return Preferences(restore(header, arrays, path, custom))
 
 
 def _posterior(header: dict[str, Any], arrays: dict[str, Array], path: Path, custom: Custom) -> Posterior:

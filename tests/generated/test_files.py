@@ -115,12 +115,12 @@ def test_model_headers_are_used_or_refused(survives, spoiled, tmp_path, name):
 
 
 def test_preference_headers_are_used_or_refused(survives, spoiled, tmp_path):
-    og.fit_preferences([[1.0], [2.0], [3.0]], [[0.0], [1.0], [1.0]]).save(tmp_path / "taste")
-    members = members_of(tmp_path / "taste")
+    og.fit_preferences([[1.0], [2.0], [3.0]], [[0.0], [1.0], [1.0]]).save(tmp_path / "preferences")
+    members = members_of(tmp_path / "preferences")
 
     def use(given):
-        taste = og.load(zipped(tmp_path / "model", members | {"model.json": json.dumps(given[-1])}))
-        assert 0 <= taste.prob_prefer([[1.0]], [[2.0]])[0] <= 1
+        preferences = og.load(zipped(tmp_path / "model", members | {"model.json": json.dumps(given[-1])}))
+        assert 0 <= preferences.prob_prefer([[1.0]], [[2.0]])[0] <= 1
 
     survives(lambda rng: spoiled(json.loads(members["model.json"]), rng), use, 60)
 

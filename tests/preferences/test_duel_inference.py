@@ -22,25 +22,25 @@ def log_likelihood(gap, counts, margin):
     ("wins", "losses", "sd"), [(1, 0, 1.0), (1, 0, 3.0), (7, 3, 1.0), (6, 0, 2.0), (300, 500, 2.0)]
 )
 def test_two_options_match_quadrature(wins, losses, sd):
-    taste = og.fit_preferences(["a"], ["b"], wins=wins, losses=losses, kernel=og.Categorical(sd, 0.0))
+    model = og.fit_preferences(["a"], ["b"], wins=wins, losses=losses, kernel=og.Categorical(sd, 0.0))
     gap = np.linspace(-25, 25, 50_001)
     logs = norm.logpdf(gap, scale=sd * np.sqrt(2)) + log_likelihood(gap, (wins, 0, losses), 0.0)
     weights = np.exp(logs - logs.max())
     evidence, weights = logs.max() + np.log(weights.sum() * 0.001), weights / weights.sum()
     mean = weights @ gap
     spread = np.sqrt(weights @ (gap - mean) ** 2)
-    found = taste.difference("a", "b")
+    found = model.difference("a", "b")
     assert found.mean == pytest.approx(mean, abs=0.15 * spread) and found.sd == pytest.approx(spread, rel=0.1)
-    assert taste.prob_prefer("a", "b") == pytest.approx(weights @ norm.cdf(gap), abs=0.03)
-    assert taste.log_evidence == pytest.approx(evidence, abs=0.2)
+    assert model.prob_prefer("a", "b") == pytest.approx(weights @ norm.cdf(gap), abs=0.03)
+    assert model.log_evidence == pytest.approx(evidence, abs=0.2)
 
 
 def test_three_options_with_ties_match_quadrature():
     x, kernel = np.array([0.0, 0.7, 2.1]), og.RBF(sd=1.2, length=1.0)
     first, second, counts = [0, 1, 2], [1, 2, 0], np.array([[5, 2, 3], [6, 1, 1], [1, 3, 4]])
     wins, ties, losses = counts.T
-    taste = og.fit_preferences(x[first], x[second], wins=wins, ties=ties, losses=losses, kernel=kernel)
-    margin, nodes = taste.likelihood.margin, np.linspace(-4, 4, 201)
+    model = og.fit_preferences(x[first], x[second], wins=wins, ties=ties, losses=losses, kernel=kernel)
+    margin, nodes = model.core.likelihood.margin, np.linspace(-4, 4, 201)
     f = np.stack([np.zeros((201, 201)), *np.meshgrid(nodes, nodes)], axis=-1).reshape(-1, 3)  # less the first
     contrast = np.array([[-1, 1, 0], [-1, 0, 1]])
     logs = og.Gaussian([0, 0], cov=contrast @ kernel(x) @ contrast.T).logpdf(f[:, 1:])
@@ -48,20 +48,20 @@ def test_three_options_with_ties_match_quadrature():
         log_likelihood(f[:, i] - f[:, j], n, margin) for i, j, n in zip(first, second, counts, strict=True)
     )
     weights, centred = np.exp(logs) / np.exp(logs).sum(), f - f.mean(axis=1, keepdims=True)
-    assert taste.log_evidence == pytest.approx(np.log(np.exp(logs).sum() * 0.04**2), abs=0.01)
-    assert taste.utility(x).mean == pytest.approx(weights @ centred, abs=0.015)
-    assert taste.utility(x).cov == pytest.approx(np.cov(centred.T, aweights=weights), abs=0.002)
+    assert model.log_evidence == pytest.approx(np.log(np.exp(logs).sum() * 0.04**2), abs=0.01)
+    assert model.utility(x).mean == pytest.approx(weights @ centred, abs=0.015)
+    assert model.utility(x).cov == pytest.approx(np.cov(centred.T, aweights=weights), abs=0.002)
     gap = f[:, 0] - f[:, 2]
     win, loss = weights @ norm.cdf(gap - margin), weights @ norm.cdf(-gap - margin)
-    assert taste.probabilities(0.0, 2.1) == pytest.approx([win, 1 - win - loss, loss], abs=0.01)
+    assert model.probabilities(0.0, 2.1) == pytest.approx([win, 1 - win - loss, loss], abs=0.01)
     best = np.bincount(f.argmax(axis=1), weights)
-    assert taste.ranking().sort_values("x")["prob_best"].to_numpy() == pytest.approx(best, abs=0.04)
+    assert model.ranking().sort_values("x")["prob_best"].to_numpy() == pytest.approx(best, abs=0.04)
 
 
 def test_the_evidence_is_laplaces():
     x, kernel = np.array([0.0, 0.5, 1.5, 2.2]), og.Matern(sd=1.0, length=1.0)
     first, second, wins, losses = [0, 1, 2, 0], [1, 2, 3, 3], np.array([4, 2, 7, 1]), np.array([2, 5, 1, 1])
-    taste = og.fit_preferences(x[first], x[second], wins=wins, losses=losses, kernel=kernel)
+    model = og.fit_preferences(x[first], x[second], wins=wins, losses=losses, kernel=kernel)
 
     def cost(f):
         fit = log_likelihood(f[first] - f[second], (wins, 0, losses), 0.0).sum()
@@ -73,7 +73,7 @@ def test_the_evidence_is_laplaces():
         for b in steps
     ]
     expected = -cost(mode) - 0.5 * np.linalg.slogdet(kernel(x) @ np.array(bend) / 4e-6)[1]
-    assert taste.log_evidence == pytest.approx(expected, abs=1e-4)
+    assert model.log_evidence == pytest.approx(expected, abs=1e-4)
 
 
 def test_derivatives_of_the_likelihood():
@@ -89,15 +89,15 @@ def test_derivatives_of_the_likelihood():
 def test_the_gradient_of_the_evidence():
     rng = np.random.default_rng(0)
     x, (first, second) = rng.random((8, 2)), rng.integers(8, size=(2, 60))
-    taste = og.fit_preferences(x[first], x[second], ties=rng.random(60) < 0.2, person=rng.integers(3, size=60))
+    model = og.fit_preferences(x[first], x[second], ties=rng.random(60) < 0.2, person=rng.integers(3, size=60))
     free = np.array([0.2, -0.5, 0.1, 0.4, -1.0])
 
     def evidence(at):
-        return DuelEvidence(taste.spec, taste.duels).condition(taste.spec.with_unconstrained(at))
+        return DuelEvidence(model.core.spec, model.core.duels).condition(model.core.spec.with_unconstrained(at))
 
     numeric = [(evidence(free + h).log_evidence - evidence(free - h).log_evidence) / 2e-4 for h in 1e-4 * np.eye(5)]
-    objective = DuelEvidence(taste.spec, taste.duels, evidence(free).modes[0])
-    assert objective.evaluate(taste.spec.with_unconstrained(free)).gradient == pytest.approx(numeric, abs=1e-3)
+    objective = DuelEvidence(model.core.spec, model.core.duels, evidence(free).modes[0])
+    assert objective.evaluate(model.core.spec.with_unconstrained(free)).gradient == pytest.approx(numeric, abs=1e-3)
 
 
 def test_the_solver_matches_the_matrix_of_differences():
@@ -122,11 +122,11 @@ def test_pieces_of_a_long_shuffled_chain():
     assert pieces(links, 500)[order].tolist() == [order[:200].max()] * 200 + [order[200:].max()] * 300
 
 
-def test_tastes_per_person_match_plain_conditioning():
+def test_utilities_per_person_match_plain_conditioning():
     winners, losers, who = list("aabbcab"), list("bcacbcc"), list("xxyyyzz")
-    taste = og.fit_preferences(winners, losers, person=who, kernel=og.Categorical(1.3, 0.0))
-    share, process = taste.summary().to_dict()["shared_share"], taste.process
-    person, first, second = taste.duels.meetings.T
+    model = og.fit_preferences(winners, losers, person=who, kernel=og.Categorical(1.3, 0.0))
+    share, process = model.summary().to_dict()["shared_share"], model.core.process
+    person, first, second = model.core.duels.meetings.T
     # The shared utilities, then each person's own.
     prior = og.Gaussian(np.zeros(12), var=1.3**2 * np.repeat([share, 1 - share], [3, 9]))
     rows = (
@@ -138,11 +138,11 @@ def test_tastes_per_person_match_plain_conditioning():
     posterior, _ = prior.observe(rows, process.design.values, noise_sd=np.sqrt(process.factor.noise))
     for name, own in ((None, np.zeros(3)), ("y", np.eye(3)[1])):
         expected = (np.eye(3) - 1 / 3) @ np.kron([1, *own], np.eye(3)) @ posterior
-        found = taste.utility(["a", "b", "c"], name)
+        found = model.utility(["a", "b", "c"], name)
         assert found.mean == pytest.approx(expected.mean) and found.cov == pytest.approx(expected.cov)
-        assert taste.difference("a", "c", name).sd == pytest.approx(([1, 0, -1] @ expected).sd)
-    shared = taste.difference("a", "c")
-    assert taste.prob_prefer("a", "c") == taste.prob_prefer("a", "c", "a stranger")
-    assert taste.prob_prefer("a", "c") == pytest.approx(
+        assert model.difference("a", "c", name).sd == pytest.approx(([1, 0, -1] @ expected).sd)
+    shared = model.difference("a", "c")
+    assert model.prob_prefer("a", "c") == model.prob_prefer("a", "c", "a stranger")
+    assert model.prob_prefer("a", "c") == pytest.approx(
         norm.cdf(shared.mean / np.sqrt(1 + shared.var + 2 * 1.3**2 * (1 - share)))
     )

@@ -36,12 +36,12 @@ def test_a_model_predicts_as_it_did(name):
 
 @pytest.mark.parametrize("name", EXPECTED["preferences"])
 def test_preferences_predict_as_they_did(name):
-    taste, expected = og.load(FOLDER / f"{name}.ogive"), EXPECTED["preferences"][name]
-    gap = taste.difference(**expected["asked"])
+    preferences, expected = og.load(FOLDER / f"{name}.ogive"), EXPECTED["preferences"][name]
+    gap = preferences.difference(**expected["asked"])
     within = 0.05 if name == "preferences_deep" else 1e-4  # that file lacks its weights, which are learned again
-    assert_allclose(taste.probabilities(**expected["asked"]), expected["probabilities"], atol=within)
+    assert_allclose(preferences.probabilities(**expected["asked"]), expected["probabilities"], atol=within)
     assert_allclose([gap.mean, gap.sd], [expected["mean"], expected["sd"]], atol=within)
-    assert taste.summary()
+    assert preferences.summary()
 
 
 @pytest.mark.parametrize("name", EXPECTED["searches"])

@@ -70,13 +70,13 @@ def rank(
         given["items"], given["names"], account = read_items(items, name, x or (), compared)
         say(account)
     with progress_bar(), rows_numbered(given["winners"].index):
-        taste = og.fit_preferences(**given, kernel=kernel, assume_alike=assume_alike)
-    ranking, summary = taste.ranking(person=whose, mass=level), overview(taste)
+        found = og.fit_preferences(**given, kernel=kernel, assume_alike=assume_alike)
+    ranking, summary = found.ranking(person=whose, mass=level), overview(found.core)
     if model:
-        taste.save(model)
+        found.save(model)
         say(f"Saved the model to {model}.")
     if plot:
-        save_picture(taste.figures(whose), plot)
+        save_picture(found.figures(whose), plot)
     if json:
         show_json(summary.to_dict() | {"ranking": ranking.to_dict("records")})
     else:

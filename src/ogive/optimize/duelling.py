@@ -17,7 +17,7 @@ from ogive.optimize.search import CANDIDATES, Criterion, best_setting, scattered
 from ogive.optimize.space import Space, keys
 from ogive.preferences.duels import Duels, Options
 from ogive.preferences.evidence import DuelEvidence, likelihood_for, model_of
-from ogive.preferences.model import Preferences
+from ogive.preferences.fitted import FittedPreferences
 from ogive.solvers.comparisons import Comparisons, PairFactor
 
 TOLERANCE = 0.2  # in log evidence
@@ -28,7 +28,7 @@ LENGTH = 0.3  # times √d, on the unit cube
 CHOICE_LENGTH = 1.5  # the utilities of two choices then have a correlation of about 0.7
 
 
-def preferences_from(space: Space, first: Array, second: Array, ties: Array) -> Preferences:
+def preferences_from(space: Space, first: Array, second: Array, ties: Array) -> FittedPreferences:
     """The model on encoded rows. Few comparisons say little about scales, so the priors are firm."""
     rows, places = np.unique(np.round(np.vstack([first, second]), 10) + 0.0, axis=0, return_inverse=True)
     meetings = np.column_stack([np.zeros(len(ties), int), places.reshape(2, -1).T])
@@ -44,7 +44,7 @@ def preferences_from(space: Space, first: Array, second: Array, ties: Array) -> 
     learner = Learner(spec, evidence)
     learner.tolerance = TOLERANCE
     spec = learner.refine()
-    return Preferences(spec, duels, parts, evidence.condition(spec, tolerance=0.01))
+    return FittedPreferences(spec, duels, parts, evidence.condition(spec, tolerance=0.01))
 
 
 def _around(median: float, log_sd: float) -> Learn:
@@ -61,7 +61,7 @@ class UtilityPosterior:
     whitener: Array
 
     @classmethod
-    def of(cls, preferences: Preferences, pending: Array) -> "UtilityPosterior":
+    def of(cls, preferences: FittedPreferences, pending: Array) -> "UtilityPosterior":
         """`pending` holds pairs of rows, whose differences count as known."""
         factor, kernel = preferences.process.factor, preferences.spec.kernel
         assert isinstance(factor, PairFactor)
@@ -135,7 +135,7 @@ def _root(variances: Array) -> Array:
     return np.sqrt(np.maximum(variances, 1e-12))
 
 
-def next_pair(preferences: Preferences, space: Space, rng: np.random.Generator, pending: Array) -> Array:
+def next_pair(preferences: FittedPreferences, space: Space, rng: np.random.Generator, pending: Array) -> Array:
     """The best pair among some candidates; then each of the two is moved in turn, given the other."""
     utility, box, seen = UtilityPosterior.of(preferences, pending), whole(space), preferences.duels.options.rows
     leaders = seen[np.argsort(-preferences.process.at(seen).mean)[:LEADERS]]

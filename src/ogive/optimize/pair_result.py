@@ -8,8 +8,7 @@ import numpy as np
 from ogive.arrays import Array, Seed
 from ogive.gaussian import Gaussian
 from ogive.optimize.space import Params, Space, keys
-from ogive.preferences.evidence import difference
-from ogive.preferences.model import Preferences
+from ogive.preferences.fitted import FittedPreferences
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,10 +24,10 @@ class PairResult:
     Utilities are relative to the average of the compared settings; a lead of 1 wins 84% of the time.
     """
 
-    def __init__(self, space: Space, settings: Sequence[Params], preferences: Preferences) -> None:
+    def __init__(self, space: Space, settings: Sequence[Params], preferences: FittedPreferences) -> None:
         self.space, self._preferences, rows = space, preferences, preferences.duels.options.rows
         given = dict(zip(keys(np.array([space.encode(params) for params in settings])), settings, strict=True))
-        self._settings, means = [given[key] for key in keys(rows)], preferences.at(rows).mean
+        self._settings, means = [given[key] for key in keys(rows)], preferences.utility(rows).mean
         self._order = np.lexsort([-means, ~space.allows(rows)])
         self.best_params: Params = dict(self._settings[self._order[0]])
         self.best_value = float(means[self._order[0]])
@@ -37,16 +36,16 @@ class PairResult:
         """Of one setting, or jointly of a list of them."""
         if isinstance(params, Mapping):
             return self.utility([params])[0]
-        return self._preferences.at(np.array([self.space.encode(one) for one in params]))
+        return self._preferences.utility(np.array([self.space.encode(one) for one in params]))
 
     def prob_prefer(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> float:
         """The chance that a is chosen over b, if it is no tie."""
-        gap = difference(self._preferences.process, self.space.encode(a)[None], self.space.encode(b)[None])
+        gap = self._preferences.lead(self.space.encode(a)[None], self.space.encode(b)[None])
         return float(self._preferences.likelihood.prob_first(gap)[0])
 
     def bands(self, x: Array) -> tuple[Array, Array, Array]:
         """The utility and its 95% interval, at encoded rows."""
-        utility = self._preferences.at(x)
+        utility = self._preferences.utility(x)
         return utility.mean, *utility.interval(0.95)
 
     def ranking(self, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
@@ -55,12 +54,12 @@ class PairResult:
 
         duels = self._preferences.duels
         cells = {name: [params[name] for params in self._settings] for name in self.space.names}
-        return in_order(cells, self._preferences.at(duels.options.rows), duels.records(), mass, rng)
+        return in_order(cells, self._preferences.utility(duels.options.rows), duels.records(), mass, rng)
 
     def leaders(self, count: int) -> list[dict[str, Any]]:
         """The best few settings, each with its chance of being the best of those compared."""
         rows = self._preferences.duels.options.rows
-        utility = self._preferences.at(rows)
+        utility = self._preferences.utility(rows)
         chances = np.bincount(utility.sample(DRAWS, 0).argmax(axis=1), minlength=len(rows)) / DRAWS
         return [{"params": dict(self._settings[j]), "prob_best": float(chances[j])} for j in self._order[:count]]
 

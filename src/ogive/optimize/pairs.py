@@ -17,7 +17,7 @@ from ogive.optimize.duelling import next_pair, preferences_from
 from ogive.optimize.pair_result import PairResult
 from ogive.optimize.search import SpaceExhausted, spread_out
 from ogive.optimize.space import Params, Space, as_space, keys
-from ogive.preferences.model import Preferences
+from ogive.preferences.fitted import FittedPreferences
 from ogive.threads import one_thread
 
 Pair: TypeAlias = tuple[Params, Params]
@@ -55,7 +55,7 @@ class PairOptimizer:
         self._rng = np.random.default_rng(generator(rng).integers(2**63))
         self._told: list[tuple[ComparedPair, Array]] = []
         self._pending: list[tuple[Pair, Array]] = []
-        self._preferences: Preferences | None = None
+        self._preferences: FittedPreferences | None = None
 
     @property
     def comparisons(self) -> tuple[ComparedPair, ...]:
@@ -103,7 +103,7 @@ class PairOptimizer:
     def _encoded(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> Array:
         return np.array([self.space.encode(a), self.space.encode(b)])
 
-    def _fitted(self) -> Preferences:
+    def _fitted(self) -> FittedPreferences:
         """It depends on the comparisons alone, so neither a look nor a save and load changes the search."""
         if self._preferences is None:
             told, ties = self._rows(self._told), np.array([one.tie for one in self.comparisons])

@@ -27,10 +27,8 @@ class Options:
 
     @property
     def columns(self) -> tuple[InputColumn, ...]:
-        return (
-            *(self.features.columns if self.features else ()),
-            *[InputColumn("option", "category")] * bool(self.names),
-        )
+        features = self.features.columns if self.features else ()
+        return (*features, InputColumn("option", "category")) if self.names else tuple(features)
 
     def encode(self, *sides: Any) -> Array:
         """The rows of all the sides, one below the other. Each holds names, or features."""
@@ -49,8 +47,8 @@ class Options:
 
     def positions(self, names: Array) -> Array:
         known = {name: position for position, name in enumerate(self.names)}
-        for name in set(names) - known.keys():
-            raise OgiveError(f"there is no option {name!r}; {alternatives(name, self.names)}")
+        if unknown := [name for name in names if name not in known]:
+            raise OgiveError(f"there is no option {unknown[0]!r}; {alternatives(unknown[0], self.names)}")
         return np.array([known[name] for name in names], dtype=int)
 
     def label(self, position: int) -> str:
@@ -96,7 +94,8 @@ class Duels:
 
     @property
     def columns(self) -> tuple[InputColumn, ...]:
-        return (*self.options.columns, *[InputColumn("person", "category")] * bool(self.people))
+        columns = self.options.columns
+        return (*columns, InputColumn("person", "category")) if self.people else columns
 
     def pieces(self) -> list[Array]:
         """The sets of options that chains of comparisons join, largest first. Those never compared are in none."""

@@ -9,9 +9,7 @@ from scipy.special import ndtri
 from ogive.arrays import Array
 from ogive.data.inputs import Inputs
 from ogive.data.rows import Data
-from ogive.gaussian import Gaussian
 from ogive.inference.laplace import LaplaceEvidence
-from ogive.inference.latent import Latent
 from ogive.inference.mean import Trend
 from ogive.inference.objective import Evaluation, Objective
 from ogive.inference.spec import Spec
@@ -49,7 +47,7 @@ def may_be_names(duels: Duels) -> bool:
 
 
 def model_of(duels: Duels, parts: Mapping[str, Kernel], likelihood: Choices) -> Spec:
-    """Two people's tastes have one kernel, times a correlation: the share of its variance that everybody shares."""
+    """Two people's utilities have one kernel, times a correlation: the share of its variance in common."""
     x, features = duels.graph[0], duels.options.features
     width = len((features or duels.options).columns)
     bound = {
@@ -106,7 +104,7 @@ class DuelEvidence(LaplaceEvidence):
 
 @dataclass(frozen=True)
 class Shared(Target):
-    """The taste that everybody shares, at rows of an unknown person: what two strangers have in common."""
+    """The utility that everybody shares, at rows of an unknown person: what two strangers have in common."""
 
     def prior(self, kernel: Kernel, pairs: Aligned) -> Array:
         others = pairs.b.copy()
@@ -129,7 +127,3 @@ class Difference(Target):
         (a, b), (c, d) = np.hsplit(pairs.a, 2), np.hsplit(pairs.b, 2)
         ac, ad, bc, bd = (self.of.prior(kernel, type(pairs)(one, other)) for one in (a, b) for other in (c, d))
         return (ac - ad) - (bc - bd)
-
-
-def difference(process: Latent, first: Array, second: Array, of: Target = FUNCTION) -> Gaussian:
-    return process.at(np.hstack([first, second]), Difference(of=of), with_mean=False, eager=True)

@@ -1,23 +1,19 @@
 """`fit_preferences`."""
 
 import warnings
-from collections.abc import Mapping
 from typing import Any
 
 from ogive.errors import OgiveError
-from ogive.hyperparameters.learning import Learner
-from ogive.hyperparameters.networks import learn_with_networks
 from ogive.kernels.base import Kernel
 from ogive.kernels.text import as_kernel
 from ogive.preferences.duels import Duels
-from ogive.preferences.evidence import DuelEvidence, default_parts, likelihood_for, may_be_names, model_of
+from ogive.preferences.evidence import default_parts, may_be_names
+from ogive.preferences.learning import learned
 from ogive.preferences.model import Preferences
 from ogive.preferences.reading import read_duels
 from ogive.words import listed
 
 MOST_POINTS = 4000
-TOLERANCE = 0.1  # in log evidence; one standard error of a parameter is worth 0.5
-FEW_LEVELS = 3.5  # options along each feature: so few show one scale at most, and need only one start
 
 
 def fit_preferences(
@@ -38,7 +34,7 @@ def fit_preferences(
 
     `ties` marks the rows that were ties, and `counts` says how often each row happened. For a table with a row
     for each pair, give how often the first side had `wins`, `ties` and `losses`. With `person`, everybody gets a
-    taste of their own around a shared one. `items` holds the features of named options. `names=True` reads
+    utility of their own around a shared one. `items` holds the features of named options. `names=True` reads
     numbers as names, and `names="column"` says where the items have theirs. Named options that fall into groups
     which never met are refused, unless you `assume_alike` that the groups are as good as each other on average.
     """
@@ -46,25 +42,14 @@ def fit_preferences(
     duels = read_duels(winners, losers, tallies, person, items, names)
     if (points := len(duels.graph[0])) > MOST_POINTS:
         what = "options, counted once for each person who saw them" if duels.people else "different options"
-        raise OgiveError(
-            f"there are {points:,} {what}, and the limit is {MOST_POINTS:,}; "
-            f"leave out the rarest{', or do without a taste per person' * bool(duels.people)}"
+        remedy = (
+            "leave out the rarest, or do without a taste per person" if duels.people else "leave out the rarest"
         )
+        raise OgiveError(f"there are {points:,} {what}, and the limit is {MOST_POINTS:,}; {remedy}")
     if not assume_alike:
         _check_pieces(duels, numbers_are_features=names is False)
     parts = default_parts(duels, None if kernel is None else as_kernel(kernel))
-    return learned(duels, parts, is_own_kernel=kernel is not None)
-
-
-def learned(duels: Duels, parts: Mapping[str, Kernel], is_own_kernel: bool) -> Preferences:
-    spec = model_of(duels, parts, likelihood_for(duels))
-    evidence = DuelEvidence(spec, duels)
-    if spec.learned():
-        learner, (count, width) = Learner(spec, evidence), duels.options.rows.shape
-        learner.tolerance = TOLERANCE
-        can_hide_detail = is_own_kernel or count ** (1 / max(width - bool(duels.options.names), 1)) > FEW_LEVELS
-        spec = learn_with_networks(learner) if can_hide_detail else learner.refine()
-    return Preferences(spec, duels, parts, evidence.condition(spec))
+    return Preferences(learned(duels, parts, is_own_kernel=kernel is not None))
 
 
 def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:

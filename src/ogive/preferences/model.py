@@ -8,19 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Array, Seed
-from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
-from ogive.inference.conditioned import Conditioned
-from ogive.inference.latent import Latent
-from ogive.inference.spec import Spec
-from ogive.kernels.base import Kernel
-from ogive.likelihoods.choices import Choices
 from ogive.model.posterior import GP
-from ogive.preferences.duels import UNKNOWN, Duels
-from ogive.preferences.evidence import Shared, difference
-from ogive.preferences.sides import labels, require_same_length, taken_apart
-from ogive.queries.components import Centred
-from ogive.solvers.target import FUNCTION, Target
+from ogive.preferences.fitted import FittedPreferences
+from ogive.preferences.sides import require_same_length, taken_apart
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,81 +38,57 @@ class Preferences:
     Options are given as they were for the fit, by name or by features. `person` is one name, or one for each row.
     """
 
-    spec: Spec
-    duels: Duels
-    parts: Mapping[str, Kernel]
-    conditioned: Conditioned
+    core: FittedPreferences  # the value that the library's lower layers take
 
     @property
     def gp(self) -> GP:
-        return GP.of(self.spec)
+        return GP.of(self.core.spec)
 
     @property
     def log_evidence(self) -> float:
-        return self.conditioned.log_evidence
+        return self.core.conditioned.log_evidence
 
     @property
     def approximation(self) -> str | None:
-        return self.conditioned.approximation
-
-    @property
-    def process(self) -> Latent:
-        return self.conditioned.processes[0]
-
-    @property
-    def likelihood(self) -> Choices:
-        assert isinstance(self.spec.likelihood, Choices)
-        return self.spec.likelihood
+        return self.core.conditioned.approximation
 
     def prob_prefer(self, a: Any, b: Any, person: Any = None) -> Any:
         """The chance that a is chosen over b if it is no tie. Without `person`, by somebody new."""
-        gap = difference(self.process, *self._pairs(a, b, person))
-        return self._as_asked(self.likelihood.prob_first(gap), a)
+        gap = self.core.lead(*self._sides(a, b), person)
+        return self._as_asked(self.core.likelihood.prob_first(gap), a)
 
     def probabilities(self, a: Any, b: Any, person: Any = None) -> Array:
         """For each pair, the chances that a wins, that it is a tie, and that b wins."""
-        gap = difference(self.process, *self._pairs(a, b, person))
-        return self._as_asked(np.exp(self.likelihood.log_chances(gap)), a)
+        gap = self.core.lead(*self._sides(a, b), person)
+        return self._as_asked(np.exp(self.core.likelihood.log_chances(gap)), a)
 
     def difference(self, a: Any, b: Any, person: Any = None) -> Gaussian:
         """a's utility less b's; `.prob_above(0)` is the chance that a is the better. Shared, without `person`."""
-        return self._as_asked(difference(self.process, *self._pairs(a, b, person), self._target(person)), a)
+        return self._as_asked(self.core.difference(*self._sides(a, b), person), a)
 
     def utility(self, x: Any, person: Any = None) -> Gaussian:
         """The utility of each option, less the average of those in the fit. Shared, without `person`."""
-        return self._as_asked(self.at(self.duels.options.encode(x), person), x)
+        return self._as_asked(self.core.utility(self.core.duels.options.encode(x), person), x)
 
     __call__ = utility
-
-    def at(self, rows: Array, person: Any = None) -> Gaussian:
-        """`utility` at encoded rows."""
-        if np.ndim(person):
-            raise OgiveError("utilities and rankings are for one person at a time; give a single name")
-        anchors, count = self.duels.options.rows, len(rows)
-        code = self.codes(person, 1)[0]
-        if person is not None and code == UNKNOWN:
-            raise OgiveError(f"there is no person {person!r}; {alternatives(person, self.duels.people)}")
-        both = self.process.at(self.duels.as_seen_by(np.vstack([rows, anchors]), code), self._target(person))
-        centred = Centred(both.lazy_covariance, count, len(anchors))
-        return Gaussian.lazy(both.mean[:count] - both.mean[count:].mean(), centred)
 
     def ranking(self, options: Any = None, person: Any = None, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
         """The options, best first, with intervals for utilities and ranks, and each one's chance of being best."""
         from ogive.preferences.ranking import rank
 
-        return rank(self, options, person, mass, rng)
+        return rank(self.core, options, person, mass, rng)
 
     def summary(self) -> "Summary":
         """The model, how well it predicts, and the top of the ranking. `.to_dict()` gives the same as data."""
         from ogive.preferences.summary import summarise
 
-        return summarise(self)
+        return summarise(self.core)
 
     def figures(self, person: Any = None) -> list["Figure"]:
         """What `plot` draws, as plain data."""
         from ogive.preferences.pictures import describe
 
-        return describe(self, person)
+        return describe(self.core, person)
 
     def plot(self, ax: "Axes | None" = None, *, person: Any = None) -> Any:
         """The ranking, and the utility over any features. Given `ax`, it draws the first panel alone."""
@@ -133,40 +100,24 @@ class Preferences:
         """Writes a model file for `og.load`, whole or not at all."""
         from ogive.preferences.storage import save
 
-        save(self, path)
+        save(self.core, path)
 
-    def codes(self, person: Any, count: int) -> Array:
-        """Each row's position among the people. One that the model has not met is somebody new."""
-        if person is None:
-            return np.full(count, UNKNOWN)
-        if not self.duels.people:
-            raise OgiveError("the model has one taste for everybody; fit it with person=, or leave that out here")
-        known = {name: code for code, name in enumerate(self.duels.people)}
-        codes = np.array([known.get(name, UNKNOWN) for name in labels(person, "person")], dtype=float)
-        if len(codes) not in (1, count):
-            raise OgiveError(f"there are {count:,} pairs but {len(codes):,} people; give one, or one for each")
-        return np.broadcast_to(codes, count)
-
-    def _target(self, person: Any) -> Target:
-        return Shared() if self.duels.people and person is None else FUNCTION
-
-    def _pairs(self, a: Any, b: Any, person: Any) -> tuple[Array, Array]:
-        """The two sides as kernels see them. A single option is set against each of the other side."""
-        options, is_lopsided = self.duels.options, self._is_one(a) != self._is_one(b)
+    def _sides(self, a: Any, b: Any) -> tuple[Array, Array]:
+        """As encoded rows. A single option is set against each of the other side."""
+        options, is_lopsided = self.core.duels.options, self._is_one(a) != self._is_one(b)
         a, b = taken_apart(a), taken_apart(b)
         if is_lopsided:
             first, second = np.broadcast_arrays(options.encode(a), options.encode(b))
         else:
             require_same_length(a, b)
             first, second = np.vsplit(options.encode(a, b), 2)
-        codes = self.codes(person, len(first))
-        return self.duels.as_seen_by(first, codes), self.duels.as_seen_by(second, codes)
+        return first, second
 
     def _is_one(self, option: Any) -> bool:
         """Whether this is a single option rather than a column or a table of them."""
         if isinstance(option, Mapping):
             return all(np.ndim(value) == 0 for value in option.values())
-        options = self.duels.options
+        options = self.core.duels.options
         is_row = np.ndim(option) == 1 and not options.names and len(options.columns) > 1
         return np.ndim(option) == 0 or (is_row and not isinstance(next(iter(option), None), Mapping))
 
@@ -178,6 +129,6 @@ class Preferences:
         raise AttributeError(f"preferences have no {name!r}{instead}", name=name, obj=self)
 
     def __repr__(self) -> str:
-        duels = self.duels
-        people = f", {len(duels.people):,} people" * bool(duels.people)
+        duels = self.core.duels
+        people = f", {len(duels.people):,} people" if duels.people else ""
         return f"Preferences({len(duels.options.rows):,} options, {duels.counts.sum():,.10g} comparisons{people})"

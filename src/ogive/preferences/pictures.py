@@ -1,7 +1,7 @@
 """Pictures of learned preferences, as plain data."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,18 +12,16 @@ from ogive.gaussian import Gaussian
 from ogive.plots.curves import MOST_PANELS, Sweep, curve
 from ogive.plots.maps import Colouring, Plane, mean_map
 from ogive.preferences.duels import UNKNOWN, Options
-
-if TYPE_CHECKING:
-    from ogive.preferences.model import Preferences
+from ogive.preferences.fitted import FittedPreferences
 
 MOST_RANKED = 30
 MAP_SIDE = 60
 CURVE_POINTS = 150
 
 
-def describe(taste: "Preferences", person: Any = None) -> list[Figure]:
+def describe(fitted: FittedPreferences, person: Any = None) -> list[Figure]:
     """Named options lead with their ranking, and others with the utility over their features."""
-    options, ask = taste.duels.options, partial(taste.at, person=person)
+    options, ask = fitted.duels.options, partial(fitted.utility, person=person)
     utility = ask(options.rows)
     ranking = _ranking(options, utility, person)
     fields, best = options.features.fields if options.features else (), options.rows[utility.mean.argmax()].copy()

@@ -1,6 +1,6 @@
 """Options in order, with the uncertainty of that order."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,19 +9,21 @@ from ogive.arrays import Array, Seed
 from ogive.gaussian import Gaussian
 from ogive.preferences.duels import UNKNOWN, Duels
 from ogive.preferences.evidence import may_be_names
-
-if TYPE_CHECKING:
-    from ogive.preferences.model import Preferences
+from ogive.preferences.fitted import FittedPreferences
 
 DRAWS = 4000
 
 
-def rank(taste: "Preferences", given: Any, person: Any, mass: float, rng: Seed) -> pd.DataFrame:
-    options = taste.duels.options
+def rank(
+    fitted: FittedPreferences, given: Any = None, person: Any = None, mass: float = 0.95, rng: Seed = 0
+) -> pd.DataFrame:
+    options = fitted.duels.options
     rows = options.rows if given is None else options.encode(given)
-    utility = taste.at(rows, person)
-    records = taste.duels.records(None if person is None else taste.codes(person, 1)[0]) if given is None else None
-    return in_order(_cells(taste.duels, rows), utility, records, mass, rng)
+    utility = fitted.utility(rows, person)
+    records = None
+    if given is None:
+        records = fitted.duels.records(None if person is None else fitted.codes(person, 1)[0])
+    return in_order(_cells(fitted.duels, rows), utility, records, mass, rng)
 
 
 def in_order(

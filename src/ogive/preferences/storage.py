@@ -10,39 +10,42 @@ from ogive.kernels.deep import learning_networks, with_networks
 from ogive.kernels.parameters import Learn
 from ogive.kernels.text import Custom, parse_kernel
 from ogive.likelihoods.choices import Choices
-from ogive.preferences import fit
 from ogive.preferences.duels import Duels, Options
 from ogive.preferences.evidence import DuelEvidence, model_of
-from ogive.preferences.model import Preferences
+from ogive.preferences.fitted import FittedPreferences
+from ogive.preferences.learning import learned
 from ogive.storage.archive import restoring, write_archive
-from ogive.storage.process import inputs_entry, inputs_from
+from ogive.storage.process import inputs_entry, inputs_from, require_finite
 
 
-def save(taste: Preferences, path: str | os.PathLike[str]) -> None:
-    duels, options = taste.duels, taste.duels.options
-    networks = (deep.network for deep in learning_networks(taste.spec.kernel))
+def save(fitted: FittedPreferences, path: str | os.PathLike[str]) -> None:
+    duels, options = fitted.duels, fitted.duels.options
+    networks = (deep.network for deep in learning_networks(fitted.spec.kernel))
     header = {
         "kind": "preferences",
-        "kernels": {name: with_networks(part, networks).text() for name, part in taste.parts.items()},
+        "kernels": {name: with_networks(part, networks).text() for name, part in fitted.parts.items()},
         "has_weights": True,
         "inputs": options.features and inputs_entry(options.features),
         "names": options.names,
         "people": duels.people,
     }
-    assert taste.conditioned.modes is not None
+    assert fitted.conditioned.modes is not None
     arrays = {"options": options.rows, "meetings": duels.meetings, "counts": duels.counts}
-    arrays |= {"learned": np.array([one.value for one in taste.spec.learned()]), "gaps": taste.conditioned.modes[0]}
+    arrays |= {
+        "learned": np.array([one.value for one in fitted.spec.learned()]),
+        "gaps": fitted.conditioned.modes[0],
+    }
     write_archive(path, header, arrays)
 
 
 def restore(
     header: dict[str, Any], arrays: dict[str, Array], path: str | os.PathLike[str], custom: Custom
-) -> Preferences:
+) -> FittedPreferences:
     with restoring(path):
         return _preferences(header, arrays, custom)
 
 
-def _preferences(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) -> Preferences:
+def _preferences(header: dict[str, Any], arrays: dict[str, Array], custom: Custom) -> FittedPreferences:
     features = header["inputs"] and inputs_from(header["inputs"])
     options = Options(features, tuple(map(str, header["names"])), arrays["options"])
     duels = Duels(options, tuple(map(str, header["people"])), arrays["meetings"].astype(int), arrays["counts"])
@@ -50,13 +53,13 @@ def _preferences(header: dict[str, Any], arrays: dict[str, Array], custom: Custo
     parts = {name: parse_kernel(text, custom) for name, text in header["kernels"].items()}
     if not header.get("has_weights") and any(map(learning_networks, parts.values())):
         # Release 0.2.0 left out a network's weights. The same comparisons and seed give them again.
-        return fit.learned(duels, parts, is_own_kernel=True)
+        return learned(duels, parts, is_own_kernel=True)
     spec = model_of(duels, parts, Choices(Learn() if duels.counts[:, 1].any() else 0.0))
-    learned = zip(spec.learned(), arrays["learned"].tolist(), strict=True)
+    stored = zip(spec.learned(), arrays["learned"].tolist(), strict=True)
     spec = spec.with_unconstrained(
-        [one.role.to_unconstrained(one.role.check(one.label, value)) for one, value in learned]
+        [one.role.to_unconstrained(one.role.check(one.label, value)) for one, value in stored]
     )
-    return Preferences(spec, duels, parts, DuelEvidence(spec, duels, arrays["gaps"]).condition(spec))
+    return FittedPreferences(spec, duels, parts, DuelEvidence(spec, duels, arrays["gaps"]).condition(spec))
 
 
 def _require_matching(duels: Duels, arrays: dict[str, Array]) -> None:
@@ -65,8 +68,7 @@ def _require_matching(duels: Duels, arrays: dict[str, Array]) -> None:
         raise ValueError("its arrays differ in shape")
     if options.rows.shape != (len(options.names) or len(options.rows), len(options.columns)):
         raise ValueError("its options do not match their description")
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("its arrays are not finite")
+    require_finite(arrays)
     limits = [len(duels.people) or 1, len(options.rows), len(options.rows)]
     if duels.meetings.min() < 0 or (duels.meetings >= limits).any() or duels.counts.min() < 0:
         raise ValueError("its comparisons are out of range")

@@ -139,6 +139,11 @@ def _is_sound(field: Field) -> bool:
     )
 
 
+def require_finite(arrays: dict[str, Array]) -> None:
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ValueError("its arrays are not finite")
+
+
 def _data(header: dict[str, Any], arrays: dict[str, Array], likelihood: Likelihood) -> Data:
     inputs, x, y = inputs_from(header["inputs"]), arrays["x"], arrays["y"]
     kept = arrays["kept"] != 0 if "kept" in arrays else None
@@ -148,8 +153,7 @@ def _data(header: dict[str, Any], arrays: dict[str, Array], likelihood: Likeliho
         raise ValueError("its arrays differ in shape")
     if kept is not None and (kept.ndim != 1 or kept.sum() != len(x)):
         raise ValueError("its list of rows does not match them")
-    if not all(np.isfinite(array).all() for array in arrays.values()):
-        raise ValueError("its arrays are not finite")
+    require_finite(arrays)
     if classes and not np.isin(y, range(len(classes))).all():
         raise ValueError("its labels are out of range")
     extras = read_extras(extras, likelihood, len(x))
