@@ -23,6 +23,12 @@ def listed(names: Sequence[str], most: int = 15) -> str:
     return ", ".join(names[:most]) + and_more(len(names) - most)
 
 
+def in_prose(names: Sequence[str], most: int = 4) -> str:
+    """As "a, b and c", or "a, b, c, d and 3 more". A single name is never left out."""
+    shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     """A line for each row, with every column but the last padded to one width."""
     rows = [[*(cell.translate(_BREAKS) for cell in row[:-1]), row[-1]] for row in rows]

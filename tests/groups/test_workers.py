@@ -52,7 +52,9 @@ def test_only_enough_work_starts_processes(curves, monkeypatch):
     started = []
     with ThreadPoolExecutor(1) as executor:
         monkeypatch.setattr(running, "local_cores", lambda: 2)
-        monkeypatch.setattr(running, "LocalPool", lambda count: started.append(count) or pools.Pool(executor, 1))
+        monkeypatch.setattr(
+            running, "LocalPool", lambda count: started.append(count) or pools.WorkerPool(executor, 1)
+        )
         monkeypatch.setattr(running.time, "perf_counter", lambda: 0.0)
         og.fit_groups(curves(3), "y", "g", kernel="rbf(length=1, sd=1)", noise=0.1)
         assert not started

@@ -107,10 +107,8 @@ def _read(
     from ogive.tables.parts import labels_of
     from ogive.tables.roles import dataset_of, find_roles, require_apart, with_time_alone
 
-    if y is None and reading.header is None:  # a header of times looks like data; a pipe can be read only once
-        layout = Table(file, reading, by).layout if os.path.isfile(file) else None
-        first = 0 if layout is None else layout.rows[:1].sum() if layout.header is None else layout.header
-        reading = replace(reading, header=int(first) + 1)
+    if y is None and reading.header is None:  # a header of times looks like data
+        reading = replace(reading, header=_first_row(file, reading, by) + 1)
     table = Table(file, reading, [y] if y else by) if schema is None else later_table(file, schema, reading)
     table.require_rows()
     by = table.find_all(by)
@@ -132,6 +130,18 @@ def _read(
     return (data.x, data.y, None if labels is None else labels.loc[data.x.index]), data.schema
 
 
+def _first_row(file: str, reading: "ReadOptions", by: list[str]) -> int:
+    """The position of the header, or else of the first row of data. A pipe can be read only once, so it gets 0."""
+    from ogive.tables import Table
+
+    if not os.path.isfile(file):
+        return 0
+    layout = Table(file, reading, by).layout
+    if layout.header is not None:
+        return layout.header
+    return int(layout.rows[0]) if len(layout.rows) else 0
+
+
 def _sole_date(inputs: "pd.DataFrame", labels: "pd.DataFrame | None") -> str | None:
     """Unless it repeats within a series, which would mean that another column tells series apart."""
     dated = [name for name in inputs if inputs[name].dtype.kind == "M"]
@@ -148,8 +158,9 @@ def _wide(table: "Table", labels: "pd.DataFrame | None") -> "pd.DataFrame":
     from ogive.tables.guessing import is_named_as_id
 
     columns = {name: table.column(name) for name in table.names if labels is None or name not in labels}
-    for name in (name for name, column in columns.items() if column.kind != "number"):
-        raise OgiveError(f"column {name!r} holds no numbers; if it names the series, add it to --by")
+    for name, column in columns.items():
+        if column.kind != "number":
+            raise OgiveError(f"column {name!r} holds no numbers; if it names the series, add it to --by")
     names = list(columns)
     for name, column in columns.items():
         counts_rows = name == table.names[0] and len(table) > 3 and (column.values.diff()[1:] == 1).all()

@@ -10,13 +10,13 @@ from ogive.arrays import Array
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError, alternatives
 from ogive.groups.collection import AnyGroups, Groups
-from ogive.groups.jobs import Fitted, Plan, Rows
+from ogive.groups.jobs import GroupResult, Plan, Rows
 from ogive.groups.labels import Label, label_from, name_of, rows_by_label, written
 from ogive.groups.running import Runner
 from ogive.tables import ColumnSchema, Dataset, ReadOptions
 from ogive.tables.accounts import account_of
 from ogive.tables.later import file_schema
-from ogive.tables.parts import Part, labels_of
+from ogive.tables.parts import Subtable, labels_of
 from ogive.tables.roles import Asked, find_roles, require_apart, table_with
 from ogive.words import counted, listed
 
@@ -25,11 +25,11 @@ from ogive.words import counted, listed
 class GroupedFile:
     """A file whose groups are each read as if they stood in a file of their own."""
 
-    whole: Part
+    whole: Subtable
     by: list[str]
     rows: dict[Label, Array]
     names: dict[str, str]
-    read: Callable[[Part], Dataset]
+    read: Callable[[Subtable], Dataset]
 
     @classmethod
     def of(
@@ -60,7 +60,7 @@ class GroupedFile:
                 f"left out the rows without {by[0]!r}: {len(unlabelled):,}, from row {first}", stacklevel=1
             )
         _warn_of_twins(rows)
-        whole = Part(table, [*names.values(), *(chosen or (name for name in table.names if name not in apart))])
+        whole = Subtable(table, [*names.values(), *(chosen or (name for name in table.names if name not in apart))])
         return cls(whole, by, rows, names, partial(read, names=names, chosen=chosen, apart=apart))
 
     def one(self, group: list[str]) -> Dataset:
@@ -107,7 +107,7 @@ def _warn_of_twins(labels: Iterable[Label]) -> None:
             return
 
 
-def _carry_out(plan: Plan, read: Callable[[Part], Dataset], part: Part) -> Fitted:
+def _carry_out(plan: Plan, read: Callable[[Subtable], Dataset], part: Subtable) -> GroupResult:
     try:
         data = read(part)
     except OgiveError as error:

@@ -43,8 +43,8 @@ def predict(
     scheduler: Scheduler = None,
 ) -> None:
     """Predict each row of a table or a grid: its inputs, then mean, sd, lower, upper (or class probabilities)."""
+    import ogive as og
     from ogive.cli.predicting import Question
-    from ogive.groups import Groups
     from ogive.loading import load_among
     from ogive.tables import beside, schema_of, write_table
 
@@ -54,7 +54,7 @@ def predict(
     check_outputs(table=output, plot=plot, inputs=[model, file])
     question = Question(level, above, not function, extras={"exposure": exposure})
     found = load_among(model, (None, "outputs", "groups"))
-    grouped = isinstance(found, Groups)
+    grouped = not isinstance(found, og.Posterior) and isinstance(found, og.Groups)  # which is slow to import
     if grouped:
         if group and file is not None:
             raise OgiveError(f"--group goes with --grid; the rows of {file} name their own groups, so leave it out")

@@ -63,7 +63,8 @@ class Question:
                     predicted[f"{output}_prob_above"] = one.prob_above(self.above)
             elif self.above is not None:
                 predicted["prob_above"] = prediction.prob_above(self.above)
-        if len(rows := x.index[predicted.isna().all(axis=1).to_numpy()]):
+        rows = x.index[predicted.isna().all(axis=1).to_numpy()]
+        if len(rows):
             gap = "where an input is missing that cannot be filled in"
             warnings.warn(f"No prediction for row {rows[0]}{and_more(len(rows) - 1)}, {gap}.", stacklevel=1)
         return prediction, predicted

@@ -19,7 +19,7 @@ from ogive.tables.accounts import account_of, remarks_on
 from ogive.tables.cells import key
 from ogive.tables.columns import Column
 from ogive.tables.later import inputs_of, later_table
-from ogive.tables.parts import Part, labels_of
+from ogive.tables.parts import Subtable, labels_of
 from ogive.tables.stored import schema_in
 from ogive.words import counted
 
@@ -41,7 +41,7 @@ def predict_groups(
     table = later_table(file, schema, reading, list(dict.fromkeys([*groups.by, *names])))
     labels = labels_of(table, table.find_all(by or groups.by))
     needed = {*map(key, names), *schema.sources}
-    whole = Part(table, [name for name in [*table.names, *table.spread] if key(name) in needed])
+    whole = Subtable(table, [name for name in [*table.names, *table.spread] if key(name) in needed])
     say(account_of(table, counted(len(table), "row")))
     with progress_bar():
         found, failed = groups.at_rows(
@@ -51,7 +51,8 @@ def predict_groups(
             ),
             runner,
         )
-    if len(rest := labels.index.difference(found.index).to_numpy()):
+    rest = labels.index.difference(found.index).to_numpy()
+    if len(rest):
         with suppress(OgiveError):  # rows without a prediction still show their inputs, if those can be read
             part = whole.take(rest)
             found = pd.concat([found, part.frame(_columns(part, schema, names)).set_axis(rest)])
@@ -59,14 +60,14 @@ def predict_groups(
     end_with(failed)
 
 
-def _columns(part: Part, schema: Schema, names: list[str]) -> dict[str, Column]:
+def _columns(part: Subtable, schema: Schema, names: list[str]) -> dict[str, Column]:
     """A column that the schema lacks is no input of this group, and is only shown."""
     known = inputs_of(part, schema)
     return {name: known.get(name) or part.column(part.find(name)) for name in dict.fromkeys([*names, *known])}
 
 
 def _for_group(
-    question: Question, model: Stored, part: Part, whole: Schema, names: list[str], as_numbers: bool
+    question: Question, model: Stored, part: Subtable, whole: Schema, names: list[str], as_numbers: bool
 ) -> pd.DataFrame:
     """`names` are the inputs of any group, which this one's rows show too."""
     post = model.restored()

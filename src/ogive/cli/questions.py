@@ -71,7 +71,8 @@ def components(
             results = results if post.data.kept is None else results[post.data.kept]
             results.insert(0, "observed", post.data.y)
         elif of is not None:
-            results = (answer := post.component(of, x)).to_frame(level)
+            answer = post.component(of, x)
+            results = answer.to_frame(level)
         else:
             results = post.components(x).to_frame(level)
     if plot and of is None and without is None:
@@ -150,8 +151,9 @@ def average(
     extra = {name: kind for name, kind in kinds if name is not None}
     schema = schema_of(post).with_inputs(extra)
     x = read_points(post, file, grid, reading, schema)
-    for name in extra.keys() - set(x):
-        raise OgiveError(f"{name!r} is not an input of the model; give a FILE that has this column")
+    for name in extra:
+        if name not in x:
+            raise OgiveError(f"{name!r} is not an input of the model; give a FILE that has this column")
     groups = {"": x} if by is None else _groups(x, by)
     other = None
     if minus is not None and by is None:
@@ -179,7 +181,8 @@ def average(
 
 
 def _groups(x: "pd.DataFrame", by: str) -> dict[str, "pd.DataFrame"]:
-    if len(lacking := x.index[x[by].isna()]):
+    lacking = x.index[x[by].isna()]
+    if len(lacking):
         raise OgiveError(f"row {lacking[0]} has no value for {by!r}; fill it in, or remove the row")
     groups = x.groupby(by, observed=True, sort=False)
     return {f"{name:.15g}" if isinstance(name, float) else str(name): rows for name, rows in groups}

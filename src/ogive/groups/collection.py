@@ -15,7 +15,7 @@ from ogive.errors import OgiveError, alternatives
 from ogive.forecasting.horizon import Horizon
 from ogive.groups.attempts import Outcome
 from ogive.groups.given import Given
-from ogive.groups.jobs import FACTS, SCORES, Fitted, Stored, continued, predicted
+from ogive.groups.jobs import FACTS, SCORES, GroupResult, Stored, continued, predicted
 from ogive.groups.labels import (
     Label,
     as_json,
@@ -51,7 +51,7 @@ class Groups(Mapping[Label, Posterior]):
     def __init__(
         self,
         by: Sequence[str],
-        fitted: Mapping[Label, Fitted],
+        fitted: Mapping[Label, GroupResult],
         failed: Mapping[Label, str],
         notes: Mapping[str, Any] | None = None,
     ) -> None:
@@ -71,7 +71,7 @@ class Groups(Mapping[Label, Posterior]):
         return MappingProxyType(self._failed)
 
     @property
-    def results(self) -> Mapping[Label, Fitted]:
+    def results(self) -> Mapping[Label, GroupResult]:
         return MappingProxyType(self._fitted)
 
     def __len__(self) -> int:
@@ -193,7 +193,7 @@ class Groups(Mapping[Label, Posterior]):
             fitted = {}
             for position, entry in enumerate(header["groups"]):
                 model = Stored(member(archive, f"{position}.ogive"), None, custom, os.fspath(path))
-                fitted[label_from(entry["label"])] = Fitted(entry["facts"], model)
+                fitted[label_from(entry["label"])] = GroupResult(entry["facts"], model)
             failed = {label_from(entry["label"]): str(entry["error"]) for entry in header["failed"]}
             groups = cls(header["by"], fitted, failed, header["notes"])
             if not (fitted and _is_sound(header)):

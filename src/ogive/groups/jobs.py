@@ -55,7 +55,7 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class GroupResult:
     facts: dict[str, Any]  # a row of `Groups.table`
     model: Stored | None
     forecast: pd.DataFrame | None = None
@@ -103,27 +103,27 @@ class Plan:
     def task(self) -> Task:
         return FITTING if self.horizon is None else FORECASTING
 
-    def carried_out(self, rows: Rows) -> Fitted:
+    def carried_out(self, rows: Rows) -> GroupResult:
         with rows_numbered(rows.numbers):
             return self._fit(rows) if self.horizon is None else self._forecast(rows)
 
-    def _fit(self, rows: Rows) -> Fitted:
+    def _fit(self, rows: Rows) -> GroupResult:
         post = fit(rows.x, rows.y, **rows.columns, **self.pinned)
         checks = post.checks(rows.numbers)
         facts = _facts(post) | checks.scores | {"skill": checks.skill, "problems": " ".join(checks.problems)}
         summary = (
             summarise(post.core, post.notes.get("search", ()), checks).to_dict() if self.keep_summary else None
         )
-        return Fitted(facts, self._stored(post, rows), summary=summary)
+        return GroupResult(facts, self._stored(post, rows), summary=summary)
 
-    def _forecast(self, rows: Rows) -> Fitted:
+    def _forecast(self, rows: Rows) -> GroupResult:
         found = forecast(rows.x, rows.y, self.horizon, backtest=self.backtest, **rows.columns, **self.pinned)
         facts = _facts(found.posterior) | {"steps": len(found), "calendar": found.calendar}
         if found.backtest:
             tested = found.backtest.to_dict(self.level)
             facts |= {name: tested[name] for name in ("mae", "naive_mae", "coverage")}
         summary = found.summary(self.level).to_dict() if self.keep_summary else None
-        return Fitted(facts, self._stored(found.posterior, rows), found.to_frame(self.level), summary)
+        return GroupResult(facts, self._stored(found.posterior, rows), found.to_frame(self.level), summary)
 
     def _stored(self, post: Posterior, rows: Rows) -> Stored | None:
         if not self.keep_model:

@@ -25,7 +25,7 @@ class Lost(OgiveError):
     """The pool can do no more work."""
 
 
-class Pool:
+class WorkerPool:
     """An executor of the caller's, which is left open."""
 
     def __init__(self, executor: Executor, workers: int) -> None:
@@ -45,7 +45,7 @@ class Pool:
             future.cancel()
 
 
-class LocalPool(Pool):
+class LocalPool(WorkerPool):
     """loky's processes do not import the caller's script, and can be sent what a notebook defines."""
 
     executor: Any
@@ -74,7 +74,7 @@ class LocalPool(Pool):
         self.executor.shutdown(kill_workers=True)
 
 
-class _DaskPool(Pool):
+class _DaskPool(WorkerPool):
     def __init__(self, client: Any) -> None:
         super().__init__(client.get_executor(pure=False), 0)
         self._client, self._address = client, client.scheduler.address
@@ -123,7 +123,7 @@ class _DaskPool(Pool):
 
 
 @contextmanager
-def given_pool(executor: Any, workers: int | None) -> Iterator[Pool]:
+def given_pool(executor: Any, workers: int | None) -> Iterator[WorkerPool]:
     """From an executor, a Dask client or the address of a Dask scheduler."""
     if isinstance(executor, str):
         with _connected(executor) as client:
@@ -131,7 +131,7 @@ def given_pool(executor: Any, workers: int | None) -> Iterator[Pool]:
     elif hasattr(executor, "get_executor"):
         yield _DaskPool(executor)
     elif isinstance(executor, Executor):
-        yield Pool(executor, workers or UNKNOWN_SIZE)
+        yield WorkerPool(executor, workers or UNKNOWN_SIZE)
     else:
         raise OgiveError(
             f"executor must be a concurrent.futures executor, a Dask client or a scheduler's address, "

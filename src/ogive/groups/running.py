@@ -16,7 +16,7 @@ from ogive import progress
 from ogive.errors import OgiveError
 from ogive.groups.attempts import Outcome, attempt, in_words
 from ogive.groups.labels import Label, by_message
-from ogive.groups.pools import LocalPool, Lost, Pool, given_pool
+from ogive.groups.pools import LocalPool, Lost, WorkerPool, given_pool
 from ogive.threads import local_cores
 
 AHEAD = 2  # jobs in hand for each worker: enough to keep it busy, and few enough that their rows do not pile up
@@ -63,7 +63,7 @@ class Runner:
             with given_pool(self.executor, self.workers) as pool:
                 yield from _shared(pool, job, waiting, found)
             return
-        # A daemonic process, such as a worker of a multiprocessing.Pool, may start no others.
+        # A daemonic process, such as a worker of a multiprocessing.WorkerPool, may start no others.
         workers = 1 if multiprocessing.current_process().daemon else self.workers or local_cores()
         if self.workers is None or workers == 1:
             # Work starts here, and moves to other processes if enough of it is left at the pace so far.
@@ -81,7 +81,7 @@ class Runner:
             yield from _shared(LocalPool(min(workers, len(waiting))), job, waiting, found)
 
 
-def _shared(pool: Pool, job: Job, waiting: deque[Label], found: dict[Label, Outcome]) -> Iterator[None]:
+def _shared(pool: WorkerPool, job: Job, waiting: deque[Label], found: dict[Label, Outcome]) -> Iterator[None]:
     """A worker that dies takes other groups' jobs with it, so each of those gets a second try, by itself."""
     labels = list(waiting)
     pending: dict[Future[Outcome], Label] = {}

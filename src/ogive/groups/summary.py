@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ogive.groups.jobs import Fitted
+from ogive.groups.jobs import GroupResult
 from ogive.groups.labels import Label, as_json, by_message, named, text_of
 from ogive.summaries.summary import Summary
 from ogive.words import aligned, counted
@@ -26,7 +26,7 @@ _COLUMNS = {
 
 
 def summarise(
-    by: Sequence[str], fitted: Mapping[Label, Fitted], failed: Mapping[Label, str], most: int | None
+    by: Sequence[str], fitted: Mapping[Label, GroupResult], failed: Mapping[Label, str], most: int | None
 ) -> Summary:
     facts = {label: one.facts for label, one in fitted.items()}
     shown = list(facts)
@@ -48,7 +48,7 @@ def summarise(
     return Summary("\n".join(lines), _as_data(by, fitted, failed))
 
 
-def _as_data(by: Sequence[str], fitted: Mapping[Label, Fitted], failed: Mapping[Label, str]) -> dict[str, Any]:
+def _as_data(by: Sequence[str], fitted: Mapping[Label, GroupResult], failed: Mapping[Label, str]) -> dict[str, Any]:
     def entry(label: Label) -> dict[str, Any]:
         return {"group": dict(zip(by, as_json(label), strict=True))}
 
@@ -82,7 +82,7 @@ def _model(facts: Facts) -> str:
 def _totals(facts: Mapping[Label, Facts], failed: Mapping[Label, str]) -> list[str]:
     rows = sum(one["rows"] for one in facts.values())
     failures = f"; {len(failed):,} failed" if failed else ""
-    lines = [f"Fitted {counted(len(facts), 'group')} to {counted(rows, 'row')}{failures}."]
+    lines = [f"GroupResult {counted(len(facts), 'group')} to {counted(rows, 'row')}{failures}."]
     if scored := [one["coverage"] for one in facts.values() if {"rmse", "coverage"} <= one.keys()]:
         lines.append(
             f"Scores are leave-one-out. On average, the 95% intervals held {np.mean(scored):.0%} of the values."

@@ -17,7 +17,7 @@ from ogive.arrays import Array
 from ogive.hyperparameters.climbing import Peak, climb
 from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.priors import Priors
-from ogive.hyperparameters.weights import Layout
+from ogive.hyperparameters.weights import WeightGroups
 from ogive.inference.objective import Evaluation, Objective, total
 from ogive.inference.spec import Spec
 from ogive.kernels.deep import learning_networks
@@ -74,7 +74,7 @@ class Trainer:
 
     def __init__(self, learner: Learner, most_rows: int = BLOCK_ROWS * MOST_BLOCKS) -> None:
         self.learner, self.spec, self.priors = learner, learner.spec, learner.priors
-        self.layout = Layout(learning_networks(self.spec.kernel))
+        self.layout = WeightGroups(learning_networks(self.spec.kernel))
         self.blocks: Sequence[Objective] = learner.objective.exact_blocks(BLOCK_ROWS, most_rows)
         self.rows = sum(len(block.solver.x) for block in self.blocks)
         self.noise = np.flatnonzero([one.label in NOISE_SCALES for one in self.spec.learned()])

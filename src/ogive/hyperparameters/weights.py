@@ -17,7 +17,7 @@ MOST_JUMPS = 3
 BROOD, GENERATIONS = 300, 12
 
 
-class Layout:
+class WeightGroups:
     """A group's `width` is its prior's sd as a multiple of its weights' usual size."""
 
     def __init__(self, deeps: Sequence[Deep]) -> None:

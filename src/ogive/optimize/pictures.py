@@ -38,7 +38,8 @@ def progress(history: History, levels: Array, sign: float, label: str) -> Figure
     outside = history.usable & ~history.feasible
     if outside.any():
         layers.append(Points(number[outside], values[outside], label="outside the limits", role="muted"))
-    if (failed := number[~history.usable]).size:
+    failed = number[~history.usable]
+    if len(failed):
         worst = sign * history.y[history.usable].max()
         layers.append(Points(failed, np.full(len(failed), worst), label="failed", role="accent"))
     return Figure(layers, title="Progress", x=Axis("trial"), y=Axis(label))

@@ -50,7 +50,9 @@ def _drawn_columns(data: Data, x: Array) -> list[int]:
     varied = [j for j in range(len(fields)) if np.ptp(x[:, j])] or [0]
     names = perhaps_locating(data.inputs.candidates(data.x))
     located = [j for j in varied if fields[j].name in names]
-    for columns in (varied, located) if len(varied) != 2 or len(located) != 1 else (located, varied):
+    is_series = len(varied) == 2 and len(located) == 1
+    choices = (located, varied) if is_series else (varied, located)
+    for columns in choices:
         groups = [j for j in columns if fields[j].kind == "category"]
         columns = [j for j in columns if j not in groups] + groups
         few_groups = len(columns) == 1 or not groups or len(np.unique(x[:, groups[-1]])) <= len(SERIES)

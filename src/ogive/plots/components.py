@@ -10,7 +10,7 @@ from ogive.inference.fitted import FittedModel
 from ogive.plots import answers, posterior
 from ogive.plots.curves import Sweep, curve
 from ogive.plots.maps import Colouring, Plane, mean_map
-from ogive.queries.components import Selection, component, peeled
+from ogive.queries.components import Selection, component, peeled, title_of
 from ogive.queries.grids import typical_row
 from ogive.queries.terms import LEVEL, columns_of, parts_of, period_of
 
@@ -20,15 +20,10 @@ CURVE_POINTS = 600
 MAP_SIDE = 60
 
 
-def title_of(name: str, post: FittedModel) -> str:
-    """A column's name stays as it is."""
-    own = any(name.startswith(column) for column in post.inputs.names)
-    return name if own and name not in ("trend", "season") else name.replace("_", " ").capitalize()
-
-
 def component_figures(post: FittedModel) -> list[Figure]:
     """A curve for each component of one input, and a map for each of two. A sole component is the fit itself."""
-    if len(post.classes) > 2 or len(parts := parts_of(post.taken_apart)) < 2:
+    parts = {} if len(post.classes) > 2 else parts_of(post.taken_apart)
+    if len(parts) < 2:
         return []
     fields, terms, figures = post.inputs.fields, post.taken_apart.spec.kernel.terms, []
     for name, part in parts.items():

@@ -40,7 +40,8 @@ def fit_preferences(
     """
     tallies = {"wins": wins, "ties": ties, "losses": losses, "counts": counts}
     duels = read_duels(winners, losers, tallies, person, items, names)
-    if (points := len(duels.graph[0])) > MOST_POINTS:
+    points = len(duels.graph[0])
+    if points > MOST_POINTS:
         what = "options, counted once for each person who saw them" if duels.people else "different options"
         remedy = (
             "leave out the rarest, or do without a taste per person" if duels.people else "leave out the rarest"
@@ -55,7 +56,10 @@ def fit_preferences(
 def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:
     """Features link options that never met. Names cannot."""
     is_doubtful = may_be_names(duels) and not numbers_are_features
-    if (duels.options.features and not is_doubtful) or len(pieces := duels.pieces()) == 1:
+    if duels.options.features and not is_doubtful:
+        return
+    pieces = duels.pieces()
+    if len(pieces) == 1:
         return
     named = [listed([repr(duels.options.label(one)) for one in piece], 3) for piece in pieces[:4]]
     shown = "; ".join(named) + ("; …" if len(pieces) > 4 else "")

@@ -48,7 +48,8 @@ def _by_name(named: Array) -> Options:
 
 def _by_features(table: Any, rows: int) -> tuple[Options, Array]:
     features, matrix = Inputs.of(table)
-    for row, column in np.argwhere(np.isnan(matrix))[:1]:
+    if np.isnan(matrix).any():
+        row, column = np.argwhere(np.isnan(matrix))[0]
         fact = f"{features.names[column]} of the {'loser' if row >= rows else 'winner'} is missing"
         raise RowError.at(
             int(row % rows), fact, "an option needs all its features; fill it in or leave the row out"
@@ -66,7 +67,8 @@ def _from_items(items: Any, key: bool | str | None, wanted: set[str]) -> Options
         raise OgiveError(f"the items have no column {key!r}; {alternatives(key, table)}")
     index = items.index.to_numpy() if hasattr(items, "iloc") else np.arange(len(columns[0]))
     names = tuple(labels(index if key is None else table.pop(key), "the name of an item"))
-    for name in sorted(wanted - set(names)):
+    if lacking := wanted - set(names):
+        name = min(lacking)
         raise OgiveError(
             f"{name!r} is compared, but the items have no row for it; add one, or say which column holds the names"
         )
@@ -76,7 +78,8 @@ def _from_items(items: Any, key: bool | str | None, wanted: set[str]) -> Options
     if headers and not table:
         raise OgiveError(f"the items have no column but {key!r}; add their features, or leave the items out")
     features, matrix = Inputs.of(table or items)
-    for row, column in np.argwhere(np.isnan(matrix))[:1]:
+    if np.isnan(matrix).any():
+        row, column = np.argwhere(np.isnan(matrix))[0]
         raise OgiveError(f"the item {names[row]!r} has no {features.names[column]}; fill it in or drop that column")
     return Options(features, names, np.column_stack([matrix, np.arange(len(names))]))
 
@@ -120,7 +123,9 @@ def _tally(given: Any, what: str, rows: int) -> Array:
     given = np.full(rows, given) if np.ndim(given) == 0 else given
     _require_one_each(given, what, rows)
     name, values = read_numbers(given, what, rows)
-    for row in np.flatnonzero(~((values >= 0) & (values <= MOST_COUNT)))[:1]:
+    allowed = (values >= 0) & (values <= MOST_COUNT)
+    if not allowed.all():
+        row = int(np.argmin(allowed))
         fact = f"{name} is {'missing' if np.isnan(values[row]) else format(values[row], 'g')}"
-        raise RowError.at(int(row), fact, f"a count lies between 0 and {MOST_COUNT:,.0f}; correct it")
+        raise RowError.at(row, fact, f"a count lies between 0 and {MOST_COUNT:,.0f}; correct it")
     return values

@@ -163,6 +163,12 @@ class Centred(Covariance):
         return draws[:, : self._size] - draws[:, self._size :].mean(axis=1, keepdims=True)
 
 
+def title_of(name: str, post: FittedModel) -> str:
+    """A column's name stays as it is."""
+    own = any(name.startswith(column) for column in post.inputs.names)
+    return name if own and name not in ("trend", "season") else name.replace("_", " ").capitalize()
+
+
 def peeled(post: FittedModel, names: Names) -> Answer:
     """The observed values with these components taken out. The error bar is that of the components."""
     if post.classes:

@@ -68,7 +68,8 @@ class Derivative:
         values = self._latent(np.vstack([x, x + shift, x - shift]))
         value, (_, above, below) = values[: len(x)], values.var.reshape(3, -1)
         covariance = self.per * (above - below) / (4 * shift[self.column])
-        if post.spec.scale is None and (near_zero := np.abs(value.mean) <= 6 * value.sd).any():
+        near_zero = np.abs(value.mean) <= 6 * value.sd
+        if post.spec.scale is None and near_zero.any():
             at = value[int(np.argmax(near_zero))]
             raise OgiveError(
                 f"a relative rate needs a function that stays clear of zero, but it comes to {at.mean:.3g} ± "
@@ -200,7 +201,10 @@ class Rate(Distribution):
         return WEIGHTS @ ndtr(self._scores(threshold) * (-1 if above else 1))
 
     def _quantile(self, share: Array) -> Array:
-        """Bisection between the least and the greatest of the nodes' own quantiles, in a form that spans scales."""
+        """Bisection between the least and the greatest of the nodes' own quantiles, in a form that spans scales.
+
+        SciPy's `find_root` takes longer to import than this takes on 5,000 rows.
+        """
         from scipy.special import ndtri
 
         means, sds = self._mixture

@@ -107,7 +107,9 @@ class Paths:
     def values(self, x: Array) -> Array:
         """As (draws, rows)."""
         values = np.zeros((self.count, len(x)))
-        for own, part in self._parts if len(x) else ():
+        if not len(x):
+            return values
+        for own, part in self._parts:
             values[own] += part.values(x).T
         return values
 

@@ -48,8 +48,9 @@ def grid_of(post: Fitted, count: int, ranges: Mapping[str, Any]) -> "pd.DataFram
     import pandas as pd
 
     fields, names = post.inputs.fields, post.inputs.names
-    for name in ranges.keys() - set(names):
-        raise OgiveError(f"the grid names {name!r}, which is no input; {alternatives(name, names)}")
+    for name in ranges:
+        if name not in names:
+            raise OgiveError(f"the grid names {name!r}, which is no input; {alternatives(name, names)}")
     if inputs.count(count, "the grid's count") < 2:
         raise OgiveError(f"a grid needs at least 2 points along each input, got {count}")
     if len(fields) > 2 and not ranges:

@@ -9,9 +9,9 @@ from ogive.multioutput.outputs import Outputs
 from ogive.plots.curves import MOST_PANELS
 from ogive.queries.checks import given_rows
 from ogive.queries.outputs import by_output
-from ogive.reporting import words
 from ogive.reporting.gallery import gallery
 from ogive.reporting.panels import calibration_figures
+from ogive.words import in_prose
 
 
 def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[str, Any]:
@@ -30,8 +30,8 @@ def contents_of(model: Outputs | Posterior, x: Any, row_numbers: Any) -> dict[st
             (name, own, gallery(fits[place * each : (place + 1) * each]), gallery(calibration, wide=False))
         )
     return {
-        "targets": words.listed(list(outputs)),
-        "inputs": words.listed(next(iter(outputs.values())).inputs.names),
+        "targets": in_prose(list(outputs)),
+        "inputs": in_prose(next(iter(outputs.values())).inputs.names),
         "outputs": sections,
         "summary": summary,
     }

@@ -18,11 +18,11 @@ from ogive.queries.checks import Checks, check, given_rows, share_text
 from ogive.queries.intervals import parameter_intervals
 from ogive.queries.outputs import by_output
 from ogive.queries.terms import short_text
-from ogive.reporting import words
 from ogive.reporting.gallery import gallery
 from ogive.reporting.outputs import contents_of
 from ogive.reporting.panels import calibration_figures
-from ogive.words import number
+from ogive.summaries import words
+from ogive.words import in_prose, number
 
 MOST_SUSPECTS = 20
 
@@ -36,7 +36,7 @@ def report(
     """
     post, forecast = (fit.posterior, fit) if isinstance(fit, Forecast) else (fit, None)
     if not isinstance(post, Posterior | Outputs):
-        instead = ", or use its summary()" if hasattr(fit, "summary") else ""
+        instead = ", or use its summary()" if hasattr(fit, "summary") else ""  # it may be any object
         raise OgiveError(
             f"there is no report on a {type(fit).__name__}; pass what og.fit or og.forecast returns{instead}"
         )
@@ -64,7 +64,7 @@ def _page(model: Posterior | Outputs, forecast: Forecast | None, x: Any, row_num
     return pages.get_template("page.html").render(
         post=post,
         targets=post.data.target,
-        inputs=words.listed(post.inputs.names),
+        inputs=in_prose(post.inputs.names),
         checks=checks,
         tiles=_tiles(post, checks),
         opening=words.opening(post),

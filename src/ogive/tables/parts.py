@@ -21,7 +21,7 @@ def labels_of(table: Table, names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame({name: present(table.cells(name), [""]).to_pandas() for name in names})
 
 
-class Part(Table):
+class Subtable(Table):
     """Some columns and rows of a table, without its file, so that they can be sent to another process.
 
     What only the whole file may show is kept: its decimal mark, and whether the day or the month comes first.
@@ -41,7 +41,7 @@ class Part(Table):
                 with suppress(CellError):  # each group will say so
                     self._day_first[name] = table.day_first(name)
 
-    def take(self, rows: Array) -> "Part":
+    def take(self, rows: Array) -> "Subtable":
         part = copy(self)
         part.layout = replace(self.layout, rows=self.layout.rows[rows], skipped={})
         part._values = {name: cells.take(rows) for name, cells in self._values.items()}

@@ -13,16 +13,17 @@ from ogive.tables.schema import ColumnSchema, Schema
 
 if TYPE_CHECKING:
     from ogive.model.posterior import Posterior
+    from ogive.multioutput.outputs import Outputs
 
 _FIRST_OFFSETS = {"CST": -6.0, "CDT": -5.0, "PST": -8.0}  # as the first release took them
 
 
-def schema_of(post: "Posterior") -> Schema:
+def schema_of(post: "Posterior | Outputs") -> Schema:
     """The schema that was saved with a model, or else what the model itself knows of its inputs."""
     if "schema" in post.notes:
         return schema_in(post.notes)
     own, first_years = {}, {}
-    rows = getattr(post, "joint", post).data.x
+    rows = (post.joint if isinstance(post, Mapping) else post).data.x
     for field, values in zip(post.inputs.fields, rows.T, strict=False):
         own[field.name] = ColumnSchema(field.kind, levels=field.levels)
         if field.kind == "number" and len(values):

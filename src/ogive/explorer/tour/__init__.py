@@ -7,7 +7,7 @@ and chapter 4 of Changkun Ou, "Bayesian Optimization: From First Principles to H
 from ogive.explorer.page import View
 from ogive.explorer.tour.bells import OneGaussian, SumAndProduct
 from ogive.explorer.tour.decisions import Choosing, Optimising
-from ogive.explorer.tour.kernels import Kernels, Prior
+from ogive.explorer.tour.kernels import Kernels, PriorDraws
 from ogive.explorer.tour.plane import Conditioning, Sampling, Shape
 from ogive.explorer.tour.posteriors import Combining, Observing
 from ogive.explorer.tour.vectors import Vector
@@ -20,7 +20,7 @@ TOUR: dict[str, type[View]] = {
     "product": SumAndProduct,
     "vector": Vector,
     "kernels": Kernels,
-    "prior": Prior,
+    "prior": PriorDraws,
     "posterior": Observing,
     "combining": Combining,
     "optimising": Optimising,

@@ -110,7 +110,7 @@ class Kernels(_Tuned):
 
 
 @dataclass(frozen=True, eq=False)
-class Prior(_Tuned):
+class PriorDraws(_Tuned):
     title = "Prior"
     text = (
         "Before any data, the kernel alone says which functions are plausible. Each curve here is one draw from "

@@ -11,10 +11,9 @@ from ogive.data.inputs import Field, Inputs
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.explorer.page import Limits
+from ogive.hyperparameters.starts import started_across, started_from_rows
 from ogive.inference.fitted import condition
-from ogive.inference.method import objective
 from ogive.inference.spec import Spec
-from ogive.kernels.data_scales import DataScales
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
 from ogive.model.posterior import Posterior
@@ -95,24 +94,10 @@ class Work:
 
     def with_model(self, spec: Spec, findings: tuple[str, ...] = ()) -> Self:
         """Parameters without a value get the one that learning would start from. Sliders centre on the values."""
-        ends = np.array(self.origin.window).T
-        if len(self.rows) >= FEWEST_FOR_SCALES or len(ends.T) > 1:
-            rows = self.rows if len(self.rows) else self.data
-            spec = spec.bound_to(rows)
-            spec.require_valid(rows)
-            scales = objective(spec, rows).scales()
-        else:  # a few waves across the plot stand in for the data
-            x = np.linspace(ends[0], ends[1], 60)
-            spec = spec.bound_to(replace(self.data, x=x))
-            if len(self.rows):
-                spec.require_valid(self.rows)
-            size = float(np.std(spec.on_its_scale(self.rows).y)) if len(self.rows) > 1 else 0.0
-            scales = DataScales(x, np.sin(np.linspace(0, 8 * np.pi, len(x))), size or 1.0)
-        guesses = spec.with_settings(Learn(one.value) for one in spec.parameters()).guesses(scales)
-        pairs = list(zip(spec.parameters(), guesses, strict=True))
-        spec = spec.with_settings(
-            one.at(guess.starts[0]) if one.value is None else one.setting for one, guess in pairs
-        )
+        if len(self.rows) >= FEWEST_FOR_SCALES or len(self.origin.window) > 1:
+            spec, guesses = started_from_rows(spec, self.rows if len(self.rows) else self.data)
+        else:
+            spec, guesses = started_across(spec, self.rows, self.origin.window[0])
         return self._edited(spec=spec, ranges=tuple(map(_range, spec.parameters(), guesses)), findings=findings)
 
     def with_value(self, position: int, value: float) -> Self:
@@ -173,4 +158,7 @@ def _range(parameter: Parameter, guess: Guess) -> Limits:
         return 0.0, 1.0
     reach, middle = SLIDER_REACH.get(parameter.name, 20.0), value or guess.starts[0]
     # A value that learning drove far out keeps the ordinary ones within reach.
-    return min(middle / reach, guess.typical), max(middle * reach, min(guess.typical, middle * 1e9) * (reach > 3))
+    low, high = min(middle / reach, guess.typical), middle * reach
+    if reach > 3:
+        high = max(high, min(guess.typical, middle * 1e9))
+    return low, high

@@ -12,15 +12,13 @@ from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
 from ogive.likelihoods.transforms import LOG
-from ogive.plots.components import title_of
-from ogive.queries.components import Selection
+from ogive.queries.components import Selection, title_of
 from ogive.queries.intervals import Interval
 from ogive.queries.terms import LEVEL, Part, columns_of, parts_of, period_of
 from ogive.solvers.base import shuffled_rows
-from ogive.words import number
+from ogive.words import in_prose, number
 
 MOST_ROWS = 2000
-MOST_LISTED = 4
 _UNITS = {"y": "year", "d": "day", "h": "hour", "min": "minute", "s": "second"}
 
 
@@ -38,9 +36,11 @@ def amount(post: FittedModel, parameter: Parameter, value: float | None = None, 
         unit = next((unit for unit in _UNITS if (parameter.value or 0) >= 0.95 * DAYS_IN[unit]), "s")
         count = number(value / DAYS_IN[unit], digits)
         return f"{count} {_UNITS[unit]}{'' if count == '1' else 's'}"
-    for leaf in post.spec.kernel.leaves() if parameter.name in ("at", "center") else ():
-        if parameter in leaf.parameters() and len(columns := columns_of(leaf)) == 1:
-            return position(post.inputs.fields[columns[0]], value, digits + 2)
+    if parameter.name in ("at", "center"):
+        for leaf in post.spec.kernel.leaves():
+            columns = columns_of(leaf)
+            if parameter in leaf.parameters() and len(columns) == 1:
+                return position(post.inputs.fields[columns[0]], value, digits + 2)
     return number(value, digits)
 
 
@@ -52,15 +52,10 @@ def position(field: Field, value: float, digits: int = 5) -> str:
     return str(field.decode(np.array([value]))[0])[:16].replace("T", " ").removesuffix(" 00:00")
 
 
-def listed(words: list[str]) -> str:
-    shown = words if len(words) <= MOST_LISTED + 1 else [*words[:MOST_LISTED], f"{len(words) - MOST_LISTED} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
-
-
 def opening(post: FittedModel) -> str:
-    target, inputs = post.data.target, listed(post.inputs.names)
+    target, inputs = post.data.target, in_prose(post.inputs.names)
     if post.classes:
-        which = post.classes[1] if len(post.classes) == 2 else f"each of {listed(list(map(str, post.classes)))}"
+        which = post.classes[1] if len(post.classes) == 2 else f"each of {in_prose(list(map(str, post.classes)))}"
         return f"The chance that {target} is {which} is modelled from {inputs}, through its odds."
     if post.spec.likelihood.link:
         rate = "rate" if post.data.size is not None else "expected count"
@@ -77,15 +72,19 @@ def parts(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, str]]
     if len(post.classes) <= 2:
         level = Selection(post, LEVEL)(post.data.x[:1])
         middle, (lower, upper) = level.quantile(0.5)[0], (end[0] for end in level.interval())
-        what = f"The chance of {post.classes[1]} is typically" if post.classes else "Over the data it averages"
-        what = "Over the data it is typically" if post.spec.scale and not post.classes else what
+        if post.classes:
+            what = f"The chance of {post.classes[1]} is typically"
+        else:
+            what = "Over the data it is typically" if post.spec.scale else "Over the data it averages"
         ends = pair(lower, upper)
         found.append(("Level", f"{what} {pair(middle, upper)[0]} (95%: {ends[0]} to {ends[1]})."))
     apart = post if len(post.classes) > 2 else post.taken_apart
     for name, part in parts_of(apart).items():
         size = [] if len(post.classes) > 2 else [_size(post, name)]
         found.append((title_of(name, post), " ".join([*_character(apart, part, intervals), *size])))
-    return [*found, ("Noise", noise)] if (noise := _noise(post)) else found
+    if noise := _noise(post):
+        found.append(("Noise", noise))
+    return found
 
 
 def _character(post: FittedModel, part: Part, intervals: list[Interval]) -> list[str]:
@@ -106,11 +105,11 @@ def _term(post: FittedModel, term: Kernel, intervals: list[Interval]) -> str:
         return f"A pattern that repeats every {_with_interval(post, period, intervals)}{changing}."
     if places := [one for one in term.parameters() if one.name == "at"]:
         return f"A sudden change at {_with_interval(post, places[0], intervals)}."
-    along = f" in {listed(names)}" if len(columns) > 1 else ""
+    along = f" in {in_prose(names)}" if len(columns) > 1 else ""
     if all(isinstance(leaf, Linear) or not columns_of(leaf) for leaf in leaves):
         return f"A straight line{along}."
     if all(columns[column].kind == "category" for column in columns_of(term)):
-        return f"A level for each {listed(names)}."
+        return f"A level for each {in_prose(names)}."
     if any(isinstance(leaf, Wiener) for leaf in leaves):
         return f"A {'slope' if term.smoothness else 'level'} that wanders at random."
     texture = "rough" if term.smoothness < 1 else "fairly smooth" if term.smoothness < 2 else "smooth"
@@ -118,8 +117,8 @@ def _term(post: FittedModel, term: Kernel, intervals: list[Interval]) -> str:
     if any(isinstance(leaf, Warped) or getattr(leaf, "rotate", False) for leaf in leaves):
         scales = [amount(post, one, digits=2) for one in lengths]
     if not 0 < len(scales) <= 2:
-        return f"A {texture} function of {listed(names)}."
-    return f"A {texture} variation{along if len(scales) == 1 else ''}, over spans of about {listed(scales)}."
+        return f"A {texture} function of {in_prose(names)}."
+    return f"A {texture} variation{along if len(scales) == 1 else ''}, over spans of about {in_prose(scales)}."
 
 
 def _with_interval(post: FittedModel, parameter: Parameter, intervals: list[Interval]) -> str:
