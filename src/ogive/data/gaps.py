@@ -1,6 +1,6 @@
 """Missing values: rows without a target, a time or a place are left out, and other inputs are filled in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +17,14 @@ from ogive.likelihoods.base import Likelihood
 
 
 def data_without_gaps(
-    x: Any, y: Any, extras: Given = None, likelihood: Likelihood = GAUSSIAN, related: Related | None = None
+    x: Any,
+    y: Any,
+    extras: Given = None,
+    likelihood: Likelihood = GAUSSIAN,
+    related: Related | None = None,
+    roles: Mapping[Any, str] | None = None,
 ) -> Data:
-    inputs, matrix = Inputs.of(x)
+    inputs, matrix = Inputs.of(x, roles)
     given = Data.with_gaps(inputs, matrix, y, extras, likelihood)
     first = inputs.fields[0]
     if len(inputs.fields) == 1 and 4 < len(first.levels) == len(matrix):
@@ -28,6 +33,9 @@ def data_without_gaps(
             "so no row says anything about another; convert it to numbers or dates, such as 2024-01-31"
         )
     located = locating(inputs.candidates(matrix))
+    located = {
+        one.name for one in inputs.fields if (one.role in ("time", "place") if one.role else one.name in located)
+    }
     needed = np.array([len(inputs.fields) == 1 or name in located for name in inputs.names])
     if related is not None:  # a value of no known output is of no use either
         needed[related.position_among(inputs.columns)] = True

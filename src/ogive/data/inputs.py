@@ -1,20 +1,22 @@
 """How a user's input columns become a matrix of floats, the same way at fitting and at prediction."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.frames import Cells, Form, Kind, read_cells, rezoned, split
-from ogive.data.roles import Candidate
+from ogive.data.roles import Candidate, Role
 from ogive.data.times import as_times
 from ogive.errors import OgiveError, RowError, alternatives
 from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.words import counted
 
 MISSING_LEVEL = "(missing)"
+_KINDS: dict[Role | None, Kind] = {"category": "category", "number": "number", "place": "number"}
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
 
 
@@ -29,6 +31,7 @@ class Field:
     fill: float | None = None  # stands in for a missing value; without it such a row cannot be used
     flagged: bool = False  # whether a column of its own tells the model where values were filled in
     twin: str | None = None  # the flagged field that had the very same gaps, whose flag this one shares
+    role: Role | None = None  # as the user gave it or `og.fit` decided it
     added: bool = False  # it names the output, in the long table that stands for a user's wide one
 
     def encode(self, cells: Cells) -> Array:
@@ -62,23 +65,36 @@ class Field:
 class Inputs:
     fields: tuple[Field, ...]
     form: Form = "matrix"
+    ignored: tuple[tuple[int, str], ...] = ()  # the positions and names of given columns that are no fields
 
     @classmethod
-    def of(cls, x: Any) -> tuple["Inputs", Array]:
+    def of(cls, x: Any, roles: Mapping[Any, str] | None = None) -> tuple["Inputs", Array]:
         """Describes x, and encodes it with NaN wherever a value is missing."""
         form, names, columns = split(x)
         if not columns:
             raise OgiveError("x has no columns; give at least one input")
         names = names or [column.label for column in numbered_columns(len(columns))]
-        cells = [read_cells(column, f"column {name!r}") for name, column in zip(names, columns, strict=True)]
-        fields = [Field(name, c.kind, zone=c.zone).with_levels_of(c) for name, c in zip(names, cells, strict=True)]
+        given = _given_roles(roles or {}, names)
+        ignored = tuple((j, name) for j, name in enumerate(names) if given.get(name) == "ignored")
+        used = {name: column for name, column in zip(names, columns, strict=True) if given.get(name) != "ignored"}
+        if not used:
+            raise OgiveError("every column of x is ignored; keep at least one input")
+        cells = [
+            read_cells(column, f"column {name!r}", _KINDS.get(given.get(name))) for name, column in used.items()
+        ]
+        fields = [
+            Field(name, c.kind, zone=c.zone, role=given.get(name)).with_levels_of(c)
+            for name, c in zip(used, cells, strict=True)
+        ]
         for field, one in zip(fields, cells, strict=True):
-            if one.is_plain_text and len(field.levels) > max(20, 0.8 * len(one.values)):
+            if field.kind == "category" and field.role == "time":
+                raise OgiveError(f"column {field.name!r} holds text, so it cannot be the time; convert it to dates")
+            if one.is_plain_text and field.role is None and len(field.levels) > max(20, 0.8 * len(one.values)):
                 raise OgiveError(
                     f"column {field.name!r} holds text that differs in nearly every row, such as "
                     f"{field.levels[0]!r}; convert it to numbers or dates (og.read_table does), or leave it out"
                 )
-        inputs = cls(tuple(fields), form)
+        inputs = cls(tuple(fields), form, ignored)
         return inputs, inputs._matrix(cells)
 
     @property
@@ -184,6 +200,8 @@ class Inputs:
             return [columns[names.index(name)] for name in self.names]
         if form == "vector" and len(self.fields) > 1 and len(columns[0]) == len(self.fields):  # one point
             return split([list(columns[0])])[2]
+        if self.ignored and len(columns) == len(self.fields) + len(self.ignored):
+            return [column for j, column in enumerate(columns) if j not in dict(self.ignored)]
         if len(columns) != len(self.fields):
             raise OgiveError(
                 f"x has {counted(len(columns), 'column')}, but the model was fitted on "
@@ -197,6 +215,29 @@ class Inputs:
             matrix[:, position] = values = field.encode(one)
             require_moderate(values, f"column {field.name!r}")
         return matrix
+
+
+def _given_roles(roles: Mapping[Any, Any], names: list[str]) -> dict[str, Role]:
+    """By the columns' names. Those of an array may be given by position."""
+    if not isinstance(roles, Mapping):
+        raise OgiveError(f'roles must be a dict such as {{"patient": "group"}}, got {roles!r}')
+    given = {}
+    for column, role in roles.items():
+        is_position = isinstance(column, int) and str(column) not in names and 0 <= column < len(names)
+        name = names[column] if is_position else str(column)
+        if name not in names:
+            raise OgiveError(f"roles names {column!r}, which is no input; {alternatives(column, names)}")
+        if role not in get_args(Role):
+            raise OgiveError(f"there is no role {role!r} for {name!r}; {alternatives(role, get_args(Role))}")
+        given[name] = role
+    times, places = ([name for name in given if given[name] == role] for role in ("time", "place"))
+    if len(times) > 1:
+        raise OgiveError(f"{times[0]!r} and {times[1]!r} are both given as the time; make one of them a number")
+    if len(places) not in (0, 2, 3):
+        raise OgiveError(
+            f"a place has two or three coordinates, but {len(places)} columns have that role; name each"
+        )
+    return given
 
 
 def require_moderate(values: Array, label: str) -> None:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ogive.arrays import Array
+
+Role: TypeAlias = Literal["time", "place", "group", "category", "number", "ignored"]
 
 MOSTLY = 0.8
 MOST_LEVELS = 7  # a factor in a designed experiment also has even steps, but few
@@ -111,8 +113,33 @@ def _runs_like_time(column: Candidate) -> bool:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) < 2:
         return False
-    moves, gaps = np.diff(values), np.diff(distinct)
+    moves = np.diff(values)
     in_order = max(np.sum(moves > 0), np.sum(moves < 0)) >= MOSTLY * np.count_nonzero(moves)
+    return bool(in_order or _is_regular(distinct, counts))
+
+
+def _is_regular(distinct: Array, counts: Array) -> bool:
+    """Even steps of about equal frequency."""
+    gaps = np.diff(distinct)
+    if len(distinct) <= MOST_LEVELS:
+        return False
     is_even = np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.11) >= MOSTLY  # months differ by a tenth
-    is_balanced = np.mean(np.abs(counts / np.median(counts) - 1) < 0.35) >= MOSTLY
-    return bool(in_order or (is_even and is_balanced and len(distinct) > MOST_LEVELS))
+    return bool(is_even and np.mean(np.abs(counts / np.median(counts) - 1) < 0.35) >= MOSTLY)
+
+
+def leading_time(columns: Sequence[Candidate]) -> str | None:
+    """The one column along which a model has its trend and seasons. The order of the rows plays no part."""
+
+    def claim(column: Candidate) -> tuple[int, int]:
+        distinct, counts = np.unique(_known(column), return_counts=True)
+        if column.kind == "category" or len(distinct) <= (1 if column.kind == "date" else MOST_LEVELS):
+            return 0, 0
+        is_hinted = column.kind == "duration" or has_word(column.name, f"{_TIME_ITSELF}|{_TIME_UNITS}")
+        is_regular = _is_regular(distinct, counts) and (is_hinted or counts.max() == 1)
+        return 3 if column.kind == "date" else 2 if _is_called_time(column.name) else int(is_regular), len(distinct)
+
+    claims = sorted(((claim(column), column.name) for column in columns), reverse=True)
+    if not claims or not claims[0][0][0]:
+        return None
+    is_tied = len(claims) > 1 and claims[0][0] == claims[1][0] and claims[0][0][0] == 1  # as in a designed grid
+    return None if is_tied else claims[0][1]

@@ -95,7 +95,13 @@ class Plan:
 
     def __post_init__(self) -> None:
         """Refuses at once what every group would."""
-        Spec(**{name: value for name, value in self.pinned.items() if name != "classify" and value is not None})
+        Spec(
+            **{
+                name: value
+                for name, value in self.pinned.items()
+                if name not in ("classify", "roles") and value is not None
+            }
+        )
         if self.horizon is not None:
             Horizon.of(self.horizon)
 

@@ -1,6 +1,6 @@
 """A model's specification: the value that every layer below `GP` takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -30,6 +30,8 @@ from ogive.solvers.target import FUNCTION
 
 class Spec(Parametrised):
     """A kernel, a likelihood, a mean, a solver's name and a transform, from the arguments of `GP`. Immutable."""
+
+    components: tuple[str, ...] = ()  # the name that each term of the kernel was given, if `og.fit` built it
 
     def __init__(
         self,
@@ -79,7 +81,13 @@ class Spec(Parametrised):
 
     def replaced(self, **parts: Any) -> Self:
         """A copy with other parts, which are taken as they are."""
-        return self._changed(**parts)
+        keeps_terms = len(parts.get("kernel", self.kernel).terms) == len(self.components)
+        return self._changed(**parts, components=self.components if keeps_terms else ())
+
+    def named(self, components: Sequence[str]) -> Self:
+        if len(components) not in (0, len(self.kernel.terms)):
+            raise ValueError("the components do not match the kernel's terms")
+        return self._changed(components=tuple(map(str, components)))
 
     def bound_to(self, data: Data) -> Self:
         """With its columns looked up, and a setting for each parameter that was left out."""

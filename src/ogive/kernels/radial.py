@@ -15,7 +15,7 @@ from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import FORGOTTEN, ConstantBasis, Decay, Form
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, setting_text
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Guess, Role, setting_text
 
 
 class Radial(Elementary):
@@ -23,6 +23,7 @@ class Radial(Elementary):
 
     Two different categories are one unit apart. On two columns, `rotate=True` learns the direction
     of the first length's axis and `angle=` gives it, in degrees from the first column towards the second.
+    If their units differ, `aspect` is what the second is multiplied by before the axes are turned.
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": LENGTH, "angle": Role("real")}
@@ -42,9 +43,11 @@ class Radial(Elementary):
         columns: Any = None,
         rotate: bool = False,
         angle: Any = None,
+        aspect: float = 1.0,
         **shape: Any,
     ) -> None:
         self.rotate = bool(rotate) or angle is not None
+        self.aspect = float(POSITIVE.check("aspect", aspect))
         if self.rotate:
             shape["angle"] = angle
         else:
@@ -72,7 +75,8 @@ class Radial(Elementary):
         return 1 if abs(nearer - near) <= 1e-2 * abs(near) else 0
 
     def options(self) -> dict[str, Any]:
-        return ({"rotate": True} if self.rotate and self.settings["angle"] is None else {}) | super().options()
+        turning = {"rotate": True} if self.rotate and self.settings["angle"] is None else {}
+        return turning | ({} if self.aspect == 1 else {"aspect": self.aspect}) | super().options()
 
     def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         bound = super().bind(columns, x)
@@ -87,12 +91,14 @@ class Radial(Elementary):
         if name == "angle":
             return Guess(0.0, 1e3, (-720.0, 720.0), (22.5, 67.5), stride=30.0)
         # Rotated axes mix the columns, so both lengths answer to both.
-        return super().guess(name, [0, 1] if self.rotate else columns, scales)
+        if self.rotate:
+            return super().guess(name, [0, 1], scales.on(scales.x * [1, self.aspect]))
+        return super().guess(name, columns, scales)
 
     def axes(self) -> Array:
         """The rotated axes, as columns."""
         cos, sin = math.cos(math.radians(self.angle)), math.sin(math.radians(self.angle))
-        return np.array([[cos, -sin], [sin, cos]])
+        return np.array([[cos, -sin], [self.aspect * sin, self.aspect * cos]])
 
     def _turned(self, pairs: Pairs) -> Pairs:
         if not self.rotate:

@@ -6,7 +6,9 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from ogive.arrays import Seed
+from ogive.data.assignment import roles_of
 from ogive.data.inputs import Inputs
+from ogive.data.roles import Role
 from ogive.data.rows import Data
 from ogive.gaussian import Gaussian
 from ogive.hyperparameters.fitting import fit_model
@@ -165,6 +167,11 @@ class Posterior(Questions):
     @property
     def inputs(self) -> Inputs:
         return self._core.inputs
+
+    @property
+    def roles(self) -> Mapping[str, Role]:
+        """Each input's role: "time", "place", "group", "category", "number" or "ignored"."""
+        return MappingProxyType(roles_of(self.data))
 
     @property
     def classes(self) -> tuple[Any, ...]:

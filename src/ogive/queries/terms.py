@@ -3,18 +3,20 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
 from ogive.inference.fitted import Fitted
 from ogive.kernels.base import Kernel
+from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Learn, Parameter, setting_text
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.warped import Warped
 
-LEVEL = "level"
+LEVEL, SEASON = "level", "season"
 SWINGS_OF_A_TREND = 10  # a term is slow if no more of its lengths than this fit across the data
 
 
@@ -61,16 +63,24 @@ def parts_of(post: Fitted) -> dict[str, Part]:
     named: dict[str, list[int]] = defaultdict(list)
     plain: dict[str, list[int]] = defaultdict(list)  # by the columns that they act on
     seasons: dict[str, list[int]] = defaultdict(list)
-    for index, term in enumerate(terms):
+    grouping = {j for leaf in post.spec.kernel.leaves() if isinstance(leaf, Categorical) for j in leaf.positions}
+    shared = [j for j in range(len(fields)) if j not in grouping] if len(grouping) == len(fields) - 1 else None
+    for index, (term, given) in enumerate(zip_longest(terms, post.spec.components)):
         columns = [column for column in columns_of(term) if column < len(fields)]
-        if (period := period_of(term)) is not None:
+        if given in (None, SEASON) and (period := period_of(term)) is not None:
             seasons[value_text(period, digits=3)].append(index)
+        elif given not in (None, LEVEL):
+            named[given].append(index)
         elif any(isinstance(leaf, Changepoint) for leaf in term.leaves()):
             named["change"].append(index)
         elif columns_of(term):
             labels = all(fields[column].kind == "category" for column in columns)
-            general = not 0 < len(columns) <= 3 or (len(columns) == len(fields) and not labels)
-            plain["" if general else ":".join(fields[column].name for column in columns)].append(index)
+            # A curve for each group deviates from what they share, so it is no trend unless it stands alone.
+            by_group = labels or (len(terms) > 1 and any(isinstance(leaf, Categorical) for leaf in term.leaves()))
+            general = not 0 < len(columns) <= 3 or (len(columns) == len(fields) and not by_group)
+            plain[
+                "" if general or columns == shared else ":".join(fields[column].name for column in columns)
+            ].append(index)
     for period_text, indices in seasons.items():
         named[f"season_{period_text}" if len(seasons) > 1 else "season"] = indices
 
@@ -82,7 +92,9 @@ def parts_of(post: Fitted) -> dict[str, Part]:
             if columns_text and name in (LEVEL, *found, *named):
                 name += "_effect"
             found.setdefault(name, []).extend(some)
-    order = sorted((found | named).items(), key=lambda item: item[0].endswith(("swings", "_term")))
+    order = sorted(
+        (found | named).items(), key=lambda item: (item[0] != "trend", item[0].endswith(("swings", "_term")))
+    )
     return {name: Part(tuple(sorted(indices)), sloping and name == "trend") for name, indices in order}
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
+from ogive.data.assignment import with_roles
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
 from ogive.data.targets import implied_likelihood
@@ -29,6 +30,7 @@ class Pinned(TypedDict, total=False):
     mean: Any
     solver: str
     classify: bool | None
+    roles: Mapping[Any, str] | None
     exposure: Any
     weights: Any
 
@@ -63,6 +65,7 @@ def fit(
     mean: Any = None,
     solver: str = "auto",
     classify: bool | None = None,
+    roles: Mapping[Any, str] | None = None,
     **extras: Any,
 ) -> "Outputs | Posterior":
     """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
@@ -91,7 +94,7 @@ def fit(
         from ogive.selection.related import fit_long, fit_wide
     if wide:
         return fit_wide(spec, x, y, y_sd, open)
-    data = data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None)
+    data = with_roles(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles))
     if free and len(data.classes) == 2:
         spec = spec.replaced(likelihood=Bernoulli())
     if related:

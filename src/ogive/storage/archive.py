@@ -16,7 +16,7 @@ from ogive.errors import OgiveError
 from ogive.files import replacing
 
 FORMAT = "ogive model"
-VERSION = 1
+VERSION = 2
 _SIGNS_OF_DAMAGE = (
     zipfile.BadZipFile,
     EOFError,

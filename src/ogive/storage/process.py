@@ -10,6 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import Form, Kind
 from ogive.data.inputs import Field, Inputs
+from ogive.data.roles import Role
 from ogive.data.rows import Data, read_extras
 from ogive.errors import OgiveError
 from ogive.inference.ensemble import Spread
@@ -43,6 +44,7 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
         arrays["spread"] = np.column_stack([post.spread.scales, post.spread.points])
     header = {
         "kernel": spec.kernel.text(),
+        "components": spec.components,
         "likelihood": spec.likelihood.text(),
         "transform": name_of(spec.transform),
         "mean": {"function": mean_text(spec.mean)} if callable(spec.mean) else spec.mean,
@@ -68,7 +70,7 @@ def restored(
     with restoring(path):
         spec = spec or _spec(header, custom)
         data = _data(header, arrays, spec.likelihood)
-        spec = spec.bound_to(data)
+        spec = spec.bound_to(data).named(header.get("components") or ())
         spec.require_valid(data)
         modes = arrays.get("state")
         _require_matching(spec, data, modes)
@@ -111,10 +113,10 @@ def _function(name: str, custom: Custom) -> Any:
 def inputs_entry(inputs: Inputs) -> dict[str, Any]:
     """The optional keys are left out unless they are set."""
     fields = [
-        {key: value for key, value in asdict(field).items() if value or key not in ("twin", "added")}
+        {key: value for key, value in asdict(field).items() if value or key not in ("role", "twin", "added")}
         for field in inputs.fields
     ]
-    return {"fields": fields, "form": inputs.form}
+    return {"fields": fields, "form": inputs.form} | ({"ignored": inputs.ignored} if inputs.ignored else {})
 
 
 def inputs_from(entry: dict[str, Any]) -> Inputs:
@@ -124,13 +126,14 @@ def inputs_from(entry: dict[str, Any]) -> Inputs:
     for field in fields:
         if field.zone is not None:
             field.decode(np.zeros(1))  # refuses an unknown zone
-    return Inputs(fields, entry["form"])
+    return Inputs(fields, entry["form"], tuple((int(j), str(name)) for j, name in entry.get("ignored", ())))
 
 
 def _is_sound(field: Field) -> bool:
     return (
         field.kind in get_args(Kind)
         and all(isinstance(text, str) for text in (field.name, *field.levels))
+        and field.role in (None, *get_args(Role))
         and isinstance(field.flagged, bool)
         and isinstance(field.added, bool)
         and isinstance(field.fill, float | None)

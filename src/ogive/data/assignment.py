@@ -1,0 +1,123 @@
+"""Gives every input its role, once, from all the rows. Roles that the user gave stay."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.roles import Role, has_word, leading_time, place_among
+from ogive.data.rows import Data
+
+FEWEST_GROUPS = 8  # fewer levels are a category, of which new rows will hold no new one
+FEWEST_NAMED_GROUPS = 3
+_GROUP_WORDS = "id|subject|patient|participant|person|individual|animal|site|station|plot|block|batch|lot|cluster"
+REPEATED = 0.85  # the share of the rows whose label recurs
+BINS = 6  # for taking out another column's effect
+DIFFERENT = 1e-3  # the p-value below which levels differ
+UNORDERED = 0.5  # von Neumann's ratio, halved: 1 if neighbouring levels are unrelated, and near 0 along a curve
+
+
+def with_roles(data: Data) -> Data:
+    fields = data.inputs.fields
+    if all(field.role for field in fields):
+        return data
+    taken = {field.role for field in fields}
+    open = [one for one, field in zip(data.inputs.candidates(data.x), fields, strict=True) if field.role is None]
+    place = () if "place" in taken else place_among(open) or ()
+    time = None if "time" in taken else leading_time([one for one in open if one.name not in place])
+
+    def guess(column: int) -> Role:
+        field = fields[column]
+        if field.name == time:
+            return "time"
+        if field.name in place:
+            return "place"
+        if _labels_groups(data, column):
+            return "group"
+        return "category" if field.kind == "category" else "number"
+
+    decided = tuple(replace(field, role=field.role or guess(j)) for j, field in enumerate(fields))
+    return replace(data, inputs=replace(data.inputs, fields=decided))
+
+
+def roles_of(data: Data) -> dict[str, Role]:
+    """In the order of the given columns."""
+    roles: list[tuple[str, Role]] = [
+        (field.name, field.role or "number") for field in with_roles(data).inputs.fields
+    ]
+    for position, name in data.inputs.ignored:
+        roles.insert(position, (name, "ignored"))
+    return dict(roles)
+
+
+def columns_with(data: Data, *roles: Role) -> list[int]:
+    return [j for j, field in enumerate(with_roles(data).inputs.fields) if field.role in roles]
+
+
+def may_label(values: Array) -> bool:
+    """Whether these are whole numbers, most of them repeated."""
+    counts = np.unique(values, return_counts=True)[1]
+    return not (values % 1).any() and len(counts) > 1 and counts[counts > 1].sum() > REPEATED * len(values)
+
+
+def is_nested(inner: Array, outer: Array) -> bool:
+    """Whether each value of `inner` goes with just one of `outer`, which has fewer."""
+    count = len(np.unique(inner))
+    return len(np.unique(outer)) < count == len(np.unique(np.column_stack([inner, outer]), axis=0))
+
+
+def _labels_groups(data: Data, column: int) -> bool:
+    """Many repeated labels; or whole numbers whose levels differ in the target, in no order."""
+    field, values = data.inputs.fields[column], data.x[:, column]
+    if field.added or field.kind not in ("number", "category") or not may_label(values):
+        return False
+    count = len(np.unique(values))
+    if has_word(field.name, _GROUP_WORDS) and count >= FEWEST_NAMED_GROUPS and len(data.inputs.fields) > 1:
+        return True
+    if count < FEWEST_GROUPS or len(data.inputs.fields) == 1:
+        return False
+    if field.kind == "category":
+        return True
+    # An amount that goes with other columns leaves a ragged remainder too, but is in order before that.
+    return (
+        _pattern(values, _shares(data.y)) != "ordered"
+        and _pattern(values, _without_other_effects(data, column)) == "unordered"
+    )
+
+
+def _without_other_effects(data: Data, column: int) -> Array:
+    """The target's ranks, less a step function of each other column that is not just as fine a label."""
+    from scipy.special import ndtri
+
+    left = ndtri(_shares(data.y))
+    others = [one for j, one in enumerate(data.x.T) if j != column and not is_nested(one, data.x[:, column])]
+    bins = [np.unique(np.floor(BINS * _shares(one)), return_inverse=True)[1] for one in others]
+    for _ in range(3):  # all at once and by halves, so that the columns' order plays no part
+        steps = [(np.bincount(own, left) / np.bincount(own))[own] for own in bins]
+        total = np.sum(steps, axis=0) if steps else np.zeros(len(left))
+        left = left - total * (total @ left) / (total @ total or 1.0)
+    return left
+
+
+def _shares(values: Array) -> Array:
+    """Middle ranks, between 0 and 1."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ((np.cumsum(counts) - counts / 2) / len(values))[places]
+
+
+def _pattern(values: Array, y: Array) -> Literal["alike", "ordered", "unordered"]:
+    """Of the means of y at each level."""
+    from scipy.special import fdtrc
+
+    _, codes, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    means, count = np.bincount(codes, y) / sizes, len(sizes)
+    between = sizes @ (means - y.mean()) ** 2 / (count - 1)
+    within = np.sum((y - means[codes]) ** 2) / (len(y) - count)
+    if not between > 0 or fdtrc(count - 1, len(y) - count, between / max(within, 1e-300)) > DIFFERENT:
+        return "alike"
+    # What the levels' own sampling errors add to both sums would make any curve look rough.
+    errors = within / sizes
+    steps = np.mean(np.diff(means) ** 2 - errors[1:] - errors[:-1])
+    spread = max(np.var(means, ddof=1) - errors.mean(), between / sizes.mean() / 2)
+    return "unordered" if steps > 2 * UNORDERED * spread else "ordered"
