@@ -80,7 +80,7 @@ def components(
     elif plot:
         save_picture(answer.figures(level=level), plot)
     scale = name_of(post.core.spec.scale)
-    if scale and without is None:
+    if post.core.spec.are_factors and without is None:
         odds = "odds of the " if scale == "logit" else ""
         say(f"The model is on the {scale} scale, so its components are factors on the {odds}level.")
     write_table(beside(x, results), output)

@@ -13,7 +13,7 @@ from ogive.data.targets import one_column, read_labels
 from ogive.errors import OgiveError, RowError
 from ogive.gaussian.marginals import read_only
 from ogive.likelihoods.base import Likelihood, Observed
-from ogive.likelihoods.extras import ERROR_BARS, EXTRAS, Extra
+from ogive.likelihoods.extras import CENSORED, ERROR_BARS, EXTRAS, Extra
 from ogive.likelihoods.noise import Noise
 
 Given: TypeAlias = Mapping[str, Any] | None  # extra columns by name, as the user gave them
@@ -81,6 +81,11 @@ class Data:
     def error_bars(self) -> Array | None:
         return self.extras.get(ERROR_BARS.name)
 
+    @property
+    def censored(self) -> Array:
+        """-1 where the truth is below y, 1 where it is above, and 0 where y was measured."""
+        return self.extras.get(CENSORED.name, np.broadcast_to(0.0, len(self)))
+
     def with_error_bars(self, sds: Array | None) -> "Data":
         return self if sds is None else replace(self, extras={**self.extras, ERROR_BARS.name: sds})
 
@@ -121,8 +126,11 @@ class Data:
 
     def with_rows(self, inputs: Inputs, matrix: Array, y: Any, extras: Given, likelihood: Likelihood) -> "Data":
         """`extended` by inputs that have been read."""
+        extras = dict(extras or {})
         for name in self.extras:
-            if (extras or {}).get(name) is None:
+            if extras.get(name) is None and likelihood.extra(name).is_optional:
+                extras[name] = likelihood.extra(name).neutral
+            elif extras.get(name) is None:
                 plural = likelihood.extra(name).plural
                 raise OgiveError(f"the model was fitted with {plural}; give {name} for the new rows too")
         new = Data.with_gaps(inputs, inputs.filled(matrix), y, extras, likelihood, self.classes).complete()

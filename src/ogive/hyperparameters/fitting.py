@@ -2,6 +2,10 @@
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
+from ogive.errors import OgiveError
+from ogive.hyperparameters.powers import best_power, first_power, moved_to
+from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.transforms import Power
 from ogive.hyperparameters.alternating import learn_in_turns
 from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.networks import learn_with_networks
@@ -13,12 +17,34 @@ from ogive.inference.method import learning_objective
 from ogive.inference.spec import Spec
 from ogive.kernels.deep import learning_networks
 
+MOST_TURNS, LEAST_GAIN = 4, 0.3  # of learning a power; the gain is in log evidence
+
 
 def fit_model(spec: Spec, data: Data) -> FittedModel:
     spec = spec.bound_to(data)
     spec.require_valid(data)
+    if isinstance(spec.transform, Power) and spec.transform.is_learned:
+        return _with_learned_power(spec, data, spec.transform)
     spec, modes = _learn(spec, data)
     return condition(spec, data, modes=modes)
+
+
+def _with_learned_power(spec: Spec, data: Data, wanted: Power) -> FittedModel:
+    """Learns the scale and the parameters in turns. Varying noise could stand in for any scale, so it comes last."""
+    if spec.has_given_sizes:
+        raise OgiveError(
+            "an amplitude, a noise or a mean that is given would be in the units of a power that is not known yet; "
+            'leave it out, or write the scale, as in transform="power(0.5, shift=0)"'
+        )
+    is_varying = spec.likelihood.inference == "heteroscedastic"
+    even = spec.replaced(likelihood=Noise()) if is_varying else spec
+    post = fit_model(even.replaced(transform=first_power(data, wanted)), data)
+    for _ in range(MOST_TURNS):
+        scale, gain = best_power(post, wanted)
+        if gain < LEAST_GAIN:
+            break
+        post = fit_model(moved_to(post, scale), data)
+    return fit_model(spec.replaced(transform=post.spec.transform), data) if is_varying else post
 
 
 def _learn(spec: Spec, data: Data) -> tuple[Spec, Array | None]:

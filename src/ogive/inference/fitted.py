@@ -23,7 +23,6 @@ from ogive.likelihoods.base import Likelihood, Observed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
-from ogive.likelihoods.transforms import Transformed
 from ogive.solvers.base import Factor
 from ogive.solvers.target import FUNCTION, Target
 
@@ -51,7 +50,7 @@ class Fitted(ABC):
 
     @abstractmethod
     def left_out(self) -> Distribution:
-        """Each row of `data` as the others predict it."""
+        """Each row of `data` as the others predict it, within any limits of detection that it was recorded with."""
 
     @property
     def inputs(self) -> Inputs:
@@ -80,12 +79,12 @@ class Fitted(ABC):
     ) -> Distribution:
         extras, transform = dict(extras or {}), self.spec.transform
         if ERROR_BARS.name in extras and transform:
-            slopes = np.exp(transform.log_slope(transform.inverse(latents[0].mean)))
-            extras[ERROR_BARS.name] = extras[ERROR_BARS.name] * slopes
+            values = transform.inverse(latents[0].mean)
+            extras[ERROR_BARS.name] = transform.error_bars(values, extras[ERROR_BARS.name])
         elif ERROR_BARS.name not in extras and self.data.error_bars is not None:
             extras[ERROR_BARS.name] = self._usual_error_bars(x)
         rows = Observed(np.full(len(x), np.nan), extras, self.classes, x)
-        return self._in_own_units(self.likelihood.predictive(latents, rows, noise))
+        return self.spec.in_own_units(self.likelihood.predictive(latents, rows, noise))
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""
@@ -94,9 +93,6 @@ class Fitted(ABC):
             return np.full(len(x), np.median(bars))
         codes = outputs.of(self.data.x)
         return np.array([np.median(bars[codes == code]) for code in range(len(outputs))])[outputs.of(x)]
-
-    def _in_own_units(self, found: Distribution) -> Distribution:
-        return found if self.spec.transform is None else Transformed(found, self.spec.transform)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +171,7 @@ class FittedModel(Fitted):
         if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
             raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
         rows = self.spec.on_its_scale(self.data).observed
-        return self._in_own_units(self.spec.likelihood.predictive(self.cavities, rows, True))
+        return self.spec.in_own_units(self.spec.likelihood.predictive(self.cavities, rows, True), self.data)
 
     @cached_property
     def taken_apart(self) -> "FittedModel":
@@ -191,11 +187,12 @@ class FittedModel(Fitted):
 
     def extended_to(self, data: Data) -> "FittedModel":
         """At the same parameters, for data that starts with this model's rows."""
-        self.spec.require_valid(data)
+        spec = self.spec.suited_to(data)
+        spec.require_valid(data)
         processes, modes = self.conditioned.processes, self.conditioned.modes
         if modes is not None:
             modes = np.hstack([modes, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(modes) :]]])
-        return condition(self.spec, data, self.solver, modes=modes, earlier=processes[0].factor).with_spread(
+        return condition(spec, data, self.solver, modes=modes, earlier=processes[0].factor).with_spread(
             self.spread
         )
 

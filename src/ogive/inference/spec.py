@@ -20,16 +20,20 @@ from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.related import related_in
 from ogive.kernels.text import as_kernel
 from ogive.likelihoods.base import Likelihood, require
+from ogive.likelihoods.bounds import Bounds, as_bounds, within
 from ogive.likelihoods.catalogue import as_likelihood
+from ogive.likelihoods.censored import Censored, recording_limits
+from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.extras import CENSORED
 from ogive.likelihoods.noise import Noise
-from ogive.likelihoods.transforms import Transform, as_transform
+from ogive.likelihoods.transforms import LOGIT, Logit, Transform, as_transform
 from ogive.solvers.choice import check_solver_name
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import FUNCTION
 
 
 class Spec(Parametrised):
-    """A kernel, a likelihood, a mean, a solver's name and a transform, from the arguments of `GP`. Immutable."""
+    """A kernel, a likelihood, a mean, a solver's name, a transform and bounds, as `GP` takes them. Immutable."""
 
     components: tuple[str, ...] = ()  # the name that each term of the kernel was given, if `og.fit` built it
 
@@ -42,6 +46,7 @@ class Spec(Parametrised):
         transform: Transform | str | None = None,
         *,
         noise: Any = None,
+        bounds: Any = None,
     ):
         if likelihood is not None and noise is not None:
             raise OgiveError(f"got both likelihood={likelihood!r} and noise={noise!r}; give one of them")
@@ -49,12 +54,17 @@ class Spec(Parametrised):
         self.likelihood: Likelihood = as_likelihood(noise if likelihood is None else likelihood)
         self.mean: Mean = as_mean(mean)
         self.solver: str = check_solver_name(solver)
-        self.transform: Transform | None = as_transform(transform)
+        self.bounds: Bounds = as_bounds(bounds)
+        scale, ends = as_transform(transform), (self.bounds.low, self.bounds.high)
+        self.transform: Transform | None = Logit(*ends) if scale == LOGIT and np.isfinite(ends).all() else scale
         if self.transform and not self.likelihood.takes_transform:
             raise OgiveError(
                 f"the {self.likelihood.name} likelihood takes no transform; it goes with Gaussian, Student-t or "
                 "varying noise"
             )
+        is_implied = self.bounds.guessed or (ends == (0, np.inf) and not self.likelihood.labels)
+        if self.bounds and not self.likelihood.takes_transform and not is_implied:
+            raise OgiveError(f"the {self.likelihood.name} likelihood has bounds of its own; leave them out")
 
     @property
     def noise(self) -> Noise:
@@ -73,6 +83,27 @@ class Spec(Parametrised):
     def scale(self) -> Transform | None:
         """The latent process's scale, if it is not that of the observations."""
         return self.transform or self.likelihood.link
+
+    @property
+    def has_given_sizes(self) -> bool:
+        """Whether anything was written in the units of the model's scale, to which another would give a new meaning."""
+        amplitudes = [one for one in self.kernel.parameters() if one.name in ("sd", "offset_sd")]
+        sizes = [one for one in amplitudes + self.likelihood.parameters() if one.value]
+        return bool(sizes) or not isinstance(self.mean, str)
+
+    @property
+    def are_factors(self) -> bool:
+        """Whether the kernel's terms multiply the target or its odds."""
+        return bool(self.scale and self.scale.multiplies)
+
+    @property
+    def limits(self) -> Bounds:
+        """Where predictions are clipped: at the bounds, and at the floor of a power scale."""
+        if not self.likelihood.takes_transform:
+            return Bounds()
+        if self.transform and self.transform.reaches_low:
+            return replace(self.bounds, low=max(self.bounds.low, self.transform.low))
+        return self.bounds
 
     @property
     def outputs(self) -> Levels | None:
@@ -98,18 +129,61 @@ class Spec(Parametrised):
             raise OgiveError("the related kernels act on different columns; join those, or use categorical for one")
         # A list of sds follows the levels as the user wrote them, which binding has put in the data's order.
         written = (related_in(self.kernel)[0].levels or outputs.in_order) if outputs else ()
-        return spec.replaced(likelihood=self.likelihood.bind(columns, data.x).for_outputs(outputs, written))
+        likelihood = self.likelihood.bind(columns, data.x).for_outputs(outputs, written)
+        return spec.replaced(likelihood=likelihood).suited_to(data)
+
+    def suited_to(self, data: Data) -> Self:
+        """Guessed bounds give way to the rows, and Gaussian noise becomes censored if some of them are.
+
+        Rows at a guessed bound count as measured, which is far quicker, until `censored` is asked for.
+        """
+        spec = self.replaced(bounds=self.bounds.given_way_to(data.y))
+        at_limits = spec.sides(data) != 0
+        if data.censored.any() or (not spec.bounds.guessed and at_limits.any() and not at_limits.all()):
+            return spec.censored()
+        return spec
+
+    def censored(self) -> Self:
+        """With censored noise in place of Gaussian noise of one size. Any other likelihood stays."""
+        if not self.is_exact or related_in(self.kernel):
+            return self
+        sd = self.noise.parameters()[0]
+        return self if sd.value == 0 else self.replaced(likelihood=Censored(sd.setting))
+
+    def sides(self, data: Data) -> Array:
+        """-1 for a row that is censored from below or lies at the lower limit, 1 for the upper, and else 0."""
+        return np.where(data.censored, data.censored, self.limits.sides(data.y))
 
     def on_its_scale(self, data: Data) -> Data:
-        """The data after the transform. Error bars go through its slope."""
+        """The data after the transform. Error bars go through its slope, and rows at a limit are flagged."""
+        if self.likelihood.censors:
+            data = replace(data, extras={**data.extras, CENSORED.name: self.sides(data)})
         if self.transform is None:
             return data
-        bars = None if data.error_bars is None else data.error_bars * np.exp(self.transform.log_slope(data.y))
+        bars = None if data.error_bars is None else self.transform.error_bars(data.y, data.error_bars)
         return replace(data, y=self.transform.forward(data.y)).with_error_bars(bars)
 
     def log_jacobian(self, data: Data) -> float:
         """What takes a log density on the model's scale to one in the target's own units."""
-        return float(self.transform.log_slope(data.y).sum()) if self.transform else 0.0
+        if self.transform is None:
+            return 0.0
+        has_density = self.sides(data) == 0 if self.likelihood.censors else np.ones(len(data), bool)
+        if self.transform.forward_within(np.zeros(())) == 0:  # an unshifted power has no slope at zero
+            has_density &= data.y != 0
+        return float(self.transform.log_slope(data.y[has_density]).sum())
+
+    def in_own_units(self, found: Distribution, recorded: Data | None = None) -> Distribution:
+        """From the model's scale. For rows that were `recorded`, it also stops at their limits of detection."""
+        low: Array | float = self.limits.low
+        high: Array | float = self.limits.high
+        if recorded is not None and recorded.censored.any():
+            low, high = np.clip(recording_limits(recorded.y, recorded.censored), low, high)
+        return within(found, self.transform, low, high)
+
+    def values_of(self, latent: Array) -> Array:
+        """The function in the target's own units, from draws of the latent process."""
+        values = latent if self.scale is None else self.scale.inverse(latent)
+        return np.clip(values, self.limits.low, self.limits.high) if self.limits else values
 
     def trend(self, data: Data) -> Trend:
         if self.outputs is None:
@@ -149,11 +223,26 @@ class Spec(Parametrised):
             self.likelihood.extra(name)
         self.require_known_outputs(data.inputs, data.x)
         try:
+            self._require_within_limits(data)
             if self.transform:
                 require((self.transform.allows(data.y), self.transform.requirement), data.y, data.target)
             self.likelihood.validate(data.observed, data.target)
         except RowError as error:
             raise error.among(np.flatnonzero(data.used).tolist()) from None
+
+    def _require_within_limits(self, data: Data) -> None:
+        if self.bounds and not self.bounds.guessed:
+            remedy = f"its bounds say that it is {self.bounds}; correct the value, or widen the bounds"
+            require((self.bounds.allows(data.y), remedy), data.y, data.target)
+        if self.likelihood.censors and self.sides(data).all():
+            raise RowError(
+                f"every value of {data.target} is censored or at a bound, from row ",
+                0,
+                " on, so none shows its level or its scatter; add measured rows, or classify the rows instead",
+            )
+        if not self.likelihood.censors and data.censored.any():
+            remedy = "related outputs and a noise of 0 take no censored rows; fit it alone, and let the noise be learned"
+            raise RowError.at(int(np.argmax(data.censored != 0)), f"{data.target} is censored", remedy)
 
     def parameters(self) -> list[Parameter]:
         return self.kernel.parameters() + self.likelihood.parameters()
@@ -172,6 +261,7 @@ class Spec(Parametrised):
     def text(self, digits: int | None = None) -> str:
         solver = "" if self.solver == "auto" else f", solver={self.solver}"
         rest = f"mean={mean_text(self.mean)}{solver}" + (f", transform={self.transform}" if self.transform else "")
+        rest += f", bounds={self.bounds.pair}" if self.bounds else ""
         return f"GP({self.kernel.text(digits)}, {self.likelihood.text(digits)}, {rest})"
 
     def __str__(self) -> str:

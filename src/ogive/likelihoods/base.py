@@ -20,7 +20,7 @@ from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import EXTRAS, WEIGHTS, Extra
 from ogive.likelihoods.transforms import Transform
 
-NOISE_SCALES = ("noise.sd", "student_t.scale")  # labels of the parameters that size even noise on one output
+NOISE_SCALES = ("noise.sd", "student_t.scale", "censored.sd")  # the parameters that size even noise on one output
 
 # Which rows keep a rule, and the end of the message about one that does not.
 Rule: TypeAlias = tuple[Array, str]
@@ -49,6 +49,7 @@ class Likelihood(Named):
     inference: ClassVar[Literal["exact", "laplace", "heteroscedastic"]]
     extras: ClassVar[tuple[Extra, ...]] = ()
     takes_transform: ClassVar[bool] = False
+    censors: ClassVar[bool] = False  # whether a row at a limit counts as lying anywhere beyond it
     labels: ClassVar[bool] = False
     discrete: ClassVar[bool] = False  # whether single values have a probability
     unimodal: ClassVar[bool] = True  # whether the posterior has one mode, which a part of the rows also shows
@@ -191,11 +192,11 @@ class NonGaussian(Likelihood):
         raise NotImplementedError
 
 
-def noise_guess(scales: DataScales) -> Guess:
+def noise_guess(scales: DataScales, floor: float = 1e-6) -> Guess:
     """For the scale of the noise. The last start goes with the kernels' last, which explains the fine detail."""
     size = scales.amplitude
     least = 0.5 * scales.neighbour_step[1] if scales.neighbour_step else 0.3 * size
-    return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
+    return Guess(0.1 * size, 3.0, (floor * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
 
 
 def weighted(variances: Array, extras: Mapping[str, Array]) -> Array:

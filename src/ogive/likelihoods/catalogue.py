@@ -8,6 +8,7 @@ from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.text import Custom, by_name, parse
 from ogive.kernels.warped import FUNCTIONS
 from ogive.likelihoods.base import Likelihood
+from ogive.likelihoods.censored import Censored
 from ogive.likelihoods.counts import NegativeBinomial, Poisson
 from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.likelihoods.noise import Noise
@@ -16,6 +17,7 @@ from ogive.likelihoods.varying import VaryingNoise
 
 LIKELIHOODS: dict[str, Any] = {
     "gaussian": Noise,
+    Censored.name: Censored,
     **{one.name: one for one in (Noise, StudentT, VaryingNoise, Bernoulli, Multiclass, Poisson, NegativeBinomial)},
 }
 

@@ -17,6 +17,7 @@ class Extra:
     requirement: str  # the end of the message about a value that is not allowed
     suits: str = ""  # the end of the message when a likelihood does not take it
     is_size: bool = False  # the expected target is proportional to it, so rows compare by target / size
+    is_optional: bool = False  # whether later rows may come without it
 
 
 def _is_positive(values: Array) -> Array:
@@ -25,6 +26,10 @@ def _is_positive(values: Array) -> Array:
 
 def _is_not_negative(values: Array) -> Array:
     return values >= 0
+
+
+def _is_a_side(values: Array) -> Array:
+    return (values == 0) | (abs(values) == 1)
 
 
 ERROR_BARS = Extra(
@@ -52,4 +57,13 @@ WEIGHTS = Extra(
     "a weight must be positive; correct it or leave the row out",
     "weights go with Gaussian noise; for another likelihood, repeat the rows",
 )
-EXTRAS = {extra.name: extra for extra in (ERROR_BARS, EXPOSURE, WEIGHTS)}
+CENSORED = Extra(
+    "censored",
+    "censored rows",
+    0.0,
+    _is_a_side,
+    "it must be -1 if the truth is below the value, 1 if it is above, and 0 if the value was measured",
+    "censored rows go with Gaussian noise; leave the likelihood out",
+    is_optional=True,
+)
+EXTRAS = {extra.name: extra for extra in (ERROR_BARS, EXPOSURE, WEIGHTS, CENSORED)}

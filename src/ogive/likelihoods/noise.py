@@ -14,7 +14,7 @@ from ogive.kernels.levels import Levels, LevelScales
 from ogive.kernels.parameters import Guess, Learn, Parameter, Role
 from ogive.likelihoods.base import Likelihood, Observed, noise_guess, weighted, with_error_bars
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
-from ogive.likelihoods.extras import ERROR_BARS, WEIGHTS
+from ogive.likelihoods.extras import CENSORED, ERROR_BARS, WEIGHTS
 from ogive.words import number
 
 LET_NOISE = "leave the noise's sd out, so that it is learned, or give one above zero"
@@ -28,7 +28,7 @@ class Noise(Likelihood):
 
     roles: ClassVar[dict[str, Role]] = {"sd": Role("non-negative", per_column=True)}
     inference = "exact"
-    extras = (ERROR_BARS, WEIGHTS)
+    extras = (ERROR_BARS, WEIGHTS, CENSORED)
     takes_transform = True
     outputs: Levels | None = None
 

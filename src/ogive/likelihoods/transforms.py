@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,29 +11,58 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
+from ogive.kernels.text import parse
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
+from ogive.likelihoods.moments import TINY, mapped_covariance, mapped_moments
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, logistic
 
 
 class Transform(ABC):
-    """An increasing map from the open interval (low, high) to the whole line."""
+    """An increasing map from the values between `low` and `high` to those of the process."""
 
     name: ClassVar[str]
     requirement: ClassVar[str]
+    multiplies: ClassVar[str | None] = None  # what the terms of the process are factors on: "value" or "odds"
+    reaches_low: ClassVar[bool] = False  # if so, `low` is a bound, which the process can pass
     low: float
     high: float
 
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def is_exponential(self) -> bool:
+        """Whether the inverse grows so fast that heavy-tailed noise leaves no mean."""
+        return self.multiplies == "value"
+
+    @property
+    def is_learned(self) -> bool:
+        """Whether some of it is still left to `fit`."""
+        return False
+
     def allows(self, y: Array) -> Array:
         return (y > self.low) & (y < self.high)
+
+    def forward_within(self, y: Array) -> Array:
+        """Of any values. Those beyond an end count as at it."""
+        with np.errstate(divide="ignore"):
+            return self.forward(np.clip(y, self.low, self.high))
+
+    def error_bars(self, y: Array, sds: Array) -> Array:
+        return sds * np.exp(self.log_slope(y))
+
+    def lift(self, center: Array, sd: Array) -> Array:
+        """By about how many sds the values that make up the variance of the inverse lie above the centre."""
+        return np.minimum(2 * sd, 25) if self.is_exponential else np.zeros(len(sd))
 
     @abstractmethod
     def forward(self, y: Array) -> Array: ...
 
     @abstractmethod
     def inverse(self, z: Array) -> Array: ...
+
+    @abstractmethod
+    def inverse_slope(self, z: Array) -> Array: ...
 
     @abstractmethod
     def log_slope(self, y: Array) -> Array:
@@ -47,6 +77,7 @@ class Transform(ABC):
 class Log(Transform):
     name = "log"
     requirement = "a log needs positive values; correct it, or leave the transform out (counts take og.Poisson)"
+    multiplies = "value"
     low, high = 0.0, np.inf
 
     def forward(self, y: Array) -> Array:
@@ -55,6 +86,9 @@ class Log(Transform):
     def inverse(self, z: Array) -> Array:
         with np.errstate(over="ignore"):
             return np.exp(z)
+
+    def inverse_slope(self, z: Array) -> Array:
+        return np.exp(np.minimum(z, 300))
 
     def log_slope(self, y: Array) -> Array:
         return -np.log(y)
@@ -72,6 +106,7 @@ class Log1p(Transform):
 
     name = "log1p"
     requirement = "this output holds counts, which cannot be negative; correct it"
+    multiplies = "value"
     low, high = -1.0, np.inf
 
     def forward(self, y: Array) -> Array:
@@ -79,6 +114,9 @@ class Log1p(Transform):
 
     def inverse(self, z: Array) -> Array:
         return LOG.inverse(z) - 1
+
+    def inverse_slope(self, z: Array) -> Array:
+        return LOG.inverse_slope(z)
 
     def log_slope(self, y: Array) -> Array:
         return -np.log1p(y)
@@ -92,8 +130,10 @@ class Log1p(Transform):
 class Logit(Transform):
     name = "logit"
     requirement = (
-        "a logit needs shares strictly between 0 and 1; divide percentages by 100, and move 0 and 1 slightly inside"
+        "a logit needs shares strictly between 0 and 1, or values strictly between the bounds; "
+        "give bounds, such as (0, 100) for percentages, and leave the transform out if rows lie at one"
     )
+    multiplies = "odds"
     low: float = 0.0
     high: float = 1.0
 
@@ -102,6 +142,9 @@ class Logit(Transform):
 
     def inverse(self, z: Array) -> Array:
         return self.low + (self.high - self.low) * logistic(z)
+
+    def inverse_slope(self, z: Array) -> Array:
+        return (self.high - self.low) * logistic(z) * logistic(-z)
 
     def log_slope(self, y: Array) -> Array:
         return np.log(self.high - self.low) - np.log(y - self.low) - np.log(self.high - y)
@@ -113,6 +156,95 @@ class Logit(Transform):
         variance = weights @ expect(lambda z, m: (logistic(z) - m) ** 2, near, sds, 0.0, LOGISTIC_WIDTH, mean)
         span = self.high - self.low
         return np.where(center > 0, self.high - span * mean, self.low + span * mean), span**2 * variance
+
+
+@dataclass(frozen=True)
+class Power(Transform):
+    """(y + shift) ** power for amounts, or at a power of 0 its log: Box and Cox's family. None is to be learned."""
+
+    name = "power"
+    requirement = "a power scale is for amounts, which cannot be negative; correct it, or leave the transform out"
+    reaches_low = True
+    low, high = 0.0, np.inf
+    power: Any = None
+    shift: Any = None
+
+    def __post_init__(self) -> None:
+        if not (self.power is None or (isinstance(self.power, Real) and (0.01 <= self.power <= 1 or not self.power))):
+            raise OgiveError(f"the power must be 0 or from 0.01 to 1, got {self.power!r}; leave it out to learn it")
+        if not (self.shift is None or (isinstance(self.shift, Real) and 0 <= float(self.shift) < np.inf)):
+            raise OgiveError(f"the shift must be zero or more, got {self.shift!r}; leave it out to learn it")
+
+    def __str__(self) -> str:
+        given = {"": self.power, "shift=": self.shift}
+        words = [f"{key}{float(value)!r}".removesuffix(".0") for key, value in given.items() if value is not None]
+        return f"power({', '.join(words)})" if words else "power"
+
+    @property
+    def is_exponential(self) -> bool:
+        return self.power == 0
+
+    @property
+    def is_learned(self) -> bool:
+        return self.power is None or self.shift is None
+
+    def allows(self, y: Array) -> Array:
+        return (y >= 0) & (y < np.inf)
+
+    def forward(self, y: Array) -> Array:
+        return (y + self.shift) ** self.power if self.power else np.log(y + self.shift)
+
+    def inverse(self, z: Array) -> Array:
+        with np.errstate(over="ignore"):
+            shifted = np.maximum(z, 0) ** (1 / self.power) if self.power else np.exp(z)
+        return np.where(z > self.forward(np.zeros(())), np.maximum(shifted - self.shift, 0), 0.0)
+
+    def inverse_slope(self, z: Array) -> Array:
+        return np.maximum(z, 0) ** (1 / self.power - 1) / self.power if self.power else LOG.inverse_slope(z)
+
+    def log_slope(self, y: Array) -> Array:
+        return np.log(self.power or 1) + (self.power - 1) * np.log(np.maximum(y + self.shift, TINY))
+
+    def error_bars(self, y: Array, sds: Array) -> Array:
+        """At zero the slope has no limit, so it is taken within the bar."""
+        return super().error_bars(np.maximum(y, sds / 2), sds)
+
+    def lift(self, center: Array, sd: Array) -> Array:
+        return np.full(len(sd), np.sqrt(2 / self.power)) if self.power else super().lift(center, sd)
+
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
+        """Only asked of a Gaussian that stays clear of the floor; any other is `Clipped`."""
+        floor, top = self.forward(np.zeros(len(base))), np.full(len(base), np.inf)
+        return mapped_moments(self.inverse, base.mean, base.sd, floor, top, self.lift(base.mean, base.sd))
+
+
+class Change(Transform):
+    """A change in the target, from its value when the process of another scale is at `level`."""
+
+    name = requirement = "change"
+
+    def __init__(self, scale: Transform, level: float) -> None:
+        self.scale, self.level, self.start = scale, level, float(scale.inverse(np.array(level)))
+        self.low, self.high = scale.low - self.start, scale.high - self.start
+
+    def forward(self, y: Array) -> Array:
+        return self.scale.forward(y + self.start) - self.level
+
+    def inverse(self, z: Array) -> Array:
+        return self.scale.inverse(z + self.level) - self.start
+
+    def inverse_slope(self, z: Array) -> Array:
+        return self.scale.inverse_slope(z + self.level)
+
+    def log_slope(self, y: Array) -> Array:
+        return self.scale.log_slope(y + self.start)
+
+    def lift(self, center: Array, sd: Array) -> Array:
+        return self.scale.lift(center + self.level, sd)
+
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
+        mean, variance = self.scale.moments(NormalMarginals(base.latent + self.level))
+        return mean - self.start, variance
 
 
 LOG, LOGIT = Log(), Logit()
@@ -127,7 +259,10 @@ def as_transform(name: Any) -> Transform | None:
         return TRANSFORMS[name]
     if isinstance(name, str) and name == "none":
         return None
-    raise OgiveError(f"there is no transform {name!r}; {alternatives(name, [*_OFFERED, 'none'])}")
+    if isinstance(name, str) and name.partition("(")[0].strip() == Power.name:
+        found = parse(name, {Power.name: Power})
+        return LOG if found == Power(0, 0) else found
+    raise OgiveError(f"there is no transform {name!r}; {alternatives(name, [*_OFFERED, 'power', 'none'])}")
 
 
 def name_of(transform: Transform | None) -> str | None:
@@ -158,21 +293,20 @@ class Transformed(Distribution):
     def cov(self) -> Array:
         if self.base.is_gaussian and self.transform == LOG:
             return np.outer(self.mean, self.mean) * np.expm1(self.base.cov)
-        return super().cov
-
-    def _forward(self, y: Array) -> Array:
-        with np.errstate(divide="ignore"):
-            return self.transform.forward(np.clip(y, self.transform.low, self.transform.high))
+        if self.transform.is_exponential and not self.base.is_gaussian:
+            return super().cov
+        top = np.full(len(self), np.inf)
+        return mapped_covariance(self.transform.inverse_slope, self.base, -top, top, self.var)
 
     def _quantile(self, share: Array) -> Array:
         return self.transform.inverse(self.base.quantile(share))
 
     def _tail(self, threshold: Array, above: bool) -> Array:
-        return (self.base.prob_above if above else self.base.cdf)(self._forward(threshold))
+        return (self.base.prob_above if above else self.base.cdf)(self.transform.forward_within(threshold))
 
     def _log_density(self, value: Array) -> Array:
         inside = self.transform.allows(value)
-        value = np.where(inside, value, self.transform.inverse(np.zeros(())))
+        value = np.where(inside, value, self.transform.inverse(np.ones(())))
         density = self.base.log_density(self.transform.forward(value)) + self.transform.log_slope(value)
         return np.where(inside, density, -np.inf)
 

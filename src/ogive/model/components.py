@@ -17,14 +17,15 @@ if TYPE_CHECKING:
 class Components(Mapping[str, Prediction]):
     """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
 
-    On a logit scale they multiply its odds.
+    On a logit scale they multiply its odds. On a power scale each is the change that it makes to the level by
+    itself, so they add up only roughly; a sum such as "level+trend" is exact.
     """
 
     def __init__(self, post: FittedModel, x: Any) -> None:
         post.require_one_process()
         self._post, self._x, self._names = post, x, [LEVEL, *parts_of(post.taken_apart)]
         self._found: dict[str, Prediction] = {}
-        self.are_factors = post.spec.scale is not None
+        self.are_factors = post.spec.are_factors
 
     def __getitem__(self, name: str) -> Prediction:
         """Sums such as "level+trend" can be looked up too, though they are not listed."""

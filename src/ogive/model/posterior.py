@@ -43,8 +43,9 @@ class GP:
 
     `kernel` is a `Kernel` or its text form, by default Matérn-5/2. `mean` is "constant" (learned, the default),
     "linear" (learned), a number, or a function of x. `likelihood` is Gaussian noise unless it is given, as an
-    object or its text form; `noise` is another name for it. With `transform` ("log" or "logit") the process,
-    its mean and the noise are on that scale, and predictions come back in the target's own units.
+    object or its text form; `noise` is another name for it. With `transform` ("log", "logit" or "power") the
+    process, its mean and the noise are on that scale, and predictions come back in the target's own units.
+    No prediction passes `bounds`, such as (0, None), and a row at one counts as lying anywhere beyond it.
     """
 
     def __init__(
@@ -56,8 +57,9 @@ class GP:
         transform: str | None = None,
         *,
         noise: Any = None,
+        bounds: tuple[float | None, float | None] | None = None,
     ):
-        self._spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise)
+        self._spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise, bounds=bounds)
 
     @classmethod
     def of(cls, spec: Spec) -> "GP":
@@ -94,6 +96,10 @@ class GP:
     @property
     def transform(self) -> str | None:
         return name_of(self._spec.transform)
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:
+        return self._spec.bounds.pair
 
     def parameters(self) -> list[Parameter]:
         """Every hyperparameter, fixed or learned."""

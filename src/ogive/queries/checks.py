@@ -176,10 +176,11 @@ def _judge_numbers(post: Fitted, loo: Distribution) -> _Judged:
     center = loo.mean if np.isfinite(loo.mean).all() else loo.quantile(0.5)
     scores = {"rmse": float(np.sqrt(np.mean((center - y) ** 2))), "coverage": float(np.mean(chances >= 0.05))}
     values, predicted = y, center
-    if transform:  # so that a few large values do not decide
+    at_limits = bool(post.spec.sides(post.data).any())
+    if transform and not at_limits:  # so that a few large values do not decide
         values, predicted = transform.forward(y), loo.latent.mean
     return _Judged(
-        scores, center, chances, values[:, None], (values - predicted) ** 2, post.spec.likelihood.discrete
+        scores, center, chances, values[:, None], (values - predicted) ** 2, post.spec.likelihood.discrete or at_limits
     )
 
 

@@ -13,8 +13,10 @@ from ogive.arrays import Array
 from ogive.errors import MissingKey, OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian, RootCovariance
 from ogive.inference.fitted import Fitted, FittedModel
-from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.transforms import LOG, LOGIT, on_scale
+from ogive.inference.spec import Spec
+from ogive.likelihoods.bounds import within
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
+from ogive.likelihoods.transforms import LOG, Change, on_scale
 from ogive.queries.answers import Answer, Subject, at_rows
 from ogive.queries.terms import LEVEL, Part, parts_of
 from ogive.solvers.base import shuffled_rows
@@ -55,9 +57,9 @@ class Selection:
         target, scale = self.post.data.target, self.post.spec.scale
         if self.has_level:
             return Subject(f"probability of {target}" if self.post.classes else target)
-        if scale is None:
+        if scale is None or not scale.multiplies:
             return Subject(f"change in {target}", "change")
-        return Subject("factor on the odds" if scale == LOGIT else "factor", "factor")
+        return Subject("factor on the odds" if scale.multiplies == "odds" else "factor", "factor")
 
     def latent(self, x: Array) -> Gaussian:
         """On the latent scale, at encoded inputs."""
@@ -74,9 +76,17 @@ class Selection:
         )
 
     def __call__(self, x: Array) -> Distribution:
-        """In the user's units. On a log or logit scale, that is a factor unless the level is included."""
-        latent, scale = self.latent(x), self.post.spec.scale
-        return on_scale(latent, scale if scale is None or self.has_level else LOG)
+        """In the user's units. Without the level it is a change from it, or on a log or logit scale a factor."""
+        latent, spec = self.latent(x), self.post.spec
+        if self.has_level:
+            return in_own_units(latent, spec)
+        if spec.scale is None or spec.scale.multiplies:
+            return on_scale(latent, spec.scale and LOG)
+        level = np.array(self._level[0])
+        if spec.scale.inverse(level) <= spec.scale.low:  # from beyond the floor, no change would show
+            level = spec.scale.forward(self.post.data.y.mean())
+        change = Change(spec.scale, float(level))
+        return within(NormalMarginals(latent), change, change.low, change.high)
 
     @cached_property
     def _sample(self) -> Array:
@@ -121,6 +131,11 @@ class Selection:
             return process.fitted().mean(), process.sd_of_average()
         average = np.full(len(post.data), 1 / len(post.data)) @ post.at(post.data.x)
         return average.mean, average.sd
+
+
+def in_own_units(latent: Gaussian, spec: Spec) -> Distribution:
+    """The function's values, given those of the latent process."""
+    return within(NormalMarginals(latent), spec.scale, spec.limits.low, spec.limits.high)
 
 
 class Centred(Covariance):
@@ -177,10 +192,14 @@ def peeled(post: FittedModel, names: Names) -> Answer:
         )
     selection, data, scale = Selection(post, names), post.data, post.spec.scale
     subject = Subject(f"{data.target} without {names if isinstance(names, str) else 'some components'}", "rows")
-    if scale is None:
-        return Answer.at_the_data(on_scale(data.y - selection.latent(data.x), None), subject, data)
-    rest = scale.forward(np.maximum(data.y, 1e-300)) - selection.latent(data.x)  # a count of zero stays zero
-    return Answer.at_the_data(on_scale(rest, LOG if selection.has_level else scale), subject, data)
+    values = data.y if scale is None else scale.forward(np.maximum(data.y, scale.low + 1e-300))  # a zero stays
+    rest = values - selection.latent(data.x)
+    if not selection.has_level:
+        return Answer.at_the_data(in_own_units(rest, post.spec), subject, data)
+    if scale is None or scale.multiplies:
+        return Answer.at_the_data(on_scale(rest, scale and LOG), subject, data)
+    taken = selection(data.x)  # on a power scale only the difference in the target's own units has a meaning
+    return Answer.at_the_data(on_scale(Gaussian(data.y - taken.quantile(0.5), sd=taken.sd), None), subject, data)
 
 
 def component(post: Fitted, names: Names, x: Any) -> Answer:

@@ -1,6 +1,7 @@
 """Derivatives of a fit along one input, in the user's units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -10,22 +11,23 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian
 from ogive.inference.fitted import Fitted
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import POSITIVE
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
-from ogive.likelihoods.quadrature import logistic
-from ogive.likelihoods.transforms import LOG, LOGIT, Transform
+from ogive.likelihoods.moments import REACH, TINY
+from ogive.likelihoods.transforms import LOG
 from ogive.queries.answers import Subject
-from ogive.queries.components import Names, Selection
+from ogive.queries.components import Names, Selection, in_own_units
 from ogive.queries.terms import columns_of, parts_of, short_text
 from ogive.solvers.target import Target
 
 MOST_WINDOWS = 5000
 WINDOWS_AT_ONCE = 250
-NODES = np.linspace(-5, 5, 41)[:, None]
-WEIGHTS = np.exp(-(NODES[:, 0] ** 2) / 2) / np.exp(-(NODES**2) / 2).sum()
+NODES = (np.arange(41)[:, None] + 0.5) / 41  # across the values within so many sds:
+NODES_REACH = 5.125
 MOST_CORRELATION = 0.99  # beyond it the nodes would show as steps
 
 
@@ -62,26 +64,51 @@ class Derivative:
             slope = _changes(ends) * (self.per / self.window)
         else:
             slope = post.at(x, Target(terms, self.column, max(1e-6 * self.scale, least)), with_mean) * self.per
-        if (post.spec.scale, self.relative) in ((None, False), (LOG, True)):
+        scale, ends = post.spec.scale, _latent_limits(post.spec)
+        if selection is not None and scale in (None, LOG) and not selection.has_level:
+            ends = np.array([-np.inf, np.inf])  # a change is not held by the target's bounds
+        is_latent = (scale, self.relative) in ((None, False), (LOG, True))
+        if is_latent and (np.isinf(ends).all() or _is_clear(self._latent(x), ends).all()):
             return NormalMarginals(slope)
         # The variance changes along the column by twice the covariance of the value with its slope.
         values = self._latent(np.vstack([x, x + shift, x - shift]))
         value, (_, above, below) = values[: len(x)], values.var.reshape(3, -1)
         covariance = self.per * (above - below) / (4 * shift[self.column])
-        near_zero = np.abs(value.mean) <= 6 * value.sd
-        if post.spec.scale is None and near_zero.any():
-            at = value[int(np.argmax(near_zero))]
+        zero = 0.0 if scale is None else scale.forward_within(np.zeros(()))
+        near_zero = np.abs(value.mean - zero) <= 6 * value.sd
+        if self.relative and near_zero.any():
+            at, row = in_own_units(value, post.spec), int(np.argmax(near_zero))
             raise OgiveError(
-                f"a relative rate needs a function that stays clear of zero, but it comes to {at.mean:.3g} ± "
-                f"{at.sd:.2g}; ask for the plain derivative"
+                f"a relative rate needs a function that stays clear of zero, but it comes to {at.mean[row]:.3g} ± "
+                f"{at.sd[row]:.2g}; ask for the plain derivative"
             )
-        return Rate(slope, value, covariance, post.spec.scale, self.relative)
+        return Rate(slope, value, covariance, self._multiplier, ends)
+
+    def _multiplier(self, value: Array) -> Array:
+        """What takes a latent slope to one of the target, at these latent values."""
+        scale = self.post.spec.scale
+        if scale is None:
+            return 1 / value if self.relative else np.ones_like(value)
+        if not self.relative:
+            return scale.inverse_slope(value)
+        value = np.clip(value, -300, 300) if scale.multiplies else value
+        return scale.inverse_slope(value) / np.maximum(scale.inverse(value), TINY)
 
     def _latent(self, x: Array) -> Gaussian:
         if self.selection is None:
             return self.post.at(x)
-        self.selection.has_level = True  # a component changes the target from its usual level
-        return self.selection.latent(x)
+        with_level = copy(self.selection)
+        with_level.has_level = True  # a component changes the target from its usual level
+        return with_level.latent(x)
+
+
+def _latent_limits(spec: Spec) -> Array:
+    ends = np.array([spec.limits.low, spec.limits.high])
+    return ends if spec.scale is None else spec.scale.forward_within(ends)
+
+
+def _is_clear(value: Gaussian, ends: Array) -> Array:
+    return np.minimum(value.mean - ends[0], ends[1] - value.mean) > REACH * value.sd
 
 
 def _column(post: Fitted, along: Any) -> int:
@@ -157,48 +184,55 @@ class _Changes(Covariance):
 class Rate(Distribution):
     """A latent slope times a function of the latent value, with which it is correlated: the chain rule.
 
-    Given the value it is Gaussian, so it is held as a mixture over values.
+    Given the value it is Gaussian, so it is held as a mixture over values. Beyond the latent `ends` it is zero.
     """
 
     def __init__(
-        self, slope: Gaussian, value: Gaussian, covariance: Array, scale: Transform | None, relative: bool
+        self, slope: Gaussian, value: Gaussian, covariance: Array, multiplier: Callable[[Array], Array], ends: Array
     ) -> None:
         super().__init__(slope)
-        self.value, self.scale, self.relative = value, scale, relative
+        self.value, self.multiplier, self.ends = value, multiplier, ends
         spreads = slope.sd * value.sd
         correlation = np.divide(covariance, spreads, out=np.zeros(len(slope)), where=spreads > 0)
         self.correlation = np.clip(correlation, -MOST_CORRELATION, MOST_CORRELATION)
 
-    def _multiplier(self, value: Array) -> Array:
-        if self.scale == LOGIT:
-            return logistic(-value) * (1 if self.relative else logistic(value))
-        return 1 / value if self.scale is None else np.exp(np.minimum(value, 300))
-
     @cached_property
-    def _mixture(self) -> tuple[Array, Array]:
-        """The mean and the sd at each node, as rows."""
-        slope, multiplier = self.latent, self._multiplier(self.value.mean + NODES * self.value.sd)
+    def _mixture(self) -> tuple[Array, Array, Array]:
+        """The mean, the sd and the weight at each node, as rows. The last row stands for all beyond the ends."""
+        from scipy.special import ndtr
+
+        with np.errstate(over="ignore"):
+            start, stop = (self.ends[:, None] - self.value.mean) / np.maximum(self.value.sd, TINY)
+        first, last = np.clip([start, stop], -NODES_REACH, NODES_REACH)
+        nodes, inside = first + (last - first) * NODES, ndtr(stop) - ndtr(start)
+        weights = np.exp(-(nodes**2) / 2)
+        slope, multiplier = self.latent, self.multiplier(self.value.mean + nodes * self.value.sd)
+        means = multiplier * (slope.mean + nodes * self.correlation * slope.sd)
         sds = np.abs(multiplier) * slope.sd * np.sqrt(1 - self.correlation**2)
-        return multiplier * (slope.mean + NODES * self.correlation * slope.sd), np.maximum(sds, 1e-300)
+        means, sds = (np.vstack([one, np.zeros(len(self))]) for one in (means, sds))
+        return means, np.maximum(sds, TINY), np.vstack([inside * weights / weights.sum(axis=0), 1 - inside])
+
+    def _over_nodes(self, values: Array) -> Array:
+        return (self._mixture[2] * values).sum(axis=-2)
 
     @property
     def mean(self) -> Array:
-        return WEIGHTS @ self._mixture[0]
+        return self._over_nodes(self._mixture[0])
 
     @property
     def var(self) -> Array:
-        means, sds = self._mixture
-        return WEIGHTS @ (sds**2 + (means - self.mean) ** 2)
+        means, sds, _ = self._mixture
+        return self._over_nodes(sds**2 + (means - self.mean) ** 2)
 
     def _scores(self, value: Array) -> Array:
-        means, sds = self._mixture
+        means, sds, _ = self._mixture
         with np.errstate(over="ignore"):
-            return np.clip((value[..., None, :] - means) / sds, -1e100, 1e100)
+            return np.clip((value[..., None, :] - means + 10 * TINY) / sds, -1e100, 1e100)
 
     def _tail(self, threshold: Array, above: bool) -> Array:
         from scipy.special import ndtr
 
-        return WEIGHTS @ ndtr(self._scores(threshold) * (-1 if above else 1))
+        return self._over_nodes(ndtr(self._scores(threshold) * (-1 if above else 1)))
 
     def _quantile(self, share: Array) -> Array:
         """Bisection between the least and the greatest of the nodes' own quantiles, in a form that spans scales.
@@ -207,7 +241,7 @@ class Rate(Distribution):
         """
         from scipy.special import ndtri
 
-        means, sds = self._mixture
+        means, sds, weights = self._mixture
         unit, ends = sds[len(NODES) // 2], means + sds * ndtri(np.clip(share, 1e-16, 1 - 1e-16))[..., None, :]
         center = means[len(NODES) // 2]
         low, high = (np.arcsinh((end - center) / unit) for end in (ends.min(axis=-2), ends.max(axis=-2)))
@@ -215,16 +249,19 @@ class Rate(Distribution):
             middle = (low + high) / 2
             short = self._tail(center + unit * np.sinh(middle), above=False) < share
             low, high = np.where(short, middle, low), np.where(short, high, middle)
-        return center + unit * np.sinh((low + high) / 2)
+        up_to_zero = self._tail(np.zeros(len(self)), above=False)
+        is_flat = (share <= up_to_zero) & (share > up_to_zero - weights[-1])
+        return np.where(is_flat, 0.0, center + unit * np.sinh((low + high) / 2))
 
     def _log_density(self, value: Array) -> Array:
         from scipy.special import logsumexp
 
-        heights = -0.5 * self._scores(value) ** 2 - np.log(np.sqrt(2 * np.pi) * self._mixture[1] / WEIGHTS[:, None])
-        return logsumexp(heights, axis=-2)
+        heights = -0.5 * self._scores(value) ** 2 - np.log(np.sqrt(2 * np.pi) * self._mixture[1])
+        return logsumexp(heights[..., :-1, :], b=self._mixture[2][:-1], axis=-2)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         """The slopes are drawn jointly. Each value is tied to its own row's slope alone."""
         slopes, values = self.latent.sample(count, rng), self.value.sample(count, rng) - self.value.mean
         tied = self.correlation * self.value.sd * self.latent.zscore(slopes)
-        return slopes * self._multiplier(self.value.mean + tied + np.sqrt(1 - self.correlation**2) * values)
+        values = self.value.mean + tied + np.sqrt(1 - self.correlation**2) * values
+        return np.where((values > self.ends[0]) & (values < self.ends[1]), slopes * self.multiplier(values), 0.0)

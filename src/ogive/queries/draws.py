@@ -41,8 +41,7 @@ class FunctionDraws:
         return self._count
 
     def __call__(self, x: Any) -> Array:
-        values, scale = self.latent(x), self._post.spec.scale
-        values = values if scale is None else scale.inverse(values)
+        values = self._post.spec.values_of(self.latent(x))
         return values if values.ndim == 2 else values / values.sum(axis=2, keepdims=True)
 
     def latent(self, x: Any) -> Array:

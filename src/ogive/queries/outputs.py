@@ -99,7 +99,7 @@ class FittedOutput(Fitted):
             self.spec.on_its_scale(self.data).observed,
             self._joint.spec.likelihood.of_output(self._code),
         )
-        return self._in_own_units(likelihood.predictive([self._joint.cavities[0][self._rows]], rows, True))
+        return self.spec.in_own_units(likelihood.predictive([self._joint.cavities[0][self._rows]], rows, True))
 
 
 def by_output(post: Fitted) -> dict[str, Fitted]:

@@ -5,7 +5,6 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
-from ogive.kernels.base import Kernel
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.selection.contest import Contest
 from ogive.selection.residuals import Residuals
@@ -16,12 +15,7 @@ _NAMES = {"log": "the log scale", "logit": "the logit scale, for shares"}
 
 def may_transform(spec: Spec) -> bool:
     """Not if anything was given in the target's own units, which a transform would give another meaning."""
-    sized = any(one.value is not None for one in spec.likelihood.parameters()) or _has_amplitude(spec.kernel)
-    return not sized and isinstance(spec.mean, str) and spec.likelihood.takes_transform
-
-
-def _has_amplitude(kernel: Kernel) -> bool:
-    return any(one.name in ("sd", "offset_sd") and one.value is not None for one in kernel.parameters())
+    return spec.likelihood.takes_transform and not spec.has_given_sizes
 
 
 def try_other_scales(contest: Contest, unfitted: Spec) -> None:

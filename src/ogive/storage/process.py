@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, get_args
 
 import numpy as np
@@ -19,6 +19,7 @@ from ogive.inference.mean import mean_text
 from ogive.inference.spec import Spec
 from ogive.kernels.text import Custom, by_name, parse_kernel
 from ogive.likelihoods.base import Likelihood
+from ogive.likelihoods.bounds import as_bounds
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
 from ogive.likelihoods.transforms import name_of
@@ -47,6 +48,7 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
         "components": spec.components,
         "likelihood": spec.likelihood.text(),
         "transform": name_of(spec.transform),
+        "bounds": {"ends": spec.bounds.pair, "guessed": spec.bounds.guessed},
         "mean": {"function": mean_text(spec.mean)} if callable(spec.mean) else spec.mean,
         "solver": {"asked": spec.solver, "used": post.solver},
         "inputs": inputs_entry(data.inputs),
@@ -94,7 +96,12 @@ def _spec(header: dict[str, Any], custom: Custom) -> Spec:
     if isinstance(mean, dict):
         mean = _function(mean["function"], custom)
     kernel, likelihood = parse_kernel(header["kernel"], custom), as_likelihood(header["likelihood"], custom)
-    return Spec(kernel, likelihood, mean, header["solver"]["asked"], header["transform"])
+    stored = header.get("bounds", {"ends": None, "guessed": False})
+    bounds = replace(as_bounds(stored["ends"]), guessed=bool(stored["guessed"]))
+    spec = Spec(kernel, likelihood, mean, header["solver"]["asked"], header["transform"], bounds=bounds)
+    if spec.transform and spec.transform.is_learned:
+        raise ValueError("its scale is not written out")
+    return spec
 
 
 def _require_matching(spec: Spec, data: Data, state: Array | None) -> None:

@@ -74,7 +74,7 @@ def _heading(id: str, sign: str, factor: Kernel, change: Any) -> list[Control]:
 
 def _with(bench: Bench, spec: Spec | None = None, **parts: Any) -> Bench:
     spec = spec or bench.work.spec
-    now = {name: getattr(spec, name) for name in ("kernel", "likelihood", "mean", "transform")}
+    now = {name: getattr(spec, name) for name in ("kernel", "likelihood", "mean", "transform", "bounds")}
     return bench.but(work=bench.work.with_model(Spec(**now | parts)))
 
 

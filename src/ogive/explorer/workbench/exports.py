@@ -66,6 +66,7 @@ def python(bench: Bench) -> Download:
     if callable(gp.mean):
         raise OgiveError(f"the mean is your own function, {mean_text(gp.mean)}; take the model file instead")
     options = f"mean={gp.mean!r}" + (f", transform={gp.transform!r}" if gp.transform else "")
+    options += f", bounds={gp.bounds}" if gp.spec.bounds else ""
     options += f", solver={post.solver!r}"
     model = f"gp = og.GP(\n    {gp.kernel.text()!r},\n    {gp.likelihood.text()!r},\n    {options},\n)"
     if len(data) > MOST_ROWS_IN_CODE or data.filled:

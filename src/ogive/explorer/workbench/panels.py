@@ -60,7 +60,7 @@ def _with_draws(figure: Figure, work: Work, places: Array, rows: Array) -> Figur
     if len(work.data.classes) > 2:
         return figure
     values = steady_draws(process_at(work, rows), DRAWS, DRAW_SEED)
-    values = work.spec.scale.inverse(values) if work.spec.scale else values
+    values = work.spec.values_of(values)
     *under, top = figure.layers
     return replace(figure, layers=[*under, Line(places, values, role="draw", label="draws"), top])
 

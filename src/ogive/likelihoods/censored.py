@@ -1,0 +1,110 @@
+"""Gaussian noise where some rows say only that the value lies beyond a limit: the tobit model."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.gaussian import Gaussian
+from ogive.kernels.data_scales import DataScales, spread_of
+from ogive.kernels.parameters import Guess, Role
+from ogive.likelihoods.base import (
+    Expansion,
+    NonGaussian,
+    Observed,
+    Site,
+    Sketch,
+    noise_guess,
+    weighted,
+    with_error_bars,
+)
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
+from ogive.likelihoods.extras import CENSORED, ERROR_BARS, WEIGHTS
+from ogive.likelihoods.noise import plus_noise
+from ogive.words import number
+
+LEAST_NOISE = 1e-3  # of the target's size; with less, each limit is a wall along which the search for the mode crawls
+
+
+class Censored(NonGaussian):
+    """Gaussian noise with this sd. It takes the place of `Noise` when rows are censored or lie at a bound."""
+
+    roles: ClassVar[dict[str, Role]] = {"sd": Role("positive")}
+    extras = (ERROR_BARS, WEIGHTS, CENSORED)
+    takes_transform = skewed = censors = True
+
+    def __init__(self, sd: Any = None) -> None:
+        super().__init__(sd=sd)
+
+    def guesses(self, scales: DataScales) -> list[Guess]:
+        return [noise_guess(scales, LEAST_NOISE)] * len(self.learned())
+
+    def sketch(self, observed: Observed, given: Array | float) -> Sketch:
+        """Censoring hides some of the spread, and the level may lie well beyond the limits."""
+        residuals, measured = observed.y - given, max(float(np.mean(_sides(observed) == 0)), 0.02)
+        level, spread = float(residuals.mean()), spread_of(residuals)
+        return Sketch(level, (residuals - level) / measured**0.5, spread / measured**0.5, spread / measured)
+
+    def start(self, observed: Observed, prior_mean: Array) -> Array:
+        return observed.y
+
+    def _variances(self, rows: Observed) -> Array:
+        return weighted(with_error_bars(np.full(len(rows.y), self.sd**2), rows.error_bars), rows.extras)
+
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        from scipy.special import log_ndtr
+
+        sides, variances = _sides(observed), self._variances(observed)
+        z, beyond = (f - observed.y) / np.sqrt(variances), sides != 0
+        density = -0.5 * (z**2 + np.log(2 * np.pi * variances))
+        density[beyond] = log_ndtr((sides * z)[beyond])
+        return density
+
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        return _expansion(observed, f, self._variances(observed))
+
+    def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
+        """Matches the two moments, as for a probit (Rasmussen and Williams, equation 3.58)."""
+        noise = self._variances(observed)
+        marginal = _expansion(observed, mean, noise + variance)
+        shrink = np.maximum(1 - variance * marginal.curvature, noise / (noise + variance))
+        return Site(marginal.curvature / shrink, (marginal.gradient + mean * marginal.curvature) / shrink)
+
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        return plus_noise(latents[0], self._variances(rows)) if noise else NormalMarginals(latents[0])
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        return (
+            f"Each row scatters with a standard deviation of {number(self.sd)}{where}. "
+            "A row at a limit says only that it lies at or beyond it."
+        )
+
+
+def _sides(rows: Observed) -> Array:
+    return rows.extras.get(CENSORED.name, np.zeros(len(rows.y)))
+
+
+def _expansion(observed: Observed, f: Array, variances: Array) -> Expansion:
+    from scipy.special import erfcx
+
+    gradient, curvature, slope = (observed.y - f) / variances, 1 / variances, np.zeros(len(f))
+    beyond = np.flatnonzero(_sides(observed))
+    side, sd = _sides(observed)[beyond], np.sqrt(variances[beyond])
+    z = side * (f - observed.y)[beyond] / sd
+    hazard = np.sqrt(2 / np.pi) / erfcx(-np.minimum(z, 30) / np.sqrt(2))  # φ(z) / Φ(z)
+    is_far = z < -100  # on the wrong side, where the sums below cancel and the row acts as a measured one
+    bend = np.where(is_far, 1 - 1 / np.maximum(z**2, 1), hazard * (z + hazard))
+    gradient[beyond], curvature[beyond] = side * hazard / sd, bend / sd**2
+    slope[beyond] = np.where(is_far, 0, side * (hazard - bend * (z + 2 * hazard)) / sd**3)
+    return Expansion(gradient, curvature, slope)
+
+
+def recording_limits(y: Array, sides: Array) -> tuple[Array, Array]:
+    """The limits within which each row was recorded. A measured row is given the nearest ones that other rows had."""
+
+    def lower(y: Array, sides: Array) -> Array:
+        limits = np.concatenate([[-np.inf], np.unique(y[sides < 0])])
+        return np.where(sides < 0, y, limits[np.searchsorted(limits, y) - 1])
+
+    return lower(y, sides), -lower(-y, -sides)
