@@ -70,5 +70,6 @@ def implied_likelihood(
     if extras.get("exposure") is not None:
         return "negative_binomial"
     if classify is None:
-        classify = transform in (None, "none") and extras.get("y_sd") is None and holds_labels(y)
+        is_measured = any(extras.get(name) is not None for name in ("y_sd", "censored"))
+        classify = transform in (None, "none") and not is_measured and holds_labels(y)
     return "multiclass" if classify else None

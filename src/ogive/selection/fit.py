@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 from ogive.data.assignment import with_roles
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
+from ogive.data.support import support_of
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
@@ -26,6 +27,8 @@ class Pinned(TypedDict, total=False):
     kernel: Kernel | str | None
     likelihood: Any
     transform: str | None
+    bounds: tuple[float | None, float | None] | None
+    censored: Any
     noise: Any
     mean: Any
     solver: str
@@ -61,6 +64,7 @@ def fit(
     kernel: Kernel | str | None = None,
     likelihood: Any = None,
     transform: str | None = None,
+    bounds: tuple[float | None, float | None] | None = None,
     noise: Any = None,
     mean: Any = None,
     solver: str = "auto",
@@ -72,6 +76,8 @@ def fit(
 
     A target of text, booleans or just two distinct values is classified, unless something given says that it
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
+    `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
+    where the truth is below y, 1 where it is above, and 0 where y was measured.
     Several columns of y are related outputs, and the result is then an `og.Outputs`.
     """
     free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1
@@ -81,8 +87,8 @@ def fit(
         )
     extras["y_sd"] = y_sd
     if free and not wide:
-        likelihood = implied_likelihood(y, extras, transform, classify)
-    spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise)
+        likelihood = implied_likelihood(y, extras, transform, False if bounds and classify is None else classify)
+    spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise, bounds=bounds)
     given = {
         "kernel": kernel,
         "mean": mean,
@@ -99,5 +105,6 @@ def fit(
         spec = spec.replaced(likelihood=Bernoulli())
     if related:
         return fit_long(spec, data, open - {"likelihood"})
-    post, notes = chosen(spec, data, open)
+    spec = spec.replaced(bounds=support_of(data).bounds) if bounds is None else spec
+    post, notes = chosen(spec.suited_to(data), data, open)
     return presented(with_uncertain_parameters(post), notes)

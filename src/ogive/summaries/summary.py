@@ -7,7 +7,8 @@ import numpy as np
 
 from ogive.inference.fitted import Fitted, FittedModel
 from ogive.inference.mean import mean_text
-from ogive.likelihoods.transforms import name_of
+from ogive.likelihoods.bounds import Bounds
+from ogive.likelihoods.transforms import LOG, name_of
 from ogive.queries.checks import Checks, check
 from ogive.queries.intervals import components_of, unique_names
 from ogive.queries.outputs import by_output, correlations
@@ -122,6 +123,8 @@ def _about(
         "kernel": post.spec.kernel.text(),
         "likelihood": post.spec.likelihood.text(),
         "transform": name_of(post.spec.transform),
+        "bounds": list(post.spec.limits.pair),
+        "rows_censored": int(np.count_nonzero(data.censored)),
         "classes": list(post.classes) or None,
         "mean": mean_text(post.spec.mean),
         "parameters": [
@@ -141,6 +144,7 @@ def _about(
     lines = [
         ("target", f"{data.target}, {counted(len(data), 'row')}" + (f" ({', '.join(gaps)})" if gaps else "")),
         ("inputs", ", ".join(f"{name} ({kind})" for name, kind in facts["inputs"].items())),
+        *_support_lines(post),
         *_likelihood_lines(post),
         ("kernel", short_text(post.spec.kernel)),
         ("mean", _mean_line(post)),
@@ -167,6 +171,23 @@ def _parameter_table(post: FittedModel) -> list[tuple[str, ...]]:
         columns.insert(0, components_of(post))
     rows = zip(parameters, zip(*columns, strict=True), strict=True)
     return [row for parameter, row in rows if parameter.name != "loadings"]  # the correlations say it better
+
+
+def _support_lines(post: FittedModel) -> list[tuple[str, str]]:
+    spec, data = post.spec, post.data
+    if not spec.likelihood.takes_transform or spec.outputs is not None:
+        return []
+    ends = [spec.limits.low, spec.limits.high]
+    if spec.transform:
+        ends = np.clip(ends, spec.transform.low, spec.transform.high).tolist()
+    text = "positive" if ends == [0, np.inf] and spec.transform == LOG else str(Bounds(ends[0], ends[1]))
+    text += ", guessed from the rows" if spec.bounds.guessed and spec.transform is None else ""
+    if at_bounds := np.count_nonzero(spec.limits.sides(data.y) * (data.censored == 0)):
+        taken = "at or beyond it" if spec.likelihood.censors else "measured"
+        text += f"; {counted(at_bounds, 'row')} at a bound, taken as {taken}"
+    counts = {"below": np.sum(data.censored < 0), "above": np.sum(data.censored > 0)}
+    censored = ", ".join(f"{counted(count, 'row')} {side} a limit" for side, count in counts.items() if count)
+    return [("support", text), *([("censored", censored)] if censored else [])]
 
 
 def _likelihood_lines(post: FittedModel) -> list[tuple[str, str]]:
