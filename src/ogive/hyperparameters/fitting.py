@@ -3,19 +3,19 @@
 from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
-from ogive.hyperparameters.powers import best_power, first_power, moved_to
-from ogive.likelihoods.noise import Noise
-from ogive.likelihoods.transforms import Power
 from ogive.hyperparameters.alternating import learn_in_turns
 from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.networks import learn_with_networks
 from ogive.hyperparameters.outliers import rival_start
+from ogive.hyperparameters.powers import best_power, first_power, moved_to
 from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.heteroscedastic import HeteroscedasticEvidence
 from ogive.inference.laplace import LaplaceEvidence
 from ogive.inference.method import learning_objective
 from ogive.inference.spec import Spec
 from ogive.kernels.deep import learning_networks
+from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.transforms import Power
 
 MOST_TURNS, LEAST_GAIN = 4, 0.3  # of learning a power; the gain is in log evidence
 

@@ -192,9 +192,7 @@ class FittedModel(Fitted):
         processes, modes = self.conditioned.processes, self.conditioned.modes
         if modes is not None:
             modes = np.hstack([modes, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(modes) :]]])
-        return condition(spec, data, self.solver, modes=modes, earlier=processes[0].factor).with_spread(
-            self.spread
-        )
+        return condition(spec, data, self.solver, modes=modes, earlier=processes[0].factor).with_spread(self.spread)
 
     def class_code(self, label: Any) -> int:
         if not self.classes:

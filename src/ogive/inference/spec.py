@@ -241,7 +241,9 @@ class Spec(Parametrised):
                 " on, so none shows its level or its scatter; add measured rows, or classify the rows instead",
             )
         if not self.likelihood.censors and data.censored.any():
-            remedy = "related outputs and a noise of 0 take no censored rows; fit it alone, and let the noise be learned"
+            remedy = (
+                "related outputs and a noise of 0 take no censored rows; fit it alone, and let the noise be learned"
+            )
             raise RowError.at(int(np.argmax(data.censored != 0)), f"{data.target} is censored", remedy)
 
     def parameters(self) -> list[Parameter]:

@@ -57,7 +57,9 @@ def as_bounds(given: Any) -> Bounds:
     ends = list(given) if isinstance(given, tuple | list) or np.ndim(given) == 1 else []
     if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
         raise OgiveError(f"bounds must be a pair of numbers, such as (0, 100) or (0, None), got {given!r}")
-    bounds = Bounds(-math.inf if ends[0] is None else float(ends[0]), math.inf if ends[1] is None else float(ends[1]))
+    bounds = Bounds(
+        -math.inf if ends[0] is None else float(ends[0]), math.inf if ends[1] is None else float(ends[1])
+    )
     if not bounds.low < bounds.high:
         raise OgiveError(f"the lower bound must be below the upper, got {given!r}; write None for no bound")
     return bounds
@@ -78,7 +80,9 @@ def within(base: Distribution, scale: Transform | None, low: Array | float, high
 class Clipped(Distribution):
     """Each bound has the probability of all that lies beyond it, and `log_density` gives that probability there."""
 
-    def __init__(self, base: Distribution, scale: Transform | None, low: Array | float, high: Array | float) -> None:
+    def __init__(
+        self, base: Distribution, scale: Transform | None, low: Array | float, high: Array | float
+    ) -> None:
         super().__init__(base.latent)
         self.base, self.scale, self.free = base, scale, base if scale is None else Transformed(base, scale)
         ends = np.array([np.broadcast_to(end, len(base)) for end in (low, high)], dtype=float)
@@ -94,7 +98,7 @@ class Clipped(Distribution):
         else:
             inverse, lift = self.scale.inverse, self.scale.lift
             parts = [mapped_moments(inverse, center, sd, low, high, lift(center, sd)) for sd in sds]
-        means, variances = np.moveaxis(parts, 1, 0)
+        means, variances = np.swapaxes(np.array(parts), 0, 1)
         mean = np.clip(weights @ means, self.low, self.high)
         variance = weights @ (variances + (means - mean) ** 2)
         if self.scale and self.scale.is_exponential and not self.base.is_gaussian:
@@ -119,7 +123,9 @@ class Clipped(Distribution):
 
     def _tail(self, threshold: Array, above: bool) -> Array:
         inside = (self.free.prob_above if above else self.free.cdf)(threshold)
-        return np.where(threshold < self.low, float(above), np.where(threshold >= self.high, float(not above), inside))
+        return np.where(
+            threshold < self.low, float(above), np.where(threshold >= self.high, float(not above), inside)
+        )
 
     def _log_density(self, value: Array) -> Array:
         density = np.where((value > self.low) & (value < self.high), self.free.log_density(value), -np.inf)

@@ -39,7 +39,9 @@ def _excursion(start: Array, stop: Array) -> tuple[Array, Array]:
     return one[0] - one[1], two[0] - two[1] - 2 * (ends[1] - ends[0]) * one[1]
 
 
-def mapped_moments(function: Map, center: Array, sd: Array, low: Array, high: Array, lift: Array) -> tuple[Array, Array]:
+def mapped_moments(
+    function: Map, center: Array, sd: Array, low: Array, high: Array, lift: Array
+) -> tuple[Array, Array]:
     """The same of its function. Where that grows fast, its square draws on values `lift` sds further out."""
     from scipy.special import ndtr
 
@@ -76,7 +78,9 @@ def mapped_covariance(slope: Map, base: Distribution, low: Array, high: Array, v
     return covariance
 
 
-def _between(center: Array, sd: Array, low: Array, high: Array, lift: Array) -> Iterator[tuple[slice, Array, Array]]:
+def _between(
+    center: Array, sd: Array, low: Array, high: Array, lift: Array
+) -> Iterator[tuple[slice, Array, Array]]:
     """By batches of rows: the two ends in sds with Gauss–Legendre nodes between them, and the nodes' weights."""
     places, shares = _legendre()
     first, last = _in_sds(low, center, sd), _in_sds(high, center, sd)

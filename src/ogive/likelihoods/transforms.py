@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
+from ogive.kernels.parameters import as_number
 from ogive.kernels.text import parse
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.moments import TINY, mapped_covariance, mapped_moments
@@ -170,7 +170,9 @@ class Power(Transform):
     shift: Any = None
 
     def __post_init__(self) -> None:
-        if not (self.power is None or (isinstance(self.power, Real) and (0.01 <= self.power <= 1 or not self.power))):
+        if not (
+            self.power is None or (isinstance(self.power, Real) and (0.01 <= self.power <= 1 or not self.power))
+        ):
             raise OgiveError(f"the power must be 0 or from 0.01 to 1, got {self.power!r}; leave it out to learn it")
         if not (self.shift is None or (isinstance(self.shift, Real) and 0 <= float(self.shift) < np.inf)):
             raise OgiveError(f"the shift must be zero or more, got {self.shift!r}; leave it out to learn it")

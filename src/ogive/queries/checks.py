@@ -180,7 +180,12 @@ def _judge_numbers(post: Fitted, loo: Distribution) -> _Judged:
     if transform and not at_limits:  # so that a few large values do not decide
         values, predicted = transform.forward(y), loo.latent.mean
     return _Judged(
-        scores, center, chances, values[:, None], (values - predicted) ** 2, post.spec.likelihood.discrete or at_limits
+        scores,
+        center,
+        chances,
+        values[:, None],
+        (values - predicted) ** 2,
+        post.spec.likelihood.discrete or at_limits,
     )
 
 

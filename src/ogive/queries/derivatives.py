@@ -64,11 +64,11 @@ class Derivative:
             slope = _changes(ends) * (self.per / self.window)
         else:
             slope = post.at(x, Target(terms, self.column, max(1e-6 * self.scale, least)), with_mean) * self.per
-        scale, ends = post.spec.scale, _latent_limits(post.spec)
+        scale, limits = post.spec.scale, _latent_limits(post.spec)
         if selection is not None and scale in (None, LOG) and not selection.has_level:
-            ends = np.array([-np.inf, np.inf])  # a change is not held by the target's bounds
+            limits = np.array([-np.inf, np.inf])  # a change is not held by the target's bounds
         is_latent = (scale, self.relative) in ((None, False), (LOG, True))
-        if is_latent and (np.isinf(ends).all() or _is_clear(self._latent(x), ends).all()):
+        if is_latent and (np.isinf(limits).all() or _is_clear(self._latent(x), limits).all()):
             return NormalMarginals(slope)
         # The variance changes along the column by twice the covariance of the value with its slope.
         values = self._latent(np.vstack([x, x + shift, x - shift]))
@@ -82,7 +82,7 @@ class Derivative:
                 f"a relative rate needs a function that stays clear of zero, but it comes to {at.mean[row]:.3g} ± "
                 f"{at.sd[row]:.2g}; ask for the plain derivative"
             )
-        return Rate(slope, value, covariance, self._multiplier, ends)
+        return Rate(slope, value, covariance, self._multiplier, limits)
 
     def _multiplier(self, value: Array) -> Array:
         """What takes a latent slope to one of the target, at these latent values."""

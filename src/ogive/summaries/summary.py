@@ -184,9 +184,9 @@ def _support_lines(post: FittedModel) -> list[tuple[str, str]]:
     text += ", guessed from the rows" if spec.bounds.guessed and spec.transform is None else ""
     if at_bounds := np.count_nonzero(spec.limits.sides(data.y) * (data.censored == 0)):
         taken = "at or beyond it" if spec.likelihood.censors else "measured"
-        text += f"; {counted(at_bounds, 'row')} at a bound, taken as {taken}"
+        text += f"; {counted(int(at_bounds), 'row')} at a bound, taken as {taken}"
     counts = {"below": np.sum(data.censored < 0), "above": np.sum(data.censored > 0)}
-    censored = ", ".join(f"{counted(count, 'row')} {side} a limit" for side, count in counts.items() if count)
+    censored = ", ".join(f"{counted(int(count), 'row')} {side} a limit" for side, count in counts.items() if count)
     return [("support", text), *([("censored", censored)] if censored else [])]
 
 

@@ -57,6 +57,8 @@ def opening(post: FittedModel) -> str:
     if post.classes:
         which = post.classes[1] if len(post.classes) == 2 else f"each of {in_prose(list(map(str, post.classes)))}"
         return f"The chance that {target} is {which} is modelled from {inputs}, through its odds."
+    if post.spec.scale and not post.spec.are_factors:
+        return f"{target} is modelled from {inputs} as the sum of these parts on the {post.spec.scale} scale."
     if post.spec.likelihood.link:
         rate = "rate" if post.data.size is not None else "expected count"
         return f"The {rate} of {target} is modelled from {inputs} on a log scale, so these parts multiply."
@@ -140,16 +142,22 @@ def interval_texts(post: FittedModel, one: Interval) -> list[str]:
 
 def _size(post: FittedModel, name: str) -> str:
     """How far the component moves over the data."""
-    x, log = post.data.x, post.spec.scale is not None
+    x = post.data.x
     if name == "trend" and x.shape[1] == 1 and post.inputs.fields[0].kind != "category":
         ends = np.array([x.min(axis=0), x.max(axis=0)])
         first, last = pair(*Selection(post, [LEVEL, name])(ends).quantile(0.5))
         start, end = (position(post.inputs.fields[0], value) for value in ends[:, 0])
         return f"With the level, it goes from {first} at {start} to {last} at {end}."
-    means = Selection(post, name).latent(x[shuffled_rows(x)[:MOST_ROWS]]).mean
-    if log:
-        return f"As a factor it ranges from {' to '.join(pair(*np.exp([means.min(), means.max()])))}."
-    return f"It ranges from {number(means.min(), 2)} to +{number(means.max(), 2)}."
+    rows, selection = x[shuffled_rows(x)[:MOST_ROWS]], Selection(post, name)
+    means = selection.latent(rows).mean
+    least, most = (
+        selection(rows[[means.argmin(), means.argmax()]]).quantile(0.5)
+        if post.spec.scale
+        else np.sort(means)[[0, -1]]
+    )
+    if post.spec.are_factors:
+        return f"As a factor it ranges from {' to '.join(pair(least, most))}."
+    return f"It ranges from {number(least, 2)} to +{number(most, 2)}."
 
 
 def _noise(post: FittedModel) -> str:
