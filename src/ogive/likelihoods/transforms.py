@@ -170,11 +170,9 @@ class Power(Transform):
     shift: Any = None
 
     def __post_init__(self) -> None:
-        if not (
-            self.power is None or (isinstance(self.power, Real) and (0.01 <= self.power <= 1 or not self.power))
-        ):
+        if self.power is not None and as_number("power", self.power) and not 0.01 <= self.power <= 1:
             raise OgiveError(f"the power must be 0 or from 0.01 to 1, got {self.power!r}; leave it out to learn it")
-        if not (self.shift is None or (isinstance(self.shift, Real) and 0 <= float(self.shift) < np.inf)):
+        if self.shift is not None and as_number("shift", self.shift) < 0:
             raise OgiveError(f"the shift must be zero or more, got {self.shift!r}; leave it out to learn it")
 
     def __str__(self) -> str:

@@ -179,14 +179,8 @@ def _judge_numbers(post: Fitted, loo: Distribution) -> _Judged:
     at_limits = bool(post.spec.sides(post.data).any())
     if transform and not at_limits:  # so that a few large values do not decide
         values, predicted = transform.forward(y), loo.latent.mean
-    return _Judged(
-        scores,
-        center,
-        chances,
-        values[:, None],
-        (values - predicted) ** 2,
-        post.spec.likelihood.discrete or at_limits,
-    )
+    is_discrete = post.spec.likelihood.discrete or at_limits
+    return _Judged(scores, center, chances, values[:, None], (values - predicted) ** 2, is_discrete)
 
 
 def _judge_labels(post: Fitted, loo: Labels) -> _Judged:

@@ -150,11 +150,7 @@ def _size(post: FittedModel, name: str) -> str:
         return f"With the level, it goes from {first} at {start} to {last} at {end}."
     rows, selection = x[shuffled_rows(x)[:MOST_ROWS]], Selection(post, name)
     means = selection.latent(rows).mean
-    least, most = (
-        selection(rows[[means.argmin(), means.argmax()]]).quantile(0.5)
-        if post.spec.scale
-        else np.sort(means)[[0, -1]]
-    )
+    least, most = selection(rows[[means.argmin(), means.argmax()]]).quantile(0.5)
     if post.spec.are_factors:
         return f"As a factor it ranges from {' to '.join(pair(least, most))}."
     return f"It ranges from {number(least, 2)} to +{number(most, 2)}."
