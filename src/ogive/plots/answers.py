@@ -12,7 +12,7 @@ from ogive.figures import Axis, Figure, Layer, Points, Role, Rule
 from ogive.figures.palette import SERIES
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Labels
-from ogive.plots.curves import MOST_PANELS, axis_of, middle_of, trace
+from ogive.plots.curves import MOST_PANELS, axis_of, drawn_classes, middle_of, trace
 from ogive.plots.maps import PROBABILITIES, Colouring, map_at
 from ogive.queries.answers import Answer, Subject
 
@@ -26,7 +26,7 @@ def describe(asked: Answer, above: float | None = None, level: float = 0.95) -> 
         raise OgiveError("no row has all its inputs, so there is nothing to draw; give at least one that does")
     columns, chances = _drawn_columns(data, x), {}
     if isinstance(answer, Labels):
-        codes = range(1, 2) if len(answer.classes) == 2 else range(len(answer.classes))[:MOST_PANELS]
+        codes = drawn_classes(answer.classes)[:MOST_PANELS]
         chances = {f"Chance that {data.target} is {answer.classes[j]}": answer.probabilities[:, j] for j in codes}
     elif above is not None:
         chances = {f"Chance of exceeding {above:g}": answer.prob_above(above)}

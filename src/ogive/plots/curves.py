@@ -116,6 +116,11 @@ def curve(
     return Figure([*under, *layers, *over], title=title, x=along.axis, y=Axis(label))
 
 
+def drawn_classes(classes: Sequence[object]) -> range:
+    """Their codes. Of two classes, the first says nothing more than the second."""
+    return range(1 if len(classes) == 2 else 0, len(classes))
+
+
 def middle_of(found: Uncertain) -> tuple[str, Array]:
     """The mean, with its name; or the median where a skewed value's mean leaves its own interval behind."""
     lower, upper = found.interval(0.5)

@@ -15,7 +15,7 @@ from ogive.inference.fitted import Fitted
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.sphere import is_latitude
 from ogive.likelihoods.labels import Labels
-from ogive.plots.curves import MOST_PANELS, Sweep, trace
+from ogive.plots.curves import MOST_PANELS, Sweep, drawn_classes, trace
 from ogive.plots.maps import MOST_DOTS, PROBABILITIES, Colouring, Plane
 from ogive.queries.grids import typical_row
 from ogive.queries.outputs import by_output
@@ -185,14 +185,9 @@ def shown_values(data: Data) -> tuple[str, Array]:
     return f"{data.target} per {data.size}", data.y / data.extras[data.size]
 
 
-def _drawn_classes(post: Fitted) -> range:
-    """Of two classes, the first says nothing more than the second."""
-    return range(int(len(post.classes) == 2), len(post.classes))
-
-
 def _class_layers(post: Fitted, along: Sweep, grid: Array, alone: bool) -> list[Layer]:
     """Each class's probability with its interval. The rows are dots: at 0 and 1, or above the curves."""
-    found, data, codes = post.predictive(grid), post.data, _drawn_classes(post)
+    found, data, codes = post.predictive(grid), post.data, drawn_classes(post.classes)
     assert isinstance(found, Labels)
     layers: list[Layer] = []
     for code, lower, upper in zip(codes, *(end.T[codes] for end in found.probability_interval(0.95)), strict=True):
@@ -219,7 +214,9 @@ def fit_maps(post: Fitted, reach: Array) -> list[Figure]:
         return plane.figure(values, colouring, title, dots)
 
     if isinstance(function, Labels):
-        titles = {code: f"{data.target} = {post.classes[code]}" for code in _drawn_classes(post)[:MOST_PANELS]}
+        titles = {
+            code: f"{data.target} = {post.classes[code]}" for code in drawn_classes(post.classes)[:MOST_PANELS]
+        }
         return [
             panel(title, function.probabilities[:, code], PROBABILITIES, 1.0 * (data.y == code))
             for code, title in titles.items()

@@ -14,6 +14,7 @@ from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.model.posterior import GP
 from ogive.optimize import Real, confidence_bound, expected_improvement, thompson_sample
 from ogive.optimize.pairs import PairOptimizer
+from ogive.plots.curves import trace
 from ogive.plots.prior import process_layers
 
 X = np.linspace(0, 10, 201)
@@ -130,8 +131,7 @@ class Choosing(View):
             utility = result.utility([{"hue": hue} for hue in HUES])
             compared = np.unique([choice[:2] for choice in self.choices])
             layers = [
-                Band(HUES, *utility.interval(0.95), label="95% of the utility"),
-                Line(HUES, utility.mean, label="mean"),
+                *trace(HUES, utility.mean, utility.interval(0.95), label="mean", band_label="95% of the utility"),
                 Points(compared, result.utility([{"hue": hue} for hue in compared]).mean, label="compared"),
             ]
             top = max(top, 1.1 * np.abs(utility.interval(0.95)).max())
