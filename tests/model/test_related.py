@@ -235,7 +235,7 @@ def test_a_gap_is_filled_from_another_output(wide):
     assert np.log(found.median.up / truth).std() < 0.12  # of 0.4 that the row's own error is worth
     lower, upper = found.interval()
     assert truth.between(lower.up, upper.up).mean() > 0.85
-    assert list(found.to_frame())[:5] == ["up_mean", "up_sd", "up_lower", "up_upper", "down_mean"]
+    assert list(found.to_frame())[:6] == ["up_mean", "up_sd", "up_lower", "up_upper", "up_median", "down_mean"]
     assert model.loo().mean.isna().equals(y.isna())
 
 
@@ -272,21 +272,6 @@ def test_a_noisy_sensor_stands_in_for_a_precise_one_throughout_an_outage():
     updated = og.fit(t[~out], {"a": a[~out], "b": b[~out]}).update(t[out], {"a": a[out]})
     for model in fitted, updated:
         assert np.sqrt(np.mean((model.predict(t[out])["b"].mean - b[out]) ** 2)) < 30 * 0.3  # a's own reading
-
-
-def test_a_replicate_has_its_gap_filled_from_its_own_row(tmp_path):
-    rng = np.random.default_rng(0)
-    dose, gap = rng.integers(0, 6, 60), np.arange(60) % 2 == 0
-    sample = np.sin(dose / 2) + rng.normal(0, 1, 60)
-    x, b = pd.DataFrame({"dose": dose}), 2 * sample + rng.normal(0, 0.2, 60)
-    y = pd.DataFrame({"a": sample + rng.normal(0, 0.1, 60), "b": np.where(gap, np.nan, b)})
-    y.iloc[1] = np.nan
-    og.fit(x, y).save(tmp_path / "model")
-    for model in og.load(tmp_path / "model"), og.fit(x[:40], y[:40]).update(x[40:], y[40:]):
-        assert np.std(model.predict(x)["b"].mean[gap] - b[gap]) < 0.45  # 0.28 at best, and 2 from the dose alone
-        lacking = y.b.isna().to_numpy()
-        assert_allclose(model.predict(x[lacking]).mean.b, model.predict(x).mean.b[lacking])
-        assert_allclose(model.predict({"dose": range(6)})["b"].sd, 2, rtol=0.35)  # these are new samples
 
 
 def test_the_order_of_the_columns_does_not_matter(wide):
@@ -348,7 +333,8 @@ def test_a_wide_model_is_saved(wide, tmp_path):
 def test_a_released_file_predicts_as_it_did():
     folder = Path(__file__).parent / "version_1"
     found = og.load(folder / "outputs.ogive").predict([2.5, 4.0, 11.0]).to_frame()
-    assert_allclose(found, pd.read_csv(folder / "outputs.csv"), rtol=1e-6)
+    expected = pd.read_csv(folder / "outputs.csv")
+    assert_allclose(found[expected.columns], expected, rtol=1e-6)
 
 
 def test_the_report_keeps_names_as_text(wide, tmp_path):

@@ -17,7 +17,7 @@ from ogive.cli.grouped import (
 from ogive.cli.outputs import check_outputs, save_model, save_picture, save_report
 from ogive.cli.reading import File, Inputs, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show, show_json
-from ogive.errors import rows_numbered
+from ogive.errors import OgiveError, rows_numbered
 
 if TYPE_CHECKING:
     from ogive.cli.grouped_file import GroupedFile
@@ -59,6 +59,9 @@ def fit(
         str | None,
         Option(metavar="COLUMN", help="For counts: the column with each row's time, area or population."),
     ] = None,
+    sample: Annotated[
+        str | None, Option(metavar="COLUMN", help="For several --y: the column that names each row's sample.")
+    ] = None,
     solver: Annotated[str, Option(metavar="NAME", help="auto, dense, state_space or vecchia.")] = "auto",
     model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the fit, as .png, .svg or .pdf.")] = None,
@@ -75,12 +78,14 @@ def fit(
 
     check_outputs(model=model, report=report, plot=plot, inputs=[file])
     extras: Asked = {"y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
-    roles: Asked = {"y": y, **extras}
+    roles: Asked = {"y": y, "sample": sample, **extras}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:
         pinned["mean"] = number_or_name(mean)
     if noise is not None:
         pinned["noise"] = og.Noise(sd=noise)
+    if sample is not None and by and not group:
+        raise OgiveError("--sample goes with several --y columns, which --by does not take; leave one of them out")
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
         from ogive.cli.grouped_file import GroupedFile
 
@@ -88,8 +93,12 @@ def fit(
         return _fit_groups(grouped, pinned, runner, model, json)
     data = one_dataset(file, reading, by, group, x or [], roles, dataset_of)
     say(data.account)
+    columns = data.x
+    if sample is not None:
+        pinned["sample"] = data.names["sample"]
+        columns = columns.join(data.roles["sample"].rename(pinned["sample"]))
     with progress_bar(), rows_numbered(data.x.index):
-        post = og.fit(data.x, data.y, **(data.extras | pinned))
+        post = og.fit(columns, data.y, **(data.extras | pinned))
         summary = post.summary(data.x.index)
     if isinstance(post, og.Posterior) and post.classes and likelihood is None:
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."

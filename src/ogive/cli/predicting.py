@@ -56,7 +56,8 @@ class Question:
             warnings.filterwarnings("ignore", ".*as a new category")  # said on reading
         with rows_numbered(x.index):
             extras = {extra: x[one] if isinstance(one, str) else one for extra, one in sources.items()}
-            prediction = post.predict(x[list(schema_of(post).inputs)], self.noise, **extras)
+            schema = schema_of(post)
+            prediction = post.predict(x[list(schema.with_sample_among(x.columns).inputs)], self.noise, **extras)
             predicted = to_frame(prediction, self.level) if to_frame else prediction.to_frame(self.level)
             if self.above is not None and isinstance(prediction, Mapping):
                 for output, one in prediction.items():

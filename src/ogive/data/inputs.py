@@ -17,6 +17,7 @@ from ogive.words import counted
 
 MISSING_LEVEL = "(missing)"
 _KINDS: dict[Role | None, Kind] = {"category": "category", "number": "number", "place": "number"}
+NEW_SAMPLE = -1.0  # the fitted ones are numbered from 0
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
 
 
@@ -66,6 +67,7 @@ class Inputs:
     fields: tuple[Field, ...]
     form: Form = "matrix"
     ignored: tuple[tuple[int, str], ...] = ()  # the positions and names of given columns that are no fields
+    sample: str | None = None  # the label of a last column that tells replicates apart: see `data.samples`
 
     @classmethod
     def of(cls, x: Any, roles: Mapping[Any, str] | None = None) -> tuple["Inputs", Array]:
@@ -103,14 +105,15 @@ class Inputs:
 
     @property
     def columns(self) -> tuple[InputColumn, ...]:
-        """What kernels see: the fields, then a flag for each that had gaps."""
+        """What kernels see: the fields, then a flag for each that had gaps, then any column of samples."""
         flags = (InputColumn(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
-        return (*(InputColumn(field.name, field.kind, field.levels) for field in self.fields), *flags)
+        samples = [] if self.sample is None else [InputColumn(self.sample, "category", reserved=True)]
+        return (*(InputColumn(field.name, field.kind, field.levels) for field in self.fields), *flags, *samples)
 
     @property
     def as_given(self) -> "Inputs":
-        """Without an added field, which is the last."""
-        return replace(self, fields=tuple(field for field in self.fields if not field.added))
+        """Without an added field, which is the last, and without a column of samples."""
+        return replace(self, fields=tuple(field for field in self.fields if not field.added), sample=None)
 
     def candidates(self, matrix: Array) -> list[Candidate]:
         """Each field with its encoded values, for finding roles."""
@@ -148,6 +151,8 @@ class Inputs:
 
     def filled(self, matrix: Array) -> Array:
         """The matrix that kernels see: gaps filled where the field allows it, and the flags added."""
+        if self.sample is not None:
+            return np.column_stack([replace(self, sample=None).filled(matrix), np.full(len(matrix), NEW_SAMPLE)])
         if all(field.fill is None for field in self.fields):
             return matrix
         gaps = np.isnan(matrix)

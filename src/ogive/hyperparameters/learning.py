@@ -14,6 +14,7 @@ from ogive.hyperparameters.climbing import Peak, climb, log_posterior
 from ogive.hyperparameters.priors import Priors
 from ogive.inference.objective import Evaluation, Objective
 from ogive.inference.spec import Spec
+from ogive.kernels.data_scales import varying_columns
 from ogive.likelihoods.base import NOISE_SCALES
 from ogive.solvers.base import OutOfReach
 from ogive.threads import one_thread
@@ -122,7 +123,7 @@ class Learner:
 
     def _stage(self, objective: Objective, earlier: Peak | None, tolerance: float) -> Peak:
         """Goes on from the earlier stage, and tries other starts where a smaller subset may have hidden a scale."""
-        starts, (count, width) = self.priors.starts, objective.solver.x.shape
+        starts, count, width = self.priors.starts, len(objective.solver.x), varying_columns(objective.solver.x)
         first, others = (starts[0], starts[1:]) if earlier is None else (earlier.point, starts)
         if earlier is not None and count <= MOST_ROWS_TO_REVIVE:
             first = self._revived(first)

@@ -9,6 +9,7 @@ from ogive.inference.heteroscedastic import HeteroscedasticEvidence
 from ogive.inference.laplace import LaplaceEvidence
 from ogive.inference.objective import Objective
 from ogive.inference.spec import Spec
+from ogive.kernels.data_scales import varying_columns
 from ogive.kernels.radial import Radial
 from ogive.solvers.base import FEW_COLUMNS, Factor, Solver
 from ogive.solvers.choice import choose_solver
@@ -45,7 +46,7 @@ def learning_objective(spec: Spec, data: Data) -> Objective:
     """
     whole = objective(spec, data)
     is_plain = isinstance(spec.kernel, Radial) and spec.likelihood.unimodal
-    if not is_plain or whole.solver.is_exact or data.x.shape[1] <= FEW_COLUMNS:
+    if not is_plain or whole.solver.is_exact or varying_columns(data.x) <= FEW_COLUMNS:
         return whole
     return BlockEvidence(whole, lambda rows: objective(spec, data.take(rows), "dense"))
 

@@ -42,7 +42,7 @@ class DataScales:
 
         It is taken near the middle of the data. In more than a few columns no neighbour is near.
         """
-        if len(self.x) < 10 or not 0 < self.x.shape[1] <= 3:
+        if len(self.x) < 10 or not 0 < varying_columns(self.x) <= 3:
             return None
         scaled = self.x - self.x[0]
         scaled = (scaled - scaled.mean(axis=0)) / [self.spread(j) for j in range(self.x.shape[1])]
@@ -66,6 +66,11 @@ class DataScales:
         # Weighting by frequency keeps slow wandering from outranking a true cycle.
         strongest = peaks[np.argsort(-power[peaks] * np.sqrt(cycles[peaks]))[:count]]
         return (span / cycles[strongest]).tolist() or [self.spread(column)]
+
+
+def varying_columns(x: Array) -> int:
+    """How many dimensions the rows spread over. A constant column brings no row nearer to another."""
+    return sum(bool((column != column[:1]).any()) for column in x.T)
 
 
 def periodogram(position: Array, values: Array, top: float, oversampling: int) -> tuple[Array, Array]:

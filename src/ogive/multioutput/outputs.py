@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -12,18 +12,20 @@ import numpy as np
 from ogive.arrays import Array, Seed
 from ogive.data.frames import row_labels
 from ogive.data.inputs import Inputs
-from ogive.data.replicates import with_replicates_apart
-from ogive.data.rows import Given
+from ogive.data.rows import Data, Given
+from ogive.data.samples import SampleNames, named_samples, names_in, own_samples, with_samples
 from ogive.data.wide import Wide
 from ogive.errors import MissingAttribute
 from ogive.inference.fitted import Fitted, condition
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model.posterior import Posterior
+from ogive.model.prediction import Prediction
 from ogive.model.questions import Questions
 from ogive.multioutput.predictions import ByName, Predictions
 from ogive.plots.posterior import side_by_side
+from ogive.queries.answers import predicted
 from ogive.queries.checks import Checks, joined
-from ogive.queries.outputs import FittedOutput, correlations, lasting_terms
+from ogive.queries.outputs import FittedOutput, correlations
 from ogive.storage import archive
 from ogive.storage import process as storage
 from ogive.summaries.summary import Summary, summarise_outputs
@@ -37,6 +39,21 @@ if TYPE_CHECKING:
 
 class Output(Questions):
     """One output of a joint model, with `predict`, `loo`, `checks`, `plot`, `derivative` and the averages."""
+
+    _core: FittedOutput
+
+    def __init__(self, core: FittedOutput, named: SampleNames | None = None) -> None:
+        super().__init__(core)
+        self._named = named
+
+    def predict(self, x: Any, noise: bool = True, y_sd: Any = None, **extras: Any) -> Prediction:
+        """As `Posterior.predict`. If x has the fit's `sample` column, each row is of the sample that it names."""
+        named, long = self._named, self._core.whole.data
+        if named is None or long.inputs.sample is None:
+            return super().predict(x, noise, y_sd, **extras)
+        rows = _encoded(self.data.inputs, x)
+        numbers = named_samples(long, named.names, rows, names_in(x, named.column, len(rows)) or [None] * len(rows))
+        return _of_samples(self._core, x, numbers, noise, {"y_sd": y_sd, **extras})
 
     def __getattr__(self, name: str) -> Any:
         hint = "; ask the whole model, or its .joint" if hasattr(Posterior, name) else ""
@@ -60,9 +77,10 @@ class Outputs(ByName[Questions]):
         alone: Mapping[str, Posterior],
         notes: Mapping[str, Any],
         index: Any = None,
+        named: SampleNames | None = None,
     ) -> None:
         self._joint, self._transforms, self._alone = joint, dict(transforms), dict(alone)
-        self._notes, self._index = dict(notes), index
+        self._notes, self._index, self._named = dict(notes), index, named
 
     @property
     def joint(self) -> Posterior:
@@ -80,6 +98,11 @@ class Outputs(ByName[Questions]):
     def notes(self) -> Mapping[str, Any]:
         return MappingProxyType(self._notes)
 
+    @property
+    def sample(self) -> str | None:
+        """The column that names the samples, if the fit was given one."""
+        return None if self._named is None else self._named.column
+
     @cached_property
     def _present(self) -> Array:
         """Which cells of the given table were used."""
@@ -93,12 +116,8 @@ class Outputs(ByName[Questions]):
         }
 
     def _borrowing(self, name: str, kept: Array) -> Output:
-        output = FittedOutput(self.joint.core, name, TRANSFORMS.get(self.transforms[name] or ""), self._by_sample)
-        return Output(output.with_given_rows(kept, self._index))
-
-    @property
-    def _by_sample(self) -> bool:
-        return "search" in self.joint.notes and lasting_terms(self.joint.core) is not None
+        output = FittedOutput(self.joint.core, name, TRANSFORMS.get(self.transforms[name] or ""))
+        return Output(output.with_given_rows(kept, self._index), self._named)
 
     @property
     def _cores(self) -> dict[str, Fitted]:
@@ -106,12 +125,36 @@ class Outputs(ByName[Questions]):
 
     @property
     def inputs(self) -> Inputs:
-        return replace(self.joint.inputs, fields=self.joint.inputs.fields[:-1])
+        return replace(self.joint.inputs, fields=self.joint.inputs.fields[:-1], sample=None)
 
     def predict(self, x: Any, noise: bool = True, **extras: Any) -> Predictions:
         """New observations of every output at x, or with `noise=False` the functions alone."""
         parts = {name: one.predict(x, noise, **extras) for name, one in self.items()}
         return Predictions(parts, row_labels(x, len(next(iter(parts.values())))))
+
+    def predict_gaps(self, x: Any) -> Predictions:
+        """The fitted table's missing values, each with the help of the other readings in its own row.
+
+        Parameters
+        ----------
+        x : frame, dict or array
+            The inputs of all the rows that the model has seen, in their order. Other columns are passed over.
+
+        Returns
+        -------
+        Predictions
+            A row for each row of x. A cell that has a value gets a second reading of the same sample.
+
+        Examples
+        --------
+        >>> filled = table.fillna(model.predict_gaps(table).mean)  # doctest: +SKIP
+        """
+        numbers = own_samples(self.joint.data, _encoded(self.inputs, x))
+        parts = {
+            name: _of_samples(one.core, x, numbers) if isinstance(one.core, FittedOutput) else one.predict(x)
+            for name, one in self.items()
+        }
+        return Predictions(parts, row_labels(x, len(numbers)))
 
     def loo(self) -> Predictions:
         """Each value as the others predict it, those of its own row included. Gaps stay NaN."""
@@ -128,21 +171,18 @@ class Outputs(ByName[Questions]):
         new, which = Wide.read(x, y, y_sd, len(matrix), list(self)), self.joint.inputs.fields[-1]
         rows, columns = np.nonzero(new.present)
         codes = np.array([which.levels.index(name) for name in new.names])[columns]
-        long = replace(inputs, fields=(*inputs.fields, which)), np.column_stack([matrix[rows], codes])
-        joint = _extended(self.joint, *long, *new.stacked(self.transforms), new.present.ravel())
-        data = with_replicates_apart(joint.data, joint.gp.mean) if self._by_sample else joint.data
-        if data is not joint.data:
-            joint = Posterior(
-                condition(joint.core.spec, data, joint.solver).with_spread(joint.core.spread), joint.notes
-            )
+        long_inputs = replace(inputs, fields=(*inputs.fields, which), sample=self.joint.inputs.sample)
+        long = np.column_stack([matrix[rows], codes])
+        data = _with_rows(self.joint, long_inputs, long, *new.stacked(self.transforms), new.present.ravel())
+        named = None if self._named is None else self._named.extended(x, len(matrix))
+        joint = _extended(self.joint, data if data.inputs.sample is None else with_samples(data, named))
         alone = {}
         for name, post in self.alone.items():
             (inputs, matrix), (values, bars) = post.inputs.read(x), new.column(name)
             own = ~np.isnan(values)
-            alone[name] = _extended(
-                post, inputs, matrix[own], values[own], {key: column[own] for key, column in bars.items()}, own
-            )
-        return Outputs(joint, self.transforms, alone, self.notes)
+            extras = {key: column[own] for key, column in bars.items()}
+            alone[name] = _extended(post, _with_rows(post, inputs, matrix[own], values[own], extras, own))
+        return Outputs(joint, self.transforms, alone, self.notes, named=named)
 
     def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
         """Inputs for a curve or a map, across the rows of the output that has the most."""
@@ -163,7 +203,7 @@ class Outputs(ByName[Questions]):
 
     def figures(self, x: Any = None, draws: int = 0, rng: Seed = 0) -> list["Figure"]:
         """What `plot` draws, as plain data."""
-        more = None if x is None else np.insert(self.inputs.encode(x), len(self.inputs.fields), 0, axis=1)
+        more = None if x is None else self.inputs.encode(x)
         return side_by_side(self._cores, self.joint.core, more, draws, rng)
 
     def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 0, rng: Seed = 0) -> Any:
@@ -179,6 +219,7 @@ class Outputs(ByName[Questions]):
             "kind": "outputs",
             "transforms": self._transforms,
             "alone": list(self.alone),
+            "samples": None if self._named is None else asdict(self._named),
             "models": [own for own, _ in models],
             "notes": self._notes if notes is None else dict(notes),
         }
@@ -189,9 +230,28 @@ class Outputs(ByName[Questions]):
         return f"Outputs({list(self)}, {len(self._present):,} rows, {self.joint.gp!r})"
 
 
-def _extended(post: Posterior, inputs: Inputs, x: Array, y: Array, extras: Given, used: Array) -> Posterior:
-    """After the rows x, which are those that are `used` of the new ones, and may be none."""
+def _encoded(inputs: Inputs, x: Any) -> Array:
+    """With NaN in a row that cannot be predicted."""
+    return inputs.filled(inputs.read(x)[1])
+
+
+def _of_samples(
+    output: FittedOutput, x: Any, numbers: Array, noise: bool = True, extras: Given = None
+) -> Prediction:
+    known = ~np.isnan(_encoded(output.inputs, x)).any(axis=1)
+    return Prediction(predicted(output.of_samples(numbers[known]), x, noise, extras))
+
+
+def _with_rows(post: Posterior, inputs: Inputs, x: Array, y: Array, extras: Given, used: Array) -> Data:
+    """The data after the rows x, which are those that are `used` of the new ones, and may be none."""
+    data = post.data.with_rows(inputs, x, y, extras, post.core.spec.likelihood) if len(x) else post.data
+    return replace(data, kept=np.append(post.data.used, used), index=None)
+
+
+def _extended(post: Posterior, data: Data) -> Posterior:
     core = post.core
-    after = core.extended_to(core.data.with_rows(inputs, x, y, extras, core.spec.likelihood)) if len(x) else core
-    data = replace(after.data, kept=np.append(core.data.used, used), index=None)
-    return Posterior(replace(after, data=data), post.notes)
+    if not np.array_equal(data.x[: len(core.data)], core.data.x):  # what passed for one sample is now replicates
+        core = condition(core.spec, data, core.solver).with_spread(core.spread)
+    elif len(data) > len(core.data):
+        core = core.extended_to(data)
+    return Posterior(replace(core, data=data), post.notes)

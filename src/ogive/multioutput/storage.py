@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.samples import SampleNames
 from ogive.kernels.text import Custom
 from ogive.likelihoods.transforms import TRANSFORMS
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
+from ogive.multioutput.version_1 import with_a_column_of_samples
 from ogive.storage import archive
 from ogive.storage.process import restored
 
@@ -25,18 +27,26 @@ def restore(
         transforms = {
             name: None if one is None else TRANSFORMS[one].name for name, one in header["transforms"].items()
         }
-        model = Outputs(joint, transforms, dict(zip(header["alone"], alone, strict=True)), header["notes"])
+        own = dict(zip(header["alone"], alone, strict=True))
         outputs, present = joint.core.spec.outputs, joint.data.used.reshape(-1, len(transforms))
-        if (
-            outputs is None
-            or outputs.position != len(model.inputs.fields)
-            or not set(model.alone) <= set(outputs.names)
-        ):
+        if outputs is None or outputs.position != len(joint.inputs.fields) - 1 or set(own) - set(outputs.names):
             raise ValueError("its outputs do not match its model")
         named = np.array(list(transforms))[np.nonzero(present)[1]]
-        if set(outputs.names) != set(model) or (np.array(outputs.names)[outputs.of(joint.data.x)] != named).any():
+        stored = np.array(outputs.names)[outputs.of(joint.data.x)]
+        if set(outputs.names) != set(transforms) or (stored != named).any():
             raise ValueError("its outputs do not match its rows")
-    return model
+        samples = _sample_names(header.get("samples"), len(present))
+        if header["version"] == 1 and "search" in joint.notes:
+            joint = Posterior(with_a_column_of_samples(joint.core), joint.notes)
+        return Outputs(joint, transforms, own, header["notes"], named=samples)
+
+
+def _sample_names(entry: dict[str, Any] | None, rows: int) -> SampleNames | None:
+    if entry is None:
+        return None
+    if len(entry["names"]) != rows or not all(isinstance(name, str | None) for name in entry["names"]):
+        raise ValueError("its samples do not match its rows")
+    return SampleNames(str(entry["column"]), tuple(entry["names"]))
 
 
 def _under(prefix: str, arrays: dict[str, Array]) -> dict[str, Array]:

@@ -18,7 +18,7 @@ from ogive.likelihoods.labels import Labels
 from ogive.plots.curves import MOST_PANELS, Sweep, drawn_classes, trace
 from ogive.plots.maps import MOST_DOTS, PROBABILITIES, Colouring, Plane
 from ogive.queries.grids import typical_row
-from ogive.queries.outputs import by_output
+from ogive.queries.outputs import by_output, own_columns
 
 MAP_SIDE = 120
 MOST_NAMED = 5  # rows beyond the edge of a picture
@@ -27,7 +27,7 @@ MOST_NAMED = 5  # rows beyond the edge of a picture
 def describe(post: Fitted, x: Any = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
     """The pictures cover the data and, if given, the inputs x too."""
     if outputs := by_output(post):
-        more = None if x is None else post.inputs.encode(x)
+        more = None if x is None else own_columns(post, post.inputs.encode(x))
         figures = side_by_side(outputs, post, more, draws, rng)
         levels = outputs.keys() - set(post.inputs.names)  # titles name those, and an axis what was measured
         return [
@@ -40,10 +40,9 @@ def describe(post: Fitted, x: Any = None, draws: int = 0, rng: Seed = 0) -> list
 def side_by_side(
     outputs: Mapping[str, Fitted], joint: Fitted, more: Array | None, draws: int, rng: Seed
 ) -> list[Figure]:
-    """Each output over the inputs of them all, so that its gaps show. `more` holds further rows for the joint."""
-    assert joint.spec.outputs is not None
-    rows = joint.data.x if more is None else np.vstack([joint.data.x, more])
-    reach = np.delete(rows, joint.spec.outputs.position, axis=1)
+    """Each output over the inputs of them all, so that its gaps show. `more` holds further inputs."""
+    reach = own_columns(joint, joint.data.x)
+    reach = reach if more is None else np.vstack([reach, more])
     shown = list(outputs.items())[:MOST_PANELS]
     return titled({name: _within(one, reach, draws, rng) for name, one in shown})
 

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.replicates import samples_meant
+from ogive.data.inputs import NEW_SAMPLE
 from ogive.data.rows import Data
+from ogive.data.samples import lone_samples
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.inference.fitted import Fitted, FittedModel
@@ -28,20 +29,19 @@ SAMPLED_ROWS = 50
 
 
 class FittedOutput(Fitted):
-    """Its inputs lack the column that names the output, and its data has its own rows alone.
+    """Its inputs lack the columns that name the output and the sample, and its data has its own rows alone.
 
     `spec` is its prior by itself. `transform` is the scale on which the joint model was given its values.
-    Errors that the outputs of a row share are a term of the kernel, but count as noise here.
+    Errors that the outputs of a sample share are a term of the kernel, but count as noise here.
     """
 
-    def __init__(
-        self, joint: FittedModel, name: str, transform: Transform | None = None, by_sample: bool = False
-    ) -> None:
+    def __init__(self, joint: FittedModel, name: str, transform: Transform | None = None) -> None:
         outputs = joint.spec.outputs
         assert outputs is not None
         self._code, self._joint, self._position = outputs.names.index(name), joint, outputs.position
         self._value, self._rows = outputs.values[self._code], np.flatnonzero(outputs.of(joint.data.x) == self._code)
-        self._function, self._by_sample = lasting_terms(joint), by_sample
+        self._function = lasting_terms(joint)
+        self._samples: Array | None = None
         self.spec = joint.spec.replaced(
             kernel=for_one_output(joint.spec.kernel, self._code),
             likelihood=joint.likelihood.of_output(self._code),
@@ -51,12 +51,13 @@ class FittedOutput(Fitted):
 
     def _own_data(self, name: str, transform: Transform | None) -> Data:
         whole, fields = self._joint.data, self._joint.inputs.fields
+        others = fields[: self._position] + fields[self._position + 1 :]
         kept = np.zeros(len(whole) + whole.left_out, bool)
         kept[np.flatnonzero(whole.used)[self._rows]] = True
         data = replace(
             whole.take(self._rows),
-            inputs=replace(whole.inputs, fields=fields[: self._position] + fields[self._position + 1 :]),
-            x=np.delete(whole.x[self._rows], self._position, axis=1),
+            inputs=replace(whole.inputs, fields=others, sample=None),
+            x=own_columns(self._joint, whole.x[self._rows]),
             target=name,
             kept=kept,
         )
@@ -72,6 +73,12 @@ class FittedOutput(Fitted):
         labelled.data = replace(self.data, kept=None if kept.all() else kept, index=index)
         return labelled
 
+    def of_samples(self, numbers: Array) -> "FittedOutput":
+        """For predicting as many rows: the number of each one's sample, or NaN where its inputs are to decide."""
+        told = copy(self)
+        told._samples = numbers
+        return told
+
     @property
     def whole(self) -> FittedModel:
         return self._joint
@@ -82,16 +89,25 @@ class FittedOutput(Fitted):
         target = target if target.terms is not None else replace(target, terms=self._function)
         return self._joint.at(self._named(x), target, with_mean, eager)
 
-    def _named(self, x: Array) -> Array:
-        return np.insert(x, self._position, self._value, axis=1)
+    def _named(self, x: Array, samples: Array | None = None) -> Array:
+        """As rows of the long table. New samples get a number each, since they share no errors."""
+        named = np.insert(x, self._position, self._value, axis=1)
+        if self._joint.inputs.sample is None:
+            return named
+        new = NEW_SAMPLE - np.arange(len(x))
+        return np.column_stack([named, new if samples is None else np.where(samples == NEW_SAMPLE, new, samples)])
 
     def latents_at(self, x: Array, noise: bool = True) -> list[Gaussian]:
         """With `noise`, any shared errors are included."""
-        if not noise:
+        if not noise or self._function is None:
             return [self.at(x, eager=True)]
-        if self._by_sample:
-            x = samples_meant(self._joint.data, self._joint.spec.mean, self.data.target, x)
-        return [self._joint.at(self._named(x), eager=True)]
+        return [self._joint.at(self._named(x, self._samples_at(x)), eager=True)]
+
+    def _samples_at(self, x: Array) -> Array | None:
+        if self._joint.inputs.sample is None:
+            return None
+        lone = lone_samples(self._joint.data, self._code, x)
+        return lone if self._samples is None else np.where(np.isnan(self._samples), lone, self._samples)
 
     def left_out(self) -> Distribution:
         """Each value is left out by itself, so the other outputs of its row help to predict it."""
@@ -100,6 +116,12 @@ class FittedOutput(Fitted):
             self._joint.spec.likelihood.of_output(self._code),
         )
         return self.spec.in_own_units(likelihood.predictive([self._joint.cavities[0][self._rows]], rows, True))
+
+
+def own_columns(joint: Fitted, x: Array) -> Array:
+    """Rows of the long table as one output takes them."""
+    assert joint.spec.outputs is not None
+    return np.delete(x if joint.inputs.sample is None else x[:, :-1], joint.spec.outputs.position, axis=1)
 
 
 def by_output(post: Fitted) -> dict[str, Fitted]:
@@ -130,14 +152,14 @@ def correlations(post: FittedModel) -> "pd.DataFrame":
 
 
 def lasting_terms(joint: FittedModel) -> tuple[int, ...] | None:
-    """The terms that make the function, if others are errors that the outputs of a row share."""
+    """The terms that make the function, if others are errors that the outputs of a sample share."""
     terms = joint.spec.kernel.terms
-    lasting = tuple(j for j, term in enumerate(terms) if not _is_shared_error(term, joint.data.x.shape[1]))
+    lasting = tuple(j for j, term in enumerate(terms) if not is_shared_error(term, joint.data.x.shape[1]))
     return lasting if 0 < len(lasting) < len(terms) else None
 
 
-def _is_shared_error(term: Kernel, width: int) -> bool:
-    """Whether the term links only the rows that agree in every input but the output's name."""
+def is_shared_error(term: Kernel, width: int) -> bool:
+    """Whether the term links only the rows that agree in every column but the output's name."""
     return any(
         isinstance(leaf, Categorical) and len(leaf.positions) == width - 1 and not np.any(leaf.correlation)
         for leaf in term.leaves()

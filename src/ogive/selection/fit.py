@@ -34,6 +34,7 @@ class Pinned(TypedDict, total=False):
     solver: str
     classify: bool | None
     roles: Mapping[Any, str] | None
+    sample: str | None
     exposure: Any
     weights: Any
 
@@ -70,6 +71,7 @@ def fit(
     solver: str = "auto",
     classify: bool | None = None,
     roles: Mapping[Any, str] | None = None,
+    sample: str | None = None,
     **extras: Any,
 ) -> "Outputs | Posterior":
     """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
@@ -78,13 +80,16 @@ def fit(
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
     `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
     where the truth is below y, 1 where it is above, and 0 where y was measured.
-    Several columns of y are related outputs, and the result is then an `og.Outputs`.
+    Several columns of y are related outputs, and the result is then an `og.Outputs`. For those,
+    `sample` is a column of x that is no input, but names the sample that each row was measured on.
     """
     free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1
     if wide and (classify or any(column is not None for column in extras.values())):
         raise OgiveError(
             "several columns of y hold plain numbers, without exposures, weights or classes; fit each by itself"
         )
+    if sample is not None and not wide:
+        raise OgiveError("sample ties the outputs of a row together; give several columns of y, or leave it out")
     extras["y_sd"] = y_sd
     if free and not wide:
         likelihood = implied_likelihood(y, extras, transform, False if bounds and classify is None else classify)
@@ -99,7 +104,7 @@ def fit(
     if wide or related:
         from ogive.selection.related import fit_long, fit_wide
     if wide:
-        return fit_wide(spec, x, y, y_sd, open)
+        return fit_wide(spec, x, y, y_sd, open, sample)
     data = with_roles(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles))
     if free and len(data.classes) == 2:
         spec = spec.replaced(likelihood=Bernoulli())

@@ -11,11 +11,10 @@ from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel, Product
-from ogive.kernels.categorical import Categorical
-from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related
 from ogive.likelihoods.noise import Noise
+from ogive.multioutput.shared_errors import shared_errors
 from ogive.queries.terms import period_of
 from ogive.selection.choice import SEARCH_ROWS, Chosen
 from ogive.selection.contest import Contest
@@ -57,18 +56,13 @@ def whole_rows(data: Data, related: Related) -> Data:
 def _try_shared_errors(contest: Contest, related: Related) -> None:
     """Outputs that were measured on one sample tend to be off together, which tells much about a gap in it."""
     spec, data = contest.best.spec, contest.best.data
-    columns, places = _places(data, related)
+    _, places = _places(data, related)
     assert spec.outputs is not None
     shared = len(np.unique(places * len(spec.outputs) + spec.outputs.of(data.x))) - (places.max() + 1)
     if shared < FEWEST_ROWS or not all(spec.noise.is_learned("sd")):
         return
-    same_input = Categorical(1.0, 0.0, columns=[data.inputs.columns[j].label for j in columns])
     # Independent noise will have been learned too small, and the kernel too short, to pass for this term.
-    sizes = np.sqrt(spec.outputs.means(data.x, contest.best.process.design.columns[:, 0] ** 2))
-    errors = Related(
-        [Learn(0.3 * size or None) for size in sizes], levels=spec.outputs.names, columns=related.columns
-    )
-    kernel = Matern() * related + same_input * errors
+    kernel = Matern() * related + shared_errors(contest.best)
     contest.offer("errors that the outputs of a row share", spec.replaced(kernel=kernel, likelihood=Noise()), 0.0)
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import read_cells, split
 from ogive.data.gaps import data_without_gaps
-from ogive.data.replicates import with_replicates_apart
 from ogive.data.rows import Data
+from ogive.data.samples import SampleNames, sample_label, with_samples
 from ogive.data.wide import Wide
 from ogive.errors import OgiveError
 from ogive.hyperparameters.fitting import fit_model
@@ -26,6 +26,7 @@ from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.transforms import TRANSFORMS, name_of
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
+from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
 from ogive.selection.choice import Chosen, chosen, presented
 from ogive.selection.joint import choose_joint, whole_rows
@@ -46,13 +47,14 @@ def fit_long(template: Spec, data: Data, open: set[str]) -> Posterior:
     return _in_a_set_order(lambda rows: chosen(template, rows, open), data, outputs.position)
 
 
-def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outputs:
+def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: str | None) -> Outputs:
     """Each output is first fitted alone, which settles its scale and sets the mark that borrowing has to beat."""
     if not template.is_exact:
         raise OgiveError(
             f"several columns of y take Gaussian noise, not {template.likelihood.name}; fit each by itself, or for "
             'counts and labels stack them in one column and use kernel="matern * related"'
         )
+    named, x = (None, x) if sample is None else SampleNames.taken_from(x, sample)
     _, _, columns = split(x)
     wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x)
     pinned = bool(related_in(template.kernel))
@@ -72,11 +74,12 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str]) -> Outpu
         return choose_joint(shared, long, related, alone) if "kernel" in open else (fit_model(shared, long), [])
 
     long = wide.long(rows, transforms)
-    long = with_replicates_apart(long, template.mean) if "kernel" in open else long
+    if "kernel" in open or names_column(template.kernel, sample_label(long)):
+        long = with_samples(long, named)
     joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
     apart = [] if pinned else _better_alone(joint.core, alone, transforms)
     better = {name: presented(with_uncertain_parameters(alone[name]), searches[name][1]) for name in apart}
-    return Outputs(joint, transforms, better, {}, rows.index)
+    return Outputs(joint, transforms, better, {}, rows.index, named)
 
 
 def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool) -> Chosen:

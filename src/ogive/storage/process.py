@@ -123,7 +123,8 @@ def inputs_entry(inputs: Inputs) -> dict[str, Any]:
         {key: value for key, value in asdict(field).items() if value or key not in ("role", "twin", "added")}
         for field in inputs.fields
     ]
-    return {"fields": fields, "form": inputs.form} | ({"ignored": inputs.ignored} if inputs.ignored else {})
+    optional = {"ignored": inputs.ignored, "sample": inputs.sample}
+    return {"fields": fields, "form": inputs.form} | {key: value for key, value in optional.items() if value}
 
 
 def inputs_from(entry: dict[str, Any]) -> Inputs:
@@ -133,7 +134,8 @@ def inputs_from(entry: dict[str, Any]) -> Inputs:
     for field in fields:
         if field.zone is not None:
             field.decode(np.zeros(1))  # refuses an unknown zone
-    return Inputs(fields, entry["form"], tuple((int(j), str(name)) for j, name in entry.get("ignored", ())))
+    ignored = tuple((int(j), str(name)) for j, name in entry.get("ignored", ()))
+    return Inputs(fields, entry["form"], ignored, str(entry["sample"]) if "sample" in entry else None)
 
 
 def _is_sound(field: Field) -> bool:

@@ -39,7 +39,7 @@ def read_inputs(
 ) -> tuple[pd.DataFrame, str]:
     """Every row of a later file, and an account of it."""
     table = later_table(source, schema, options)
-    inputs = inputs_of(table, schema)
+    inputs = inputs_of(table, schema.with_sample_among(table.names))
     frame = table.frame(inputs)
     account = account_of(table, counted(len(frame), "row"), remarks_on(inputs))
     return frame, f"{account}\n{describe_inputs(inputs, frame)}"

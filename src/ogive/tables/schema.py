@@ -1,6 +1,6 @@
 """How a table's cells become values. It is decided once, from all rows at fitting, and saved with the model."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from types import UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -60,6 +60,13 @@ class Schema:
         return replace(
             self, inputs=self.inputs | {name: one for name, one in more.items() if name not in self.inputs}
         )
+
+    def with_sample_among(self, columns: Iterable[str]) -> "Schema":
+        """The column that names the samples counts as an input in a table that has it. Any name is allowed."""
+        name, known = self.roles.get("sample", (None, None))
+        if name is None or known is None or key(name) not in map(key, columns):
+            return self
+        return self.with_inputs({name: replace(known, range=None, levels=())})
 
     @property
     def sources(self) -> dict[str, ColumnSchema]:

@@ -33,7 +33,9 @@ def schema_of(post: "Posterior | Outputs") -> Schema:
             own[field.name] = ColumnSchema("date", century=century_around(first, last), offsets=_FIRST_OFFSETS)
             first_years[field.name] = first
     if "table" not in post.notes:
-        return Schema(own, by_position=post.inputs.form in ("vector", "matrix"))
+        sample = getattr(post, "sample", None)
+        roles = {} if sample is None else {"sample": (sample, ColumnSchema("category"))}
+        return Schema(own, roles, by_position=post.inputs.form in ("vector", "matrix"))
     schema = schema_in(post.notes)
     # The first release's century could leave out fitted years.
     widened = {

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
+from ogive.kernels.data_scales import varying_columns
 from ogive.kernels.radial import Radial
 from ogive.memory import require_memory
 from ogive.solvers.base import FEW_COLUMNS, Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
@@ -37,7 +38,7 @@ class Vecchia(Solver):
 
     def __init__(self, x: Array, neighbours: int | None = None) -> None:
         super().__init__(x)
-        usual = len(x) if len(x) <= EXACT_UP_TO else 24 if x.shape[1] <= FEW_COLUMNS else 48
+        usual = len(x) if len(x) <= EXACT_UP_TO else 24 if varying_columns(x) <= FEW_COLUMNS else 48
         self.requested = neighbours
         self.neighbours = max(min(neighbours or usual, len(x) - 1), 1)
         self.resolution = 0.5 if len(x) > LARGE else 0.0
