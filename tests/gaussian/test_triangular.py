@@ -5,7 +5,7 @@ from scipy.linalg import cython_blas, cython_lapack
 
 from ogive.gaussian import fortran
 from ogive.gaussian.jitter import try_cholesky
-from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
+from ogive.gaussian.triangular import gram_of_lower, invert_lower
 from ogive.solvers.vecchia import lapack_cholesky
 
 
@@ -15,7 +15,7 @@ def test_recursive_factor_and_inverse_match_numpy(size):
     matrix = root @ root.T
     lower = try_cholesky(matrix.copy("F"))
     assert_allclose(np.tril(lower), np.linalg.cholesky(matrix), atol=1e-9)
-    assert_allclose(np.tril(inverse_from_cholesky(lower)), np.tril(np.linalg.inv(matrix)), atol=1e-10)
+    assert_allclose(np.tril(gram_of_lower(invert_lower(lower))), np.tril(np.linalg.inv(matrix)), atol=1e-10)
     matrix[-1, -1] = -1
     assert try_cholesky(matrix) is None
 

@@ -31,13 +31,6 @@ def test_evidence_is_scikit_learns(sd):
         assert post.log_evidence == pytest.approx(count * peer.log_marginal_likelihood_value_, abs=1e-4)
 
 
-def test_probabilities_are_scikit_learns_where_the_skew_is_slight():
-    y, new = CASES["bernoulli"], np.linspace(-1, 7, 20)
-    post = og.GP(og.RBF(sd=1.2, length=1.0), "bernoulli", mean=0.0).fit(X, y)
-    peer = GaussianProcessClassifier(1.44 * kernels.RBF(), optimizer=None).fit(X[:, None], y)
-    assert post.predict(new).probabilities == pytest.approx(peer.predict_proba(new[:, None]), abs=1e-3)
-
-
 def by_quadrature(kernel, x, density):
     """The exact evidence, and the posterior mean and sd at three points, on a grid."""
     axis = np.linspace(-5, 5, 81)

@@ -43,9 +43,8 @@ def invert_lower(lower: Array) -> Array:
     return lower
 
 
-def inverse_from_cholesky(lower: Array) -> Array:
-    """Overwrites L with (L Lᵀ)⁻¹."""
-    invert_lower(lower)
+def gram_of_lower(lower: Array) -> Array:
+    """Overwrites L with Lᵀ L."""
     with threads_for(len(lower) ** 3 / 3):
         return lapack.dlauum(lower, lower=1, overwrite_c=1)[0]
 

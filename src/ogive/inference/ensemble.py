@@ -39,7 +39,8 @@ class Spread:
 
 def moved(spec: Spec, data: Data, best: Conditioned) -> Conditioned:
     """At other values than the best. A second process, the noise's, stays as it is there."""
-    return infer(spec, data, best.solver.name, modes=best.modes, settled=len(best.processes) > 1)
+    settled = len(best.processes) > 1
+    return infer(spec, data, best.solver.name, modes=best.modes, settled=settled, version_1=best.version_1)
 
 
 class Ensemble:

@@ -1,62 +1,88 @@
-"""Moves Laplace's Gaussian from the mode towards the mass, where the posterior is skewed enough for that to matter.
+"""Moves Laplace's Gaussian from the mode to the mass of a skewed posterior.
 
-For classes that barely overlap the mode gives timid probabilities, and along a run of zero counts it gives absurd
-means. In a sweep, every row refits its pseudo-value against what the other rows say, as in parallel expectation
-propagation (Rasmussen and Williams, section 3.6).
+At the mode, classes that barely overlap get timid probabilities, and rare events get too high a rate. In a sweep,
+every row refits its pseudo-value against what the other rows say, as in parallel expectation propagation
+(Rasmussen and Williams, section 3.6).
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.gaussian import Gaussian
 from ogive.inference.latent import Latent
-from ogive.inference.mode import Approximation
-from ogive.likelihoods.base import NonGaussian, Site
+from ogive.inference.mode import Approximation, Point, along
+from ogive.likelihoods.base import Expansion, NonGaussian
 
 NEGLIGIBLE_SHIFT = 0.1  # the root mean square over the rows
+NEGLIGIBLE_NARROWING = 0.15  # the relative change of the variances
 DAMPING = 0.8
-MOST_SWEEPS = 16
-TRIAL_ROWS = 4000
+MOST_SWEEPS = 30
 
 
-def matched(found: Approximation, latent: Latent, likelihood: NonGaussian) -> Latent:
-    """The same object if the skew is negligible. Otherwise its factor is used up."""
-    observed, at_mode = found.problem.observed, Site(1 / found.noise, found.values / found.noise)
-    cavity = latent.cavity()
-    trial = slice(None, None, -(-len(observed.y) // TRIAL_ROWS))
-    sample = likelihood.site(observed.take(trial), cavity.mean[trial], cavity.var[trial])
-    moments = _posterior(cavity, at_mode)
-    shifts = likelihood.shift((moments[0][trial], moments[1][trial]), _posterior(cavity[trial], sample))
-    weight = min(_size(shifts) - 1, 1.0)  # fading in keeps the result continuous in the parameters
-    site, damping, move = at_mode, DAMPING, np.zeros(len(observed.y))
-    for _ in range(MOST_SWEEPS if weight > 0 else 0):
-        aim = _between(at_mode, likelihood.site(observed, cavity.mean, cavity.var), weight)
-        site = _between(site, aim, damping)
-        if not np.isfinite(site.information).all():
+@dataclass(frozen=True)
+class Sweep:
+    """What the rows ask of `found`, whose precisions they would change too.
+
+    Each row's request can be tiny while thousands of them add up, so they are judged by the move of the whole process.
+    """
+
+    found: Approximation
+    cavity_variances: Array
+    gradient: Array  # of each row's new site, at the present means
+    precision: Array
+    moved: Point  # the means that those sites give
+
+    @classmethod
+    def of(cls, found: Approximation, likelihood: NonGaussian, cavity_variances: Array) -> "Sweep":
+        here = found.mode
+        site = likelihood.site(found.problem.observed, here.f - cavity_variances * here.alpha, cavity_variances)
+        gradient = site.information - site.precision * here.f
+        known = np.isfinite(gradient)
+        gradient, precision = (
+            np.where(known, gradient, here.alpha),
+            np.where(known, site.precision, 1 / found.noise),
+        )
+        direction = found.smoothed(gradient - here.alpha)
+        bend = direction.f @ (direction.alpha + precision * direction.f)
+        length = (gradient - here.alpha) @ direction.f / bend if bend > 0 else 0.0
+        return cls(found, cavity_variances, gradient, precision, along(here, direction, length))
+
+    def _variances(self, precision: Array) -> Array:
+        return self.cavity_variances / (1 + self.cavity_variances * precision)
+
+    def shifts(self, likelihood: NonGaussian) -> Array:
+        before = self.found.mode.f, self._variances(1 / self.found.noise)
+        return likelihood.shift(before, (self.moved.f, self._variances(self.precision)))
+
+    def narrowing(self) -> float:
+        """By a row's own site, or by all the sites together."""
+        earlier = 1 / self.found.noise
+        variances = self._variances(earlier)
+        own = variances * (self.precision - earlier)
+        return max(_rms(own), abs(own.sum()) / max(variances @ earlier, 1.0))
+
+    def latent(self) -> Latent:
+        """With the new means and the old precisions, which spares a factorisation."""
+        values = self.moved.f + self.found.noise * self.moved.alpha
+        return Latent(self.found.factor, self.found.problem.design(values))
+
+
+def last_sweep(found: Approximation, likelihood: NonGaussian) -> Sweep:
+    """Sweeps until little is left to change. The factor is used up, unless the first sweep is the last."""
+    damping, shifts = DAMPING, np.zeros(len(found.noise))
+    for remaining in reversed(range(MOST_SWEEPS)):
+        sweep = Sweep.of(found, likelihood, found.cavity_variances())
+        earlier, shifts = shifts, sweep.shifts(likelihood)
+        if not remaining or (_rms(shifts) < NEGLIGIBLE_SHIFT and sweep.narrowing() < NEGLIGIBLE_NARROWING):
             break
-        noise = 1 / np.maximum(site.precision, found.floor)
-        latent = Latent(latent.factor.with_noise(noise), found.problem.design(site.information * noise))
-        cavity = latent.cavity()
-        earlier, moments = moments, _posterior(cavity, site)
-        last_move, move = move, likelihood.shift(earlier, moments)
-        if _size(move) < 0.5 * damping:
-            break
-        if move @ last_move < 0:  # neighbouring rows all make the same correction, and together overshoot
+        if shifts @ earlier < -0.5 * earlier @ earlier:  # neighbours all make the same correction, and overshoot
             damping /= 2
-    return latent
+        gradient = damping * sweep.gradient + (1 - damping) * found.mode.alpha
+        precision = damping * sweep.precision + (1 - damping) / found.noise
+        found = found.expanded(found.mode.f, Expansion(gradient, precision, np.zeros(len(precision))))
+    return sweep
 
 
-def _size(shifts: Array) -> float:
-    return float(np.sqrt(np.mean(shifts**2))) / NEGLIGIBLE_SHIFT
-
-
-def _between(one: Site, other: Site, share: float) -> Site:
-    return Site(
-        (1 - share) * one.precision + share * other.precision,
-        (1 - share) * one.information + share * other.information,
-    )
-
-
-def _posterior(cavity: Gaussian, site: Site) -> tuple[Array, Array]:
-    shrink = 1 / (1 + cavity.var * site.precision)
-    return (cavity.mean + cavity.var * site.information) * shrink, cavity.var * shrink
+def _rms(values: Array) -> float:
+    return float(np.sqrt(values @ values / len(values)))

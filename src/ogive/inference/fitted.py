@@ -213,9 +213,12 @@ class FittedModel(Fitted):
         code = self.class_code(label)
         target = f"{self.data.target} = {self.classes[code]}"
         data = replace(self.data, y=1.0 * (self.data.y == code), classes=(False, True), target=target)
-        modes = np.asarray(self.conditioned.modes)
-        modes = modes[[code]] if len(modes) > 1 else modes * (2 * code - 1)
-        return condition(self.spec.replaced(likelihood=Bernoulli()), data, self.solver, modes=modes, settled=True)
+        whole, spec = self.conditioned, self.spec.replaced(likelihood=Bernoulli())
+        index, sign = (code, 1) if self.has_a_process_per_class else (0, 2 * code - 1)
+        modes = sign * np.asarray(whole.modes)[[index]]
+        sites = None if whole.sites is None else whole.sites[[index]] * [[sign], [1]]
+        found = infer(spec, data, self.solver, modes=modes, settled=True, sites=sites, version_1=whole.version_1)
+        return FittedModel(spec, data, found)
 
 
 def condition(

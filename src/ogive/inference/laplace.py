@@ -1,25 +1,38 @@
 """Laplace's approximation: its evidence and that evidence's gradient (Rasmussen and Williams, section 5.5.1)."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import cast
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
+from ogive.inference import stand_in
 from ogive.inference.conditioned import Conditioned
-from ogive.inference.expectation_propagation import matched
+from ogive.inference.expectation_propagation import last_sweep
+from ogive.inference.latent import Latent
 from ogive.inference.mean import Trend
 from ogive.inference.mode import Approximation, Problem, find_mode
 from ogive.inference.objective import Evaluation, Objective, total
 from ogive.inference.spec import Spec
+from ogive.inference.version_1 import as_released
 from ogive.kernels.data_scales import DataScales
 from ogive.likelihoods.base import NonGaussian
 from ogive.memory import require_memory
+from ogive.parallel import Result
 from ogive.solvers.base import Solver
+from ogive.solvers.dense import Dense
+from ogive.solvers.low_rank import LowRank
 from ogive.threads import one_thread
 
-LEARNING_TOLERANCE = 0.02  # what is left of the way to the mode is corrected for to first order
-FINAL_TOLERANCE = 1e-6
+LEARNING_TOLERANCE = 0.05  # what is left of the way to the mode is corrected for to first order
+FINAL_TOLERANCES = 1e-6, 2e-3  # on a few rows, where steps cost nothing, and on more
+FEW_ROWS = 500
+ROWS_FOR_A_UNIT = 10_000  # the method's own error in the log evidence grows with the rows
+COARSEST_RESOLUTION = 0.5
+NEAR = 0.5  # in every unconstrained parameter, for the same pivots to serve
 NUDGE = 1e-4
 
 
@@ -28,6 +41,7 @@ class Visit:
     free: Array
     value: float
     modes: Array
+    is_resolved: bool  # whether every stand-in had pivots enough
 
 
 class LaplaceEvidence(Objective):
@@ -38,6 +52,8 @@ class LaplaceEvidence(Objective):
         likelihood = _likelihood(spec)
         self.problems = [Problem(likelihood, view, trend, data.x) for view in likelihood.views(data.observed)]
         solver.processes = len(self.problems)
+        resolution = min(len(self.problems) * len(data) / ROWS_FOR_A_UNIT, COARSEST_RESOLUTION)
+        solver.resolution = max(solver.resolution, resolution)
         if solver.holds_matrices:
             count, size = len(self.problems), len(solver.x)
             what = f"Laplace's method on {size:,} rows" + (f" for each of {count} classes" if count > 1 else "")
@@ -45,45 +61,56 @@ class LaplaceEvidence(Objective):
             require_memory(8 * max(4, count + 2) * size**2, what, 'use solver="vecchia", or fewer rows')
         self._visits: list[Visit] = []  # the best and the latest
         self._noise: Array | None = None
+        # Of each process's stand-in, which serves learning once `adapt` has filled it. None if it would not pay.
+        self._pivots: list[Array | None] = [np.zeros(0, int)] * len(self.problems)
+
+    def _nearest(self, spec: Spec) -> Visit | None:
+        if len(self._visits) < 2:
+            return next(iter(self._visits), None)
+        free = spec.unconstrained()
+        return min(self._visits, key=lambda visit: float(np.abs(visit.free - free).sum()))
 
     def modes_near(self, spec: Spec) -> Array | None:
         """The modes at whichever remembered parameter values are nearest to these."""
-        if not self._visits:
-            return self._first_modes
-        free = spec.unconstrained()
-        return min(self._visits, key=lambda visit: float(np.abs(visit.free - free).sum())).modes
+        visit = self._nearest(spec)
+        return self._first_modes if visit is None else visit.modes
 
-    def _find(self, spec: Spec, index: int, tolerance: float, learning: bool) -> Approximation:
+    def _starts(self, spec: Spec) -> Sequence[Array | None]:
         modes = self.modes_near(spec)
-        start = None if modes is None else modes[index]
-        found = find_mode(
-            self.problems[index], _likelihood(spec), spec.kernel, self.solver, start, tolerance, learning
-        )
-        self._noise = found.noise
-        return found
+        return [None] * len(self.problems) if modes is None else list(modes)
+
+    def _basis(self, spec: Spec, pivots: Array) -> LowRank:
+        return LowRank(cast(Dense, self.solver), spec.kernel, pivots)
+
+    def _each(self, spec: Spec, ask: Callable[[Approximation], Result]) -> tuple[list[Result], Array, bool]:
+        """Answers at each process's mode, as precise as learning needs it; the modes; and `Visit.is_resolved`."""
+        likelihood, answers, modes, is_resolved = _likelihood(spec), [], [], True
+        with self.solver.sharing(spec.kernel):
+            for problem, pivots, start in zip(self.problems, self._pivots, self._starts(spec), strict=True):
+                basis = self._basis(spec, pivots) if pivots is not None and len(pivots) else None
+                factorise = basis.factor if basis else partial(self.solver.factor, spec.kernel, learning=True)
+                found = find_mode(problem, likelihood, spec.kernel, factorise, start, LEARNING_TOLERANCE, True)
+                is_resolved &= basis is None or stand_in.suffices(basis, found)
+                self._noise = found.noise
+                modes.append(found.mode.f)
+                answers.append(ask(found))
+        return answers, np.array(modes), is_resolved
 
     def modes(self, spec: Spec) -> Array:
         """The latent values at each process's mode, as precise as learning needs them."""
         with one_thread():
-            return np.array(
-                [self._find(spec, k, LEARNING_TOLERANCE, True).mode.f for k in range(len(self.problems))]
-            )
+            return self._each(spec, lambda found: None)[1]
 
     def evaluate(self, spec: Spec) -> Evaluation:
-        parts, modes = [], []
-        for index in range(len(self.problems)):
-            found = self._find(spec, index, LEARNING_TOLERANCE, learning=True)
-            parts.append(differentiate(found, _likelihood(spec)))
-            modes.append(found.mode.f)
+        parts, modes, is_resolved = self._each(spec, lambda found: differentiate(found, _likelihood(spec)))
         whole = total(parts)
         if np.isfinite(whole.value):
             best = sorted(self._visits, key=lambda visit: visit.value)[-1:]
-            self._visits = [Visit(spec.unconstrained(), whole.value, np.array(modes)), *best]
+            self._visits = [Visit(spec.unconstrained(), whole.value, modes, is_resolved), *best]
         return whole
 
     def value(self, spec: Spec) -> float:
-        found = (self._find(spec, index, LEARNING_TOLERANCE, learning=True) for index in range(len(self.problems)))
-        return sum(one.log_evidence(_likelihood(spec), one.factor.evidence_terms(one.columns)[0]) for one in found)
+        return sum(self._each(spec, lambda found: found.log_evidence(_likelihood(spec)))[0])
 
     def on_rows(self, rows: Array) -> Objective:
         data, modes = self.data.take(rows), self._first_modes
@@ -94,26 +121,73 @@ class LaplaceEvidence(Objective):
         sketch = self.problems[0].sketch
         return DataScales(self.data.x, sketch.values, sketch.amplitude)
 
+    def _may_stand_in(self, spec: Spec) -> bool:
+        """Where there are several modes, a stand-in could lead to another."""
+        return self.solver.has_stand_in and len(self.data) > stand_in.FEWEST_ROWS and spec.likelihood.unimodal
+
     def adapt(self, spec: Spec) -> bool:
+        if self._may_stand_in(spec):
+            return self._choose_pivots(spec)
         noise = np.full(len(self.data), self.scales().amplitude ** 2) if self._noise is None else self._noise
         earlier, self.solver = self.solver, self.solver.adapted(spec.kernel, noise)
         return self.solver is not earlier
 
-    def condition(self, spec: Spec, tolerance: float = FINAL_TOLERANCE) -> Conditioned:
-        """With an infinite tolerance, the modes are taken as they were handed in."""
+    def _choose_pivots(self, spec: Spec) -> bool:
+        """Adds to them where these parameter values need more, and says whether any did."""
+        visit, free, earlier = self._nearest(spec), spec.unconstrained(), self._pivots
+        is_filled = all(pivots is None or len(pivots) for pivots in earlier)
+        if is_filled and visit and visit.is_resolved and np.abs(visit.free - free).max(initial=0) < NEAR:
+            return False
+        self._pivots, modes = [], []
+        with self.solver.sharing(spec.kernel):
+            for problem, pivots, start in zip(self.problems, earlier, self._starts(spec), strict=True):
+                basis, found = None, None
+                if pivots is not None:
+                    basis, found = stand_in.rough_mode(problem, _likelihood(spec), self._basis(spec, pivots), start)
+                self._pivots.append(basis.pivots if basis else None)
+                modes.append(found.mode.f if found else problem.prior_mean if start is None else start)
+        self._visits = [Visit(free, -np.inf, np.array(modes), True)]
+        return any(new is not old for new, old in zip(self._pivots, earlier, strict=True))
+
+    def condition(
+        self, spec: Spec, tolerance: float | None = None, sites: Array | None = None, version_1: bool = False
+    ) -> Conditioned:
+        """With an infinite tolerance, the modes are taken as they were handed in. So are any `sites`."""
+        tolerance = tolerance or FINAL_TOLERANCES[len(self.data) > FEW_ROWS]
         likelihood, latents, modes, evidence, moved = _likelihood(spec), [], [], 0.0, False
-        with one_thread():
-            for index in range(len(self.problems)):
-                found = self._find(spec, index, tolerance, learning=False)
-                latent = found.latent()
-                evidence += found.log_evidence(likelihood, latent.log_det)
+        with one_thread(), self.solver.sharing(spec.kernel):
+            for index, (problem, start) in enumerate(zip(self.problems, self._starts(spec), strict=True)):
+                basis, rough = None, None
+                if self._may_stand_in(spec) and tolerance < np.inf and not version_1:
+                    basis, rough = stand_in.rough_mode(
+                        problem, likelihood, self._basis(spec, np.zeros(0, int)), start
+                    )
+                factorise, start = partial(self.solver.factor, spec.kernel), rough.mode.f if rough else start
+                found = find_mode(problem, likelihood, spec.kernel, factorise, start, tolerance)
+                at_mode = latent = found.latent()
+                evidence += found.log_evidence(likelihood, at_mode.log_det)
                 modes.append(found.around)
-                latents.append(matched(found, latent, likelihood) if likelihood.skewed else latent)
-                moved |= latents[-1] is not latent
+                if sites is not None:
+                    latent = _at_sites(found, *sites[index])
+                elif likelihood.skewed and version_1:
+                    latent = as_released(found, at_mode, likelihood)
+                elif likelihood.skewed and basis and rough:
+                    latent = stand_in.exact_sweep(found, likelihood, rough, basis).latent()
+                elif likelihood.skewed:
+                    latent = last_sweep(found, likelihood).latent()
+                latents.append(latent)
+                moved |= latent is not at_mode
         method = "Laplace's method" + (", corrected for skew" if moved else "")
         if len(modes) > 1:
             method += ", each class against the rest"
-        return Conditioned(tuple(latents), evidence, np.array(modes), method)
+        if likelihood.skewed and not version_1:
+            sites = np.array([(latent.design.values, latent.factor.noise) for latent in latents])
+        return Conditioned(tuple(latents), evidence, np.array(modes), method, sites, version_1)
+
+
+def _at_sites(found: Approximation, values: Array, noise: Array) -> Latent:
+    factor = found.factor if np.array_equal(noise, found.noise) else found.factor.with_noise(noise)
+    return Latent(factor, found.problem.design(values))
 
 
 def _likelihood(spec: Spec) -> NonGaussian:
@@ -126,7 +200,7 @@ def differentiate(found: Approximation, likelihood: NonGaussian) -> Evaluation:
     expansion, noise, basis = found.expansion, found.noise, found.problem.basis
     variances = found.leverages() * noise
     pull = -0.5 * variances * expansion.curvature_slope  # ∂ log evidence / ∂ mode, equation 5.23
-    response = found.response(pull, expansion.hessian)
+    response = found.response(pull, expansion.hessian, max(4 * LEARNING_TOLERANCE, 1e-3))
     own_gradient, noise_slopes = _by_own_parameters(found, likelihood, variances, response.f)
 
     # The mode's move adds response.alphaᵀ ∂K alpha, which is a cross term between two columns of pseudo-values.

@@ -58,15 +58,19 @@ def infer(
     *,
     modes: Array | None = None,
     settled: bool = False,
+    sites: Array | None = None,
+    version_1: bool = False,
     earlier: Factor | None = None,
 ) -> Conditioned:
     """Conditions a model that is bound to this data, at its present values.
 
     An iteration sets out from `modes`, and if those are `settled` goes no further. `earlier` is the factor of the
-    data's first rows.
+    data's first rows. For `sites` and `version_1`, see `Conditioned`.
     """
     if spec.is_exact:
         latent = exact.condition(spec, spec.on_its_scale(data), _solver(spec, data, solver), earlier)
         return Conditioned((latent,), latent.log_evidence)
     evidence = _iterative(spec, data, solver, modes)
+    if isinstance(evidence, LaplaceEvidence):
+        return evidence.condition(spec, float("inf") if settled else None, sites, version_1)
     return evidence.condition(spec, tolerance=float("inf")) if settled else evidence.condition(spec)

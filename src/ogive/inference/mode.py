@@ -16,11 +16,13 @@ from ogive.inference.latent import Design, Latent, Weights
 from ogive.inference.mean import Trend
 from ogive.kernels.base import Kernel
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed
-from ogive.solvers.base import Factor, Solver
+from ogive.solvers.base import Factor
 
 MOST_STEPS = 200
 MOST_HALVINGS = 40
 MOST_CONJUGATE_STEPS = 20
+ROUGH = 0.2  # the relative error that is left in a step
+WORST_ROW = 10  # times the tolerance
 LEAST_CURVATURE = 1e-8  # times the prior's precision: it leaves the mode as it is, and eight digits in variances
 
 
@@ -35,6 +37,9 @@ class Problem:
 
     def design(self, values: Array) -> Design:
         return Design(self.trend, self.x, values, (self.sketch.level, self.sketch.reach))
+
+    def least_curvature(self, kernel: Kernel) -> Array:
+        return LEAST_CURVATURE / np.maximum(kernel.diagonal(self.x), self.sketch.amplitude**2)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,10 @@ class Approximation:
         alpha = self._solved @ self.weights.residual
         self.mode = Point(around + self.noise * (expansion.gradient - alpha), alpha)
 
+    def expanded(self, around: Array, expansion: Expansion) -> "Approximation":
+        """With other parabolas. It uses up the factor."""
+        return Approximation(self.problem, around, expansion, self.floor, self.factor.with_noise)
+
     @cached_property
     def _taken_by_the_mean(self) -> Array:
         return self._solved[:, 1:] @ self.weights.root
@@ -74,13 +83,21 @@ class Approximation:
         """The weights that the mean would get from these pseudo-values."""
         return self.weights.root @ (self._taken_by_the_mean.T @ values)
 
+    def _left_out_precisions(self) -> Array:
+        diagonal = self.factor.inverse_diagonal()
+        return np.maximum(diagonal - np.square(self._taken_by_the_mean).sum(axis=1), 1e-14 * diagonal)
+
     def leverages(self) -> Array:
         """W times each row's posterior variance."""
-        precisions = self.factor.inverse_diagonal() - np.square(self._taken_by_the_mean).sum(axis=1)
-        return np.clip(1 - self.noise * precisions, 0, 1)
+        return np.maximum(1 - self.noise * self._left_out_precisions(), 0)
 
-    def log_evidence(self, likelihood: NonGaussian, log_det: float) -> float:
-        """Equation 3.32, given the solver's log determinant."""
+    def cavity_variances(self) -> Array:
+        """Of the process at each row, given the other rows alone."""
+        return np.maximum(1 / self._left_out_precisions() - self.noise, 1e-14 * self.noise)
+
+    def log_evidence(self, likelihood: NonGaussian, log_det: float | None = None) -> float:
+        """Equation 3.32. `log_det` is the solver's, if it is at hand."""
+        log_det = self.factor.evidence_terms(self.columns)[0] if log_det is None else log_det
         prior_log_det = 2 * self.problem.basis.shape[1] * np.log(self.problem.sketch.reach)
         volume = log_det + self.weights.log_det + prior_log_det - np.log(self.noise).sum()
         return height(self.problem, likelihood, self.mode) - 0.5 * float(volume)
@@ -88,18 +105,19 @@ class Approximation:
     def latent(self) -> Latent:
         return Latent(self.factor, self.problem.design(self.values))
 
-    def _smoothed(self, pull: Array) -> Point:
+    def smoothed(self, pull: Array) -> Point:
         """(K⁻¹ + W)⁻¹ pull."""
         values = self.noise * pull
         alpha = self.factor.solve(values[:, None])[:, 0] - self._solved[:, 1:] @ self.mean_weights(values)
         return Point(values - self.noise * alpha, alpha)
 
-    def response(self, pull: Array, hessian: Array | None) -> Point:
+    def response(self, pull: Array, hessian: Array | None, tolerance: float) -> Point:
         """How the mode moves when `pull` is added to the gradient: (K⁻¹ + H)⁻¹ pull.
 
-        Where H is not W, conjugate gradients close the gap. They stop at a direction that is nearly flat.
+        Where H is not W, conjugate gradients close the gap to the share `tolerance`. They stop at a direction that is
+        nearly flat.
         """
-        direction = self._smoothed(pull)
+        direction = self.smoothed(pull)
         if hessian is None:
             return direction
         move = Point(np.zeros(len(pull)), np.zeros(len(pull)))
@@ -109,12 +127,14 @@ class Approximation:
             bend = direction.f @ pushed
             if not bend > 0.02 * direction.f @ (direction.alpha + direction.f / self.noise):
                 break
-            move, pull = _along(move, direction, size / bend), pull - size / bend * pushed
-            smoothed = self._smoothed(pull)
-            earlier, size = size, pull @ smoothed.f
-            if size < 1e-6 * first_size:
+            move, pull = along(move, direction, size / bend), pull - size / bend * pushed
+            if pull @ (self.noise * pull) < tolerance**2 * first_size:  # a bound on the next size
                 break
-            direction = _along(smoothed, direction, size / earlier)
+            smoothed = self.smoothed(pull)
+            earlier, size = size, pull @ smoothed.f
+            if size < tolerance**2 * first_size:
+                break
+            direction = along(smoothed, direction, size / earlier)
         return move
 
 
@@ -128,25 +148,26 @@ def find_mode(
     problem: Problem,
     likelihood: NonGaussian,
     kernel: Kernel,
-    solver: Solver,
+    factorise: Callable[[Array], Factor],
     start: Array | None,
     tolerance: float,
     learning: bool = False,
 ) -> Approximation:
-    """Steps until no row's curvature changes by more than the share `tolerance`."""
-    floor = LEAST_CURVATURE / np.maximum(kernel.diagonal(problem.x), problem.sketch.amplitude**2)
+    """Steps until the rows' curvatures change by less than the share `tolerance`."""
+    floor = problem.least_curvature(kernel)
     around = likelihood.start(problem.observed, problem.prior_mean) if start is None else start
-    expansion = likelihood.expand(problem.observed, around)
-    found = Approximation(problem, around, expansion, floor, lambda noise: solver.factor(kernel, noise, learning))
+    found = Approximation(problem, around, likelihood.expand(problem.observed, around), floor, factorise)
     # A start has no known prior density, so the first step is judged against the prior mean.
     here = Point(problem.prior_mean, np.zeros(len(around)))
-    level, change = height(problem, likelihood, here), np.inf
+    level, change = -np.inf, np.inf
     for step in range(MOST_STEPS):
         expansion = likelihood.expand(problem.observed, found.mode.f)
         earlier, change = change, _change(found, expansion)
         if change <= tolerance or earlier <= change < 1e-3:  # the second: down to the solver's own precision
             break
-        towards = _along(found.mode, here, -1.0)
+        if not step:
+            level = height(problem, likelihood, here)
+        towards = along(found.mode, here, -1.0)
         here, level, share = _line_search(problem, likelihood, here, level, towards)
         if share == 0 and step:
             break
@@ -155,10 +176,10 @@ def find_mode(
         else:
             here = found.mode  # to the last bit, so that a saved model finds this expansion again
         if expansion.hessian is not None and change < 1:  # a stand-in curvature converges only linearly
-            towards = found.response(expansion.gradient - here.alpha, expansion.hessian)
+            towards = found.response(expansion.gradient - here.alpha, expansion.hessian, ROUGH)
             here, level, _ = _line_search(problem, likelihood, here, level, towards)
             expansion = likelihood.expand(problem.observed, here.f)
-        found = Approximation(problem, here.f, expansion, floor, found.factor.with_noise)
+        found = found.expanded(here.f, expansion)
     if not learning and not change <= max(tolerance, 0.1):
         warnings.warn(
             f"the search for the mode under {likelihood!r} stopped before it converged; "
@@ -169,14 +190,19 @@ def find_mode(
 
 
 def _change(found: Approximation, at_mode: Expansion) -> float:
-    """How far the parabolas are off at the new mode: in relative curvature, or in sds of the gradient."""
+    """How far the parabolas are off at the new mode: in relative curvature, or in sds of the gradient.
+
+    A row's curvature counts only as far as it is large beside the prior's precision.
+    """
     curvature = np.maximum(at_mode.curvature, found.floor)
     with np.errstate(over="ignore"):
-        unbalanced = np.abs(at_mode.gradient - found.mode.alpha) / np.sqrt(curvature)
-        return float(max(np.abs(np.log(curvature * found.noise)).max(), unbalanced.max()))
+        weights = np.minimum(np.maximum(curvature, 1 / found.noise) * (LEAST_CURVATURE / found.floor), 1)
+        unbalanced = np.square(at_mode.gradient - found.mode.alpha) / curvature
+        squares = np.maximum(weights * np.log(curvature * found.noise) ** 2, unbalanced)
+        return float(np.sqrt(max(squares.sum() / weights.sum(), squares.max() / WORST_ROW**2)))
 
 
-def _along(start: Point, direction: Point, length: float) -> Point:
+def along(start: Point, direction: Point, length: float) -> Point:
     return Point(start.f + length * direction.f, start.alpha + length * direction.alpha)
 
 
@@ -185,7 +211,7 @@ def _line_search(
 ) -> tuple[Point, float, float]:
     """Halves the step until it does not fall: the point, its height, the share."""
     for share in 0.5 ** np.arange(MOST_HALVINGS):
-        there = _along(here, direction, share)
+        there = along(here, direction, share)
         reached = height(problem, likelihood, there)
         if reached >= level - 1e-10 * (abs(level) + len(here.f)):
             return there, reached, share

@@ -15,12 +15,15 @@ from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import Guess
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Site, Sketch
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
-from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, expected_logistic, log_logistic, logistic
+from ogive.likelihoods.quadrature import expected_logistic, log_logistic, logistic
 from ogive.likelihoods.transforms import LOGIT, Logit, Transformed
 
 AMPLITUDE = 2.0  # of the log odds, before any data: most probabilities then lie between 2% and 98%
 STRATA = 1000
 ROWS_AT_ONCE = 64
+# The logistic distribution is a scale mixture of Gaussians. These match its cdf to 2e-6 exp(−|f| / 2).
+NORMAL_SDS = np.array([[0.89146020, 1.21976202, 1.63692190, 2.16448025, 2.81141294, 3.59838338, 4.60555264]]).T
+NORMAL_SHARES = np.array([0.04300518, 0.25304764, 0.37432093, 0.24284721, 0.07680278, 0.00970477, 0.00027149])
 
 
 class Bernoulli(NonGaussian):
@@ -69,11 +72,9 @@ class Bernoulli(NonGaussian):
 
     def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
         """Matches the mean and the variance of the row's exact posterior."""
-        sign, sd = 2 * observed.y - 1, np.sqrt(variance)
-        chance = expected_logistic(sign * mean, sd)[1]
-        slope = expect(_logistic_slope, mean, sd, 0.0, LOGISTIC_WIDTH) * sign / chance
-        turn = expect(lambda f: _logistic_slope(f) * np.tanh(f / 2), mean, sd, 0.0, LOGISTIC_WIDTH) * sign / chance
-        bend = np.maximum(slope**2 + turn, 0)
+        sign = 2 * observed.y - 1
+        slope, bend = _log_chance_slopes(sign * mean, variance)
+        slope *= sign
         precision = bend / np.maximum(1 - bend * variance, 1e-3)
         return Site(precision, slope * (1 + precision * variance) + precision * mean)
 
@@ -84,9 +85,20 @@ class Bernoulli(NonGaussian):
         return ""
 
 
-def _logistic_slope(f: Array) -> Array:
-    odds = np.exp(-np.abs(f))
-    return odds / (1 + odds) ** 2
+def _log_chance_slopes(mean: Array, variance: Array) -> tuple[Array, Array]:
+    """The first derivative of log E logistic(f) by the mean of a Gaussian f, and minus the second."""
+    from scipy.special import erfcx
+
+    # The far tail is exp(mean + variance / 2) times the same expectation at −mean − variance, which is not small.
+    far = mean < -variance / 2
+    spreads = np.sqrt(variance + NORMAL_SDS**2)
+    z = np.where(far, -mean - variance, mean) / spreads
+    heights = np.exp(-0.5 * np.minimum(z * z, 1200))
+    tails = 0.5 * heights * erfcx(np.abs(z) * np.sqrt(0.5))
+    chance = NORMAL_SHARES @ np.where(z > 0, 1 - tails, tails)
+    heights /= np.sqrt(2 * np.pi) * spreads
+    slope, turn = NORMAL_SHARES @ heights / chance, NORMAL_SHARES @ (heights * z / spreads) / chance
+    return np.where(far, 1 - slope, slope), np.maximum(slope**2 + turn, 0)
 
 
 class Multiclass(Bernoulli):

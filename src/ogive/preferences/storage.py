@@ -15,7 +15,7 @@ from ogive.preferences.evidence import DuelEvidence, model_of
 from ogive.preferences.fitted import FittedPreferences
 from ogive.preferences.learning import learned
 from ogive.storage.archive import restoring, write_archive
-from ogive.storage.process import inputs_entry, inputs_from, require_finite
+from ogive.storage.process import inputs_entry, inputs_from, require_finite, sites_from
 
 
 def save(fitted: FittedPreferences, path: str | os.PathLike[str]) -> None:
@@ -35,6 +35,8 @@ def save(fitted: FittedPreferences, path: str | os.PathLike[str]) -> None:
         "learned": np.array([one.value for one in fitted.spec.learned()]),
         "gaps": fitted.conditioned.modes[0],
     }
+    if fitted.conditioned.sites is not None:
+        arrays["sites"] = fitted.conditioned.sites
     write_archive(path, header, arrays)
 
 
@@ -59,7 +61,9 @@ def _preferences(header: dict[str, Any], arrays: dict[str, Array], custom: Custo
     spec = spec.with_unconstrained(
         [one.role.to_unconstrained(one.role.check(one.label, value)) for one, value in stored]
     )
-    return FittedPreferences(spec, duels, parts, DuelEvidence(spec, duels, arrays["gaps"]).condition(spec))
+    sites = sites_from(arrays, arrays["gaps"][None])
+    found = DuelEvidence(spec, duels, arrays["gaps"]).condition(spec, np.inf, sites, version_1=sites is None)
+    return FittedPreferences(spec, duels, parts, found)
 
 
 def _require_matching(duels: Duels, arrays: dict[str, Array]) -> None:

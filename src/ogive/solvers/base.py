@@ -6,6 +6,7 @@ Solvers treat those columns alike, and the model combines them. Rows are always 
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias
 
@@ -132,6 +133,7 @@ class Solver(ABC):
     name: ClassVar[str]
     is_exact: ClassVar[bool] = True  # otherwise it leans on neighbours, and no joint answer can cover all the rows
     holds_matrices: ClassVar[bool] = False  # each factor is n × n, and a joint covariance is cheap to write out
+    has_stand_in: ClassVar[bool] = False  # under large noise, `LowRank` gives nearly its answers far sooner
     has_linear_joint: ClassVar[bool] = False  # a joint answer at m points costs O(n + m), however large m is
     takes_any_kernel: ClassVar[bool] = True  # otherwise `objection` refuses some, such as the infinitely smooth
 
@@ -148,6 +150,10 @@ class Solver(ABC):
     @abstractmethod
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
         """With `learning`, the factor serves only until the next one is made, and need not predict."""
+
+    def sharing(self, kernel: Kernel) -> AbstractContextManager[None]:
+        """Inside the block, factors of this kernel may share the work that does not depend on the noise."""
+        return nullcontext()
 
     @classmethod
     def objection(cls, kernel: Kernel, x: Array) -> str | None:

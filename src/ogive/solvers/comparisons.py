@@ -37,6 +37,8 @@ def pieces(pairs: Array, count: int) -> Array:
 class Comparisons(Dense):
     """`x` holds the distinct options, and `pairs` the positions of each row's first and second."""
 
+    has_stand_in = False
+
     def __init__(self, x: Array, pairs: Array) -> None:
         require_memory(96 * len(x) ** 2, f"comparing {len(x):,} options", "use fewer options or people")
         super().__init__(x)

@@ -1,6 +1,8 @@
 """Exact conditioning through the Cholesky factor of the whole covariance: O(n³) time, one n × n array."""
 
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.linalg import blas
@@ -9,17 +11,18 @@ from ogive import progress
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
-from ogive.gaussian.triangular import inverse_from_cholesky, invert_lower
+from ogive.gaussian.triangular import gram_of_lower, invert_lower
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned, AllPairs, FeatureSlope, Slope
 from ogive.kernels.related import TableSlope
 from ogive.memory import require_memory
 from ogive.parallel import spans
-from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets
+from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.tabulated import TableContraction
 from ogive.solvers.target import Target
 from ogive.solvers.tiles import (
+    TILE_ROWS,
     TILE_SIZE,
     Contraction,
     FeatureContraction,
@@ -34,7 +37,7 @@ BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction hold
 
 class Dense(Solver):
     name = "dense"
-    holds_matrices = True
+    holds_matrices = has_stand_in = True
 
     def __init__(self, x: Array) -> None:
         super().__init__(x)
@@ -46,9 +49,51 @@ class Dense(Solver):
         self.tiles = upper_tiles(len(x))
         self._workspace: Array | None = None
         self.slopes: dict[int, list[Slope | float]] = {}  # of the latest learning factor, by tile
+        self._shared: Kernel | None = None
+        self._kept: Array | None = None  # the shared kernel's matrix, once it has been needed
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
         return (DenseLearningFactor if learning else DenseFactor)(self, kernel, noise)
+
+    @contextmanager
+    def sharing(self, kernel: Kernel) -> Iterator[None]:
+        self._shared = kernel
+        try:
+            yield
+        finally:
+            self._shared = self._kept = None
+
+    def kept(self, kernel: Kernel) -> Array | None:
+        return self._kept if kernel is self._shared else None
+
+    def keep(self, kernel: Kernel, upper: Array) -> None:
+        """Copies a kernel's tiles into a whole matrix, if that kernel is being shared."""
+        if kernel is self._shared:
+            self._kept = upper.copy()
+            for rows, columns in self.tiles:
+                self._kept[columns, rows] = upper[rows, columns].T
+
+    def upper_matrix(self, kernel: Kernel) -> Array:
+        if (kept := self.kept(kernel)) is not None:
+            return kept.copy()
+        matrix = np.zeros((len(self.x),) * 2)
+        for rows, columns in self.tiles:
+            matrix[rows, columns] = kernel.values(AllPairs(self.x[rows], self.x[columns]))
+        if kernel is self._shared:
+            self.slopes.clear()  # they are another kernel's
+            self.keep(kernel, matrix)
+        return matrix
+
+    def kernel_rows(self, kernel: Kernel, rows: Array) -> Array:
+        """Those rows of K. For many processes it is quicker to work out all of it once."""
+        if kernel is self._shared and self._kept is None and self.processes * len(rows) > len(self.x):
+            self.upper_matrix(kernel)
+        kept = self.kept(kernel)
+        return kernel_matrix(kernel.values, self.x[rows], self.x) if kept is None else kept[rows]
+
+    @cached_property
+    def shuffled(self) -> Array:
+        return shuffled_rows(self.x)
 
     def workspace(self) -> Array:
         """One array for every step of learning: touching fresh memory costs as much as the kernel does."""
@@ -73,11 +118,7 @@ class DenseFactor(Factor):
         self.lower = lower
 
     def _kernel_matrix(self) -> Array:
-        x = self.solver.x
-        matrix = np.zeros((len(x), len(x)))
-        for rows, columns in self.solver.tiles:
-            matrix[rows, columns] = self.kernel.values(AllPairs(x[rows], x[columns]))
-        return matrix
+        return self.solver.upper_matrix(self.kernel)
 
     def _covariance(self, jitter: float) -> Array:
         matrix = self._kernel_matrix()
@@ -104,8 +145,7 @@ class DenseFactor(Factor):
             return blas.dtrsm(1.0, self.lower, self.whiten(y), lower=1, trans_a=1, overwrite_b=1)
 
     def inverse_diagonal(self) -> Array:
-        inverse = invert_lower(self.lower.copy(order="F"))
-        return np.array([inverse[j:, j] @ inverse[j:, j] for j in range(len(inverse))])
+        return _squares_by_column(invert_lower(self.lower.copy(order="F")))
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
         return self.solver.factor(self.kernel, self.noise, learning=True).score(y, noise_slopes, weigh)
@@ -142,15 +182,11 @@ class DenseLearningFactor(DenseFactor):
     """Keeps the kernel's slopes from the pass that builds S, and turns its factor into S⁻¹ in place."""
 
     least_jitter = LEARNING_JITTER
+    _inverse_lower: Array | None = None
 
-    def __init__(self, solver: Dense, kernel: Kernel, noise: Array, earlier: "DenseLearningFactor | None" = None):
-        self._matrix: Array | None = earlier._matrix if earlier else None
-        super().__init__(solver, kernel, noise)
-
-    def with_noise(self, noise: Array) -> Factor:
-        if self._matrix is None:
-            self._matrix = DenseFactor._kernel_matrix(self)
-        return DenseLearningFactor(self.solver, self.kernel, noise, self)
+    def inverse_diagonal(self) -> Array:
+        self._inverse_lower = invert_lower(self.lower.copy(order="F"))
+        return _squares_by_column(self._inverse_lower)
 
     def _differentiate(self, rows: slice, columns: slice) -> tuple[Array, list[Slope | float]]:
         """A slope that is a multiple of the whole kernel comes back as that number: it needs no array."""
@@ -159,8 +195,8 @@ class DenseLearningFactor(DenseFactor):
 
     def _kernel_matrix(self) -> Array:
         matrix = self.solver.workspace()
-        if self._matrix is not None:
-            matrix[:] = self._matrix
+        if (kept := self.solver.kept(self.kernel)) is not None:
+            matrix[:] = kept
             return matrix
         room = max(0.7 * matrix.size, 600_000)
         for tile, (rows, columns) in enumerate(self.solver.tiles):
@@ -173,6 +209,7 @@ class DenseLearningFactor(DenseFactor):
                 self.solver.slopes[tile] = slopes
             else:
                 matrix[rows, columns] = self.kernel.values(AllPairs(self.solver.x[rows], self.solver.x[columns]))
+        self.solver.keep(self.kernel, matrix)
         return matrix
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
@@ -181,7 +218,7 @@ class DenseLearningFactor(DenseFactor):
         combination, others = weigh(gram)
         alpha, mixing = solved @ combination, np.outer(combination, combination) + others
         log_det = self.log_det()
-        inverse = inverse_from_cholesky(self.lower)
+        inverse = gram_of_lower(invert_lower(self.lower) if self._inverse_lower is None else self._inverse_lower)
 
         # The gradient is ½ tr(W ∂S), where W = S⁻¹y (r rᵀ + M) yᵀS⁻¹ − S⁻¹.
         mixed = solved @ mixing
@@ -225,6 +262,15 @@ class DenseLearningFactor(DenseFactor):
             traces.append(np.atleast_1d(2 * half))
             moves.append(np.reshape(move, (len(alpha), -1)))
         return np.concatenate(traces), np.hstack(moves)
+
+
+def _squares_by_column(lower: Array) -> Array:
+    """Summed over the lower triangle alone."""
+    sums = np.empty(len(lower))
+    for span in spans(len(lower), TILE_ROWS):
+        corner, below = np.tril(lower[span, span]), lower[span.stop :, span]
+        sums[span] = np.einsum("ij,ij->j", corner, corner) + np.einsum("ij,ij->j", below, below)
+    return sums
 
 
 def contraction(slope: Slope, alpha: Array) -> Contraction | FeatureContraction:

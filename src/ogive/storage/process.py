@@ -14,8 +14,9 @@ from ogive.data.roles import Role
 from ogive.data.rows import Data, read_extras
 from ogive.errors import OgiveError
 from ogive.inference.ensemble import Spread
-from ogive.inference.fitted import FittedModel, condition
+from ogive.inference.fitted import FittedModel
 from ogive.inference.mean import mean_text
+from ogive.inference.method import infer
 from ogive.inference.spec import Spec
 from ogive.kernels.text import Custom, by_name, parse_kernel
 from ogive.likelihoods.base import Likelihood
@@ -26,7 +27,7 @@ from ogive.likelihoods.transforms import name_of
 from ogive.solvers.choice import check_solver_name
 from ogive.storage.archive import archive_bytes, restoring, write_archive
 
-_OWN_ARRAYS = ("x", "y", "kept", "state", "spread")  # any other is one of the likelihood's extras
+_OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread")  # any other is one of the likelihood's extras
 
 
 def save(post: FittedModel, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
@@ -41,6 +42,8 @@ def as_bytes(post: FittedModel, notes: dict[str, Any]) -> bytes:
 def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Array]]:
     spec, data = post.spec, post.data
     arrays = {"x": data.x, "y": data.y, **data.extras, "kept": data.kept, "state": post.conditioned.modes}
+    if post.conditioned.sites is not None:
+        arrays["sites"] = post.conditioned.sites
     if post.spread is not None:
         arrays["spread"] = np.column_stack([post.spread.scales, post.spread.points])
     header = {
@@ -76,13 +79,15 @@ def restored(
         spec.require_valid(data)
         modes = arrays.get("state")
         _require_matching(spec, data, modes)
+        sites = sites_from(arrays, modes)
         spec.require_values()
         spread = Spread.of(arrays["spread"], len(spec.learned())) if "spread" in arrays else None
         solver, notes = str(header["solver"]["used"]), dict(header["notes"])
         evidence = float(header["log_evidence"])
         if check_solver_name(solver) == "auto":
             raise ValueError("it does not name its solver")
-    post = condition(spec, data, solver, modes=modes, settled=modes is not None).with_spread(spread)
+    found = infer(spec, data, solver, modes=modes, settled=modes is not None, sites=sites, version_1=sites is None)
+    post = FittedModel(spec, data, found).with_spread(spread)
     if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
         raise OgiveError(
             f"with the code in custom=, the model's log evidence is {post.log_evidence:.6g}, but it was saved "
@@ -109,6 +114,15 @@ def _require_matching(spec: Spec, data: Data, state: Array | None) -> None:
         raise ValueError("its classes do not match its likelihood")
     if state is not None and state.shape != (len(data.classes) if len(data.classes) > 2 else 1, len(data)):
         raise ValueError("its latent values do not match its rows")
+
+
+def sites_from(arrays: dict[str, Array], modes: Array | None) -> Array | None:
+    sites = arrays.get("sites")
+    if sites is None:
+        return None
+    if modes is None or sites.shape != (len(modes), 2, modes.shape[1]) or not (sites[:, 1] > 0).all():
+        raise ValueError("its pseudo-values do not match its rows")
+    return sites
 
 
 def _function(name: str, custom: Custom) -> Any:

@@ -1,7 +1,7 @@
 """The state-space solver: exact conditioning on one column in O(n) time and memory."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -20,11 +20,12 @@ from ogive.solvers.state_space.joint import JointCovariance
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.score import score
 from ogive.solvers.state_space.system import StepTable, System
-from ogive.solvers.state_space.track import Track, no_data
+from ogive.solvers.state_space.track import Stretch, Track
 from ogive.solvers.target import Target
 
 SMALLEST_WARM_UP = 1500
 WARM_UP_RATIO = 8
+MOST_KEPT_GAINS = 2_000_000  # numbers
 
 Result = TypeVar("Result")
 
@@ -69,7 +70,7 @@ class StateSpace(Solver):
 
 
 class StateSpaceFactor(Factor):
-    """Holds no factorisation: each request is a pass or two over the rows."""
+    """Each request is a pass or two over the rows. Unless they are very many, a solve's forward pass is kept."""
 
     solver: StateSpace
 
@@ -78,9 +79,10 @@ class StateSpaceFactor(Factor):
         self.learning = learning
         self._jitter: float | None = None
         self._tables: dict[int, StepTable] = {}
+        self._filtered: list[Stretch] | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_tables": {}}
+        return self.__dict__ | {"_tables": {}, "_filtered": None}
 
     def with_noise(self, noise: Array) -> Factor:
         factor = StateSpaceFactor(self.solver, self.kernel, noise, self.learning)
@@ -147,15 +149,26 @@ class StateSpaceFactor(Factor):
             return Score(*self.evidence_terms(y), np.zeros(0), np.zeros((0, 0)))
         return self._with_least_jitter(attempt)
 
+    def _smoothed(self, y: Array, variances: bool) -> Iterator[tuple[slice, Stretch]]:
+        rows, columns = partial(self.solver.in_order, y), y.shape[1]
+        if len(y) * (self.system.width + columns) > MOST_KEPT_GAINS:
+            return self._track(self.jitter).smoothed(rows, columns, variances)
+        if columns or self._filtered is None:
+            stretches = self._with_least_jitter(lambda jitter: self._track(jitter).filtered(rows, columns))
+            self._filtered = [one.without_data() for one in stretches]
+        else:
+            stretches = [one.without_data() for one in self._filtered]
+        return self._track(self.jitter).smoothed_from(stretches, variances)
+
     def solve(self, y: Array) -> Array:
         solved = np.empty(y.shape)
-        for span, stretch in self._track(self.jitter).smoothed(partial(self.solver.in_order, y), y.shape[1]):
+        for span, stretch in self._smoothed(y, variances=False):
             solved[self.solver.rows_of(span)] = stretch.values
         return solved
 
     def inverse_diagonal(self) -> Array:
         diagonal = np.empty(len(self.noise))
-        for span, stretch in self._track(self.jitter).smoothed(no_data, 0, variances=True):
+        for span, stretch in self._smoothed(np.empty((len(diagonal), 0)), variances=True):
             diagonal[self.solver.rows_of(span)] = stretch.variances
         return diagonal
 

@@ -4,6 +4,7 @@ Only the filter's state at the start of each stretch is kept. The smoother runs 
 so memory does not grow with the square of the state. Between stretches Python is back, and can be interrupted.
 """
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -47,6 +48,13 @@ class Stretch:
         self.crosses = np.empty((len(self.noise) if to_smooth or len(self.readers) else 0, self.system.width))
         results = self.values, self.variances, self.readers, self.crosses
         run_filter((0,), *self._steps(), *state, self.system.work(), *results)
+
+    def without_data(self) -> "Stretch":
+        """After the forward pass: a copy whose backward pass gives the variances alone."""
+        bare = copy.copy(self)
+        bare.data = bare.values = np.empty((len(self.noise), 0))
+        bare.variances = self.variances.copy()
+        return bare
 
     def backward(self, later: FilterState) -> None:
         results = self.system.work(), self.values, self.variances
@@ -143,6 +151,20 @@ class Track:
     def smoothed(self, rows: Rows, columns: int, variances: bool = False) -> Iterator[tuple[slice, Stretch]]:
         starts = list(zip(self.spans, self.checkpoints(rows, columns), strict=True))
         return (done[:2] for done in self.walk_back(rows, starts[::-1], self.nothing_later(columns, variances)))
+
+    def filtered(self, rows: Rows, columns: int) -> list[Stretch] | None:
+        """The whole forward pass, kept for `smoothed_from`. None if rounding left a step without variance."""
+        state, stretches = self.prior(columns), []
+        for _, stretch in self.stretches(rows, self.spans):
+            stretch.forward(state, to_smooth=True)
+            stretches.append(stretch)
+        return stretches if all(np.isfinite(one.variances).all() for one in stretches) else None
+
+    def smoothed_from(self, stretches: list[Stretch], variances: bool) -> Iterator[tuple[slice, Stretch]]:
+        later = self.nothing_later(stretches[0].data.shape[1], variances)
+        for span, stretch in zip(self.spans[::-1], stretches[::-1], strict=True):
+            stretch.backward(later)
+            yield span, stretch
 
     def with_queries(self, span: slice, times: Array, target: Target) -> tuple["Track", Array]:
         """This span with queries at these sorted times, each after any observation there; and their steps."""

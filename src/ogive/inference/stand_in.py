@@ -1,0 +1,60 @@
+"""Iterations on a low-rank stand-in for the dense solver, whose pivots follow the curvature that they find."""
+
+from collections.abc import Callable
+
+from ogive.arrays import Array
+from ogive.inference.expectation_propagation import Sweep, last_sweep
+from ogive.inference.mode import Approximation, Problem, find_mode
+from ogive.likelihoods.base import NonGaussian
+from ogive.solvers.base import Factor
+from ogive.solvers.low_rank import LowRank
+
+FEWEST_ROWS = 500
+FIRST_PIVOTS = 24  # enough to see which rows matter
+MOST_PIVOTS = 1 / 3  # of the rows; beyond, the dense solver is as quick
+SLACK = 1.5  # on what the pivots leave unexplained, so that not every small change asks for more
+TOLERANCE = 0.05
+
+
+def suffices(basis: LowRank, found: Approximation) -> bool:
+    return basis.excess(_importance(found.mode.alpha, 1 / found.noise)) <= SLACK
+
+
+def rough_mode(
+    problem: Problem, likelihood: NonGaussian, basis: LowRank, start: Array | None
+) -> tuple[LowRank | None, Approximation | None]:
+    """The basis, grown until it suffices at the mode, or None if that takes too many pivots; and the last search."""
+    most = int(MOST_PIVOTS * len(problem.x))
+    if not len(basis.pivots):
+        at_start = likelihood.expand(problem.observed, problem.prior_mean if start is None else start)
+        basis = basis.grown(_importance(at_start.gradient, at_start.curvature), FIRST_PIVOTS)
+    if not len(basis.pivots):
+        return None, None
+    while True:
+        found = find_mode(problem, likelihood, basis.kernel, basis.factor, start, TOLERANCE, learning=True)
+        if suffices(basis, found):
+            return basis, found
+        earlier, start = len(basis.pivots), found.mode.f
+        basis = basis.grown(_importance(found.mode.alpha, 1 / found.noise), min(3 * earlier, most))
+        if not earlier < len(basis.pivots) < most:
+            return None, found
+
+
+def exact_sweep(exact: Approximation, likelihood: NonGaussian, rough: Approximation, basis: LowRank) -> Sweep:
+    """The last sweep, for which the stand-in has found the sites and the variances. It uses up the exact factor."""
+    sweep = last_sweep(rough, likelihood)
+    if not suffices(basis, sweep.found):  # sites reach further than the curvature at the mode does
+        basis = basis.grown(_importance(sweep.found.mode.alpha, 1 / sweep.found.noise), len(exact.noise))
+        sweep = last_sweep(_refactorised(sweep.found, basis.factor), likelihood)
+    if sweep.found is not rough:
+        exact = _refactorised(sweep.found, exact.factor.with_noise)
+    return Sweep.of(exact, likelihood, sweep.cavity_variances)
+
+
+def _refactorised(found: Approximation, factorise: Callable[[Array], Factor]) -> Approximation:
+    return Approximation(found.problem, found.around, found.expansion, found.floor, factorise)
+
+
+def _importance(gradient: Array, curvature: Array) -> Array:
+    """A row on the wrong side has next to no curvature, but pulls hard."""
+    return curvature + 0.25 * gradient**2
