@@ -20,7 +20,7 @@ _HOMES = {
     "kernels.dynamic": ["Oscillator", "Wiener"],
     "kernels.elementary": ["Elementary"],
     "kernels.linear": ["Constant", "Linear"],
-    "kernels.parameters": ["Learn", "LogNormal"],
+    "kernels.parameters": ["Learn", "LogNormal", "Role"],
     "kernels.periodic": ["Cosine", "Periodic"],
     "kernels.radial": ["Matern", "RBF", "Radial", "RationalQuadratic"],
     "kernels.related": ["Related"],
@@ -28,6 +28,9 @@ _HOMES = {
     "kernels.sphere": ["Sphere"],
     "kernels.text": ["parse_kernel"],
     "kernels.warped": ["Warped"],
+    "likelihoods.base": ["NonGaussian"],
+    "likelihoods.binomial": ["BetaBinomial", "Binomial"],
+    "likelihoods.ordinal": ["Ordinal"],
     "likelihoods.counts": ["NegativeBinomial", "Poisson"],
     "likelihoods.labels": ["Bernoulli", "Multiclass"],
     "likelihoods.noise": ["Noise"],
@@ -96,6 +99,11 @@ if TYPE_CHECKING:
     from ogive.kernels.sphere import Sphere as Sphere
     from ogive.kernels.text import parse_kernel as parse_kernel
     from ogive.kernels.warped import Warped as Warped
+    from ogive.kernels.parameters import Role as Role
+    from ogive.likelihoods.base import NonGaussian as NonGaussian
+    from ogive.likelihoods.binomial import BetaBinomial as BetaBinomial
+    from ogive.likelihoods.binomial import Binomial as Binomial
+    from ogive.likelihoods.ordinal import Ordinal as Ordinal
     from ogive.likelihoods.counts import NegativeBinomial as NegativeBinomial
     from ogive.likelihoods.counts import Poisson as Poisson
     from ogive.likelihoods.labels import Bernoulli as Bernoulli

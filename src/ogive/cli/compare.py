@@ -35,6 +35,7 @@ def compare(
     ] = None,
     y_sd: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's error bar.")] = None,
     exposure: Annotated[str | None, Option(metavar="COLUMN", help="As in ogive fit.")] = None,
+    trials: Annotated[str | None, Option(metavar="COLUMN", help="As in ogive fit.")] = None,
     likelihood: Annotated[str | None, Option(metavar="NAME", help="As in ogive fit.")] = None,
     transform: Annotated[str | None, Option(metavar="NAME", help="log or logit.")] = None,
     json: Annotated[bool, Option("--json", help="Print the result as JSON.")] = False,
@@ -49,7 +50,7 @@ def compare(
         raise OgiveError("--column and --period belong to a test; add --test trend, season or groups")
     if x and column is not None and column not in ",".join(x).split(","):
         x = [*x, column]
-    data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure)
+    data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure, trials=trials)
     say(data.account)
     shared: dict[str, Any] = {"likelihood": likelihood, "transform": transform, "folds": folds, **data.extras}
     found: Any

@@ -49,7 +49,8 @@ def fit(
         str | None,
         Option(
             metavar="NAME",
-            help="gaussian, student_t, varying_noise, bernoulli, multiclass, poisson or negative_binomial.",
+            help="gaussian, student_t, varying_noise, bernoulli, multiclass, ordinal, poisson, negative_binomial, "
+            "binomial or beta_binomial.",
         ),
     ] = None,
     transform: Annotated[
@@ -58,6 +59,9 @@ def fit(
     exposure: Annotated[
         str | None,
         Option(metavar="COLUMN", help="For counts: the column with each row's time, area or population."),
+    ] = None,
+    trials: Annotated[
+        str | None, Option(metavar="COLUMN", help="For successes: the column with each row's number of trials.")
     ] = None,
     sample: Annotated[
         str | None, Option(metavar="COLUMN", help="For several --y: the column that names each row's sample.")
@@ -77,7 +81,7 @@ def fit(
     from ogive.tables.roles import dataset_of
 
     check_outputs(model=model, report=report, plot=plot, inputs=[file])
-    extras: Asked = {"y_sd": None if y_sd is None else [y_sd], "exposure": exposure}
+    extras: Asked = {"y_sd": None if y_sd is None else [y_sd], "exposure": exposure, "trials": trials}
     roles: Asked = {"y": y, "sample": sample, **extras}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
     if mean is not None:
@@ -102,7 +106,8 @@ def fit(
         summary = post.summary(data.x.index)
     if isinstance(post, og.Posterior) and post.classes and likelihood is None:
         way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
-        say(f"Classifying: {post.data.target!r} holds {len(post.classes)} classes.{way_out}")
+        kind = "ordered classes" if post.gp.likelihood.ordered else "classes"
+        say(f"Classifying: {post.data.target!r} holds {len(post.classes)} {kind}.{way_out}")
     if model:
         save_model(post, model, data.schema)
     if plot:

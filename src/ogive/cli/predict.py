@@ -34,6 +34,10 @@ def predict(
         str | None,
         Option(metavar="COLUMN", help="For counts: a column, or one number. Default: the fit's column, or else 1."),
     ] = None,
+    trials: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For successes: a column, or one number. Default: the fit's column, or 1."),
+    ] = None,
     by: Annotated[
         list[str] | None,
         Option("--by", metavar="COLUMNS", help="For a model of groups: each row's labels. Default: as in the fit."),
@@ -52,7 +56,7 @@ def predict(
     if not grid and file is None:
         raise OgiveError("give a FILE of inputs, or --grid 100")
     check_outputs(table=output, plot=plot, inputs=[model, file])
-    question = Question(level, above, not function, extras={"exposure": exposure})
+    question = Question(level, above, not function, extras={"exposure": exposure, "trials": trials})
     found = load_among(model, (None, "outputs", "groups"))
     grouped = not isinstance(found, og.Posterior) and isinstance(found, og.Groups)  # which is slow to import
     if grouped:

@@ -32,7 +32,7 @@ def _opened(
 
 
 def _of_class(post: "Posterior", label: str | None) -> "Posterior":
-    if label is None and len(post.classes) > 2:
+    if label is None and post.core.has_a_process_per_class:
         raise OgiveError(
             f"name one of the model's classes with --class; {alternatives('', map(str, post.classes))}"
         )

@@ -33,6 +33,10 @@ _OPTIONS = {
     "categories": Annotated[
         list[str] | None, Option(metavar="COLUMNS", help="Columns of labels that look like numbers.")
     ],
+    "order": Annotated[
+        list[str] | None,
+        Option(metavar="LABELS", help="The target's labels from the lowest, as a,b,c; an input's as COLUMN=a,b,c."),
+    ],
 }
 
 

@@ -124,6 +124,13 @@ def _as_array(x: Any, what: str) -> Array:
     return np.atleast_1d(array)
 
 
+def declared_order(column: Any) -> tuple[Any, ...]:
+    """The levels of an ordered categorical, an Arrow dictionary that is ordered, or a Polars Enum. Else nothing."""
+    dtype = getattr(without_arrow(column), "dtype", None)
+    is_enum = hasattr(column, "to_arrow") and str(dtype).startswith("Enum")
+    return tuple(getattr(dtype, "categories", ())) if is_enum or getattr(dtype, "ordered", False) else ()
+
+
 def read_cells(column: Any, label: str, expected: Kind | None = None) -> Cells:
     """Sorts out a column's kind. With `expected`, text is read as that kind where it can be."""
     if hasattr(column, "to_arrow"):

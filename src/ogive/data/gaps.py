@@ -27,7 +27,7 @@ def data_without_gaps(
     inputs, matrix = Inputs.of(x, roles)
     given = Data.with_gaps(inputs, matrix, y, extras, likelihood)
     first = inputs.fields[0]
-    if len(inputs.fields) == 1 and 4 < len(first.levels) == len(matrix):
+    if len(inputs.fields) == 1 and 4 < len(first.levels) == len(matrix) and not first.ordered:
         raise OgiveError(
             f"the only input, {first.name!r}, holds another text in every row, such as {first.levels[0]!r}, "
             "so no row says anything about another; convert it to numbers or dates, such as 2024-01-31"
@@ -60,9 +60,10 @@ def _sharing_flags(fields: Iterable[Field], gaps: Array) -> Iterator[Field]:
 
 def _with_fill(field: Field, values: Array) -> Field:
     gaps = np.isnan(values)
-    if field.kind == "category":
+    if field.kernel_kind == "category":
         levels = field.levels if MISSING_LEVEL in field.levels else (*field.levels, MISSING_LEVEL)
         return replace(field, levels=levels, fill=float(levels.index(MISSING_LEVEL)))
     if gaps.all():
         raise OgiveError(f"column {field.name!r} has no values; leave it out")
-    return replace(field, fill=float(np.median(values[~gaps])), flagged=bool(gaps.any()))
+    middle = float(np.median(values[~gaps]))
+    return replace(field, fill=middle // 1 if field.ordered else middle, flagged=bool(gaps.any()))

@@ -8,7 +8,7 @@ from typing import Any, get_args
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.frames import Cells, Form, Kind, read_cells, rezoned, split
+from ogive.data.frames import Cells, Form, Kind, declared_order, label_of, read_cells, rezoned, split
 from ogive.data.roles import Candidate, Role
 from ogive.data.times import as_times
 from ogive.errors import OgiveError, RowError, alternatives
@@ -34,6 +34,17 @@ class Field:
     twin: str | None = None  # the flagged field that had the very same gaps, whose flag this one shares
     role: Role | None = None  # as the user gave it or `og.fit` decided it
     added: bool = False  # it names the output, in the long table that stands for a user's wide one
+    ordered: bool = False  # its levels run from lowest to highest, and kernels see each one's rank as a number
+
+    @classmethod
+    def of(cls, name: str, cells: Cells, order: tuple[Any, ...], role: Role | None) -> "Field":
+        if len(order) > 2 and role is None:  # two levels have no order that a kernel could use
+            return cls(name, "category", tuple(map(label_of, order)), ordered=True)
+        return cls(name, cells.kind, zone=cells.zone, role=role).with_levels_of(cells)
+
+    @property
+    def kernel_kind(self) -> Kind:
+        return "number" if self.ordered else self.kind
 
     def encode(self, cells: Cells) -> Array:
         if cells.kind != self.kind and not cells.missing.all():
@@ -44,6 +55,10 @@ class Field:
             )
         if self.kind != "category":
             return rezoned(cells, self.zone) if self.kind == "date" else cells.values
+        if self.ordered and (unplaced := set(cells.values) - {None, *self.levels}):
+            row = next(row for row, label in enumerate(cells.values) if label in unplaced)
+            remedy = f", which has no place in its order; {alternatives(cells.values[row], self.levels)}"
+            raise RowError(f"column {self.name!r} holds {cells.values[row]!r} in row ", row, remedy)
         # A level that the model has not seen gets a new code, which differs from every other.
         levels = self.with_levels_of(cells).levels
         codes = {None: np.nan} | {level: float(code) for code, level in enumerate(levels)}
@@ -84,10 +99,7 @@ class Inputs:
         cells = [
             read_cells(column, f"column {name!r}", _KINDS.get(given.get(name))) for name, column in used.items()
         ]
-        fields = [
-            Field(name, c.kind, zone=c.zone, role=given.get(name)).with_levels_of(c)
-            for name, c in zip(used, cells, strict=True)
-        ]
+        fields = list(map(Field.of, used, cells, map(declared_order, used.values()), map(given.get, used)))
         for field, one in zip(fields, cells, strict=True):
             if field.kind == "category" and field.role == "time":
                 raise OgiveError(f"column {field.name!r} holds text, so it cannot be the time; convert it to dates")
@@ -108,7 +120,7 @@ class Inputs:
         """What kernels see: the fields, then a flag for each that had gaps, then any column of samples."""
         flags = (InputColumn(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
         samples = [] if self.sample is None else [InputColumn(self.sample, "category", reserved=True)]
-        return (*(InputColumn(field.name, field.kind, field.levels) for field in self.fields), *flags, *samples)
+        return (*(InputColumn(field.name, field.kernel_kind, field.levels) for field in self.fields), *flags, *samples)
 
     @property
     def as_given(self) -> "Inputs":
@@ -117,7 +129,7 @@ class Inputs:
 
     def candidates(self, matrix: Array) -> list[Candidate]:
         """Each field with its encoded values, for finding roles."""
-        return [Candidate(field.name, field.kind, matrix[:, j]) for j, field in enumerate(self.fields)]
+        return [Candidate(field.name, field.kernel_kind, matrix[:, j]) for j, field in enumerate(self.fields)]
 
     def read(self, x: Any) -> tuple["Inputs", Array]:
         """Encodes new rows, with NaN where a value is missing. The description gains any new levels."""
@@ -187,6 +199,7 @@ class Inputs:
         import pandas as pd
 
         frame = pd.DataFrame(columns)
+        frame = frame.astype({one.name: pd.CategoricalDtype(one.levels, True) for one in self.fields if one.ordered})
         if self.form == "matrix":
             return frame.to_numpy()
         return frame.iloc[:, 0] if self.form == "series" else frame

@@ -63,7 +63,7 @@ class Data:
         classes: tuple[Any, ...] = (),
     ) -> "Data":
         if likelihood.labels:
-            target, values, classes = read_labels(y, classes)
+            target, values, classes = read_labels(y, classes, likelihood.ordered)
             _require_length(values, "y", len(matrix))
         else:
             target, values = read_numbers(y, "y", len(matrix))

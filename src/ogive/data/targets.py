@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.frames import read_cells, split
+from ogive.data.frames import declared_order, read_cells, split
 from ogive.errors import OgiveError
 from ogive.likelihoods.labels import as_label, codes_of, distinct_labels
 
@@ -47,9 +47,12 @@ def _is_number(text: str) -> bool:
     return True
 
 
-def read_labels(y: Any, classes: tuple[Any, ...] = ()) -> tuple[str, Array, tuple[Any, ...]]:
+def read_labels(y: Any, classes: tuple[Any, ...] = (), ordered: bool = False) -> tuple[str, Array, tuple[Any, ...]]:
     """The column's name, each row's position among the classes (NaN if missing), and the classes, unless given."""
     name, column = one_column(y, "y")
+    declared = tuple(map(as_label, declared_order(column))) if ordered else ()
+    if not classes and len(declared) <= MOST_CLASSES:
+        classes = declared
     if not classes:
         found = [label for label in distinct_labels(column)[0] if label is not None]
         mixed = len({isinstance(label, str) for label in found}) > 1
@@ -60,16 +63,38 @@ def read_labels(y: Any, classes: tuple[Any, ...] = ()) -> tuple[str, Array, tupl
                 f"which is too many for classes (at most {MOST_CLASSES}, with several rows each); "
                 "merge rare ones, or convert it to numbers"
             )
+        if ordered and len(classes) > 2 and isinstance(classes[0], str):
+            classes = _in_numeric_order(classes, name)
     return name, codes_of(column, classes, name), classes
+
+
+def _in_numeric_order(classes: tuple[str, ...], name: str) -> tuple[str, ...]:
+    """The alphabet is no order of grades."""
+    if all(map(_is_number, classes)):
+        return tuple(sorted(classes, key=float))
+    raise OgiveError(
+        f"{name} holds text, such as {classes[0]!r}, whose order is not known; list the classes from lowest to "
+        "highest, in pd.Categorical(y, classes, ordered=True) or with --order"
+    )
+
+
+def _is_one_each(trials: Any) -> bool:
+    """Then no row can show extra scatter."""
+    name, column = one_column(trials, "trials")
+    return not (read_cells(column, name, "number").values > 1).any()
 
 
 def implied_likelihood(
     y: Any, extras: Mapping[str, Any], transform: Any, classify: bool | None = None
 ) -> str | None:
     """The likelihood that a target calls for when none is given, or None for plain numbers."""
+    if extras.get("trials") is not None:
+        return "binomial" if _is_one_each(extras["trials"]) else "beta_binomial"
     if extras.get("exposure") is not None:
         return "negative_binomial"
     if classify is None:
         is_measured = any(extras.get(name) is not None for name in ("y_sd", "censored"))
         classify = transform in (None, "none") and not is_measured and holds_labels(y)
-    return "multiclass" if classify else None
+    if not classify:
+        return None
+    return "ordinal" if declared_order(one_column(y, "y")[1]) else "multiclass"

@@ -12,6 +12,7 @@ from ogive.forecasting.backtest import Backtest
 from ogive.forecasting.backtest import backtest as replay
 from ogive.forecasting.calendar import Future, future_of
 from ogive.forecasting.horizon import Horizon
+from ogive.likelihoods.extras import EXTRAS
 from ogive.model.posterior import Posterior
 from ogive.model.prediction import Prediction
 from ogive.queries.answers import Answer, Subject
@@ -95,8 +96,8 @@ def forecast(
         )
     if y is None:
         x, y = x.index if isinstance(x, pd.Series) else np.arange(len(x)), x
-    if pinned.get("exposure") is not None:
-        raise OgiveError("a forecast cannot know future exposures; use og.fit, and give them to post.predict")
+    if sizes := [one.plural for one in EXTRAS.values() if one.is_size and pinned.get(one.name) is not None]:
+        raise OgiveError(f"a forecast cannot know future {sizes[0]}; use og.fit, and give them to post.predict")
     data = data_without_gaps(x, y, {"y_sd": y_sd})
     require_series(data)
     future = future_of(data, Horizon.of(horizon))

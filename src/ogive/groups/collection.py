@@ -124,6 +124,7 @@ class Groups(Mapping[Label, Posterior]):
         noise: bool = True,
         y_sd: Any = None,
         exposure: Any = None,
+        trials: Any = None,
         executor: Any = None,
         workers: int | None = None,
     ) -> pd.DataFrame:
@@ -131,7 +132,7 @@ class Groups(Mapping[Label, Posterior]):
 
         `by` is by default the fitted columns' names. Rows of a group without a model get NaN, and a warning.
         """
-        given = Given(x, list(self.by) if by is None else by, y_sd=y_sd, exposure=exposure)
+        given = Given(x, list(self.by) if by is None else by, y_sd=y_sd, exposure=exposure, trials=trials)
         given.add_from_index({name for one in self._fitted.values() for name in one.facts["inputs"]})
         options: dict[str, Any] = {"noise": noise, "level": level, "as_numbers": self.has_numbers}
         frame, failed = self.at_rows(

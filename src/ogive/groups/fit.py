@@ -23,20 +23,21 @@ def fit_groups(
     *,
     y_sd: Any = None,
     exposure: Any = None,
+    trials: Any = None,
     executor: Any = None,
     workers: int | None = None,
     **pinned: Any,
 ) -> Groups:
     """A model for each group of rows, the same as `og.fit` gives for those rows alone.
 
-    `y`, `by`, `y_sd` and `exposure` each name a column of x or hold a value for each row, and `by` may list
-    several names. The other columns of x are the inputs. Other keywords pin parts of the model, as in `og.fit`.
+    `y`, `by`, `y_sd`, `exposure` and `trials` each name a column of x or hold a value for each row, and `by` may
+    list several names. The other columns of x are the inputs. Other keywords pin parts of the model, as in `og.fit`.
 
     The work runs on `workers` local processes, by default one for each core if there is enough of it. `executor`
     takes their place: a `concurrent.futures` executor, a Dask client or the address of a Dask scheduler.
     A group that fails is named in a warning and in `failed`, and the others are kept.
     """
-    given = Given(x, by, y=y, y_sd=y_sd, exposure=exposure)
+    given = Given(x, by, y=y, y_sd=y_sd, exposure=exposure, trials=trials)
     outcomes = _run(given, Plan(_checked(pinned)), Runner(executor, workers))
     return warn_of_failures(Groups.of(list(given.labels), outcomes))
 

@@ -199,6 +199,11 @@ class FittedModel(Fitted):
             raise OgiveError(
                 f"got the class {label!r}, but {self.data.target} holds numbers, not classes; leave it out"
             )
+        if self.spec.likelihood.ordered:
+            raise OgiveError(
+                f"got the class {label!r}, but ordered classes share one process, whose answers are about the "
+                "expected class; leave it out, and for one class's chance see the predicted probabilities"
+            )
         return int(codes_of([label], self.classes, "label")[0])
 
     def log_odds(self, x: Array, label: Any) -> Gaussian:

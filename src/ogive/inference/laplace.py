@@ -215,6 +215,9 @@ def differentiate(found: Approximation, likelihood: NonGaussian) -> Evaluation:
 
     value = found.log_evidence(likelihood, score.log_det) + pull @ (found.mode.f - found.around)
     kernel_gradient = score.gradient[: len(score.gradient) - len(own_gradient)]
+    if score.information is not None:
+        own = slice(len(kernel_gradient), None)
+        score.information[own, own] += likelihood.information(found.problem.observed, found.mode.f)
     return Evaluation(float(value), np.concatenate([kernel_gradient, own_gradient]), score.information)
 
 

@@ -129,7 +129,7 @@ class Spec(Parametrised):
             raise OgiveError("the related kernels act on different columns; join those, or use categorical for one")
         # A list of sds follows the levels as the user wrote them, which binding has put in the data's order.
         written = (related_in(self.kernel)[0].levels or outputs.in_order) if outputs else ()
-        likelihood = self.likelihood.bind(columns, data.x).for_outputs(outputs, written)
+        likelihood = self.likelihood.bind(columns, data.x).for_classes(data.classes).for_outputs(outputs, written)
         return spec.replaced(likelihood=likelihood).suited_to(data)
 
     def suited_to(self, data: Data) -> Self:

@@ -27,7 +27,7 @@ class Categorical(Elementary):
         super().__init__(sd, correlation=correlation, columns=columns)
 
     def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
-        categories = [j for j, column in enumerate(columns) if column.kind == "category"]
+        categories = [j for j, column in enumerate(columns) if column.kind == "category" or column.levels]
         return categories or list(range(len(columns)))
 
     def unit(self, pairs: Pairs) -> Array:

@@ -106,6 +106,7 @@ class Related(Elementary):
         if self.columns is not None:
             return positions_of(self.columns, columns)[0]
         categories = [j for j, column in enumerate(columns) if column.kind == "category"]
+        categories = categories or [j for j, column in enumerate(columns) if column.levels]  # ordered ones
         if len(categories) > 1:
             names = [columns[j].label for j in categories]
             raise OgiveError(

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -12,35 +12,23 @@ from ogive.errors import OgiveError, RowError
 from ogive.gaussian import Gaussian
 from ogive.kernels.base import Kernel
 from ogive.kernels.columns import InputColumn
-from ogive.kernels.data_scales import DataScales
+from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import Guess
 from ogive.kernels.parametrised import Named
+from ogive.likelihoods.compound import Compound, Scaled, can_be, tilted
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import EXTRAS, WEIGHTS, Extra
-from ogive.likelihoods.transforms import Transform
+from ogive.likelihoods.observed import Observed as Observed
+from ogive.likelihoods.transforms import Transform, as_transform, on_scale
 
 NOISE_SCALES = ("noise.sd", "student_t.scale", "censored.sd")  # the parameters that size even noise on one output
+DIFFERENCE = 0.03  # the step of numerical derivatives, as a share of the density's width
+MOST_RESCALINGS = 12
+LINKED_REACH = 5.0  # the least prior sd of a level on a log or logit scale
 
 # Which rows keep a rule, and the end of the message about one that does not.
 Rule: TypeAlias = tuple[Array, str]
-
-
-@dataclass(frozen=True, eq=False)
-class Observed:
-    """The rows as a likelihood sees them. Labels are positions in `classes`; rows to be predicted hold NaN."""
-
-    y: Array
-    extras: Mapping[str, Array] = field(default_factory=dict)  # those of the likelihood's that were given
-    classes: tuple[Any, ...] = ()
-    x: Array | None = None  # only Gaussian noise looks at the inputs, for each row's output
-
-    def take(self, rows: Array | slice) -> "Observed":
-        return Observed(self.y[rows], {name: column[rows] for name, column in self.extras.items()}, self.classes)
-
-    @property
-    def error_bars(self) -> Array | None:
-        return self.extras.get("y_sd")
 
 
 class Likelihood(Named):
@@ -51,8 +39,10 @@ class Likelihood(Named):
     takes_transform: ClassVar[bool] = False
     censors: ClassVar[bool] = False  # whether a row at a limit counts as lying anywhere beyond it
     labels: ClassVar[bool] = False
+    ordered: ClassVar[bool] = False  # whether its labels have an order
     discrete: ClassVar[bool] = False  # whether single values have a probability
     unimodal: ClassVar[bool] = True  # whether the posterior has one mode, which a part of the rows also shows
+    is_sized_by_its_parameters: ClassVar[bool] = False  # whether each is an sd of the scatter, or acts like one
     link: Transform | None = None  # the scale of the latent process, if it is not that of the observations
 
     def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
@@ -67,18 +57,18 @@ class Likelihood(Named):
             )
         return self
 
+    def for_classes(self, classes: tuple[Any, ...]) -> "Likelihood":
+        """For data with these classes."""
+        return self
+
     def of_output(self, code: int) -> "Likelihood":
         """That of one of the related outputs by itself."""
         return self
 
     def averaged(self, points: Array, scales: Array) -> Self:
-        """One for predictions, from rows of plausible unconstrained values and multipliers of their variance.
-
-        It has the root mean square of a sole parameter, which is taken for the size of the scatter.
-        """
-        return self._root_mean_square(points, scales) if len(self.roles) == points.shape[1] == 1 else self
-
-    def _root_mean_square(self, points: Array, scales: Array) -> Self:
+        """One for predictions, from rows of plausible unconstrained values and multipliers of their variance."""
+        if not self.is_sized_by_its_parameters:
+            return self
         return self.with_unconstrained(np.log(np.mean(scales[:, None] * np.exp(2 * points), axis=0)) / 2)
 
     def guesses(self, scales: DataScales) -> list[Guess]:
@@ -154,19 +144,110 @@ class Site:
 
 
 class NonGaussian(Likelihood):
-    """A likelihood for Laplace's approximation. Derivatives by its parameters are taken numerically."""
+    """The base of a likelihood of your own, which Laplace's method and every solver then take.
+
+    Write four methods. Each gets the rows, with their values in `observed.y`, and latent values `f` whose last axis
+    runs over those rows, and it works element by element.
+
+    - `log_density(observed, f)`, which is all that fitting needs.
+    - `cdf(observed, f)`, `moments(observed, f)` and `draw(observed, f, rng)`, for predictions.
+
+    Derivatives are taken numerically, and predictions average over the latent value by quadrature.
+
+    Parameters
+    ----------
+    **given : float or Learn
+        A value for any of `roles`. Those that are left out are learned. Each reads as an attribute.
+
+    Attributes
+    ----------
+    roles : dict of str to Role
+        Its parameters.
+    link : {None, "log", "logit"}
+        The latent process is this function of the expected value. It also sets the values that y can take,
+        unless you write `support`.
+    discrete : bool
+        Whether y holds whole numbers.
+    skewed : bool
+        Whether to correct Laplace's method by expectation propagation, which pays when a row says little.
+
+    Examples
+    --------
+    >>> class Exponential(og.NonGaussian):
+    ...     link = "log"
+    ...
+    ...     def log_density(self, observed, f):
+    ...         return -f - observed.y * np.exp(-f)
+    ...
+    ...     def cdf(self, observed, f):
+    ...         return -np.expm1(-observed.y * np.exp(-f))
+    ...
+    ...     def moments(self, observed, f):
+    ...         return np.exp(f), np.exp(2 * f)
+    ...
+    ...     def draw(self, observed, f, rng):
+    ...         return rng.exponential(np.exp(f))
+    >>> post = og.fit(x, waits, likelihood=Exponential())
+    """
 
     inference = "laplace"
-    skewed: ClassVar[bool] = (
-        False  # if the posterior's mode can be far from its mass; it then has `site` and `shift`
-    )
+    skewed: ClassVar[bool] = False  # if the posterior's mode can be far from its mass, so that `site` is used
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if isinstance(cls.link, str):
+            cls.link = as_transform(cls.link)
 
     def views(self, observed: Observed) -> list[Observed]:
         """What each latent process observes. The processes are independent and share the kernel."""
         return [observed]
 
-    @abstractmethod
-    def sketch(self, observed: Observed, given: Array | float) -> Sketch: ...
+    def size(self, observed: Observed) -> Array | float:
+        """What each row's expected value is proportional to, such as its exposure or its trials."""
+        name = next((extra.name for extra in self.extras if extra.is_size), "")
+        return observed.extras.get(name, 1.0)
+
+    def support(self, observed: Observed) -> tuple[Array | float, Array | float]:
+        """The ends of what y can be. Only whole numbers can lie on them."""
+        if self.link is None:
+            return -np.inf, np.inf
+        return self.link.low * self.size(observed), self.link.high * self.size(observed)
+
+    def rules(self, observed: Observed) -> Iterator[Rule]:
+        low, high = self.support(observed)
+        if self.link or self.discrete or np.isfinite(low).any() or np.isfinite(high).any():
+            kind = "whole numbers from {:g} to {:g}" if self.discrete else "numbers strictly between {:g} and {:g}"
+            takes = f"the {self.name} likelihood takes {kind.format(np.min(low), np.max(high))}"
+            yield can_be(observed.y, low, high, self.discrete), f"{takes}; correct it or leave the row out"
+
+    def rough_latent(self, observed: Observed) -> Array:
+        """The latent value that each row suggests by itself. A count is moved half a unit from its ends."""
+        if self.link is None:
+            return observed.y
+        nudge, is_bounded = 0.5 * self.discrete, np.isfinite(self.link.high)
+        return self.link.forward((observed.y + nudge) / (self.size(observed) + 2 * nudge * is_bounded))
+
+    def sketch(self, observed: Observed, given: Array | float) -> Sketch:
+        residuals = self.rough_latent(observed) - given
+        level, amplitude = float(residuals.mean()), spread_of(residuals)
+        return Sketch(level, residuals - level, amplitude, max(amplitude, LINKED_REACH) if self.link else amplitude)
+
+    def peak(self, observed: Observed) -> tuple[Array, Array]:
+        """Where each row's density peaks as f varies, and how wide it is there. Quadrature refines around it."""
+        center = self.rough_latent(observed)
+        return center, self._width(observed, center)
+
+    def _width(self, observed: Observed, f: Array) -> Array:
+        """The step in f over which the log density bends by about one. Under a link, at most 1."""
+        width, here = np.ones(np.shape(f)), self.log_density(observed, f)
+        for _ in range(MOST_RESCALINGS):
+            step = DIFFERENCE * width
+            bend = np.abs(self.log_density(observed, f + step) + self.log_density(observed, f - step) - 2 * here)
+            factor = np.clip(DIFFERENCE / np.sqrt(np.nan_to_num(bend, nan=np.inf) + 1e-300), 1e-3, 1e2)
+            earlier, width = width, np.minimum(width * factor, 1.0 if self.link else 1e150)
+            if np.all(np.abs(np.log(width / earlier)) < 0.5):
+                break
+        return width
 
     def start(self, observed: Observed, prior_mean: Array) -> Array:
         """The latent values from which the search for the mode sets out."""
@@ -176,12 +257,51 @@ class NonGaussian(Likelihood):
     def log_density(self, observed: Observed, f: Array) -> Array:
         """log p(y | f) for each row."""
 
-    @abstractmethod
-    def expand(self, observed: Observed, f: Array) -> Expansion: ...
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        """By central differences. Where the log density is not concave, the curvature's size stands in."""
+        step = DIFFERENCE * self.peak(observed)[1]
+        far_below, below, here, above, far_above = (self.log_density(observed, f + k * step) for k in range(-2, 3))
+        near, far = above - below, far_above - far_below
+        hessian = ((far_above + far_below - 2 * here) - 16 * (above + below - 2 * here)) / (12 * step**2)
+        gradient, slope = (8 * near - far) / (12 * step), (2 * near - far) / (2 * step**3)
+        if (hessian >= 0).all():
+            return Expansion(gradient, hessian, slope)
+        return Expansion(gradient, np.abs(hessian), np.sign(hessian) * slope, hessian)
+
+    def information(self, observed: Observed, f: Array) -> Array | float:
+        """About its own learned parameters, beyond what their effect on the curvature shows."""
+        return 0.0
+
+    def cdf(self, observed: Observed, f: Array) -> Array:
+        """P(Y ≤ y | f), for values of y within the support."""
+        raise self._lacks("cdf(observed, f)")
+
+    def moments(self, observed: Observed, f: Array) -> tuple[Array, Array]:
+        """The mean and the variance of an observation, given f."""
+        raise self._lacks("moments(observed, f)")
+
+    def draw(self, observed: Observed, f: Array, rng: np.random.Generator) -> Array:
+        """An observation for each f."""
+        raise self._lacks("draw(observed, f, rng)")
+
+    def _lacks(self, method: str) -> OgiveError:
+        return OgiveError(f"{type(self).__name__} cannot answer this without a method {method}; write one")
+
+    def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        if noise:
+            return Compound(latents[0], self, rows)
+        expected, size = on_scale(latents[0], self.link), self.size(rows)
+        return Scaled(expected, size) if isinstance(size, np.ndarray) else expected
 
     def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
-        """A better stand-in than the parabola at the mode, given what the other rows say about each row."""
-        raise NotImplementedError
+        """A better stand-in than the parabola at the mode, given what the other rows say about each row.
+
+        By default it matches the mean and the variance of the row's exact posterior.
+        """
+        variance = np.maximum(variance, 1e-12)
+        _, center, spread = tilted(self, observed, mean, variance)
+        precision = np.maximum(1 / np.maximum(spread, 1e-12 * variance) - 1 / variance, 0)
+        return Site(precision, (center - mean) / variance + precision * center)
 
     def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
         """How much a change of each row's latent (mean, variance) matters, in sds. Under 0.1 is negligible."""

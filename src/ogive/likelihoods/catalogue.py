@@ -9,9 +9,11 @@ from ogive.kernels.text import Custom, by_name, parse
 from ogive.kernels.warped import FUNCTIONS
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.censored import Censored
+from ogive.likelihoods.binomial import BetaBinomial, Binomial
 from ogive.likelihoods.counts import NegativeBinomial, Poisson
 from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.ordinal import Ordinal
 from ogive.likelihoods.student import StudentT
 from ogive.likelihoods.varying import VaryingNoise
 
@@ -19,6 +21,7 @@ LIKELIHOODS: dict[str, Any] = {
     "gaussian": Noise,
     Censored.name: Censored,
     **{one.name: one for one in (Noise, StudentT, VaryingNoise, Bernoulli, Multiclass, Poisson, NegativeBinomial)},
+    **{one.name: one for one in (Binomial, BetaBinomial, Ordinal)},
 }
 
 
@@ -35,9 +38,10 @@ def as_likelihood(given: Any, custom: Custom = None) -> Likelihood:
     name, bracket, arguments = given.strip().partition("(")
     plain = name.strip().lower().replace("-", "").replace(" ", "").replace("_", "")
     known = LIKELIHOODS | by_name(custom)
-    spelled = {key.replace("_", ""): key for key in known}.get(plain)
+    spelled = {key.lower().replace("_", ""): key for key in known}.get(plain)
     if spelled is None:
-        raise OgiveError(f"there is no likelihood {name!r}; {alternatives(name, LIKELIHOODS)}")
+        own = "or if it is your own class, hand that over (to og.load, as custom=[...])"
+        raise OgiveError(f"there is no likelihood {name!r}; {alternatives(name, LIKELIHOODS)}, {own}")
     likelihood = parse(spelled + bracket + arguments, KERNELS | FUNCTIONS | known)
     if not isinstance(likelihood, Likelihood):
         raise OgiveError(f"{given[:80]!r} is not a likelihood; {alternatives(name, LIKELIHOODS)}")

@@ -32,6 +32,10 @@ def _is_a_side(values: Array) -> Array:
     return (values == 0) | (abs(values) == 1)
 
 
+def _is_counted(values: Array) -> Array:
+    return (values >= 1) & (values % 1 == 0) & (values < 2.0**53)
+
+
 ERROR_BARS = Extra(
     "y_sd",
     "error bars",
@@ -66,4 +70,13 @@ CENSORED = Extra(
     "censored rows go with Gaussian noise; leave the likelihood out",
     is_optional=True,
 )
-EXTRAS = {extra.name: extra for extra in (ERROR_BARS, EXPOSURE, WEIGHTS, CENSORED)}
+TRIALS = Extra(
+    "trials",
+    "trials",
+    1.0,
+    _is_counted,
+    "trials are a whole number, 1 or more; correct it or leave the row out",
+    'they go with likelihood="binomial" or "beta_binomial"',
+    is_size=True,
+)
+EXTRAS = {extra.name: extra for extra in (ERROR_BARS, EXPOSURE, TRIALS, WEIGHTS, CENSORED)}

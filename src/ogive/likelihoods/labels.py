@@ -38,11 +38,7 @@ class Bernoulli(NonGaussian):
 
     def validate(self, observed: Observed, target: str) -> None:
         classes = observed.classes
-        if observed.y.min() == observed.y.max():
-            raise OgiveError(
-                f"{target} has only one class, {classes[int(observed.y[0])]!r}, so there is nothing to tell apart; "
-                "add rows of another class"
-            )
+        require_two_classes(observed, target)
         if len(classes) > self.most_classes:
             listed = ", ".join(map(repr, classes[:5])) + (", …" if len(classes) > 5 else "")
             raise OgiveError(
@@ -212,6 +208,15 @@ def _normalised(log_odds: Array) -> Array:
     log_chances = log_logistic(log_odds)
     chances = np.exp(log_chances - log_chances.max(axis=1, keepdims=True))
     return chances / chances.sum(axis=1, keepdims=True)
+
+
+def require_two_classes(observed: Observed, target: str) -> None:
+    classes = observed.classes
+    if observed.y.min() == observed.y.max():
+        raise OgiveError(
+            f"{target} has only one class, {classes[int(observed.y[0])]!r}, so there is nothing to tell apart; "
+            "add rows of another class"
+        )
 
 
 def as_label(value: Any) -> Any:

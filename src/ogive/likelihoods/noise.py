@@ -29,7 +29,7 @@ class Noise(Likelihood):
     roles: ClassVar[dict[str, Role]] = {"sd": Role("non-negative", per_column=True)}
     inference = "exact"
     extras = (ERROR_BARS, WEIGHTS, CENSORED)
-    takes_transform = True
+    takes_transform = is_sized_by_its_parameters = True
     outputs: Levels | None = None
 
     def __init__(self, sd: Any = None) -> None:
@@ -53,9 +53,6 @@ class Noise(Likelihood):
 
     def of_output(self, code: int) -> Likelihood:
         return Noise(self.parameters()[code].setting)
-
-    def averaged(self, points: Array, scales: Array) -> Self:
-        return self._root_mean_square(points, scales)
 
     def validate(self, observed: Observed, target: str) -> None:
         """Refuses two noise-free values at one input that differ."""

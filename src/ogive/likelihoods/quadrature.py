@@ -1,6 +1,6 @@
 """Expectations over one Gaussian variable for each row, however wide it is beside the function's own scale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
@@ -17,21 +17,27 @@ FEATURE_EDGES = np.array([-150.0, -30.0, -10.0, -4.0, -1.5, 0.0, 1.5, 4.0, 10.0,
 def expect(
     function: Callable[..., Array], mean: Array, sd: Array, center: ArrayLike, width: ArrayLike, *others: ArrayLike
 ) -> Array:
-    """E function(f, *others) for f ~ N(mean, sd²). The function has a step or a peak of this width at `center`.
+    """E function(f, *others) for f ~ N(mean, sd²). The function has a step or a peak of this width at `center`."""
+    given = np.broadcast_arrays(mean, sd, center, width, *others)
+    columns, result = [array.ravel() for array in given], np.empty(given[0].size)
+    for rows, f, weights in nodes_around(*columns[:4]):
+        result[rows] = np.vecdot(function(f, *(column[rows, None] for column in columns[4:])), weights)
+    return result.reshape(given[0].shape)
+
+
+def nodes_around(mean: Array, sd: Array, center: Array, width: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """For some rows at a time: which they are, and for each of them its nodes and weights that sum to one.
 
     Gauss–Hermite nodes serve where the Gaussian is the narrower. Elsewhere they would straddle the feature,
     so Gauss–Legendre panels are laid out around both.
     """
-    given = np.broadcast_arrays(mean, sd, center, width, *others)
-    columns = [array.reshape(-1, 1) for array in given]
-    result, narrow = np.empty(given[0].size), (given[1] <= given[3]).ravel()
+    narrow = sd <= width
     for chosen, in_panels in ((np.flatnonzero(narrow), False), (np.flatnonzero(~narrow), True)):
         for first in range(0, len(chosen), ROWS_AT_ONCE):
             rows = chosen[first : first + ROWS_AT_ONCE]
-            m, s, c, w, *rest = (column[rows] for column in columns)
+            m, s, c, w = (column[rows, None] for column in (mean, sd, center, width))
             nodes, weights = _panels((c - m) / s, w / s) if in_panels else _hermite()
-            result[rows] = np.vecdot(function(m + s * nodes, *rest), weights) / weights.sum(axis=-1)
-    return result.reshape(given[0].shape)
+            yield rows, m + s * nodes, np.atleast_2d(weights / weights.sum(axis=-1, keepdims=True))
 
 
 @cache

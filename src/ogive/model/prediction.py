@@ -10,6 +10,7 @@ from ogive.arrays import Array, Seed
 from ogive.errors import MissingAttribute, OgiveError
 from ogive.gaussian.inputs import numbers, require
 from ogive.likelihoods.labels import Labels, codes_of
+from ogive.likelihoods.ordinal import OrderedLabels, own_values
 from ogive.queries.answers import Answer
 
 if TYPE_CHECKING:
@@ -23,7 +24,8 @@ class Prediction:
     """One distribution for each row. A row that could not be predicted keeps its place, with NaN.
 
     For classes it has `probabilities`. Two classes also have a mean, an sd and intervals: of their own values if
-    they are numbers, or else of 0 and 1.
+    they are numbers, or else of 0 and 1. Ordered classes have them too, of their values or else of their positions
+    from 0, and their quantiles and thresholds are classes.
     """
 
     def __init__(self, answer: Answer) -> None:
@@ -74,18 +76,18 @@ class Prediction:
         if levels.ndim > 1:
             raise OgiveError(f"the probabilities have shape {levels.shape}; give one, or a flat list of them")
         require((levels >= 0) & (levels <= 1), levels, "probability", "lie in [0, 1]", "write 5% as 0.05")
-        return self._placed(self._distribution.quantile(levels[..., None])).T
+        return self._in_kind(self._distribution.quantile(levels[..., None])).T
 
     def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): the central interval of each row."""
         lower, upper = self._distribution.interval(mass)
-        return self._placed(lower), self._placed(upper)
+        return self._in_kind(lower), self._in_kind(upper)
 
     def cdf(self, threshold: ArrayLike) -> Array:
-        return self._placed(self._distribution.cdf(self._picked(threshold)))
+        return self._placed(self._distribution.cdf(self._thresholds(threshold)))
 
     def prob_above(self, threshold: ArrayLike) -> Array:
-        return self._placed(self._distribution.prob_above(self._picked(threshold)))
+        return self._placed(self._distribution.prob_above(self._thresholds(threshold)))
 
     def logpdf(self, y: ArrayLike) -> Array:
         """The log density of each row's value, on its own. For counts and labels it is a log probability."""
@@ -119,7 +121,7 @@ class Prediction:
         draws = self._distribution.sample(count, rng)
         if self._holds_labels:
             return self._named(draws)
-        return self._placed(draws).swapaxes(-1, -2) if len(self._distribution.classes) > 2 else self._placed(draws)
+        return self._placed(draws).swapaxes(-1, -2) if self._is_by_class else self._placed(draws)
 
     @property
     def classes(self) -> Array:
@@ -143,14 +145,21 @@ class Prediction:
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
         """The mean, the sd, the interval, and the median where it can differ from the mean.
 
-        For classes, the most probable label and each one's probability.
+        For classes, the most probable label and each one's probability; for ordered ones, then the interval and the
+        median class, after the mean and the sd if they are numbers.
         """
         import pandas as pd
 
         if not self._distribution.classes:
             return frame_of_numbers(self, level)
         columns = {f"prob_{name}": one for name, one in zip(self.classes, self.probabilities.T, strict=True)}
-        return pd.DataFrame({"label": self.labels} | columns, index=self._answer.index)
+        frame = pd.DataFrame({"label": self.labels} | columns, index=self._answer.index)
+        if not isinstance(self._distribution, OrderedLabels):
+            return frame
+        as_numbers = frame_of_numbers(self, level)
+        if self._holds_labels and not own_values(self._distribution.classes):
+            as_numbers = as_numbers.drop(columns=["mean", "sd"])
+        return frame.assign(**{name: column.to_numpy() for name, column in as_numbers.items()})
 
     def figures(self, level: float = 0.95, *, above: float | None = None) -> list["Figure"]:
         """What `plot` draws, as plain data."""
@@ -188,6 +197,22 @@ class Prediction:
     def _holds_labels(self) -> bool:
         """As opposed to numbers, or the chances of labels."""
         return bool(self._distribution.classes) and self._labels.noise
+
+    @property
+    def _is_by_class(self) -> bool:
+        """Whether each class has a process, and so draws, of its own."""
+        return bool(self._distribution.classes) and len(self._labels.latents) > 1
+
+    def _in_kind(self, quantiles: Array) -> Array:
+        """Those of ordered classes are classes."""
+        found = self._distribution
+        if isinstance(found, OrderedLabels) and found.noise and not own_values(found.classes):
+            return self._named(found.codes_at(quantiles))
+        return self._placed(quantiles)
+
+    def _thresholds(self, given: ArrayLike) -> Array:
+        found = self._distribution
+        return self._picked(found.as_numbers(given) if isinstance(found, OrderedLabels) else given)
 
     def _placed(self, values: Array) -> Array:
         if self._known is None:

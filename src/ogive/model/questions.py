@@ -69,7 +69,8 @@ class Questions:
         """New observations at x, or with `noise=False` the function alone.
 
         If the data had error bars, a new observation has their median unless `y_sd` says otherwise.
-        Counts are those of an exposure of 1 unless `exposure=` says otherwise.
+        Counts are those of an exposure of 1 unless `exposure=` says otherwise, and successes those of one trial
+        unless `trials=` does.
         """
         return Prediction(predicted(self._core, x, noise, {"y_sd": y_sd, **extras}))
 

@@ -22,7 +22,7 @@ MAP_SIDE = 60
 
 def component_figures(post: FittedModel) -> list[Figure]:
     """A curve for each component of one input, and a map for each of two. A sole component is the fit itself."""
-    parts = {} if len(post.classes) > 2 else parts_of(post.taken_apart)
+    parts = {} if post.whole.has_a_process_per_class else parts_of(post.taken_apart)
     if len(parts) < 2:
         return []
     fields, terms, figures = post.inputs.fields, post.taken_apart.spec.kernel.terms, []

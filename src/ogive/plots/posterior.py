@@ -181,7 +181,7 @@ def shown_values(data: Data) -> tuple[str, Array]:
     """The name and the values of what is drawn: the target, or where rows differ in size its rate."""
     if data.size is None:
         return data.target, data.y
-    return f"{data.target} per {data.size}", data.y / data.extras[data.size]
+    return f"{data.target} per {data.size.removesuffix('s')}", data.y / data.extras[data.size]
 
 
 def _class_layers(post: Fitted, along: Sweep, grid: Array, alone: bool) -> list[Layer]:

@@ -15,6 +15,7 @@ from ogive.gaussian import Covariance, Gaussian, RootCovariance
 from ogive.inference.fitted import Fitted, FittedModel
 from ogive.inference.spec import Spec
 from ogive.likelihoods.bounds import within
+from ogive.likelihoods.compound import Scaled
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.transforms import LOG, Change, on_scale
 from ogive.queries.answers import Answer, Subject, at_rows
@@ -55,6 +56,8 @@ class Selection:
     @property
     def subject(self) -> Subject:
         target, scale = self.post.data.target, self.post.spec.scale
+        if self.has_level and self.post.spec.likelihood.ordered:
+            return Subject(f"expected {target}", "size")
         if self.has_level:
             return Subject(f"probability of {target}" if self.post.classes else target)
         if scale is None or not scale.multiplies:
@@ -192,6 +195,11 @@ def peeled(post: FittedModel, names: Names) -> Answer:
         )
     selection, data, scale = Selection(post, names), post.data, post.spec.scale
     subject = Subject(f"{data.target} without {names if isinstance(names, str) else 'some components'}", "rows")
+    if scale is not None and scale.multiplies == "odds" and post.spec.likelihood.link:  # successes stay successes
+        trials = data.extras[data.size] if data.size else np.ones(len(data))
+        odds = scale.forward(np.clip(data.y / trials, 1e-300, 1 - 1e-16)) - selection.latent(data.x)
+        found = on_scale(odds, LOG) if selection.has_level else Scaled(on_scale(odds, scale), trials)
+        return Answer.at_the_data(found, subject, data)
     values = data.y if scale is None else scale.forward(np.maximum(data.y, scale.low + 1e-300))  # a zero stays
     rest = values - selection.latent(data.x)
     if not selection.has_level:

@@ -36,6 +36,7 @@ class Pinned(TypedDict, total=False):
     roles: Mapping[Any, str] | None
     sample: str | None
     exposure: Any
+    trials: Any
     weights: Any
 
 
@@ -77,7 +78,8 @@ def fit(
     """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
 
     A target of text, booleans or just two distinct values is classified, unless something given says that it
-    holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts.
+    holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts, and with
+    `trials` successes. An ordered categorical is taken for ordered classes.
     `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
     where the truth is below y, 1 where it is above, and 0 where y was measured.
     Several columns of y are related outputs, and the result is then an `og.Outputs`. For those,

@@ -27,6 +27,7 @@ from ogive.likelihoods.transforms import name_of
 from ogive.solvers.choice import check_solver_name
 from ogive.storage.archive import archive_bytes, restoring, write_archive
 
+_OPTIONAL_KEYS = ("role", "twin", "added", "ordered")
 _OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread")  # any other is one of the likelihood's extras
 
 
@@ -112,7 +113,8 @@ def _spec(header: dict[str, Any], custom: Custom) -> Spec:
 def _require_matching(spec: Spec, data: Data, state: Array | None) -> None:
     if spec.likelihood.labels != bool(data.classes):
         raise ValueError("its classes do not match its likelihood")
-    if state is not None and state.shape != (len(data.classes) if len(data.classes) > 2 else 1, len(data)):
+    processes = len(data.classes) if len(data.classes) > 2 and not spec.likelihood.ordered else 1
+    if state is not None and state.shape != (processes, len(data)):
         raise ValueError("its latent values do not match its rows")
 
 
@@ -134,7 +136,7 @@ def _function(name: str, custom: Custom) -> Any:
 def inputs_entry(inputs: Inputs) -> dict[str, Any]:
     """The optional keys are left out unless they are set."""
     fields = [
-        {key: value for key, value in asdict(field).items() if value or key not in ("role", "twin", "added")}
+        {key: value for key, value in asdict(field).items() if value or key not in _OPTIONAL_KEYS}
         for field in inputs.fields
     ]
     optional = {"ignored": inputs.ignored, "sample": inputs.sample}
@@ -159,6 +161,7 @@ def _is_sound(field: Field) -> bool:
         and field.role in (None, *get_args(Role))
         and isinstance(field.flagged, bool)
         and isinstance(field.added, bool)
+        and isinstance(field.ordered, bool)
         and isinstance(field.fill, float | None)
         and isinstance(field.twin, str | None)
         and (field.zone is None or (isinstance(field.zone, str) and field.zone != ""))

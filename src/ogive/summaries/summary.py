@@ -119,7 +119,7 @@ def _about(
         "rows": len(data),
         "rows_left_out": data.left_out,
         "inputs_filled": data.filled,
-        "inputs": {field.name: field.kind for field in post.inputs.fields},
+        "inputs": {field.name: "ordered" if field.ordered else field.kind for field in post.inputs.fields},
         "kernel": post.spec.kernel.text(),
         "likelihood": post.spec.likelihood.text(),
         "transform": name_of(post.spec.transform),
@@ -195,7 +195,8 @@ def _likelihood_lines(post: FittedModel) -> list[tuple[str, str]]:
     lines = []
     if post.classes:
         counts = zip(post.classes, np.bincount(data.y.astype(int), minlength=len(post.classes)), strict=True)
-        lines.append(("classifying", ", ".join(f"{label} ({count:,})" for label, count in counts)))
+        between = " < " if spec.likelihood.ordered else ", "
+        lines.append(("classifying", between.join(f"{label} ({count:,})" for label, count in counts)))
     if spec.scale or not spec.is_exact:
         sizes = f", with {spec.likelihood.extra(data.size).plural}" if data.size else ""
         scale = f"; parameters are on the {spec.scale} scale" if spec.scale else ""
@@ -206,7 +207,7 @@ def _likelihood_lines(post: FittedModel) -> list[tuple[str, str]]:
 def _mean_line(post: FittedModel) -> str:
     if post.spec.mean != "constant":
         return mean_text(post.spec.mean) + (", learned" if post.spec.mean == "linear" else ", fixed")
-    if len(post.classes) > 2 or post.spec.outputs is not None:
+    if post.has_a_process_per_class or post.spec.outputs is not None:
         return f"constant, learned for each {'output' if post.spec.outputs else 'class'}"
     weights = post.process.weights
     level = post.process.design.first_weights[0] + weights.mean[0]

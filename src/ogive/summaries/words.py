@@ -11,7 +11,8 @@ from ogive.kernels.dynamic import Wiener
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
-from ogive.likelihoods.transforms import LOG
+from ogive.likelihoods.ordinal import own_values
+from ogive.likelihoods.transforms import LOG, LOGIT
 from ogive.queries.components import Selection, title_of
 from ogive.queries.intervals import Interval
 from ogive.queries.terms import LEVEL, Part, columns_of, parts_of, period_of
@@ -54,13 +55,19 @@ def position(field: Field, value: float, digits: int = 5) -> str:
 
 def opening(post: FittedModel) -> str:
     target, inputs = post.data.target, in_prose(post.inputs.names)
+    if post.spec.likelihood.ordered:
+        order = " < ".join(map(str, post.classes))
+        return f"{target} ({order}) is modelled from {inputs}, so these parts multiply the odds of a higher class."
     if post.classes:
         which = post.classes[1] if len(post.classes) == 2 else f"each of {in_prose(list(map(str, post.classes)))}"
         return f"The chance that {target} is {which} is modelled from {inputs}, through its odds."
     if post.spec.scale and not post.spec.are_factors:
         return f"{target} is modelled from {inputs} as the sum of these parts on the {post.spec.scale} scale."
+    if post.spec.likelihood.link == LOGIT:
+        return f"The share of {target} is modelled from {inputs}, so these parts multiply its odds."
     if post.spec.likelihood.link:
-        rate = "rate" if post.data.size is not None else "expected count"
+        rate = "expected count" if post.spec.likelihood.discrete else "expected value"
+        rate = "rate" if post.data.size is not None else rate
         return f"The {rate} of {target} is modelled from {inputs} on a log scale, so these parts multiply."
     if post.spec.transform:
         effect = "multiply" if post.spec.transform == LOG else "multiply its odds"
@@ -71,18 +78,21 @@ def opening(post: FittedModel) -> str:
 def parts(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, str]]:
     """A title and a few sentences for each component, and for the noise."""
     found = []
-    if len(post.classes) <= 2:
+    if not post.has_a_process_per_class:
         level = Selection(post, LEVEL)(post.data.x[:1])
         middle, (lower, upper) = level.quantile(0.5)[0], (end[0] for end in level.interval())
-        if post.classes:
+        if post.spec.likelihood.ordered:
+            counting = "" if own_values(post.classes) else f", counting {post.classes[0]} as 0,"
+            what = f"The expected class{counting} is typically"
+        elif post.classes:
             what = f"The chance of {post.classes[1]} is typically"
         else:
             what = "Over the data it is typically" if post.spec.scale else "Over the data it averages"
         ends = pair(lower, upper)
         found.append(("Level", f"{what} {pair(middle, upper)[0]} (95%: {ends[0]} to {ends[1]})."))
-    apart = post if len(post.classes) > 2 else post.taken_apart
+    apart = post if post.has_a_process_per_class else post.taken_apart
     for name, part in parts_of(apart).items():
-        size = [] if len(post.classes) > 2 else [_size(post, name)]
+        size = [] if post.has_a_process_per_class else [_size(post, name)]
         found.append((title_of(name, post), " ".join([*_character(apart, part, intervals), *size])))
     if noise := _noise(post):
         found.append(("Noise", noise))

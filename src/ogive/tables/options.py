@@ -1,10 +1,13 @@
 """What a user can say about a file when the file itself leaves it open."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ogive.errors import OgiveError
 from ogive.tables.cells import tidy
+
+_NAMED_ORDER = r"([^,]*?[^,<>])=(.*)"  # a label may be <=5
 
 
 @dataclass(frozen=True)
@@ -20,9 +23,10 @@ class ReadOptions:
     timezone: str | None = None  # of times that carry no offset
     missing: Sequence[str | float] = ()  # "none" keeps numbers that look like codes
     categories: Sequence[str] = ()
+    order: Sequence[str] = ()  # "size=S,M,L" lists a column's labels from the lowest; without a name, the target's
 
     def __post_init__(self) -> None:
-        for name in ("missing", "categories"):
+        for name in ("missing", "categories", "order"):
             if isinstance(value := getattr(self, name), str | int | float):
                 object.__setattr__(self, name, (value,))
         spelled = {"tab": "\t", "\\t": "\t", "space": " ", None: None}
@@ -33,6 +37,25 @@ class ReadOptions:
             raise OgiveError(f"--decimal must be '.' or ',', got {self.decimal!r}")
         if self.header is not None and self.header < 0:
             raise OgiveError(f"--header must be a row number from 1, or 0 for no header; got {self.header}")
+
+    @property
+    def orders(self) -> dict[str, tuple[str, ...]]:
+        """The labels of each ordered column, by its name."""
+        found = {}
+        for entry in self.order:
+            named = re.fullmatch(_NAMED_ORDER, entry)
+            if named is None:
+                raise OgiveError(f"--order {entry} names no column, and there is no target; write COLUMN={entry}")
+            labels = tuple(tidy(label.strip()) for label in named[2].split(","))
+            if len(labels) < 2 or not all(labels) or len(set(labels)) < len(labels):
+                raise OgiveError(f"--order needs different labels, from lowest to highest, as a,b,c; got {named[2]!r}")
+            found[named[1].strip()] = labels
+        return found
+
+    def for_target(self, name: str) -> "ReadOptions":
+        """An order that names no column is this one's."""
+        named = [entry if re.fullmatch(_NAMED_ORDER, entry) else f"{name}={entry}" for entry in self.order]
+        return replace(self, order=named)
 
     @property
     def missing_words(self) -> list[str]:

@@ -81,7 +81,8 @@ def read_dataset(
 def table_with(source: str | os.PathLike[str], options: ReadOptions | None, asked: Asked) -> Table:
     """The table that has these columns."""
     entries = [[given] if isinstance(given, str) else given or [] for given in asked.values()]
-    return Table(source, options, [name for names in entries for name in names])
+    wanted = [name for names in entries for name in names]
+    return Table(source, options.for_target(wanted[0]) if options and wanted else options, wanted)
 
 
 def find_roles(table: Table, asked: Asked, x: Sequence[str]) -> tuple[dict[str, str], list[str]]:

@@ -25,7 +25,7 @@ def schema_of(post: "Posterior | Outputs") -> Schema:
     own, first_years = {}, {}
     rows = (post.joint if isinstance(post, Mapping) else post).data.x
     for field, values in zip(post.inputs.fields, rows.T, strict=False):
-        own[field.name] = ColumnSchema(field.kind, levels=field.levels)
+        own[field.name] = ColumnSchema(field.kind, levels=field.levels, ordered=field.ordered)
         if field.kind == "number" and len(values):
             own[field.name] = ColumnSchema("number", range=(float(values.min()), float(values.max())))
         elif field.kind == "date" and len(values):

@@ -76,7 +76,7 @@ class Table:
 
     def _categories(self) -> list[str]:
         """Those of the file's own columns that the options name, before any date is put together."""
-        asked = keys_in(self.options.categories)
+        asked = keys_in([*self.options.categories, *self.options.orders])
         return [name for number, name in enumerate(self.names, 1) if {key(name), str(number)} & asked]
 
     @cached_property
@@ -168,7 +168,11 @@ class Table:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        return dict.fromkeys(self.find_all(self.options.categories), "category")
+        return dict.fromkeys([*self.find_all(self.options.categories), *self._orders], "category")
+
+    @cached_property
+    def _orders(self) -> dict[str, tuple[str, ...]]:
+        return {self.find(name): labels for name, labels in self.options.orders.items()}
 
     def kind(self, name: str) -> Kind:
         if self.layout.columns[name] in self._typed.labels:
@@ -214,12 +218,21 @@ class Table:
             return self.assembled(self.spread[name], known)
         with self._naming_cells(name):
             kind = kind or self.kind(name)
+            if known is None and name in self._orders:
+                return self._in_order(name)
             if known is None and (order := self._typed.orders.get(self.layout.columns[name])):
                 known = ColumnSchema("category", levels=order, ordered=True) if kind == "category" else None
             column = self._converted(name, kind, known)
             if column.kind == "number" and _may_be_dates(name, column):
                 column.notes.append("the cells are plain numbers and are read as such")
             return self._in_zone(column, known) if column.kind == "date" else column
+
+    def _in_order(self, name: str) -> Column:
+        order = self._orders[name]
+        column = self._converted(name, "category", ColumnSchema("category", levels=order, ordered=True))
+        if (unlisted := column.values.cat.codes.to_numpy() >= len(order)).any():
+            raise CellError(unlisted, f"is not in --order {','.join(order)}; correct it, or add it in its place")
+        return column
 
     def _is_split(self, name: str) -> bool:
         """Whether a date that was fitted whole is now spread over columns that the fitted file did not have."""

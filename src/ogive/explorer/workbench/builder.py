@@ -24,6 +24,7 @@ from ogive.queries.terms import value_text
 
 _NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
 _COUNTS = {"poisson": "Poisson counts", "negative_binomial": "Dispersed counts"}
+_SUCCESSES = {"binomial": "Binomial", "beta_binomial": "Dispersed successes"}
 _SCALES = {"none": "As it is", "log": "Logarithm", "logit": "Logit"}
 _MEANS = {"constant": "Constant", "linear": "Linear", "0.0": "Zero"}
 _IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
@@ -143,12 +144,15 @@ def _settings(bench: Bench) -> Iterator[Select]:
         return _with(bench, spec.with_settings(fresh), **parts).but(heights=None)
 
     def observe(name: str) -> Bench:
+        if name == spec.likelihood.name:
+            return bench
         if name in _COUNTS or spec.likelihood.link:
             return rescaled(likelihood=name, transform=None)
         return _with(bench, likelihood=name)
 
     if not data.classes:
-        names = _COUNTS if data.size is not None else _NOISES | _COUNTS
+        names = {None: _NOISES | _COUNTS, "trials": _SUCCESSES}.get(data.size, _COUNTS)
+        names = {spec.likelihood.name: spec.likelihood.name} | names if spec.likelihood.name not in names else names
         yield Select("likelihood", "Scatter", spec.likelihood.name, names, on=observe)
     if not spec.likelihood.link:
         yield Select(

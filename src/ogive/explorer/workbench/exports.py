@@ -77,7 +77,8 @@ def python(bench: Bench) -> Download:
         y = [data.classes[int(code)] for code in data.y] if data.classes else data.y.tolist()
         extras = data.extras
         lines = ["import pandas as pd", "", "import ogive as og", "", "x = pd.DataFrame({", *columns, "})"]
-        lines.append(f"y = pd.Series({_listed(y)}, name={data.target!r})")
+        order = f", dtype=pd.CategoricalDtype({_listed(data.classes)}, True)" if gp.likelihood.ordered else ""
+        lines.append(f"y = pd.Series({_listed(y)}, name={data.target!r}{order})")
         lines += [f"{name} = {_listed(values.tolist())}" for name, values in extras.items()]
         lines += ["", model, f"post = gp.fit({', '.join(['x', 'y', *(f'{name}={name}' for name in extras)])})"]
     return Download("model.py", "\n".join([*lines, "print(post.summary())", ""]).encode(errors="backslashreplace"))
@@ -89,6 +90,8 @@ def _column(field: Field, values: Any) -> str:
     if field.kind == "duration":
         return f'pd.to_timedelta({_listed(values.tolist())}, unit="D")'
     words = _listed([str(value) for value in field.decode(values)])
+    if field.ordered:
+        return f"pd.Categorical({words}, {_listed(field.levels)}, ordered=True)"
     if field.kind == "category":
         return f"pd.Categorical({words})"
     zone = f", utc=True).tz_convert({field.zone!r}" if field.zone else ""

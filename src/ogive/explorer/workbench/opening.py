@@ -15,7 +15,7 @@ import numpy as np
 
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
-from ogive.data.targets import holds_labels
+from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.explorer.page import Limits
 from ogive.explorer.wire import padded
@@ -23,8 +23,8 @@ from ogive.explorer.workbench.work import Origin, Source, Start, Work, plain_row
 from ogive.files import replacing
 from ogive.inference.spec import Spec
 from ogive.likelihoods.base import Likelihood
-from ogive.likelihoods.labels import Bernoulli, Multiclass
-from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.labels import Bernoulli
+from ogive.likelihoods.catalogue import as_likelihood
 from ogive.loading import load_posterior
 from ogive.model.posterior import Posterior
 
@@ -45,7 +45,7 @@ def on_posterior(post: Posterior, title: str = "") -> Start:
 
 
 def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", **origin: Any) -> Start:
-    likelihood: Likelihood = Multiclass() if y_sd is None and holds_labels(y) else Noise()
+    likelihood: Likelihood = as_likelihood(implied_likelihood(y, {"y_sd": y_sd}, None))
     data = data_without_gaps(x, y, {"y_sd": y_sd}, likelihood)
     likelihood = Bernoulli() if len(data.classes) == 2 else likelihood
     work = Work.of(Spec(likelihood=likelihood), data, Origin(title or data.target, _window(data), **origin))
@@ -71,7 +71,7 @@ def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> Star
             return on_posterior(load_posterior(path), source.name)
         from ogive.tables import Table, read_dataset
 
-        table = Table(path, source.options, [y] if y else [])
+        table = Table(path, source.options.for_target(y) if y and source.options else source.options, [y] if y else [])
         table.require_rows()
         inputs = table.find_all(x)
         targets = [name for name in table.names if name not in inputs and table.kind(name) != "date"]
