@@ -24,7 +24,12 @@ NEW = np.linspace(0.1, 4.3, 12)  # the last is a forecast
 
 _rng = np.random.default_rng(0)
 X, BARS, HOURS = _rng.uniform(0, 4, ROWS), _rng.uniform(0.05, 0.4, ROWS), _rng.uniform(1, 4, ROWS)
+TRIALS, CUTS = np.round(5 * HOURS), np.array([-4, -1, 5]) / 3
 F = np.sin(X) + 0.7 * np.sin(2 * np.pi * X) + 0.2 * np.sin(31 * X)
+
+
+def expected_class(f):
+    return expit(f[..., None] - CUTS).sum(axis=-1)
 
 
 def same(values):
@@ -62,6 +67,18 @@ MODELS = {
         "negative_binomial(0.3)",
         lambda f, rng, _: rng.poisson(np.exp(f) * rng.gamma(0.3**-2, 0.3**2, f.shape)),
         np.exp,
+    ),
+    "binomial": Model(
+        "binomial", lambda f, rng, trials: rng.binomial(np.int64(trials), expit(f)), expit, columns={"trials": TRIALS}
+    ),
+    "beta-binomial": Model(
+        "beta_binomial(0.1)",
+        lambda f, rng, trials: rng.binomial(np.int64(trials), rng.beta(9 * expit(f), 9 * expit(-f))),
+        expit,
+        columns={"trials": TRIALS},
+    ),
+    "ordinal": Model(
+        "ordinal([1, 2])", lambda f, rng, _: np.digitize(f + rng.logistic(size=f.shape), CUTS), expected_class
     ),
     "two classes": Model("bernoulli", lambda f, rng, _: rng.random(f.shape) < expit(f), expit),
     "more classes": Model("multiclass", lambda f, rng, _: np.digitize(scattered(f, rng, 0.8), [0, 0.8]), expit),
@@ -240,6 +257,9 @@ def check_plot(post, name, _):
     lines = [np.interp(NEW, one.x, one.y) for one in figure.layers if isinstance(one, Line)]
     bands = [np.interp(NEW, one.x, one.upper) for one in figure.layers if isinstance(one, Band)]
     draws = function_draws(name).reshape(DRAWS, -1)
+    if name == "ordinal":  # each class's chance is drawn
+        at_most = expit(np.array([-np.inf, *CUTS, np.inf])[:, None] - textbook(name)[0].new[:, None])
+        draws = np.diff(at_most, axis=1).reshape(DRAWS, -1)
     assert np.abs((np.ravel(lines) - draws.mean(axis=0)) / draws.std(axis=0)).max() < 0.25
     assert np.mean(draws < np.ravel(bands[-len(lines) :])) == pytest.approx(0.975, abs=0.01)
 

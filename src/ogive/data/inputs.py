@@ -37,9 +37,9 @@ class Field:
     ordered: bool = False  # its levels run from lowest to highest, and kernels see each one's rank as a number
 
     @classmethod
-    def of(cls, name: str, cells: Cells, order: tuple[Any, ...], role: Role | None) -> "Field":
-        if len(order) > 2 and role is None:  # two levels have no order that a kernel could use
-            return cls(name, "category", tuple(map(label_of, order)), ordered=True)
+    def of(cls, name: str, cells: Cells, order: tuple[str, ...], role: Role | None) -> "Field":
+        if order:
+            return cls(name, "category", order, role=role, ordered=True)
         return cls(name, cells.kind, zone=cells.zone, role=role).with_levels_of(cells)
 
     @property
@@ -96,12 +96,14 @@ class Inputs:
         used = {name: column for name, column in zip(names, columns, strict=True) if given.get(name) != "ignored"}
         if not used:
             raise OgiveError("every column of x is ignored; keep at least one input")
+        orders = {name: _order_of(column, given.get(name)) for name, column in used.items()}
         cells = [
-            read_cells(column, f"column {name!r}", _KINDS.get(given.get(name))) for name, column in used.items()
+            read_cells(column, f"column {name!r}", "category" if orders[name] else _KINDS.get(given.get(name)))
+            for name, column in used.items()
         ]
-        fields = list(map(Field.of, used, cells, map(declared_order, used.values()), map(given.get, used)))
+        fields = list(map(Field.of, used, cells, orders.values(), map(given.get, used)))
         for field, one in zip(fields, cells, strict=True):
-            if field.kind == "category" and field.role == "time":
+            if field.kernel_kind == "category" and field.role == "time":
                 raise OgiveError(f"column {field.name!r} holds text, so it cannot be the time; convert it to dates")
             if one.is_plain_text and field.role is None and len(field.levels) > max(20, 0.8 * len(one.values)):
                 raise OgiveError(
@@ -192,7 +194,7 @@ class Inputs:
     def restore(self, matrix: Array) -> Any:
         """Encoded rows in the form that the user gave."""
         columns = {field.name: field.decode(matrix[:, j]) for j, field in enumerate(self.fields)}
-        if self.form == "vector":
+        if self.form == "vector" and not self.fields[0].ordered:
             return np.asarray(columns[self.names[0]])
         if self.form == "matrix" and all(field.kind == "number" for field in self.fields):
             return matrix[:, : len(self.fields)]
@@ -202,7 +204,7 @@ class Inputs:
         frame = frame.astype({one.name: pd.CategoricalDtype(one.levels, True) for one in self.fields if one.ordered})
         if self.form == "matrix":
             return frame.to_numpy()
-        return frame.iloc[:, 0] if self.form == "series" else frame
+        return frame.iloc[:, 0] if self.form in ("series", "vector") else frame
 
     def _matched(self, x: Any) -> list[Any]:
         form, names, columns = split(x)
@@ -233,6 +235,12 @@ class Inputs:
             matrix[:, position] = values = field.encode(one)
             require_moderate(values, f"column {field.name!r}")
         return matrix
+
+
+def _order_of(column: Any, role: Role | None) -> tuple[str, ...]:
+    """A role can overrule it, and two levels have no order that a kernel could use."""
+    levels = () if role in ("category", "group") else declared_order(column)
+    return tuple(map(label_of, levels)) if len(levels) > 2 else ()
 
 
 def _given_roles(roles: Mapping[Any, Any], names: list[str]) -> dict[str, Role]:

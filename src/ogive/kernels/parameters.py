@@ -133,7 +133,19 @@ def setting_text(setting: Setting, digits: int | None = None, is_date: bool = Fa
 
 @dataclass(frozen=True)
 class Role:
-    """What kind of quantity a parameter is. Its unconstrained form, for learning, is its log, logit or itself."""
+    """What kind of quantity a parameter is. Its unconstrained form, for learning, is its log, logit or itself.
+
+    Parameters
+    ----------
+    domain : {"positive", "non-negative", "fraction", "real"}
+        The values that it can take.
+    typical : float
+        The centre of its weak default prior, and where learning starts.
+
+    Examples
+    --------
+    >>> roles = {"shape": og.Role("positive", typical=3)}
+    """
 
     domain: Literal["positive", "non-negative", "fraction", "real"] = "positive"
     per_column: bool = False  # left out, it is learned for each column

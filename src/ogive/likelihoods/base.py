@@ -14,7 +14,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.columns import InputColumn
 from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.levels import Levels
-from ogive.kernels.parameters import Guess
+from ogive.kernels.parameters import Guess, Role
 from ogive.kernels.parametrised import Named
 from ogive.likelihoods.compound import Compound, Scaled, can_be, tilted
 from ogive.likelihoods.distribution import Distribution
@@ -24,6 +24,7 @@ from ogive.likelihoods.transforms import Transform, as_transform, on_scale
 
 NOISE_SCALES = ("noise.sd", "student_t.scale", "censored.sd")  # the parameters that size even noise on one output
 DIFFERENCE = 0.03  # the step of numerical derivatives, as a share of the density's width
+LEAST_CURVATURE = 0.2
 MOST_RESCALINGS = 12
 LINKED_REACH = 5.0  # the least prior sd of a level on a log or logit scale
 
@@ -42,7 +43,7 @@ class Likelihood(Named):
     ordered: ClassVar[bool] = False  # whether its labels have an order
     discrete: ClassVar[bool] = False  # whether single values have a probability
     unimodal: ClassVar[bool] = True  # whether the posterior has one mode, which a part of the rows also shows
-    is_sized_by_its_parameters: ClassVar[bool] = False  # whether each is an sd of the scatter, or acts like one
+    parameters_are_sds: ClassVar[bool] = False  # whether each sizes the scatter, on the latent process's scale
     link: Transform | None = None  # the scale of the latent process, if it is not that of the observations
 
     def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
@@ -67,13 +68,13 @@ class Likelihood(Named):
 
     def averaged(self, points: Array, scales: Array) -> Self:
         """One for predictions, from rows of plausible unconstrained values and multipliers of their variance."""
-        if not self.is_sized_by_its_parameters:
+        if not self.parameters_are_sds:
             return self
         return self.with_unconstrained(np.log(np.mean(scales[:, None] * np.exp(2 * points), axis=0)) / 2)
 
     def guesses(self, scales: DataScales) -> list[Guess]:
         """One for each learned parameter."""
-        return [Guess.around(parameter.role.typical, 1.5, 1e3) for parameter in self.learned()]
+        return [noise_guess(scales) if self.parameters_are_sds else _guess(one.role) for one in self.learned()]
 
     def kernel_guesses(self, kernel: Kernel, scales: DataScales) -> list[Guess]:
         return kernel.guesses(scales)
@@ -168,6 +169,8 @@ class NonGaussian(Likelihood):
         unless you write `support`.
     discrete : bool
         Whether y holds whole numbers.
+    parameters_are_sds : bool
+        Whether its parameters size the scatter on the latent scale. Their priors then follow the data's spread.
     skewed : bool
         Whether to correct Laplace's method by expectation propagation, which pays when a row says little.
 
@@ -258,15 +261,22 @@ class NonGaussian(Likelihood):
         """log p(y | f) for each row."""
 
     def expand(self, observed: Observed, f: Array) -> Expansion:
-        """By central differences. Where the log density is not concave, the curvature's size stands in."""
-        step = DIFFERENCE * self.peak(observed)[1]
+        """By central differences.
+
+        Where the log density is flat or convex, a share of its mean curvature since the peak stands in.
+        """
+        center, width = self.peak(observed)
+        step = DIFFERENCE * width
         far_below, below, here, above, far_above = (self.log_density(observed, f + k * step) for k in range(-2, 3))
         near, far = above - below, far_above - far_below
         hessian = ((far_above + far_below - 2 * here) - 16 * (above + below - 2 * here)) / (12 * step**2)
         gradient, slope = (8 * near - far) / (12 * step), (2 * near - far) / (2 * step**3)
-        if (hessian >= 0).all():
+        distance = np.hypot(f - center, width)
+        least = LEAST_CURVATURE * np.abs(gradient) / distance
+        if (hessian >= least).all():
             return Expansion(gradient, hessian, slope)
-        return Expansion(gradient, np.abs(hessian), np.sign(hessian) * slope, hessian)
+        its_slope = -(LEAST_CURVATURE * np.sign(gradient) * hessian + least * (f - center) / distance) / distance
+        return Expansion(gradient, np.maximum(hessian, least), np.where(hessian < least, its_slope, slope), hessian)
 
     def information(self, observed: Observed, f: Array) -> Array | float:
         """About its own learned parameters, beyond what their effect on the curvature shows."""
@@ -310,6 +320,16 @@ class NonGaussian(Likelihood):
     def outlyingness(self, observed: Observed, f: Array) -> Array:
         """For a likelihood that is not `unimodal`: each row's signed distance from f, in units of the noise."""
         raise NotImplementedError
+
+
+def _guess(role: Role) -> Guess:
+    """For a parameter without units."""
+    if role.domain == "fraction":
+        typical = role.typical if role.typical < 1 else 0.5
+        return Guess(typical, 2.0, (1e-6, 1 - 1e-6), (typical,))
+    if role.domain == "real":
+        return Guess(role.typical, 3.0, (role.typical - 100, role.typical + 100), (role.typical,))
+    return Guess.around(role.typical, 1.5, 1e3)
 
 
 def noise_guess(scales: DataScales, floor: float = 1e-6) -> Guess:

@@ -34,7 +34,7 @@ class Censored(NonGaussian):
 
     roles: ClassVar[dict[str, Role]] = {"sd": Role("positive")}
     extras = (ERROR_BARS, WEIGHTS, CENSORED)
-    takes_transform = skewed = censors = True
+    takes_transform = skewed = censors = parameters_are_sds = True
 
     def __init__(self, sd: Any = None) -> None:
         super().__init__(sd=sd)

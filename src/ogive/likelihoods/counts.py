@@ -126,7 +126,7 @@ class NegativeBinomial(CountLikelihood):
     """
 
     roles: ClassVar[dict[str, Role]] = {"dispersion": POSITIVE}
-    is_sized_by_its_parameters = True
+    parameters_are_sds = True
 
     def __init__(self, dispersion: Any = None) -> None:
         super().__init__(dispersion=dispersion)

@@ -29,7 +29,7 @@ class Noise(Likelihood):
     roles: ClassVar[dict[str, Role]] = {"sd": Role("non-negative", per_column=True)}
     inference = "exact"
     extras = (ERROR_BARS, WEIGHTS, CENSORED)
-    takes_transform = is_sized_by_its_parameters = True
+    takes_transform = parameters_are_sds = True
     outputs: Levels | None = None
 
     def __init__(self, sd: Any = None) -> None:

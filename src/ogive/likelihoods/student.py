@@ -26,7 +26,7 @@ class StudentT(NonGaussian):
 
     roles: ClassVar[dict[str, Role]] = {"scale": POSITIVE}
     extras = (ERROR_BARS,)
-    takes_transform = is_sized_by_its_parameters = True
+    takes_transform = parameters_are_sds = True
     unimodal = False
 
     def __init__(self, scale: Any = None, nu: float = 4.0) -> None:
