@@ -69,7 +69,10 @@ MODELS = {
         np.exp,
     ),
     "binomial": Model(
-        "binomial", lambda f, rng, trials: rng.binomial(np.int64(trials), expit(f)), expit, columns={"trials": TRIALS}
+        "binomial",
+        lambda f, rng, trials: rng.binomial(np.int64(trials), expit(f)),
+        expit,
+        columns={"trials": TRIALS},
     ),
     "beta-binomial": Model(
         "beta_binomial(0.1)",

@@ -88,6 +88,7 @@ if TYPE_CHECKING:
     from ogive.kernels.linear import Linear as Linear
     from ogive.kernels.parameters import Learn as Learn
     from ogive.kernels.parameters import LogNormal as LogNormal
+    from ogive.kernels.parameters import Role as Role
     from ogive.kernels.periodic import Cosine as Cosine
     from ogive.kernels.periodic import Periodic as Periodic
     from ogive.kernels.radial import RBF as RBF
@@ -99,16 +100,15 @@ if TYPE_CHECKING:
     from ogive.kernels.sphere import Sphere as Sphere
     from ogive.kernels.text import parse_kernel as parse_kernel
     from ogive.kernels.warped import Warped as Warped
-    from ogive.kernels.parameters import Role as Role
     from ogive.likelihoods.base import NonGaussian as NonGaussian
     from ogive.likelihoods.binomial import BetaBinomial as BetaBinomial
     from ogive.likelihoods.binomial import Binomial as Binomial
-    from ogive.likelihoods.ordinal import Ordinal as Ordinal
     from ogive.likelihoods.counts import NegativeBinomial as NegativeBinomial
     from ogive.likelihoods.counts import Poisson as Poisson
     from ogive.likelihoods.labels import Bernoulli as Bernoulli
     from ogive.likelihoods.labels import Multiclass as Multiclass
     from ogive.likelihoods.noise import Noise as Noise
+    from ogive.likelihoods.ordinal import Ordinal as Ordinal
     from ogive.likelihoods.student import StudentT as StudentT
     from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
     from ogive.loading import load as load

@@ -33,3 +33,29 @@ def test_counts_take_their_exposure_from_the_same_column(run):
 
 def test_a_refusal_names_the_files_own_row(run):
     assert "drift is -1 in row 2, but a log" in run("fit data.csv --y drift --x depth --transform log").stderr
+
+
+def test_successes_take_their_trials_from_the_same_column(run):
+    pd.read_csv("data.csv").eval("hits = hours // 4").to_csv("data.csv", index=False)
+    assert "beta_binomial" in run("fit data.csv --y hits --x depth --trials hours --kernel rbf --model m").stdout
+    table = pd.read_csv(io.StringIO(run("predict m data.csv").stdout))
+    assert table["mean"].to_numpy() == pytest.approx(0.235 * table["hours"].to_numpy(), rel=0.06)
+    assert set(pd.read_csv(io.StringIO(run("predict m --grid 3 --trials 20").stdout))["median"]) <= {4, 5}
+    assert "in row 2, but that is more than the row's trials" in run("fit data.csv --y calls --trials hours").stderr
+
+
+def test_an_order_for_the_target_and_for_an_input(run):
+    rows = ["S,poor", "S,Poor", "S,fair", "M,fair", "M,fair", "XL,good", "XL,good", "XL,good"] * 3
+    pd.Series(rows).str.split(",", expand=True).to_csv("data.csv", index=False, header=["size", "grade"])
+    pd.DataFrame({"size": ["S", "M", "L", "XL"]}).to_csv("new.csv", index=False)
+    fitted = run("fit data.csv --y grade --order poor,fair,good --order size=S,M,L,XL --model m")
+    assert "poor (6) < fair (9) < good (9)" in fitted.stdout and "size (ordered)" in fitted.stdout
+    table = pd.read_csv(io.StringIO(run("predict m new.csv").stdout))
+    assert list(table) == ["size", "label", "prob_poor", "prob_fair", "prob_good", "lower", "upper", "median"]
+    assert table["prob_good"].is_monotonic_increasing and list(table["median"][[0, 1, 3]]) == [
+        "poor",
+        "fair",
+        "good",
+    ]
+    refusal = run("fit data.csv --y grade --order poor,good").stderr
+    assert "row 4" in refusal and "'fair' is not in --order poor,good" in refusal

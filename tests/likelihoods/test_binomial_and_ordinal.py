@@ -52,7 +52,9 @@ def test_a_small_case_agrees_with_numerical_integration(text):
         assert_allclose(found.crps(values), np.square(below - (values >= values[:, None])).sum(axis=1), rtol=1e-3)
 
 
-@pytest.mark.parametrize("likelihood", [og.Binomial(), og.BetaBinomial(0.01), og.Ordinal([1, 2]).for_classes((0, 1, 2, 3))])
+@pytest.mark.parametrize(
+    "likelihood", [og.Binomial(), og.BetaBinomial(0.01), og.Ordinal([1, 2]).for_classes((0, 1, 2, 3))]
+)
 def test_derivatives_match_differences(likelihood):
     observed, f = Observed(np.arange(4.0), {"trials": np.full(4, 7.0)}), np.array([-1.0, 0.3, -0.5, 1.2])
     own, numerical = likelihood.expand(observed, f), NonGaussian.expand(likelihood, observed, f)
@@ -65,7 +67,9 @@ def test_derivatives_match_differences(likelihood):
 def test_the_beta_binomial_cdf(trials, correlation):
     y, f, total = np.arange(trials), np.array([[-5.0], [0.0], [1.0]]), 1 / correlation - 1
     expected = stats.betabinom.pmf(y, trials, total * expit(f), total * expit(-f)).cumsum(axis=1)
-    assert_allclose(og.BetaBinomial(correlation).cdf(Observed(1.0 * y, {"trials": 1.0 * trials}), f), expected, atol=2e-3)
+    assert_allclose(
+        og.BetaBinomial(correlation).cdf(Observed(1.0 * y, {"trials": 1.0 * trials}), f), expected, atol=2e-3
+    )
 
 
 def coverage(found, y):
@@ -150,7 +154,9 @@ def test_impossible_input_is_named(y, options, message):
 def test_groups_take_trials_and_share_their_ordered_classes():
     x = pd.DataFrame({"g": np.repeat(["a", "b"], 12), "t": np.tile(np.arange(12.0), 2), "n": 12})
     options = {"kernel": "rbf(2, 6)", "workers": 1}
-    found = og.fit_groups(x, x.t, "g", trials="n", **options).predict(x[:12], trials=30, workers=1)
+    found = og.fit_groups(x, np.tile(np.arange(12), 2), "g", trials="n", **options).predict(
+        x[:12], trials=30, workers=1
+    )
     alone = og.fit(x.t[:12], x.t[:12], trials=12, kernel="rbf(2, 6)").predict(x.t[:12], trials=30)
     assert_allclose(found["mean"], alone.mean)
     y = grades(np.concatenate([np.arange(12) // 4, np.arange(12) // 4 + 1]))

@@ -113,14 +113,18 @@ def test_it_is_learned_summarised_reported_saved_and_loaded(tmp_path):
     og.report(post, tmp_path / "report.html")
     assert "gamma(shape=" in (tmp_path / "report.html").read_text(encoding="utf-8")
     post.save(tmp_path / "model")
-    assert_allclose(og.load(tmp_path / "model", custom=[Gamma]).predict(NEW).to_frame(), post.predict(NEW).to_frame())
+    assert_allclose(
+        og.load(tmp_path / "model", custom=[Gamma]).predict(NEW).to_frame(), post.predict(NEW).to_frame()
+    )
     with pytest.raises(og.OgiveError, match="custom="):
         og.load(tmp_path / "model")
 
 
 def test_whole_numbers_match_the_built_in_poisson():
     y = np.random.default_rng(1).poisson(30 * np.exp(np.sin(X)))
-    own, built_in = (og.GP("matern(2.5, 1, 2)", one, mean=3.0).fit(X, y).predict(NEW) for one in (Events, "poisson"))
+    own, built_in = (
+        og.GP("matern(2.5, 1, 2)", one, mean=3.0).fit(X, y).predict(NEW) for one in (Events, "poisson")
+    )
     assert_allclose(own.to_frame(), built_in.to_frame(), rtol=0.02)
     assert_allclose(own.crps(40), built_in.crps(40), rtol=0.02)
     assert_allclose(own.logpdf(400), built_in.logpdf(400), rtol=0.02)

@@ -35,7 +35,7 @@ def with_roles(data: Data) -> Data:
             return "place"
         if _labels_groups(data, column):
             return "group"
-        return "category" if field.kind == "category" else "number"
+        return "category" if field.kernel_kind == "category" else "number"
 
     decided = tuple(replace(field, role=field.role or guess(j)) for j, field in enumerate(fields))
     return replace(data, inputs=replace(data.inputs, fields=decided))
@@ -77,7 +77,7 @@ def _labels_groups(data: Data, column: int) -> bool:
         return True
     if count < FEWEST_GROUPS or len(data.inputs.fields) == 1:
         return False
-    if field.kind == "category":
+    if field.kernel_kind == "category":
         return True
     # An amount that goes with other columns leaves a ragged remainder too, but is in order before that.
     return (

@@ -122,7 +122,11 @@ class Inputs:
         """What kernels see: the fields, then a flag for each that had gaps, then any column of samples."""
         flags = (InputColumn(f"{field.name} {MISSING_LEVEL}") for field in self.fields if field.flagged)
         samples = [] if self.sample is None else [InputColumn(self.sample, "category", reserved=True)]
-        return (*(InputColumn(field.name, field.kernel_kind, field.levels) for field in self.fields), *flags, *samples)
+        return (
+            *(InputColumn(field.name, field.kernel_kind, field.levels) for field in self.fields),
+            *flags,
+            *samples,
+        )
 
     @property
     def as_given(self) -> "Inputs":
@@ -201,7 +205,9 @@ class Inputs:
         import pandas as pd
 
         frame = pd.DataFrame(columns)
-        frame = frame.astype({one.name: pd.CategoricalDtype(one.levels, True) for one in self.fields if one.ordered})
+        frame = frame.astype(
+            {one.name: pd.CategoricalDtype(one.levels, True) for one in self.fields if one.ordered}
+        )
         if self.form == "matrix":
             return frame.to_numpy()
         return frame.iloc[:, 0] if self.form in ("series", "vector") else frame

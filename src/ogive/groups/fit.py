@@ -31,7 +31,7 @@ def fit_groups(
     """A model for each group of rows, the same as `og.fit` gives for those rows alone.
 
     `y`, `by`, `y_sd`, `exposure` and `trials` each name a column of x or hold a value for each row, and `by` may
-    list several names. The other columns of x are the inputs. Other keywords pin parts of the model, as in `og.fit`.
+    list several names. The other columns of x are the inputs. Other keywords are those of `og.fit`.
 
     The work runs on `workers` local processes, by default one for each core if there is enough of it. `executor`
     takes their place: a `concurrent.futures` executor, a Dask client or the address of a Dask scheduler.

@@ -8,8 +8,8 @@ from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.text import Custom, by_name, parse
 from ogive.kernels.warped import FUNCTIONS
 from ogive.likelihoods.base import Likelihood
-from ogive.likelihoods.censored import Censored
 from ogive.likelihoods.binomial import BetaBinomial, Binomial
+from ogive.likelihoods.censored import Censored
 from ogive.likelihoods.counts import NegativeBinomial, Poisson
 from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.likelihoods.noise import Noise

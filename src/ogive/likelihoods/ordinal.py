@@ -13,7 +13,7 @@ from ogive.gaussian import Gaussian, inputs
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import Guess, Learn, Role
-from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Site, Sketch
+from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Sketch
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Bernoulli, Labels, codes_of, require_two_classes
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, log_logistic, logistic
@@ -71,13 +71,15 @@ class ExpectedClass(Transform):
     def moments(self, base: Distribution) -> tuple[Array, Array]:
         """The square of a sum of steps is itself a sum of smooth steps, each integrated around its own cut."""
         mean, sd, steps = base.mean, base.sd, list(zip(self.cuts, np.diff(self.values), strict=True))
-        expected = self.low + sum(size * expect(logistic, mean - cut, sd, 0.0, LOGISTIC_WIDTH) for cut, size in steps)
+        expected = self.low + sum(
+            size * expect(logistic, mean - cut, sd, 0.0, LOGISTIC_WIDTH) for cut, size in steps
+        )
 
         def product(z: Array, cut: Array, center: Array, expected: Array) -> Array:
             return (logistic(z - cut) - logistic(center - cut)) * (self.inverse(z) - expected)
 
         parts = (size * expect(product, mean, sd, cut, LOGISTIC_WIDTH, cut, mean, expected) for cut, size in steps)
-        return expected, np.maximum(sum(parts), 0)
+        return np.asarray(expected), np.maximum(np.sum(list(parts), axis=0), 0)
 
 
 class Ordinal(NonGaussian):
@@ -109,7 +111,9 @@ class Ordinal(NonGaussian):
             return Bernoulli()
         gaps, count = self.settings["gaps"] or (Learn(),), len(classes) - 2
         if len(gaps) not in (1, count):
-            raise OgiveError(f"{len(classes)} ordered classes need {count} gaps, got {len(gaps)}; or leave them out")
+            raise OgiveError(
+                f"{len(classes)} ordered classes need {count} gaps, got {len(gaps)}; or leave them out"
+            )
         values = own_values(classes) or tuple(map(float, range(len(classes))))
         return self._changed(settings={"gaps": gaps * (count // len(gaps))}, _values=values)
 

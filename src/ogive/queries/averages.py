@@ -138,7 +138,9 @@ def _weighted(post: Fitted, x: Any, weights: Any) -> tuple[Array, Array]:
 
 def _answer(post: Fitted, of: Names | None, noise: bool) -> Ask:
     if noise and (of is not None or post.classes):
-        what = "components have none" if of is not None else "the answer is about a probability, or the expected class"
+        what = (
+            "components have none" if of is not None else "the answer is about a probability, or the expected class"
+        )
         raise OgiveError(f"got noise=True, but {what}; leave it out")
     post.whole.require_one_process()
     if of is None:

@@ -48,7 +48,9 @@ class ReadOptions:
                 raise OgiveError(f"--order {entry} names no column, and there is no target; write COLUMN={entry}")
             labels = tuple(tidy(label.strip()) for label in named[2].split(","))
             if len(labels) < 2 or not all(labels) or len(set(labels)) < len(labels):
-                raise OgiveError(f"--order needs different labels, from lowest to highest, as a,b,c; got {named[2]!r}")
+                raise OgiveError(
+                    f"--order needs different labels, from lowest to highest, as a,b,c; got {named[2]!r}"
+                )
             found[named[1].strip()] = labels
         return found
 

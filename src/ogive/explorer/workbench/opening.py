@@ -23,8 +23,8 @@ from ogive.explorer.workbench.work import Origin, Source, Start, Work, plain_row
 from ogive.files import replacing
 from ogive.inference.spec import Spec
 from ogive.likelihoods.base import Likelihood
-from ogive.likelihoods.labels import Bernoulli
 from ogive.likelihoods.catalogue import as_likelihood
+from ogive.likelihoods.labels import Bernoulli
 from ogive.loading import load_posterior
 from ogive.model.posterior import Posterior
 
@@ -71,7 +71,9 @@ def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> Star
             return on_posterior(load_posterior(path), source.name)
         from ogive.tables import Table, read_dataset
 
-        table = Table(path, source.options.for_target(y) if y and source.options else source.options, [y] if y else [])
+        table = Table(
+            path, source.options.for_target(y) if y and source.options else source.options, [y] if y else []
+        )
         table.require_rows()
         inputs = table.find_all(x)
         targets = [name for name in table.names if name not in inputs and table.kind(name) != "date"]
