@@ -20,8 +20,7 @@ def fit(meeting=None):
             meeting()
         return np.zeros(len(x))
 
-    with threads.one_thread():  # as og.Optimizer and the explorer hold it around their fits
-        og.fit(np.arange(8.0), np.sin(np.arange(8.0)), kernel="rbf", mean=level)
+    og.fit(np.arange(8.0), np.sin(np.arange(8.0)), kernel="rbf", mean=level)
 
 
 def overlapping(look):
@@ -122,3 +121,34 @@ def test_without_a_known_blas_loops_get_the_cores(with_libraries, monkeypatch, a
         assert threads.allowed_threads() == expected
     with threads.one_core():
         assert threads.allowed_threads() == 1
+
+
+def test_every_question_runs_on_one_thread_and_gives_the_threads_back(tmp_path):
+    seen = []
+
+    class Watched(og.RBF):
+        def values(self, pairs):
+            seen.append(threads._limits()[0].requests["one"])
+            return super().values(pairs)
+
+    x = np.linspace(0, 9, 20)
+    y, model = np.sin(x) + np.cos(7 * x) / 9, og.GP(Watched() + og.Linear())
+    post, chosen = model.fit(x, y), og.fit(x, y, kernel=model.kernel)
+    post.save(tmp_path / "model")
+    questions = {
+        "fit": lambda: model.fit(x, y),
+        "update": lambda: post.update([10.0], [0.0]),
+        "load": lambda: og.load(tmp_path / "model", custom=[Watched]),
+        "compare": lambda: og.compare(x, y, [model.kernel, "matern"]),
+        "predict": lambda: post.predict(x).sd,
+        "lazy variances": lambda: post(x).sd,
+        "lazy variances of several models": lambda: chosen(x).sd,
+        "components": lambda: post.components().to_frame(),
+        "average": lambda: post.average(x),
+        "figures": chosen.figures,
+    }
+    for name, ask in questions.items():
+        seen.clear()
+        ask()
+        assert seen and min(seen) > 0, name
+        assert not threads._limits()[0].requests["one"]

@@ -11,6 +11,7 @@ from ogive.kernels.text import Custom
 from ogive.model.posterior import Posterior
 from ogive.storage.archive import damaged, read_archive
 from ogive.storage.process import restored
+from ogive.threads import entry_point
 
 Path = str | os.PathLike[str]
 
@@ -50,6 +51,7 @@ def load_posterior(path: Path) -> Posterior:
     return load_among(path, (None,))
 
 
+@entry_point
 def load_among(path: Path, kinds: tuple[str | None, ...], custom: Custom = None) -> Any:
     """Refuses a file of any other kind."""
     header, arrays = read_archive(path)

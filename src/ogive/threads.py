@@ -2,19 +2,22 @@
 
 NumPy and SciPy each ship an OpenBLAS whose idle threads spin, so a small threaded product in one slows
 the next large factorisation in the other. Small work therefore runs on one thread, and large work on
-however many the user's environment allows.
+however many the user's environment allows: `entry_point` sets the first, and `threads_for` the second.
 """
 
+import inspect
 import os
 import threading
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar, cast
 
 # Below this, threads gain little, and with another program on a core they cost up to four times.
 FLOPS_WORTH_SHARING = 3e7
+
+Entry = TypeVar("Entry", bound=Callable[..., Any])
 
 
 class _Limits:
@@ -100,6 +103,19 @@ def _requesting(request: str) -> Iterator[None]:
 def one_thread() -> AbstractContextManager[None]:
     """Holds BLAS at one thread inside the block, except where `threads_for` lifts that."""
     return _requesting("one")
+
+
+def entry_point(entry: Entry) -> Entry:
+    """Runs a function, or each public method of a class, under `one_thread`. The layers below rely on that.
+
+    It goes wherever a user's call starts numerical work, such as the first look at a lazy result.
+    """
+    if not inspect.isclass(entry):
+        return cast(Entry, _requesting("one")(entry))
+    for name, method in list(vars(entry).items()):
+        if inspect.isfunction(method) and (not name.startswith("_") or name in ("__call__", "__getitem__")):
+            setattr(entry, name, entry_point(method))
+    return entry
 
 
 def one_core() -> AbstractContextManager[None]:

@@ -19,7 +19,7 @@ from ogive.gaussian.inputs import count, generator
 from ogive.kernels.base import Kernel
 from ogive.kernels.columns import InputColumn
 from ogive.kernels.text import as_kernel
-from ogive.threads import one_thread
+from ogive.threads import entry_point
 
 MOST_CLUSTERS = 100
 LONG = 50  # points, beyond which a curve may well have a slow and a fast part
@@ -29,6 +29,7 @@ MOST_SEARCHES = 4  # each without the spikes that the last one showed
 FEW = 0.002  # of the readings; fewer spikes are not worth another search, unless they have made a cluster
 
 
+@entry_point
 def cluster(
     x: Any,
     y: Any = None,
@@ -75,19 +76,18 @@ def cluster(
         np.concatenate([c.times for c in curves])[:, None],
     )
     means, *own = (as_kernel(one).bind(columns, times) for one in kernels)
-    with one_thread():
-        spikes: dict[int, Curve] = {}
-        for _ in range(MOST_SEARCHES):
-            kept = [spikes.get(i, curve) for i, curve in enumerate(curves)]
-            problem = MixtureProblem(kept, means, own, bool(remove), resolution, draws)
-            fit = search(problem, clusters, None if every is None else places)
-            spikes |= Screen(fit, remove == "scale").despiked(curves)
-            fresh = np.array([len(one.times) - len(spikes.get(i, one).times) for i, one in enumerate(kept)])
-            labels = fit.mixture.labels
-            if fresh.sum() < FEW * len(times) and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 2):
-                break
-        spiky = order[sorted(spikes)]
-        return Clusters(fit, places, spiky, level, series, cutting, rows, chosen=clusters is None)
+    spikes: dict[int, Curve] = {}
+    for _ in range(MOST_SEARCHES):
+        kept = [spikes.get(i, curve) for i, curve in enumerate(curves)]
+        problem = MixtureProblem(kept, means, own, bool(remove), resolution, draws)
+        fit = search(problem, clusters, None if every is None else places)
+        spikes |= Screen(fit, remove == "scale").despiked(curves)
+        fresh = np.array([len(one.times) - len(spikes.get(i, one).times) for i, one in enumerate(kept)])
+        labels = fit.mixture.labels
+        if fresh.sum() < FEW * len(times) and np.all(np.bincount(labels, fresh > 0) <= np.bincount(labels) / 2):
+            break
+    spiky = order[sorted(spikes)]
+    return Clusters(fit, places, spiky, level, series, cutting, rows, chosen=clusters is None)
 
 
 def _require_comparable(series: Collection, cutting: Cutting, clusters: int | None, target: str) -> None:
@@ -114,5 +114,5 @@ def _require_comparable(series: Collection, cutting: Cutting, clusters: int | No
         warnings.warn(
             f"at most {at_once:,} of the {len(curves):,} series overlap in {time!r}, and each is compared only "
             "with those at its own times; to measure time from the start of each, use align",
-            stacklevel=3,
+            stacklevel=4,
         )

@@ -19,7 +19,7 @@ from ogive.errors import OgiveError
 from ogive.gaussian import DenseCovariance, Gaussian, inputs
 from ogive.gaussian.factor import require_matrices, row_variances
 from ogive.kernels.pairs import AllPairs
-from ogive.threads import one_thread
+from ogive.threads import entry_point
 
 GRID_POINTS = 101
 
@@ -88,14 +88,14 @@ class FittedClusters:
         """A row for each series: its cluster, the chance of that, its misfit (usually near 1) and all chances."""
         return _table(self.series.names, self._memberships, self._misfits)
 
+    @entry_point
     def assign(self, x: Any, y: Any = None, by: Any = None) -> pd.DataFrame:
         """`to_frame()` for new series, given as to `og.cluster`. Without `by`, x and y are one series."""
         rows = read_rows(x, y, by, self._layout)
         if not rows.keys and self.cutting.every is None:
             rows = replace(rows, keys=[pd.Series(np.zeros(len(rows.times), int), name="group")])
         _, new = self.cutting.apply(rows)
-        with one_thread():
-            return _table(new.names, *self._placed(new.curves)[:2])
+        return _table(new.names, *self._placed(new.curves)[:2])
 
     def _placed(self, given: list[Curve]) -> tuple[Array, Array, int]:
         """Memberships, which ignore spikes; misfits, which show them; and how many there are."""

@@ -80,7 +80,7 @@ def _runs_down(table: Any) -> bool:
         warnings.warn(
             "each row of the frame is taken as a series, though its index holds times; if each column is one, "
             "give frame.T, and otherwise give the columns' times as x",
-            stacklevel=4,
+            stacklevel=5,
         )
     return not any(re.fullmatch(STEP, str(name), re.IGNORECASE) for name in table.columns)
 

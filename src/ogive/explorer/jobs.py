@@ -7,6 +7,7 @@ from typing import Any
 
 from ogive import progress
 from ogive.explorer.page import Job, View
+from ogive.threads import entry_point
 
 
 class _Cancelled(BaseException):
@@ -24,6 +25,7 @@ class Running:
     def cancel(self) -> None:
         self._cancelled = True
 
+    @entry_point
     def _run(self, job: Job) -> None:
         try:
             with progress.listening(self._listen):

@@ -17,7 +17,7 @@ from ogive.explorer.tour import TOUR
 from ogive.explorer.wire import page_json
 from ogive.explorer.workbench.layout import Workbench
 from ogive.explorer.workbench.opening import blank
-from ogive.threads import one_thread, sparing_a_core
+from ogive.threads import entry_point, sparing_a_core
 
 WORKBENCH = "workbench"
 POLL_MS, TICK_MS = 150, 500
@@ -26,14 +26,14 @@ POLL_MS, TICK_MS = 150, 500
 class Session:
     """An event that fails leaves everything as it was, and the reply says why."""
 
+    @entry_point
     def __init__(self, start: View | Job | None = None) -> None:
         self.views: dict[str, View] = {name: view() for name, view in TOUR.items()}
         self.name = WORKBENCH
         self._jobs: dict[str, Running] = {}
         self._lock, self._serial = RLock(), ""
         self._message: dict[str, str] | None = None
-        with one_thread():
-            self._accept(start or Workbench.starting(blank()), "find")
+        self._accept(start or Workbench.starting(blank()), "find")
 
     def fork(self) -> "Session":
         """A session that goes its own way from here."""
@@ -43,11 +43,12 @@ class Session:
             twin._show(self.name, self.views[self.name])
             return twin
 
+    @entry_point
     def handle(self, event: Any) -> dict[str, Any]:
         """`live` marks the middle of a gesture. An event that repeats the last one's `serial` is done already."""
         event = event if isinstance(event, dict) else {}
         serial, source = (event[key] if isinstance(event.get(key), str) else "" for key in ("serial", "id"))
-        with self._lock, one_thread(), sparing_a_core():  # for the browser
+        with self._lock, sparing_a_core():  # for the browser
             download = None
             if event.get("type") not in ("tick", "hover"):
                 self._message = None

@@ -18,6 +18,7 @@ from ogive.model.prediction import Prediction
 from ogive.queries.answers import Answer, Subject
 from ogive.selection.fit import fit
 from ogive.summaries.summary import Summary
+from ogive.threads import entry_point
 from ogive.words import counted
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ def require_series(data: Data) -> None:
         raise OgiveError(f"a forecast needs one column of dates or numbers, got {found}; for a table use og.fit")
 
 
+@entry_point
 def forecast(
     x: Any, y: Any = None, horizon: Any = None, *, y_sd: Any = None, backtest: bool = True, **pinned: Any
 ) -> Forecast:

@@ -22,6 +22,7 @@ from ogive.selection.fit import fit
 from ogive.storage.archive import read_archive
 from ogive.storage.process import as_bytes, restored
 from ogive.summaries.summary import summarise
+from ogive.threads import entry_point
 from ogive.words import counted
 
 # What is known of each group, and of what type.
@@ -50,6 +51,7 @@ class Stored:
     custom: Custom = None
     path: str = "the group's model"
 
+    @entry_point
     def restored(self) -> Posterior:
         return Posterior(*restored(*read_archive(self.path, self.contents), self.path, self.custom, self.spec))
 

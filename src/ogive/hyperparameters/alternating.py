@@ -9,7 +9,6 @@ from ogive.inference.heteroscedastic import HeteroscedasticEvidence, both_proces
 from ogive.inference.spec import Spec
 from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.varying import VaryingNoise
-from ogive.threads import one_thread
 
 MOST_ROUNDS = 12
 TOLERANCE = 0.03  # the root mean square change of the log sd in a round
@@ -22,8 +21,7 @@ def learn_in_turns(spec: Spec, evidence: HeteroscedasticEvidence) -> Spec:
     even = learn_with_networks(Learner(first.replaced(likelihood=Noise()), plain))
     first, evidence.log_sd = first.replaced(kernel=even.kernel), np.full(len(evidence.data), np.log(even.noise.sd))
     for turn in range(MOST_ROUNDS):
-        with one_thread():
-            scatter = evidence.second_evidence(second, evidence.function(first))
+        scatter = evidence.second_evidence(second, evidence.function(first))
         if second.learned():
             learner = Learner(second, scatter)
             second = learner.refine() if turn else learn_with_networks(learner)

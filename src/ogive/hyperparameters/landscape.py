@@ -13,7 +13,6 @@ from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.method import learning_objective
 from ogive.inference.objective import Evaluation
 from ogive.solvers.choice import MOST_DENSE_ROWS
-from ogive.threads import one_thread
 
 NUDGE = 0.05  # in standard deviations, for differencing the gradient
 PROFILE_STEPS = 6
@@ -36,8 +35,7 @@ class Landscape:
 
     @cached_property
     def top(self) -> Evaluation:
-        with one_thread():
-            return self.learner.evaluate(self.peak)
+        return self.learner.evaluate(self.peak)
 
     @cached_property
     def root(self) -> Array:
@@ -51,8 +49,7 @@ class Landscape:
         sds = 0.1 * self.priors.strides if information is None else np.abs(information.diagonal()) ** -0.5
         steps = NUDGE * np.minimum(sds, self.priors.strides)
         steps[self.peak + steps > self.priors.bounds[1]] *= -1
-        with one_thread():
-            moved = np.array([self.learner.evaluate(self.peak + step).gradient for step in np.diag(steps)])
+        moved = np.array([self.learner.evaluate(self.peak + step).gradient for step in np.diag(steps)])
         return self._root_of((self.top.gradient - moved) / steps[:, None])
 
     @property
@@ -74,8 +71,7 @@ class Landscape:
 
         # Other neighbours or blocks than learning had may move each parameter's peak by most of a standard error.
         worthwhile = len(self.peak) / 2 if self.is_approximate else 0.1
-        with one_thread():
-            optimum = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
+        optimum = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
         if optimum.value < self.top.value + worthwhile:
             return self
         return Landscape(
@@ -120,8 +116,7 @@ class Landscape:
         inside = ((points >= self.priors.bounds[0]) & (points <= self.priors.bounds[1])).all(axis=1)
         if not inside.any():
             return self.laplace_evidence(), math.nan
-        with one_thread():
-            logs = np.array([self.learner.value(point) for point in points[inside]]) - proposal[inside]
+        logs = np.array([self.learner.value(point) for point in points[inside]]) - proposal[inside]
         weights = np.zeros(count)
         weights[inside] = np.exp(logs - logs.max())
         evidence = self._log_height - self.top.value + logs.max() + math.log(weights.mean())
@@ -162,8 +157,7 @@ class Landscape:
         """The highest point that keeps one coordinate of `start`."""
         bounds = self.priors.bounds.copy()
         bounds[:, index] = np.clip(start[index], *bounds[:, index])
-        with one_thread():
-            optimum = maximise(self.learner.evaluate, start, bounds, self.priors.strides, 0.05)
+        optimum = maximise(self.learner.evaluate, start, bounds, self.priors.strides, 0.05)
         return optimum.point, optimum.value
 
 

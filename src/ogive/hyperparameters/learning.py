@@ -17,7 +17,6 @@ from ogive.inference.spec import Spec
 from ogive.kernels.data_scales import varying_columns
 from ogive.likelihoods.base import NOISE_SCALES
 from ogive.solvers.base import OutOfReach
-from ogive.threads import one_thread
 
 # In log evidence, of which one standard error of one parameter is worth 0.5.
 TOLERANCE_EACH, TOLERANCE_RANGE = 0.01, (0.02, 0.1)
@@ -69,13 +68,12 @@ class Learner:
         """Climbs on growing subsets of the rows, so that few steps are left to take on all of them."""
         if not self.spec.learned():
             return self.spec
-        with one_thread():
-            peak, subsets = None, self.objective.solver.warm_ups()
-            subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.spec.outputs or ())]
-            if subsets and not self._starts_close():
-                for rows in subsets:
-                    peak = self._stage(self.objective.on_rows(rows), peak, WARM_UP_TOLERANCE)
-            peak = self._stage(self.objective, peak, self.tolerance)
+        peak, subsets = None, self.objective.solver.warm_ups()
+        subsets = [rows for rows in subsets if len(rows) >= ROWS_OF_AN_OUTPUT * len(self.spec.outputs or ())]
+        if subsets and not self._starts_close():
+            for rows in subsets:
+                peak = self._stage(self.objective.on_rows(rows), peak, WARM_UP_TOLERANCE)
+        peak = self._stage(self.objective, peak, self.tolerance)
         if not np.isfinite(peak.value):
             raise OgiveError(
                 f"the evidence of {self.spec!r} is not finite on this data; check its fixed parameters"
@@ -91,8 +89,7 @@ class Learner:
         if not self.spec.learned():
             value = self.value(np.empty(0))
             return Learned(self.spec, value, value)
-        with one_thread():
-            peak = self._climb(self.objective, self.priors.starts[0], tolerance, goal)
+        peak = self._climb(self.objective, self.priors.starts[0], tolerance, goal)
         return Learned(self.spec.with_unconstrained(peak.point), peak.log_evidence, peak.integrated_evidence)
 
     def refine(self) -> Spec:

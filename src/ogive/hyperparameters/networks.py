@@ -23,7 +23,6 @@ from ogive.inference.spec import Spec
 from ogive.kernels.deep import learning_networks
 from ogive.kernels.pairs import AllPairs, FeatureSlope
 from ogive.likelihoods.base import NOISE_SCALES
-from ogive.threads import one_thread
 
 SEARCH_ROWS = (400, 1600)  # on which several starts are tried
 BLOCK_ROWS, MOST_BLOCKS = 800, 5  # more rows count as independent blocks, each exact, whatever the model's solver
@@ -194,10 +193,7 @@ def _sorted(found: Evaluation, order: Array) -> Evaluation:
 
 def learn_with_networks(learner: Learner) -> Spec:
     """`learner.learn()`, and the weights of any networks too."""
-    if not learning_networks(learner.spec.kernel):
-        return learner.learn()
-    with one_thread():
-        return _train_networks(learner)
+    return _train_networks(learner) if learning_networks(learner.spec.kernel) else learner.learn()
 
 
 def _train_networks(learner: Learner) -> Spec:

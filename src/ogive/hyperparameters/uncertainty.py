@@ -14,7 +14,6 @@ from ogive.arrays import Array
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.ensemble import MOST_POINTS, Ensemble, Spread, moved
 from ogive.inference.fitted import FittedModel
-from ogive.threads import one_thread
 
 MOST_ROWS = 400  # beyond, the parameters are known well enough
 MOST_ROWS_OF_A_SERIES = 1500  # a series is extrapolated, which rests on the few long swings that it has shown
@@ -27,12 +26,11 @@ def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     series = len(post.inputs.fields) == 1
     if len(post.data) > (MOST_ROWS_OF_A_SERIES if series else MOST_ROWS) or post.classes or not post.spec.learned():
         return post
-    with one_thread():
-        landscape = Landscape(post)
-        freedom, root = _freedom(post), landscape.rough_root
-        if len(post.conditioned.processes) > 1:  # the noise's own process already says how uncertain it is
-            root[len(post.spec.kernel.learned()) :] = 0
-        found = [_plausible(landscape, root @ z, z @ z / 2, freedom) for z in _design(len(root))]
+    landscape = Landscape(post)
+    freedom, root = _freedom(post), landscape.rough_root
+    if len(post.conditioned.processes) > 1:  # the noise's own process already says how uncertain it is
+        root[len(post.spec.kernel.learned()) :] = 0
+    found = [_plausible(landscape, root @ z, z @ z / 2, freedom) for z in _design(len(root))]
     points, scales, others = zip(*found, strict=True)
     spread = Spread(np.array(points), np.array(scales) * _tails(freedom))
     return replace(

@@ -18,6 +18,7 @@ from ogive.inference.spec import Spec
 from ogive.likelihoods.base import Likelihood
 from ogive.solvers.base import MOST_FACTORISED
 from ogive.solvers.target import Target
+from ogive.threads import entry_point
 
 MOST_POINTS = 9
 
@@ -72,6 +73,7 @@ class _MeanSquareError(Covariance):
     def __init__(self, ensemble: Ensemble, best: Array, x: Array, target: Target, with_mean: bool) -> None:
         self._ensemble, self._best, self._x, self._target, self._with_mean = ensemble, best, x, target, with_mean
 
+    @entry_point
     def _total(self, eager: bool = False) -> Covariance:
         if "_sum" not in vars(self):
             parts = [member.at(self._x, self._target, self._with_mean, eager) for member in self._ensemble.members]

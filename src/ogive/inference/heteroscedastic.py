@@ -20,7 +20,6 @@ from ogive.likelihoods.noise import Noise
 from ogive.likelihoods.varying import Scatter, VaryingNoise
 from ogive.solvers.base import Solver
 from ogive.solvers.choice import choose_solver
-from ogive.threads import one_thread
 
 MOST_ROUNDS = 60
 FINAL_TOLERANCE = 1e-3  # the root mean square change of the log sd in a round
@@ -64,16 +63,15 @@ class HeteroscedasticEvidence(Objective):
     def condition(self, spec: Spec, tolerance: float = FINAL_TOLERANCE) -> Conditioned:
         """With an infinite tolerance, the noise is taken as it was handed in."""
         first, second = both_processes(spec)
-        with one_thread():
-            for remaining in reversed(range(MOST_ROUNDS)):
-                function = self.function(first)
-                scatter = self.second_evidence(second, function)
-                found = scatter.condition(second, FINAL_TOLERANCE)
-                noise = found.processes[0]
-                mode = noise.fitted()
-                if not remaining or rms_change(mode, self.log_sd) < tolerance:
-                    break
-                self.log_sd = mode
+        for remaining in reversed(range(MOST_ROUNDS)):
+            function = self.function(first)
+            scatter = self.second_evidence(second, function)
+            found = scatter.condition(second, FINAL_TOLERANCE)
+            noise = found.processes[0]
+            mode = noise.fitted()
+            if not remaining or rms_change(mode, self.log_sd) < tolerance:
+                break
+            self.log_sd = mode
         # The second process is charged for its wiggles. Its level is free, as the sd of even noise is.
         charge = found.log_evidence - Scatter().log_density(scatter.data.observed, self.log_sd).sum()
         charge += 0.5 * noise.weights.log_det - noise.design.log_prior_height

@@ -25,7 +25,6 @@ from ogive.parallel import Result
 from ogive.solvers.base import Solver
 from ogive.solvers.dense import Dense
 from ogive.solvers.low_rank import LowRank
-from ogive.threads import one_thread
 
 LEARNING_TOLERANCE = 0.05  # what is left of the way to the mode is corrected for to first order
 FINAL_TOLERANCES = 1e-6, 2e-3  # on a few rows, where steps cost nothing, and on more
@@ -98,8 +97,7 @@ class LaplaceEvidence(Objective):
 
     def modes(self, spec: Spec) -> Array:
         """The latent values at each process's mode, as precise as learning needs them."""
-        with one_thread():
-            return self._each(spec, lambda found: None)[1]
+        return self._each(spec, lambda found: None)[1]
 
     def evaluate(self, spec: Spec) -> Evaluation:
         parts, modes, is_resolved = self._each(spec, lambda found: differentiate(found, _likelihood(spec)))
@@ -155,7 +153,7 @@ class LaplaceEvidence(Objective):
         """With an infinite tolerance, the modes are taken as they were handed in. So are any `sites`."""
         tolerance = tolerance or FINAL_TOLERANCES[len(self.data) > FEW_ROWS]
         likelihood, latents, modes, evidence, moved = _likelihood(spec), [], [], 0.0, False
-        with one_thread(), self.solver.sharing(spec.kernel):
+        with self.solver.sharing(spec.kernel):
             for index, (problem, start) in enumerate(zip(self.problems, self._starts(spec), strict=True)):
                 basis, rough = None, None
                 if self._may_stand_in(spec) and tolerance < np.inf and not version_1:

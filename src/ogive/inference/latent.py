@@ -17,6 +17,7 @@ from ogive.gaussian.jitter import cholesky_with_jitter
 from ogive.inference.mean import Trend
 from ogive.solvers.base import Factor, Predictor
 from ogive.solvers.target import FUNCTION, Target
+from ogive.threads import entry_point
 
 
 class Design:
@@ -177,6 +178,7 @@ class _OnDemand(Covariance):
             return DiagonalCovariance(np.zeros(0))
         return self._latent.settled.covariance(self._x, self._target)
 
+    @entry_point
     def diagonal(self) -> Array:
         if self._variances is None:
             self._variances = self._latent._predictor(self._x, self._target, True)[1]

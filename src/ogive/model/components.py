@@ -7,6 +7,7 @@ from ogive.inference.fitted import FittedModel
 from ogive.model.prediction import Prediction
 from ogive.queries.components import component
 from ogive.queries.terms import LEVEL, parts_of
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from ogive.figures import Figure
 
 
+@entry_point
 class Components(Mapping[str, Prediction]):
     """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
 

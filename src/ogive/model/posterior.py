@@ -29,6 +29,7 @@ from ogive.queries.features import learned_features
 from ogive.queries.intervals import as_frame, parameter_intervals
 from ogive.queries.outputs import correlations
 from ogive.summaries.summary import Summary, summarise
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -125,6 +126,7 @@ class GP:
         """
         return self.fit_data(Data.of(x, y, {"y_sd": y_sd, **extras}, self.likelihood))
 
+    @entry_point
     def fit_data(self, data: Data) -> "Posterior":
         """`fit`, on the rows of another fit: `gp.fit_data(post.data)`."""
         return Posterior(fit_model(self._spec, data))
@@ -151,6 +153,7 @@ class GP:
         return repr(self._spec)
 
 
+@entry_point
 class Posterior(Questions):
     """`post(x)` is the function at x, and `post.predict(x)` new observations there."""
 

@@ -16,6 +16,7 @@ from ogive.queries.checks import Checks, check
 from ogive.queries.components import Names
 from ogive.queries.derivatives import Derivative
 from ogive.queries.grids import grid_of
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ogive.figures import Figure
 
 
+@entry_point
 class Questions:
     def __init__(self, core: Fitted) -> None:
         self._core = core
@@ -43,6 +45,7 @@ class Questions:
         return self._core.whole.solver
 
     @property
+    @entry_point
     def approximation(self) -> str | None:
         """How this posterior differs from the exact one, if it does."""
         return self._core.whole.approximation

@@ -29,6 +29,7 @@ from ogive.queries.outputs import FittedOutput, correlations
 from ogive.storage import archive
 from ogive.storage import process as storage
 from ogive.summaries.summary import Summary, summarise_outputs
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from ogive.figures import Figure
 
 
+@entry_point
 class Output(Questions):
     """One output of a joint model, with `predict`, `loo`, `checks`, `plot`, `derivative` and the averages."""
 
@@ -63,6 +65,7 @@ class Output(Questions):
         return f"Output({self.data.target!r}, {len(self.data):,} rows, of {self.core.whole.spec!r})"
 
 
+@entry_point
 class Outputs(ByName[Questions]):
     """What `og.fit` returns for several columns of y. `model["zinc"]` is one output, which answers as a posterior.
 

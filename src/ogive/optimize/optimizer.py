@@ -24,7 +24,7 @@ from ogive.optimize.search import SpaceExhausted, spread_out, whole
 from ogive.optimize.space import Params, Space, as_space, keys
 from ogive.optimize.strategy import ACQUISITIONS, Surrogates, first_trials, next_setting
 from ogive.optimize.surrogate import Memory
-from ogive.threads import one_thread
+from ogive.threads import entry_point
 
 FORMAT = "ogive search 1"
 MOST_AT_ONCE = 1000
@@ -89,6 +89,7 @@ class Optimizer:
     @overload
     def ask(self, n: int, *, fixed: Mapping[str, Any] | None = None) -> list[Params]: ...
 
+    @entry_point
     def ask(self, n: int | None = None, *, fixed: Mapping[str, Any] | None = None) -> Params | list[Params]:
         """The next setting, or a list of `n` to try side by side. `fixed` holds some parameters at given values.
 
@@ -106,7 +107,7 @@ class Optimizer:
                     f"{name} cannot be fixed at {value!r}; the nearest value is {parameter.decode(code)!r}"
                 )
         found: list[Params] = []
-        with self._lock, one_thread():
+        with self._lock:
             try:
                 while len(found) < (1 if n is None else n):
                     found.append(self.space.decode(self._next(box)) | dict(fixed))
@@ -205,9 +206,10 @@ class Optimizer:
             del self._pending[int(np.argmin(gaps))]
         return found
 
+    @entry_point
     def result(self, *, noisy_if_unknown: bool = False) -> Result:
         """The best setting so far, how sure that is, and the model behind it."""
-        with self._lock, one_thread():
+        with self._lock:
             history = self._history()
             if not history.usable.any():
                 errors = [trial.error for trial in self._trials if trial.error]

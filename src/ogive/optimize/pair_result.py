@@ -9,6 +9,7 @@ from ogive.arrays import Array, Seed
 from ogive.gaussian import Gaussian
 from ogive.optimize.space import Params, Space, keys
 from ogive.preferences.fitted import FittedPreferences
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 DRAWS = 4000
 
 
+@entry_point
 class PairResult:
     """`best_params` is the compared setting with the highest expected utility, which is `best_value`.
 

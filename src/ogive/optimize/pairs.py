@@ -18,7 +18,7 @@ from ogive.optimize.pair_result import PairResult
 from ogive.optimize.search import SpaceExhausted, spread_out
 from ogive.optimize.space import Params, Space, as_space, keys
 from ogive.preferences.fitted import FittedPreferences
-from ogive.threads import one_thread
+from ogive.threads import entry_point
 
 Pair: TypeAlias = tuple[Params, Params]
 
@@ -72,16 +72,16 @@ class PairOptimizer:
     @overload
     def ask(self, n: int) -> list[Pair]: ...
 
+    @entry_point
     def ask(self, n: int | None = None) -> Pair | list[Pair]:
         """The next two settings, in random order, or a list of `n` such pairs. A pair may be worth repeating."""
         if n is not None and count(n, "n") > MOST_AT_ONCE:
             raise OgiveError(f"cannot suggest {n:,} pairs at once; ask for at most {MOST_AT_ONCE}")
         found = []
-        with one_thread():
-            for _ in range(1 if n is None else n):
-                a, b = map(self.space.decode, self._rng.permutation(self._next()))
-                found.append((a, b))
-                self.add_pending(a, b)
+        for _ in range(1 if n is None else n):
+            a, b = map(self.space.decode, self._rng.permutation(self._next()))
+            found.append((a, b))
+            self.add_pending(a, b)
         return found[0] if n is None else found
 
     def _next(self) -> Array:
@@ -141,13 +141,13 @@ class PairOptimizer:
             del self._pending[int(np.argmin(gaps))]
         return found
 
+    @entry_point
     def result(self) -> PairResult:
         """The best of the settings compared, how sure that is, and the utility behind it."""
         if not self._told:
             raise OgiveError("there is no result before the first comparison; tell a winner and its loser")
         settings = [params for one in self.comparisons for params in (one.winner, one.loser)]
-        with one_thread():
-            return PairResult(self.space, settings, self._fitted())
+        return PairResult(self.space, settings, self._fitted())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole state as JSON, whole or not at all. `load` goes on exactly as this would."""

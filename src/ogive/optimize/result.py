@@ -13,6 +13,7 @@ from ogive.optimize.history import Trial
 from ogive.optimize.search import scattered, whole
 from ogive.optimize.space import Params, Space, keys
 from ogive.optimize.strategy import Surrogates, first_trials
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,6 +39,7 @@ class ValueEstimate(NamedTuple):
         return f"{self.median:.{digits}g} ({self.lower:.{digits}g} to {self.upper:.{digits}g})"
 
 
+@entry_point
 class Result:
     """`best_params` is one of the settings that were tried.
 
@@ -92,6 +94,7 @@ class Result:
         return self._sign * self._model.warp.inverse(np.array([mean, mean - reach, mean + reach]))
 
     @cached_property
+    @entry_point
     def gain(self) -> ValueEstimate:
         """By how much the best setting in the whole space beats `best_params`, with a 90% interval.
 

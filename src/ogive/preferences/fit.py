@@ -11,11 +11,13 @@ from ogive.preferences.evidence import default_parts, may_be_names
 from ogive.preferences.learning import learned
 from ogive.preferences.model import Preferences
 from ogive.preferences.reading import read_duels
+from ogive.threads import entry_point
 from ogive.words import listed
 
 MOST_POINTS = 4000
 
 
+@entry_point
 def fit_preferences(
     winners: Any,
     losers: Any,
@@ -72,5 +74,5 @@ def _check_pieces(duels: Duels, numbers_are_features: bool) -> None:
         )
     warnings.warn(
         f"{fact}, and only reading those numbers as a feature links them; settle that with names=True or False",
-        stacklevel=3,
+        stacklevel=4,
     )

@@ -12,6 +12,7 @@ from ogive.gaussian import Gaussian
 from ogive.model.posterior import GP
 from ogive.preferences.fitted import FittedPreferences
 from ogive.preferences.sides import require_same_length, taken_apart
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +33,7 @@ _INSTEAD = {
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+@entry_point
 class Preferences:
     """A posterior over utilities, in units of the noise in one choice: a lead of 1 wins 84% of the time.
 

@@ -22,11 +22,13 @@ from ogive.reporting.gallery import gallery
 from ogive.reporting.outputs import contents_of
 from ogive.reporting.panels import calibration_figures
 from ogive.summaries import words
+from ogive.threads import entry_point
 from ogive.words import in_prose, number
 
 MOST_SUSPECTS = 20
 
 
+@entry_point
 def report(
     fit: Posterior | Outputs | Forecast, path: str | os.PathLike[str], *, x: Any = None, row_numbers: Any = None
 ) -> None:

@@ -20,6 +20,7 @@ from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.text import as_kernel
 from ogive.model.posterior import GP, Posterior
+from ogive.threads import entry_point
 from ogive.words import aligned
 
 if TYPE_CHECKING:
@@ -144,6 +145,7 @@ def strength(factor: float) -> str:
     return "decisive" if factor >= 100 else "strong" if factor >= 10 else "moderate"
 
 
+@entry_point
 def compare(
     x: Any,
     y: Any = None,
@@ -211,6 +213,7 @@ def _fitted(given: Any) -> dict[str, Posterior]:
     return named
 
 
+@entry_point
 def rank(fits: Mapping[str, Posterior], folds: int | None, rng: Seed) -> Comparison:
     random, count = generator(rng), len(next(iter(fits.values())).data)
     if count < FEWEST_ROWS:

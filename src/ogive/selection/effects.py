@@ -27,6 +27,7 @@ from ogive.kernels.seasonal import Seasonal
 from ogive.model.posterior import Posterior
 from ogive.queries.terms import period_of, value_text
 from ogive.selection.compare import Comparison, factor_of, factor_text, rank, strength, template_for
+from ogive.threads import entry_point
 
 EFFECTS = {"trend": "a trend", "season": "a season", "groups": "a difference between the groups"}
 EFFECT_SIZE = 0.5  # the prior's median, as a share of the target's spread
@@ -70,6 +71,7 @@ class Finding:
         return f"{self.comparison.table()}\n\n{self.verdict}"
 
 
+@entry_point
 def evidence_for(
     effect: str,
     x: Any,

@@ -16,6 +16,7 @@ from ogive.kernels.related import related_in
 from ogive.likelihoods.labels import Bernoulli
 from ogive.model.posterior import Posterior
 from ogive.selection.choice import chosen, presented
+from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     from ogive.multioutput.outputs import Outputs
@@ -58,6 +59,7 @@ def fit(
 ) -> "Outputs | Posterior": ...
 @overload
 def fit(x: Any, y: Any, y_sd: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
+@entry_point
 def fit(
     x: Any,
     y: Any,

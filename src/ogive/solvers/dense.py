@@ -30,7 +30,7 @@ from ogive.solvers.tiles import (
     transposed_product,
     upper_tiles,
 )
-from ogive.threads import one_thread, threads_for
+from ogive.threads import threads_for
 
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
 
@@ -289,15 +289,14 @@ class DensePredictor(Predictor):
         kernel, observed = self.factor.kernel, self.factor.solver.x
         means = np.empty((len(x), self.weights.shape[1]))
         variances = np.empty(len(x)) if variance else None
-        with one_thread():
-            for rows in spans(len(x), max(256, BATCH_SIZE // len(observed))):
-                progress.report("predicting", rows.start, len(x))
-                cross = kernel_matrix(partial(target.cross, kernel), x[rows], observed)
-                means[rows] = cross @ self.weights
-                if variances is not None:
-                    white = self.factor.whiten(cross.T, overwrite=True)
-                    prior = target.prior(kernel, Aligned(x[rows], x[rows]))
-                    variances[rows] = np.maximum(prior - np.einsum("ij,ij->j", white, white), 0)
+        for rows in spans(len(x), max(256, BATCH_SIZE // len(observed))):
+            progress.report("predicting", rows.start, len(x))
+            cross = kernel_matrix(partial(target.cross, kernel), x[rows], observed)
+            means[rows] = cross @ self.weights
+            if variances is not None:
+                white = self.factor.whiten(cross.T, overwrite=True)
+                prior = target.prior(kernel, Aligned(x[rows], x[rows]))
+                variances[rows] = np.maximum(prior - np.einsum("ij,ij->j", white, white), 0)
         return means, variances
 
     def gradient(self, x: Array, steps: Array) -> Array:

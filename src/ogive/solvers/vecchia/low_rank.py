@@ -24,7 +24,6 @@ from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.vecchia.inducing import on_inducing_points
 from ogive.solvers.vecchia.joint import require_room_to_join
 from ogive.solvers.vecchia.trend import is_trend, posterior_spread
-from ogive.threads import one_thread
 
 MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
 MOST_EXACT_ROWS, MOST_EXACT_NUMBERS = 10_000, 200_000_000
@@ -83,10 +82,9 @@ class NeighbourFactor(Factor):
             len(x) <= MOST_EXACT_ROWS and numbers <= MOST_EXACT_NUMBERS and 24 * numbers < available_memory()
         )
         too_many = MANY_NEIGHBOURS // (2 if x.shape[1] > FEW_COLUMNS else 1)
-        with one_thread():
-            split = self._split(y) if by_terms or not self.is_rough_map() else None
-            found = (split or self).with_enough_neighbours(y, MANY_NEIGHBOURS if can_be_exact else MOST_NEIGHBOURS)
-            return ExactFactor(self) if can_be_exact and found.count >= too_many else found
+        split = self._split(y) if by_terms or not self.is_rough_map() else None
+        found = (split or self).with_enough_neighbours(y, MANY_NEIGHBOURS if can_be_exact else MOST_NEIGHBOURS)
+        return ExactFactor(self) if can_be_exact and found.count >= too_many else found
 
     def _split(self, y: Array) -> "SplitFactor | None":
         """Neighbours forgive a period that is slightly off and inducing points do not, so the evidence decides."""
