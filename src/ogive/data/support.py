@@ -5,14 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.data.roles import has_word
 from ogive.data.rows import Data
 from ogive.likelihoods.bounds import Bounds
 
 NEAR = 3.0  # in the target's sds; benchmarks/targets.py measures what other distances cost
-CEILINGS = {1.0: "share", 100.0: "percentage"}
+_SHARES = "percent|percentage|pct|perc|share|proportion|fraction|probability|humidity"
 
 Kind = Literal["any", "not negative", "positive", "share", "percentage", "count", "labels"]
+CEILINGS: dict[float, Kind] = {1.0: "share", 100.0: "percentage"}
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,19 @@ def support_of(data: Data) -> Support:
     if y.min() < 0 or (y[data.censored < 0] == 0).any():
         return Support("any")
     floor = Bounds(0.0, guessed=True) if y.min() <= NEAR * y.std() else Bounds()
-    if data.error_bars is not None and (y < 2 * data.error_bars).any() and y.min() > 0:
-        return Support("positive")  # a reading with such an error could as well have been negative
-    if _stops_at(y, 1.0, data):
-        return Support("share", Bounds(0.0, 1.0, guessed=True))
-    if _stops_at(y, 100.0, data):
-        return Support("percentage", Bounds(0.0, 100.0, guessed=True))
+    for ceiling, kind in CEILINGS.items():
+        if _stops_at(ceiling, data):
+            return Support(kind, Bounds(0.0, ceiling, guessed=True))
     if data.error_bars is None and not data.censored.any() and (y == np.round(y)).all():
         return Support("count", floor)
     return Support("positive" if y.min() > 0 else "not negative", floor)
 
 
-def _stops_at(y: Array, ceiling: float, data: Data) -> bool:
-    return bool(y.max() == ceiling and np.sum(y == ceiling) >= 3 and not (data.censored > 0).any())
+def _stops_at(ceiling: float, data: Data) -> bool:
+    """The rows pile up there, or they come near it under a name that says so. Many a quantity merely comes near."""
+    y, below = data.y, data.y[data.y < ceiling]
+    if y.max() > ceiling or not len(below) or (data.censored > 0).any():
+        return False
+    is_named = "%" in data.target or has_word(data.target, _SHARES)
+    piled = len(y) - len(below)
+    return bool(piled > max(2, np.sum(below == below.max())) or (is_named and ceiling - y.max() <= y.std()))
