@@ -51,6 +51,7 @@ class GPRegressor(RegressorMixin, _Estimator):
         *,
         likelihood: Any = None,
         target_transform: str | None = None,
+        bounds: tuple[float | None, float | None] | None = None,
         noise: Any = None,
         mean: Any = None,
         solver: str = "auto",
@@ -58,6 +59,7 @@ class GPRegressor(RegressorMixin, _Estimator):
         self.kernel = kernel
         self.likelihood = likelihood
         self.target_transform = target_transform
+        self.bounds = bounds
         self.noise = noise
         self.mean = mean
         self.solver = solver

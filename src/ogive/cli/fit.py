@@ -15,7 +15,7 @@ from ogive.cli.grouped import (
     save_groups,
 )
 from ogive.cli.outputs import check_outputs, save_model, save_picture, save_report
-from ogive.cli.reading import File, Inputs, number_or_name, reads_a_table
+from ogive.cli.reading import Bounds, File, Inputs, number_or_name, pair_of, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show, show_json
 from ogive.errors import OgiveError, rows_numbered
 
@@ -54,8 +54,10 @@ def fit(
         ),
     ] = None,
     transform: Annotated[
-        str | None, Option(metavar="NAME", help="Model the target's log, or for shares its logit; or none.")
+        str | None,
+        Option(metavar="NAME", help="Model the target's log, a power of it, or for shares its logit; or none."),
     ] = None,
+    bounds: Bounds = None,
     exposure: Annotated[
         str | None,
         Option(metavar="COLUMN", help="For counts: the column with each row's time, area or population."),
@@ -84,6 +86,7 @@ def fit(
     extras: Asked = {"y_sd": None if y_sd is None else [y_sd], "exposure": exposure, "trials": trials}
     roles: Asked = {"y": y, "sample": sample, **extras}
     pinned: dict[str, Any] = {"kernel": kernel, "solver": solver, "likelihood": likelihood, "transform": transform}
+    pinned["bounds"] = pair_of(bounds)
     if mean is not None:
         pinned["mean"] = number_or_name(mean)
     if noise is not None:

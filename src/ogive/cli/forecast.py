@@ -17,7 +17,7 @@ from ogive.cli.grouped import (
 )
 from ogive.cli.outputs import check_outputs, save_model, save_picture, save_report, write_beside_json
 from ogive.cli.points import check_level
-from ogive.cli.reading import File, Output, Target, reads_a_table
+from ogive.cli.reading import Bounds, File, Output, Target, pair_of, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show_json
 from ogive.errors import OgiveError, rows_numbered
 
@@ -52,7 +52,8 @@ def forecast(
     y_sd: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's error bar.")] = None,
     kernel: Annotated[str | None, Option(metavar="EXPR", help="As in ogive fit. Default: choose one.")] = None,
     likelihood: Annotated[str | None, Option(metavar="NAME", help="As in ogive fit.")] = None,
-    transform: Annotated[str | None, Option(metavar="NAME", help="log, logit or none. Default: choose.")] = None,
+    transform: Annotated[str | None, Option(metavar="NAME", help="As in ogive fit. Default: choose.")] = None,
+    bounds: Bounds = None,
     model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the forecast, as .png, .svg or .pdf.")] = None,
     report: Annotated[str | None, Option(metavar="OUT.html", help="Write a page about the forecast.")] = None,
@@ -72,6 +73,7 @@ def forecast(
     check_outputs(model=model, report=report, table=output, plot=plot, inputs=[file])
     roles, times = {"y": y, "y_sd": y_sd}, [x] if x else []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
+    pinned["bounds"] = pair_of(bounds)
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
         from ogive.cli.grouped_file import GroupedFile
         from ogive.groups import Forecasts

@@ -7,11 +7,19 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ogive.errors import OgiveError
+
 File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet; - for standard input.")]
 Target = Annotated[str, Option("--y", "-y", metavar="COLUMN", help="The column to predict, by name or number.")]
 Inputs = Annotated[
     list[str] | None,
     Option("--x", "-x", metavar="COLUMNS", help="The inputs, as a,b,c. Default: the other columns, except IDs."),
+]
+Bounds = Annotated[
+    str | None,
+    Option(
+        metavar="LOW,HIGH", help="What the target can be: 0,100 or 0,none; none for any number. Default: guess."
+    ),
 ]
 Output = Annotated[
     str | None,
@@ -58,6 +66,18 @@ def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return with_options
+
+
+def pair_of(bounds: str | None) -> tuple[float | None, float | None] | None:
+    """The value of --bounds. An end that is empty or "none" is open."""
+    if bounds is None:
+        return None
+    ends = ["", ""] if bounds.strip().lower() == "none" else [end.strip().lower() for end in bounds.split(",")]
+    try:
+        low, high = (None if end in ("", "none") else float(end) for end in ends)
+    except ValueError:
+        raise OgiveError(f"--bounds is {bounds!r}; give two numbers as 0,100, one as 0,none, or none") from None
+    return low, high
 
 
 def number_or_name(text: str) -> float | str:

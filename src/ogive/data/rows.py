@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import read_cells, shared_index
 from ogive.data.inputs import Inputs, require_moderate
+from ogive.data.limits import split_limits
 from ogive.data.targets import one_column, read_labels
 from ogive.errors import OgiveError, RowError
 from ogive.gaussian.marginals import read_only
@@ -66,6 +67,7 @@ class Data:
             target, values, classes = read_labels(y, classes, likelihood.ordered)
             _require_length(values, "y", len(matrix))
         else:
+            y, extras = _without_limits(y, extras)
             target, values = read_numbers(y, "y", len(matrix))
         if not len(matrix):
             raise OgiveError("there are no rows; give at least one observation")
@@ -126,25 +128,35 @@ class Data:
 
     def with_rows(self, inputs: Inputs, matrix: Array, y: Any, extras: Given, likelihood: Likelihood) -> "Data":
         """`extended` by inputs that have been read."""
-        extras = dict(extras or {})
         for name in self.extras:
-            if extras.get(name) is None and likelihood.extra(name).is_optional:
-                extras[name] = likelihood.extra(name).neutral
-            elif extras.get(name) is None:
+            if (extras or {}).get(name) is None and not likelihood.extra(name).is_optional:
                 plural = likelihood.extra(name).plural
                 raise OgiveError(f"the model was fitted with {plural}; give {name} for the new rows too")
         new = Data.with_gaps(inputs, inputs.filled(matrix), y, extras, likelihood, self.classes).complete()
-        old = {name: np.full(len(self), likelihood.extra(name).neutral) for name in new.extras} | dict(self.extras)
+        old, later = (
+            {name: np.full(len(one), likelihood.extra(name).neutral) for name in other.extras} | dict(one.extras)
+            for one, other in ((self, new), (new, self))
+        )
         return replace(
             self,
             inputs=inputs,
             x=np.vstack([self.x, new.x]),
             y=np.concatenate([self.y, new.y]),
-            extras={name: np.concatenate([old[name], column]) for name, column in new.extras.items()},
+            extras={name: np.concatenate([old[name], column]) for name, column in later.items()},
             kept=None if self.kept is None else np.concatenate([self.kept, np.ones(len(new), bool)]),
             filled=self.filled + int(np.isnan(matrix).sum()),
             index=None,
         )
+
+
+def _without_limits(y: Any, extras: Given) -> tuple[Any, Given]:
+    """Cells such as <0.7 become their number and a flag."""
+    limited = split_limits(y)
+    if limited is None:
+        return y, extras
+    if (extras or {}).get(CENSORED.name) is not None:
+        raise OgiveError("y has limits such as <0.7, and censored= is given too; leave out one of them")
+    return limited[0], {**(extras or {}), CENSORED.name: limited[1]}
 
 
 def read_numbers(given: Any, what: str, count: int) -> tuple[str, Array]:

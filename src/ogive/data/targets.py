@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.frames import declared_order, read_cells, split
+from ogive.data.limits import are_measurements, split_limits
 from ogive.errors import OgiveError
 from ogive.likelihoods.labels import as_label, codes_of, distinct_labels
 
@@ -24,6 +25,9 @@ def one_column(given: Any, what: str) -> tuple[str, Any]:
 def holds_labels(y: Any) -> bool:
     """Text, categories, booleans, or more than two numbers that take just two values."""
     name, column = one_column(y, "y")
+    limited = split_limits(y)
+    if limited and are_measurements(limited[0].to_numpy(), limited[1]):
+        return False
     cells = read_cells(column, name)
     present = cells.values[~cells.missing]
     if cells.kind == "category":

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ogive.arrays import Array
+from ogive.data.limits import ABOVE, BELOW, are_measurements, written_with_limits
 from ogive.tables import clocks, dates, months, numbers, zones
 from ogive.tables.cells import NO_LABEL, NO_VALUE, CellError, key, mask, matches, present, rewritten, sample
 from ogive.tables.codes import codes_beyond, find_codes
@@ -16,6 +17,7 @@ from ogive.tables.labels import read_labels
 from ogive.tables.options import ReadOptions
 from ogive.tables.schema import ColumnSchema, Kind
 from ogive.tables.typed import in_pandas, kind_of
+from ogive.words import counted
 
 _CODE = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d\d?)?"
 
@@ -75,6 +77,23 @@ class Converter:
             return Column(spans, ColumnSchema(kind))
         return {"number": self._numbers, "date": self._dates, "clock": self._clocks}[kind](cells, known)
 
+    def with_limits(self, cells: pa.Array) -> Column | None:
+        """Numbers of which some are limits, such as <0,7 mg, as the plain text that `og.fit` takes. Else None."""
+        if cells.type != pa.string() or not pc.any(pc.match_substring_regex(cells, r"^\s*[<>≤≥]")).as_py():
+            return None
+        sides = 1.0 * matches(cells, f"{ABOVE}.*") - matches(cells, f"{BELOW}.*")
+        bare = pc.replace_substring_regex(cells, f"^(?:{BELOW}|{ABOVE})", "")
+        if self.kind("", bare) != "number" or not matches(self.values(bare), numbers.NUMBER)[sides != 0].all():
+            return None
+        column = self._numbers(bare, None)
+        values = column.values.to_numpy(float)
+        if not are_measurements(values, sides):
+            return None
+        note = f"{counted(int(np.count_nonzero(sides)), 'value')} such as {cells[int(np.argmax(sides != 0))].as_py().strip()!r} taken as limits"
+        return Column(
+            pd.Series(written_with_limits(values, sides), dtype=object), column.schema, [*column.notes, note]
+        )
+
     def _clocks(self, cells: pa.Array, known: ColumnSchema | None) -> Column:
         written = clocks.Clocks.parse(self.values(cells))
         schema = known or written.decided()
@@ -107,6 +126,10 @@ class Converter:
             cells = rewritten(cells, lambda cell: {"true": "1", "false": "0"}.get(cell.lower(), cell))
         amounts = numbers.parse(cells, mark or ".")
         if (words := np.isnan(amounts.values) & mask(cells.is_valid())).any():
+            if (limits := words & matches(cells, f"(?:{BELOW}|{ABOVE}){numbers.NUMBER}")).any():
+                raise CellError(
+                    limits, "is a limit, which only a target can hold; write a number, or leave the column out"
+                )
             other = "" if known else ", or read the column as labels with --categories"
             raise CellError(words, f"is not a number; correct it, name it with --missing{other}")
         return amounts

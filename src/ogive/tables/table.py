@@ -234,6 +234,13 @@ class Table:
             raise CellError(unlisted, f"is not in --order {','.join(order)}; correct it, or add it in its place")
         return column
 
+    def target(self, name: str) -> Column:
+        """Like `column`, for one that may hold limits such as <0.7."""
+        if name not in self.layout.columns or name in self._kinds or name in self._orders:
+            return self.column(name)
+        with self._naming_cells(name):
+            return self._converter.with_limits(self._parsed(name)) or self.column(name)
+
     def _is_split(self, name: str) -> bool:
         """Whether a date that was fitted whole is now spread over columns that the fitted file did not have."""
         had = keys_in(self._fitted.columns if self._fitted else ())
@@ -329,7 +336,7 @@ def read_table(
         table = Table(source, ReadOptions(**options), [str(name) for name in columns or ()])
         table.require_rows()
         names = table.joined(table.find_all(columns) if columns else table.names)
-        read = {name: table.column(name) for name in names}
+        read = {name: table.target(name) for name in names}
     except OgiveError as error:
         if " --" not in str(error):
             raise

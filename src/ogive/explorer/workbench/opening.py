@@ -77,7 +77,7 @@ def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> Star
         table.require_rows()
         inputs = table.find_all(x)
         targets = [name for name in table.names if name not in inputs and table.kind(name) != "date"]
-        targets = [] if y else [name for name in targets if table.column(name).values.notna().any()]
+        targets = [] if y else [name for name in targets if table.target(name).values.notna().any()]
         numeric = [name for name in targets if table.kind(name) == "number"]
         if not (y or targets):
             raise OgiveError(f"{source.name} has no column left to predict; it needs one of numbers or labels")

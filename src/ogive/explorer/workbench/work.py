@@ -16,6 +16,7 @@ from ogive.inference.fitted import condition
 from ogive.inference.spec import Spec
 from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
+from ogive.likelihoods.extras import CENSORED
 from ogive.model.posterior import Posterior
 
 if TYPE_CHECKING:
@@ -76,8 +77,9 @@ class Work:
     def post(self) -> Posterior | None:
         if self.given is not None or not len(self.rows):
             return self.given
-        self.spec.fixed().require_valid(self.rows)  # here even an unlocked noise stays where its slider is
-        return Posterior(condition(self.spec, self.rows), self.origin.notes)
+        spec = self.spec.suited_to(self.rows)
+        spec.fixed().require_valid(self.rows)  # here even an unlocked noise stays where its slider is
+        return Posterior(condition(spec, self.rows), self.origin.notes)
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -123,6 +125,8 @@ class Work:
         """The new row has the usual error bar and exposure, if rows have those."""
         data = self.data
         extras = {name: np.append(own, np.median(own) if len(own) else 1.0) for name, own in data.extras.items()}
+        if CENSORED.name in extras:
+            extras[CENSORED.name][-1] = CENSORED.neutral
         inputs = np.vstack([data.x, data.inputs.filled(np.atleast_2d(np.array(x, float)))])
         grown = replace(data, x=inputs, y=np.append(data.y, self._observable(y)), kept=None, extras=extras)
         return self._edited(data=grown, active=np.append(self.active, True))
@@ -135,10 +139,13 @@ class Work:
         return self._edited(data=self.data.take(others), active=self.active[others])
 
     def _observable(self, y: float) -> float:
-        """The nearest class or count, if the target holds those."""
+        """The nearest value that the target can take."""
         if self.data.classes:
             return float(np.clip(round(y), 0, len(self.data.classes) - 1))
-        return float(max(round(y), 0)) if self.spec.likelihood.discrete else y
+        if self.spec.likelihood.discrete:
+            return float(max(round(y), 0))
+        limits = self.spec.replaced(bounds=self.spec.bounds.given_way_to(np.array([y]))).limits
+        return float(np.clip(y, limits.low, limits.high))
 
 
 @dataclass(frozen=True, eq=False)
