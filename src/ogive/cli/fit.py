@@ -55,7 +55,7 @@ def fit(
     ] = None,
     transform: Annotated[
         str | None,
-        Option(metavar="NAME", help="Model the target's log, a power of it, or for shares its logit; or none."),
+        Option(metavar="NAME", help="The target's scale: log, power, logit or none."),
     ] = None,
     bounds: Bounds = None,
     exposure: Annotated[

@@ -18,7 +18,7 @@ Inputs = Annotated[
 Bounds = Annotated[
     str | None,
     Option(
-        metavar="LOW,HIGH", help="What the target can be: 0,100 or 0,none; none for any number. Default: guess."
+        metavar="LOW,HIGH", help="What the target can be: 0,100 or 0,none or none. Default: guess."
     ),
 ]
 Output = Annotated[

@@ -1,6 +1,6 @@
 """What a target can be, as far as its values tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -21,7 +21,7 @@ class Support:
     """A `positive` target may have a log scale. It has a floor only if it comes near zero."""
 
     kind: Kind
-    bounds: Bounds = Bounds()
+    bounds: Bounds = field(default_factory=Bounds)
 
 
 def support_of(data: Data) -> Support:

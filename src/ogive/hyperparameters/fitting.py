@@ -30,7 +30,7 @@ def fit_model(spec: Spec, data: Data) -> FittedModel:
 
 
 def _with_learned_power(spec: Spec, data: Data, wanted: Power) -> FittedModel:
-    """Learns the scale and the parameters in turns. Varying noise could stand in for any scale, so it comes last."""
+    """Learns the scale and the parameters in turns. Varying noise would mimic any scale, so it comes last."""
     if spec.has_given_sizes:
         raise OgiveError(
             "an amplitude, a noise or a mean that is given would be in the units of a power that is not known yet; "

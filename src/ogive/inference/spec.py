@@ -86,7 +86,7 @@ class Spec(Parametrised):
 
     @property
     def has_given_sizes(self) -> bool:
-        """Whether anything was written in the units of the model's scale, to which another would give a new meaning."""
+        """Whether anything was written in the units of the model's scale, so that the scale must stay."""
         amplitudes = [one for one in self.kernel.parameters() if one.name in ("sd", "offset_sd")]
         sizes = [one for one in amplitudes + self.likelihood.parameters() if one.value]
         return bool(sizes) or not isinstance(self.mean, str)

@@ -103,7 +103,7 @@ def _expansion(observed: Observed, f: Array, variances: Array) -> Expansion:
 
 
 def recording_limits(y: Array, sides: Array) -> tuple[Array, Array]:
-    """The limits within which each row was recorded. A measured row is given the nearest ones that other rows had."""
+    """The limits within which each row was recorded. A measured row gets the nearest that other rows had."""
 
     def lower(y: Array, sides: Array) -> Array:
         limits = np.concatenate([[-np.inf], np.unique(y[sides < 0])])

@@ -89,7 +89,8 @@ class Converter:
         values = column.values.to_numpy(float)
         if not are_measurements(values, sides):
             return None
-        note = f"{counted(int(np.count_nonzero(sides)), 'value')} such as {cells[int(np.argmax(sides != 0))].as_py().strip()!r} taken as limits"
+        first = cells[int(np.argmax(sides != 0))].as_py().strip()
+        note = f"{counted(int(np.count_nonzero(sides)), 'value')} such as {first!r} taken as censored"
         return Column(
             pd.Series(written_with_limits(values, sides), dtype=object), column.schema, [*column.notes, note]
         )
