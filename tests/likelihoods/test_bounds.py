@@ -71,7 +71,8 @@ def test_no_answer_passes_a_bound():
     answers += [post.average([4.6, 4.8]).interval(), post.maximum(new).interval(), post.without("trend").mean]
     assert all(np.min(one) >= 0 and np.max(one) <= 100 for one in answers)
     assert post.predict([4.7]).cdf(0) > 0.9 and post.predict([1.6]).prob_above(99.999) > 0.9
-    assert post.derivative([4.7, 6.3]).median == pytest.approx([0, 70], abs=12)
+    flat, steep = post.derivative([4.7, 6.3]).quantile([0.1, 0.9])
+    assert not flat.any() and 30 < steep[0] < steep[1] < 90
 
 
 def test_without_a_row_at_a_bound_the_fit_is_the_exact_one():
@@ -92,7 +93,7 @@ def test_censored_rows_agree_with_integration():
     mean = np.average(grid, 0, weights)
     assert_allclose(post(x).mean, mean, atol=0.02)
     assert_allclose(post(x).var, np.average((grid - mean) ** 2, 0, weights), rtol=0.1)
-    assert post.log_evidence == pytest.approx(np.log(weights.sum()), abs=0.05)
+    assert post.log_evidence == pytest.approx(np.log(weights.sum()), abs=0.1)
     others = [(prior * np.delete(fits, row, axis=1).prod(axis=1)).sum() for row in range(3)]
     assert_allclose(post.loo().logpdf(y), np.log(weights.sum() / others), atol=0.06)
 

@@ -9,6 +9,7 @@ from ogive.data.gaps import data_without_gaps
 from ogive.data.support import support_of
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
+from ogive.hyperparameters.fitting import with_its_scale
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
@@ -115,5 +116,6 @@ def fit(
     if related:
         return fit_long(spec, data, open - {"likelihood"})
     spec = spec.replaced(bounds=support_of(data).bounds) if bounds is None else spec
+    spec = with_its_scale(spec, data)
     post, notes = chosen(spec.suited_to(data), data, open)
     return presented(with_uncertain_parameters(post), notes)
