@@ -19,7 +19,7 @@ SOLVERS = "dense", "state_space", "vecchia"
 # Vecchia takes the first two terms from anchors, and the last from neighbours.
 TERMS = {"trend": "matern(3.5, 0.8, 2)", "season": "periodic(0.6, 2, 1)", "short_term": "matern(2.5, 0.25, 0.06)"}
 KERNEL = " + ".join(TERMS.values())
-ROWS, FIRST, DRAWS, STEP = 200, 170, 4000, 1e-4
+ROWS, FIRST, DRAWS, STEP, LIMIT = 200, 170, 4000, 1e-4, -0.3
 NEW = np.linspace(0.1, 4.3, 12)  # the last is a forecast
 
 _rng = np.random.default_rng(0)
@@ -30,6 +30,18 @@ F = np.sin(X) + 0.7 * np.sin(2 * np.pi * X) + 0.2 * np.sin(31 * X)
 
 def expected_class(f):
     return expit(f[..., None] - CUTS).sum(axis=-1)
+
+
+def squared(f):
+    return np.maximum(f, 0) ** 2
+
+
+def held(f):
+    return np.clip(f, -1.2, 1.2)
+
+
+def softplus(f):
+    return 5 * np.logaddexp(0, f)
 
 
 def same(values):
@@ -44,6 +56,7 @@ class Model:
     observe: object
     link: object = same  # from the latent scale to the target's
     transform: str | None = None
+    bounds: tuple | None = None
     columns: dict = field(default_factory=dict)
 
 
@@ -58,6 +71,11 @@ MODELS = {
     ),
     "log": Model("gaussian(0.2)", lambda f, rng, _: np.exp(scattered(f, rng, 0.2)), np.exp, "log"),
     "logit": Model("gaussian(0.2)", lambda f, rng, _: expit(scattered(f, rng, 0.2)), expit, "logit"),
+    "power": Model(
+        "gaussian(0.2)", lambda f, rng, _: squared(scattered(f, rng, 0.2)), squared, "power(0.5, shift=0)"
+    ),
+    "bounds": Model("gaussian(0.2)", lambda f, rng, _: held(scattered(f, rng, 0.2)), held, bounds=(-1.2, 1.2)),
+    "censored": Model("gaussian(0.2)", lambda f, rng, _: scattered(f, rng, 0.2)),
     "Student-t": Model("student_t(0.2, nu=6)", lambda f, rng, _: f + 0.2 * rng.standard_t(6, f.shape)),
     "varying noise": Model("varying_noise(matern(1.5, 0.7, 4))", scattered),
     "Poisson": Model(
@@ -67,6 +85,12 @@ MODELS = {
         "negative_binomial(0.3)",
         lambda f, rng, _: rng.poisson(np.exp(f) * rng.gamma(0.3**-2, 0.3**2, f.shape)),
         np.exp,
+    ),
+    "softplus link": Model(
+        'negative_binomial(0.2, link="softplus(5)")',
+        lambda f, rng, hours: rng.poisson(hours * softplus(f) * rng.gamma(0.2**-2, 0.2**2, f.shape)),
+        softplus,
+        columns={"exposure": HOURS},
     ),
     "binomial": Model(
         "binomial",
@@ -106,6 +130,9 @@ def target(name):
 
 
 def rows_of(name, rows):
+    if name == "censored":
+        y = target(name)[rows]
+        return (X[rows], np.maximum(y, LIMIT)), {"censored": -1 * (y < LIMIT)}
     return (X[rows], target(name)[rows]), {key: values[rows] for key, values in MODELS[name].columns.items()}
 
 
@@ -113,7 +140,8 @@ def rows_of(name, rows):
 def fitted(name, solver, count=ROWS):
     (x, y), columns = rows_of(name, slice(count))
     model = MODELS[name]
-    return og.GP(KERNEL, model.likelihood, solver=solver, transform=model.transform).fit(x, y, **columns)
+    gp = og.GP(KERNEL, model.likelihood, solver=solver, transform=model.transform, bounds=model.bounds)
+    return gp.fit(x, y, **columns)
 
 
 class Textbook:
@@ -148,7 +176,7 @@ class Textbook:
 def textbook(name):
     """One for each class, or just one."""
     model, y = MODELS[name], target(name)
-    if model.likelihood.startswith("gaussian"):
+    if fitted(name, "dense").approximation is None:
         values = {None: same, "log": np.log, "logit": logit}[model.transform](y)
         return [Textbook(values, 0.1**2 + BARS**2 if model.columns else np.full(ROWS, 0.2**2))]
     processes = fitted(name, "dense").core.conditioned.processes[: 3 if name == "more classes" else 1]
@@ -177,10 +205,16 @@ def chances(latents):
     return against_the_rest / against_the_rest.sum(axis=1, keepdims=True)
 
 
+def unit_of(draws):
+    """Their sd. Where many lie at a bound it is too small to be known from them, and the largest one serves."""
+    sds, distinct = draws.std(axis=0), (np.diff(np.sort(draws, axis=0), axis=0) > 0).mean(axis=0)
+    return np.where((distinct < 0.5) & (distinct.max() > 0.9), sds.max(), sds)
+
+
 def assert_alike(mean, sd, draws, within=0.1):
     """In units of the draws' sd, as a root mean square over the points."""
-    assert np.sqrt(np.mean(((mean - draws.mean(axis=0)) / draws.std(axis=0)) ** 2)) < within
-    assert np.sqrt(np.mean((sd / draws.std(axis=0) - 1) ** 2)) < within
+    assert np.sqrt(np.mean(((mean - draws.mean(axis=0)) / unit_of(draws)) ** 2)) < within
+    assert np.sqrt(np.mean(((sd - draws.std(axis=0)) / unit_of(draws)) ** 2)) < within
 
 
 def assert_describes(answer, draws):
@@ -220,15 +254,21 @@ def check_functions(post, name, _):
 
 def check_leave_one_out(post, name, _):
     given = next(iter(MODELS[name].columns.values()), None)
+    if name == "censored":  # as it would have been recorded
+        draws = scattered(textbook(name)[0].left_out, np.random.default_rng(3), 0.2)
+        return assert_describes(post.loo(), np.maximum(draws, LIMIT))
     assert_predicts(post.loo(), name, [one.left_out for one in textbook(name)], X, given)
 
 
 def check_components(post, name, _):
     parts, expected, link = post.components(NEW), textbook(name)[-1], MODELS[name].link
     assert list(parts) == ["level", *TERMS]
-    assert_describes(parts["level"], link(expected.at_rows.mean(axis=1, keepdims=True)))
+    level = expected.at_rows.mean(axis=1, keepdims=True)
+    assert_describes(parts["level"], link(level))
     for part, draws in expected.centred.items():
-        assert_describes(parts[part], draws if link is same else np.exp(draws))
+        if link in (squared, softplus):  # the change that it makes to the level
+            draws = link(level.mean() + draws) - link(level.mean())
+        assert_describes(parts[part], np.exp(draws) if parts.are_factors else draws)
 
 
 def check_derivative(post, name, _):
@@ -263,8 +303,9 @@ def check_plot(post, name, _):
     if name == "ordinal":  # each class's chance is drawn
         at_most = expit(np.array([-np.inf, *CUTS, np.inf])[:, None] - textbook(name)[0].new[:, None])
         draws = np.diff(at_most, axis=1).reshape(DRAWS, -1)
-    assert np.abs((np.ravel(lines) - draws.mean(axis=0)) / draws.std(axis=0)).max() < 0.25
-    assert np.mean(draws < np.ravel(bands[-len(lines) :])) == pytest.approx(0.975, abs=0.01)
+    assert np.abs((np.ravel(lines) - draws.mean(axis=0)) / unit_of(draws)).max() < 0.25
+    upper = np.ravel(bands[-len(lines) :])
+    assert np.mean(draws < upper - 1e-9) < 0.985 and np.mean(draws <= upper + 1e-9) > 0.965
 
 
 def check_summary(post, name, _):

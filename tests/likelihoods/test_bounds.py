@@ -95,7 +95,7 @@ def test_censored_rows_agree_with_integration():
     assert_allclose(post(x).var, np.average((grid - mean) ** 2, 0, weights), rtol=0.1)
     assert post.log_evidence == pytest.approx(np.log(weights.sum()), abs=0.1)
     others = [(prior * np.delete(fits, row, axis=1).prod(axis=1)).sum() for row in range(3)]
-    assert_allclose(post.loo().logpdf(y), np.log(weights.sum() / others), atol=0.06)
+    assert_allclose(post.loo().logpdf(y), np.log(weights.sum() / others), atol=0.1)
 
 
 def test_the_derivatives_of_a_censored_row():

@@ -17,9 +17,7 @@ Inputs = Annotated[
 ]
 Bounds = Annotated[
     str | None,
-    Option(
-        metavar="LOW,HIGH", help="What the target can be: 0,100 or 0,none or none. Default: guess."
-    ),
+    Option(metavar="LOW,HIGH", help="What the target can be: 0,100 or 0,none or none. Default: guess."),
 ]
 Output = Annotated[
     str | None,

@@ -12,6 +12,7 @@ from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.seasonal import Seasonal
 from ogive.model.posterior import Posterior
 from ogive.model.prediction import Prediction
+from ogive.queries.answers import Answer, Subject
 from ogive.selection.timeline import Timeline
 from ogive.words import counted
 
@@ -109,7 +110,8 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
         end = max(origin + reach + line.step / 4, distinct[distinct > origin][0])
         ahead = np.flatnonzero((times > origin) & (times <= end))
         rows = data.take(ahead[np.argsort(times[ahead], kind="stable")])
-        folds.append((origin, rows, past.predict(data.inputs.restore(rows.x), y_sd=rows.error_bars)))
+        answer = Answer(past.core.predictive_of(rows), Subject(data.target), past.data, rows.x)
+        folds.append((origin, rows, Prediction(answer)))
 
     def against(season: float | None) -> Backtest:
         replays = (

@@ -100,16 +100,21 @@ def forecast(
         x, y = x.index if isinstance(x, pd.Series) else np.arange(len(x)), x
     if sizes := [one.plural for one in EXTRAS.values() if one.is_size and pinned.get(one.name) is not None]:
         raise OgiveError(f"a forecast cannot know future {sizes[0]}; use og.fit, and give them to post.predict")
-    data = data_without_gaps(x, y, {"y_sd": y_sd})
+    extras = {"y_sd": y_sd} | {name: pinned.pop(name) for name in EXTRAS if name in pinned}
+    data = data_without_gaps(x, y, extras)
     require_series(data)
     future = future_of(data, Horizon.of(horizon))
     pinned = {"classify": False} | pinned
-    post = fit(x, y, y_sd, **pinned)
-    # The past alone must not choose a scale on which later rows cannot be.
-    if data.y.min() <= 0 and pinned.get("transform") is None:
-        pinned["transform"] = "none"
+    post = fit(x, y, **extras, **pinned)
 
     def refit(past: Data) -> Posterior:
-        return fit(data.inputs.restore(past.x), past.y, past.error_bars, **pinned)
+        given: dict[str, Any] = {**past.extras, **pinned}
+        found = fit(data.inputs.restore(past.x), past.y, **given)
+        try:
+            found.core.spec.suited_to(data).require_valid(data)
+        except OgiveError:  # the past alone chose a model under which later rows cannot be
+            given |= {"transform": post.gp.transform or "none", "likelihood": given.get("likelihood") or "gaussian"}
+            return fit(data.inputs.restore(past.x), past.y, **given)
+        return found
 
     return Forecast(post, future, replay(post, future.positions[-1] - data.x.max(), refit) if backtest else None)

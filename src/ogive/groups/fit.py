@@ -24,20 +24,22 @@ def fit_groups(
     y_sd: Any = None,
     exposure: Any = None,
     trials: Any = None,
+    censored: Any = None,
     executor: Any = None,
     workers: int | None = None,
     **pinned: Any,
 ) -> Groups:
     """A model for each group of rows, the same as `og.fit` gives for those rows alone.
 
-    `y`, `by`, `y_sd`, `exposure` and `trials` each name a column of x or hold a value for each row, and `by` may
-    list several names. The other columns of x are the inputs. Other keywords are those of `og.fit`.
+    `y`, `by`, `y_sd`, `exposure`, `trials` and `censored` each name a column of x or hold a value for each row,
+    and `by` may list several names. The other columns of x are the inputs.
+    Other keywords are those of `og.fit`.
 
     The work runs on `workers` local processes, by default one for each core if there is enough of it. `executor`
     takes their place: a `concurrent.futures` executor, a Dask client or the address of a Dask scheduler.
     A group that fails is named in a warning and in `failed`, and the others are kept.
     """
-    given = Given(x, by, y=y, y_sd=y_sd, exposure=exposure, trials=trials)
+    given = Given(x, by, y=y, y_sd=y_sd, exposure=exposure, trials=trials, censored=censored)
     outcomes = _run(given, Plan(_checked(pinned)), Runner(executor, workers))
     return warn_of_failures(Groups.of(list(given.labels), outcomes))
 
@@ -51,6 +53,7 @@ def forecast_groups(
     level: float = 0.95,
     backtest: bool = True,
     y_sd: Any = None,
+    censored: Any = None,
     executor: Any = None,
     workers: int | None = None,
     **pinned: Any,
@@ -63,7 +66,7 @@ def forecast_groups(
         raise OgiveError(f"level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
     if horizon is None:
         raise OgiveError('say how far to look, as in horizon="18mo"')
-    given = Given(x, by, y=y, y_sd=y_sd)
+    given = Given(x, by, y=y, y_sd=y_sd, censored=censored)
     outcomes = _run(given, Plan(_checked(pinned), horizon, level, backtest), Runner(executor, workers))
     return warn_of_failures(Forecasts.of(list(given.labels), outcomes))
 

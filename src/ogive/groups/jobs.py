@@ -137,7 +137,7 @@ class Plan:
         if not self.keep_model:
             return None
         stored = Stored(as_bytes(post.core, {**post.notes, **rows.notes}))
-        plain = all(isinstance(value, str | float | int | None) for value in self.pinned.values())
+        plain = all(isinstance(value, str | float | int | tuple | None) for value in self.pinned.values())
         return stored if plain else replace(stored, spec=post.core.spec)
 
 

@@ -74,8 +74,17 @@ class Fitted(ABC):
         """New observations, or without `noise` their expected values, in the target's own units."""
         return self.predictive_from(self.latents_at(x, noise), x, noise, extras)
 
+    def predictive_of(self, rows: Data) -> Distribution:
+        """Rows that were held out, as they would be recorded: with their extras, and within their limits."""
+        return self.predictive_from(self.latents_at(rows.x), rows.x, True, rows.extras, rows)
+
     def predictive_from(
-        self, latents: list[Gaussian], x: Array, noise: bool = True, extras: Extras = None
+        self,
+        latents: list[Gaussian],
+        x: Array,
+        noise: bool = True,
+        extras: Extras = None,
+        recorded: Data | None = None,
     ) -> Distribution:
         extras, transform = dict(extras or {}), self.spec.transform
         if ERROR_BARS.name in extras and transform:
@@ -84,7 +93,7 @@ class Fitted(ABC):
         elif ERROR_BARS.name not in extras and self.data.error_bars is not None:
             extras[ERROR_BARS.name] = self._usual_error_bars(x)
         rows = Observed(np.full(len(x), np.nan), extras, self.classes, x)
-        return self.spec.in_own_units(self.likelihood.predictive(latents, rows, noise))
+        return self.spec.in_own_units(self.likelihood.predictive(latents, rows, noise), recorded)
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""

@@ -24,9 +24,7 @@ from ogive.likelihoods.extras import CENSORED, ERROR_BARS, WEIGHTS
 from ogive.likelihoods.noise import plus_noise
 from ogive.words import number
 
-LEAST_NOISE = (
-    1e-3  # of the target's size; with less, each limit is a wall along which the search for the mode crawls
-)
+LEAST_NOISE = 1e-3  # of the target's size; with less, a limit is a wall that stalls the search for the mode
 
 
 class Censored(NonGaussian):

@@ -1,4 +1,4 @@
-"""Counts, whose expected value is the exposure times the exponential of the latent process."""
+"""Counts, whose expected value is the exposure times a rate: the exponential of the process, or its softplus."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -7,14 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import POSITIVE, Guess, Role
-from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Rule, Site, Sketch
+from ogive.kernels.text import parse
+from ogive.likelihoods.base import LINKED_REACH, Expansion, NonGaussian, Observed, Rule, Site, Sketch
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import EXPOSURE
 from ogive.likelihoods.quadrature import expect, logistic
-from ogive.likelihoods.transforms import LOG, on_scale
+from ogive.likelihoods.transforms import LOG, Softplus, Transform, on_scale
 
 LARGEST_COUNT = 2.0**53  # beyond it a float skips whole numbers
 LARGEST_LOG = 300.0
@@ -22,9 +24,45 @@ LARGEST_LOG = 300.0
 
 class CountLikelihood(NonGaussian):
     extras = (EXPOSURE,)
-    link = LOG
+    link: Transform = LOG
     skewed = discrete = True
     dispersion: float  # the variance is mean + (dispersion × mean)²
+
+    def __init__(self, link: Transform | str = "log", **given: Any) -> None:
+        super().__init__(**given)
+        if isinstance(link, str) and link.partition("(")[0].strip() == Softplus.name:
+            link = parse(link, {Softplus.name: Softplus})
+        if link not in (LOG, LOG.name) and not isinstance(link, Softplus):
+            raise OgiveError(f'the link of counts is "log", "softplus" or such as "softplus(5)", got {link!r}')
+        self.link = link if isinstance(link, Softplus) else LOG
+
+    def options(self) -> dict[str, Any]:
+        return {} if self.link == LOG else {"link": str(self.link)}
+
+    def _log_mean(self, observed: Observed, f: Array) -> Array:
+        return (self.link.log_inverse(f) if isinstance(self.link, Softplus) else f) + _log_exposure(observed)
+
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        return self._log_probability(observed.y, self._log_mean(observed, f))
+
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        """Under a softplus the density need not be concave, so Fisher's information stands in for the curvature."""
+        log_mean = self._log_mean(observed, f)
+        by_log = self._by_log_mean(observed.y, log_mean)
+        if not isinstance(self.link, Softplus):
+            return by_log
+        (first, second), information = self.link.log_inverse_slopes(f), self._information(log_mean)
+        slope = information * first * (first**2 * (1 - information * self.dispersion**2) + 2 * second)
+        hessian = by_log.curvature * first**2 - by_log.gradient * second
+        return Expansion(by_log.gradient * first, information * first**2, slope, hessian)
+
+    def peak(self, observed: Observed) -> tuple[Array, Array]:
+        return self.rough_latent(observed), self._width_at(observed, self.dispersion)
+
+    def _width_at(self, observed: Observed, dispersion: float) -> Array:
+        """How closely a count pins the latent value down."""
+        center, relative = self.rough_latent(observed), np.minimum(1 / (observed.y + 1) + dispersion**2, 1)
+        return np.sqrt(relative) * self.link.inverse(center) / self.link.inverse_slope(center)
 
     def rules(self, observed: Observed) -> Iterator[Rule]:
         y = observed.y
@@ -33,12 +71,18 @@ class CountLikelihood(NonGaussian):
         yield y < LARGEST_COUNT, 'that is too large to count exactly; use transform="log" with Gaussian noise'
 
     def sketch(self, observed: Observed, given: Array | float) -> Sketch:
+        if self.link != LOG:
+            values = self.rough_latent(observed) - given
+            amplitude = max(float(values.std()), float(np.median(self._width_at(observed, 0.0))))
+            return Sketch(float(values.mean()), values - values.mean(), amplitude, max(LINKED_REACH, 3 * amplitude))
         offset = np.broadcast_to(_log_exposure(observed) + given, len(observed.y))
         level = float(np.log(observed.y.sum() + 0.5) - np.logaddexp.reduce(offset))
         values = np.log(observed.y + 0.5) - np.logaddexp(offset + level, np.log(0.5))
         return Sketch(level, values, max(float(values.std()), (1 + observed.y.mean()) ** -0.5), 5.0)
 
     def start(self, observed: Observed, prior_mean: Array) -> Array:
+        if self.link != LOG:
+            return self.rough_latent(observed)
         offset = _log_exposure(observed)
         return np.log(observed.y + 0.5 * logistic(prior_mean + offset) + 1e-300) - offset
 
@@ -51,7 +95,7 @@ class CountLikelihood(NonGaussian):
         from scipy.optimize.elementwise import find_root
 
         def excess(f: Array, y: Array, mean: Array, variance: Array) -> Array:
-            pull = self.expand(Observed(y), f).gradient + lift / (1 + variance * self._information(f))
+            pull = self._by_log_mean(y, f).gradient + lift / (1 + variance * self._information(f))
             return np.arcsinh(mean - f + variance * pull)
 
         own = np.log(y + 0.5)
@@ -63,6 +107,8 @@ class CountLikelihood(NonGaussian):
 
         For Poisson counts this is the variational Gaussian (Opper and Archambeau 2009).
         """
+        if self.link != LOG:
+            return super().site(observed, mean, variance)
         offset = _log_exposure(observed)
         log_mean = self.balance(observed.y, mean + offset, variance, lift=0.5)
         precision = self._information(log_mean)
@@ -71,11 +117,34 @@ class CountLikelihood(NonGaussian):
 
     def shift(self, before: tuple[Array, Array], after: tuple[Array, Array]) -> Array:
         """The change of the log of the expected rate."""
+        if self.link != LOG:
+            return super().shift(before, after)
         return after[0] - before[0] + (after[1] - before[1]) / 2
 
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
+        if self.link != LOG:
+            return super().predictive(latents, rows, noise)
         log_mean = latents[0] + _log_exposure(rows)
         return Counts(log_mean, self) if noise else on_scale(log_mean, LOG)
+
+    def cdf(self, observed: Observed, f: Array) -> Array:
+        return self.tail(observed.y, _exp(self._log_mean(observed, f)), above=False)
+
+    def moments(self, observed: Observed, f: Array) -> tuple[Array, Array]:
+        mean = _exp(self._log_mean(observed, f))
+        return mean, mean + (self.dispersion * mean) ** 2
+
+    def draw(self, observed: Observed, f: Array, rng: np.random.Generator) -> Array:
+        mean, excess = _exp(self._log_mean(observed, f)), self.dispersion**2
+        if excess:
+            mean = mean * rng.gamma(1 / excess, excess, mean.shape)
+        return np.where(mean < LARGEST_COUNT, rng.poisson(np.minimum(mean, LARGEST_COUNT)), mean)
+
+    @abstractmethod
+    def _log_probability(self, y: Array, log_mean: Array) -> Array: ...
+
+    @abstractmethod
+    def _by_log_mean(self, y: Array, log_mean: Array) -> Expansion: ...
 
     @abstractmethod
     def tail(self, count: Array, mean: Array, above: bool) -> Array:
@@ -95,20 +164,20 @@ class Poisson(CountLikelihood):
 
     dispersion = 0.0
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, link: Transform | str = "log") -> None:
+        super().__init__(link)
 
-    def log_density(self, observed: Observed, f: Array) -> Array:
+    def _log_probability(self, y: Array, log_mean: Array) -> Array:
         from scipy.special import gammaln
 
         # Written around the count's own log, so that what changes with f keeps its precision in the millions.
-        y, size = observed.y, np.maximum(observed.y, 1)
-        gap = np.minimum(f + _log_exposure(observed) - np.log(size), LARGEST_LOG)
+        size = np.maximum(y, 1)
+        gap = np.minimum(log_mean - np.log(size), LARGEST_LOG)
         return (y * gap - size * np.expm1(gap)) + (y * np.log(size) - size - gammaln(y + 1))
 
-    def expand(self, observed: Observed, f: Array) -> Expansion:
-        mean = _exp(f + _log_exposure(observed))
-        return Expansion(observed.y - mean, mean, mean)
+    def _by_log_mean(self, y: Array, log_mean: Array) -> Expansion:
+        mean = _exp(log_mean)
+        return Expansion(y - mean, mean, mean)
 
     def tail(self, count: Array, mean: Array, above: bool) -> Array:
         from scipy.special import gammainc, gammaincc
@@ -128,24 +197,24 @@ class NegativeBinomial(CountLikelihood):
     roles: ClassVar[dict[str, Role]] = {"dispersion": POSITIVE}
     parameters_are_sds = True
 
-    def __init__(self, dispersion: Any = None) -> None:
-        super().__init__(dispersion=dispersion)
+    def __init__(self, dispersion: Any = None, link: Transform | str = "log") -> None:
+        super().__init__(link, dispersion=dispersion)
 
     def guesses(self, scales: DataScales) -> list[Guess]:
         size = min(scales.amplitude, 2.0)
         return [Guess(0.3 * size, 2.0, (min(1e-4, 0.01 * size), 30.0), (0.5 * size,))] * len(self.learned())
 
-    def log_density(self, observed: Observed, f: Array) -> Array:
+    def _log_probability(self, y: Array, log_mean: Array) -> Array:
         from scipy.special import betaln
 
-        y, size = observed.y, self.dispersion**-2
-        odds = f + _log_exposure(observed) - np.log(size)
+        size = self.dispersion**-2
+        odds = log_mean - np.log(size)
         ways = -betaln(size, y + 1) - np.log(y + size)
         return ways - y * np.logaddexp(0, -odds) - size * np.logaddexp(0, odds)
 
-    def expand(self, observed: Observed, f: Array) -> Expansion:
-        y, size = observed.y, self.dispersion**-2
-        odds = f + _log_exposure(observed) - np.log(size)
+    def _by_log_mean(self, y: Array, log_mean: Array) -> Expansion:
+        size = self.dispersion**-2
+        odds = log_mean - np.log(size)
         share, rest = logistic(odds), logistic(-odds)
         curvature = (y + size) * share * rest
         return Expansion(y * rest - size * share, curvature, curvature * (rest - share))
@@ -236,7 +305,4 @@ class Counts(Distribution):
         return np.where(possible, peak - 0.5 * slope**2 * variance + np.log(area), -np.inf)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
-        rate, excess = self.rate.sample(count, rng), self.likelihood.dispersion**2
-        if excess:
-            rate = rate * rng.gamma(1 / excess, excess, rate.shape)
-        return np.where(rate < LARGEST_COUNT, rng.poisson(np.minimum(rate, LARGEST_COUNT)), rate)
+        return self.likelihood.draw(Observed(self.latent.mean), self.latent.sample(count, rng), rng)

@@ -10,11 +10,11 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Gaussian
-from ogive.kernels.parameters import as_number
+from ogive.kernels.parameters import POSITIVE, as_number
 from ogive.kernels.text import parse
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.moments import TINY, mapped_covariance, mapped_moments
-from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, logistic
+from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, log_logistic, logistic
 
 
 class Transform(ABC):
@@ -216,6 +216,47 @@ class Power(Transform):
         """Only asked of a Gaussian that stays clear of the floor; any other is `Clipped`."""
         floor, top = self.forward(np.zeros(len(base))), np.full(len(base), np.inf)
         return mapped_moments(self.inverse, base.mean, base.sd, floor, top, self.lift(base.mean, base.sd))
+
+
+@dataclass(frozen=True)
+class Softplus(Transform):
+    """The link of a rate that is knee × log(1 + exp(f)): exponential well below the knee, and straight above it."""
+
+    name = requirement = "softplus"
+    low, high = 0.0, np.inf
+    knee: float = 1.0
+
+    def __post_init__(self) -> None:
+        POSITIVE.check("the knee", self.knee)
+
+    def __str__(self) -> str:
+        return f"softplus({float(self.knee)!r})".replace(".0)", ")")
+
+    def forward(self, y: Array) -> Array:
+        return y / self.knee + np.log(-np.expm1(-y / self.knee))
+
+    def inverse(self, z: Array) -> Array:
+        return -self.knee * log_logistic(-z)
+
+    def inverse_slope(self, z: Array) -> Array:
+        return self.knee * logistic(z)
+
+    def log_inverse(self, z: Array) -> Array:
+        return np.log(self.inverse(np.maximum(z, -40))) + np.minimum(z + 40, 0)
+
+    def log_inverse_slopes(self, z: Array) -> tuple[Array, Array]:
+        """Its first two derivatives."""
+        z = np.maximum(z, -40)
+        first = self.inverse_slope(z) / self.inverse(z)
+        return first, first * (logistic(-z) - first)
+
+    def log_slope(self, y: Array) -> Array:
+        return -np.log(-self.knee * np.expm1(-y / self.knee))
+
+    def moments(self, base: Distribution) -> tuple[Array, Array]:
+        center, sd = base.mean, base.sd
+        mean = expect(self.inverse, center, sd, 0.0, LOGISTIC_WIDTH)
+        return mean, expect(lambda z, m: (self.inverse(z) - m) ** 2, center, sd, 0.0, LOGISTIC_WIDTH, mean)
 
 
 class Change(Transform):

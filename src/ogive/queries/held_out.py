@@ -14,4 +14,4 @@ def held_out(post: FittedModel, folds: Sequence[Fold]) -> Iterator[tuple[Array, 
     for fold in folds:
         own, test = None if modes is None else modes[:, fold.train], post.data.take(fold.test)
         trained = condition(post.spec, post.data.take(fold.train), post.solver, modes=own, settled=own is not None)
-        yield fold.test, trained.predictive(test.x, True, test.extras)
+        yield fold.test, trained.predictive_of(test)

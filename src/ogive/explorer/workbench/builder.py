@@ -25,7 +25,7 @@ from ogive.queries.terms import value_text
 _NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
 _COUNTS = {"poisson": "Poisson counts", "negative_binomial": "Dispersed counts"}
 _SUCCESSES = {"binomial": "Binomial", "beta_binomial": "Dispersed successes"}
-_SCALES = {"none": "As it is", "log": "Logarithm", "logit": "Logit"}
+_SCALES = {"none": "As it is", "power(0.5, shift=0)": "Square root", "log": "Logarithm", "logit": "Logit"}
 _MEANS = {"constant": "Constant", "linear": "Linear", "0.0": "Zero"}
 _IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
 
@@ -155,9 +155,9 @@ def _settings(bench: Bench) -> Iterator[Select]:
         names = {spec.likelihood.name: spec.likelihood.name} | names if spec.likelihood.name not in names else names
         yield Select("likelihood", "Scatter", spec.likelihood.name, names, on=observe)
     if not spec.likelihood.link:
-        yield Select(
-            "scale", "Scale", str(spec.transform or "none"), _SCALES, on=lambda name: rescaled(transform=name)
-        )
+        scale = str(spec.transform or "none")
+        scales = _SCALES | {scale: _SCALES.get(scale, scale)}
+        yield Select("scale", "Scale", scale, scales, on=lambda name: rescaled(transform=name))
     mean = mean_text(spec.mean)
     means = {"constant": "constant", "linear": "linear", "0.0": 0.0, mean: spec.mean}
     yield Select(
