@@ -24,7 +24,7 @@ MOST_SWEEPS = 30
 class Sweep:
     """What the rows ask of `found`, whose precisions they would change too.
 
-    Each row's request can be tiny while thousands of them add up, so they are judged by the move of the whole process.
+    Each request can be tiny while thousands add up, so they are judged by the move of the whole process.
     """
 
     found: Approximation

@@ -161,7 +161,9 @@ class LaplaceEvidence(Objective):
                         problem, likelihood, self._basis(spec, np.zeros(0, int)), start
                     )
                 factorise, start = partial(self.solver.factor, spec.kernel), rough.mode.f if rough else start
-                found = find_mode(problem, likelihood, spec.kernel, factorise, start, tolerance)
+                # Where sites take over from the mode, it serves only the evidence.
+                enough = max(tolerance, stand_in.TOLERANCE / 2) if basis and likelihood.skewed else tolerance
+                found = find_mode(problem, likelihood, spec.kernel, factorise, start, enough)
                 at_mode = latent = found.latent()
                 evidence += found.log_evidence(likelihood, at_mode.log_det)
                 modes.append(found.around)

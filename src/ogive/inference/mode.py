@@ -114,8 +114,8 @@ class Approximation:
     def response(self, pull: Array, hessian: Array | None, tolerance: float) -> Point:
         """How the mode moves when `pull` is added to the gradient: (K⁻¹ + H)⁻¹ pull.
 
-        Where H is not W, conjugate gradients close the gap to the share `tolerance`. They stop at a direction that is
-        nearly flat.
+        Where H is not W, conjugate gradients close the gap to the share `tolerance`. They stop at a direction
+        that is nearly flat.
         """
         direction = self.smoothed(pull)
         if hessian is None:

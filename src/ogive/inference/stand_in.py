@@ -23,12 +23,12 @@ def suffices(basis: LowRank, found: Approximation) -> bool:
 def rough_mode(
     problem: Problem, likelihood: NonGaussian, basis: LowRank, start: Array | None
 ) -> tuple[LowRank | None, Approximation | None]:
-    """The basis, grown until it suffices at the mode, or None if that takes too many pivots; and the last search."""
+    """The basis, grown until it suffices at the mode (None if that takes too many pivots), and the last search."""
     most = int(MOST_PIVOTS * len(problem.x))
     if not len(basis.pivots):
         at_start = likelihood.expand(problem.observed, problem.prior_mean if start is None else start)
-        basis = basis.grown(_importance(at_start.gradient, at_start.curvature), FIRST_PIVOTS)
-    if not len(basis.pivots):
+        basis = basis.grown(_importance(at_start.gradient, at_start.curvature), FIRST_PIVOTS if start is None else most)
+    if not 0 < len(basis.pivots) < most:
         return None, None
     while True:
         found = find_mode(problem, likelihood, basis.kernel, basis.factor, start, TOLERANCE, learning=True)

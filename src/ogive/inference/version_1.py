@@ -1,7 +1,7 @@
 """The pseudo-values of a model file of version 1, which holds only the modes.
 
-Release 0.2.0 worked them out by these sweeps whenever it loaded a file, so its models predict as they did only while
-this stays as it is. It judges the skew one row at a time, and so overrates rare classes: nothing new goes through it.
+Release 0.2.0 worked them out by these sweeps whenever it loaded a file, so its models predict as they did only
+while this stays as it is. It judges the skew one row at a time, which overrates rare classes. No new fit uses it.
 """
 
 import numpy as np

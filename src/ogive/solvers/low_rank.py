@@ -21,7 +21,7 @@ from ogive.solvers.target import Target
 from ogive.solvers.tiles import all_tiles
 from ogive.threads import threads_for
 
-UNEXPLAINED = 0.03  # for each pivot: the sum over the rows of the variance that is left, in units of their noise
+UNEXPLAINED = 0.1  # for each pivot: the sum over the rows of the variance that is left, in units of their noise
 FEWEST_CANDIDATES = 32
 JITTER = 1e-11
 
