@@ -26,8 +26,7 @@ def learn_in_turns(spec: Spec, evidence: HeteroscedasticEvidence) -> Spec:
             learner = Learner(second, scatter)
             second = learner.refine() if turn else learn_with_networks(learner)
         earlier, evidence.log_sd = evidence.log_sd, scatter.modes(second)[0]
-        if first.learned():
-            first = Learner(first, evidence.first_evidence()).refine()
-        if rms_change(evidence.log_sd, earlier) < TOLERANCE:
+        if turn and rms_change(evidence.log_sd, earlier) < TOLERANCE:
             break
+        first = Learner(first, evidence.first_evidence()).refine()
     return spec.replaced(kernel=first.kernel, likelihood=VaryingNoise(second.kernel))

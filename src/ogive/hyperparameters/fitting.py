@@ -69,7 +69,8 @@ def _learn(spec: Spec, data: Data) -> tuple[Spec, Array | None]:
 
 
 def _better_mode(spec: Spec, learned: Spec, evidence: LaplaceEvidence) -> tuple[Spec, LaplaceEvidence]:
-    start = rival_start(spec, learned, evidence.data, evidence.modes(learned)[0])
+    modes = evidence.modes_near(learned)
+    start = rival_start(spec, learned, evidence.data, (evidence.modes(learned) if modes is None else modes)[0])
     if start is None:
         return learned, evidence
     other = LaplaceEvidence(spec, evidence.data, evidence.trend, evidence.solver, start[1])

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -55,10 +56,10 @@ class Learner:
         """The log of evidence times prior."""
         return log_posterior(self.evidence, self.priors, unconstrained)
 
-    def value(self, unconstrained: Array, objective: Objective | None = None) -> float:
-        """The same without its gradient."""
+    def value(self, unconstrained: Array, of: Callable[[Spec], float] | None = None) -> float:
+        """The same without its gradient. `of` stands in for the objective's `value`."""
         try:
-            value = (objective or self.objective).value(self.spec.with_unconstrained(unconstrained))
+            value = (of or self.objective.value)(self.spec.with_unconstrained(unconstrained))
         except OutOfReach:
             return -np.inf
         value += self.priors.log_density(unconstrained)[0]
@@ -131,7 +132,7 @@ class Learner:
         if count > CHEAP_ROWS and self._misses_detail(best.point):
             others = starts[-1:]
         elif count > CHEAP_ROWS or width > 3:
-            values = [self.value(start, objective) for start in others]
+            values = [self.value(start, objective.rough_value) for start in others]
             others = others[[np.argmax(values)]] if max(values) > best.value else others[:0]
         for start in others:
             rival = self._climb(objective, start, WARM_UP_TOLERANCE)

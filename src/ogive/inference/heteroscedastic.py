@@ -9,7 +9,7 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.inference.conditioned import Conditioned
 from ogive.inference.exact import ExactEvidence
-from ogive.inference.laplace import LaplaceEvidence
+from ogive.inference.laplace import FEW_ROWS, LaplaceEvidence
 from ogive.inference.latent import Design, Latent
 from ogive.inference.mean import Trend
 from ogive.inference.objective import Evaluation, Objective
@@ -22,7 +22,7 @@ from ogive.solvers.base import Solver
 from ogive.solvers.choice import choose_solver
 
 MOST_ROUNDS = 60
-FINAL_TOLERANCE = 1e-3  # the root mean square change of the log sd in a round
+FINAL_TOLERANCES = 1e-3, 1e-2  # the root mean square change of the log sd in a round, on few rows and on more
 LEAST_NOISE = 1e-6  # of the target's size
 
 
@@ -60,13 +60,14 @@ class HeteroscedasticEvidence(Objective):
         )
         return LaplaceEvidence(second, data, Trend("constant", data.inputs), self.second_solver, self.log_sd[None])
 
-    def condition(self, spec: Spec, tolerance: float = FINAL_TOLERANCE) -> Conditioned:
+    def condition(self, spec: Spec, tolerance: float | None = None) -> Conditioned:
         """With an infinite tolerance, the noise is taken as it was handed in."""
+        tolerance = tolerance or FINAL_TOLERANCES[len(self.data) > FEW_ROWS]
         first, second = both_processes(spec)
         for remaining in reversed(range(MOST_ROUNDS)):
             function = self.function(first)
             scatter = self.second_evidence(second, function)
-            found = scatter.condition(second, FINAL_TOLERANCE)
+            found = scatter.condition(second, FINAL_TOLERANCES[0])
             noise = found.processes[0]
             mode = noise.fitted()
             if not remaining or rms_change(mode, self.log_sd) < tolerance:

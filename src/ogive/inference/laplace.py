@@ -27,6 +27,7 @@ from ogive.solvers.dense import Dense
 from ogive.solvers.low_rank import LowRank
 
 LEARNING_TOLERANCE = 0.05  # what is left of the way to the mode is corrected for to first order
+ROUGH_TOLERANCE = 1.0
 FINAL_TOLERANCES = 1e-6, 2e-3  # on a few rows, where steps cost nothing, and on more
 FEW_ROWS = 500
 ROWS_FOR_A_UNIT = 10_000  # the method's own error in the log evidence grows with the rows
@@ -81,14 +82,16 @@ class LaplaceEvidence(Objective):
     def _basis(self, spec: Spec, pivots: Array) -> LowRank:
         return LowRank(cast(Dense, self.solver), spec.kernel, pivots)
 
-    def _each(self, spec: Spec, ask: Callable[[Approximation], Result]) -> tuple[list[Result], Array, bool]:
-        """Answers at each process's mode, as precise as learning needs it; the modes; and `Visit.is_resolved`."""
+    def _each(
+        self, spec: Spec, ask: Callable[[Approximation], Result], tolerance: float
+    ) -> tuple[list[Result], Array, bool]:
+        """Answers at each process's mode, the modes, and `Visit.is_resolved`."""
         likelihood, answers, modes, is_resolved = _likelihood(spec), [], [], True
         with self.solver.sharing(spec.kernel):
             for problem, pivots, start in zip(self.problems, self._pivots, self._starts(spec), strict=True):
                 basis = self._basis(spec, pivots) if pivots is not None and len(pivots) else None
                 factorise = basis.factor if basis else partial(self.solver.factor, spec.kernel, learning=True)
-                found = find_mode(problem, likelihood, spec.kernel, factorise, start, LEARNING_TOLERANCE, True)
+                found = find_mode(problem, likelihood, spec.kernel, factorise, start, tolerance, learning=True)
                 is_resolved &= basis is None or stand_in.suffices(basis, found)
                 self._noise = found.noise
                 modes.append(found.mode.f)
@@ -97,18 +100,26 @@ class LaplaceEvidence(Objective):
 
     def modes(self, spec: Spec) -> Array:
         """The latent values at each process's mode, as precise as learning needs them."""
-        return self._each(spec, lambda found: None)[1]
+        return self._each(spec, lambda found: None, LEARNING_TOLERANCE)[1]
 
     def evaluate(self, spec: Spec) -> Evaluation:
-        parts, modes, is_resolved = self._each(spec, lambda found: differentiate(found, _likelihood(spec)))
+        parts, modes, is_resolved = self._each(
+            spec, lambda found: differentiate(found, _likelihood(spec)), LEARNING_TOLERANCE
+        )
         whole = total(parts)
         if np.isfinite(whole.value):
             best = sorted(self._visits, key=lambda visit: visit.value)[-1:]
             self._visits = [Visit(spec.unconstrained(), whole.value, modes, is_resolved), *best]
         return whole
 
+    def _value(self, spec: Spec, tolerance: float) -> float:
+        return sum(self._each(spec, lambda found: found.log_evidence(_likelihood(spec)), tolerance)[0])
+
     def value(self, spec: Spec) -> float:
-        return sum(self._each(spec, lambda found: found.log_evidence(_likelihood(spec)))[0])
+        return self._value(spec, LEARNING_TOLERANCE / 5)  # it lacks the correction that a gradient brings
+
+    def rough_value(self, spec: Spec) -> float:
+        return self._value(spec, ROUGH_TOLERANCE if len(self.data) > FEW_ROWS else LEARNING_TOLERANCE)
 
     def on_rows(self, rows: Array) -> Objective:
         data, modes = self.data.take(rows), self._first_modes
@@ -165,7 +176,7 @@ class LaplaceEvidence(Objective):
                 enough = max(tolerance, stand_in.TOLERANCE / 2) if basis and likelihood.skewed else tolerance
                 found = find_mode(problem, likelihood, spec.kernel, factorise, start, enough)
                 at_mode = latent = found.latent()
-                evidence += found.log_evidence(likelihood, at_mode.log_det)
+                evidence += found.log_evidence(likelihood)
                 modes.append(found.around)
                 if sites is not None:
                     latent = _at_sites(found, *sites[index])

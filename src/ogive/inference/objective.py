@@ -42,6 +42,10 @@ class Objective(ABC):
     @abstractmethod
     def value(self, spec: Spec) -> float: ...
 
+    def rough_value(self, spec: Spec) -> float:
+        """Good enough to tell whether another start is worth a climb."""
+        return self.value(spec)
+
     @abstractmethod
     def on_rows(self, rows: Array) -> "Objective": ...
 

@@ -27,7 +27,9 @@ def rough_mode(
     most = int(MOST_PIVOTS * len(problem.x))
     if not len(basis.pivots):
         at_start = likelihood.expand(problem.observed, problem.prior_mean if start is None else start)
-        basis = basis.grown(_importance(at_start.gradient, at_start.curvature), FIRST_PIVOTS if start is None else most)
+        basis = basis.grown(
+            _importance(at_start.gradient, at_start.curvature), FIRST_PIVOTS if start is None else most
+        )
     if not 0 < len(basis.pivots) < most:
         return None, None
     while True:

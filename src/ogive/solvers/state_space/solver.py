@@ -80,9 +80,10 @@ class StateSpaceFactor(Factor):
         self._jitter: float | None = None
         self._tables: dict[int, StepTable] = {}
         self._filtered: list[Stretch] | None = None
+        self._latest: tuple[Array, float, Array] | None = None  # the y of that pass, and its `evidence_terms`
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_tables": {}, "_filtered": None}
+        return self.__dict__ | {"_tables": {}, "_filtered": None, "_latest": None}
 
     def with_noise(self, noise: Array) -> Factor:
         factor = StateSpaceFactor(self.solver, self.kernel, noise, self.learning)
@@ -127,6 +128,9 @@ class StateSpaceFactor(Factor):
         raise OgiveError(NOT_POSITIVE)
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
+        if self._latest and self._latest[0] is y:
+            return self._latest[1], self._latest[2].copy()
+
         def attempt(jitter: float) -> tuple[float, Array] | None:
             log_det, gram = self._track(jitter).evidence_terms(partial(self.solver.in_order, y), y.shape[1])
             return None if log_det == math.inf else (log_det, gram)
@@ -156,6 +160,8 @@ class StateSpaceFactor(Factor):
         if columns or self._filtered is None:
             stretches = self._with_least_jitter(lambda jitter: self._track(jitter).filtered(rows, columns))
             self._filtered = [one.without_data() for one in stretches]
+            log_dets, grams = zip(*(one.evidence_terms() for one in stretches), strict=True)
+            self._latest = y, sum(log_dets), np.sum(grams, axis=0)
         else:
             stretches = [one.without_data() for one in self._filtered]
         return self._track(self.jitter).smoothed_from(stretches, variances)

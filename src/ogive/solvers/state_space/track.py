@@ -49,6 +49,10 @@ class Stretch:
         results = self.values, self.variances, self.readers, self.crosses
         run_filter((0,), *self._steps(), *state, self.system.work(), *results)
 
+    def evidence_terms(self) -> tuple[float, Array]:
+        """After the forward pass: these steps' parts of log|S| and of yᵀS⁻¹y."""
+        return float(np.log(self.variances).sum()), np.dot(self.values.T, self.values)
+
     def without_data(self) -> "Stretch":
         """After the forward pass: a copy whose backward pass gives the variances alone."""
         bare = copy.copy(self)
@@ -113,9 +117,7 @@ class Track:
             stretch = self.stretch(span, rows(span))
             with turn(0):
                 stretch.forward(state)
-            return float(np.log(stretch.variances, out=stretch.variances).sum()), np.dot(
-                stretch.values.T, stretch.values
-            )
+            return stretch.evidence_terms()
 
         log_dets, grams = zip(*relay(sums, self.spans, "conditioning"), strict=True)
         return sum(log_dets), np.sum(grams, axis=0)
