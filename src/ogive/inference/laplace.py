@@ -245,4 +245,6 @@ def _by_own_parameters(
         curvature = upper.curvature - lower.curvature
         gradient[j] = fit.sum() - 0.5 * variances @ curvature + response @ (upper.gradient - lower.gradient)
         noise_slopes[j] = -(found.noise * curvature) * found.noise
-    return gradient / (2 * NUDGE), noise_slopes / (2 * NUDGE)
+    # A row that lies well beyond its limit has a pseudo-noise that moves wildly, but says nothing: it does not pull.
+    pulls = np.abs(found.mode.alpha) * np.sqrt(found.noise)
+    return gradient / (2 * NUDGE), noise_slopes * np.minimum(2 * pulls, 1) / (2 * NUDGE)
