@@ -128,7 +128,7 @@ if __name__ == "__main__":
     print_table(shown, wrong.reindex(columns=shown).itertuples(index=False))
     ratios = np.exp(np.log(results[["error", "forest", "crps"]].clip(1e-2, 10)).mean())
     print(
-        f"\n{len(wrong)} of {len(results)} tables go wrong ({len(wrong) / len(results):.1%}). Geometric means, over "
-        f"the mean's RMSE: RMSE {ratios.error:.4f} (the forest's {ratios.forest:.4f}), CRPS {ratios.crps:.4f}. "
+        f"\n{len(wrong)} of {len(results)} go wrong ({len(wrong) / len(results):.1%}). Geometric means, over "
+        f"the mean's error: RMSE {ratios.error:.4f} (forest {ratios.forest:.4f}), CRPS {ratios.crps:.4f}. "
         f"Coverage {results.coverage.mean():.1%}, {results.seconds.sum():.0f} CPU seconds."
     )

@@ -6,9 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ogive as og
-from ogive.data.rows import Data
 from ogive.selection import choice
-from ogive.selection.spatial_cv import SpatialFolds
 
 
 def smooth(x):
@@ -128,20 +126,12 @@ def holed_grid(side):
     return x, hole
 
 
-def test_folds_hide_holes_like_the_maps_own():
-    x, hole = holed_grid(60)
-    assert not SpatialFolds(Data.of(x, x[:, 0])).folds
-    _, hidden = SpatialFolds(Data.of(x[~hole], x[~hole, 0])).folds[0]
-    assert_allclose(hidden.x.mean(axis=0), [0.3, 0.78], atol=0.02)
-    assert_allclose(np.ptp(hidden.x, axis=0), 0.36, atol=0.06)
-
-
 def test_a_large_map_keeps_its_broad_scale(monkeypatch, tmp_path):
     monkeypatch.setattr(choice, "SEARCH_ROWS", 200)
     x, hole = holed_grid(34)
     field = og.GP(og.Matern(2.5, 3, 0.5) + og.Matern(1.5, 0.5, 0.04))(x).sample(rng=0)
     post = og.fit(x[~hole], field[~hole])
-    assert len(post.data) == np.sum(~hole) and "filling holes" in post.notes["search"][-1]
+    assert len(post.data) == np.sum(~hole) and "Chose the broad scale" in post.notes["search"][-1]
     assert np.sqrt(np.mean((post.predict(x[hole]).mean - field[hole]) ** 2)) < 1.0
     post.save(tmp_path / "map")
     assert np.array_equal(og.load(tmp_path / "map").predict(x[hole]).sd, post.predict(x[hole]).sd)

@@ -62,9 +62,9 @@ class Wide:
                 y[:, j], slopes[:, j] = transform.forward(y[:, j]), np.exp(transform.log_slope(y[:, j]))
         return y[self.present], {} if self.y_sd is None else {ERROR_BARS.name: (self.y_sd * slopes)[self.present]}
 
-    def placed(self, x: Any) -> tuple["Wide", Data]:
+    def placed(self, x: Any, roles: Mapping[Any, str] | None = None) -> tuple["Wide", Data]:
         """This table without the values that have no time or place, and the rows that still have a value."""
-        rows = data_without_gaps(x, {"any output": np.where(self.present.any(axis=1), 0.0, np.nan)})
+        rows = data_without_gaps(x, {"any output": np.where(self.present.any(axis=1), 0.0, np.nan)}, roles=roles)
         return replace(self, y=np.where(rows.used[:, None], self.y, np.nan)), rows
 
     def long(self, rows: Data, transforms: Mapping[str, str | None]) -> Data:

@@ -25,7 +25,7 @@ def fit_model(spec: Spec, data: Data) -> FittedModel:
     spec.require_valid(data)
     if isinstance(spec.transform, Power) and spec.transform.is_learned:
         return _with_learned_power(spec, data, spec.transform)
-    spec, modes = _learn(spec, data)
+    spec, modes = learn(spec, data)
     return condition(spec, data, modes=modes)
 
 
@@ -54,7 +54,7 @@ def _with_learned_power(spec: Spec, data: Data, wanted: Power) -> FittedModel:
     return fit_model(spec.replaced(transform=post.spec.transform), data) if is_varying else post
 
 
-def _learn(spec: Spec, data: Data) -> tuple[Spec, Array | None]:
+def learn(spec: Spec, data: Data) -> tuple[Spec, Array | None]:
     """The model with its learned values, and latent values from which conditioning has little left to do."""
     if not spec.learned() and not learning_networks(spec.kernel):
         return spec, None

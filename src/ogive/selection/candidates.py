@@ -1,7 +1,7 @@
-"""Sums of named terms, fitted to one column and scored by their evidence."""
+"""A sum of named terms, fitted to some rows and scored by its evidence."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
@@ -10,12 +10,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
-from ogive.hyperparameters.learning import Learner
-from ogive.inference.fitted import condition
+from ogive.hyperparameters.fitting import learn
+from ogive.hyperparameters.learning import Learned, Learner
+from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.latent import Latent
 from ogive.inference.method import objective
 from ogive.inference.spec import Spec
-from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.solvers.state_space.terms import objection, state_size
 
@@ -23,16 +23,18 @@ Terms: TypeAlias = dict[str, Kernel]
 
 TOLERANCE = 0.05
 MOST_DENSE_ROWS = 600  # a search repays loading the linear-time solver sooner than one fit does
-RUNS = 6
+MOST_DENSE_ROWS_OF_A_MAP = 2000  # beyond, Vecchia learns nearly the dense solver's parameters, far sooner
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
+    """`names` has one for each term, unless the kernel is the user's."""
+
     names: tuple[str, ...]
     spec: Spec
-    data: Data  # all the rows, though it may have been scored on fewer
-    score: float = -math.inf  # the log evidence, with the parameters integrated out by Laplace's method
-    fit: float = -math.inf  # the log evidence at the best parameters, on the model's own scale
+    rows: Data
+    modes: Array | None = None
+    climbed: Learned | None = None
 
     @property
     def terms(self) -> Terms:
@@ -42,8 +44,26 @@ class Candidate:
         return {name: term for name, term in self.terms.items() if name not in names}
 
     @cached_property
+    def _learned(self) -> Learned:
+        return self.climbed or _learner(self.spec, self.rows, self.modes).climb(tolerance=math.inf)
+
+    @property
+    def fit(self) -> float:
+        """The log evidence at the best parameters, on the model's own scale."""
+        return self._learned.log_evidence
+
+    @property
+    def score(self) -> float:
+        """The same with the parameters integrated out. It compares within one likelihood and scale."""
+        return self._learned.integrated_evidence
+
+    @cached_property
+    def post(self) -> FittedModel:
+        return condition(self.spec, self.rows, quick_solver(self.spec, self.rows), modes=self.modes)
+
+    @property
     def latent(self) -> Latent:
-        return condition(on_fast_solver(self.spec, self.data), self.data).conditioned.processes[0]
+        return self.post.conditioned.processes[0]
 
     @cached_property
     def pulls(self) -> Array:
@@ -51,52 +71,41 @@ class Candidate:
         return self.latent.factor.solve(self.latent.design.columns) @ self.latent.weights.residual
 
 
-def on_fast_solver(spec: Spec, data: Data) -> Spec:
-    if spec.solver != "auto" or len(data) <= MOST_DENSE_ROWS or objection(spec.kernel, data.x):
-        return spec
-    return spec.replaced(solver="state_space") if state_size(spec.kernel) < len(data) / 8 else spec
+def quick_solver(spec: Spec, rows: Data) -> str:
+    """For the many fits of a search."""
+    if spec.solver != "auto" or len(rows) <= MOST_DENSE_ROWS:
+        return spec.solver
+    if not objection(spec.kernel, rows.x):
+        return "state_space" if state_size(spec.kernel) < len(rows) / 8 else "auto"
+    is_map = [column.kind for column in rows.inputs.columns] == ["number", "number"]
+    return "vecchia" if is_map and spec.is_exact and len(rows) > MOST_DENSE_ROWS_OF_A_MAP else "auto"
 
 
-def sample_of(data: Data, count: int) -> Data:
-    """Runs of neighbouring rows, which show the short scales, and as many rows again from all over."""
-    if len(data) <= 1.5 * count:
-        return data
-    length = count // (2 * RUNS)
-    runs = np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)
-    scattered = np.random.default_rng(0).choice(len(data), count // 2, replace=False)
-    return data.take(np.lexsort((data.y, data.x[:, 0]))[np.union1d(runs, scattered)])
+def _learner(spec: Spec, rows: Data, modes: Array | None = None) -> Learner:
+    return Learner(spec, objective(spec, rows, quick_solver(spec, rows), modes))
 
 
-class Judge:
-    """Scores models of the data on at most about `rows` of its rows."""
+def climbed(names: tuple[str, ...], spec: Spec, rows: Data, goal: float = -math.inf) -> Candidate | None:
+    """From the present values, unless the solver or the data rule the model out. It gives up short of `goal`."""
+    try:
+        learner = _learner(spec, rows)
+        found = learner.climb(TOLERANCE, goal)
+    except OgiveError:
+        return None
+    if not np.isfinite(found.integrated_evidence):
+        return None
+    return Candidate(names, found.spec, rows, learner.objective.modes_near(found.spec), found)
 
-    def __init__(self, data: Data, rows: int) -> None:
-        self.data, self.sample = data, sample_of(data, rows)
 
-    def _model(self, like: Spec, terms: Terms) -> Spec:
-        return like.replaced(kernel=add_up(list(terms.values()))).bound_to(self.data)
+def learned(names: tuple[str, ...], spec: Spec, rows: Data) -> Candidate:
+    """As `GP.fit` does it: from several starts and on growing subsets, for terms that have no values yet."""
+    found, modes = learn(spec.replaced(solver=quick_solver(spec, rows)), rows)
+    return Candidate(names, found.replaced(solver=spec.solver), rows, modes)
 
-    def glance(self, like: Spec, terms: Terms) -> float:
-        """The evidence at the terms' present values, to compare with a candidate's `fit`."""
-        spec = self._model(like, terms)
-        try:
-            return objective(on_fast_solver(spec, self.sample), self.sample).value(spec)
-        except OgiveError:
-            return -math.inf
 
-    def fit(self, like: Spec, terms: Terms) -> Candidate:
-        """Learns from the present values. `like` supplies all but the kernel.
-
-        A model that the solver or the data rule out scores minus infinity.
-        """
-        unfitted = Candidate(tuple(terms), self._model(like, terms), self.data)
-        spec = unfitted.spec
-        try:
-            evidence = objective(on_fast_solver(spec, self.sample), self.sample)
-            learned = Learner(spec, evidence).climb(TOLERANCE)
-        except OgiveError:
-            return unfitted
-        if not np.isfinite(learned.integrated_evidence):
-            return unfitted
-        score = learned.integrated_evidence + spec.log_jacobian(self.sample)
-        return replace(unfitted, spec=learned.spec, score=score, fit=learned.log_evidence)
+def glance(spec: Spec, rows: Data) -> float:
+    """The log evidence at the present values, to compare with a candidate's `fit`."""
+    try:
+        return objective(spec, rows, quick_solver(spec, rows)).value(spec)
+    except OgiveError:
+        return -math.inf

@@ -1,105 +1,151 @@
-"""The order in which `og.fit` makes the choices that the user left open."""
+"""Runs the search: on which rows, from which model, and what is made of the winner."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
 import numpy as np
 
+from ogive.arrays import Array
+from ogive.data.assignment import with_roles
+from ogive.data.folds import shuffled
 from ogive.data.rows import Data
-from ogive.errors import OgiveError
 from ogive.hyperparameters.fitting import fit_model
 from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.spec import Spec
-from ogive.kernels.linear import Constant
-from ogive.likelihoods.counts import NegativeBinomial
+from ogive.kernels.related import related_in
+from ogive.likelihoods.transforms import Power
 from ogive.model.posterior import Posterior
-from ogive.selection.contest import Contest
-from ogive.selection.counts import may_be_counts, try_counts
-from ogive.selection.large_map import choose_large_map
-from ogive.selection.noise import try_other_noise
-from ogive.selection.scales import may_transform, try_other_scales
-from ogive.selection.series import choose_series
-from ogive.selection.table import choose_table, is_map
-from ogive.solvers.base import shuffled_rows
+from ogive.selection import candidates
+from ogive.selection.candidates import Candidate
+from ogive.selection.moves import LAST_MOVES, MOVES
+from ogive.selection.scales import may_transform
+from ogive.selection.screening import calendar_seasons
+from ogive.selection.search import Search
+from ogive.selection.terms import EFFECTS, Columns, components_of
+from ogive.solvers.base import FEW_COLUMNS
 
 Chosen: TypeAlias = tuple[FittedModel, list[str]]  # a model, and sentences on how it was chosen
 
-SEARCH_ROWS = 1500  # a table or a map with clearly more rows is searched on so many, then learned on all
+SEARCH_ROWS, SEARCH_ROWS_OF_A_SERIES = 1500, 2400
+LEARNING_ROWS, LEARNING_ROWS_OF_A_SERIES = 3000, 15_000  # for sums of terms, whose steps are slow on more
+FEWEST_ROWS = 4
+RUNS = 6
 
 
-def choose(template: Spec, data: Data, open: set[str]) -> Chosen:
-    """The best posterior, and sentences on the choices. `open` names the parts of the template to choose."""
-    if not may_transform(template):
-        open = open - {"transform"}
-    series = [column.kind != "category" for column in data.inputs.columns] == [True]
-    if not open or (not template.is_exact and not (series and "kernel" in open)):
+def choose(template: Spec, data: Data, open: set[str], alone: Sequence[FittedModel] = ()) -> Chosen:
+    """`open` names the parts of the template to choose.
+
+    Related outputs start from the template's kernel, and `alone` has the model of each by itself.
+    """
+    open = open if may_transform(template) else open - {"transform"}
+    data = with_roles(data)
+    if len(data) < FEWEST_ROWS or not np.ptp(data.y) or not open - {"mean"}:
         return fit_model(template, data), []
-    template.require_valid(data)
-    distinct = _without_copies(data) if template.is_exact else data
-    post, notes = _search(template, distinct, open, series)
-    if distinct is data:
-        return post, notes
-    copies = f"Learned without the rows that copy another exactly ({len(data) - len(distinct):,})."
-    return condition(post.spec.bound_to(data), data), [copies, *notes]
+    template.bound_to(data).require_valid(data)
+    distinct = _without_copies(data) if template.is_exact and not alone else data
+    columns = Columns(None, [], [], []) if related_in(template.kernel) else Columns.of(distinct)
+    rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if _is_series(distinct, columns) else SEARCH_ROWS)
+    search = Search(template, distinct, rows, frozenset(open), columns, alone)
+    search.start = search.best = _first(search)
+    search.run(MOVES)
+    notes = (
+        [f"Learned without the rows that copy another exactly ({len(data) - len(distinct):,})."]
+        if distinct is not data
+        else []
+    )
+    if rows is not distinct:
+        _learn_on_more(search)
+        learned_on = "all" if search.rows is distinct else f"{len(search.rows):,}"
+        notes.append(f"Chose on {len(rows):,} rows, then learned on {learned_on}.")
+    notes += [f"Began with {name}." for name in search.start.names if name.endswith("season")]
+    return _on_all(search.best, data), notes + [str(one) for one in search.decisions.values()]
 
 
-def chosen(template: Spec, data: Data, open: set[str]) -> Chosen:
-    """The same, on the rows as they were given."""
-    post, notes = choose(template, data, open)
-    return replace(post, data=data), notes
+def presented(post: FittedModel, notes: list[str]) -> Posterior:
+    return Posterior(post, {"search": notes} if notes else {})
 
 
-def _search(template: Spec, data: Data, open: set[str], series: bool) -> Chosen:
-    mapped = is_map(data)
-    large = len(data) > (4 / 3 if mapped else 2) * SEARCH_ROWS
+def _first(search: Search) -> Candidate:
+    template, rows = search.template, search.rows
+    if "kernel" not in search.open or search.alone:
+        return candidates.learned((EFFECTS,) if search.alone else (), template.bound_to(search.data), rows)
+    make = search.ingredients(template)
+    terms = make.by_role()
+    if search.columns.time is not None:
+        line = make.line
+        for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
+            terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
+        spec = search.spec_of(terms, template, likelihood=make.likelihood)
+        if found := candidates.climbed(tuple(terms), spec, rows):
+            return found
+    return candidates.learned(tuple(terms), search.spec_of(terms, template), rows)
 
-    def structure(rows: Data, open: set[str]) -> Contest:
-        if "kernel" in open and series:
-            return Contest(*choose_series(template, rows, open))
-        if "kernel" in open:
-            return choose_table(template, rows, open, may_add_scale=mapped or not large)
-        contest = Contest(fit_model(template, rows))
-        if "transform" in open:
-            try_other_scales(contest, template)
-        return contest
 
-    searched = data.take(shuffled_rows(data.x)[:SEARCH_ROWS]) if large and not series else data
-    contest = structure(searched, open)
-    if "likelihood" in open:
-        try_other_noise(contest, lambda rows: structure(rows, open - {"transform"}), reluctant=large)
-    if {"likelihood", "transform"} <= open and may_be_counts(data):
-        with suppress(OgiveError):
-            try_counts(contest, *choose(template.replaced(likelihood=NegativeBinomial()), data, open & {"kernel"}))
-    spec, notes = contest.best.spec, contest.notes
-    if searched is data:
-        return contest.best, notes
-    if "kernel" in open and len(spec.kernel.terms) > 1 and not mapped:  # each step on all the rows would be slow
-        return condition(spec, data), [f"Chose and learned on {SEARCH_ROWS:,} random rows.", *notes]
-    notes = [f"Chose on {SEARCH_ROWS:,} random rows, then learned on all.", *notes]
-    if mapped and "kernel" in open and spec.is_exact and not isinstance(spec.kernel, Constant):
-        contest = choose_large_map(spec, data)
-        return contest.best, notes + contest.notes
-    return fit_model(spec, data), notes
+def _is_series(data: Data, columns: Columns) -> bool:
+    return columns.time is not None and data.x.shape[1] == 1
+
+
+def _learn_on_more(search: Search) -> None:
+    best, data = search.best, search.data
+    if _is_series(data, search.columns) and best.names:
+        search.rows = sample_of(data, search.columns, LEARNING_ROWS_OF_A_SERIES)
+    elif (
+        len(best.names) > 1
+        and not search.alone
+        and (data.x.shape[1] > FEW_COLUMNS or search.columns.time is not None)
+    ):
+        search.rows = sample_of(data, search.columns, LEARNING_ROWS)
+    else:
+        search.rows = data
+    search.sampled, search.best = best, candidates.learned(best.names, best.spec, search.rows)
+    search.run(LAST_MOVES)
+
+
+def _on_all(best: Candidate, data: Data) -> FittedModel:
+    spec = best.spec.named(components_of(best.terms, data) if best.spec.outputs is None else ())
+    is_quick = data.x.shape[1] == 1  # a map is learned from neighbours, and then predicted exactly if it can be
+    solver = candidates.quick_solver(spec, data) if is_quick else spec.solver
+    if best.rows is data and solver == candidates.quick_solver(spec, data):
+        return replace(best.post, spec=spec)
+    return condition(spec, data, solver, modes=best.modes if best.rows is data else None)
+
+
+def sample_of(data: Data, columns: Columns, count: int) -> Data:
+    """Along a time, half of it is runs of neighbouring rows, which show the short scales. Groups stay whole."""
+    if len(data) <= count:
+        return data
+    order = shuffled(data)
+    if columns.time is not None:
+        in_time, length = order[np.argsort(data.x[order, columns.time], kind="stable")], count // (2 * RUNS)
+        runs = in_time[np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)].ravel()
+        order = np.concatenate([runs, order[~np.isin(order, runs)]])
+    elif (together := _together(data, columns)) is not None:
+        ranks = np.random.default_rng(0).permutation(together.max() + 1)[together]
+        order = order[np.argsort(ranks[order], kind="stable")]
+    return data.take(np.sort(order[:count]))
+
+
+def _together(data: Data, columns: Columns) -> Array | None:
+    """A number for each set of rows that tell little unless they are seen together: a small group, or a sample."""
+    own = [j for j, field in enumerate(data.inputs.fields) if not field.added]
+    for chosen in [[j] for j in columns.groups] + ([own] if len(own) < len(data.inputs.fields) else []):
+        numbers = np.unique(data.x[:, chosen], axis=0, return_inverse=True)[1].ravel()
+        if numbers.max() > SEARCH_ROWS / 10:
+            return numbers
+    return None
 
 
 def _without_copies(data: Data) -> Data:
     """A row entered twice says that there is no noise, and a model would believe it.
 
-    Equal rows are true replicates if the readings are coarse, or if repeated inputs mostly differ in y.
+    Equal rows are true replicates if the readings are coarse, or if two at one input mostly differ.
     """
     readings = len(np.unique(data.y))
     if readings == len(data):
         return data
-    rows = np.column_stack([data.y, data.x])
-    order = np.lexsort(rows.T)
-    changes = np.diff(rows[order], axis=0) != 0
-    repeated = ~changes[:, 1:].any(axis=1)
-    copies = repeated & ~changes[:, 0]
-    if 3 * copies.sum() <= repeated.sum() or 4 * readings < min(len(data) - copies.sum(), 400):
+    _, first, copies = np.unique(np.column_stack([data.y, data.x]), axis=0, return_index=True, return_counts=True)
+    repeats = np.unique(data.x, axis=0, return_counts=True)[1]
+    if 3 * copies @ (copies - 1) <= repeats @ (repeats - 1) or 4 * readings < min(len(first), 400):
         return data
-    return data.take(np.sort(order[np.append(True, ~copies)]))
-
-
-def presented(post: FittedModel, notes: list[str]) -> Posterior:
-    return Posterior(post, {"search": notes} if notes else {})
+    return data.take(np.sort(first))

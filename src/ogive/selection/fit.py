@@ -16,7 +16,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.related import related_in
 from ogive.likelihoods.labels import Bernoulli
 from ogive.model.posterior import Posterior
-from ogive.selection.choice import chosen, presented
+from ogive.selection.choice import choose, presented
 from ogive.threads import entry_point
 
 if TYPE_CHECKING:
@@ -83,6 +83,7 @@ def fit(
     A target of text, booleans or just two distinct values is classified, unless something given says that it
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts, and with
     `trials` successes. An ordered categorical is taken for ordered classes.
+    `roles` overrules the role of an input, as in {"patient": "group"}.
     `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
     where the truth is below y, 1 where it is above, and 0 where y was measured.
     Several columns of y are related outputs, and the result is then an `og.Outputs`. For those,
@@ -109,7 +110,7 @@ def fit(
     if wide or related:
         from ogive.selection.related import fit_long, fit_wide
     if wide:
-        return fit_wide(spec, x, y, y_sd, open, sample)
+        return fit_wide(spec, x, y, y_sd, open, sample, roles)
     data = with_roles(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles))
     if free and len(data.classes) == 2:
         spec = spec.replaced(likelihood=Bernoulli())
@@ -117,5 +118,5 @@ def fit(
         return fit_long(spec, data, open - {"likelihood"})
     spec = spec.replaced(bounds=support_of(data).bounds) if bounds is None else spec
     spec = with_its_scale(spec, data)
-    post, notes = chosen(spec.suited_to(data), data, open)
+    post, notes = choose(spec.suited_to(data), data, open)
     return presented(with_uncertain_parameters(post), notes)

@@ -1,72 +1,84 @@
-"""Whether the noise has heavy tails, or a size that varies with the inputs."""
+"""Moves on the noise: heavy tails, or a size that varies with the inputs."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
-from ogive.data.rows import Data
-from ogive.inference.fitted import FittedModel
+from ogive.kernels.base import Kernel
+from ogive.kernels.categorical import Categorical
 from ogive.kernels.radial import Matern
 from ogive.likelihoods.student import StudentT
-from ogive.likelihoods.transforms import LOG
+from ogive.likelihoods.transforms import LOGIT
 from ogive.likelihoods.varying import VaryingNoise
-from ogive.selection.contest import Contest
+from ogive.selection.extremes import are_signal
 from ogive.selection.residuals import Residuals
+from ogive.selection.search import Rival, Search
+from ogive.selection.terms import DETAIL
 
-FEWEST_ROWS_FOR_TAILS, FEWEST_ROWS_FOR_UNEVEN = 8, 40
+ROWS_FOR_TAILS, ROWS_FOR_UNEVEN = 8, 40
 # A fit that follows the rows more closely errs by its own gaps, not by noise, and hides the noise's shape.
 MOST_LEVERAGE = 0.3
-MOST_LOSS = 1.1  # the factor by which the root mean square error may grow
+LEAST_SIGN, LEAST_SIGN_EACH = 3.0, 0.04  # of a rise in log evidence; these models are slower, and approximate
+TAILS = "heavy-tailed noise, which discounts outliers"
 
 
-def try_other_noise(contest: Contest, choose_plain: Callable[[Data], Contest], reluctant: bool) -> None:
-    """`choose_plain` chooses a model on the target's own scale, for a fresh look without the outliers.
+def _residuals(search: Search, fewest: int) -> Residuals | None:
+    best, y = search.best, search.rows.y
+    if not best.spec.is_exact or len(y) < max(fewest, 2 * best.latent.design.columns.shape[1]):
+        return None
+    if np.mean(y == np.median(y)) > 1 / 3:  # either model would take those rows as exact
+        return None
+    residuals = Residuals(best.post)
+    return residuals if residuals.bent or residuals.leverage <= MOST_LEVERAGE else None
 
-    On many rows these models are slow, so a `reluctant` search asks for a much stronger sign.
-    """
-    best, count = contest.best, len(contest.best.data)
-    if count < max(FEWEST_ROWS_FOR_TAILS, 2 * best.process.design.columns.shape[1]):
+
+def _least_sign(search: Search) -> float:
+    return max(LEAST_SIGN, LEAST_SIGN_EACH * len(search.rows))
+
+
+def wild_rows(search: Search) -> Iterator[Rival]:
+    """A few rows that outweigh all the others would sway every later move."""
+    if (residuals := _residuals(search, ROWS_FOR_TAILS)) and residuals.bent:
+        yield _heavy_tails(search)
+
+
+def heavy_tails(search: Search) -> Iterator[Rival]:
+    residuals = _residuals(search, ROWS_FOR_TAILS)
+    if residuals and (residuals.wild.any() or residuals.tail_gain() > _least_sign(search)):
+        yield _heavy_tails(search)
+
+
+def _heavy_tails(search: Search) -> Rival:
+    """On a scale that stretches large values, Student-t noise would have no mean."""
+    transform = search.best.spec.transform
+    kept = transform if transform == LOGIT or "transform" not in search.open else None
+    rival = search.on_other_scale(likelihood=StudentT(), transform=kept)
+    if rival is not None and are_signal(rival.post):
+        return Rival("taking the extreme rows for outliers, though they recur or have neighbours that agree", None)
+    return Rival(TAILS, rival)
+
+
+def uneven_noise(search: Search) -> Iterator[Rival]:
+    residuals, best = _residuals(search, ROWS_FOR_UNEVEN), search.best
+    # A few wild rows pass for a noisy stretch. Two scales in many columns can fit a quiet one far too well.
+    if residuals is None or residuals.bent or (best.rows.x.shape[1] > 3 and DETAIL in best.terms):
         return
-    if np.mean(best.data.y == np.median(best.data.y)) > 1 / 3:  # either model would take those rows as exact
+    labels = [
+        j
+        for j, column in enumerate(best.rows.inputs.columns)
+        if column.kind == "category" or j in search.columns.groups
+    ]
+    gains = residuals.uneven_gains(labels)
+    # Given many columns, the second process would follow single errors, and its intervals be too narrow.
+    columns = [int(j) for j in np.argsort(-gains)[:2] if gains[j] > _least_sign(search)]
+    if not columns:
         return
-    residuals, margin = Residuals(best), contest.clear_margin * (5 if reluctant else 1)
-    if residuals.leverage > MOST_LEVERAGE and not residuals.bent:
-        return
-    # A few wild rows pass for a noisy stretch, so they are dealt with first.
-    may_vary = count >= FEWEST_ROWS_FOR_UNEVEN and not residuals.bent and not _is_intricate(best)
-    if may_vary and (gains := residuals.uneven_gains()).max() > margin:
-        # Given many columns, the second process would follow single errors, and its intervals be too narrow.
-        columns = None if len(gains) <= 2 else [int(j) for j in np.argsort(-gains)[:2] if gains[j] > margin]
-        rival = contest.fitted(best.spec.replaced(likelihood=VaryingNoise(Matern(columns=columns))))
-        if rival and _judge(contest, "noise that varies with the inputs", rival, residuals):
-            return
-    if not residuals.wild.any() and residuals.tail_gain() <= margin:
-        return
-    # Student-t noise on a log scale has no finite mean, and wild rows will have swayed every earlier choice.
-    basis, earlier = contest, len(contest.notes)
-    if residuals.bent or (best.spec.transform == LOG and residuals.gross.any()):
-        basis = choose_plain(best.data.take(np.flatnonzero(~residuals.gross)))
-    if basis.best.spec.transform == LOG:
-        return
-    rival = contest.fitted(basis.best.spec.replaced(likelihood=StudentT()))
-    if rival and _judge(contest, "heavy-tailed noise, which discounts outliers", rival, residuals):
-        contest.notes = contest.notes if basis is contest else basis.notes + contest.notes[earlier:]
-
-
-def _is_intricate(post: FittedModel) -> bool:
-    """Two scales in many columns can fit a quiet stretch so well that one new row there is a great surprise."""
-    return post.data.x.shape[1] > 3 and len(post.spec.kernel.terms) > 1
-
-
-def _judge(contest: Contest, name: str, rival: FittedModel, residuals: Residuals) -> bool:
-    """The evidence of these models is approximate, so their leave-one-out predictions have to agree with it.
-
-    Either can also gain by giving up on the rows that are hard to fit, which shows in the squared errors.
-    """
-    y, counted = rival.data.y, ~(residuals.gross & residuals.bent)
-    old, new = contest.best.left_out(), rival.left_out()
-    likelier = new.log_density(y).sum() > old.log_density(y).sum()
-    as_close = np.linalg.norm((new.mean - y)[counted]) < MOST_LOSS * np.linalg.norm((old.mean - y)[counted])
-    return contest.decide(
-        name, rival, contest.gain(rival), contest.clear_margin if likelier and as_close else np.inf
+    name, kernel = (
+        "noise that varies with the inputs",
+        Matern(columns=search.make.named(columns) if len(gains) > 2 else None),
     )
+    rival: Kernel = kernel
+    if columns[0] in search.columns.groups:
+        name = f"noise of its own for each {best.rows.inputs.names[columns[0]]}"
+        rival = Categorical(correlation=0.0, columns=search.make.named(columns[:1]))
+    yield Rival(name, search.learned(best.terms, likelihood=VaryingNoise(rival)))

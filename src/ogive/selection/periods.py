@@ -24,7 +24,7 @@ class Periodogram:
 
     def __init__(self, line: Timeline, times: Array, values: Array) -> None:
         self.line, position = line, (times - line.start) / line.span
-        self.top = min(line.span / line.finest / 2, MOST_CYCLES)
+        self.top = min(line.span / line.resolution / 2, MOST_CYCLES)
         self.cycles, self.power = periodogram(position, values, self.top, OVERSAMPLING)
         knots = np.geomspace(1, self.top, 2 + int(3 * math.log(self.top)))
         reach = np.maximum(1.5, 1 + 12 / knots).clip(max=4.0)

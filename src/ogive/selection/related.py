@@ -28,9 +28,9 @@ from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
 from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
-from ogive.selection.choice import Chosen, chosen, presented
-from ogive.selection.joint import choose_joint, whole_rows
+from ogive.selection.choice import SEARCH_ROWS, Chosen, choose, presented, sample_of
 from ogive.selection.scales import may_transform
+from ogive.selection.terms import Columns
 
 RELATED, SURELY_RELATED = 3.0, 6.0  # in log evidence; slow curves often reach the first by chance
 STRONG = 0.5  # a weaker correlation takes under 14% off the error in the longest gap
@@ -44,10 +44,10 @@ Scales: TypeAlias = dict[str, str | None]
 def fit_long(template: Spec, data: Data, open: set[str]) -> Posterior:
     outputs = template.bound_to(data).outputs
     assert outputs is not None
-    return _in_a_set_order(lambda rows: chosen(template, rows, open), data, outputs.position)
+    return _in_a_set_order(lambda rows: choose(template, rows, open), data, outputs.position)
 
 
-def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: str | None) -> Outputs:
+def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: str | None, roles: Any) -> Outputs:
     """Each output is first fitted alone, which settles its scale and sets the mark that borrowing has to beat."""
     if not template.is_exact:
         raise OgiveError(
@@ -56,9 +56,9 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
         )
     named, x = (None, x) if sample is None else SampleNames.taken_from(x, sample)
     _, _, columns = split(x)
-    wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x)
+    wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x, roles)
     pinned = bool(related_in(template.kernel))
-    searches = {name: _fit_alone(template, x, wide, name, open, pinned) for name in wide.names}
+    searches = {name: _fit_alone(template, x, wide, name, open, pinned, roles) for name in wide.names}
     alone = {name: post for name, (post, _) in searches.items()}
     transforms = {name: _scale_of(post) for name, post in alone.items()}
     related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
@@ -71,7 +71,9 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
         shared = shared.replaced(kernel=add_up([term * related for term in template.kernel.terms]))
 
     def fitted(long: Data) -> Chosen:
-        return choose_joint(shared, long, related, alone) if "kernel" in open else (fit_model(shared, long), [])
+        if "kernel" not in open:
+            return fit_model(shared, long), []
+        return choose(shared.replaced(kernel=Matern() * related), long, {"kernel"}, list(alone.values()))
 
     long = wide.long(rows, transforms)
     if "kernel" in open or names_column(template.kernel, sample_label(long)):
@@ -82,16 +84,16 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
     return Outputs(joint, transforms, better, {}, rows.index, named)
 
 
-def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool) -> Chosen:
+def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool, roles: Any) -> Chosen:
     """Under a `pinned` joint kernel only the scale is wanted, which a plain kernel shows."""
     values, bars = wide.column(name)
-    data = data_without_gaps(x, {name: values}, bars)
+    data = data_without_gaps(x, {name: values}, bars, roles=roles)
     if pinned:
         open = open & {"transform"} if may_transform(template) else set()
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
-    return chosen(template, data, open)
+    return choose(template, data, open)
 
 
 def _scale_of(alone: FittedModel) -> str | None:
@@ -105,7 +107,8 @@ def _with_more_logs(spec: Spec, wide: Wide, rows: Data, transforms: Scales, rela
     rival = {name: own or ("log" if positive[name] else None) for name, own in transforms.items()}
     if rival == transforms or not {"log", "log1p"} & set(transforms.values()):
         return transforms
-    before, after = (whole_rows(wide.long(rows, scales), related) for scales in (transforms, rival))
+    before = sample_of(wide.long(rows, transforms), Columns(None, [], [], []), SEARCH_ROWS)
+    after = sample_of(wide.long(rows, rival), Columns(None, [], [], []), SEARCH_ROWS)
     old, new = (fit_model(spec.replaced(kernel=Matern() * related), data).log_evidence for data in (before, after))
     jacobian = -after.y[after.y != before.y].sum()
     return rival if new + jacobian > old + WORTH_A_LOG else transforms

@@ -49,8 +49,8 @@ class Residuals:
         heavy = np.log(0.375) - 0.5 * np.log(variance) - 2.5 * np.log1p(squares / (4 * variance))
         return float(heavy.sum() + len(squares) * 0.5 * (np.log(2 * np.pi) + 1))
 
-    def uneven_gains(self) -> Array:
-        """For each input, from a variance for each stretch of it.
+    def uneven_gains(self, labels: list[int]) -> Array:
+        """For each input, from a variance for each stretch of it, or for each level of the columns of `labels`.
 
         Sizes count by rank, so that a few outliers are not taken for a noisy stretch.
         """
@@ -59,8 +59,9 @@ class Residuals:
         squares = -np.log1p(-ranks / count)  # exponential scores, of mean 1 and variance 1
         stretches = int(np.clip(np.sqrt(count) / 3, 2, 8))
         gains = []
-        for column in self.x.T:
+        for j, column in enumerate(self.x.T):
             stretch = np.searchsorted(np.quantile(column, np.linspace(0, 1, stretches + 1)[1:-1]), column)
+            stretch = np.unique(column, return_inverse=True)[1] if j in labels else stretch
             sizes = np.bincount(stretch)
             sums = np.bincount(stretch, squares - squares.mean())[sizes > 0]
             gains.append(0.5 * (np.sum(sums**2 / sizes[sizes > 0]) - (len(sums) - 1)))

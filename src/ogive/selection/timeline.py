@@ -12,10 +12,12 @@ CALENDAR = {"daily": DAYS_IN["d"], "weekly": DAYS_IN["w"], "yearly": DAYS_IN["y"
 # Rows in a cycle, where quarters, months, weeks, days, hours or half hours are written as plain numbers.
 USUAL_CYCLES = (4, 5, 7, 12, 24, 48, DAYS_IN["y"] / 7, 168, 336, DAYS_IN["y"])
 FEWEST_CYCLES = 1.9
+MOST_CYCLES_A_ROW = 30
 
 
 @dataclass(frozen=True)
 class Timeline:
+    column: int
     field: Field
     start: float
     span: float
@@ -23,10 +25,11 @@ class Timeline:
     step: float  # the usual gap between them
     finest: float  # a gap that a good share of them do not exceed
     is_even: bool  # whether they keep to a grid, apart from gaps
+    resolution: float  # half the shortest period that they can tell from all longer ones
 
     @classmethod
-    def of(cls, data: Data) -> "Timeline":
-        times = np.unique(data.x[:, 0])
+    def of(cls, data: Data, column: int = 0) -> "Timeline":
+        times = np.unique(data.x[:, column])
         gaps = np.diff(times) if len(times) > 1 else np.ones(1)
         span, step = float(gaps.sum()), float(np.quantile(gaps, 0.5, method="lower"))
         steps = np.maximum(np.round(gaps / step), 1)
@@ -35,7 +38,13 @@ class Timeline:
             step = float(gaps[steps == 1].mean())  # months differ in length
             step = span / np.maximum(np.round(gaps / step), 1).sum()
         finest = step if is_even else max(float(np.quantile(gaps, 0.25)), span / len(times) / 8)
-        return cls(data.inputs.fields[0], float(times[0]), span, len(times), step, finest, is_even)
+        # Uneven rows show cycles far shorter than their gaps, down to any lattice that they lie on.
+        multiples = gaps / gaps.min()
+        lattice = float(gaps.min()) if np.abs(multiples - multiples.round()).max() < 0.05 else 0.0
+        resolution = step if is_even else min(finest, max(lattice, span / len(times) / MOST_CYCLES_A_ROW / 2))
+        return cls(
+            column, data.inputs.fields[column], float(times[0]), span, len(times), step, finest, is_even, resolution
+        )
 
     @property
     def is_series(self) -> bool:
@@ -60,6 +69,14 @@ class Timeline:
         counts = [count for count in USUAL_CYCLES if self.is_even and (count <= 12 or 3 * count < self.count)]
         periods = [count * self.step for count in counts] + [7 * one for one in known if 21 * one < self.span]
         return [period for period in periods if self.shows(period) and not np.isclose(known, period, 1e-3, 0).any()]
+
+    def describe(self, period: float, is_known: bool = False) -> str:
+        for name, own in self.calendar().items():
+            if own == period:
+                return f"a {name} season"
+        if is_known and self.is_even:
+            return f"a season of {period / self.step:.4g} rows"
+        return f"a cycle of about {self.length(period):.3g}"
 
     def place(self, value: float) -> str:
         """A position, in words."""

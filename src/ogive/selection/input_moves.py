@@ -1,0 +1,225 @@
+"""Moves on numbers, categories, places and groups: which of them act together, and how smoothly."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ogive.data.folds import blocks_of_space
+from ogive.inference.mean import Trend
+from ogive.kernels.base import Kernel, Product
+from ogive.kernels.durations import Duration
+from ogive.kernels.linear import Constant
+from ogive.kernels.parameters import Learn
+from ogive.kernels.radial import RBF, Matern, Radial
+from ogive.queries.terms import LEVEL, period_of
+from ogive.selection.candidates import Candidate, Terms
+from ogive.selection.search import Rival, Search
+from ogive.selection.terms import DETAIL, EFFECTS, FIELD
+
+FEWEST_ROWS = 10
+ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
+MOST_CHOSEN_COLUMNS = 6
+ROWS_FOR_TWO_SCALES, MOST_COLUMNS_FOR_TWO_SCALES = 150, 10
+MOST_UNLIKE = 5.0  # the ratio of two coordinates' spreads, beyond which their units must differ
+# Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
+_STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
+
+
+def main_term(search: Search) -> tuple[str, Radial] | None:
+    """The field, or else the term of the numbers and categories: its name, and its radial factor."""
+    terms = search.best.terms
+    name = FIELD if FIELD in terms else EFFECTS
+    if name not in terms or len(search.rows) < FEWEST_ROWS:
+        return None
+    first = terms[name].leaves()[0]
+    return (name, first) if isinstance(first, Radial) else None
+
+
+def restarted(kernel: Radial, nu: float, size: float = 1.0, stretch: float = 1.0, **options: object) -> Radial:
+    """A radial kernel of this smoothness that starts from another's values, times `size` and `stretch`."""
+    stretch *= _STRETCH[nu] / _STRETCH[kernel.smoothness + 0.5]
+    lengths = [
+        Learn(Duration(stretch * one.value) if one.in_days else stretch * one.value)
+        for one in kernel.parameters()
+        if one.name == "length" and one.value
+    ]
+    sd = Learn(size * kernel.sd) if kernel.is_learned("sd")[0] else kernel.sd
+    settings = {"sd": sd, "length": lengths, "columns": kernel.columns} | options
+    if kernel.rotate:
+        settings = {"angle": Learn(kernel.angle), "aspect": kernel.aspect} | settings
+    return RBF(**settings) if nu == np.inf else Matern(nu, **settings)  # type: ignore[arg-type]
+
+
+def own_curves(search: Search) -> Iterator[Rival]:
+    columns, names = search.columns, search.rows.inputs.names
+    along = columns.others if columns.time is None else [columns.time]
+    for group in columns.groups if along else ():
+        name = f"a curve for each {names[group]}"
+        if name not in search.decisions or not (search.was_taken(name) or search.has_lost(name)):
+            terms = search.best.terms | {f"curve {group}": search.make.own_curve(group, along)}
+            yield Rival(name, search.climbed(terms))
+
+
+def interactions(search: Search) -> Iterator[Rival]:
+    """Terms of two roles are multiplied only when the data asks."""
+    best, columns, make = search.best, search.columns, search.make
+    roles = [columns.time is not None, bool(columns.place), bool(columns.groups), bool(columns.others)]
+    if sum(roles) < 2 or len(search.rows) < FEWEST_ROWS:
+        return
+    kept = {name: term for name, term in best.terms.items() if period_of(term) or name in make.offsets()}
+    every = search.learned(
+        {EFFECTS: Matern()} | kept,
+        likelihood=search.template.likelihood if best.spec.is_exact else best.spec.likelihood,
+    )
+    yield Rival("one term for all the inputs together", every)
+    if columns.time is not None and (others := sorted([*columns.place, *columns.others])):
+        drifting = Matern(columns=make.named(sorted([columns.time, *others])))
+        yield Rival("effects that change with time", search.climbed(best.without(FIELD) | {EFFECTS: drifting}))
+
+
+def fewer_columns(search: Search) -> Iterator[Rival]:
+    """Adds the most promising column at a time, for as long as the evidence repays the choice."""
+    main = main_term(search)
+    if (
+        main is None
+        or main[0] != EFFECTS
+        or search.alone
+        or len(search.rows) >= ROWS_FOR_EACH_COLUMN * len(main[1].positions)
+    ):
+        return
+    every, chosen, found = list(main[1].positions), list[int](), list[Rival]()
+    scales, labels = search.make.scales, [column.label for column in search.rows.inputs.columns]
+    noise = search.best.latent.design.amplitude
+
+    def terms_on(columns: list[int]) -> Terms:
+        lengths = [Learn(_length(search, j, 2 * math.sqrt(len(columns)))) for j in columns]
+        return search.best.terms | {
+            EFFECTS: Matern(2.5, Learn(scales.amplitude), lengths, columns=search.make.named(columns))
+        }
+
+    while len(chosen) < min(MOST_CHOSEN_COLUMNS, len(every) // 2):
+        like = search.best.spec
+        if like.is_exact and like.likelihood.learned():  # as if the new column took away a third of the noise
+            like = like.replaced(likelihood=like.likelihood.with_unconstrained([math.log(noise / 1.5)]))
+        others = [column for column in every if column not in chosen]
+        chosen.append(max(others, key=lambda column: search.glance(terms_on([*chosen, column]), like)))
+        rival = search.learned(terms_on(chosen), likelihood=like.likelihood)
+        cost = math.log(math.comb(len(every), len(chosen)))  # any other set might have been picked
+        if rival is None or (len(found) > 1 and rival.score - cost < _worth(found[-1])):
+            break
+        noise = rival.spec.noise.sd if rival.spec.is_exact else noise
+        found.append(Rival(f"a model of {', '.join(labels[j] for j in chosen)} alone", rival, cost))
+    if found:
+        yield max(found, key=_worth)
+
+
+def _worth(rival: Rival) -> float:
+    return rival.candidate.score - rival.cost if rival.candidate else -math.inf
+
+
+def _length(search: Search, column: int, spreads: float) -> float:
+    own = search.rows.inputs.columns[column]
+    length = spreads * (1.0 if own.kind == "category" else search.make.scales.spread(column))
+    return Duration(length) if own.is_time else length
+
+
+def no_effects(search: Search) -> Iterator[Rival]:
+    """Lengths can always be bent to fit noise a little."""
+    best, main = search.best, main_term(search)
+    if main is None or best.spec.outputs is not None:
+        return
+    terms = best.without(main[0]) or {LEVEL: Constant(sd=0.0)}
+    name = "a constant level with nothing but noise" if LEVEL in terms else f"doing without the {main[0]}"
+    like = best.spec
+    if like.is_exact and like.likelihood.learned():
+        spread = np.hypot(like.noise.sd, main[1].sd) if len(best.terms) > 1 else best.latent.design.amplitude
+        like = like.replaced(likelihood=like.likelihood.with_unconstrained([math.log(spread)]))
+    if search.glance(terms, like) > best.fit - 10 - 2 * len(main[1].learned()):
+        picked = math.log(
+            math.comb(len(search.columns.others), min(len(main[1].positions), len(search.columns.others)))
+        )
+        yield Rival(name, search.climbed(terms, like), -picked if main[0] == EFFECTS else 0.0)
+
+
+def plane(search: Search) -> Iterator[Rival]:
+    best, rows = search.best, search.rows
+    if main_term(search) is None or search.alone or "slope" in best.terms or len(rows) < 4 * (rows.x.shape[1] + 1):
+        return
+    basis, y = Trend.on("linear", rows.inputs, rows.x).basis(rows.x), search.make.scales.y
+    if np.sum((basis[:, 1:].T @ (y - y.mean()) / len(y)) ** 2) > 0.3 * np.var(y):
+        yield Rival("a linear trend", search.climbed(best.terms, mean="linear"))
+
+
+def smoothness(search: Search) -> Iterator[Rival]:
+    if (main := main_term(search)) is None:
+        return
+    name, kernel = main
+
+    def rival(nu: float) -> Candidate | None:
+        factors = search.best.terms[name].leaves()[1:]
+        changed: Kernel = Product([restarted(kernel, nu), *factors]) if factors else restarted(kernel, nu)
+        return search.climbed(search.best.terms | {name: changed})
+
+    if kernel.smoothness == 1:
+        yield Rival("the roughest kernel, Matérn-1/2", rival(0.5))
+    elif kernel.smoothness == 2:
+        rougher = rival(1.5)
+        yield Rival("a rougher kernel, Matérn-3/2", rougher)
+        if rougher is None or rougher.score < search.best.score:
+            yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
+
+
+def _planar_term(search: Search) -> tuple[str, Radial] | None:
+    main, columns = main_term(search), search.rows.inputs.columns
+    is_planar = main is not None and [columns[j].kind for j in main[1].positions] == ["number", "number"]
+    return main if is_planar and search.best.spec.outputs is None else None
+
+
+def rotation(search: Search) -> Iterator[Rival]:
+    if (main := _planar_term(search)) is None:
+        return
+    name, kernel = main
+    first, second = (search.make.scales.spread(j) for j in kernel.positions)
+    aspect = 1.0 if name == FIELD and 1 / MOST_UNLIKE < first / second < MOST_UNLIKE else first / second
+    middle = float(np.sqrt(np.prod(kernel.length) * aspect))
+    # Unequal lengths at a slant, from which the angle can turn either way.
+    lengths = [Learn(1.2 * middle), Learn(middle / 1.2)]
+    x = search.rows.x[:, kernel.positions]
+    if len(np.unique(x, axis=0)) > 2 * FEWEST_ROWS:
+        turned = restarted(kernel, kernel.smoothness + 0.5, length=lengths, angle=Learn(45.0), aspect=aspect)
+        yield Rival("rotated axes", search.climbed(search.best.terms | {name: turned}))
+
+
+def two_scales(search: Search) -> Iterator[Rival]:
+    """A rough kernel often stands in for a broad smooth shape with finer detail on it."""
+    main = main_term(search)
+    if main is None or search.best.spec.outputs is not None or len(search.rows) < ROWS_FOR_TWO_SCALES:
+        return
+    name, kernel = main
+    if kernel.smoothness < 2 and len(kernel.positions) <= MOST_COLUMNS_FOR_TWO_SCALES:
+        both = {name: restarted(kernel, 2.5, 0.8, 2.0), DETAIL: restarted(kernel, 1.5, 0.2, 0.2)}
+        yield Rival("two scales", search.climbed(search.best.terms | both))
+
+
+def broad_scale(search: Search) -> Iterator[Rival]:
+    """On all the rows the evidence favours the finest scale, and lets go of the broad one that holes need.
+
+    A thin sample sees little else, so this holds the broad scale as the sample found it.
+    """
+    main = _planar_term(search)
+    if main is None or search.sampled is None:
+        return
+    name, sampled = main[0], search.sampled.terms
+    finest = sampled.get(DETAIL, sampled[name])
+    assert isinstance(finest, Radial)
+    fine = restarted(finest, 1.5, stretch=0.5) if DETAIL in sampled else restarted(finest, 1.5, 0.2, 0.05)
+    rival = search.learned(search.best.terms | {name: sampled[name].fixed(), DETAIL: fine})
+    if rival is not None:
+        terms = rival.terms | {name: sampled[name]}
+        search.judge_by(blocks_of_space(search.rows.x[:, main[1].positions])[:2])
+        spec = search.spec_of(terms, rival.spec)
+        yield Rival(
+            "the broad scale that the sample showed, with finer detail on it",
+            Candidate(rival.names, spec, rival.rows, rival.modes),
+        )

@@ -1,0 +1,60 @@
+"""Compares models of different likelihoods or scales as the user will: on held-out rows, in the target's units."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.folds import Fold, matching_folds, shuffled
+from ogive.data.rows import Data
+from ogive.likelihoods.distribution import Distribution
+from ogive.queries.held_out import held_out
+from ogive.selection.candidates import Candidate
+
+MOST_SCORED = 200  # rows of each fold
+MOST_LOSS = 1.1  # the factor by which the mean's error may grow
+
+
+@dataclass(frozen=True)
+class Losses:
+    crps: Array
+    errors: Array  # of the mean
+
+    @classmethod
+    def of(cls, parts: list[tuple[Array, Distribution]]) -> "Losses":
+        crps = np.concatenate([found.crps(y) for y, found in parts])
+        return cls(crps, np.concatenate([found.mean - y for y, found in parts]))
+
+
+class Judge:
+    """Each row is left out by itself, and again in folds that match the roles if those call for any."""
+
+    def __init__(self, rows: Data, folds: list[Fold] | None = None) -> None:
+        self.rows, ranks = rows, np.argsort(shuffled(rows))
+        self.by_rows = folds is None
+        folds = matching_folds(rows) if folds is None else folds
+        self.folds = [Fold(one.train, one.test[np.argsort(ranks[one.test])[:MOST_SCORED]]) for one in folds]
+        self._losses: dict[Candidate, list[Losses]] = {}
+
+    def losses(self, candidate: Candidate) -> list[Losses]:
+        if candidate not in self._losses:
+            y, post = self.rows.y, candidate.post
+            designs = [
+                [(y, post.left_out())] if self.by_rows else [],
+                [(y[test], found) for test, found in held_out(post, self.folds)],
+            ]
+            self._losses[candidate] = [Losses.of(parts) for parts in designs if parts]
+        return self._losses[candidate]
+
+    def compare(self, rival: Candidate, best: Candidate) -> tuple[float, float]:
+        """The share by which the rival's CRPS is lower, and the log odds that this is no chance."""
+        pairs = list(zip(self.losses(rival), self.losses(best), strict=True))
+        with np.errstate(all="ignore"):
+            gains = [(old.crps - new.crps) / old.crps.mean() for new, old in pairs]
+            gain = float(np.mean([one.mean() for one in gains]))
+            error = math.sqrt(np.mean([one.var() / len(one) for one in gains]) / len(gains))
+            loss = max(np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs)
+            if not loss < MOST_LOSS:
+                return gain, -math.inf
+            return gain, math.copysign((gain / np.float64(error)) ** 2 / 2, gain)

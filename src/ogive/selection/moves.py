@@ -1,0 +1,141 @@
+"""The table of moves, in the order in which the search makes them. The manual's table is written from it."""
+
+from collections.abc import Iterator
+
+from ogive.selection import counts, input_moves, joint, noise, scales, time_moves
+from ogive.selection.search import Move, Rival, Search
+
+SCALE, NOISE, BOTH = (frozenset(parts) for parts in ({"transform"}, {"likelihood"}, {"transform", "likelihood"}))
+
+
+def _plain_start(search: Search) -> Iterator[Rival]:
+    best, start = search.best.spec, search.start.spec
+    if (best.transform, type(best.likelihood)) != (start.transform, type(start.likelihood)):
+        yield Rival("the plain model that the search began with", search.start)
+
+
+MOVES = (
+    Move(
+        "the log or logit scale",
+        "the target's range allows it, and it is skewed, its errors grow with it, or it is a series",
+        scales.other_scales,
+        1.0,
+        SCALE,
+        "held-out CRPS",
+    ),
+    Move("counts", "the target holds whole numbers near zero", counts.as_counts, 0.0, BOTH, "held-out CRPS"),
+    Move(
+        "heavy tails",
+        "a few rows outweigh all the others, and neither recur nor have neighbours that agree",
+        noise.wild_rows,
+        1.0,
+        NOISE,
+        "held-out CRPS",
+    ),
+    Move("no calendar season", "the fit hardly suffers without it", time_moves.without_a_season, 0.0, rounds=3),
+    Move(
+        "a season, a cycle of any period, a loose cycle, or a shorter scale",
+        "the periodogram along the time, or along one of up to five numbers, shows it",
+        time_moves.cycles,
+        3.0,
+        rounds=4,
+    ),
+    Move("a jump in level", "a score test along the time finds one", time_moves.jumps, 3.0, rounds=4),
+    Move(
+        "a curve for each group",
+        "there is a group, and a time or another input",
+        input_moves.own_curves,
+        1.0,
+        rounds=2,
+    ),
+    Move("terms of several roles multiplied", "the inputs have several roles", input_moves.interactions, 1.0),
+    Move("the other scale", "a term has been added since", scales.scale_again, 1.0, SCALE, "held-out CRPS"),
+    Move(
+        "errors that the outputs of a row share",
+        "several outputs are measured on the same rows",
+        joint.shared_errors,
+        0.0,
+    ),
+    Move(
+        "seasons that the outputs share", "one of several outputs shows them by itself", joint.shared_seasons, 3.0
+    ),
+    Move(
+        "two scales, each with its own correlations", "there are up to eight related outputs", joint.two_scales, 0.0
+    ),
+    Move(
+        "a trend that goes on bending",
+        "a series has 150 times or more, and it fits about as well",
+        time_moves.lasting_bend,
+        1.0,
+    ),
+    Move(
+        "smoother swings",
+        "they change more between rows than the noise does",
+        time_moves.smoother_swings,
+        3.0,
+        rounds=2,
+    ),
+    Move(
+        "only a line, a level or one smooth curve along the time",
+        "the fit hardly suffers",
+        time_moves.simpler_background,
+        0.0,
+    ),
+    Move("at most six of the columns", "there are fewer than four rows for each", input_moves.fewer_columns, 3.0),
+    Move("no effect of the numbers and categories", "the fit gains little by them", input_moves.no_effects, -1.0),
+    Move(
+        "a linear mean",
+        "a plane explains 30% of the variance",
+        input_moves.plane,
+        2.0,
+        frozenset({"kernel", "mean"}),
+    ),
+    Move(
+        "Matérn-3/2, then 1/2; or else RBF",
+        "there is a field, or a term of numbers and categories",
+        input_moves.smoothness,
+        0.5,
+        rounds=2,
+    ),
+    Move("rotated axes", "that term has two numeric columns", input_moves.rotation, -2.0),
+    Move("two scales", "that term is rough, on 150 rows or more and up to 10 columns", input_moves.two_scales, 3.0),
+    Move(
+        "noise that varies, or differs by group",
+        "the errors' size does, on 40 rows or more",
+        noise.uneven_noise,
+        1.0,
+        NOISE,
+        "held-out CRPS",
+    ),
+    Move(
+        "heavy tails",
+        "the errors have them, and the extremes neither recur nor have neighbours that agree",
+        noise.heavy_tails,
+        1.0,
+        NOISE,
+        "held-out CRPS",
+    ),
+    Move(
+        "the plain model that the search began with",
+        "the scale or the likelihood has changed",
+        _plain_start,
+        2.0,
+        frozenset(),
+        "held-out CRPS",
+    ),
+)
+# Once a model that was chosen on a sample has been learned on all the rows.
+LAST_MOVES = (
+    Move(
+        "the sample's broad scale, with finer detail on it",
+        "a map was searched on a sample",
+        input_moves.broad_scale,
+        0.0,
+        by="held-out CRPS",
+    ),
+)
+
+
+def as_markdown() -> str:
+    rows = [f"| {one.what} | {one.when} | {one.by} | {one.log_odds:g} |" for one in (*MOVES, *LAST_MOVES)]
+    return "\n".join(["| move | tried when | judged by | log odds against |", "|---|---|---|---|", *rows])

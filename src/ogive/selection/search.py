@@ -1,0 +1,172 @@
+"""The state of the one search, and its loop: each move proposes rivals, and the best of them may take the lead."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ogive.data.folds import Fold
+from ogive.data.rows import Data
+from ogive.errors import OgiveError
+from ogive.inference.fitted import FittedModel
+from ogive.inference.spec import Spec
+from ogive.kernels.algebra import add_up
+from ogive.selection import candidates
+from ogive.selection.candidates import Candidate, Terms
+from ogive.selection.judge import Judge
+from ogive.selection.terms import Columns, Ingredients
+
+HOPELESS = 10.0  # in log evidence below the best, which no saving in parameters makes up
+
+
+@dataclass(frozen=True)
+class Rival:
+    name: str
+    candidate: Candidate | None  # None if the solver or the data rule it out
+    cost: float = 0.0  # log prior odds against it beyond its move's, as for being picked among many
+
+
+@dataclass(frozen=True)
+class Move:
+    """`what` and `when` are its row in the manual. It is made only if the user left all of its `parts` open."""
+
+    what: str
+    when: str
+    propose: Callable[["Search"], Iterable[Rival]]
+    log_odds: float  # against its rivals, before the data
+    parts: frozenset[str] = frozenset({"kernel"})
+    by: Literal["evidence", "held-out CRPS"] = "evidence"
+    rounds: int = 1  # it is made again while it wins
+
+
+@dataclass(frozen=True)
+class Decision:
+    """`gain` is in log evidence, or the share by which the held-out CRPS falls."""
+
+    name: str
+    taken: bool
+    by: str
+    gain: float
+
+    def __str__(self) -> str:
+        if not self.taken:
+            return f"Tried {self.name}, and left it out."
+        gain = f"log evidence {self.gain:+,.1f}" if self.by == "evidence" else f"{self.by} {-self.gain:+.1%}"
+        return f"Chose {self.name} ({gain})."
+
+
+@dataclass(eq=False)
+class Search:
+    """`rows` are those that candidates are fitted to, which on many rows are a sample of `data`."""
+
+    template: Spec
+    data: Data
+    rows: Data
+    open: frozenset[str]
+    columns: Columns
+    alone: Sequence[FittedModel] = ()  # of related outputs, each one's model by itself
+    sampled: Candidate | None = None  # the best on the sample, once `best` has been learned on more rows
+    decisions: dict[str, Decision] = field(default_factory=dict)
+    start: Candidate = field(init=False)  # the plain model, which competes again at the end
+    best: Candidate = field(init=False)
+    _ingredients: dict[Any, Ingredients] = field(default_factory=dict)
+    _judge: Judge | None = None
+
+    def run(self, moves: Sequence[Move]) -> None:
+        for move in moves:
+            for _ in range(move.rounds if move.parts <= self.open else 0):
+                if not self._decide(move):
+                    break
+
+    def _decide(self, move: Move) -> bool:
+        weighed = [(rival, *self._weigh(move, rival)) for rival in move.propose(self)]
+        leader = max(weighed, key=lambda one: one[2], default=None)
+        for rival, gain, log_odds in weighed:
+            taken = leader is not None and rival is leader[0] and log_odds > 0
+            if taken or not self.was_taken(rival.name):
+                self.decisions[rival.name] = Decision(rival.name, taken, move.by, gain)
+            if taken and rival.candidate is not None:
+                self.best = rival.candidate
+        return leader is not None and leader[2] > 0
+
+    def _weigh(self, move: Move, rival: Rival) -> tuple[float, float]:
+        """What it gains, and the log odds on it after the data."""
+        try:
+            if rival.candidate is None:
+                gain = strength = -math.inf
+            elif move.by == "evidence":
+                gain = strength = rival.candidate.score - self.best.score
+            else:
+                gain, strength = self.judge.compare(rival.candidate, self.best)
+        except OgiveError:
+            gain = strength = -math.inf
+        return gain, strength - move.log_odds - rival.cost if not math.isnan(strength) else -math.inf
+
+    def was_taken(self, name: str) -> bool:
+        return name in self.decisions and self.decisions[name].taken
+
+    def has_lost(self, name: str) -> bool:
+        """Whether it was tried, and was worse than the best at the time."""
+        return name in self.decisions and self.decisions[name].gain < 0
+
+    @property
+    def judge(self) -> Judge:
+        if self._judge is None or self._judge.rows is not self.rows:
+            self._judge = Judge(self.rows)
+        return self._judge
+
+    def judge_by(self, folds: list[Fold]) -> None:
+        """By these folds alone, from now on."""
+        self._judge = Judge(self.rows, folds)
+
+    @property
+    def make(self) -> Ingredients:
+        """Terms on the scale of the best model."""
+        return self.ingredients(self.best.spec)
+
+    def ingredients(self, spec: Spec) -> Ingredients:
+        key = spec.transform, type(spec.likelihood), spec.likelihood.link
+        if key not in self._ingredients:
+            is_given = type(spec.likelihood) is type(self.template.likelihood)
+            plain = spec.replaced(
+                mean=self.template.mean, likelihood=(self.template if is_given else spec).likelihood
+            )
+            self._ingredients[key] = Ingredients(
+                plain, self.data if self.data.x.shape[1] == 1 else self.rows, self.columns
+            )
+        return self._ingredients[key]
+
+    def spec_of(self, terms: Terms, like: Spec | None = None, **parts: Any) -> Spec:
+        """The best model, or one `like` another, with other terms and parts."""
+        kernel = add_up(list(terms.values())) if terms else self.template.kernel
+        return (like or self.best.spec).replaced(kernel=kernel, **parts).bound_to(self.data)
+
+    def glance(self, terms: Terms, like: Spec | None = None) -> float:
+        return candidates.glance(self.spec_of(terms, like), self.rows)
+
+    def climbed(self, terms: Terms, like: Spec | None = None, **parts: Any) -> Candidate | None:
+        """A rival on the best model's scale, learned from the present values."""
+        goal = self.best.fit - HOPELESS
+        return candidates.climbed(tuple(terms), self.spec_of(terms, like, **parts), self.rows, goal)
+
+    def learned(self, terms: Terms, **parts: Any) -> Candidate | None:
+        """A rival that is learned with the care of a first fit."""
+        try:
+            spec = self.spec_of(terms, **parts)
+            spec.require_valid(self.data)
+            return candidates.learned(tuple(terms), spec, self.rows)
+        except OgiveError:
+            return None
+
+    def on_other_scale(self, **parts: Any) -> Candidate | None:
+        """The best model's terms under another transform or likelihood, which is to have no values yet."""
+        try:
+            spec = self.best.spec.replaced(**{"likelihood": self.template.likelihood, **parts})
+            spec.require_valid(self.data)
+            make = self.ingredients(spec)
+        except OgiveError:
+            return None
+        terms = make.afresh(make.converted(self.best.terms, self.make))
+        if self.columns.time is None or not spec.likelihood.unimodal or not terms:
+            return self.learned(terms, transform=spec.transform, likelihood=spec.likelihood)
+        return candidates.climbed(tuple(terms), self.spec_of(terms, spec, likelihood=make.likelihood), self.rows)

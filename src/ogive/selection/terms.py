@@ -1,0 +1,261 @@
+"""The terms that the roles call for, each under its name, with priors that are free of units.
+
+Informative priors make one additive model a good forecaster (Corani, Benavoli and Zaffalon 2021). Those of a time
+were calibrated on half of the M3 competition's monthly series.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ogive.data.assignment import columns_with
+from ogive.data.rows import Data
+from ogive.inference.method import objective
+from ogive.inference.spec import Spec
+from ogive.kernels.base import Kernel
+from ogive.kernels.categorical import Categorical
+from ogive.kernels.changepoint import Changepoint
+from ogive.kernels.columns import is_named
+from ogive.kernels.linear import Constant, Linear
+from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
+from ogive.kernels.periodic import Cosine
+from ogive.kernels.radial import RBF, Matern
+from ogive.kernels.seasonal import Seasonal
+from ogive.likelihoods.base import Likelihood
+from ogive.likelihoods.noise import Noise
+from ogive.queries.terms import LEVEL, SEASON, columns_of, period_of
+from ogive.selection.candidates import Terms
+from ogive.selection.timeline import Timeline
+
+BACKGROUND = ("slope", "trend", "wander")  # of a time
+EFFECTS, FIELD, DETAIL, RIPPLE = "effects", "field", "detail", "ripple"
+_COMPONENTS = {"slope": "trend", "curve": "trend", "wander": "swings", RIPPLE: "short_term", DETAIL: "short_term"}
+MOST_NAMED_COLUMNS = 3
+
+# The median and the sd of the logarithm. Sizes are shares of the target's spread around a straight line in time.
+PRIORS = {
+    "slope": (1.0, 1.0),  # of the target's whole spread, over the span
+    "trend size": (0.6, 1.2),
+    "trend length": (0.7, 1.0),  # in spans
+    "bend size": (30.0, 1.0),  # so long a trend shows only a thirtieth of its size as a bend
+    "wander size": (0.6, 1.0),
+    "wander length": (0.3, 1.3),  # in spans
+    "season size": (0.3, 1.2),
+    "season decay": (1.2, 0.7),
+    "season memory": (60.0, 1.3),  # in cycles
+    "ripple size": (0.2, 1.5),
+    "ripple length": (4.0, 1.5),  # in steps
+    "loose memory": (1.2, 1.0),  # in cycles
+    "period": (1.0, 1.0),  # around a peak, and so wide that it pays for having looked at every other period
+    "jump size": (1.5, 1.0),
+    "curve size": (1.3, 1.2),  # of the whole spread
+    "curve length": (0.25, 1.3),  # in spans
+    "group size": (0.3, 1.5),
+}
+BEND_SPANS = 4  # the length of a trend whose bend outlasts the data
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The positions of the inputs, by what the model makes of them. A sole number is modelled as a time is."""
+
+    time: int | None
+    place: list[int]
+    groups: list[int]
+    others: list[int]
+
+    @classmethod
+    def of(cls, data: Data) -> "Columns":
+        kinds = [column.kind for column in data.inputs.columns]
+        times = [0] if len(kinds) == 1 and kinds != ["category"] else columns_with(data, "time")
+        times = [j for j in times if len(np.unique(data.x[:, j])) >= 4]
+        place, groups = columns_with(data, "place"), [j for j in columns_with(data, "group") if j not in times]
+        others = [j for j in range(len(kinds)) if j not in times + place + groups]
+        return cls(times[0] if times else None, place, groups, others)
+
+
+def value_of(kernel: Kernel, name: str) -> float:
+    return next(one.value or 0.0 for one in kernel.parameters() if one.name == name)
+
+
+def components_of(terms: Terms, data: Data) -> list[str]:
+    """The component to which each term belongs, by which users ask for it."""
+    names = data.inputs.names
+
+    def component(name: str, term: Kernel) -> str:
+        own = [names[j] for j in columns_of(term) if j < len(names)]
+        if name in _COMPONENTS or name in ("trend", LEVEL):
+            return _COMPONENTS.get(name, name)
+        if period_of(term):
+            return SEASON
+        if term.within(Changepoint):
+            return "change"
+        if name in (EFFECTS, FIELD) and not {"slope", "curve", EFFECTS, FIELD} & (terms.keys() - {name}):
+            return "trend"
+        if name == FIELD or len(own) > MOST_NAMED_COLUMNS:
+            return name
+        label = ":".join(own)
+        return f"{label}_effect" if label in (LEVEL, SEASON, "trend", "swings", "change", FIELD) else label
+
+    return [component(name, term) for name, term in terms.items()]
+
+
+class Ingredients:
+    """Makes terms in the units of the data on a template's scale."""
+
+    def __init__(self, template: Spec, data: Data, columns: Columns) -> None:
+        self.template, self.data, self.columns = template, data, columns
+        self.scales = objective(template.replaced(kernel=Matern(0.5)).bound_to(data), data).scales()
+        self.spread = self.size = self.scales.amplitude
+        if columns.time is not None:
+            # Counts and labels give only a noisy sketch of the latent function, whose size `spread` knows better.
+            position, y = (data.x[:, columns.time] - self.line.start) / self.line.span, self.scales.y
+            bends = y - np.polynomial.Legendre.fit(position, y, 1)(position)
+            self.size *= max(float(np.std(bends) / (np.std(y) or 1.0)), 1e-4)
+
+    @cached_property
+    def line(self) -> Timeline:
+        assert self.columns.time is not None
+        return Timeline.of(self.data, self.columns.time)
+
+    def named(self, positions: list[int]) -> list[str | int] | None:
+        """For `columns=`, which is left out where a term has them all."""
+        columns = self.data.inputs.columns
+        if len(positions) == len(columns):
+            return None
+        return [columns[j].label if is_named(columns) else j for j in positions]
+
+    @property
+    def likelihood(self) -> Likelihood:
+        """The template's. Along a time, even noise starts from the scatter between neighbouring rows."""
+        if self.columns.time is None or self.template.likelihood != Noise():
+            return self.template.likelihood
+        steps = np.diff(self.scales.y[np.lexsort((self.scales.y, self.data.x[:, self.columns.time]))])
+        return Noise(Learn(np.clip(0.6 * np.median(np.abs(steps)), 1e-3 * self.size, self.size)))
+
+    def learn(self, name: str, unit: float = 1.0, start: float | None = None) -> Learn:
+        median, width = PRIORS[name]
+        return Learn(start or median * unit, prior=LogNormal(median * unit, width))
+
+    def length(self, name: str, unit: float, start: float | None = None, line: Timeline | None = None) -> Learn:
+        (median, width), length = PRIORS[name], (line or self.line).length
+        return Learn(length(start or median * unit), prior=LogNormal(length(median * unit), width))
+
+    def by_role(self) -> Terms:
+        """A time gives a trend, a place a field, a group an offset, and the other columns one term together."""
+        columns, terms = self.columns, {} if self.columns.time is None else self.background()
+        if columns.place:
+            terms[FIELD] = Matern(columns=self.named(columns.place))
+        if columns.others:
+            terms[EFFECTS] = Matern(columns=self.named(columns.others))
+        return terms | self.offsets()
+
+    def offsets(self) -> Terms:
+        size = self.learn("group size", self.size)
+        return {f"offset {j}": Categorical(size, 0.0, columns=self.named([j])) for j in self.columns.groups}
+
+    def own_curve(self, group: int, along: list[int]) -> Kernel:
+        curve = Matern(sd=self.learn("group size", self.size), columns=self.named(along))
+        return curve * Categorical(1.0, 0.0, columns=self.named([group]))
+
+    def _along(self, line: Timeline | None = None) -> list[str | int] | None:
+        return self.named([(line or self.line).column])
+
+    def background(self) -> Terms:
+        line, mean, along = self.line, self.template.mean, self._along()
+        offset = 0.0 if isinstance(mean, str) else self.spread  # no learned mean takes the level
+        slope = Linear(
+            self.learn("slope", self.spread / line.span), offset, line.start + line.span / 2, columns=along
+        )
+        trend = Matern(
+            2.5, self.learn("trend size", self.size), self.length("trend length", line.span), columns=along
+        )
+        wander = self.wander(0.5, None, min(PRIORS["wander length"][0] * line.span, 50 * line.step))
+        return ({} if mean == "linear" else {"slope": slope}) | {"trend": trend, "wander": wander}
+
+    def lasting_bend(self) -> Kernel:
+        length = self.line.length(BEND_SPANS * self.line.span)
+        return Matern(2.5, self.learn("bend size", self.size), length, columns=self._along())
+
+    def wander(self, nu: float, size: float | None, length: float) -> Kernel:
+        settings = self.learn("wander size", self.size, size), self.length("wander length", self.line.span, length)
+        return Matern(nu, *settings, columns=self._along())
+
+    def ripple(self) -> Kernel:
+        settings = self.learn("ripple size", self.size), self.length("ripple length", self.line.step)
+        return Matern(1.5, *settings, columns=self._along())
+
+    def curve(self, nu: float, length: float, size: float | None = None) -> Kernel:
+        settings = self.learn("curve size", self.spread, size), self.length("curve length", self.line.span, length)
+        return (
+            RBF(*settings, columns=self._along())
+            if math.isinf(nu)
+            else Matern(nu, *settings, columns=self._along())
+        )
+
+    def season(self, line: Timeline, period: float, harmonics: int, is_known: bool) -> Kernel:
+        """Its shape drifts. A period that is not known is learned."""
+        along, size = self._along(line), self.learn("season size", self.size, None if is_known else 0.7 * self.size)
+        length: Setting = line.length(period)
+        if not is_known:
+            bounds = line.length(period / 3), line.length(3 * period)
+            length = replace(self.length("period", period, line=line), bounds=bounds)
+        shape: Kernel = Cosine(size, length, columns=along)
+        if harmonics > 1:
+            shape = Seasonal(size, self.learn("season decay"), length, harmonics=harmonics, columns=along)
+        # Rows that are many cycles apart can only show one that keeps its phase between them.
+        memory = self.length("season memory", max(period, line.span / line.count), line=line)
+        return shape * Matern(0.5, 1.0, memory, columns=along)
+
+    def loose_cycle(self, line: Timeline, period: float) -> Kernel:
+        """One that keeps its phase for only a few turns, as a star's spots or a business cycle do.
+
+        An oscillator fits as well, but when it is this damped its period is not the cycle's.
+        """
+        size, decay, along = (
+            self.learn("wander size", self.size),
+            self.learn("season decay", start=3.0),
+            self._along(line),
+        )
+        shape = Seasonal(size, decay, self.length("period", period, line=line), harmonics=2, columns=along)
+        return shape * Matern(1.5, 1.0, self.length("loose memory", period, line=line), columns=along)
+
+    def jump(self, after: float, before: float) -> Kernel:
+        """Somewhere between two neighbouring rows."""
+        height, width = Constant(self.learn("jump size", self.size)), self.line.length(before - after)
+        return Changepoint(None, height, (after + before) / 2, width, columns=self._along())
+
+    def afresh(self, terms: Terms) -> Terms:
+        """For adding a term: the time's others have bent themselves to do without it, so they start again."""
+        if "wander" not in terms:
+            return terms
+        return {
+            name: _at_prior(term) if period_of(term) else term for name, term in terms.items()
+        } | self.background()
+
+    def converted(self, terms: Terms, earlier: "Ingredients") -> Terms:
+        """Terms that were made in the units of another scale."""
+        ratios = {"slope": self.spread / earlier.spread, "curve": self.spread / earlier.spread}
+        return {name: _resized(term, ratios.get(name, self.size / earlier.size)) for name, term in terms.items()}
+
+
+def _at_prior(term: Kernel) -> Kernel:
+    def setting(one: Parameter) -> Setting:
+        prior = one.setting.prior if isinstance(one.setting, Learn) else None
+        return one.at(prior.median) if isinstance(prior, LogNormal) and one.name != "period" else one.setting
+
+    return term.with_settings(map(setting, term.parameters()))
+
+
+def _resized(term: Kernel, ratio: float) -> Kernel:
+    def setting(one: Parameter) -> Setting:
+        if not isinstance(one.setting, Learn) or one.role.domain != "non-negative":
+            return one.setting
+        prior = one.setting.prior
+        if isinstance(prior, LogNormal):
+            prior = LogNormal(prior.median * ratio, prior.log_sd)
+        return Learn(one.value and one.value * ratio, prior=prior)
+
+    return term.with_settings(map(setting, term.parameters()))

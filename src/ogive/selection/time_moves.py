@@ -1,0 +1,228 @@
+"""Moves along a time: seasons, cycles, jumps, and the shape of what lies beneath them."""
+
+import math
+from collections.abc import Iterator
+from functools import reduce
+from operator import mul
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.base import Kernel
+from ogive.kernels.changepoint import Changepoint
+from ogive.kernels.linear import Constant
+from ogive.kernels.periodic import Cosine
+from ogive.queries.terms import LEVEL, columns_of, period_of
+from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Terms
+from ogive.selection.screening import LOOSE, Cycle, periods_of, suspected_cycles, suspected_jump
+from ogive.selection.search import Rival, Search
+from ogive.selection.terms import BACKGROUND, RIPPLE, value_of
+from ogive.selection.timeline import Timeline
+from ogive.solvers.choice import solver_class
+from ogive.solvers.target import Target
+
+FEWEST_TIMES = 8
+FEWEST_FOR_A_CYCLE = 20  # different values of a column that is no time
+MOST_SCREENED = 5  # such columns
+ROWS_FOR_A_RIPPLE, ROWS_FOR_A_BEND = 200, 150  # in shorter series, carrying a bend on made worse forecasts
+LEAST_GAIN_EACH = 0.005  # on many rows nearly any term is significant, and each slows all that follows
+LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
+CURVE_ODDS = 3.0  # against one smooth curve beneath cycles on a grid
+
+
+def _has_background(search: Search) -> bool:
+    return "wander" in search.best.terms and search.make.line.count >= FEWEST_TIMES
+
+
+def _on_all_rows(search: Search) -> Candidate:
+    """On one column, screening all the rows costs little."""
+    best, data = search.best, search.make.data
+    return best if data is best.rows else Candidate(best.names, best.spec, data)
+
+
+def without_a_season(search: Search) -> Iterator[Rival]:
+    best = search.best
+    for name, term in best.terms.items():
+        if period_of(term) and search.glance(best.without(name)) > best.fit - 3:
+            yield Rival(f"doing without {name}", search.climbed(best.without(name)))
+
+
+def cycles(search: Search) -> Iterator[Rival]:
+    make, best = search.make, _on_all_rows(search)
+    worthwhile = max(LEAST_GAIN_EACH * len(search.rows) - 3, 0)
+    for line in _lines(search):
+        times, known = best.rows.x[:, line.column], periods_of(best.terms)
+        for cycle in suspected_cycles(line, times, _rest(search, best, line.column), best.pulls, known):
+            name = cycle.name if line.column == search.columns.time else f"{cycle.name} in {line.field.name}"
+            if name not in best.terms and not search.has_lost(name):
+                # A learned period pays through its prior for all the others; a usual one was picked from a few.
+                yield Rival(name, _with_cycle(search, name, line, cycle), max(cycle.is_known, worthwhile))
+    name = "a shorter scale"
+    is_open = _has_background(search) and RIPPLE not in best.terms and not search.has_lost(name)
+    if is_open and make.line.count >= ROWS_FOR_A_RIPPLE:
+        yield Rival(name, _with(search, RIPPLE, make.ripple()), worthwhile)
+
+
+def _lines(search: Search) -> list[Timeline]:
+    """The time, or else each of a few numbers."""
+    if search.columns.time is not None:
+        return [search.make.line] if search.make.line.count >= FEWEST_TIMES else []
+    fields = search.rows.inputs.fields
+    numbers = [j for j in search.columns.others if j < len(fields) and fields[j].kind != "category"]
+    lines = [Timeline.of(search.make.data, j) for j in numbers] if len(numbers) <= MOST_SCREENED else []
+    return [line for line in lines if line.count >= FEWEST_FOR_A_CYCLE]
+
+
+def _rest(search: Search, best: Candidate, column: int) -> Array:
+    """The target less the terms that repeat or jump, and those on other columns."""
+    y, terms = search.make.scales.y, best.terms.values()
+    is_slow = [column in columns_of(term) and not (period_of(term) or term.within(Changepoint)) for term in terms]
+    others = tuple(place for place, slow in enumerate(is_slow) if not slow)
+    rest = y - best.latent.at(best.rows.x, Target(others), with_mean=False).mean if others else y
+    if column == search.columns.time:
+        return rest
+    # A term on several columns may have followed the cycle. Across this column's middle it has only the others.
+    x = best.rows.x.copy()
+    x[:, column] = np.median(x[:, column])
+    slow = tuple(place for place, slow in enumerate(is_slow) if slow)
+    return rest - best.latent.at(x, Target(slow), with_mean=False).mean if slow else rest
+
+
+def _with(search: Search, name: str, term: Kernel) -> Candidate | None:
+    make = search.make
+    return search.climbed(make.afresh(search.best.terms) | {name: term}, likelihood=make.likelihood)
+
+
+def _with_cycle(search: Search, name: str, line: Timeline, cycle: Cycle) -> Candidate | None:
+    make, is_loose = search.make, cycle.name == LOOSE
+    term = (
+        make.loose_cycle(line, cycle.period)
+        if is_loose
+        else make.season(line, cycle.period, cycle.harmonics, cycle.is_known)
+    )
+    if search.columns.time is None:
+        rival = search.learned(
+            make.by_role() | search.best.without(*make.by_role()) | {name: term}, likelihood=make.likelihood
+        )
+    else:
+        rival = _with(search, name, term)
+    if rival is None or rival.score < search.best.score:
+        return rival
+    shape, drift = rival.terms[name].leaves()
+    # What forgets its phase at once is no cycle, nor is what does not come round twice.
+    period, longest = (
+        value_of(shape, "period"),
+        min(line.span / 2, value_of(drift, "length") * (4 if is_loose else 1)),
+    )
+    # A hump beside a season is that season's own unevenness, such as holidays in a week.
+    is_echo = is_loose and any(2 / 3 < period / other < 3 / 2 for other in periods_of(search.best.terms))
+    if period > longest or is_echo:
+        return None
+    for simplified in () if is_loose or cycle.is_known else (_steady, _sinusoid):
+        terms = rival.terms | {name: simplified(rival.terms[name])}
+        if terms != rival.terms and search.glance(terms, rival.spec) > rival.fit - 2:
+            simpler = search.climbed(terms, rival.spec)
+            rival = simpler if simpler and simpler.score > rival.score else rival
+    return rival
+
+
+def jumps(search: Search) -> Iterator[Rival]:
+    if not _has_background(search):
+        return
+    line = search.make.line
+    places = math.log(line.count)  # it could have been in any gap
+    if gap := suspected_jump(_on_all_rows(search), line.column, places + 1):
+        name = f"a changepoint (a jump in level) just before {line.place(gap[1])}"
+        if name not in search.best.terms:
+            yield Rival(name, _with(search, name, search.make.jump(*gap)), places)
+
+
+def lasting_bend(search: Search) -> Iterator[Rival]:
+    """The first trend returns to its average slope. In a long series, one steady bend may go on instead."""
+    if _has_background(search) and search.make.line.count >= ROWS_FOR_A_BEND:
+        terms = search.best.terms | {"trend": search.make.lasting_bend()}
+        if search.glance(terms) > search.best.fit - 2:
+            yield Rival("a trend that goes on bending", search.climbed(terms))
+
+
+def smoother_swings(search: Search) -> Iterator[Rival]:
+    if not _has_background(search):
+        return
+    best, make = search.best, search.make
+    wander, step = best.terms["wander"], make.line.step
+    size, length = value_of(wander, "sd"), value_of(wander, "length")
+    if wander.smoothness:
+        yield Rival(
+            "still smoother swings", search.climbed(best.terms | {"wander": make.wander(2.5, size, length)}), -3.0
+        )
+    elif 2 * size**2 * -math.expm1(-step / length) > np.median(best.latent.factor.noise):
+        smoother = make.wander(1.5, size, max(math.sqrt(length * step), 2 * step))
+        yield Rival("smooth swings in place of rough ones", search.climbed(best.terms | {"wander": smoother}))
+
+
+def simpler_background(search: Search) -> Iterator[Rival]:
+    """In a series the slow terms stay unless they are idle: they carry a forecast's uncertainty."""
+    if not _has_background(search):
+        return
+    best, line = search.best, search.make.line
+    kept = best.without(*BACKGROUND, RIPPLE)
+    seasons = {name: term for name, term in kept.items() if period_of(term) and name != LOOSE}
+    steady = {name: _steady(term) for name, term in seasons.items()}
+    if steady != seasons and search.glance(best.terms | steady) > best.fit - 1:
+        kept |= steady
+    for name, rival in _straight(search, kept):
+        yield Rival(name, rival, 0.0 if line.is_series else -LINE_ODDS)
+    if line.field.kind != "number":
+        return
+    has_cycles = any(map(period_of, kept.values()))
+    for name, rival in _curved(search, kept):
+        yield Rival(name, rival, CURVE_ODDS if line.is_series and has_cycles else 0.0)
+    # A smooth curve may have passed for a cycle or a jump.
+    plain = {name: term for name, term in kept.items() if columns_of(term) != [line.column]}
+    if plain != kept and all(period.learned for period in map(period_of, seasons.values()) if period):
+        for name, rival in _curved(search, plain):
+            yield Rival(f"{name}, without cycles or jumps", rival)
+
+
+def _straight(search: Search, kept: Terms) -> Iterator[tuple[str, Candidate | None]]:
+    level: Terms = kept or {LEVEL: Constant(sd=0.0)}
+    has_slope = "slope" in search.best.terms
+    terms = {"slope": search.best.terms["slope"]} | kept if has_slope else level
+    if search.glance(terms) < search.best.fit - 10 or (rival := search.climbed(terms)) is None:
+        return
+    yield "a straight line for the trend", rival
+    level = rival.without("slope") or level
+    if has_slope and search.glance(level, rival.spec) > rival.fit - 5:
+        yield "a constant level for the trend", search.climbed(level, rival.spec)
+
+
+def _curved(search: Search, kept: Terms) -> Iterator[tuple[str, Candidate | None]]:
+    best, make = search.best, search.make
+    lengths = np.geomspace(make.line.span / 2, max(3 * make.line.step, make.line.span / 500), 4)
+    starts = [{"curve": make.curve(2.5, length), **kept} for length in lengths]
+    # The rough term may have taken the noise's place.
+    has_start = all(one.value is not None for one in make.likelihood.parameters())
+    like = best.spec.replaced(likelihood=make.likelihood) if has_start else best.spec
+    glances = [search.glance(start, like) for start in starts]
+    if len(search.rows) > MOST_DENSE_ROWS and max(glances) < best.fit - len(search.rows) / 4:
+        return
+    rival = search.climbed(starts[int(np.argmax(glances))], like)
+    yield "one smooth curve for the trend", rival
+    if rival is not None and rival.score > best.score - 6:
+        size, length = (value_of(rival.terms["curve"], name) for name in ("sd", "length"))
+        takes_any = best.spec.solver == "auto" or solver_class(best.spec.solver).takes_any_kernel
+        nu = math.inf if len(search.data) <= MOST_DENSE_ROWS and takes_any else 3.5
+        smoothest = rival.terms | {"curve": make.curve(nu, 0.7 * length, size)}
+        yield "one very smooth curve for the trend", search.climbed(smoothest, rival.spec)
+
+
+def _steady(term: Kernel) -> Kernel:
+    """Without its drift."""
+    return term.leaves()[0]
+
+
+def _sinusoid(season: Kernel) -> Kernel:
+    """With its first harmonic alone."""
+    shape, *drift = season.leaves()
+    settings = {one.name: one.setting for one in shape.parameters()}
+    return reduce(mul, drift, Cosine(settings["sd"], settings["period"], columns=getattr(shape, "columns", None)))
