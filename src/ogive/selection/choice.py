@@ -14,7 +14,6 @@ from ogive.hyperparameters.fitting import fit_model
 from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.spec import Spec
 from ogive.kernels.related import related_in
-from ogive.likelihoods.transforms import Power
 from ogive.model.posterior import Posterior
 from ogive.selection import candidates
 from ogive.selection.candidates import Candidate
