@@ -26,12 +26,20 @@ def windows(data: Path) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     beijing = read_table(data, "beijing_temp_hourly").temp_c.to_numpy()
     signed = [(beijing, 90, 168, 48), (beijing.reshape(-1, 24).mean(axis=1), 110, 90, 45)]
     for name, count, past, ahead in [("ett_1d", 8, 90, 28), ("ett_1h", 8, 168, 48), ("epf_short", 20, 168, 24)]:
-        signed += [(one.y.to_numpy(), count, past, ahead) for one in series_of(data, name).values() if one.y.min() < 0]
+        signed += [
+            (one.y.to_numpy(), count, past, ahead) for one in series_of(data, name).values() if one.y.min() < 0
+        ]
     for y, count, past, ahead in signed:
         stretches = (y[start : start + past + ahead] for start in rng.permutation(len(y) - past - ahead)[:400])
         usable = [one for one in stretches if 0 <= one[:past].min() < one[:past].max() and np.isfinite(one).all()]
         yield from (("can be negative", one[:past], one[past:]) for one in usable[:count])
-    for name, ahead in {"m3_yearly": 6, "m3_quarterly": 8, "m3_monthly": 18, "hospital": 12, "m4_weekly": 13}.items():
+    for name, ahead in {
+        "m3_yearly": 6,
+        "m3_quarterly": 8,
+        "m3_monthly": 18,
+        "hospital": 12,
+        "m4_weekly": 13,
+    }.items():
         every = [one.y.to_numpy()[-150:] for one in series_of(data, name).values()]
         yield from (("amounts", every[j][:-ahead], every[j][-ahead:]) for j in rng.permutation(len(every))[:100])
 

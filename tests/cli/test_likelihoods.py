@@ -1,8 +1,11 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
+
+import ogive as og
 
 
 @pytest.fixture
@@ -59,3 +62,49 @@ def test_an_order_for_the_target_and_for_an_input(run):
     ]
     refusal = run("fit data.csv --y grade --order poor,good").stderr
     assert "row 4" in refusal and "'fair' is not in --order poor,good" in refusal
+
+
+@pytest.fixture
+def assays():
+    rng = np.random.default_rng(0)
+    depth = np.linspace(0, 10, 60).round(2)
+    true = np.exp(np.sin(depth) + 0.2 * rng.standard_normal(60)).round(2)
+    written = np.where(true < 0.7, "<0.7", np.where(true > 3, ">3", true.astype(str)))
+    return pd.DataFrame({"depth": depth, "site": ["a", "b"] * 30, "cd": written}), true
+
+
+def test_limits_in_a_file_are_censored_rows(run, assays):
+    table, true = assays
+    table.to_csv("plain.csv", index=False)
+    local = table.assign(cd=table.cd.str.replace(".", ",").str.replace("<", "≤ ") + " mg")
+    local.to_csv("local.csv", index=False, sep=";", decimal=",")
+    table.to_excel("book.xlsx", index=False)
+    flagged = og.fit(table[["depth"]], true.clip(0.7, 3), kernel="matern", censored=1 * (true > 3) - (true < 0.7))
+    for name in ("plain.csv", "local.csv", "book.xlsx"):
+        found = run(f"fit {name} --y cd --x depth --kernel matern --json --model m")
+        assert "taken as censored" in found.stderr
+        assert json.loads(found.stdout)["log_evidence"] == pytest.approx(flagged.log_evidence)
+    assert pd.read_csv(io.StringIO(run("predict m plain.csv").stdout))["mean"].min() < 0.55
+    read = og.read_table("local.csv")
+    assert og.fit(read[["depth"]], read["cd"], kernel="matern").log_evidence == flagged.log_evidence
+    assert "row 8 (and 20 more), column 'cd': '>3' is a limit" in run("fit plain.csv --y depth").stderr
+
+
+def test_limits_in_groups_forecasts_and_comparisons(run, assays):
+    assays[0].to_csv("plain.csv", index=False)
+    assert run("fit plain.csv --y cd --by site --kernel matern --workers 1").stdout.count("censored") == 2
+    assert "Backtest" in run("forecast plain.csv --y cd --x depth --horizon 1 --kernel matern").stderr
+    assert run("compare plain.csv --y cd --x depth --kernel matern --kernel linear").stdout.count("matern")
+
+
+def test_bounds(run):
+    run("fit data.csv --y depth --x drift --bounds 0,6.5 --model m")
+    assert pd.read_csv(io.StringIO(run("predict m --grid drift=-9..9").stdout))["median"].iloc[
+        [0, -1]
+    ].tolist() == [0, 6.5]
+    assert "any number" in run("fit data.csv --y depth --x drift --bounds none").stdout
+    assert (
+        "in row 2, but its bounds say that it is not negative"
+        in run("fit data.csv --y drift --x depth --bounds 0,").stderr
+    )
+    assert "give two numbers" in run("fit data.csv --y depth --bounds 0-5").stderr
