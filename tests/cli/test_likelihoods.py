@@ -60,6 +60,8 @@ def test_an_order_for_the_target_and_for_an_input(run):
         "fair",
         "good",
     ]
+    above = pd.read_csv(io.StringIO(run("predict m new.csv --above fair").stdout))["prob_above"]
+    assert above.to_numpy() == pytest.approx(table["prob_good"].to_numpy())
     refusal = run("fit data.csv --y grade --order poor,good").stderr
     assert "row 4" in refusal and "'fair' is not in --order poor,good" in refusal
 

@@ -6,8 +6,8 @@ from typer import Option
 
 from ogive.cli.grouped import Group, Scheduler, Workers, runner_for
 from ogive.cli.outputs import check_outputs, save_picture
-from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points
-from ogive.cli.reading import Output, reads_a_table
+from ogive.cli.points import Grid, Level, Model, Points, check_level, read_points
+from ogive.cli.reading import Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar
 from ogive.errors import OgiveError
 
@@ -23,7 +23,9 @@ def predict(
     grid: Grid = None,
     output: Output = None,
     level: Level = 0.95,
-    above: Above = None,
+    above: Annotated[
+        str | None, Option(metavar="LIMIT", help="Add prob_above, the chance of exceeding this number or class.")
+    ] = None,
     function: Annotated[
         bool, Option("--function", help="The function alone, without an observation's noise.")
     ] = False,
@@ -56,7 +58,8 @@ def predict(
     if not grid and file is None:
         raise OgiveError("give a FILE of inputs, or --grid 100")
     check_outputs(table=output, plot=plot, inputs=[model, file])
-    question = Question(level, above, not function, extras={"exposure": exposure, "trials": trials})
+    limit = None if above is None else number_or_name(above)
+    question = Question(level, limit, not function, extras={"exposure": exposure, "trials": trials})
     found = load_among(model, (None, "outputs", "groups"))
     grouped = not isinstance(found, og.Posterior) and isinstance(found, og.Groups)  # which is slow to import
     if grouped:
@@ -82,5 +85,5 @@ def predict(
     with progress_bar():
         prediction, predicted = question.answered(post, x, sources, from_file=file is not None)
     if plot:
-        save_picture(prediction.figures(level, above=above), plot)
+        save_picture(prediction.figures(level, above=None if isinstance(limit, str) else limit), plot)
     write_table(beside(x, predicted), output)

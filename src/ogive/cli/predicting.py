@@ -19,7 +19,7 @@ Sources: TypeAlias = Mapping[str, str | float]  # for each extra, its column's n
 @dataclass(frozen=True)
 class Question:
     level: float
-    above: float | None
+    above: float | str | None
     noise: bool
     extras: Mapping[str, str | None]  # by their keywords: a column, one number, or None for the fit's column
 

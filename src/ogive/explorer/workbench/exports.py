@@ -16,6 +16,7 @@ from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.panels import shape_of
 from ogive.figures import Points, render
 from ogive.inference.mean import mean_text
+from ogive.likelihoods.catalogue import LIKELIHOODS
 
 MODEL_NAME = "model.ogive"
 MOST_ROWS_IN_CODE = 2000
@@ -65,6 +66,8 @@ def python(bench: Bench) -> Download:
     gp, data = post.gp.fixed(), post.data
     if callable(gp.mean):
         raise OgiveError(f"the mean is your own function, {mean_text(gp.mean)}; take the model file instead")
+    if type(gp.likelihood) not in LIKELIHOODS.values():
+        raise OgiveError(f"the likelihood is your own class, {gp.likelihood.name}; take the model file instead")
     options = f"mean={gp.mean!r}" + (f", transform={gp.transform!r}" if gp.transform else "")
     options += f", bounds={gp.bounds}" if gp.spec.bounds else ""
     options += f", solver={post.solver!r}"
