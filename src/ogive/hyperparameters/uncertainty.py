@@ -24,7 +24,8 @@ RETREATS = 3
 def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     """The same fit with intervals that allow for its learned parameters. On many rows it is returned as it is."""
     series = len(post.inputs.fields) == 1
-    if len(post.data) > (MOST_ROWS_OF_A_SERIES if series else MOST_ROWS) or post.classes or not post.spec.learned():
+    is_unordered = bool(post.classes) and not post.spec.likelihood.ordered
+    if len(post.data) > (MOST_ROWS_OF_A_SERIES if series else MOST_ROWS) or is_unordered or not post.spec.learned():
         return post
     landscape = Landscape(post)
     freedom, root = _freedom(post), landscape.rough_root

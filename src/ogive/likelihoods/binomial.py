@@ -173,9 +173,9 @@ class BetaBinomial(Binomial):
 
 
 def _log_ways(y: Array, trials: Array | float) -> Array:
-    from scipy.special import betaln
+    from scipy.special import gammaln
 
-    return -betaln(y + 1, trials - y + 1) - np.log(trials + 1)
+    return gammaln(trials + 1) - gammaln(y + 1) - gammaln(trials - y + 1)
 
 
 def _log_rising(start: Array | float, count: Array | float) -> Array:
