@@ -163,3 +163,17 @@ def test_groups_take_trials_and_share_their_ordered_classes():
     found = og.fit_groups(x[["g", "t"]], y, "g", **options).predict(x, workers=1)
     assert_allclose(found[[f"prob_{name}" for name in GRADES]].sum(axis=1, skipna=False), 1)
     assert found["median"][[0, 23]].tolist() == ["poor", "great"]
+
+
+@pytest.mark.parametrize("later", [0, 25])
+def test_rows_without_a_success_predict_hardly_any(later):
+    x = np.linspace(0, 10, 40)
+    assert og.fit(x, np.where(x > 5, later, 0), trials=25).predict([1.0], noise=False).mean < 0.015
+    assert og.fit(x, np.where(x > 5, later, 0), likelihood="poisson").predict([1.0]).mean < 0.2
+
+
+def test_a_billion_trials_scatter_no_more_than_they_do():
+    x = np.linspace(0, 10, 40)
+    y = np.random.default_rng(0).binomial(10**9, 1e-7 * np.exp(np.sin(x)))
+    found = og.fit(x, y, trials=10**9, kernel="rbf").predict([np.pi], trials=10**9)
+    assert found.mean == pytest.approx(100, rel=0.1) and 10 < found.sd < 16

@@ -6,6 +6,7 @@ Student-t, which is replaced by the Gaussian with the same 95% interval.
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,6 +20,7 @@ MOST_ROWS = 400  # beyond, the parameters are known well enough
 MOST_ROWS_OF_A_SERIES = 1500  # a series is extrapolated, which rests on the few long swings that it has shown
 LONGEST_STEP = 3.2  # in standard deviations; among dozens of parameters, most of them are idle
 RETREATS = 3
+MOST_LOST = 1.0  # of the log probability of all the rows
 
 
 def with_uncertain_parameters(post: FittedModel) -> FittedModel:
@@ -34,9 +36,21 @@ def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     found = [_plausible(landscape, root @ z, z @ z / 2, freedom) for z in _design(len(root))]
     points, scales, others = zip(*found, strict=True)
     spread = Spread(np.array(points), np.array(scales) * _tails(freedom))
-    return replace(
-        post, ensemble=Ensemble(post.spec, post.data, post.conditioned, spread, [one.process for one in others])
-    )
+    ensemble = Ensemble(post.spec, post.data, post.conditioned, spread, [one.process for one in others])
+    widened = replace(post, ensemble=ensemble)
+    return post if post.spec.likelihood.link and _misleads(widened, others) else widened
+
+
+def _misleads(widened: FittedModel, members: Sequence[FittedModel]) -> bool:
+    """Whether the widened Gaussian fits the rows clearly worse than the mixture that it stands for.
+
+    Where a rate or a chance is near zero, the members differ widely in its log, but all in one direction.
+    """
+    from scipy.special import logsumexp
+
+    data = widened.data
+    own, *each = (one.predictive(data.x, extras=data.extras).log_density(data.y) for one in (widened, *members))
+    return bool(np.sum(logsumexp(each, axis=0, b=1 / len(each)) - own) > MOST_LOST)
 
 
 def _design(width: int) -> Array:

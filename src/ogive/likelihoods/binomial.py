@@ -17,6 +17,7 @@ from ogive.likelihoods.transforms import LOGIT
 AMPLITUDE = 2.0  # of the log odds, where rows of few trials cannot show it
 STEP = 2e-3  # in the log odds
 LEAST_INFORMATION = 0.2  # as a share of what a row usually holds
+LARGE_SHAPE = 1e6
 MOST_SUMMED = 32
 LARGEST_LOG_ODDS = 200.0
 
@@ -120,7 +121,7 @@ class BetaBinomial(Binomial):
         return self.correlation
 
     def guesses(self, scales: DataScales) -> list[Guess]:
-        return [Guess(0.003, 3.0, (1e-7, 0.99), (0.02,))] * len(self.learned())
+        return [Guess(0.003, 3.0, (1e-12, 0.99), (0.02,))] * len(self.learned())
 
     def averaged(self, points: Array, scales: Array) -> Self:
         return self.with_unconstrained(np.log(np.mean(np.exp(points), axis=0)))
@@ -137,11 +138,9 @@ class BetaBinomial(Binomial):
 
     def expand(self, observed: Observed, f: Array) -> Expansion:
         """The curvature is a difference of gradients, at a tenth of the cost of polygamma functions."""
-        from scipy.special import digamma
-
         y, trials = observed.y, self.size(observed)
         a, b = self._shapes(np.array([f - STEP, f, f + STEP]))
-        rises = (digamma(a + y) - digamma(a)) - (digamma(b + (trials - y)) - digamma(b))
+        rises = _log_rising_slope(a, y) - _log_rising_slope(b, trials - y)
         below, gradient, above = a * b / (a + b) * rises
         hessian, slope = (below - above) / (2 * STEP), (2 * gradient - below - above) / STEP**2
         yes, no = logistic(f), logistic(-f)
@@ -182,7 +181,22 @@ def _log_rising(start: Array | float, count: Array | float) -> Array:
     """log Γ(start + count) − log Γ(start)."""
     from scipy.special import gammaln
 
-    return gammaln(start + count) - gammaln(start)
+    found = gammaln(start + count) - gammaln(start)
+    if np.max(start, initial=0) < LARGE_SHAPE:
+        return found
+    # Stirling's series, since the difference of two huge numbers keeps too few digits.
+    large = np.maximum(start, LARGE_SHAPE)
+    series = (large - 0.5) * np.log1p(count / large) + count * (np.log(large + count) - 1)
+    return np.where(start < LARGE_SHAPE, found, series - count / (12 * large * (large + count)))
+
+
+def _log_rising_slope(start: Array, count: Array) -> Array:
+    from scipy.special import digamma
+
+    found = digamma(start + count) - digamma(start)
+    if start.max() < LARGE_SHAPE:
+        return found
+    return np.where(start < LARGE_SHAPE, found, np.log1p(count / start) + count / (2 * start * (start + count)))
 
 
 def _summed(count: Array, trials: Array, a: Array, b: Array) -> Array:
