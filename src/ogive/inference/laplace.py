@@ -27,7 +27,7 @@ from ogive.solvers.dense import Dense
 from ogive.solvers.low_rank import LowRank
 
 LEARNING_TOLERANCE = 0.05  # what is left of the way to the mode is corrected for to first order
-ROUGH_TOLERANCE = 1.0
+FAR_SHORT = 30.0  # in log evidence
 FINAL_TOLERANCES = 1e-6, 2e-3  # on a few rows, where steps cost nothing, and on more
 FEW_ROWS = 500
 ROWS_FOR_A_UNIT = 10_000  # the method's own error in the log evidence grows with the rows
@@ -112,14 +112,17 @@ class LaplaceEvidence(Objective):
             self._visits = [Visit(spec.unconstrained(), whole.value, modes, is_resolved), *best]
         return whole
 
-    def _value(self, spec: Spec, tolerance: float) -> float:
+    def value(self, spec: Spec) -> float:
+        tolerance = LEARNING_TOLERANCE / 5  # it lacks the correction that comes with a gradient
         return sum(self._each(spec, lambda found: found.log_evidence(_likelihood(spec)), tolerance)[0])
 
-    def value(self, spec: Spec) -> float:
-        return self._value(spec, LEARNING_TOLERANCE / 5)  # it lacks the correction that a gradient brings
-
     def rough_value(self, spec: Spec) -> float:
-        return self._value(spec, ROUGH_TOLERANCE if len(self.data) > FEW_ROWS else LEARNING_TOLERANCE)
+        """That of the parabolas at the remembered modes, if it falls far short of the best so far."""
+        if self._visits:
+            guess = sum(self._each(spec, lambda found: found.evidence_of_parabolas(_likelihood(spec)), np.inf)[0])
+            if guess < max(visit.value for visit in self._visits) - FAR_SHORT:
+                return guess
+        return self.value(spec)
 
     def on_rows(self, rows: Array) -> Objective:
         data, modes = self.data.take(rows), self._first_modes
@@ -245,6 +248,6 @@ def _by_own_parameters(
         curvature = upper.curvature - lower.curvature
         gradient[j] = fit.sum() - 0.5 * variances @ curvature + response @ (upper.gradient - lower.gradient)
         noise_slopes[j] = -(found.noise * curvature) * found.noise
-    # A row that lies well beyond its limit has a pseudo-noise that moves wildly, but says nothing: it does not pull.
+    # The pseudo-noise of a row well beyond its limit moves wildly, but the row does not pull and says nothing.
     pulls = np.abs(found.mode.alpha) * np.sqrt(found.noise)
     return gradient / (2 * NUDGE), noise_slopes * np.minimum(2 * pulls, 1) / (2 * NUDGE)

@@ -95,12 +95,21 @@ class Approximation:
         """Of the process at each row, given the other rows alone."""
         return np.maximum(1 / self._left_out_precisions() - self.noise, 1e-14 * self.noise)
 
-    def log_evidence(self, likelihood: NonGaussian, log_det: float | None = None) -> float:
-        """Equation 3.32. `log_det` is the solver's, if it is at hand."""
+    def _volume(self, log_det: float | None = None) -> float:
         log_det = self.factor.evidence_terms(self.columns)[0] if log_det is None else log_det
         prior_log_det = 2 * self.problem.basis.shape[1] * np.log(self.problem.sketch.reach)
-        volume = log_det + self.weights.log_det + prior_log_det - np.log(self.noise).sum()
-        return height(self.problem, likelihood, self.mode) - 0.5 * float(volume)
+        return float(log_det + self.weights.log_det + prior_log_det - np.log(self.noise).sum())
+
+    def log_evidence(self, likelihood: NonGaussian, log_det: float | None = None) -> float:
+        """Equation 3.32. `log_det` is the solver's, if it is at hand."""
+        return height(self.problem, likelihood, self.mode) - 0.5 * self._volume(log_det)
+
+    def evidence_of_parabolas(self, likelihood: NonGaussian) -> float:
+        """The same if they were the log densities, which a step that overshoots does not spoil."""
+        step, problem = self.mode.f - self.around, self.problem
+        fit = likelihood.log_density(problem.observed, self.around).sum()
+        fit += step @ (self.expansion.gradient - 0.5 * step / self.noise)
+        return float(fit - 0.5 * (self.mode.alpha @ (self.mode.f - problem.prior_mean) + self._volume()))
 
     def latent(self) -> Latent:
         return Latent(self.factor, self.problem.design(self.values))
@@ -157,6 +166,8 @@ def find_mode(
     floor = problem.least_curvature(kernel)
     around = likelihood.start(problem.observed, problem.prior_mean) if start is None else start
     found = Approximation(problem, around, likelihood.expand(problem.observed, around), floor, factorise)
+    if tolerance == np.inf:
+        return found
     # A start has no known prior density, so the first step is judged against the prior mean.
     here = Point(problem.prior_mean, np.zeros(len(around)))
     level, change = -np.inf, np.inf

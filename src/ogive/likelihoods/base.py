@@ -16,7 +16,7 @@ from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.levels import Levels
 from ogive.kernels.parameters import Guess, Role
 from ogive.kernels.parametrised import Named
-from ogive.likelihoods.compound import Compound, Scaled, can_be, tilted
+from ogive.likelihoods.compound import Compound, Scaled, can_be, tilted_moments
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import EXTRAS, WEIGHTS, Extra
 from ogive.likelihoods.observed import Observed as Observed
@@ -309,7 +309,7 @@ class NonGaussian(Likelihood):
         By default it matches the mean and the variance of the row's exact posterior.
         """
         variance = np.maximum(variance, 1e-12)
-        _, center, spread = tilted(self, observed, mean, variance)
+        center, spread = tilted_moments(self, observed, mean, variance)
         precision = np.maximum(1 / np.maximum(spread, 1e-12 * variance) - 1 / variance, 0)
         return Site(precision, (center - mean) / variance + precision * center)
 

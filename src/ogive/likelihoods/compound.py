@@ -14,6 +14,8 @@ from ogive.likelihoods.quadrature import ROWS_AT_ONCE, nodes_around
 MOMENT_NODES = 161
 LINE_POINTS = 17
 MOST_DOUBLINGS = 1000
+NARROW = 0.4  # the Gaussian's sd over the width of the density's peak
+FEW_NODES, FEW_WEIGHTS = np.polynomial.hermite_e.hermegauss(6)
 
 
 class Law(Protocol):
@@ -47,6 +49,23 @@ def tilted(law: Law, observed: Observed, mean: Array, variance: Array) -> tuple[
         move = (masses * moved).sum(axis=0) / total
         found[:, rows] = top + np.log(total), mean[rows] + move, (masses * (moved - move) ** 2).sum(axis=0) / total
     return found[0], found[1], found[2]
+
+
+def tilted_moments(law: Law, observed: Observed, mean: Array, variance: Array) -> tuple[Array, Array]:
+    """The last two of those. On many rows most Gaussians are narrow, and unless y is a surprise a few nodes do."""
+    sd, found = np.sqrt(variance), np.empty((2, len(mean)))
+    is_done = sd < NARROW * law.peak(observed)[1]
+    if is_done.any():
+        rows = np.flatnonzero(is_done)
+        logs = law.log_density(observed.take(rows), mean[rows] + sd[rows] * FEW_NODES[:, None])
+        with np.errstate(invalid="ignore"):
+            masses = FEW_WEIGHTS[:, None] * np.exp(logs - logs.max(axis=0))
+        move, square = np.array([FEW_NODES, FEW_NODES**2]) @ masses / masses.sum(axis=0)
+        found[:, rows] = mean[rows] + sd[rows] * move, variance[rows] * (square - move**2)
+        is_done[rows] = np.abs(move) < 2 * NARROW
+    if len(rows := np.flatnonzero(~is_done)):
+        found[:, rows] = tilted(law, observed.take(rows), mean[rows], variance[rows])[1:]
+    return found[0], found[1]
 
 
 class Compound(Distribution):
