@@ -91,6 +91,22 @@ def _step_any_cell(rows: int, columns: int, spare: Any, parts: Any) -> None:
 
 
 @inlined
+def _step_singles(
+    count: int, cell: Any, moves: Any, gain: Any, last: Any, added: Any, feature: Any, cross: Any
+) -> None:
+    """The same on a row of cells of one entry, as between harmonics. The row's own block is the last of them."""
+    own = count - 1
+    left, left_feature, total = moves[own], feature[own], cross[own]
+    for j in range(own):
+        entry = left * moves[j] * (cell[j] - gain * last[j])
+        cell[j] = entry
+        cross[j] += left_feature * entry
+        total += feature[j] * entry
+    entry = left * left * (cell[own] - gain * last[own]) + added
+    cell[own], cross[own] = entry, total + left_feature * entry
+
+
+@inlined
 def move(size: int, matrix: Any, down: int, across: int, vector: Any, spare: Any) -> None:
     """vector ← matrix @ vector, for a matrix with these two strides."""
     if size == 1:
@@ -167,10 +183,11 @@ def run_filter(
     are the number of blocks and their common size, which lets the compiler keep all of P in registers.
     """
     blocks, fixed = len(unrolled[0]) or len(sizes), len(unrolled[1])
-    width = entries = cells = 0
+    width = entries = cells = larger = 0
     for i in range(blocks):
         size = fixed or sizes[i]
         width, entries, cells = width + size, entries + size * size, cells + size * (width + size)
+        larger += size > 1
     zero, tiny = constant(lanes, 0.0), constant(lanes, TINY)
     stored, heap, out = numbers(lanes, state), numbers(lanes, work), numbers(lanes, white)
     covariance = on_stack(heap) if fixed else stored
@@ -208,7 +225,8 @@ def run_filter(
                     at = corner + r * rows + c
                     added[at] = chained(total, now[source[(1 + blocks + entries + at) * stride]], -1.0)
             side, right = 0, transition
-            for j in range(i + 1):
+            singles = 0 if fixed or rows > 1 else i + 1 - larger
+            for j in range(i + 1 - singles):
                 size = fixed or sizes[j]
                 parts = (
                     *(cell, left, right, after(gain, top), after(last, side), after(added, corner)),
@@ -216,6 +234,10 @@ def run_filter(
                 )
                 _step_any_cell(rows, size, spare, parts)
                 cell, side, right = after(cell, rows * size), side + size, after(right, size * size)
+            if singles:
+                owed, read, crossed = after(last, side), after(feature, larger), after(cross, side)
+                _step_singles(singles, cell, right, gain[top], owed, added[corner], read, crossed)
+                cell = after(cell, singles)
             scale += value(feature[i]) ** 2 * value(cell[-rows * rows])
             top, corner = top + rows, corner + rows * rows
 
