@@ -47,7 +47,8 @@ class Censored(NonGaussian):
         return Sketch(level, (residuals - level) / measured**0.5, spread / measured**0.5, spread / measured)
 
     def start(self, observed: Observed, prior_mean: Array) -> Array:
-        return observed.y
+        """Well beyond each limit, since from the limit itself a row creeps outwards a step at a time."""
+        return observed.y + 3 * _sides(observed) * np.sqrt(self._variances(observed))
 
     def _variances(self, rows: Observed) -> Array:
         return weighted(with_error_bars(np.full(len(rows.y), self.sd**2), rows.error_bars), rows.extras)

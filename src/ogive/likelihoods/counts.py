@@ -20,6 +20,7 @@ from ogive.likelihoods.transforms import LOG, Softplus, Transform, on_scale
 
 LARGEST_COUNT = 2.0**53  # beyond it a float skips whole numbers
 LARGEST_LOG = 300.0
+MOST_NEWTON_STEPS = 10
 
 
 class CountLikelihood(NonGaussian):
@@ -94,13 +95,29 @@ class CountLikelihood(NonGaussian):
         """The mode of one count's posterior under a Gaussian log mean, plus `lift` times the variance there."""
         from scipy.optimize.elementwise import find_root
 
-        def excess(f: Array, y: Array, mean: Array, variance: Array) -> Array:
-            pull = self._by_log_mean(y, f).gradient + lift / (1 + variance * self._information(f))
-            return np.arcsinh(mean - f + variance * pull)
+        def excess(f: Array, y: Array, mean: Array, variance: Array) -> tuple[Array, Array]:
+            """And minus its slope."""
+            found, information = self._by_log_mean(y, f), self._information(f)
+            left = variance / (1 + variance * information)
+            narrowing = left**2 * information * (1 - information * self.dispersion**2)
+            return (
+                mean - f + variance * found.gradient + lift * left,
+                1 + variance * found.curvature + lift * narrowing,
+            )
 
+        # Newton's steps settle nearly every row, in a tenth of the time that it takes to set up a bracketed search.
+        y, mean, variance = np.broadcast_arrays(y, mean, variance)
         own = np.log(y + 0.5)
+        f = own + (mean - own) / (1 + variance * self._information(own) * (y > 0))
+        for _ in range(MOST_NEWTON_STEPS):
+            step = np.divide(*excess(f, y, mean, variance))
+            f += np.clip(step, -2, 2)
+            if not (left_over := ~(np.abs(step) < 1e-7)).any():
+                return f
+        y, mean, variance, own = (one[left_over] for one in (y, mean, variance, own))
         bracket = np.minimum(mean, own) - 50, np.maximum(mean, own + 1) + lift * variance + 1
-        return find_root(excess, bracket, args=(y, mean, variance)).x
+        f[left_over] = find_root(lambda *given: np.arcsinh(excess(*given)[0]), bracket, args=(y, mean, variance)).x
+        return f
 
     def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
         """Expands at the log of the expected rate, so that expected counts add up to the observed ones.
