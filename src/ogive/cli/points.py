@@ -58,15 +58,15 @@ def read_points(
 
 
 def _fitted_rows(post: "Posterior") -> "pd.DataFrame":
-    """With their gaps, which the flags after the inputs mark."""
+    """With their gaps, which in the first release's files only the flags after the inputs mark."""
     import pandas as pd
 
     fields, x = post.inputs.fields, post.data.x
     frame = pd.DataFrame({field.name: field.decode(x[:, j]) for j, field in enumerate(fields)})
     for own, gaps in zip(post.inputs.flag_fields, x.T[len(fields) :], strict=True):
-        for name in (fields[j].name for j in own):
+        for name in (fields[j].name for j in own if not post.inputs.uncertain[j]):
             frame[name] = frame[name].mask(gaps == 1)
-    return frame
+    return frame if post.data.blanks is None else frame.mask(post.data.blanks.cells)
 
 
 def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any]]:

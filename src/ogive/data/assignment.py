@@ -23,7 +23,7 @@ def with_roles(data: Data) -> Data:
     if all(field.role for field in fields):
         return data
     taken = {field.role for field in fields}
-    open = [one for one, field in zip(data.inputs.candidates(data.x), fields, strict=True) if field.role is None]
+    open = [one for one, field in zip(data.inputs.candidates(data.marked), fields, strict=True) if field.role is None]
     place = () if "place" in taken else place_among(open) or ()
     time = None if "time" in taken else leading_time([one for one in open if one.name not in place])
 
@@ -33,7 +33,8 @@ def with_roles(data: Data) -> Data:
             return "time"
         if field.name in place:
             return "place"
-        if _labels_groups(data, column):
+        known = ~np.isnan(data.marked[:, column])
+        if _labels_groups(data if known.all() else data.take(known), column):
             return "group"
         return "category" if field.kernel_kind == "category" else "number"
 

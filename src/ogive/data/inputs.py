@@ -1,13 +1,16 @@
 """How a user's input columns become a matrix of floats, the same way at fitting and at prediction."""
 
 import warnings
+from collections.abc import Iterator
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from dataclasses import field as attribute
 from typing import Any, get_args
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.copula import POINTS, Copula
 from ogive.data.frames import Cells, Form, Kind, declared_order, label_of, read_cells, rezoned, split
 from ogive.data.roles import Candidate, Role
 from ogive.data.times import as_times
@@ -16,6 +19,7 @@ from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.words import counted
 
 MISSING_LEVEL = "(missing)"
+CELLS_AT_ONCE = 2_000_000
 _KINDS: dict[Role | None, Kind] = {"category": "category", "number": "number", "place": "number"}
 NEW_SAMPLE = -1.0  # the fitted ones are numbered from 0
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
@@ -29,7 +33,7 @@ class Field:
     kind: Kind = "number"
     levels: tuple[str, ...] = ()
     zone: str | None = None
-    fill: float | None = None  # stands in for a missing value; without it such a row cannot be used
+    fill: float | None = None  # for a blank that no copula speaks for; without it such a row cannot be used
     flagged: bool = False  # whether a column of its own tells the model where values were filled in
     twin: str | None = None  # the flagged field that had the very same gaps, whose flag this one shares
     role: Role | None = None  # as the user gave it or `og.fit` decided it
@@ -81,6 +85,7 @@ class Field:
 class Inputs:
     fields: tuple[Field, ...]
     form: Form = "matrix"
+    copula: Copula | None = attribute(default=None, compare=False, kw_only=True)  # what a blank may have held
     ignored: tuple[tuple[int, str], ...] = ()  # the positions and names of given columns that are no fields
     sample: str | None = None  # the label of a last column that tells replicates apart: see `data.samples`
 
@@ -156,8 +161,8 @@ class Inputs:
                 )
 
     def known_rows(self, matrix: Array) -> Array | None:
-        """Which filled rows can be predicted, unless all can. The others get a warning."""
-        gaps = np.isnan(matrix)
+        """Which rows can be predicted, unless all can. The others get a warning."""
+        gaps = self.unfillable(matrix)
         if not gaps.any():
             return None
         known = np.asarray(~gaps.any(axis=1))
@@ -167,16 +172,59 @@ class Inputs:
         warnings.warn(f"column {name!r} is missing in row {first}, whose prediction is NaN{more}", stacklevel=3)
         return known
 
-    def filled(self, matrix: Array) -> Array:
-        """The matrix that kernels see: gaps filled where the field allows it, and the flags added."""
+    def unfillable(self, matrix: Array) -> Array:
+        """The blank cells without which a row cannot be used."""
+        return np.asarray(np.isnan(matrix[:, : len(self.fields)]) & [field.fill is None for field in self.fields])
+
+    @property
+    def uncertain(self) -> Array:
+        """For each field, whether a blank stands for an unknown value, and not for a fixed one or for no row."""
+        names = set(self.copula.names if self.copula else ())
+        return np.array(
+            [one.name in names and one.fill is not None and MISSING_LEVEL not in one.levels for one in self.fields]
+        )
+
+    def marked(self, matrix: Array) -> Array:
+        """Rows as a fitted model takes them: with the flags added, and NaN left where a value is uncertain."""
         if self.sample is not None:
-            return np.column_stack([replace(self, sample=None).filled(matrix), np.full(len(matrix), NEW_SAMPLE)])
+            return np.column_stack([replace(self, sample=None).marked(matrix), np.full(len(matrix), NEW_SAMPLE)])
         if all(field.fill is None for field in self.fields):
             return matrix
         gaps = np.isnan(matrix)
-        fills = np.array([np.nan if field.fill is None else field.fill for field in self.fields])
+        fills = np.where(self.uncertain, np.nan, np.array([field.fill for field in self.fields], float))
         flags = (gaps[:, fields].any(axis=1) for fields in self.flag_fields)
         return np.column_stack([np.where(gaps, fills, matrix) if gaps.any() else matrix, *flags])
+
+    def filled(self, matrix: Array) -> Array:
+        """Rows as kernels see them: with the flags added, and typical values where those are uncertain."""
+        return self.typical(self.marked(matrix))
+
+    def typical(self, x: Array) -> Array:
+        """Marked rows, with each blank's mean or likeliest level given the rest of its row."""
+        found = x.copy() if np.isnan(x).any() else x
+        for rows, middle, _ in self.plausible(x):
+            found[rows] = middle
+        return found
+
+    def plausible(self, x: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """In batches, the marked rows that have blanks: their positions, and their typical and plausible values.
+
+        The last are (rows, points, columns).
+        """
+        blank = np.isnan(x[:, : len(self.fields)]) & self.uncertain
+        if self.copula is None or not blank.any():
+            return
+        positions = [self.names.index(name) for name in self.copula.names]
+        every, size = np.flatnonzero(blank.any(axis=1)), 1 + CELLS_AT_ONCE // (POINTS * x.shape[1])
+        for rows in np.split(every, range(size, len(every), size)):
+            drawn = np.repeat(x[rows, None], POINTS, axis=1)
+            drawn[:, :, positions] = self.copula.plausible(x[rows][:, positions])
+            middle, points = x[rows], np.repeat(x[rows, None], POINTS, axis=1)
+            for j in np.flatnonzero(blank[rows].any(axis=0)):
+                own = blank[rows, j]
+                points[own, :, j] = values = drawn[own, :, j]
+                middle[own, j] = _commonest(values) if self.fields[j].kind == "category" else _mean(values)
+            yield rows, middle, points
 
     @property
     def flag_fields(self) -> list[list[int]]:
@@ -186,9 +234,16 @@ class Inputs:
 
     def encode(self, x: Any) -> Array:
         """New rows as kernels see them. A row that lacks a value which cannot be filled in is refused."""
-        matrix = self.filled(self.read(x)[1])
-        self.require_complete(matrix)
-        return matrix
+        return self.typical(self.encode_marked(x))
+
+    def encode_marked(self, x: Any) -> Array:
+        """The same, with NaN left where a value is uncertain."""
+        matrix = self.read(x)[1]
+        self.require_fillable(matrix)
+        return self.marked(matrix)
+
+    def require_fillable(self, matrix: Array) -> None:
+        self.require_complete(np.where(self.unfillable(matrix), np.nan, 0))
 
     def require_complete(self, matrix: Array, remedy: str = "fill it in or leave the row out") -> None:
         if np.isnan(matrix).any():
@@ -270,6 +325,16 @@ def _given_roles(roles: Mapping[Any, Any], names: list[str]) -> dict[str, Role]:
             f"a place has two or three coordinates, but {len(places)} columns have that role; name each"
         )
     return given
+
+
+def _mean(values: Array) -> Array:
+    """Of each row. That of equal values is that value to the last bit, so a constant column stays one."""
+    return values[:, 0] + (values - values[:, :1]).mean(axis=1)
+
+
+def _commonest(codes: Array) -> Array:
+    counts = (codes[:, :, None] == codes[:, None, :]).sum(axis=2)
+    return np.where(counts == counts.max(axis=1, keepdims=True), codes, np.inf).min(axis=1)
 
 
 def require_moderate(values: Array, label: str) -> None:

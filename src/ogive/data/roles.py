@@ -69,14 +69,16 @@ def place_among(columns: Iterable[Candidate]) -> tuple[str, str] | None:
 def locating(columns: Sequence[Candidate]) -> set[str]:
     """The columns that say when or where a row is, which no typical value can stand in for.
 
-    An `age` or a `year_built` describes the row instead.
+    An `age` or a `year_built` describes the row instead, and so may a `time` in uneven steps. The order of the
+    rows plays no part.
     """
-    named = [column for column in columns if column.kind == "date" or _is_called_time(column.name)]
-    return {column.name for column in named if is_time(column)} | set(place_among(columns) or ())
+    named = (one for one in columns if _is_called_time(one.name) and _is_measured(one))
+    regular = {one.name for one in named if _is_regular(*np.unique(_known(one), return_counts=True))}
+    return regular | {one.name for one in columns if one.kind == "date"} | set(place_among(columns) or ())
 
 
 def perhaps_locating(columns: Sequence[Candidate]) -> set[str]:
-    """Also uneven times in no order, which only their name tells. For choices that lose no row if it misleads."""
+    """Also uneven times, which only their name tells. For choices that lose no row if it misleads."""
     return locating(columns) | {one.name for one in columns if _is_called_time(one.name) and _is_measured(one)}
 
 

@@ -24,6 +24,23 @@ _REMEDY = "fill it in, leave the row out, or use og.fit, which handles gaps"
 
 
 @dataclass(frozen=True, eq=False)
+class Blanks:
+    """The inputs that were blank, in whose place `Data.x` holds typical values."""
+
+    cells: Array  # true where they are, as (rows, fields)
+    variances: Array  # what that adds to each latent process, as (rows, processes); one column serves them all
+
+    @classmethod
+    def of(cls, inputs: Inputs, matrix: Array) -> "Blanks | None":
+        """Of rows that have been read. Only a fitted model can tell their variances."""
+        cells = np.isnan(matrix) & inputs.uncertain
+        return cls(cells, np.zeros((len(cells), 1))) if cells.any() else None
+
+    def take(self, rows: Array) -> "Blanks | None":
+        return Blanks(self.cells[rows], self.variances[rows]) if self.cells[rows].any() else None
+
+
+@dataclass(frozen=True, eq=False)
 class Data:
     inputs: Inputs
     x: Array  # as kernels see it
@@ -34,6 +51,7 @@ class Data:
     filled: int = 0  # how many missing inputs were filled in
     classes: tuple[Any, ...] = ()  # if y holds labels, it holds their positions among these
     index: Any = None  # the labels of the given rows, if they came in pandas; no file or update keeps them
+    blanks: Blanks | None = None
 
     def __post_init__(self) -> None:
         """A fitted model keeps these arrays and what it worked out from them, so it hands out read-only views."""
@@ -92,6 +110,27 @@ class Data:
         return self if sds is None else replace(self, extras={**self.extras, ERROR_BARS.name: sds})
 
     @property
+    def marked(self) -> Array:
+        """`x` with NaN where a value is uncertain, as a fitted model takes new rows."""
+        if self.blanks is None:
+            return self.x
+        flags = self.x.shape[1] - self.blanks.cells.shape[1]
+        return np.where(np.pad(self.blanks.cells, [(0, 0), (0, flags)]), np.nan, self.x)
+
+    def blank_variances(self, process: int = 0) -> Array | float:
+        """How far a latent process at each row's true inputs may be from its value at `x`."""
+        if self.blanks is None:
+            return 0.0
+        return self.blanks.variances[:, min(process, self.blanks.variances.shape[1] - 1)]
+
+    def blanks_after(self, cells: Array) -> Blanks | None:
+        """Those of these rows, followed by new ones that have these blank cells."""
+        if self.blanks is None and not cells.any():
+            return None
+        old = self.blanks or Blanks(np.zeros((len(self), cells.shape[1]), bool), np.zeros((len(self), 1)))
+        return Blanks(np.vstack([old.cells, cells]), np.pad(old.variances, [(0, len(cells)), (0, 0)]))
+
+    @property
     def size(self) -> str | None:
         """The name of the extra to which the target is proportional, such as an exposure, if there is one."""
         return next((name for name in self.extras if name in EXTRAS and EXTRAS[name].is_size), None)
@@ -120,7 +159,8 @@ class Data:
 
     def take(self, rows: Array) -> "Data":
         taken = self.observed.take(rows)
-        return replace(self, x=self.x[rows], y=taken.y, extras=taken.extras, kept=None, index=None)
+        blanks = self.blanks and self.blanks.take(rows)
+        return replace(self, x=self.x[rows], y=taken.y, extras=taken.extras, kept=None, index=None, blanks=blanks)
 
     def extended(self, x: Any, y: Any, extras: Given, likelihood: Likelihood) -> "Data":
         shared_index(x, y=y, **extras or {})
@@ -146,6 +186,7 @@ class Data:
             kept=None if self.kept is None else np.concatenate([self.kept, np.ones(len(new), bool)]),
             filled=self.filled + int(np.isnan(matrix).sum()),
             index=None,
+            blanks=self.blanks_after(np.isnan(matrix) & inputs.uncertain),
         )
 
 

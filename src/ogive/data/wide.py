@@ -64,7 +64,8 @@ class Wide:
 
     def placed(self, x: Any, roles: Mapping[Any, str] | None = None) -> tuple["Wide", Data]:
         """This table without the values that have no time or place, and the rows that still have a value."""
-        rows = data_without_gaps(x, {"any output": np.where(self.present.any(axis=1), 0.0, np.nan)}, roles=roles)
+        any_output = {"any output": np.where(self.present.any(axis=1), 0.0, np.nan)}
+        rows = data_without_gaps(x, any_output, roles=roles, targets=self.y)
         return replace(self, y=np.where(rows.used[:, None], self.y, np.nan)), rows
 
     def long(self, rows: Data, transforms: Mapping[str, str | None]) -> Data:
@@ -73,6 +74,7 @@ class Wide:
         while label in rows.inputs.names:
             label += "_"
         places, codes = np.nonzero(self.present[rows.used])
+        blanks = rows.blanks and rows.blanks.take(places)
         return Data(
             replace(rows.inputs, fields=(*fields, Field(label, "category", tuple(self.names), added=True))),
             np.insert(rows.x[places], len(fields), codes, axis=1),
@@ -80,6 +82,7 @@ class Wide:
             target="value",
             kept=self.present.ravel(),
             filled=rows.filled,
+            blanks=blanks and replace(blanks, cells=np.insert(blanks.cells, len(fields), False, axis=1)),
         )
 
 

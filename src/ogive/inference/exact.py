@@ -48,7 +48,8 @@ class ExactEvidence(Objective):
 
 
 def _noise_of(spec: Spec, data: Data) -> Array:
-    return weighted(spec.noise.variances(len(data), data.error_bars, data.x), data.extras)
+    noise = weighted(spec.noise.variances(len(data), data.error_bars, data.x), data.extras)
+    return noise if data.blanks is None else noise + data.blank_variances()
 
 
 def condition(spec: Spec, data: Data, solver: type[Solver], earlier: Factor | None = None) -> Latent:

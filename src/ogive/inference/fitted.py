@@ -10,9 +10,10 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.inputs import Inputs
-from ogive.data.rows import Data
+from ogive.data.rows import Blanks, Data
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
+from ogive.inference.blanks import Mixture, mean_square_gaps, over_blanks
 from ogive.inference.conditioned import Conditioned
 from ogive.inference.drift import has_tangled_terms, separated
 from ogive.inference.ensemble import Ensemble, Spread
@@ -23,6 +24,7 @@ from ogive.likelihoods.base import Likelihood, Observed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
+from ogive.likelihoods.transforms import Transform
 from ogive.solvers.base import Factor
 from ogive.solvers.target import FUNCTION, Target
 
@@ -42,7 +44,10 @@ class Fitted(ABC):
 
     @abstractmethod
     def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
-        """The latent process, or a `target` of it, with whatever uncertainty of the parameters is allowed for."""
+        """The latent process, or a `target` of it, with whatever uncertainty of the parameters is allowed for.
+
+        Here and below, x may hold NaN for a blank input, as `Inputs.marked` leaves it.
+        """
 
     @abstractmethod
     def latents_at(self, x: Array, noise: bool = True) -> list[Gaussian]:
@@ -163,18 +168,50 @@ class FittedModel(Fitted):
         return float(self.conditioned.log_evidence + self.spec.log_jacobian(self.data))
 
     def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
-        if self.ensemble is None:
-            return self.process.at(x, target, with_mean, eager)
-        return self.ensemble.around(self.process.at(x, target, with_mean), x, target, with_mean)
+        def process(rows: Array) -> Gaussian:
+            if self.ensemble is None:
+                return self.process.at(rows, target, with_mean, eager and rows is x)
+            return self.ensemble.around(self.process.at(rows, target, with_mean), rows, target, with_mean)
+
+        is_whole = target == FUNCTION and with_mean
+        return over_blanks(process, self.inputs, x, self.spec.scale if is_whole else None)
+
+    def process_at(self, index: int, x: Array) -> Gaussian:
+        """One of several latent processes, at the best parameters."""
+        process = self.conditioned.processes[index]
+        return over_blanks(lambda rows: process.at(rows, eager=rows is x), self.inputs, x, self._scale_of(index))
+
+    def _scale_of(self, index: int) -> Transform | None:
+        return self.spec.scale if index < len(self._functions) else None
 
     def latents_at(self, x: Array, noise: bool = True) -> list[Gaussian]:
-        first, *others = self.conditioned.processes
-        return [self.at(x) if self.ensemble else first.at(x, eager=True), *(p.at(x, eager=True) for p in others)]
+        others = (self.process_at(k, x) for k in range(1, len(self.conditioned.processes)))
+        return [self.at(x) if self.ensemble else self.process_at(0, x), *others]
 
     @cached_property
     def cavities(self) -> list[Gaussian]:
         """Each latent process at each row, given the other rows alone. It costs an inverse, so it is kept."""
-        return [process.refined().cavity() for process in self.conditioned.processes]
+        found = [process.refined().cavity() for process in self.conditioned.processes]
+        if self.data.blanks is None:
+            return found
+        return [
+            Mixture.of(process.at, self.inputs, self.data.marked, self._scale_of(k)).added_to(found[k])
+            for k, process in enumerate(self.conditioned.processes)
+        ]
+
+    @property
+    def _functions(self) -> tuple[Latent, ...]:
+        """The processes, without that of any varying noise."""
+        return self.conditioned.processes if self.classes else self.conditioned.processes[:1]
+
+    def weighed(self, data: Data, start: int = 0) -> Data:
+        """`data`, with the variances that this model finds in its blanks, from the row `start` on."""
+        if data.blanks is None:
+            return data
+        x = data.marked[start:]
+        found = np.column_stack([mean_square_gaps(one.at, data.inputs, x) for one in self._functions])
+        earlier = np.broadcast_to(data.blanks.variances[:start], (start, found.shape[1]))
+        return replace(data, blanks=Blanks(data.blanks.cells, np.vstack([earlier, found])))
 
     def left_out(self) -> Distribution:
         if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
@@ -198,6 +235,7 @@ class FittedModel(Fitted):
         """At the same parameters, for data that starts with this model's rows."""
         spec = self.spec.suited_to(data)
         spec.require_valid(data)
+        data = self.weighed(data, len(self.data))
         processes, modes = self.conditioned.processes, self.conditioned.modes
         if modes is not None:
             modes = np.hstack([modes, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(modes) :]]])
@@ -219,7 +257,7 @@ class FittedModel(Fitted):
         """Of one class against the rest."""
         code = self.class_code(label)
         if self.has_a_process_per_class:
-            return self.conditioned.processes[code].at(x)
+            return self.process_at(code, x)
         return self.at(x) if code else -self.at(x)
 
     def for_class(self, label: Any) -> "FittedModel":
@@ -227,6 +265,8 @@ class FittedModel(Fitted):
         code = self.class_code(label)
         target = f"{self.data.target} = {self.classes[code]}"
         data = replace(self.data, y=1.0 * (self.data.y == code), classes=(False, True), target=target)
+        if data.blanks is not None:
+            data = replace(data, blanks=Blanks(data.blanks.cells, np.reshape(data.blank_variances(code), (-1, 1))))
         whole, spec = self.conditioned, self.spec.replaced(likelihood=Bernoulli())
         index, sign = (code, 1) if self.has_a_process_per_class else (0, 2 * code - 1)
         modes = sign * np.asarray(whole.modes)[[index]]

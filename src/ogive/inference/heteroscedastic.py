@@ -40,14 +40,17 @@ class HeteroscedasticEvidence(Objective):
         self.spec, self.data, self.solver, self.design = spec, data, solver, Design(trend, data.x, data.y)
         self.second_solver = choose_solver(spec.solver, both_processes(spec)[1].kernel, data.x, latent=True)(data.x)
         size = np.full(len(data), self.design.amplitude)
-        self.error_bars = np.sqrt(with_error_bars((LEAST_NOISE * size) ** 2, data.error_bars))
+        known = (LEAST_NOISE * size) ** 2 + data.blank_variances()
+        self.error_bars = np.sqrt(with_error_bars(known, data.error_bars))
+        self._measured = replace(data, blanks=None)  # for the two processes, whose error bars allow for blanks
         self.log_sd = np.log(0.3 * size) if modes is None else modes[0]
 
     def _variances(self) -> Array:
         return with_error_bars(np.exp(2 * self.log_sd), self.error_bars)
 
     def first_evidence(self) -> ExactEvidence:
-        return ExactEvidence(self.data.with_error_bars(np.sqrt(self._variances())), self.design.trend, self.solver)
+        data = self._measured.with_error_bars(np.sqrt(self._variances()))
+        return ExactEvidence(data, self.design.trend, self.solver)
 
     def function(self, first: Spec) -> Latent:
         return Latent(self.solver.factor(first.kernel, self._variances()), self.design)
@@ -55,7 +58,7 @@ class HeteroscedasticEvidence(Objective):
     def second_evidence(self, second: Spec, function: Latent) -> LaplaceEvidence:
         errors, variances = function.left_out()
         freedom = np.minimum(function.factor.noise / variances, 1)
-        data = replace(self.data, y=np.column_stack([(freedom * errors) ** 2, freedom])).with_error_bars(
+        data = replace(self._measured, y=np.column_stack([(freedom * errors) ** 2, freedom])).with_error_bars(
             self.error_bars
         )
         return LaplaceEvidence(second, data, Trend("constant", data.inputs), self.second_solver, self.log_sd[None])

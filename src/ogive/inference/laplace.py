@@ -50,7 +50,8 @@ class LaplaceEvidence(Objective):
     def __init__(self, spec: Spec, data: Data, trend: Trend, solver: Solver, modes: Array | None = None) -> None:
         self.spec, self.data, self.trend, self.solver, self._first_modes = spec, data, trend, solver, modes
         likelihood = _likelihood(spec)
-        self.problems = [Problem(likelihood, view, trend, data.x) for view in likelihood.views(data.observed)]
+        views = enumerate(likelihood.views(data.observed))
+        self.problems = [Problem(likelihood, view, trend, data.x, data.blank_variances(k)) for k, view in views]
         solver.processes = len(self.problems)
         resolution = min(len(self.problems) * len(data) / ROWS_FOR_A_UNIT, COARSEST_RESOLUTION)
         solver.resolution = max(solver.resolution, resolution)

@@ -27,10 +27,12 @@ LEAST_CURVATURE = 1e-8  # times the prior's precision: it leaves the mode as it 
 
 
 class Problem:
-    """What one latent process observes, and its prior mean."""
+    """What one latent process observes, and its prior mean. `nugget` adds to each row's prior variance."""
 
-    def __init__(self, likelihood: NonGaussian, observed: Observed, trend: Trend, x: Array) -> None:
-        self.observed, self.trend, self.x = observed, trend, x
+    def __init__(
+        self, likelihood: NonGaussian, observed: Observed, trend: Trend, x: Array, nugget: Array | float = 0.0
+    ) -> None:
+        self.observed, self.trend, self.x, self.nugget = observed, trend, x, nugget
         given, self.basis = trend.given(x), trend.basis(x)
         self.sketch = likelihood.sketch(observed, given)
         self.prior_mean = np.full(len(x), self.sketch.level if self.basis.size else 0.0) + given
@@ -63,7 +65,7 @@ class Approximation:
     ) -> None:
         self.problem, self.around, self.expansion, self.floor = problem, around, expansion, floor
         self.noise = 1 / np.maximum(expansion.curvature, floor)
-        self.factor = factorise(self.noise)
+        self.factor = factorise(self.noise + problem.nugget)
         self.values = around + self.noise * expansion.gradient
         self.columns = np.column_stack([self.values - problem.prior_mean, problem.basis])
         self._solved = self.factor.solve(self.columns)

@@ -11,7 +11,7 @@ from ogive.data.inputs import Inputs
 from ogive.data.roles import Role
 from ogive.data.rows import Data
 from ogive.gaussian import Gaussian
-from ogive.hyperparameters.fitting import fit_model
+from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.fitted import FittedModel
 from ogive.inference.mean import Mean
 from ogive.inference.spec import Spec
@@ -129,7 +129,7 @@ class GP:
     @entry_point
     def fit_data(self, data: Data) -> "Posterior":
         """`fit`, on the rows of another fit: `gp.fit_data(post.data)`."""
-        return Posterior(fit_model(self._spec, data))
+        return Posterior(fit_with_blanks(self._spec, data))
 
     def figure(self, x: Any = None, draws: int = 5, rng: Seed = 0) -> "Figure":
         """What `plot` draws, as plain data."""

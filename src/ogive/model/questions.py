@@ -65,7 +65,7 @@ class Questions:
 
         For classes it is the log odds of `label` against the rest; of two, by default the second.
         """
-        rows = self.data.inputs.encode(x)
+        rows = self.data.inputs.encode_marked(x)
         return self._core.at(rows) if label is None else self._core.whole.log_odds(rows, label)
 
     def predict(self, x: Any, noise: bool = True, y_sd: Any = None, **extras: Any) -> Prediction:

@@ -45,27 +45,26 @@ def predicted(post: Fitted, x: Any, noise: bool, extras: Given) -> Answer:
     later, given = post.inputs.read(x)
     post.spec.require_known_outputs(later, given)
     post.inputs.warn_of_new_levels(later)
-    matrix = post.inputs.filled(given)
+    matrix = post.inputs.marked(given)
     columns = read_extras(extras, post.spec.likelihood, len(matrix))
     index, known = row_labels(x, len(matrix)), post.inputs.known_rows(matrix)
     if known is not None:
         matrix, columns = matrix[known], {name: column[known] for name, column in columns.items()}
-    return Answer(
-        post.predictive(matrix, noise, columns), Subject(post.data.target), post.data, matrix, known, index
-    )
+    found = post.predictive(matrix, noise, columns)
+    return Answer(found, Subject(post.data.target), post.data, post.inputs.typical(matrix), known, index)
 
 
 def at_rows(post: Fitted, x: Any, ask: Callable[[Array], Distribution], subject: Subject) -> Answer:
     """Any other answer, for each row of x or else of the data. A row that lacks a needed input keeps its place."""
     if x is None:
-        return Answer.at_the_data(ask(post.data.x), subject, post.data)
-    matrix = post.inputs.filled(post.inputs.read(x)[1])
+        return Answer.at_the_data(ask(post.data.marked), subject, post.data)
+    matrix = post.inputs.marked(post.inputs.read(x)[1])
     index = row_labels(x, len(matrix))
-    known = np.asarray(~np.isnan(matrix).any(axis=1))
+    known = np.asarray(~post.inputs.unfillable(matrix).any(axis=1))
     if not known.any():
-        post.inputs.require_complete(matrix)
+        post.inputs.require_fillable(matrix)
     matrix = matrix[known]
-    return Answer(ask(matrix), subject, post.data, matrix, None if known.all() else known, index)
+    return Answer(ask(matrix), subject, post.data, post.inputs.typical(matrix), None if known.all() else known, index)
 
 
 def noise_sd(post: FittedModel, x: Any) -> Answer:
@@ -73,7 +72,6 @@ def noise_sd(post: FittedModel, x: Any) -> Answer:
         raise OgiveError(
             f'the noise of {post.spec.likelihood!r} is not learned by input; use likelihood="varying_noise"'
         )
-    log_sd = post.conditioned.processes[1]
     return at_rows(
-        post, x, lambda rows: on_scale(log_sd.at(rows, eager=True), LOG), Subject("sd of the noise", "size")
+        post, x, lambda rows: on_scale(post.process_at(1, rows), LOG), Subject("sd of the noise", "size")
     )

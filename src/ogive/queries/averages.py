@@ -124,7 +124,7 @@ def maximum(post: Fitted, x: Any, of: Names | None, noise: bool, rng: Seed) -> E
 
 def _weighted(post: Fitted, x: Any, weights: Any) -> tuple[Array, Array]:
     """Encoded rows, and weights that sum to one."""
-    rows = post.data.x if x is None else post.inputs.encode(x)
+    rows = post.data.marked if x is None else post.inputs.encode_marked(x)
     if not len(rows):
         raise OgiveError("there are no rows to take an average over; give at least one")
     if weights is None:
@@ -164,14 +164,15 @@ def weighted_sum(post: Fitted, x: Array, weights: Array, of: Names | None, noise
     # The noise adds a variance of its own, and on a log scale it lifts the mean by a factor.
     lift = 1.0 if function.is_gaussian or not noise else whole.mean / np.maximum(function.mean, 1e-300)
     scatter = float(weights**2 @ np.maximum(whole.var - lift**2 * function.var, 0)) if noise else 0.0
-    rows, shares = _cells(x, weights * lift, most)
+    typical = post.inputs.typical(x)
+    rows, shares = _cells(typical, weights * lift, most)
     linear = _linear_variance(answer(x[rows], False), shares)
     grouped = [f"{len(rows):,} cells in place of the {len(x):,} points"] if len(rows) < len(x) else []
     if function.is_gaussian:
         return Estimate(Gaussian(mean, var=linear + scatter), mean, grouped[0] if grouped else None)
 
     # Fewer points give the shape. They overstate the spread, by as much as they do that of the linear part.
-    rows, shares = _cells(x, weights * lift, MOST_DRAWN)
+    rows, shares = _cells(typical, weights * lift, MOST_DRAWN)
     few = answer(x[rows], False)
     draws = _reduced(few, lambda some: some @ shares, generator)
     draws = (draws - draws.mean()) * np.sqrt(linear / (_linear_variance(few, shares) or 1.0))

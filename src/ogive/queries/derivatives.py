@@ -10,6 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import Covariance, Gaussian
+from ogive.inference.blanks import over_blanks
 from ogive.inference.fitted import Fitted
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
@@ -54,16 +55,20 @@ class Derivative:
         # Other columns' lengths are in other units, which the floor keeps from doing harm.
         self.scale = max(min([spread, *filter(None, lengths)]), spread * min(1e-2, 1 / len(post.data)))
 
-    def __call__(self, x: Array) -> Distribution:
+    def __call__(self, marked: Array) -> Distribution:
         post, selection = self.post, self.selection
+        x = post.inputs.typical(marked)
         least = 4 * float(np.spacing(max(np.abs(one[:, self.column]).max() for one in (x, post.data.x))))
         shift = np.eye(x.shape[1])[self.column] * max(self.window / 2 if self.window else 1e-3 * self.scale, least)
         terms, with_mean = (None, True) if selection is None else (selection.terms, selection.with_mean)
-        if self.window:
-            ends = post.at(np.vstack([x + shift, x - shift]), Target(terms), with_mean)
-            slope = _changes(ends) * (self.per / self.window)
-        else:
-            slope = post.at(x, Target(terms, self.column, max(1e-6 * self.scale, least)), with_mean) * self.per
+
+        def slope_at(rows: Array) -> Gaussian:
+            if self.window:
+                ends = post.at(np.vstack([rows + shift, rows - shift]), Target(terms), with_mean)
+                return _changes(ends) * (self.per / self.window)
+            return post.at(rows, Target(terms, self.column, max(1e-6 * self.scale, least)), with_mean) * self.per
+
+        slope = over_blanks(slope_at, post.inputs, marked)
         scale, limits = post.spec.scale, _latent_limits(post.spec)
         if selection is not None and scale in (None, LOG) and not selection.has_level:
             limits = np.array([-np.inf, np.inf])  # a change is not held by the target's bounds

@@ -1,6 +1,7 @@
 """Posterior draws as functions, which can be evaluated anywhere and as often as wanted."""
 
 from collections.abc import Sequence
+from functools import partial
 from hashlib import blake2b
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.random import Generator
 from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs as checks
+from ogive.inference.blanks import Mixture
 from ogive.inference.fitted import FittedModel
 from ogive.inference.latent import Latent
 from ogive.memory import require_memory
@@ -36,6 +38,7 @@ class FunctionDraws:
         else:
             members, scales = post.ensemble.members, post.ensemble.spread.scales
             self._paths = [Paths.among(post.process, members, scales, count, generator)]
+        self._seed = int(generator.integers(2**62)) if post.inputs.copula else 0
 
     def __len__(self) -> int:
         return self._count
@@ -52,8 +55,20 @@ class FunctionDraws:
             f"{self._count:,} functions at {len(matrix):,} points",
             "evaluate them on fewer points at a time, which gives the same values",
         )
-        values = [paths.values(matrix) for paths in self._paths]
+        values = [self._values(index, matrix) for index in range(len(self._paths))]
         return values[0] if len(values) == 1 else np.stack(values, axis=-1)
+
+    def _values(self, index: int, x: Array) -> Array:
+        """A row with blanks gets the spread that they add, by random numbers that its own values seed."""
+        post = self._post
+        process = partial(post.process_at, index) if post.has_a_process_per_class else post.at
+        typical, shifts, variances = Mixture.of(process, post.inputs, x, post.spec.scale)
+        values = self._paths[index].values(typical)
+        for row in np.flatnonzero(np.isnan(x).any(axis=1)):
+            key = np.nan_to_num(x[row] + 0.0, nan=np.inf).view(np.uint64).tolist()
+            normals = np.random.default_rng([self._seed, index, *key]).standard_normal(self._count)
+            values[:, row] += shifts[row] + np.sqrt(variances[row]) * normals
+        return values
 
     def _encoded(self, x: Any) -> Array:
         """A new category takes its code from its name, so that it gets the same draws in any batch."""
@@ -65,9 +80,8 @@ class FunctionDraws:
                 codes = np.array([int.from_bytes(blake2b(name, digest_size=6).digest()) for name in names])
                 is_new = matrix[:, j] >= len(old.levels)
                 matrix[is_new, j] = len(old.levels) + codes[matrix[is_new, j].astype(int) - len(old.levels)]
-        matrix = known.filled(matrix)
-        known.require_complete(matrix)
-        return matrix
+        known.require_fillable(matrix)
+        return known.marked(matrix)
 
     @property
     def approximation(self) -> str | None:

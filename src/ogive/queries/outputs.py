@@ -54,12 +54,14 @@ class FittedOutput(Fitted):
         others = fields[: self._position] + fields[self._position + 1 :]
         kept = np.zeros(len(whole) + whole.left_out, bool)
         kept[np.flatnonzero(whole.used)[self._rows]] = True
+        own = whole.take(self._rows)
         data = replace(
-            whole.take(self._rows),
+            own,
             inputs=replace(whole.inputs, fields=others, sample=None),
             x=own_columns(self._joint, whole.x[self._rows]),
             target=name,
             kept=kept,
+            blanks=own.blanks and replace(own.blanks, cells=np.delete(own.blanks.cells, self._position, axis=1)),
         )
         if transform is None:
             return data

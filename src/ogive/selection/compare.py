@@ -13,7 +13,7 @@ from ogive.data.gaps import data_without_gaps
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import generator
-from ogive.hyperparameters.fitting import fit_model
+from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
@@ -175,7 +175,7 @@ def compare(
     if len({spec.likelihood.labels for spec in specs.values()}) > 1:
         raise OgiveError("some of the models classify and others do not; give them all the same kind of likelihood")
     data = data_without_gaps(x, y, extras, next(iter(specs.values())).likelihood)
-    return rank({name: Posterior(fit_model(spec, data)) for name, spec in specs.items()}, folds, rng)
+    return rank({name: Posterior(fit_with_blanks(spec, data)) for name, spec in specs.items()}, folds, rng)
 
 
 def template_for(y: Any, extras: Mapping[str, Any], likelihood: Any, transform: str | None) -> Spec:

@@ -9,6 +9,7 @@ from ogive.data.gaps import data_without_gaps
 from ogive.data.support import support_of
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
+from ogive.hyperparameters.blanks import search_with_blanks
 from ogive.hyperparameters.fitting import with_its_scale
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.inference.spec import Spec
@@ -117,6 +118,6 @@ def fit(
     if related:
         return fit_long(spec, data, open - {"likelihood"})
     spec = spec.replaced(bounds=support_of(data).bounds) if bounds is None else spec
-    spec = with_its_scale(spec, data)
-    post, notes = choose(spec.suited_to(data), data, open)
+    spec = with_its_scale(spec, data).suited_to(data)
+    post, notes = search_with_blanks(lambda rows: choose(spec, rows, open), data)
     return presented(with_uncertain_parameters(post), notes)

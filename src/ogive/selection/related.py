@@ -13,6 +13,7 @@ from ogive.data.rows import Data
 from ogive.data.samples import SampleNames, sample_label, with_samples
 from ogive.data.wide import Wide
 from ogive.errors import OgiveError
+from ogive.hyperparameters.blanks import relearned_with_blanks, search_with_blanks
 from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.inference.ensemble import Spread
@@ -93,7 +94,7 @@ def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pi
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
-    return choose(template, data, open)
+    return search_with_blanks(lambda rows: choose(template, rows, open), data)
 
 
 def _scale_of(alone: FittedModel) -> str | None:
@@ -159,13 +160,15 @@ def _in_a_set_order(fitted: Callable[[Data], Chosen], data: Data, position: int)
     levels = fields[position].levels
     if not levels:
         post, notes = fitted(data)
-        return presented(with_uncertain_parameters(post), notes)
+        return presented(with_uncertain_parameters(relearned_with_blanks(post, data)), notes)
     order = sorted(range(len(levels)), key=lambda code: _shape(data.y[codes == code]))
     field, x = replace(fields[position], levels=tuple(levels[code] for code in order)), data.x.copy()
     x[:, position] = np.argsort(order)[codes]
     inputs = replace(data.inputs, fields=(*fields[:position], field, *fields[position + 1 :]))
-    post, notes = fitted(replace(data, inputs=inputs, x=x))
-    post = with_uncertain_parameters(post)
+    ordered = replace(data, inputs=inputs, x=x)
+    post, notes = fitted(ordered)
+    post = with_uncertain_parameters(relearned_with_blanks(post, ordered))
+    data = replace(data, blanks=post.data.blanks)
     spec, spread = post.spec.bound_to(data), post.spread
     if spread is not None:
         spread = Spread(

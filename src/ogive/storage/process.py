@@ -25,10 +25,11 @@ from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
 from ogive.likelihoods.transforms import name_of
 from ogive.solvers.choice import check_solver_name
+from ogive.storage import blanks
 from ogive.storage.archive import archive_bytes, restoring, write_archive
 
 _OPTIONAL_KEYS = ("role", "twin", "added", "ordered")
-_OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread")  # any other is one of the likelihood's extras
+_OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread", *blanks.ARRAYS)  # any other is a likelihood's extra
 
 
 def save(post: FittedModel, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
@@ -62,6 +63,8 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
         "log_evidence": post.log_evidence,
         "notes": notes,
     }
+    entries, more = blanks.parts_of(data)
+    header, arrays = header | entries, arrays | more
     return header, {name: array for name, array in arrays.items() if array is not None}
 
 
@@ -186,4 +189,5 @@ def _data(header: dict[str, Any], arrays: dict[str, Array], likelihood: Likeliho
     if classes and not np.isin(y, range(len(classes))).all():
         raise ValueError("its labels are out of range")
     extras = read_extras(extras, likelihood, len(x))
-    return Data(inputs, x, y, extras, str(header["target"]), kept, int(header["filled"]), classes)
+    data = Data(inputs, x, y, extras, str(header["target"]), kept, int(header["filled"]), classes)
+    return blanks.restored(data, header, arrays)

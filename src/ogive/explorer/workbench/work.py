@@ -129,6 +129,7 @@ class Work:
             extras[CENSORED.name][-1] = CENSORED.neutral
         inputs = np.vstack([data.x, data.inputs.filled(np.atleast_2d(np.array(x, float)))])
         grown = replace(data, x=inputs, y=np.append(data.y, self._observable(y)), kept=None, extras=extras)
+        grown = replace(grown, blanks=data.blanks_after(np.zeros((1, len(data.inputs.fields)), bool)))
         return self._edited(data=grown, active=np.append(self.active, True))
 
     def toggled(self, row: int) -> Self:
