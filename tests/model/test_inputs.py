@@ -163,9 +163,9 @@ def test_the_summary_tells_the_terms_of_a_sum_apart():
 
 def test_columns_that_go_missing_together_share_a_flag(tmp_path):
     rng = np.random.default_rng(0)
-    x = pd.DataFrame(rng.normal(size=(30, 3)), columns=["a", "b", "c"])
-    x.loc[:4, ["a", "c"]] = x.loc[3:6, "b"] = np.nan
-    og.fit(x, rng.normal(size=30), kernel="rbf").save(tmp_path / "model")
+    x = pd.DataFrame(rng.normal(size=(120, 3)), columns=["a", "b", "c"])
+    x.loc[:39, ["a", "c"]] = x.loc[25:64, "b"] = np.nan
+    og.fit(x, 3 * x.isna().sum(axis=1) + rng.normal(size=120), kernel="rbf").save(tmp_path / "model")
     inputs = og.load(tmp_path / "model").inputs
     assert [column.label for column in inputs.columns[3:]] == ["a (missing)", "b (missing)"]
     assert inputs.encode({"a": [1, 1], "b": [1, 1], "c": [1, np.nan]})[:, 3:].tolist() == [[0, 0], [1, 0]]

@@ -23,7 +23,9 @@ def with_roles(data: Data) -> Data:
     if all(field.role for field in fields):
         return data
     taken = {field.role for field in fields}
-    open = [one for one, field in zip(data.inputs.candidates(data.marked), fields, strict=True) if field.role is None]
+    open = [
+        one for one, field in zip(data.inputs.candidates(data.marked), fields, strict=True) if field.role is None
+    ]
     place = () if "place" in taken else place_among(open) or ()
     time = None if "time" in taken else leading_time([one for one in open if one.name not in place])
 

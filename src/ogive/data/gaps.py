@@ -60,7 +60,7 @@ def data_without_gaps(
 def _allowing_blanks(data: Data, needed: Array, outputs: int | None, targets: Array) -> Inputs:
     """The inputs with their copula, and with a flag or a level for the blanks that say something of the target."""
     fields, blank = data.inputs.fields, np.isnan(data.x)
-    is_empty = blank.all(axis=0)
+    is_empty = np.asarray(blank.all(axis=0))
     for field, empty in zip(fields, is_empty, strict=True):
         if empty and field.kernel_kind != "category":
             raise OgiveError(f"column {field.name!r} has no values; leave it out")

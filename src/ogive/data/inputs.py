@@ -1,8 +1,7 @@
 """How a user's input columns become a matrix of floats, the same way at fitting and at prediction."""
 
 import warnings
-from collections.abc import Iterator
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
 from typing import Any, get_args

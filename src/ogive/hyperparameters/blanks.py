@@ -19,11 +19,13 @@ Notes = TypeVar("Notes")
 NEARLY_ALL = 0.9  # with fewer complete rows, leaving the others out of a search costs more than their errors do
 
 
-def search_with_blanks(search: Callable[[Data], tuple[FittedModel, Notes]], data: Data) -> tuple[FittedModel, Notes]:
+def search_with_blanks(
+    search: Callable[[Data], tuple[FittedModel, Notes]], data: Data
+) -> tuple[FittedModel, Notes]:
     """`search` takes its rows as measured, so where it can it gets only those that were."""
     if data.blanks is None:
         return search(data)
-    measured, complete = replace(data, blanks=None), ~data.blanks.cells.any(axis=1)
+    measured, complete = replace(data, blanks=None), np.asarray(~data.blanks.cells.any(axis=1))
     if _can_stand_for_all(complete, data):
         with suppress(OgiveError):  # what suits those rows, such as a log, may not suit the others
             post, notes = search(measured.take(complete))

@@ -81,7 +81,7 @@ class Fitted(ABC):
 
     def predictive_of(self, rows: Data) -> Distribution:
         """Rows that were held out, as they would be recorded: with their extras, and within their limits."""
-        return self.predictive_from(self.latents_at(rows.x), rows.x, True, rows.extras, rows)
+        return self.predictive_from(self.latents_at(rows.marked), rows.x, True, rows.extras, rows)
 
     def predictive_from(
         self,

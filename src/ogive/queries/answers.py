@@ -64,7 +64,9 @@ def at_rows(post: Fitted, x: Any, ask: Callable[[Array], Distribution], subject:
     if not known.any():
         post.inputs.require_fillable(matrix)
     matrix = matrix[known]
-    return Answer(ask(matrix), subject, post.data, post.inputs.typical(matrix), None if known.all() else known, index)
+    return Answer(
+        ask(matrix), subject, post.data, post.inputs.typical(matrix), None if known.all() else known, index
+    )
 
 
 def noise_sd(post: FittedModel, x: Any) -> Answer:

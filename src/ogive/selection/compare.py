@@ -14,6 +14,7 @@ from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import generator
 from ogive.hyperparameters.blanks import fit_with_blanks
+from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
@@ -244,5 +245,5 @@ def _held_out(post: FittedModel, groups: Array) -> Array:
     for group in range(groups.max() + 1):
         test = post.data.take(groups == group)
         fit = fit_model(post.spec, post.data.take(groups != group))
-        scores[groups == group] = fit.predictive(test.x, True, test.extras).log_density(test.y)
+        scores[groups == group] = fit.predictive(test.marked, True, test.extras).log_density(test.y)
     return scores

@@ -14,7 +14,8 @@ ARRAYS = ("blanks", "blank_variances", "copula", "copula_blanks")
 
 def parts_of(data: Data) -> tuple[dict[str, Any], dict[str, Array]]:
     """Entries of the header, and arrays. The copula's rows are left out if they are the model's."""
-    arrays, copula = {}, data.inputs.copula
+    arrays: dict[str, Array] = {}
+    copula = data.inputs.copula
     if data.blanks is not None:
         arrays |= {"blanks": data.blanks.cells, "blank_variances": data.blanks.variances}
     if copula is None:
