@@ -38,11 +38,17 @@ TARGETS = {
     "multiclass": np.array(["low", "middle", "high"])[np.digitize(Y, [-0.4, 0.4])],
     "poisson": COUNTS,
     "negative_binomial": COUNTS,
+    "binomial": COUNTS,
+    "beta_binomial": COUNTS,
+    "ordinal": pd.Categorical.from_codes(
+        np.digitize(Y, [-0.5, 0, 0.5]), ["low", "fair", "good", "high"], ordered=True
+    ),
 }
 
 
 def of_likelihood(name):
-    return lambda x, kernel: og.GP(kernel, name).fit(x, TARGETS.get(name, Y))
+    extras = {"trials": 30} if name in ("binomial", "beta_binomial") else {}
+    return lambda x, kernel: og.GP(kernel, name).fit(x, TARGETS.get(name, Y), **extras)
 
 
 def preferences(x, kernel, person=None):
