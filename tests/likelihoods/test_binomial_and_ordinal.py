@@ -177,3 +177,13 @@ def test_a_billion_trials_scatter_no_more_than_they_do():
     y = np.random.default_rng(0).binomial(10**9, 1e-7 * np.exp(np.sin(x)))
     found = og.fit(x, y, trials=10**9, kernel="rbf").predict([np.pi], trials=10**9)
     assert found.mean == pytest.approx(100, rel=0.1) and 10 < found.sd < 16
+
+
+def test_an_ordered_input_can_be_the_time():
+    rng, codes = np.random.default_rng(0), np.tile(np.arange(24), 3)
+    month = pd.Categorical.from_codes(codes, [f"m{k}" for k in range(24)], ordered=True)
+    y = np.sin(codes * np.pi / 3) + rng.normal(0, 0.1, len(codes))
+    ordered, plain = (og.fit(pd.DataFrame({"month": one}), y) for one in (month, codes))
+    assert_allclose(
+        ordered.predict({"month": ["m3", "m20"]}).mean, plain.predict({"month": [3, 20]}).mean, atol=0.02
+    )

@@ -107,7 +107,7 @@ def evidence_for(
     if effect == "groups":
         usual, extra = _groups(scales, position, others)
     else:
-        usual, extra = _in_time(effect, scales, position, data.inputs.fields[position].kind, period)
+        usual, extra = _in_time(effect, scales, position, data.inputs.fields[position].kernel_kind, period)
         usual += [Matern(columns=others)] if others else []
     kernels = {"without": add_up(usual), "with": add_up([*extra, *usual])}
     fits = {name: Posterior(fit_model(template.replaced(kernel=kernel), data)) for name, kernel in kernels.items()}
@@ -125,7 +125,7 @@ def _position(data: Data, effect: str, column: str | None) -> int:
     if column is None:
         wanted = ("category",) if effect == "groups" else ("date", "duration")
         likely = [field.name for field in fields if field.kind in wanted]
-        likely = likely or [field.name for field in fields if field.kind != "category"] or names
+        likely = likely or [field.name for field in fields if field.kernel_kind != "category"] or names
         if len(likely) > 1:
             raise OgiveError(f"say which column the test is about; {alternatives('', likely)}")
         column = likely[0]
@@ -135,7 +135,7 @@ def _position(data: Data, effect: str, column: str | None) -> int:
     distinct = len(np.unique(data.x[:, position]))
     if effect == "groups" and not 2 <= distinct <= len(data) / 2:
         raise OgiveError(f"{column!r} has {distinct:,} different values; name a column with a few groups in it")
-    if effect != "groups" and (fields[position].kind == "category" or distinct < FEWEST_ROWS):
+    if effect != "groups" and (fields[position].kernel_kind == "category" or distinct < FEWEST_ROWS):
         raise OgiveError(
             f"a {effect} needs at least {FEWEST_ROWS} numbers or dates in {column!r}; name another column"
         )

@@ -68,7 +68,7 @@ def _lines(search: Search) -> list[Timeline]:
     if search.columns.time is not None:
         return [search.make.line] if search.make.line.count >= FEWEST_TIMES else []
     fields = search.rows.inputs.fields
-    numbers = [j for j in search.columns.others if j < len(fields) and fields[j].kind != "category"]
+    numbers = [j for j in search.columns.others if j < len(fields) and fields[j].kernel_kind != "category"]
     lines = [Timeline.of(search.make.data, j) for j in numbers] if len(numbers) <= MOST_SCREENED else []
     return [line for line in lines if line.count >= FEWEST_FOR_A_CYCLE]
 
@@ -172,7 +172,7 @@ def simpler_background(search: Search) -> Iterator[Rival]:
         kept |= steady
     for name, rival in _straight(search, kept):
         yield Rival(name, rival, 0.0 if line.is_series else -LINE_ODDS)
-    if line.field.kind != "number":
+    if line.field.kernel_kind != "number":
         return
     has_cycles = any(map(period_of, kept.values()))
     for name, rival in _curved(search, kept):

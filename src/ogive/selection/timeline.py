@@ -48,23 +48,23 @@ class Timeline:
 
     @property
     def is_series(self) -> bool:
-        return self.is_even or self.field.kind != "number"
+        return self.is_even or self.field.kernel_kind != "number"
 
     def length(self, value: float) -> float:
         """As kernels on this column take it."""
-        return float(value) if self.field.kind == "number" else Duration(value)
+        return float(value) if self.field.kernel_kind == "number" else Duration(value)
 
     def shows(self, period: float) -> bool:
         """Whether a cycle is both sampled often enough and repeated."""
         return 2.5 * self.finest < period < (self.span + self.step) / FEWEST_CYCLES
 
     def calendar(self) -> dict[str, float]:
-        cycles = CALENDAR if self.field.kind != "number" else {}
+        cycles = CALENDAR if self.field.kernel_kind != "number" else {}
         return {name: period for name, period in cycles.items() if self.shows(period)}
 
     def usual_periods(self, known: list[float]) -> list[float]:
         """Those of a calendar that plain numbers may hide. Any known period could be a day, and so have a week."""
-        if self.field.kind != "number":
+        if self.field.kernel_kind != "number":
             return []
         counts = [count for count in USUAL_CYCLES if self.is_even and (count <= 12 or 3 * count < self.count)]
         periods = [count * self.step for count in counts] + [7 * one for one in known if 21 * one < self.span]
@@ -80,7 +80,7 @@ class Timeline:
 
     def place(self, value: float) -> str:
         """A position, in words."""
-        if self.field.kind != "date":
+        if self.field.kernel_kind != "date":
             digits = np.log10(max(abs(value) / self.finest, 1))
             return f"{self.field.name} = {self.length(value):.{int(digits) + 2}g}"
         return self.field.decode(np.array([value]))[0].strftime("%Y-%m-%d" + (" %H:%M" if self.step < 1 else ""))
