@@ -20,11 +20,15 @@ MOST_LOSS = 1.1  # the factor by which the mean's error may grow
 class Losses:
     crps: Array
     errors: Array  # of the mean
+    log_score: float
 
     @classmethod
     def of(cls, parts: list[tuple[Array, Distribution]]) -> "Losses":
-        crps = np.concatenate([found.crps(y) for y, found in parts])
-        return cls(crps, np.concatenate([found.mean - y for y, found in parts]))
+        return cls(
+            np.concatenate([found.crps(y) for y, found in parts]),
+            np.concatenate([found.mean - y for y, found in parts]),
+            sum(float(found.log_density(y).sum()) for y, found in parts),
+        )
 
 
 class Judge:
@@ -48,13 +52,17 @@ class Judge:
         return self._losses[candidate]
 
     def compare(self, rival: Candidate, best: Candidate) -> tuple[float, float]:
-        """The share by which the rival's CRPS is lower, and the log odds that this is no chance."""
+        """The share by which the rival's CRPS is lower, and the log odds that this is no chance.
+
+        A few large values can swamp the CRPS's standard error, but not the log score, so either may vouch for it.
+        """
         pairs = list(zip(self.losses(rival), self.losses(best), strict=True))
         with np.errstate(all="ignore"):
             gains = [(old.crps - new.crps) / old.crps.mean() for new, old in pairs]
-            gain = float(np.mean([one.mean() for one in gains]))
-            error = math.sqrt(np.mean([one.var() / len(one) for one in gains]) / len(gains))
-            loss = max(np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs)
-            if not loss < MOST_LOSS:
-                return gain, -math.inf
-            return gain, math.copysign((gain / np.float64(error)) ** 2 / 2, gain)
+            gain = np.mean([one.mean() for one in gains])
+            variance = np.mean([one.var() / len(one) for one in gains]) / len(gains)
+            loss = np.max([np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs])
+            if not (gain > 0 and loss < MOST_LOSS):
+                return float(gain), -math.inf
+            new, old = pairs[0]
+            return float(gain), float(np.fmax(gain**2 / variance / 2, new.log_score - old.log_score))
