@@ -127,7 +127,9 @@ def test_numbered_subjects_are_a_group_and_a_new_one_gets_a_wide_interval(seed):
 
 
 @seeds
-@pytest.mark.parametrize("kernel", [None, 'matern(columns="days") + matern(columns="days") * categorical(1, 0, columns="who")'])
+@pytest.mark.parametrize(
+    "kernel", [None, 'matern(columns="days") + matern(columns="days") * categorical(1, 0, columns="who")']
+)
 def test_the_trend_is_the_curve_that_the_subjects_share(kernel, seed):
     x, y = subjects(np.random.default_rng(seed))
     post = og.fit(x.astype({"who": str}), y, kernel=kernel, transform="none")

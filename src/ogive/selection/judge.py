@@ -13,7 +13,7 @@ from ogive.queries.held_out import held_out
 from ogive.selection.candidates import Candidate
 
 MOST_SCORED = 200  # rows of each fold
-MOST_LOSS = 1.1  # the factor by which the mean's error may grow
+MOST_LOSS = 1.1, 1.5  # the factor by which the mean's error may grow: row by row, and in the noisier folds
 
 
 @dataclass(frozen=True)
@@ -54,15 +54,15 @@ class Judge:
     def compare(self, rival: Candidate, best: Candidate) -> tuple[float, float]:
         """The share by which the rival's CRPS is lower, and the log odds that this is no chance.
 
-        A few large values can swamp the CRPS's standard error, but not the log score, so either may vouch for it.
+        A few large values can swamp the CRPS's standard error. Within that, the log score may decide.
         """
         pairs = list(zip(self.losses(rival), self.losses(best), strict=True))
         with np.errstate(all="ignore"):
             gains = [(old.crps - new.crps) / old.crps.mean() for new, old in pairs]
             gain = np.mean([one.mean() for one in gains])
-            variance = np.mean([one.var() / len(one) for one in gains]) / len(gains)
-            loss = np.max([np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs])
-            if not (gain > 0 and loss < MOST_LOSS):
-                return float(gain), -math.inf
-            new, old = pairs[0]
-            return float(gain), float(np.fmax(gain**2 / variance / 2, new.log_score - old.log_score))
+            z = gain / np.sqrt(np.mean([one.var() / len(one) for one in gains]) / len(gains))
+            losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs]
+        if not (z > -1 and np.less(losses, MOST_LOSS[: len(losses)]).all()):
+            return float(gain), -math.inf
+        new, old = pairs[0]
+        return float(gain), float(np.fmax(z * abs(z) / 2, new.log_score - old.log_score))
