@@ -332,11 +332,11 @@ def _guess(role: Role) -> Guess:
     return Guess.around(role.typical, 1.5, 1e3)
 
 
-def noise_guess(scales: DataScales, floor: float = 1e-6) -> Guess:
+def noise_guess(scales: DataScales) -> Guess:
     """For the scale of the noise. The last start goes with the kernels' last, which explains the fine detail."""
     size = scales.amplitude
     least = 0.5 * scales.neighbour_step[1] if scales.neighbour_step else 0.3 * size
-    return Guess(0.1 * size, 3.0, (floor * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
+    return Guess(0.1 * size, 3.0, (1e-6 * size, 1e3 * size), (0.3 * size, 0.3 * size, max(least, 1e-4 * size)))
 
 
 def weighted(variances: Array, extras: Mapping[str, Array]) -> Array:

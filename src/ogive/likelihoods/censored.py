@@ -24,8 +24,6 @@ from ogive.likelihoods.extras import CENSORED, ERROR_BARS, WEIGHTS
 from ogive.likelihoods.noise import plus_noise
 from ogive.words import number
 
-LEAST_NOISE = 1e-3  # of the target's size; with less, a limit is a wall that stalls the search for the mode
-
 
 class Censored(NonGaussian):
     """Gaussian noise with this sd. It takes the place of `Noise` when rows are censored or lie at a bound."""
@@ -38,7 +36,7 @@ class Censored(NonGaussian):
         super().__init__(sd=sd)
 
     def guesses(self, scales: DataScales) -> list[Guess]:
-        return [noise_guess(scales, LEAST_NOISE)] * len(self.learned())
+        return [noise_guess(scales)] * len(self.learned())
 
     def sketch(self, observed: Observed, given: Array | float) -> Sketch:
         """Censoring hides some of the spread, and the level may lie well beyond the limits."""
