@@ -6,20 +6,26 @@ import numpy as np
 
 from ogive.data.rows import Data
 from ogive.likelihoods.counts import NegativeBinomial
+from ogive.likelihoods.transforms import Softplus
 from ogive.selection.search import Rival, Search
 
-FEWEST_ROWS = 20
+FEWEST_ROWS = 12
+LARGE_COUNT = 30  # if most that are not zero exceed it, a power scale does as well and is quicker
 
 
 def may_be_counts(data: Data) -> bool:
     """Zero has to be in reach: well above it, a Gaussian or its log does as well."""
     y = data.y
-    whole = data.error_bars is None and y.min() == 0 and bool((y == np.round(y)).all())
-    return whole and len(y) >= FEWEST_ROWS and 0 < y.mean() < 2 * y.std()
+    is_whole = not data.extras and y.min() == 0 and bool((y == np.round(y)).all())
+    return is_whole and len(y) >= FEWEST_ROWS and 0 < y.mean() < 2 * y.std() and np.median(y[y > 0]) <= LARGE_COUNT
 
 
 def as_counts(search: Search) -> Iterator[Rival]:
-    if may_be_counts(search.data) and search.best.spec.is_exact:
-        yield Rival(
-            "taking the target for counts", search.on_other_scale(likelihood=NegativeBinomial(), transform=None)
-        )
+    """The rate is exponential below the mean count, and straight above it, so that a trend does not explode."""
+    bounds = search.template.bounds
+    if not may_be_counts(search.data) or bounds.high < np.inf or search.best.spec.outputs is not None:
+        return
+    link = Softplus(float(f"{search.data.y.mean():.2g}"))
+    yield Rival(
+        "taking the target for counts", search.on_other_scale(likelihood=NegativeBinomial(link=link), transform=None)
+    )

@@ -15,15 +15,23 @@ def _plain_start(search: Search) -> Iterator[Rival]:
 
 
 MOVES = (
+    Move("counts", "the target holds small whole numbers, with zeros", counts.as_counts, -2.0, BOTH, "held-out CRPS"),
     Move(
-        "the log or logit scale",
+        "censoring at the bounds",
+        "over 3% of the rows lie at one, such as zero",
+        scales.censored_bounds,
+        -2.0,
+        NOISE,
+        "held-out CRPS",
+    ),
+    Move(
+        "the log or logit scale, or a power",
         "the target's range allows it, and it is skewed, its errors grow with it, or it is a series",
         scales.other_scales,
         3.0,
         SCALE,
         "held-out CRPS",
     ),
-    Move("counts", "the target holds whole numbers near zero", counts.as_counts, 0.0, BOTH, "held-out CRPS"),
     Move(
         "heavy tails",
         "a few rows outweigh all the others, and neither recur nor have neighbours that agree",

@@ -1,18 +1,23 @@
-"""Whether the target is better modelled as its log or its logit."""
+"""Moves on what the target is: censored at its bounds, or better modelled as its log, its logit or a power."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.hyperparameters.powers import best_power
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
-from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.likelihoods.censored import Censored
+from ogive.likelihoods.transforms import LOG, LOGIT, Logit, Power, Transform
+from ogive.selection.candidates import Candidate
 from ogive.selection.residuals import Residuals
 from ogive.selection.search import Rival, Search
 
 FEWEST_ROWS = 10
-_NAMES = {"log": "the log scale", "logit": "the logit scale, for shares"}
+FEW_AT_A_BOUND = 0.03  # as a share of the rows
+WORTH_A_POWER = 4.0  # in log evidence; on the plain and the log scale, components are easier to read
+LEAST_POWER = 0.2  # nearer to the log, a shift brings back its runaway mean
 
 
 def may_transform(spec: Spec) -> bool:
@@ -20,41 +25,73 @@ def may_transform(spec: Spec) -> bool:
     return spec.likelihood.takes_transform and not spec.has_given_sizes
 
 
+def censored_bounds(search: Search) -> Iterator[Rival]:
+    """Taken as measured, many rows at a bound make the clipped mean too high and the bound too rare."""
+    spec, at_bounds = search.best.spec, np.mean(search.best.spec.sides(search.rows) != 0)
+    if spec.is_exact and spec.outputs is None and FEW_AT_A_BOUND < at_bounds < 1:
+        yield Rival("taking the rows at a bound as censored", search.on_other_scale(likelihood=Censored()))
+
+
 def other_scales(search: Search) -> Iterator[Rival]:
+    """The log or the logit, and a power if that is clearly likelier than either end of its range."""
     best, y = search.best, search.rows.y
-    if len(y) < FEWEST_ROWS or not 0 < search.data.y.min() < y.max() or not best.spec.is_exact:
+    if len(y) < FEWEST_ROWS or not np.ptp(y) or not _has_even_noise(best.spec):
         return
-    left, outputs = Residuals(best.post), best.spec.outputs
-    codes = np.zeros(len(y)) if outputs is None else outputs.of(best.rows.x)
-    each = [codes == code for code in np.unique(codes) if np.ptp(y[codes == code])]  # their units differ
-    signs = {
-        name: sum(_sign(name, y[own], left.fitted[own], left.z[own]) for own in each)
-        for name in _NAMES
-        if TRANSFORMS[name].allows(search.data.y).all()
-    }
-    name = max(signs, key=lambda name: signs[name])
-    if signs[name] > 0 or (search.columns.time is not None and y.max() > 1.2 * y.min()):
-        rival = search.on_other_scale(transform=TRANSFORMS[name])
-        yield Rival(_NAMES[name], rival if rival and (name != "log" or _has_a_sane_mean(rival.post)) else None)
+    likeliest = best
+    if usual := _log_or_logit(search):
+        rival = _on_scale(search, usual)
+        rival = rival if rival and (usual != LOG or _has_a_sane_mean(rival.post)) else None
+        yield Rival("the log scale" if usual == LOG else "the logit scale, for shares", rival)
+        if rival and rival.post.log_evidence > best.post.log_evidence:
+            likeliest = rival
+    if best.spec.outputs is None and best.spec.bounds.low == 0:
+        power, gain = best_power(likeliest.post, least=LEAST_POWER)
+        if gain > WORTH_A_POWER and isinstance(power, Power) and power.power < 1:
+            yield Rival("a power scale", _on_scale(search, power))
 
 
 def scale_again(search: Search) -> Iterator[Rival]:
     """A season or a jump that was found since may have been what spoke for a scale, or against it."""
-    if set(search.best.names) <= set(search.start.names) or not search.best.spec.is_exact:
+    if set(search.best.names) <= set(search.start.names) or not _has_even_noise(search.best.spec):
         return
     if search.best.spec.transform is None:
         yield from other_scales(search)
     else:
-        yield Rival("the plain scale after all", search.on_other_scale(transform=None), -2.0)
+        yield Rival("the plain scale after all", _on_scale(search, None), -2.0)
 
 
-def _sign(name: str, y: Array, fitted: Array, z: Array) -> float:
+def _has_even_noise(spec: Spec) -> bool:
+    return spec.is_exact or spec.likelihood.censors
+
+
+def _on_scale(search: Search, scale: Transform | None) -> Candidate | None:
+    is_censored_since = search.best.spec.likelihood.censors and not search.template.likelihood.censors
+    return search.on_other_scale(
+        transform=scale, likelihood=Censored() if is_censored_since else search.template.likelihood
+    )
+
+
+def _log_or_logit(search: Search) -> Transform | None:
+    """The one that the errors speak for. Along a time they may be too small to show what growth will."""
+    best, y, bounds = search.best, search.rows.y, search.best.spec.bounds
+    logit = Logit(bounds.low, bounds.high) if np.isfinite(bounds.high - bounds.low) else LOGIT
+    if not (scales := [scale for scale in (LOG, logit) if scale.allows(search.data.y).all()]):
+        return None
+    left, outputs = Residuals(best.post), best.spec.outputs
+    codes = np.zeros(len(y)) if outputs is None else outputs.of(best.rows.x)
+    each = [codes == code for code in np.unique(codes) if np.ptp(y[codes == code])]  # their units differ
+    signs = {scale: sum(_sign(scale, y[own], left.fitted[own], left.z[own]) for own in each) for scale in scales}
+    scale = max(scales, key=lambda scale: signs[scale])
+    return scale if signs[scale] > 0 or (search.columns.time is not None and y.max() > 1.2 * y.min()) else None
+
+
+def _sign(scale: Transform, y: Array, fitted: Array, z: Array) -> float:
     """The gain if the errors were as they are, but their size followed the transform's slope."""
-    log_slope = TRANSFORMS[name].log_slope(np.clip(fitted, *np.quantile(y, [0.1, 1.0])))
+    log_slope = scale.log_slope(np.clip(fitted, *np.quantile(y, [0.1, 1.0])))
     sizes = np.abs(z) + 1e-12  # Laplace errors, which a few large ones sway less than Gaussian ones
     uneven = log_slope.sum() - len(y) * np.log(np.mean(sizes * np.exp(log_slope)) / sizes.mean())
-    on_scale = TRANSFORMS[name].forward(y)
-    skewed = TRANSFORMS[name].log_slope(y).sum() - len(y) * np.log(np.std(on_scale) / np.std(y))
+    on_scale = scale.forward(y)
+    skewed = scale.log_slope(y).sum() - len(y) * np.log(np.std(on_scale) / np.std(y))
     return float(max(uneven, skewed))
 
 
