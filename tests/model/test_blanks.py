@@ -98,6 +98,24 @@ def test_a_blank_in_nearly_every_row():
     assert 0.92 < coverage(found, y[200:]) < 0.98
 
 
+@pytest.mark.parametrize(("blanks", "noise"), [(2, 0), (45, 0), (45, None)])
+def test_blank_rows_do_not_bend_a_function_without_noise(blanks, noise):
+    x = np.random.default_rng(0).random((60, 2))
+    y = np.sin(3 * x[:, 0]) + x[:, 1]
+    x[:blanks, 0] = x[:2, 1] = np.nan  # two rows look alike, and differ in y
+    found = og.fit(x, y, noise=noise).predict([[0.5, 0.5], [np.nan, 0.5]])
+    assert found.mean[0] == pytest.approx(np.sin(1.5) + 0.5, abs=0.02)
+    assert found.sd[1] == pytest.approx(np.sin(np.linspace(0, 3)).std(), rel=0.3)
+
+
+def test_a_refit_weighs_the_blanks_on_its_own_scale(holed):
+    x, y, _ = holed
+    post = fitted(x, 1000 * np.exp(y / 4), transform="none")
+    assert post.gp.fixed().fit_data(post.data).log_evidence == pytest.approx(post.log_evidence)
+    in_logs = og.GP("rbf", transform="log").fit_data(post.data)
+    assert in_logs.log_evidence == pytest.approx(fitted(x, post.data.y, transform="log").log_evidence, abs=0.5)
+
+
 def test_every_question_agrees_and_no_row_depends_on_another(holed):
     post, rows = holed[2], pd.concat([BLANK, BLANK.assign(a=1.0), BLANK.assign(b=np.nan)], ignore_index=True)
     function, draws = post.predict(rows, noise=False), post.sample_functions(1000, rng=0)

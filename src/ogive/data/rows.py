@@ -29,6 +29,7 @@ class Blanks:
 
     cells: Array  # true where they are, as (rows, fields)
     variances: Array  # what that adds to each latent process, as (rows, processes); one column serves them all
+    scale: str | None = None  # of those processes, as text, once a model has found the variances
 
     @classmethod
     def of(cls, inputs: Inputs, matrix: Array) -> "Blanks | None":
@@ -37,7 +38,8 @@ class Blanks:
         return cls(cells, np.zeros((len(cells), 1))) if cells.any() else None
 
     def take(self, rows: Array) -> "Blanks | None":
-        return Blanks(self.cells[rows], self.variances[rows]) if self.cells[rows].any() else None
+        cells = self.cells[rows]
+        return replace(self, cells=cells, variances=self.variances[rows]) if cells.any() else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +130,7 @@ class Data:
         if self.blanks is None and not cells.any():
             return None
         old = self.blanks or Blanks(np.zeros((len(self), cells.shape[1]), bool), np.zeros((len(self), 1)))
-        return Blanks(np.vstack([old.cells, cells]), np.pad(old.variances, [(0, len(cells)), (0, 0)]))
+        return Blanks(np.vstack([old.cells, cells]), np.pad(old.variances, [(0, len(cells)), (0, 0)]), old.scale)
 
     @property
     def size(self) -> str | None:

@@ -211,7 +211,7 @@ class FittedModel(Fitted):
         x = data.marked[start:]
         found = np.column_stack([mean_square_gaps(one.at, data.inputs, x) for one in self._functions])
         earlier = np.broadcast_to(data.blanks.variances[:start], (start, found.shape[1]))
-        return replace(data, blanks=Blanks(data.blanks.cells, np.vstack([earlier, found])))
+        return replace(data, blanks=Blanks(data.blanks.cells, np.vstack([earlier, found]), str(self.spec.scale)))
 
     def left_out(self) -> Distribution:
         if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
@@ -266,7 +266,8 @@ class FittedModel(Fitted):
         target = f"{self.data.target} = {self.classes[code]}"
         data = replace(self.data, y=1.0 * (self.data.y == code), classes=(False, True), target=target)
         if data.blanks is not None:
-            data = replace(data, blanks=Blanks(data.blanks.cells, np.reshape(data.blank_variances(code), (-1, 1))))
+            own = np.reshape(data.blank_variances(code), (-1, 1))
+            data = replace(data, blanks=replace(data.blanks, variances=own))
         whole, spec = self.conditioned, self.spec.replaced(likelihood=Bernoulli())
         index, sign = (code, 1) if self.has_a_process_per_class else (0, 2 * code - 1)
         modes = sign * np.asarray(whole.modes)[[index]]

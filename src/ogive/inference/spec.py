@@ -226,7 +226,7 @@ class Spec(Parametrised):
             self._require_within_limits(data)
             if self.transform:
                 require((self.transform.allows(data.y), self.transform.requirement), data.y, data.target)
-            self.likelihood.validate(data.observed, data.target)
+            self.likelihood.validate(replace(data.observed, x=data.marked), data.target)
         except RowError as error:
             raise error.among(np.flatnonzero(data.used).tolist()) from None
 

@@ -119,5 +119,5 @@ def fit(
         return fit_long(spec, data, open - {"likelihood"})
     spec = spec.replaced(bounds=support_of(data).bounds) if bounds is None else spec
     spec = with_its_scale(spec, data).suited_to(data)
-    post, notes = search_with_blanks(lambda rows: choose(spec, rows, open), data)
+    post, notes = search_with_blanks(lambda rows: choose(spec, rows, open), spec, data)
     return presented(with_uncertain_parameters(post), notes)

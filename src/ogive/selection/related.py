@@ -94,7 +94,7 @@ def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pi
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
-    return search_with_blanks(lambda rows: choose(template, rows, open), data)
+    return search_with_blanks(lambda rows: choose(template, rows, open), template, data)
 
 
 def _scale_of(alone: FittedModel) -> str | None:

@@ -8,6 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.copula import Copula
 from ogive.data.rows import Blanks, Data
+from ogive.inference.spec import Spec
 
 ARRAYS = ("blanks", "blank_variances", "copula", "copula_blanks")
 
@@ -25,13 +26,13 @@ def parts_of(data: Data) -> tuple[dict[str, Any], dict[str, Array]]:
     return {"copula": copula.names}, arrays
 
 
-def restored(data: Data, header: dict[str, Any], arrays: dict[str, Array]) -> Data:
+def restored(data: Data, header: dict[str, Any], arrays: dict[str, Array], spec: Spec) -> Data:
     if "blanks" in arrays:
         cells, variances = arrays["blanks"] != 0, arrays["blank_variances"]
         is_shaped = cells.shape == (len(data), len(data.inputs.fields)) and variances.shape[:-1] == (len(data),)
         if not is_shaped or not variances.size or variances.min() < 0 or "copula" not in header:
             raise ValueError("its blanks do not match its rows")
-        data = replace(data, blanks=Blanks(cells, variances))
+        data = replace(data, blanks=Blanks(cells, variances, str(spec.scale)))
     if "copula" not in header:
         return data
     names, kinds = tuple(header["copula"]), {field.name: field.kernel_kind for field in data.inputs.fields}

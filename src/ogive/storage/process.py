@@ -78,7 +78,7 @@ def restored(
     """The process and its notes. `spec` stands in for the stored text of its kernel, likelihood and mean."""
     with restoring(path):
         spec = spec or _spec(header, custom)
-        data = _data(header, arrays, spec.likelihood)
+        data = blanks.restored(_data(header, arrays, spec.likelihood), header, arrays, spec)
         spec = spec.bound_to(data).named(header.get("components") or ())
         spec.require_valid(data)
         modes = arrays.get("state")
@@ -189,5 +189,4 @@ def _data(header: dict[str, Any], arrays: dict[str, Array], likelihood: Likeliho
     if classes and not np.isin(y, range(len(classes))).all():
         raise ValueError("its labels are out of range")
     extras = read_extras(extras, likelihood, len(x))
-    data = Data(inputs, x, y, extras, str(header["target"]), kept, int(header["filled"]), classes)
-    return blanks.restored(data, header, arrays)
+    return Data(inputs, x, y, extras, str(header["target"]), kept, int(header["filled"]), classes)

@@ -138,7 +138,7 @@ def _about(
     }
     gaps = [f"{data.left_out:,} left out"] if data.left_out else []
     if data.filled:
-        gaps.append(f"{counted(data.filled, 'input')} filled in")
+        gaps.append(counted(data.filled, "blank input"))
     method = f"approximate: {post.approximation}" if post.approximation else "exact"
     jitter = f", jitter {post.jitter:g} of the diagonal" if post.jitter else ""
     lines = [
