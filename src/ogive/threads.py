@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 # Below this, threads gain little, and with another program on a core they cost up to four times.
 FLOPS_WORTH_SHARING = 3e7
@@ -111,7 +111,7 @@ def entry_point(entry: Entry) -> Entry:
     It goes wherever a user's call starts numerical work, such as the first look at a lazy result.
     """
     if not inspect.isclass(entry):
-        return cast(Entry, _requesting("one")(entry))
+        return _requesting("one")(entry)
     for name, method in list(vars(entry).items()):
         if inspect.isfunction(method) and (not name.startswith("_") or name in ("__call__", "__getitem__")):
             setattr(entry, name, entry_point(method))

@@ -21,6 +21,7 @@ class Losses:
     crps: Array
     errors: Array  # of the mean
     log_score: float
+    folds: Array  # each row's
 
     @classmethod
     def of(cls, parts: list[tuple[Array, Distribution]]) -> "Losses":
@@ -28,6 +29,7 @@ class Losses:
             np.concatenate([found.crps(y) for y, found in parts]),
             np.concatenate([found.mean - y for y, found in parts]),
             sum(float(found.log_density(y).sum()) for y, found in parts),
+            np.repeat(np.arange(len(parts)), [len(y) for y, _ in parts]),
         )
 
 
@@ -60,9 +62,19 @@ class Judge:
         with np.errstate(all="ignore"):
             gains = [(old.crps - new.crps) / old.crps.mean() for new, old in pairs]
             gain = np.mean([one.mean() for one in gains])
-            z = gain / np.sqrt(np.mean([one.var() / len(one) for one in gains]) / len(gains))
+            z = gain / np.sqrt(
+                np.mean([_variance(one, old.folds) for one, (_, old) in zip(gains, pairs, strict=True)])
+                / len(gains)
+            )
             losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs]
         if not (z > -1 and np.less(losses, MOST_LOSS[: len(losses)]).all()):
             return float(gain), -math.inf
         new, old = pairs[0]
         return float(gain), float(np.fmax(z * abs(z) / 2, new.log_score - old.log_score))
+
+
+def _variance(gains: Array, folds: Array) -> float:
+    """Of their mean. The rows of a fold can be off together."""
+    sums = np.bincount(folds, gains - gains.mean())
+    together = sums @ sums * len(sums) / (len(sums) - 1) if len(sums) > 1 else 0.0
+    return float(max(gains.var() * len(gains), together)) / len(gains) ** 2

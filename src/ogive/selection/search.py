@@ -47,12 +47,14 @@ class Decision:
     taken: bool
     by: str
     gain: float
+    log_odds: float  # on it, after the data
 
     def __str__(self) -> str:
         if not self.taken:
             return f"Tried {self.name}, and left it out."
-        gain = f"log evidence {self.gain:+,.1f}" if self.by == "evidence" else f"{self.by} {-self.gain:+.1%}"
-        return f"Chose {self.name} ({gain})."
+        if self.by == "evidence":
+            return f"Chose {self.name} (log evidence {self.gain:+,.1f})."
+        return f"Chose {self.name} ({self.by} {-self.gain:+.1%}, log odds {self.log_odds:+,.1f})."
 
 
 @dataclass(eq=False)
@@ -84,7 +86,7 @@ class Search:
         for rival, gain, log_odds in weighed:
             taken = leader is not None and rival is leader[0] and log_odds > 0
             if taken or not self.was_taken(rival.name):
-                self.decisions[rival.name] = Decision(rival.name, taken, move.by, gain)
+                self.decisions[rival.name] = Decision(rival.name, taken, move.by, gain, log_odds)
             if taken and rival.candidate is not None:
                 self.best = rival.candidate
         return leader is not None and leader[2] > 0
