@@ -287,3 +287,37 @@ def run_filter(
     copy(covariance, stored, cells)
     copy(gain, after(stored, cells), width)
     copy(last, after(stored, cells + width), width)
+
+
+@compiled
+def rerun_means(
+    sizes: Array,
+    planes: Array,
+    offsets: Array,
+    data: Array,
+    crosses: Array,
+    variances: Array,
+    means: Array,
+    work: Array,
+    white: Array,
+) -> None:
+    """The filter on other data, without queries. The w and s of an earlier run spare it all the work on P."""
+    blocks, (columns, width), entries = len(sizes), means.shape, 0
+    for size in sizes:
+        entries += size * size
+    transition, source = pointer(work), pointer(offsets)
+    for t in range(len(data)):
+        now, cross = after(pointer(planes), t), after(pointer(crosses), t * width)
+        for i in range(entries):
+            transition[i] = now[source[1 + blocks + i]]
+        for column in range(columns):
+            mean, innovation, top, corner = after(pointer(means), column * width), data[t, column], 0, 0
+            for i in range(blocks):
+                size = sizes[i]
+                move(size, after(transition, corner), size, 1, after(mean, top), after(transition, entries))
+                innovation -= now[source[1 + i]] * mean[top]
+                top, corner = top + size, corner + size * size
+            weight = innovation / variances[t]
+            for i in range(width):
+                mean[i] += TINY + cross[i] * weight
+            white[t, column] = innovation / math.sqrt(variances[t])

@@ -20,7 +20,7 @@ from ogive.solvers.state_space.joint import JointCovariance
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.score import score
 from ogive.solvers.state_space.system import StepTable, System
-from ogive.solvers.state_space.track import Stretch, Track
+from ogive.solvers.state_space.track import Stretch, Track, no_data
 from ogive.solvers.target import Target
 
 SMALLEST_WARM_UP = 1500
@@ -80,7 +80,9 @@ class StateSpaceFactor(Factor):
         self._jitter: float | None = None
         self._tables: dict[int, StepTable] = {}
         self._filtered: list[Stretch] | None = None
-        self._latest: tuple[Array, float, Array] | None = None  # the y of that pass, and its `evidence_terms`
+        self._latest: tuple[Array, float, Array] | None = (
+            None  # the last y that was solved for, and its `evidence_terms`
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_tables": {}, "_filtered": None, "_latest": None}
@@ -157,14 +159,17 @@ class StateSpaceFactor(Factor):
         rows, columns = partial(self.solver.in_order, y), y.shape[1]
         if len(y) * (self.system.width + columns) > MOST_KEPT_GAINS:
             return self._track(self.jitter).smoothed(rows, columns, variances)
-        if columns or self._filtered is None:
+        if self._filtered is None:
             stretches = self._with_least_jitter(lambda jitter: self._track(jitter).filtered(rows, columns))
-            self._filtered = [one.without_data() for one in stretches]
+            track = self._track(self.jitter)
+            self._filtered = track.rerun(stretches, no_data, 0)  # the backward pass overwrites its own
+        else:
+            track = self._track(self.jitter)
+            stretches = track.rerun(self._filtered, rows, columns)
+        if columns:
             log_dets, grams = zip(*(one.evidence_terms() for one in stretches), strict=True)
             self._latest = y, sum(log_dets), np.sum(grams, axis=0)
-        else:
-            stretches = [one.without_data() for one in self._filtered]
-        return self._track(self.jitter).smoothed_from(stretches, variances)
+        return track.smoothed_from(stretches, variances)
 
     def solve(self, y: Array) -> Array:
         solved = np.empty(y.shape)

@@ -14,7 +14,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.parallel import Turn, relay, spans
 from ogive.solvers.state_space.backward import run_smoother
-from ogive.solvers.state_space.forward import run_filter
+from ogive.solvers.state_space.forward import rerun_means, run_filter
 from ogive.solvers.state_space.system import Slopes, StepTable, System
 from ogive.solvers.target import FUNCTION, Target
 
@@ -53,12 +53,14 @@ class Stretch:
         """After the forward pass: these steps' parts of log|S| and of yᵀS⁻¹y."""
         return float(np.log(self.variances).sum()), np.dot(self.values.T, self.values)
 
-    def without_data(self) -> "Stretch":
-        """After the forward pass: a copy whose backward pass gives the variances alone."""
-        bare = copy.copy(self)
-        bare.data = bare.values = np.empty((len(self.noise), 0))
-        bare.variances = self.variances.copy()
-        return bare
+    def rerun(self, data: Array, means: Array) -> "Stretch":
+        """After the forward pass: a copy that has made that pass on other data, from these means."""
+        other = copy.copy(self)
+        other.data, other.values, other.variances = own(data), np.empty(data.shape), self.variances.copy()
+        if data.size:
+            given = self.system.sizes, self.table.planes, self.table.offsets(), other.data
+            rerun_means(*given, self.crosses, self.variances, means, self.system.work(), other.values)
+        return other
 
     def backward(self, later: FilterState) -> None:
         results = self.system.work(), self.values, self.variances
@@ -161,6 +163,10 @@ class Track:
             stretch.forward(state, to_smooth=True)
             stretches.append(stretch)
         return stretches if all(np.isfinite(one.variances).all() for one in stretches) else None
+
+    def rerun(self, stretches: list[Stretch], rows: Rows, columns: int) -> list[Stretch]:
+        means = np.zeros((columns, self.system.width))
+        return [stretch.rerun(rows(span), means) for span, stretch in zip(self.spans, stretches, strict=True)]
 
     def smoothed_from(self, stretches: list[Stretch], variances: bool) -> Iterator[tuple[slice, Stretch]]:
         later = self.nothing_later(stretches[0].data.shape[1], variances)
