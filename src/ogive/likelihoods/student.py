@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,7 +16,10 @@ from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch, noi
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.quadrature import expect
+from ogive.likelihoods.scores import gaussian_crps
 from ogive.words import number
+
+LEAST_MIXED_TAIL = 1e-5  # smaller probabilities come from variances that the mixture leaves out
 
 
 class StudentT(NonGaussian):
@@ -86,6 +90,15 @@ def _log_density(residual: Array, scale: Array, nu: float) -> Array:
     return height - np.log(scale) - (nu + 1) * np.log(np.hypot(1, residual / (math.sqrt(nu) * scale)))
 
 
+@cache
+def _scale_mixture(nu: float) -> tuple[Array, Array]:
+    """Variances and weights of Gaussians that add up to a Student-t: the trapezoid rule on the log precision."""
+    log_precision = np.arange(-150, 20) * min(0.8 / math.sqrt(nu), 0.45)
+    weights = np.exp(nu / 2 * (log_precision - np.expm1(log_precision)))
+    kept = weights > 1e-13
+    return np.exp(-log_precision[kept]), weights[kept] / weights[kept].sum()
+
+
 class HeavyTailed(Distribution):
     """A Gaussian plus independent Student-t noise."""
 
@@ -123,9 +136,24 @@ class HeavyTailed(Distribution):
 
     def _beyond(self, distance: Array, sd: Array, scale: Array) -> Array:
         """The probability of lying more than `distance` above the mean."""
-        from scipy.special import stdtr
+        from scipy.special import ndtr, stdtr
 
-        return expect(lambda f, scale: stdtr(self.nu, f / scale), -distance, sd, 0.0, scale, scale)
+        distance, sd, scale = np.broadcast_arrays(distance, sd, scale)
+        found = np.zeros(distance.shape)
+        for variance, weight in zip(*_scale_mixture(self.nu), strict=True):
+            found += weight * ndtr(-distance / np.sqrt(sd**2 + variance * scale**2))
+        if (far := found < LEAST_MIXED_TAIL).any():
+            given = -distance[far], sd[far], 0.0, scale[far], scale[far]
+            found[far] = expect(lambda f, scale: stdtr(self.nu, f / scale), *given)
+        return np.minimum(found, 1)
+
+    def _crps(self, value: Array) -> Array:
+        """E|y − value| − ½ E|y − y′|, in closed form for each Gaussian of the mixture (Grimit et al. 2006)."""
+        variances, weights = _scale_mixture(self.nu)
+        own = self.latent.var + np.outer(variances, self.scale**2)
+        distances = gaussian_crps(value - self.mean, np.sqrt(own)) + np.sqrt(own / np.pi)
+        between = np.array([weights @ np.sqrt((own + one) / (2 * np.pi)) for one in own])
+        return weights @ (distances - between)
 
     def _tail(self, threshold: Array, above: bool) -> Array:
         return self._beyond((threshold - self.mean) * (1 if above else -1), self.latent.sd, self.scale)
