@@ -23,6 +23,8 @@ from ogive.solvers.choice import choose_solver
 
 MOST_ROUNDS = 60
 FINAL_TOLERANCES = 1e-3, 1e-2  # the root mean square change of the log sd in a round, on few rows and on more
+LEARNING_TOLERANCES = 1e-3, 0.04
+MODE_TOLERANCES = 1e-3, 0.2  # within a round; the next one goes on from there
 LEAST_NOISE = 1e-6  # of the target's size
 
 
@@ -65,33 +67,36 @@ class HeteroscedasticEvidence(Objective):
 
     def condition(self, spec: Spec, tolerance: float | None = None) -> Conditioned:
         """With an infinite tolerance, the noise is taken as it was handed in."""
-        tolerance = tolerance or FINAL_TOLERANCES[len(self.data) > FEW_ROWS]
+        return self._in_turns(spec, tolerance)[0]
+
+    def _in_turns(self, spec: Spec, tolerance: float | None = None) -> tuple[Conditioned, LaplaceEvidence]:
+        """With the second process's evidence, given the first."""
         first, second = both_processes(spec)
+        is_long = len(self.data) > FEW_ROWS
         for remaining in reversed(range(MOST_ROUNDS)):
             function = self.function(first)
             scatter = self.second_evidence(second, function)
-            found = scatter.condition(second, FINAL_TOLERANCES[0])
+            found = scatter.condition(second, MODE_TOLERANCES[is_long])
             noise = found.processes[0]
             mode = noise.fitted()
-            if not remaining or rms_change(mode, self.log_sd) < tolerance:
+            if not remaining or rms_change(mode, self.log_sd) < (tolerance or FINAL_TOLERANCES[is_long]):
                 break
             self.log_sd = mode
         # The second process is charged for its wiggles. Its level is free, as the sd of even noise is.
         charge = found.log_evidence - Scatter().log_density(scatter.data.observed, self.log_sd).sum()
         charge += 0.5 * noise.weights.log_det - noise.design.log_prior_height
         method = "Laplace's method for the noise"
-        return Conditioned((function, noise), function.log_evidence + float(charge), self.log_sd[None], method)
+        evidence = function.log_evidence + float(charge)
+        return Conditioned((function, noise), evidence, self.log_sd[None], method), scatter
 
     def value(self, spec: Spec) -> float:
-        return self.condition(spec).log_evidence
+        return self.condition(spec, LEARNING_TOLERANCES[len(self.data) > FEW_ROWS]).log_evidence
 
     def evaluate(self, spec: Spec) -> Evaluation:
         """Each process's gradient and information are those with the other one held."""
-        (first, second), found = both_processes(spec), self.condition(spec)
-        parts = [
-            self.first_evidence().evaluate(first),
-            self.second_evidence(second, found.processes[0]).evaluate(second),
-        ]
+        first, second = both_processes(spec)
+        found, scatter = self._in_turns(spec, LEARNING_TOLERANCES[len(self.data) > FEW_ROWS])
+        parts = [self.first_evidence().evaluate(first), scatter.evaluate(second)]
         blocks = [part.information for part in parts if part.information is not None]
         gradient = np.concatenate([part.gradient for part in parts])
         return Evaluation(found.log_evidence, gradient, block_diag(*blocks) if len(blocks) == 2 else None)

@@ -85,10 +85,12 @@ def _learner(spec: Spec, rows: Data, modes: Array | None = None) -> Learner:
     return Learner(spec, objective(spec, rows, quick_solver(spec, rows), modes))
 
 
-def climbed(names: tuple[str, ...], spec: Spec, rows: Data, goal: float = -math.inf) -> Candidate | None:
+def climbed(
+    names: tuple[str, ...], spec: Spec, rows: Data, goal: float = -math.inf, modes: Array | None = None
+) -> Candidate | None:
     """From the present values, unless the solver or the data rule the model out. It gives up short of `goal`."""
     try:
-        learner = _learner(spec, rows)
+        learner = _learner(spec, rows, modes)
         found = learner.climb(TOLERANCE, goal)
     except OgiveError:
         return None
@@ -103,9 +105,9 @@ def learned(names: tuple[str, ...], spec: Spec, rows: Data) -> Candidate:
     return Candidate(names, found.replaced(solver=spec.solver), rows, modes)
 
 
-def glance(spec: Spec, rows: Data) -> float:
+def glance(spec: Spec, rows: Data, modes: Array | None = None) -> float:
     """The log evidence at the present values, to compare with a candidate's `fit`."""
     try:
-        return objective(spec, rows, quick_solver(spec, rows)).value(spec)
+        return objective(spec, rows, quick_solver(spec, rows), modes).value(spec)
     except OgiveError:
         return -math.inf

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from ogive.arrays import Array
 from ogive.data.folds import Fold
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
@@ -144,12 +145,20 @@ class Search:
         return (like or self.best.spec).replaced(kernel=kernel, **parts).bound_to(self.data)
 
     def glance(self, terms: Terms, like: Spec | None = None) -> float:
-        return candidates.glance(self.spec_of(terms, like), self.rows)
+        spec = self.spec_of(terms, like)
+        return candidates.glance(spec, self.rows, self._modes_for(spec))
+
+    def _modes_for(self, spec: Spec) -> Array | None:
+        """The best model's, as a start for one that differs in its terms. Outliers are decided afresh."""
+        best = self.best.spec
+        is_alike = (type(spec.likelihood), spec.scale) == (type(best.likelihood), best.scale)
+        has_outliers = spec.likelihood.inference == "laplace" and not spec.likelihood.unimodal
+        return self.best.modes if is_alike and not has_outliers and self.best.rows is self.rows else None
 
     def climbed(self, terms: Terms, like: Spec | None = None, **parts: Any) -> Candidate | None:
         """A rival on the best model's scale, learned from the present values."""
-        goal = self.best.fit - HOPELESS
-        return candidates.climbed(tuple(terms), self.spec_of(terms, like, **parts), self.rows, goal)
+        goal, spec = self.best.fit - HOPELESS, self.spec_of(terms, like, **parts)
+        return candidates.climbed(tuple(terms), spec, self.rows, goal, self._modes_for(spec))
 
     def learned(self, terms: Terms, **parts: Any) -> Candidate | None:
         """A rival that is learned with the care of a first fit."""
