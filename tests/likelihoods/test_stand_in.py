@@ -54,3 +54,23 @@ def test_a_fit_is_as_without_the_stand_in(likelihood, monkeypatch):
     exact = og.GP(og.Matern(), likelihood).fit(x[:600], y[:600])
     assert quick.log_evidence == pytest.approx(exact.log_evidence, abs=0.3)
     assert quick.predict(x[600:]).logpdf(y[600:]) == pytest.approx(exact.predict(x[600:]).logpdf(y[600:]), abs=0.1)
+
+
+def test_a_saved_model_holds_the_sites_that_the_stand_in_found(tmp_path):
+    rng = np.random.default_rng(2)
+    x = rng.uniform(0, 3, (520, 2))
+    post = og.GP(og.Matern(sd=5.0, length=2.0), "multiclass").fit(x, np.digitize(x[:, 0], [0.2, 2]))
+    post.save(tmp_path / "model.ogive")
+    loaded = og.load(tmp_path / "model.ogive")
+    assert loaded.log_evidence == pytest.approx(post.log_evidence, abs=1e-8)
+    assert loaded.predict(x[:9]).probabilities == pytest.approx(post.predict(x[:9]).probabilities, rel=1e-8)
+    assert loaded.for_class(0).latent(x[:9]).mean == pytest.approx(post.latent(x[:9], label=0).mean, rel=1e-8)
+
+
+def test_counts_that_pin_the_function_down_are_left_to_the_dense_solver(monkeypatch):
+    rng = np.random.default_rng(3)
+    x = rng.uniform(0, 3, (520, 2))
+    gp, y = og.GP(og.RBF(), "poisson"), rng.poisson(np.exp(20 + 0.4 * np.sin(2 * x[:, 0]) * x[:, 1]))
+    found = gp.fit(x, y).log_evidence
+    monkeypatch.setattr(stand_in, "FEWEST_ROWS", 600)
+    assert found == pytest.approx(gp.fit(x, y).log_evidence, abs=0.3)

@@ -5,6 +5,7 @@ every row refits its pseudo-value against what the other rows say, as in paralle
 (Rasmussen and Williams, section 3.6).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +14,7 @@ from ogive.arrays import Array
 from ogive.inference.latent import Latent
 from ogive.inference.mode import Approximation, Point, along
 from ogive.likelihoods.base import Expansion, NonGaussian
+from ogive.solvers.base import Factor
 
 NEGLIGIBLE_SHIFT = 0.1  # the root mean square over the rows
 NEGLIGIBLE_NARROWING = 0.15  # the relative change of the variances
@@ -68,8 +70,13 @@ class Sweep:
         return Latent(self.found.factor, self.found.problem.design(values))
 
 
-def last_sweep(found: Approximation, likelihood: NonGaussian) -> Sweep:
-    """Sweeps until little is left to change. The factor is used up, unless the first sweep is the last."""
+def last_sweep(
+    found: Approximation, likelihood: NonGaussian, factorise: Callable[[Array], Factor] | None = None
+) -> Sweep:
+    """Sweeps until little is left to change.
+
+    Unless the first is the last, it uses up the factor, or makes others for each new noise with `factorise`.
+    """
     damping, shifts = DAMPING, np.zeros(len(found.noise))
     for remaining in reversed(range(MOST_SWEEPS)):
         sweep = Sweep.of(found, likelihood, found.cavity_variances())
@@ -80,7 +87,7 @@ def last_sweep(found: Approximation, likelihood: NonGaussian) -> Sweep:
             damping /= 2
         gradient = damping * sweep.gradient + (1 - damping) * found.mode.alpha
         precision = damping * sweep.precision + (1 - damping) / found.noise
-        found = found.expanded(found.mode.f, Expansion(gradient, precision, np.zeros(len(precision))))
+        found = found.expanded(found.mode.f, Expansion(gradient, precision, np.zeros(len(precision))), factorise)
     return sweep
 
 

@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.inference import stand_in
 from ogive.inference.conditioned import Conditioned
-from ogive.inference.expectation_propagation import last_sweep
+from ogive.inference.expectation_propagation import Sweep, last_sweep
 from ogive.inference.latent import Latent
 from ogive.inference.mean import Trend
 from ogive.inference.mode import Approximation, Problem, find_mode
@@ -58,8 +58,8 @@ class LaplaceEvidence(Objective):
         if solver.holds_matrices:
             count, size = len(self.problems), len(solver.x)
             what = f"Laplace's method on {size:,} rows" + (f" for each of {count} classes" if count > 1 else "")
-            # Learning holds the kernel, its slopes, the factor and its inverse; the result, a factor a class.
-            require_memory(8 * max(4, count + 2) * size**2, what, 'use solver="vecchia", or fewer rows')
+            # A factor for each process, and while one is made, the kernel and two earlier factors.
+            require_memory(8 * (count + 3) * size**2, what, 'use solver="vecchia", or fewer rows')
         self._visits: list[Visit] = []  # the best and the latest
         self._noise: Array | None = None
         # Of each process's stand-in, which serves learning once `adapt` has filled it. None if it would not pay.
@@ -167,29 +167,18 @@ class LaplaceEvidence(Objective):
     ) -> Conditioned:
         """With an infinite tolerance, the modes are taken as they were handed in. So are any `sites`."""
         tolerance = tolerance or FINAL_TOLERANCES[len(self.data) > FEW_ROWS]
-        likelihood, latents, modes, evidence, moved = _likelihood(spec), [], [], 0.0, False
+        likelihood, latents, modes, evidence, moved = _likelihood(spec), [], [], 0.0, sites is not None
+        may_stand_in = self._may_stand_in(spec) and tolerance < np.inf and not version_1
         with self.solver.sharing(spec.kernel):
             for index, (problem, start) in enumerate(zip(self.problems, self._starts(spec), strict=True)):
-                basis, rough = None, None
-                if self._may_stand_in(spec) and tolerance < np.inf and not version_1:
-                    basis, rough = stand_in.rough_mode(
-                        problem, likelihood, self._basis(spec, np.zeros(0, int)), start
-                    )
-                factorise, start = partial(self.solver.factor, spec.kernel), rough.mode.f if rough else start
-                # Where sites take over from the mode, it serves only the evidence.
-                enough = max(tolerance, stand_in.TOLERANCE / 2) if basis and likelihood.skewed else tolerance
-                found = find_mode(problem, likelihood, spec.kernel, factorise, start, enough)
+                found, correct = self._final_mode(spec, problem, start, tolerance, may_stand_in)
                 at_mode = latent = found.latent()
                 evidence += found.log_evidence(likelihood)
                 modes.append(found.around)
                 if sites is not None:
                     latent = _at_sites(found, *sites[index])
-                elif likelihood.skewed and version_1:
-                    latent = as_released(found, at_mode, likelihood)
-                elif likelihood.skewed and basis and rough:
-                    latent = stand_in.exact_sweep(found, likelihood, rough, basis).latent()
                 elif likelihood.skewed:
-                    latent = last_sweep(found, likelihood).latent()
+                    latent = as_released(found, at_mode, likelihood) if version_1 else correct().latent()
                 latents.append(latent)
                 moved |= latent is not at_mode
         method = "Laplace's method" + (", corrected for skew" if moved else "")
@@ -199,9 +188,24 @@ class LaplaceEvidence(Objective):
             sites = np.array([(latent.design.values, latent.factor.noise) for latent in latents])
         return Conditioned(tuple(latents), evidence, np.array(modes), method, sites, version_1)
 
+    def _final_mode(
+        self, spec: Spec, problem: Problem, start: Array | None, tolerance: float, may_stand_in: bool
+    ) -> tuple[Approximation, Callable[[], Sweep]]:
+        """On the solver itself; and the way to correct it for skew."""
+        likelihood, basis, rough = _likelihood(spec), None, None
+        if may_stand_in:
+            basis, rough = stand_in.rough_mode(problem, likelihood, self._basis(spec, np.zeros(0, int)), start)
+        if basis and likelihood.skewed:  # sites take over from the mode, which then serves only the evidence
+            tolerance = max(tolerance, stand_in.TOLERANCE / 2)
+        factorise = partial(self.solver.factor, spec.kernel)
+        found = find_mode(problem, likelihood, spec.kernel, factorise, rough.mode.f if rough else start, tolerance)
+        if basis and rough:
+            return found, partial(stand_in.exact_sweep, found, likelihood, rough, basis)
+        return found, partial(last_sweep, found, likelihood)
+
 
 def _at_sites(found: Approximation, values: Array, noise: Array) -> Latent:
-    factor = found.factor if np.array_equal(noise, found.noise) else found.factor.with_noise(noise)
+    factor = found.factor if np.array_equal(noise, found.factor.noise) else found.factor.with_noise(noise)
     return Latent(factor, found.problem.design(values))
 
 

@@ -73,9 +73,11 @@ class Approximation:
         alpha = self._solved @ self.weights.residual
         self.mode = Point(around + self.noise * (expansion.gradient - alpha), alpha)
 
-    def expanded(self, around: Array, expansion: Expansion) -> "Approximation":
-        """With other parabolas. It uses up the factor."""
-        return Approximation(self.problem, around, expansion, self.floor, self.factor.with_noise)
+    def expanded(
+        self, around: Array, expansion: Expansion, factorise: Callable[[Array], Factor] | None = None
+    ) -> "Approximation":
+        """With other parabolas. Without `factorise` it uses up the factor."""
+        return Approximation(self.problem, around, expansion, self.floor, factorise or self.factor.with_noise)
 
     @cached_property
     def _taken_by_the_mean(self) -> Array:

@@ -1,6 +1,6 @@
 """Iterations on a low-rank stand-in for the dense solver, whose pivots follow the curvature that they find."""
 
-from collections.abc import Callable
+import numpy as np
 
 from ogive.arrays import Array
 from ogive.inference.expectation_propagation import Sweep, last_sweep
@@ -13,6 +13,7 @@ FEWEST_ROWS = 500
 FIRST_PIVOTS = 24  # enough to see which rows matter
 MOST_PIVOTS = 1 / 3  # of the rows; beyond, the dense solver is as quick
 SLACK = 1.5  # on what the pivots leave unexplained, so that not every small change asks for more
+MOST_SIGNAL = 1e6  # over the noise, in variance; beyond, Woodbury's identity loses too many digits
 TOLERANCE = 0.05
 
 
@@ -34,6 +35,8 @@ def rough_mode(
         return None, None
     while True:
         found = find_mode(problem, likelihood, basis.kernel, basis.factor, start, TOLERANCE, learning=True)
+        if np.any(basis.kernel.diagonal(problem.x) > MOST_SIGNAL * found.noise):
+            return None, None
         if suffices(basis, found):
             return basis, found
         earlier, start = len(basis.pivots), found.mode.f
@@ -44,17 +47,18 @@ def rough_mode(
 
 def exact_sweep(exact: Approximation, likelihood: NonGaussian, rough: Approximation, basis: LowRank) -> Sweep:
     """The last sweep, for which the stand-in has found the sites and the variances. It uses up the exact factor."""
-    sweep = last_sweep(rough, likelihood)
-    if not suffices(basis, sweep.found):  # sites reach further than the curvature at the mode does
-        basis = basis.grown(_importance(sweep.found.mode.alpha, 1 / sweep.found.noise), len(exact.noise))
-        sweep = last_sweep(_refactorised(sweep.found, basis.factor), likelihood)
+
+    def factorise(noise: Array) -> Factor:
+        """Sites reach further than the curvature at the mode does."""
+        nonlocal basis
+        if basis.excess(1 / noise) > SLACK:
+            basis = basis.grown(1 / noise, len(noise))
+        return basis.factor(noise)
+
+    sweep = last_sweep(rough, likelihood, factorise)
     if sweep.found is not rough:
-        exact = _refactorised(sweep.found, exact.factor.with_noise)
+        exact = exact.expanded(sweep.found.around, sweep.found.expansion)
     return Sweep.of(exact, likelihood, sweep.cavity_variances)
-
-
-def _refactorised(found: Approximation, factorise: Callable[[Array], Factor]) -> Approximation:
-    return Approximation(found.problem, found.around, found.expansion, found.floor, factorise)
 
 
 def _importance(gradient: Array, curvature: Array) -> Array:
