@@ -29,7 +29,9 @@ def test_two_percent_of_positives_are_predicted_at_their_rate():
         rng = np.random.default_rng(seed)
         x = rng.normal(size=(1200, 5))
         y = rng.random(600) < special.expit(1.5 * x[:600, 0] + np.sin(2 * x[:600, 1]) - 5.1)
-        predicted.append(og.fit(x[:600], y).predict(x[600:]).probabilities[:, 1].mean())
+        predicted.append(
+            og.GP(og.Matern(), "bernoulli").fit(x[:600], y).predict(x[600:]).probabilities[:, 1].mean()
+        )
         observed.append(y.mean())
     assert np.mean(observed) == pytest.approx(0.02, rel=0.15)
     assert np.mean(predicted) == pytest.approx(np.mean(observed), rel=0.1)
@@ -41,7 +43,9 @@ def test_each_of_several_classes_is_predicted_at_its_rate():
     y = np.argmax(np.c_[np.zeros(600), 1.5 * x - [1, 4.5, 4.5]] + rng.gumbel(size=(600, 4)), axis=1)
     rates = np.bincount(y) / 600
     assert rates.min() < 0.03
-    assert og.fit(x, y, classify=True).predict(x).probabilities.mean(axis=0) == pytest.approx(rates, rel=0.1)
+    assert og.GP(og.Matern(), "multiclass").fit(x, y).predict(x).probabilities.mean(axis=0) == pytest.approx(
+        rates, rel=0.1
+    )
 
 
 @pytest.mark.parametrize("sd", [0.05, 1.0, 4.0, 30.0])

@@ -1,5 +1,6 @@
 """The state-space solver: exact conditioning on one column in O(n) time and memory."""
 
+from ogive.parallel import spans
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -20,7 +21,7 @@ from ogive.solvers.state_space.joint import JointCovariance
 from ogive.solvers.state_space.prediction import StateSpacePredictor
 from ogive.solvers.state_space.score import score
 from ogive.solvers.state_space.system import StepTable, System
-from ogive.solvers.state_space.track import Stretch, Track, no_data
+from ogive.solvers.state_space.track import Stretch, Track
 from ogive.solvers.target import Target
 
 SMALLEST_WARM_UP = 1500
@@ -70,7 +71,7 @@ class StateSpace(Solver):
 
 
 class StateSpaceFactor(Factor):
-    """Each request is a pass or two over the rows. Unless they are very many, a solve's forward pass is kept."""
+    """Each request is a pass or two over the rows. Unless they are very many, the filter's gains are kept."""
 
     solver: StateSpace
 
@@ -79,13 +80,11 @@ class StateSpaceFactor(Factor):
         self.learning = learning
         self._jitter: float | None = None
         self._tables: dict[int, StepTable] = {}
-        self._filtered: list[Stretch] | None = None
-        self._latest: tuple[Array, float, Array] | None = (
             None  # the last y that was solved for, and its `evidence_terms`
         )
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_tables": {}, "_filtered": None, "_latest": None}
+        return {name: one for name, one in self.__dict__.items() if name != "_filtered"} | {"_tables": {}}
 
     def with_noise(self, noise: Array) -> Factor:
         factor = StateSpaceFactor(self.solver, self.kernel, noise, self.learning)
@@ -129,9 +128,23 @@ class StateSpaceFactor(Factor):
                 return result
         raise OgiveError(NOT_POSITIVE)
 
+    @cached_property
+    def _filtered(self) -> list[Stretch]:
+        """The forward pass without data, or nothing if it is too large to keep."""
+        if len(self.noise) * self.system.width > MOST_KEPT_GAINS:
+            return []
+        return self._with_least_jitter(lambda jitter: self._track(jitter).filtered())
+
+    def _rerun(self, y: Array) -> list[Stretch]:
+        means, stretches = np.zeros((y.shape[1], self.system.width)), []
+        for span, stretch in zip(spans(len(y), self.system.stretch), self._filtered, strict=True):
+            stretches.append(stretch.rerun(self.solver.in_order(y, span), means))
+        return stretches
+
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
-        if self._latest and self._latest[0] is y:
-            return self._latest[1], self._latest[2].copy()
+        if self._filtered:
+            log_dets, grams = zip(*(one.evidence_terms() for one in self._rerun(y)), strict=True)
+            return sum(log_dets), np.sum(grams, axis=0)
 
         def attempt(jitter: float) -> tuple[float, Array] | None:
             log_det, gram = self._track(jitter).evidence_terms(partial(self.solver.in_order, y), y.shape[1])
@@ -156,20 +169,10 @@ class StateSpaceFactor(Factor):
         return self._with_least_jitter(attempt)
 
     def _smoothed(self, y: Array, variances: bool) -> Iterator[tuple[slice, Stretch]]:
-        rows, columns = partial(self.solver.in_order, y), y.shape[1]
-        if len(y) * (self.system.width + columns) > MOST_KEPT_GAINS:
-            return self._track(self.jitter).smoothed(rows, columns, variances)
-        if self._filtered is None:
-            stretches = self._with_least_jitter(lambda jitter: self._track(jitter).filtered(rows, columns))
-            track = self._track(self.jitter)
-            self._filtered = track.rerun(stretches, no_data, 0)  # the backward pass overwrites its own
-        else:
-            track = self._track(self.jitter)
-            stretches = track.rerun(self._filtered, rows, columns)
-        if columns:
-            log_dets, grams = zip(*(one.evidence_terms() for one in stretches), strict=True)
-            self._latest = y, sum(log_dets), np.sum(grams, axis=0)
-        return track.smoothed_from(stretches, variances)
+        track = self._track(self.jitter)
+        if self._filtered:
+            return track.smoothed_from(self._rerun(y), variances)
+        return track.smoothed(partial(self.solver.in_order, y), y.shape[1], variances)
 
     def solve(self, y: Array) -> Array:
         solved = np.empty(y.shape)

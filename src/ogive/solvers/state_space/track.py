@@ -156,17 +156,13 @@ class Track:
         starts = list(zip(self.spans, self.checkpoints(rows, columns), strict=True))
         return (done[:2] for done in self.walk_back(rows, starts[::-1], self.nothing_later(columns, variances)))
 
-    def filtered(self, rows: Rows, columns: int) -> list[Stretch] | None:
-        """The whole forward pass, kept for `smoothed_from`. None if rounding left a step without variance."""
-        state, stretches = self.prior(columns), []
-        for _, stretch in self.stretches(rows, self.spans):
+    def filtered(self) -> list[Stretch] | None:
+        """The whole forward pass without data, to be rerun on some. None if rounding left a step without variance."""
+        state, stretches = self.prior(0), []
+        for _, stretch in self.stretches(no_data, self.spans):
             stretch.forward(state, to_smooth=True)
             stretches.append(stretch)
         return stretches if all(np.isfinite(one.variances).all() for one in stretches) else None
-
-    def rerun(self, stretches: list[Stretch], rows: Rows, columns: int) -> list[Stretch]:
-        means = np.zeros((columns, self.system.width))
-        return [stretch.rerun(rows(span), means) for span, stretch in zip(self.spans, stretches, strict=True)]
 
     def smoothed_from(self, stretches: list[Stretch], variances: bool) -> Iterator[tuple[slice, Stretch]]:
         later = self.nothing_later(stretches[0].data.shape[1], variances)
