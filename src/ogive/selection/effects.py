@@ -13,7 +13,7 @@ from ogive.arrays import Seed
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
-from ogive.hyperparameters.fitting import fit_model
+from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.method import objective
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
@@ -110,7 +110,8 @@ def evidence_for(
         usual, extra = _in_time(effect, scales, position, data.inputs.fields[position].kernel_kind, period)
         usual += [Matern(columns=others)] if others else []
     kernels = {"without": add_up(usual), "with": add_up([*extra, *usual])}
-    fits = {name: Posterior(fit_model(template.replaced(kernel=kernel), data)) for name, kernel in kernels.items()}
+    specs = {name: template.replaced(kernel=kernel) for name, kernel in kernels.items()}
+    fits = {name: Posterior(fit_with_blanks(spec, data)) for name, spec in specs.items()}
     words, found = EFFECTS[effect], period_of(fits["with"].gp.kernel.terms[0])
     if effect == "season" and found is not None and not found.learned:
         words += f" with a period of {value_text(found)}"
