@@ -72,7 +72,7 @@ def locating(columns: Sequence[Candidate]) -> set[str]:
     An `age` or a `year_built` describes the row instead, and so may a `time` in uneven steps. The order of the
     rows plays no part.
     """
-    named = (one for one in columns if _is_called_time(one.name) and _is_measured(one))
+    named = (one for one in columns if one.kind != "date" and _is_called_time(one.name) and _is_measured(one))
     regular = {one.name for one in named if _is_regular(*np.unique(_known(one), return_counts=True))}
     return regular | {one.name for one in columns if one.kind == "date"} | set(place_among(columns) or ())
 
