@@ -1,6 +1,5 @@
 """The state-space solver: exact conditioning on one column in O(n) time and memory."""
 
-from ogive.parallel import spans
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -15,6 +14,7 @@ from ogive.gaussian.jitter import JITTERS, LEARNING_JITTER, NOT_POSITIVE
 from ogive.kernels.base import Kernel
 from ogive.kernels.markov import OMITTED_VARIANCE
 from ogive.kernels.pairs import Aligned
+from ogive.parallel import spans
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh
 from ogive.solvers.state_space import terms
 from ogive.solvers.state_space.joint import JointCovariance
@@ -80,8 +80,6 @@ class StateSpaceFactor(Factor):
         self.learning = learning
         self._jitter: float | None = None
         self._tables: dict[int, StepTable] = {}
-            None  # the last y that was solved for, and its `evidence_terms`
-        )
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: one for name, one in self.__dict__.items() if name != "_filtered"} | {"_tables": {}}

@@ -157,7 +157,7 @@ class Track:
         return (done[:2] for done in self.walk_back(rows, starts[::-1], self.nothing_later(columns, variances)))
 
     def filtered(self) -> list[Stretch] | None:
-        """The whole forward pass without data, to be rerun on some. None if rounding left a step without variance."""
+        """The whole forward pass without data. None if rounding left a step without variance."""
         state, stretches = self.prior(0), []
         for _, stretch in self.stretches(no_data, self.spans):
             stretch.forward(state, to_smooth=True)
