@@ -241,3 +241,42 @@ X, Y = np.arange(6.0), np.array([1.0, 2, 3, 140, 5, 6])
 def test_impossible_input(call, message):
     with pytest.raises(og.OgiveError, match=message):
         call()
+
+
+@pytest.mark.parametrize("dispersion", [0, 0.5])
+def test_counts_under_a_softplus_agree_with_integration(dispersion):
+    law = og.NegativeBinomial(dispersion, link="softplus(3)") if dispersion else og.Poisson(link="softplus(3)")
+    post, f = og.GP("rbf(2, 1)", law, mean=0.5).fit([0], [9], exposure=2), np.linspace(-14, 16, 6001)
+
+    def chances(count, exposure):
+        mean = exposure * 3 * np.logaddexp(0, f)
+        return stats.nbinom.pmf(count, 4, 4 / (4 + mean)) if dispersion else stats.poisson.pmf(count, mean)
+
+    weights = stats.norm.pdf(f, 0.5, 2) * chances(9, 2)
+    mean, latent = np.average(f, weights=weights), post.latent([0])
+    assert latent.mean == pytest.approx(mean, abs=0.05)
+    assert latent.var == pytest.approx(np.average((f - mean) ** 2, weights=weights), rel=0.15)
+    assert post.log_evidence == pytest.approx(np.log(weights.sum() * 0.005), abs=0.1)
+    far = np.average(chances(np.arange(300)[:, None], 1), 1, stats.norm.pdf(f, 0.5, 2))
+    found = post.predict([50])
+    assert_allclose([found.cdf(4)[0], np.exp(found.logpdf(7)[0])], [far[:5].sum(), far[7]], rtol=1e-4)
+    assert found.mean == pytest.approx(far @ np.arange(300), rel=1e-4)
+
+    rows, at, step = Observed(np.resize([0.0, 1, 9], 30)), np.linspace(-45, 30, 30), 1e-5
+    above, here, below = (law.expand(rows, at + move) for move in (step, 0, -step))
+    change = law.log_density(rows, at + step) - law.log_density(rows, at - step)
+    assert_allclose(here.gradient, change / (2 * step), atol=1e-6)
+    assert_allclose(here.hessian, (below.gradient - above.gradient) / (2 * step), atol=1e-6)
+    assert_allclose(here.curvature_slope, (above.curvature - below.curvature) / (2 * step), atol=1e-6)
+
+
+def test_intervals_cover_counts_drawn_under_a_softplus():
+    ranks, gp = [], og.GP(likelihood='negative_binomial(link="softplus(5)")')
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 10, 400)
+        rate = 5 * np.logaddexp(0, og.GP("matern(2.5, 2, 1)", mean=1)(x).sample(rng=rng))
+        y = rng.poisson(rate * rng.gamma(10, 0.1, 400))
+        found = gp.fit(x[:150], y[:150]).predict(x[150:])
+        ranks.append(rng.uniform(found.cdf(y[150:] - 1), found.cdf(y[150:])))
+    assert 0.92 < np.mean(np.abs(np.array(ranks) - 0.5) < 0.475) < 0.98

@@ -81,7 +81,7 @@ def components(
         save_picture(answer.figures(level=level), plot)
     scale = name_of(post.core.spec.scale)
     if post.core.spec.are_factors and without is None:
-        odds = "odds of the " if scale == "logit" else ""
+        odds = "odds of the " if scale and scale.startswith("logit") else ""
         say(f"The model is on the {scale} scale, so its components are factors on the {odds}level.")
     write_table(beside(x, results), output)
 

@@ -15,7 +15,7 @@ from ogive.errors import OgiveError, alternatives
 from ogive.kernels.related import MOST_LEVELS
 from ogive.likelihoods.base import require
 from ogive.likelihoods.extras import ERROR_BARS
-from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.likelihoods.transforms import scale_of_output
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,12 +55,12 @@ class Wide:
 
     def stacked(self, transforms: Mapping[str, str | None]) -> tuple[Array, dict[str, Array]]:
         """The values that are present, row after row, and their error bars, each on its output's scale."""
-        y, slopes = self.y.copy(), np.ones(self.y.shape)
+        y, bars = self.y.copy(), np.zeros(self.y.shape) if self.y_sd is None else self.y_sd.copy()
         for j, name in enumerate(self.names):
-            if (transform := TRANSFORMS.get(transforms[name] or "")) is not None:
+            if (transform := scale_of_output(transforms[name])) is not None:
                 require((transform.allows(y[:, j]) | ~self.present[:, j], transform.requirement), y[:, j], name)
-                y[:, j], slopes[:, j] = transform.forward(y[:, j]), np.exp(transform.log_slope(y[:, j]))
-        return y[self.present], {} if self.y_sd is None else {ERROR_BARS.name: (self.y_sd * slopes)[self.present]}
+                y[:, j], bars[:, j] = transform.forward(y[:, j]), transform.error_bars(y[:, j], bars[:, j])
+        return y[self.present], {} if self.y_sd is None else {ERROR_BARS.name: bars[self.present]}
 
     def placed(self, x: Any, roles: Mapping[Any, str] | None = None) -> tuple["Wide", Data]:
         """This table without the values that have no time or place, and the rows that still have a value."""

@@ -29,13 +29,6 @@ def fit_model(spec: Spec, data: Data) -> FittedModel:
     return condition(spec, data, modes=modes)
 
 
-def with_its_scale(spec: Spec, data: Data) -> Spec:
-    """With a power that was left open learned, so that other kernels can be compared on one scale."""
-    if spec.transform is None or not spec.transform.is_learned:
-        return spec
-    return spec.replaced(transform=fit_model(spec, data).spec.transform)
-
-
 def _with_learned_power(spec: Spec, data: Data, wanted: Power) -> FittedModel:
     """Learns the scale and the parameters in turns. Varying noise would mimic any scale, so it comes last."""
     if spec.has_given_sizes:

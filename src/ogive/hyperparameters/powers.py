@@ -23,7 +23,7 @@ def first_power(data: Data, wanted: Power) -> Transform:
 def best_power(post: FittedModel, wanted: Power | None = None, least: float = 0.0) -> tuple[Transform, float]:
     """The scale, and about how much log evidence it gains. Each one that is tried costs a solve."""
     wanted, profile = wanted or Power(), _Profile(post)
-    powers = POWERS[POWERS >= least] if wanted.power is None else [wanted.power]
+    powers = POWERS[least <= POWERS] if wanted.power is None else [wanted.power]
     found: dict[Transform, float] = {}
     for shift in _shifts(post.data, wanted):  # a batch for each, which bounds the memory
         scales = [one for one in (_scale(power, shift) for power in powers) if one.allows(post.data.y).all()]

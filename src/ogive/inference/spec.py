@@ -232,8 +232,7 @@ class Spec(Parametrised):
 
     def _require_within_limits(self, data: Data) -> None:
         if self.bounds and not self.bounds.guessed:
-            remedy = f"its bounds say that it is {self.bounds}; correct the value, or widen the bounds"
-            require((self.bounds.allows(data.y), remedy), data.y, data.target)
+            require((self.bounds.allows(data.y), self.bounds.requirement), data.y, data.target)
         if self.likelihood.censors and self.sides(data).all():
             raise RowError(
                 f"every value of {data.target} is censored or at a bound, from row ",

@@ -1,7 +1,7 @@
 """What a target can be. The process is free, and a value beyond a bound is observed at the bound."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -31,6 +31,14 @@ class Bounds:
         """As users write them."""
         return (self.low if math.isfinite(self.low) else None, self.high if math.isfinite(self.high) else None)
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"ends": self.pair, "guessed": self.guessed}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any] | None) -> "Bounds":
+        """Files of version 1 have none."""
+        return cls() if stored is None else replace(as_bounds(stored["ends"]), guessed=bool(stored["guessed"]))
+
     def __str__(self) -> str:
         if self.high == math.inf:
             return {-math.inf: "any number", 0: "not negative"}.get(self.low, f"at least {self.low:.10g}")
@@ -43,17 +51,25 @@ class Bounds:
         """-1 for a value at the lower bound, 1 for one at the upper, and else 0."""
         return 1.0 * (y >= self.high) - (y <= self.low)
 
+    @property
+    def requirement(self) -> str:
+        return f"its bounds say that it is {self}; correct the value, or widen the bounds"
+
     def given_way_to(self, y: Array) -> "Bounds":
         if not self.guessed:
             return self
-        low, high = -math.inf if y.min() < self.low else self.low, math.inf if y.max() > self.high else self.high
+        low = -math.inf if (y < self.low).any() else self.low
+        high = math.inf if (y > self.high).any() else self.high
         return Bounds(low, high, guessed=math.isfinite(low) or math.isfinite(high))
+
+
+TO_GUESS = Bounds(guessed=True)
 
 
 def as_bounds(given: Any) -> Bounds:
     """From a pair, in which None stands for no bound on that side."""
     if given is None or isinstance(given, Bounds):
-        return given or Bounds()
+        return Bounds() if given is None else given
     ends = list(given) if isinstance(given, tuple | list) or np.ndim(given) == 1 else []
     if len(ends) != 2 or not all(end is None or isinstance(end, Real) for end in ends):
         raise OgiveError(f"bounds must be a pair of numbers, such as (0, 100) or (0, None), got {given!r}")

@@ -17,6 +17,10 @@ from ogive.likelihoods.moments import TINY, mapped_covariance, mapped_moments
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, log_logistic, logistic
 
 
+def _text(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
 class Transform(ABC):
     """An increasing map from the values between `low` and `high` to those of the process."""
 
@@ -137,6 +141,13 @@ class Logit(Transform):
     low: float = 0.0
     high: float = 1.0
 
+    def __post_init__(self) -> None:
+        if not as_number("low", self.low) < as_number("high", self.high):
+            raise OgiveError(f"the ends of a logit must rise, got {self.low!r} and {self.high!r}")
+
+    def __str__(self) -> str:
+        return self.name if self == LOGIT else f"logit({_text(self.low)}, {_text(self.high)})"
+
     def forward(self, y: Array) -> Array:
         return np.log(y - self.low) - np.log(self.high - y)
 
@@ -177,7 +188,7 @@ class Power(Transform):
 
     def __str__(self) -> str:
         given = {"": self.power, "shift=": self.shift}
-        words = [f"{key}{float(value)!r}".removesuffix(".0") for key, value in given.items() if value is not None]
+        words = [f"{key}{_text(value)}" for key, value in given.items() if value is not None]
         return f"power({', '.join(words)})" if words else "power"
 
     @property
@@ -230,7 +241,7 @@ class Softplus(Transform):
         POSITIVE.check("the knee", self.knee)
 
     def __str__(self) -> str:
-        return f"softplus({float(self.knee)!r})".replace(".0)", ")")
+        return f"softplus({_text(self.knee)})"
 
     def forward(self, y: Array) -> Array:
         return y / self.knee + np.log(-np.expm1(-y / self.knee))
@@ -289,21 +300,24 @@ class Change(Transform):
 
 
 LOG, LOGIT = Log(), Logit()
-TRANSFORMS: dict[str, Transform] = {"log": LOG, "logit": LOGIT, "log1p": Log1p()}
-_OFFERED = ("log", "logit")
 
 
 def as_transform(name: Any) -> Transform | None:
     if name is None or isinstance(name, Transform):
         return name
-    if isinstance(name, str) and name in _OFFERED:
-        return TRANSFORMS[name]
+    if isinstance(name, str) and name == LOG.name:
+        return LOG
     if isinstance(name, str) and name == "none":
         return None
-    if isinstance(name, str) and name.partition("(")[0].strip() == Power.name:
-        found = parse(name, {Power.name: Power})
+    if isinstance(name, str) and name.partition("(")[0].strip() in (Power.name, Logit.name):
+        found = parse(name, {Power.name: Power, Logit.name: Logit})
         return LOG if found == Power(0, 0) else found
-    raise OgiveError(f"there is no transform {name!r}; {alternatives(name, [*_OFFERED, 'power', 'none'])}")
+    raise OgiveError(f"there is no transform {name!r}; {alternatives(name, ['log', 'power', 'logit', 'none'])}")
+
+
+def scale_of_output(name: str | None) -> Transform | None:
+    """One of several related outputs has a transform that users can name, or `log1p`."""
+    return Log1p() if name == Log1p.name else as_transform(name)
 
 
 def name_of(transform: Transform | None) -> str | None:

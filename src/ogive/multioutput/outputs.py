@@ -17,7 +17,9 @@ from ogive.data.samples import SampleNames, named_samples, names_in, own_samples
 from ogive.data.wide import Wide
 from ogive.errors import MissingAttribute
 from ogive.inference.fitted import Fitted, condition
-from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.likelihoods.base import require
+from ogive.likelihoods.bounds import Bounds
+from ogive.likelihoods.transforms import scale_of_output
 from ogive.model.posterior import Posterior
 from ogive.model.prediction import Prediction
 from ogive.model.questions import Questions
@@ -77,13 +79,14 @@ class Outputs(ByName[Questions]):
         self,
         joint: Posterior,
         transforms: Mapping[str, str | None],
+        bounds: Mapping[str, Bounds],
         alone: Mapping[str, Posterior],
         notes: Mapping[str, Any],
         index: Any = None,
         named: SampleNames | None = None,
     ) -> None:
         self._joint, self._transforms, self._alone = joint, dict(transforms), dict(alone)
-        self._notes, self._index, self._named = dict(notes), index, named
+        self._bounds, self._notes, self._index, self._named = dict(bounds), dict(notes), index, named
 
     @property
     def joint(self) -> Posterior:
@@ -119,7 +122,7 @@ class Outputs(ByName[Questions]):
         }
 
     def _borrowing(self, name: str, kept: Array) -> Output:
-        output = FittedOutput(self.joint.core, name, TRANSFORMS.get(self.transforms[name] or ""))
+        output = FittedOutput(self.joint.core, name, scale_of_output(self.transforms[name]), self._bounds[name])
         return Output(output.with_given_rows(kept, self._index), self._named)
 
     @property
@@ -172,6 +175,10 @@ class Outputs(ByName[Questions]):
         inputs, matrix = self.inputs.read(x)
         inputs.require_complete(inputs.filled(matrix))
         new, which = Wide.read(x, y, y_sd, len(matrix), list(self)), self.joint.inputs.fields[-1]
+        bounds = dict(self._bounds)
+        for name, values in zip(new.names, new.y.T, strict=True):
+            bounds[name] = bounds[name].given_way_to(values)
+            require((bounds[name].allows(values) | np.isnan(values), bounds[name].requirement), values, name)
         rows, columns = np.nonzero(new.present)
         codes = np.array([which.levels.index(name) for name in new.names])[columns]
         long_inputs = replace(inputs, fields=(*inputs.fields, which), sample=self.joint.inputs.sample)
@@ -185,7 +192,7 @@ class Outputs(ByName[Questions]):
             own = ~np.isnan(values)
             extras = {key: column[own] for key, column in bars.items()}
             alone[name] = _extended(post, _with_rows(post, inputs, matrix[own], values[own], extras, own))
-        return Outputs(joint, self.transforms, alone, self.notes, named=named)
+        return Outputs(joint, self.transforms, bounds, alone, self.notes, named=named)
 
     def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
         """Inputs for a curve or a map, across the rows of the output that has the most."""
@@ -221,6 +228,7 @@ class Outputs(ByName[Questions]):
         header = {
             "kind": "outputs",
             "transforms": self._transforms,
+            "bounds": {name: one.to_dict() for name, one in self._bounds.items()},
             "alone": list(self.alone),
             "samples": None if self._named is None else asdict(self._named),
             "models": [own for own, _ in models],

@@ -8,7 +8,8 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.samples import SampleNames
 from ogive.kernels.text import Custom
-from ogive.likelihoods.transforms import TRANSFORMS
+from ogive.likelihoods.bounds import Bounds
+from ogive.likelihoods.transforms import name_of, scale_of_output
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
 from ogive.multioutput.version_1 import with_a_column_of_samples
@@ -24,9 +25,7 @@ def restore(
             Posterior(*restored(own, _under(f"{j}.", arrays), path, custom))
             for j, own in enumerate(header["models"])
         )
-        transforms = {
-            name: None if one is None else TRANSFORMS[one].name for name, one in header["transforms"].items()
-        }
+        transforms = {name: name_of(scale_of_output(one)) for name, one in header["transforms"].items()}
         own = dict(zip(header["alone"], alone, strict=True))
         outputs, present = joint.core.spec.outputs, joint.data.used.reshape(-1, len(transforms))
         if outputs is None or outputs.position != len(joint.inputs.fields) - 1 or set(own) - set(outputs.names):
@@ -38,7 +37,8 @@ def restore(
         samples = _sample_names(header.get("samples"), len(present))
         if header["version"] == 1 and "search" in joint.notes:
             joint = Posterior(with_a_column_of_samples(joint.core), joint.notes)
-        return Outputs(joint, transforms, own, header["notes"], named=samples)
+        bounds = {name: Bounds.from_dict(header.get("bounds", {}).get(name)) for name in transforms}
+        return Outputs(joint, transforms, bounds, own, header["notes"], named=samples)
 
 
 def _sample_names(entry: dict[str, Any] | None, rows: int) -> SampleNames | None:

@@ -17,6 +17,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.pairs import AllPairs
 from ogive.kernels.related import for_one_output
+from ogive.likelihoods.bounds import Bounds
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.transforms import Transform
 from ogive.solvers.base import shuffled_rows
@@ -35,7 +36,9 @@ class FittedOutput(Fitted):
     Errors that the outputs of a sample share are a term of the kernel, but count as noise here.
     """
 
-    def __init__(self, joint: FittedModel, name: str, transform: Transform | None = None) -> None:
+    def __init__(
+        self, joint: FittedModel, name: str, transform: Transform | None = None, bounds: Bounds | None = None
+    ) -> None:
         outputs = joint.spec.outputs
         assert outputs is not None
         self._code, self._joint, self._position = outputs.names.index(name), joint, outputs.position
@@ -46,6 +49,7 @@ class FittedOutput(Fitted):
             kernel=for_one_output(joint.spec.kernel, self._code),
             likelihood=joint.likelihood.of_output(self._code),
             transform=transform or joint.spec.transform,
+            bounds=bounds or joint.spec.bounds,
         )
         self.data = self._own_data(name, transform)
 
@@ -65,7 +69,7 @@ class FittedOutput(Fitted):
         )
         if transform is None:
             return data
-        y = transform.inverse(data.y)
+        y = np.clip(transform.inverse(data.y), self.spec.limits.low, self.spec.limits.high)
         bars = None if data.error_bars is None else data.error_bars * np.exp(-transform.log_slope(y))
         return replace(data, y=y).with_error_bars(bars)
 

@@ -245,5 +245,5 @@ def _held_out(post: FittedModel, groups: Array) -> Array:
     for group in range(groups.max() + 1):
         test = post.data.take(groups == group)
         fit = fit_model(post.spec, post.data.take(groups != group))
-        scores[groups == group] = fit.predictive(test.marked, True, test.extras).log_density(test.y)
+        scores[groups == group] = fit.predictive_of(test).log_density(test.y)
     return scores

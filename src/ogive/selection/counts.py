@@ -10,6 +10,7 @@ from ogive.likelihoods.transforms import Softplus
 from ogive.selection.search import Rival, Search
 
 FEWEST_ROWS = 12
+SMALL_MEAN = 3
 LARGE_COUNT = 30  # if most that are not zero exceed it, a power scale does as well and is quicker
 
 
@@ -21,11 +22,15 @@ def may_be_counts(data: Data) -> bool:
 
 
 def as_counts(search: Search) -> Iterator[Rival]:
-    """The rate is exponential below the mean count, and straight above it, so that a trend does not explode."""
-    bounds = search.template.bounds
+    """The rate is exponential below the mean count and straight above it, so that a trend does not explode.
+
+    Along a time, larger counts may also run straight all the way down.
+    """
+    bounds, mean = search.template.bounds, float(f"{search.data.y.mean():.2g}")
     if not may_be_counts(search.data) or bounds.high < np.inf or search.best.spec.outputs is not None:
         return
-    link = Softplus(float(f"{search.data.y.mean():.2g}"))
-    yield Rival(
-        "taking the target for counts", search.on_other_scale(likelihood=NegativeBinomial(link=link), transform=None)
-    )
+    knees = {"taking the target for counts": mean}
+    if search.columns.time is not None and mean > SMALL_MEAN:
+        knees["taking the target for counts whose parts add up"] = 1.0
+    for name, knee in knees.items():
+        yield Rival(name, search.on_other_scale(likelihood=NegativeBinomial(link=Softplus(knee)), transform=None))

@@ -27,6 +27,7 @@ from ogive.kernels.seasonal import Seasonal
 from ogive.model.posterior import Posterior
 from ogive.queries.terms import period_of, value_text
 from ogive.selection.compare import Comparison, factor_of, factor_text, rank, strength, template_for
+from ogive.selection.scales import for_target
 from ogive.threads import entry_point
 
 EFFECTS = {"trend": "a trend", "season": "a season", "groups": "a difference between the groups"}
@@ -100,6 +101,7 @@ def evidence_for(
     data = data_without_gaps(x, y, extras, template.likelihood)
     if len(data) < FEWEST_ROWS:
         raise OgiveError(f"a test needs at least {FEWEST_ROWS} rows, got {len(data)}; add rows")
+    template = for_target(template, data)
     template.require_valid(data)
     position = _position(data, effect, column)
     scales = objective(template.bound_to(data), data).scales()

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 from ogive.data.assignment import with_roles
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
-from ogive.data.support import support_of
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.hyperparameters.blanks import search_with_blanks
-from ogive.hyperparameters.fitting import with_its_scale
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.related import related_in
+from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.labels import Bernoulli
 from ogive.model.posterior import Posterior
 from ogive.selection.choice import choose, presented
+from ogive.selection.scales import for_target
 from ogive.threads import entry_point
 
 if TYPE_CHECKING:
@@ -100,7 +100,8 @@ def fit(
     extras["y_sd"] = y_sd
     if free and not wide:
         likelihood = implied_likelihood(y, extras, transform, False if bounds and classify is None else classify)
-    spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise, bounds=bounds)
+    ends = TO_GUESS if bounds is None else bounds
+    spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise, bounds=ends)
     given = {
         "kernel": kernel,
         "mean": mean,
@@ -115,9 +116,8 @@ def fit(
     data = with_roles(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles))
     if free and len(data.classes) == 2:
         spec = spec.replaced(likelihood=Bernoulli())
+    spec = for_target(spec, data)
     if related:
         return fit_long(spec, data, open - {"likelihood"})
-    spec = spec.replaced(bounds=support_of(data).bounds) if bounds is None else spec
-    spec = with_its_scale(spec, data).suited_to(data)
     post, notes = search_with_blanks(lambda rows: choose(spec, rows, open), spec, data)
     return presented(with_uncertain_parameters(post), notes)

@@ -15,7 +15,9 @@ def _plain_start(search: Search) -> Iterator[Rival]:
 
 
 MOVES = (
-    Move("counts", "the target holds small whole numbers, with zeros", counts.as_counts, -2.0, BOTH, "held-out CRPS"),
+    Move(
+        "counts", "the target holds small whole numbers, with zeros", counts.as_counts, -2.0, BOTH, "held-out CRPS"
+    ),
     Move(
         "censoring at the bounds",
         "over 3% of the rows lie at one, such as zero",

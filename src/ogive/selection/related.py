@@ -23,14 +23,15 @@ from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related, on_column, related_in
+from ogive.likelihoods.bounds import Bounds
 from ogive.likelihoods.noise import Noise
-from ogive.likelihoods.transforms import TRANSFORMS, name_of
+from ogive.likelihoods.transforms import name_of, scale_of_output
 from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
 from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
 from ogive.selection.choice import SEARCH_ROWS, Chosen, choose, presented, sample_of
-from ogive.selection.scales import may_transform
+from ogive.selection.scales import for_target, may_transform
 from ogive.selection.terms import Columns
 
 RELATED, SURELY_RELATED = 3.0, 6.0  # in log evidence; slow curves often reach the first by chance
@@ -63,7 +64,7 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
     alone = {name: post for name, (post, _) in searches.items()}
     transforms = {name: _scale_of(post) for name, post in alone.items()}
     related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
-    shared = template.replaced(transform=None)
+    shared = template.replaced(transform=None, bounds=Bounds())
     if "transform" in open:
         transforms = _with_more_logs(shared, wide, rows, transforms, related)
     if pinned:
@@ -82,7 +83,8 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
     joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
     apart = [] if pinned else _better_alone(joint.core, alone, transforms)
     better = {name: presented(with_uncertain_parameters(alone[name]), searches[name][1]) for name in apart}
-    return Outputs(joint, transforms, better, {}, rows.index, named)
+    bounds = {name: post.spec.bounds for name, post in alone.items()}
+    return Outputs(joint, transforms, bounds, better, {}, rows.index, named)
 
 
 def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool, roles: Any) -> Chosen:
@@ -94,12 +96,15 @@ def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pi
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
+    template = for_target(template, data)
     return search_with_blanks(lambda rows: choose(template, rows, open), template, data)
 
 
 def _scale_of(alone: FittedModel) -> str | None:
     """What was taken for counts goes on a log scale, shifted by one if it has zeros."""
-    return "log1p" if alone.spec.likelihood.link and not alone.data.y.all() else name_of(alone.spec.scale)
+    if alone.spec.likelihood.link:
+        return "log" if alone.data.y.all() else "log1p"
+    return name_of(alone.spec.transform)
 
 
 def _with_more_logs(spec: Spec, wide: Wide, rows: Data, transforms: Scales, related: Related) -> Scales:
@@ -134,7 +139,7 @@ def _better_alone(joint: FittedModel, alone: dict[str, FittedModel], transforms:
         if gain > min(SURELY_RELATED, enough) and ties[name].drop(name).max() > STRONG:
             return True
         return gain > min(RELATED, enough) and _gains(
-            FittedOutput(joint, name, TRANSFORMS.get(transforms[name] or "")), own
+            FittedOutput(joint, name, scale_of_output(transforms[name]), own.spec.bounds), own
         )
 
     return [name for name, own in alone.items() if not borrows(name, own)]

@@ -5,9 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.rows import Data
+from ogive.data.support import support_of
+from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.powers import best_power
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
+from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.censored import Censored
 from ogive.likelihoods.transforms import LOG, LOGIT, Logit, Power, Transform
 from ogive.selection.candidates import Candidate
@@ -17,7 +21,16 @@ from ogive.selection.search import Rival, Search
 FEWEST_ROWS = 10
 FEW_AT_A_BOUND = 0.03  # as a share of the rows
 WORTH_A_POWER = 4.0  # in log evidence; on the plain and the log scale, components are easier to read
-LEAST_POWER = 0.2  # nearer to the log, a shift brings back its runaway mean
+LEAST_POWER = 0.2  # with many zeros the process swings widely, and nearer to the log its mean runs away
+
+
+def for_target(template: Spec, data: Data) -> Spec:
+    """What a search starts from: with the bounds that are left to guess, and any power that is left to learn."""
+    if template.bounds == TO_GUESS:
+        template = template.replaced(bounds=support_of(data).bounds)
+    if template.transform and template.transform.is_learned:
+        template = template.replaced(transform=fit_model(template, data).spec.transform)
+    return template.suited_to(data)
 
 
 def may_transform(spec: Spec) -> bool:
@@ -40,12 +53,12 @@ def other_scales(search: Search) -> Iterator[Rival]:
     likeliest = best
     if usual := _log_or_logit(search):
         rival = _on_scale(search, usual)
-        rival = rival if rival and (usual != LOG or _has_a_sane_mean(rival.post)) else None
         yield Rival("the log scale" if usual == LOG else "the logit scale, for shares", rival)
         if rival and rival.post.log_evidence > best.post.log_evidence:
             likeliest = rival
     if best.spec.outputs is None and best.spec.bounds.low == 0:
-        power, gain = best_power(likeliest.post, least=LEAST_POWER)
+        has_many_zeros = np.mean(best.spec.sides(search.rows) < 0) > FEW_AT_A_BOUND
+        power, gain = best_power(likeliest.post, least=LEAST_POWER if has_many_zeros else 0.0)
         if gain > WORTH_A_POWER and isinstance(power, Power) and power.power < 1:
             yield Rival("a power scale", _on_scale(search, power))
 
@@ -66,9 +79,9 @@ def _has_even_noise(spec: Spec) -> bool:
 
 def _on_scale(search: Search, scale: Transform | None) -> Candidate | None:
     is_censored_since = search.best.spec.likelihood.censors and not search.template.likelihood.censors
-    return search.on_other_scale(
-        transform=scale, likelihood=Censored() if is_censored_since else search.template.likelihood
-    )
+    likelihood = Censored() if is_censored_since else search.template.likelihood
+    rival = search.on_other_scale(transform=scale, likelihood=likelihood)
+    return None if rival and scale and scale.is_exponential and not _has_a_sane_mean(rival.post) else rival
 
 
 def _log_or_logit(search: Search) -> Transform | None:

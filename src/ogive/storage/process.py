@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any, get_args
 
 import numpy as np
@@ -20,7 +20,7 @@ from ogive.inference.method import infer
 from ogive.inference.spec import Spec
 from ogive.kernels.text import Custom, by_name, parse_kernel
 from ogive.likelihoods.base import Likelihood
-from ogive.likelihoods.bounds import as_bounds
+from ogive.likelihoods.bounds import Bounds
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
 from ogive.likelihoods.transforms import name_of
@@ -53,7 +53,7 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
         "components": spec.components,
         "likelihood": spec.likelihood.text(),
         "transform": name_of(spec.transform),
-        "bounds": {"ends": spec.bounds.pair, "guessed": spec.bounds.guessed},
+        "bounds": spec.bounds.to_dict(),
         "mean": {"function": mean_text(spec.mean)} if callable(spec.mean) else spec.mean,
         "solver": {"asked": spec.solver, "used": post.solver},
         "inputs": inputs_entry(data.inputs),
@@ -105,8 +105,7 @@ def _spec(header: dict[str, Any], custom: Custom) -> Spec:
     if isinstance(mean, dict):
         mean = _function(mean["function"], custom)
     kernel, likelihood = parse_kernel(header["kernel"], custom), as_likelihood(header["likelihood"], custom)
-    stored = header.get("bounds", {"ends": None, "guessed": False})
-    bounds = replace(as_bounds(stored["ends"]), guessed=bool(stored["guessed"]))
+    bounds = Bounds.from_dict(header.get("bounds"))
     spec = Spec(kernel, likelihood, mean, header["solver"]["asked"], header["transform"], bounds=bounds)
     if spec.transform and spec.transform.is_learned:
         raise ValueError("its scale is not written out")
