@@ -1,12 +1,16 @@
 """Which rows are held out together, so that a test asks what users will: later times, new groups, new places."""
 
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.assignment import FEWEST_GROUPS, columns_with
+from ogive.data.assignment import FEWEST_GROUPS, columns_with, with_roles
+from ogive.data.frames import read_cells, split
 from ogive.data.rows import Data
+from ogive.errors import OgiveError, alternatives
+from ogive.words import in_prose
 
 FOLDS = 5
 TESTED_SHARE = 0.4  # of the times, at their end
@@ -20,20 +24,116 @@ class Fold:
     test: Array
 
 
+@dataclass(frozen=True, eq=False)
+class Scheme:
+    """Folds, and what they hold out. `columns` are the inputs that they follow, and `labels` each row's group."""
+
+    kind: Literal["rows", "time", "groups", "space"]
+    words: str
+    folds: list[Fold]
+    columns: tuple[int, ...] = ()
+    labels: Array | None = None
+
+
 def matching_folds(data: Data) -> list[Fold]:
     """Those that the roles call for. There are none where rows are independent, and can be left out one by one."""
+    scheme = matching_scheme(data)
+    return [] if scheme is None else scheme.folds
 
-    def count(column: int) -> int:
+
+def matching_scheme(data: Data, count: int = FOLDS) -> Scheme | None:
+    data = with_roles(data)
+
+    def levels(column: int) -> int:
         return len(np.unique(data.x[:, column]))
 
     if place := columns_with(data, "place"):
-        return blocks_of_space(data.x[:, place])
-    times = [j for j in columns_with(data, "time") if count(j) >= FEWEST_TIMES]
-    groups = [j for j in columns_with(data, "group") if count(j) >= FEWEST_GROUPS]
+        scheme = _in_space(data, place, count)
+        return scheme if scheme.folds else None
+    times = [j for j in columns_with(data, "time") if levels(j) >= FEWEST_TIMES]
+    groups = [j for j in columns_with(data, "group") if levels(j) >= FEWEST_GROUPS]
     if not times + groups:
-        return []
-    column = max(times + groups, key=count)  # a few long series are forecast, and many short ones get company
-    return later_times(data.x[:, column]) if column in times else whole_groups(data.x[:, column])
+        return None
+    column = max(times + groups, key=levels)  # a few long series are forecast, and many short ones get company
+    return _in_time(data, column, count) if column in times else _of_column(data, column, count)
+
+
+def scheme_for(data: Data, by: Any, count: int, x: Any = None, rng: np.random.Generator | None = None) -> Scheme:
+    """The one that a user asks for. A column of the given `x` may be named even if it is no input."""
+    if not isinstance(count, int | np.integer) or not 2 <= count <= len(data):
+        raise OgiveError(f"folds must be a whole number from 2 to the {len(data):,} rows, got {count!r}")
+    data = with_roles(data)
+    if by is None:
+        return matching_scheme(data, count) or _by_rows(data, count, rng)
+    if np.ndim(by):
+        scheme = _of_labels(data, getattr(by, "name", None) or "by", by, count)
+    else:
+        scheme = _named_scheme(data, by, count, x, rng)
+    if not scheme.folds or not all(len(fold.train) for fold in scheme.folds):
+        raise OgiveError(f"{scheme.words} cannot be held out, since all rows have the same; use by='rows'")
+    return scheme
+
+
+def _named_scheme(data: Data, by: Any, count: int, x: Any, rng: np.random.Generator | None) -> Scheme:
+    names, times, place = data.inputs.names, columns_with(data, "time"), columns_with(data, "place")
+    ignored = {name: position for position, name in data.inputs.ignored if x is not None}
+    if by == "rows":
+        return _by_rows(data, count, rng)
+    if by == "space" and place:
+        return _in_space(data, place, count)
+    if by == "time" and not times:
+        ordered = [j for j, field in enumerate(data.inputs.fields) if field.kernel_kind != "category"]
+        times = [j for j in ordered if len(names) == 1 or names[j] == "time"]
+    if times and by in ("time", names[times[0]]):
+        return _in_time(data, times[0], count)
+    if str(by) in names:
+        return _of_column(data, names.index(str(by)), count)
+    if str(by) in ignored:
+        return _of_labels(data, str(by), split(x)[2][ignored[str(by)]], count)
+    if by in ("time", "space"):
+        role, columns = ("time", "its column") if by == "time" else ("place", "each of its two coordinates")
+        raise OgiveError(f"no input is known to be a {role}; give {columns} the role {role!r}")
+    raise OgiveError(f"cannot hold out by {by!r}; {alternatives(by, ['rows', 'time', 'space', *names, *ignored])}")
+
+
+def _by_rows(data: Data, count: int, rng: np.random.Generator | None) -> Scheme:
+    """Each class is spread evenly over the folds."""
+    order = shuffled(data) if rng is None else rng.permutation(shuffled(data))
+    if data.classes:
+        order = order[np.argsort(data.y[order], kind="stable")]
+    return Scheme("rows", "random rows", _by_number(np.argsort(order) % count))
+
+
+def _in_time(data: Data, column: int, count: int) -> Scheme:
+    words = f"later values of {data.inputs.names[column]}"
+    return Scheme("time", words, later_times(data.x[:, column], count), (column,))
+
+
+def _in_space(data: Data, place: list[int], count: int) -> Scheme:
+    words = f"blocks of {in_prose([data.inputs.names[j] for j in place])}"
+    return Scheme("space", words, blocks_of_space(data.x[:, place], count), tuple(place))
+
+
+def _of_column(data: Data, column: int, count: int) -> Scheme:
+    labels = data.x[:, column]
+    return Scheme("groups", f"whole groups of {data.inputs.names[column]}", whole_groups(labels, count), (column,), labels)
+
+
+def _of_labels(data: Data, name: str, given: Any, count: int) -> Scheme:
+    """Rows without a label are one group."""
+    cells = read_cells(given, name, "category") if np.ndim(given) == 1 else None
+    if cells is None or len(cells.values) != len(data.used):
+        raise OgiveError(f"by must be a name, or one label for each of the {len(data.used):,} rows")
+    labels = np.unique(cells.values[data.used].astype(str), return_inverse=True)[1]
+    return Scheme("groups", f"whole groups of {name}", whole_groups(labels, count), (), labels)
+
+
+def series_of(data: Data, time: int) -> Array:
+    """A number for the series that each row is in. Where times repeat, its labels and its place tell."""
+    labels = columns_with(data, "group", "category", "place")
+    if not labels or len(np.unique(data.x[:, time])) == len(data):
+        return np.zeros(len(data), int)
+    return np.unique(data.x[:, labels], axis=0, return_inverse=True)[1].ravel()
 
 
 def later_times(times: Array, count: int = FOLDS) -> list[Fold]:

@@ -68,6 +68,22 @@ def split(x: Any, what: str = "x") -> tuple[Form, list[str] | None, list[Any]]:
     return "frame", labels, [without_arrow(column) for column in columns]
 
 
+def take_rows(given: Any, rows: Array) -> Any:
+    """Some rows of a table or a column, in a form that `split` reads alike. One value for all rows stays."""
+    if hasattr(given, "iloc"):
+        return given.iloc[rows]
+    if given is None or np.isscalar(given):
+        return given
+    form, names, columns = split(given)
+    taken = [
+        [one[row] for row in rows] if isinstance(one, list | tuple | range) else getattr(one, "iloc", one)[rows]
+        for one in columns
+    ]
+    if form == "frame" and names:
+        return dict(zip(names, taken, strict=True))
+    return np.column_stack(taken) if form == "matrix" else taken[0]
+
+
 def without_arrow(column: Any) -> Any:
     """A column that Arrow holds, in pandas' own type for it: few of pandas' methods work on every Arrow type."""
     if hasattr(column, "to_pandas") and hasattr(column, "type"):

@@ -1,5 +1,6 @@
 """How the same procedure would have done in the past, beside a seasonal naive forecast."""
 
+from ogive.queries.baselines import means_by_time, naive_values
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -113,9 +114,12 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
         answer = Answer(past.core.predictive_of(rows), Subject(data.target), past.data, rows.x)
         folds.append((origin, rows, Prediction(answer)))
 
+    def naive(origin: float, later: Array, season: float | None) -> Array:
+        return naive_values(*means_by_time(times, data.y, times <= origin), later, season, line.step)
+
     def against(season: float | None) -> Backtest:
         replays = (
-            Replay(rows.x[:, 0], rows.y, prediction, _naive(data.take(times <= origin), rows.x[:, 0], season, line))
+            Replay(rows.x[:, 0], rows.y, prediction, naive(origin, rows.x[:, 0], season))
             for origin, rows, prediction in folds
         )
         return Backtest(tuple(replays), line.length(reach), season and line.length(season))
@@ -124,13 +128,3 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
     seasons = {*line.calendar().values(), *(float(leaf.period) for leaf in leaves)}
     usable = sorted(season for season in seasons if line.step < season < origins[0] - line.start)
     return min(map(against, usable), key=lambda one: one.naive_mae) if usable else against(None)
-
-
-def _naive(past: Data, times: Array, season: float | None, line: Timeline) -> Array:
-    """The latest value at the same point of the season."""
-    known, rows = np.unique(past.x[:, 0], return_inverse=True)
-    values = np.bincount(rows, past.y) / np.bincount(rows)
-    if season is None:
-        return np.full(len(times), values[-1])
-    echoes = times - season * np.ceil((times - known[-1] - line.step / 2) / season).clip(1)
-    return values[np.searchsorted((known[1:] + known[:-1]) / 2, echoes)]

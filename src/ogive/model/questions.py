@@ -124,7 +124,7 @@ class Questions:
         return grid_of(self._core, count, ranges or {})
 
     def checks(self, row_numbers: Any = None) -> Checks:
-        """Leave-one-out coverage, skill against the mean, suspect rows, and inputs that copy the target.
+        """Error and coverage on held-out rows, suspect and discounted rows, and inputs that copy the target.
 
         `row_numbers` has the number by which to name each given row, if that is not its position.
         """

@@ -1,4 +1,4 @@
-"""What a fit's leave-one-out predictions say about it, in numbers and in plain words."""
+"""What a fit's predictions of held-out rows say about it, in numbers and in plain words."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,17 +9,23 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
-from ogive.inference.fitted import Fitted
+from ogive.inference.fitted import Fitted, FittedModel
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.labels import Labels
+from ogive.queries.baselines import left_out_baseline
+from ogive.queries.discounted import Discounting, discounting
+from ogive.queries.fold_checks import HeldOut, on_matching_folds
 from ogive.queries.leakage import near_copies
 from ogive.queries.outputs import by_output
-from ogive.words import and_more
+from ogive.queries.scoring import Scored, scores_text
+from ogive.words import and_more, counted, listed
 
-FALSE_ALARMS = 0.01  # the chance that a sound model has any suspect row, or fails the test of coverage
+FALSE_ALARMS = 0.01  # the chance that a sound model has any suspect row
+COVERAGE_ALARMS = 0.003  # and that it fails either test of coverage
 FEWEST_ROWS = 8
-LEAST_SKILL = 0.02
-DOUBTFUL_SKILL = 0.25  # below it, a skill must stand two standard errors clear of zero
+LEAST_GAIN = 0.02  # the share of the baseline's squared error that a model removes
+DOUBTFUL_GAIN = 0.25  # below it, a gain must stand two standard errors clear of zero
+WORSE = 1.1  # times the baseline's error
+BIASED, LEAST_BIAS = 4.0, 0.1  # in standard errors, and as a share of the RMSE
 MOST_NAMED = 5
 
 
@@ -34,10 +40,21 @@ class Suspect:
 
 
 @dataclass(frozen=True)
+class Discounted:
+    """A row that heavy-tailed noise took for an outlier: the fit there, and what it would be if it were believed."""
+
+    row: int
+    value: float
+    fitted: float
+    believed: float
+
+
+@dataclass(frozen=True)
 class Checks:
     """`scores` holds the RMSE and the coverage of the 95% intervals, or for classes the accuracy and the log loss.
 
-    `skill` is the share of the squared error of predicting the mean that the model removes. `problems` has
+    They leave out one row at a time, and `held_out` has them on folds that match the roles. `skill` is the share by
+    which that RMSE or log loss is below `baseline_error`, that of the mean or the classes' shares. `problems` has
     a sentence for each thing that is wrong. Several outputs share no RMSE, and each has its own in `outputs`.
     """
 
@@ -48,6 +65,9 @@ class Checks:
     copies: tuple[str, ...] = ()
     problems: tuple[str, ...] = ()
     outputs: Mapping[str, "Checks"] = field(default_factory=dict)
+    baseline_error: float | None = None
+    held_out: HeldOut | None = None
+    discounted: tuple[Discounted, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -58,29 +78,54 @@ class Checks:
         return self.scores.get("coverage")
 
     @property
+    def baseline(self) -> str:
+        return "the classes' shares" if "accuracy" in self.scores else "the mean"
+
+    @property
     def headline(self) -> str:
-        scores = self.scores
-        if "accuracy" in scores:
-            return f"{scores['accuracy']:.1%} right, log loss {scores['log_loss']:.4g}"
-        error = f"RMSE {scores['rmse']:.4g}, " if "rmse" in scores else ""
-        return f"{error}{scores['coverage']:.0%} inside the 95% intervals" if scores else ""
+        beside = "" if self.baseline_error is None else f"; {self.baseline_error:.4g} for {self.baseline}"
+        return scores_text(self.scores) + beside
 
     @property
     def sentences(self) -> tuple[str, ...]:
         """The problems, or else the all-clear."""
         if self.problems or self.skill is None:
             return self.problems
-        baseline = "the classes' shares" if "accuracy" in self.scores else "the mean"
+        change = f"{share_text(abs(self.skill))} {'more' if self.skill < 0 else 'less'}"
+        return (f"No problem found. With each row left out, it has {change} error than {self.baseline}.",)
+
+    @property
+    def discounting(self) -> str:
+        """Which rows were discounted, and what that changed."""
+        if not self.discounted:
+            return ""
+        named = [f"row {one.row} ({one.value:.5g})" for one in self.discounted]
+        most, which = self.discounted[0], "it" if len(named) == 1 else "them"
         return (
-            f"No problem found. The model removes {share_text(self.skill)} of the error of predicting {baseline}.",
+            f"{counted(len(named), 'row')}: {listed(named, MOST_NAMED)}. Believing {which} would move the fit by up to "
+            f"{abs(most.believed - most.fitted):.3g}, from {most.fitted:.4g} to {most.believed:.4g} at row {most.row}."
         )
 
     def to_dict(self) -> dict[str, Any]:
-        own = {"passed": self.passed, "skill": self.skill, "useless": self.useless, "copies": list(self.copies)}
-        return own | {"suspects": [vars(one) for one in self.suspects], "problems": list(self.problems)}
+        return {
+            "passed": self.passed,
+            "skill": self.skill,
+            "baseline_error": self.baseline_error,
+            "useless": self.useless,
+            "copies": list(self.copies),
+            "suspects": [vars(one) for one in self.suspects],
+            "discounted": [vars(one) for one in self.discounted],
+            "held_out": self.held_out and self.held_out.to_dict(),
+            "problems": list(self.problems),
+        }
 
     def __repr__(self) -> str:
-        return "\n".join([f"Leave-one-out: {self.headline}.", *self.sentences] if self.scores else self.sentences)
+        lines = [f"Leave-one-out: {self.headline}."] if self.scores else []
+        if self.held_out:
+            lines.append(f"On {self.held_out.headline}.")
+        if self.discounted:
+            lines.append(f"Discounted {self.discounting}")
+        return "\n".join([*lines, *self.sentences])
 
 
 def share_text(share: float) -> str:
@@ -99,41 +144,66 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
     return numbers[positions]
 
 
+def left_out_scores(post: Fitted) -> dict[str, float]:
+    """`check(post).scores`, without the cost of the other checks."""
+    if by_output(post):
+        return check(post).scores
+    return Scored.of(post.left_out(), post.data.y).scores if _can_leave_out(post) else {}
+
+
+def _can_leave_out(post: Fitted) -> bool:
+    columns = post.whole.conditioned.processes[0].design.columns.shape[1] if post.whole is post else 2
+    return len(post.data) > columns  # the target's, and one for each weight of the mean
+
+
 def check(post: Fitted, row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
     if outputs := by_output(post):
         return joined({name: check(one, row_numbers) for name, one in outputs.items()})
     data = post.data
-    few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
-    columns = post.whole.conditioned.processes[0].design.columns.shape[1] if post.whole is post else 2
-    if len(data) <= columns:  # the target's, and one for each weight of the mean
-        return Checks(problems=(few,))
-    loo = post.left_out()
-    judged = _judge_labels(post, loo) if isinstance(loo, Labels) else _judge_numbers(post, loo)
-    if len(data) < FEWEST_ROWS:
-        return Checks(judged.scores, problems=(few,))
-
-    odd = np.flatnonzero(judged.chances < FALSE_ALARMS / len(data))
-    odd = odd[np.lexsort((-judged.errors[odd], judged.chances[odd]))]
-    given = given_rows(data, row_numbers)
+    if len(data) < FEWEST_ROWS or not _can_leave_out(post):
+        few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
+        return Checks(left_out_scores(post), problems=(few,))
+    loo, given = post.left_out(), given_rows(data, row_numbers)
+    scored, baseline = Scored.of(loo, data.y), left_out_baseline(data).scored
+    odd = np.flatnonzero(scored.chances < FALSE_ALARMS / len(data))
+    odd = odd[np.lexsort((-scored.squares[odd], scored.chances[odd]))]
     shown = (lambda value: post.classes[int(value)]) if post.classes else float
     suspects = tuple(
-        Suspect(int(given[row]), shown(data.y[row]), shown(judged.expected[row]), float(judged.chances[row]))
-        for row in odd
+        Suspect(int(given[row]), shown(data.y[row]), shown(expected), float(scored.chances[row]))
+        for row, expected in zip(odd, scored.expected[odd], strict=True)
     )
-    skill, useless = _skill(post, judged, odd)
+    if not np.ptp(data.y) or not baseline.error:
+        constant = f"{data.target!r} hardly ever varies, so there is nothing to learn."
+        return Checks(scored.scores, suspects=suspects, problems=(constant,))
+
+    useless = not _gains(scored.squares, baseline.squares) and not _gains_as_a_rule(post, loo, scored, odd)
+    held_out = on_matching_folds(post) if isinstance(post, FittedModel) and not useless else None
+    found = discounting(post) if isinstance(post, FittedModel) else None
     copies = near_copies(data)
     problems = [
-        *_about_skill(post, skill, useless),
+        *(_about_no_use(post) if useless else _about_the_mean(post, scored, baseline)),
         *(
             f"The input {name!r} is nearly a copy of {data.target!r}. If it is not known before the target is, "
             "leave it out: the scores flatter the model."
             for name in copies
         ),
-        *_about_coverage(judged, len(data), constant=skill is None),
+        *_about_coverage(post, scored),
+        *(held_out.problems if held_out else ()),
+        *_about_runs(found, given),
         *_about_suspects(post, suspects),
     ]
-    return Checks(judged.scores, skill, useless, suspects, copies, tuple(problems))
+    return Checks(
+        scored.scores,
+        1 - scored.error / baseline.error,
+        useless,
+        suspects,
+        copies,
+        tuple(problems),
+        baseline_error=baseline.error,
+        held_out=held_out,
+        discounted=_discounted(found, data.y, given),
+    )
 
 
 def joined(outputs: Mapping[str, Checks]) -> Checks:
@@ -155,90 +225,94 @@ def joined(outputs: Mapping[str, Checks]) -> Checks:
     )
 
 
-@dataclass(frozen=True)
-class _Judged:
-    scores: dict[str, float]
-    expected: Array
-    chances: Array
-    values: Array  # a row for each observation, on the scale on which errors are squared
-    errors: Array  # squared
-    discrete: bool
-
-
-def tail_chances(loo: Distribution, y: Array) -> tuple[Array, Array]:
-    """Of a value at most, and at least, the one observed. They cost far less than quantiles."""
-    return loo.cdf(y), loo.prob_above(np.nextafter(y, -np.inf))
-
-
-def _judge_numbers(post: Fitted, loo: Distribution) -> _Judged:
-    y, transform = post.data.y, post.spec.transform
-    chances = np.minimum(2 * np.minimum(*tail_chances(loo, y)), 1)
-    center = loo.mean if np.isfinite(loo.mean).all() else loo.quantile(0.5)
-    scores = {"rmse": float(np.sqrt(np.mean((center - y) ** 2))), "coverage": float(np.mean(chances >= 0.05))}
-    values, predicted = y, center
-    at_limits = bool(post.spec.sides(post.data).any())
-    if transform and not at_limits:  # so that a few large values do not decide
-        values, predicted = transform.forward(y), loo.latent.mean
-    is_discrete = post.spec.likelihood.discrete or at_limits
-    return _Judged(scores, center, chances, values[:, None], (values - predicted) ** 2, is_discrete)
-
-
-def _judge_labels(post: Fitted, loo: Labels) -> _Judged:
-    y, expected = post.data.y, loo.probabilities.argmax(axis=1)
-    logs, values = loo.log_density(y), np.eye(len(post.classes))[y.astype(int)]
-    scores = {"accuracy": float(np.mean(expected == y)), "log_loss": float(-logs.mean())}
-    return _Judged(scores, expected, np.exp(logs), values, np.square(values - loo.probabilities).sum(axis=1), True)
-
-
-def _skill(post: Fitted, judged: _Judged, odd: Array) -> tuple[float | None, bool]:
-    """Against each row's prediction by the mean of the others. Suspect rows, if few, are left out of both."""
-    used = np.ones(len(judged.errors), bool)
-    used[odd[: len(used) // 10]] = False
-    values, errors = judged.values[used], judged.errors[used]
-    if post.data.size is None:
-        values = values - values[0]  # so that a constant target leaves exactly nothing
-    sizes = np.ones((len(values), 1)) if post.data.size is None else post.data.extras[post.data.size][used, None]
-    baseline = np.square(values - sizes * (values.sum(axis=0) - values) / (sizes.sum() - sizes)).sum(axis=1)
+def _gains(squares: Array, baseline: Array) -> bool:
+    """Whether these squared errors are clearly below the baseline's."""
     if not baseline.any():
-        return None, False
-    gains = (baseline - errors) / baseline.mean()
-    skill, error = float(gains.mean()), gains.std() / np.sqrt(len(gains))
-    return skill, bool(skill < LEAST_SKILL or skill < min(DOUBTFUL_SKILL, 2 * error))
+        return False
+    gains = (baseline - squares) / baseline.mean()
+    return bool(gains.mean() >= max(LEAST_GAIN, min(DOUBTFUL_GAIN, 2 * gains.std() / np.sqrt(len(gains)))))
 
 
-def _about_skill(post: Fitted, skill: float | None, useless: bool) -> list[str]:
+def _gains_as_a_rule(post: Fitted, loo: Distribution, scored: Scored, odd: Array) -> bool:
+    """On the model's scale and without a few suspect rows, so that a few large values do not make it useless."""
+    usual = np.setdiff1d(np.arange(len(post.data)), odd[: len(post.data) // 10])
+    data, squares, transform = post.data.take(usual), scored.squares[usual], post.spec.transform
+    if transform and not post.spec.sides(post.data).any():
+        data = post.spec.on_its_scale(data)
+        squares = (data.y - loo.latent.mean[usual]) ** 2
+    return _gains(squares, left_out_baseline(data).scored.squares)
+
+
+def _about_no_use(post: Fitted) -> list[str]:
     target = post.data.target
-    if skill is None:
-        return [f"{target!r} hardly ever varies, so there is nothing to learn."]
-    if not useless:
-        return []
     baseline = "always guessing the classes' shares" if post.classes else f"always guessing the mean of {target!r}"
     cause = ", or look for mistyped values" if post.spec.is_exact else ""
     return [f"This model is useless: it predicts no better than {baseline}. Add rows or better inputs{cause}."]
 
 
-def _about_coverage(judged: _Judged, rows: int, constant: bool) -> list[str]:
+def _about_the_mean(post: Fitted, scored: Scored, baseline: Scored) -> list[str]:
+    """A model can suit most rows, or its own scale, and still be far off in the target's units."""
+    target = post.data.target
+    remedy = " Try the plain scale." if post.spec.transform else ""
+    if not scored.error <= WORSE * baseline.error:
+        name = "log loss" if post.classes else "RMSE"
+        return [
+            f"Its predictions of {target!r} are far off: their {name} is {scored.error:.4g}, and that of "
+            f"one guess for all rows is {baseline.error:.4g}.{remedy}"
+        ]
+    gaps, spreads = scored.residuals.mean(axis=0), scored.residuals.std(axis=0)
+    excess = np.abs(gaps) - spreads * max(BIASED / np.sqrt(len(scored.y)), LEAST_BIAS)
+    worst = int(np.argmax(excess))
+    if excess[worst] <= 1e-9 * np.abs(scored.predicted).max():
+        return []
+    predicted = scored.predicted[:, worst].mean()
+    what = f"probabilities of {post.classes[worst]!r}" if post.classes else f"predictions of {target!r}"
+    return [
+        f"Its {what} average {predicted:.4g}, but the rows average {predicted + gaps[worst]:.4g}, "
+        f"so totals will be too {'low' if gaps[worst] > 0 else 'high'}.{remedy}"
+    ]
+
+
+def _about_coverage(post: Fitted, scored: Scored) -> list[str]:
     from scipy.special import bdtr, bdtrc
 
-    if "coverage" not in judged.scores or constant:
+    if post.classes:
         return []
-    coverage = judged.scores["coverage"]
+    coverage, rows = scored.coverage, len(scored.y)
     inside, opening = round(coverage * rows), f"The 95% intervals hold {coverage:.0%} of the rows"
-    if coverage < 0.92 and bdtr(inside, rows, 0.95) < FALSE_ALARMS:
+    if coverage < 0.92 and bdtr(inside, rows, 0.95) < COVERAGE_ALARMS:
         return [f"{opening}, so they are too narrow. Let the noise be learned, or try another kernel."]
-    if coverage > 0.98 and not judged.discrete and bdtrc(inside - 1, rows, 0.95) < FALSE_ALARMS:
+    is_discrete = post.spec.likelihood.discrete or post.spec.sides(post.data).any()
+    if coverage > 0.98 and not is_discrete and bdtrc(inside - 1, rows, 0.95) < COVERAGE_ALARMS:
         return [f"{opening}, so they are wider than they need be. Outliers or uneven noise can cause that."]
     return []
+
+
+def _discounted(found: Discounting | None, y: Array, given: Array) -> tuple[Discounted, ...]:
+    if found is None:
+        return ()
+    columns = given[found.rows], y[found.rows], found.fitted, found.believed
+    return tuple(map(Discounted, *(column.tolist() for column in columns)))
+
+
+def _about_runs(found: Discounting | None, given: Array) -> list[str]:
+    if found is None or not found.in_runs.any():
+        return []
+    rows = [str(row) for row in np.sort(given[found.rows[found.in_runs]])]
+    return [
+        f"Rows {listed(rows, 2 * MOST_NAMED)} were discounted as outliers, but lie side by side and agree. "
+        "If they are real, the fit erases them: try the gaussian likelihood, or add the input that explains them."
+    ]
 
 
 def _about_suspects(post: Fitted, suspects: tuple[Suspect, ...]) -> list[str]:
     if not suspects:
         return []
     text = repr if post.classes else "{:.5g}".format
-    listed = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
+    named = [f"row {one.row} ({text(one.value)}, expected {text(one.expected)})" for one in suspects[:MOST_NAMED]]
     more = and_more(len(suspects) - MOST_NAMED)
     opening = "One row is" if len(suspects) == 1 else f"{len(suspects):,} rows are"
     is_plain = post.spec.is_exact and post.whole is post
     remedy = "; if right, try the student_t likelihood" if is_plain else ""
     which = "it" if len(suspects) == 1 else "them"
-    return [f"{opening} far from what the others predict: {', '.join(listed)}{more}. Check {which}{remedy}."]
+    return [f"{opening} far from what the others predict: {', '.join(named)}{more}. Check {which}{remedy}."]

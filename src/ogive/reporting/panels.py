@@ -10,7 +10,8 @@ from ogive.inference.fitted import Fitted
 from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import LOG
 from ogive.plots.curves import axis_of
-from ogive.queries.checks import Checks, tail_chances
+from ogive.queries.checks import Checks
+from ogive.queries.scoring import tail_chances
 
 BINS = 10
 

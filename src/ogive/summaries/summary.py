@@ -1,5 +1,6 @@
 """A fitted model in words and numbers."""
 
+from ogive.data.assignment import roles_of
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -58,9 +59,11 @@ def summarise_outputs(
     facts, lines = _about(joint, search, checks)
     inputs = {field.name: field.kind for field in joint.inputs.as_given.fields}
     facts |= {"target": list(outputs), "inputs": inputs, "rows_left_out": 0, "transform": dict(transforms)}
+    added = {field.name for field in joint.inputs.fields if field.added}
+    facts["roles"] = {name: role for name, role in facts["roles"].items() if name not in added}
     lines[:2] = [
         ("targets", f"{', '.join(outputs)}: {counted(len(joint.data), 'value')}"),
-        ("inputs", ", ".join(f"{name} ({kind})" for name, kind in inputs.items())),
+        ("inputs", _inputs_line(inputs, facts["roles"])),
     ]
     return _written(joint, facts, lines, outputs, checks)
 
@@ -120,6 +123,7 @@ def _about(
         "rows_left_out": data.left_out,
         "inputs_filled": data.filled,
         "inputs": {field.name: "ordered" if field.ordered else field.kind for field in post.inputs.fields},
+        "roles": roles_of(data),
         "kernel": post.spec.kernel.text(),
         "likelihood": post.spec.likelihood.text(),
         "transform": name_of(post.spec.transform),
@@ -143,7 +147,7 @@ def _about(
     jitter = f", jitter {post.jitter:g} of the diagonal" if post.jitter else ""
     lines = [
         ("target", f"{data.target}, {counted(len(data), 'row')}" + (f" ({', '.join(gaps)})" if gaps else "")),
-        ("inputs", ", ".join(f"{name} ({kind})" for name, kind in facts["inputs"].items())),
+        ("inputs", _inputs_line(facts["inputs"], facts["roles"])),
         *_support_lines(post),
         *_likelihood_lines(post),
         ("kernel", short_text(post.spec.kernel)),
@@ -157,9 +161,18 @@ def _about(
     if checks.scores:
         facts["leave_one_out"] = checks.scores
         lines.append(("leave-one-out", checks.headline))
+    if checks.held_out:
+        lines.append(("held out", checks.held_out.headline))
+    if checks.discounted:
+        lines.append(("discounted", checks.discounting))
     for title, sentences in (("search", search), ("checks" if checks.passed else "WARNING", checks.sentences)):
         lines += [("" if place else title, str(sentence)) for place, sentence in enumerate(sentences)]
     return facts, lines
+
+
+def _inputs_line(kinds: Mapping[str, str], roles: Mapping[str, str]) -> str:
+    """Each with its role. Where that is only a number, its kind says more."""
+    return ", ".join(f"{name} ({kinds[name] if role == 'number' else role})" for name, role in roles.items())
 
 
 def _parameter_table(post: FittedModel) -> list[tuple[str, ...]]:
