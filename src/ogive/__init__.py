@@ -60,6 +60,7 @@ _HOMES = {
     "selection.compare": ["compare"],
     "selection.effects": ["evidence_for"],
     "selection.fit": ["fit"],
+    "selection.validation": ["cross_validate"],
     "tables": ["read_table"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
@@ -134,6 +135,7 @@ if TYPE_CHECKING:
     from ogive.selection.compare import compare as compare
     from ogive.selection.effects import evidence_for as evidence_for
     from ogive.selection.fit import fit as fit
+    from ogive.selection.validation import cross_validate as cross_validate
     from ogive.tables import read_table as read_table
 else:
 

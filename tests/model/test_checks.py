@@ -26,7 +26,7 @@ def test_the_scores_are_those_of_refitting_without_each_row():
     baseline = y - [y[rows].mean() for rows in others]
     checks = gp.fit(x, y).checks()
     assert checks.scores["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
-    assert checks.skill == pytest.approx(1 - errors @ errors / (baseline @ baseline))
+    assert checks.skill == pytest.approx(1 - np.sqrt(errors @ errors / (baseline @ baseline)))
 
 
 @pytest.mark.parametrize("likelihood", ["noise", "bernoulli", "poisson"])

@@ -1,5 +1,9 @@
 """The model as users write it, and the same conditioned on data. Each makes the other, so they share a file."""
 
+from functools import cached_property
+from ogive.errors import OgiveError
+from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
+from ogive.queries.usual import Usual, usual_rows
 import os
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -244,6 +248,48 @@ class Posterior(Questions):
     def learned_features(self, x: Any = None) -> "pd.DataFrame":
         """What the networks of `Deep` kernels make of x, or of the observed rows."""
         return learned_features(self._core, x)
+
+    def anomalies(
+        self, x: Any = None, y: Any = None, *, threshold: float = THRESHOLD, level: float = 0.95, **extras: Any
+    ) -> "pd.DataFrame":
+        """The surprising rows, among the fitted ones or among new ones.
+
+        They are judged by this model, learned again without the rows that stand out, so that neither wide noise nor
+        a rough term can hide them.
+
+        Parameters
+        ----------
+        x, y : optional
+            New rows and their values. By default, the rows that were fitted.
+        threshold : float, default 0.001
+            The highest chance that is listed, and so about the share of sound rows that are. 1 lists every row.
+        level : float, default 0.95
+            The probability between `lower` and `upper`.
+        **extras
+            For new rows, `y_sd`, `exposure`, `trials` and the like.
+
+        Returns
+        -------
+        DataFrame
+            Under the rows' own labels and in their order: the inputs, `value`, `expected`, `lower`, `upper`, and the
+            `chance` of a value so far out on either side. Fitted rows that are off together along the time share a
+            number in `run`, which is 0 for the others, and have at most the chance of the run as a whole.
+
+        Examples
+        --------
+        >>> post.anomalies(threshold=1e-4)
+        >>> post.anomalies(today[["time"]], today["reading"])
+        """
+        require_threshold(threshold)
+        if x is None and y is None and all(column is None for column in extras.values()):
+            return fitted_anomalies(self.data, self._usual, threshold, level)
+        if x is None or y is None:
+            raise OgiveError("new rows need both x and y; give neither, and no extras, for the rows that were fitted")
+        return new_anomalies(self._core, self._usual, x, y, extras, threshold, level)
+
+    @cached_property
+    def _usual(self) -> Usual:
+        return usual_rows(self._core)
 
     def summary(self, row_numbers: Any = None) -> Summary:
         """The model, its parameters and how well it predicts, as text. `.to_dict()` gives the same as data."""

@@ -1,5 +1,6 @@
 """The rows that heavy-tailed noise took for outliers, and what that changed."""
 
+from ogive.hyperparameters.outliers import FAR
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,6 @@ from ogive.inference.fitted import FittedModel, condition
 from ogive.likelihoods.base import NonGaussian
 from ogive.likelihoods.noise import Noise
 
-FAR = 4.0  # in units of the noise's scale; at nu = 4 such a row counts a fifth as much as a close one
 SIDE_BY_SIDE = 0.003  # the chance that scattered outliers pass for a run
 
 

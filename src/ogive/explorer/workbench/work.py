@@ -1,5 +1,6 @@
 """The user's work: a model, its rows, and which of those are switched on. Every edit makes a new one."""
 
+from ogive.queries.checks import left_out_scores
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -84,7 +85,7 @@ class Work:
     @cached_property
     def scores(self) -> dict[str, float]:
         """Those of leave-one-out prediction."""
-        return self.post.checks().scores if self.post else {}
+        return left_out_scores(self.post.core) if self.post else {}
 
     def require_posterior(self) -> Posterior:
         if self.post is None:
