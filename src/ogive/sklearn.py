@@ -55,6 +55,7 @@ class GPRegressor(RegressorMixin, _Estimator):
         noise: Any = None,
         mean: Any = None,
         solver: str = "auto",
+        roles: dict[Any, str] | None = None,
     ) -> None:
         self.kernel = kernel
         self.likelihood = likelihood
@@ -63,6 +64,7 @@ class GPRegressor(RegressorMixin, _Estimator):
         self.noise = noise
         self.mean = mean
         self.solver = solver
+        self.roles = roles
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -129,10 +131,13 @@ def _stacked(outputs: list[Array], axis: int) -> Array:
 class GPClassifier(ClassifierMixin, _Estimator):
     """`og.fit` as a classifier of two or more classes. `posterior_` is its result."""
 
-    def __init__(self, kernel: Any = None, *, mean: Any = None, solver: str = "auto") -> None:
+    def __init__(
+        self, kernel: Any = None, *, mean: Any = None, solver: str = "auto", roles: dict[Any, str] | None = None
+    ) -> None:
         self.kernel = kernel
         self.mean = mean
         self.solver = solver
+        self.roles = roles
 
     def fit(self, X: Any, y: Any) -> Self:
         labels = column_or_1d(validate_data(self, y=y), warn=True)

@@ -75,3 +75,63 @@ def test_few_rows_and_a_constant_target():
     assert "Too few rows" in str(og.GP().fit([1.0], [2.0]).checks())
     assert "Too few rows" in og.GP().fit([1, 2, 3], [2, 1, 5]).summary()
     assert "nothing to learn" in str(og.GP().fit(np.arange(20), np.full(20, 0.1)).checks())
+
+
+def test_skill_is_in_the_targets_units():
+    x, y = sine()
+    post = og.GP(transform="log").fit(x, np.exp(2 * y))
+    checks, errors = post.checks(), post.loo().mean - post.data.y
+    baseline = (post.data.y - post.data.y.mean()) * 80 / 79
+    assert checks.skill == pytest.approx(1 - np.linalg.norm(errors) / np.linalg.norm(baseline))
+    assert f"{checks.skill:.0%} less error" in str(checks)
+
+
+def test_a_mean_that_is_far_off_on_a_scale_that_suits():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 3, 100)
+    checks = og.GP("linear", transform="log").fit(x, np.maximum(500 * x + rng.normal(0, 50, 100), 0.01)).checks()
+    assert checks.skill < -1 and "far off" in str(checks) and not checks.useless
+
+
+def test_totals_that_heavy_tails_get_wrong():
+    x, y = sine(300)
+    y[::10] += 3
+    assert "totals will be too low" in str(og.GP(None, "student_t").fit(x, y).checks())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_intervals_that_are_too_narrow_for_a_new_group(seed):
+    rng = np.random.default_rng(seed)
+    x = pd.DataFrame({"patient": np.repeat(np.arange(20), 15)})
+    x["dose"], y = rng.uniform(size=300), rng.normal(size=20)[x.patient] + rng.normal(0, 0.1, 300)
+    checks = og.GP(og.Categorical(0.3, 0, columns="patient"), 0.1).fit(x, y).checks()
+    assert checks.coverage > 0.9 and checks.held_out.scores["coverage"] < 0.7
+    assert "On whole groups of patient, the 95% intervals" in str(checks)
+    assert og.GP(og.Categorical(1, 0, columns="patient"), 0.1).fit(x, y).checks().passed
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_forecasts_that_are_too_sure(seed):
+    times, rng = pd.Series(np.arange(300.0), name="time"), np.random.default_rng(seed)
+    y = np.cumsum(rng.normal(0, 0.1, 300)) * 3 + rng.normal(size=300)
+    post = og.GP(og.Matern(0.5, 1, 30), 1).fit(times, y + times / 10)
+    assert post.checks().coverage > 0.9 and "On later values of time" in str(post.checks())
+    assert post.summary().to_dict()["checks"]["held_out"]["baseline"] == "the last value"
+
+
+def test_a_run_of_discounted_rows_and_what_it_changed():
+    x, y = np.arange(100.0), np.random.default_rng(0).normal(size=100)
+    y[40:45] += 7
+    kernel = og.RBF(1, 8)
+    post = og.GP(kernel, og.StudentT(1)).fit(x, y)
+    checks, most = post.checks(), post.checks().discounted[0]
+    assert sorted(one.row for one in checks.discounted) == [40, 41, 42, 43, 44] and not checks.suspects
+    assert most.believed == pytest.approx(og.GP(kernel, 1).fit(x, y)(x).mean[most.row])
+    assert most.fitted == pytest.approx(post(x).mean[most.row], abs=0.01)
+    assert "side by side" in checks.problems[0] and "Believing them would move the fit" in post.summary()
+
+
+def test_the_summary_prints_the_roles():
+    x = pd.DataFrame({"site": np.arange(24) % 3, "year": np.arange(24), "note": 0.0})
+    summary = og.fit(x, np.sin(x.year / 3), kernel="rbf", roles={"note": "ignored"}).summary()
+    assert "site (group), year (time), note (ignored)" in summary

@@ -6,6 +6,7 @@ import pytest
 from scipy import signal, stats
 
 import ogive as og
+from ogive.data.folds import whole_groups
 
 T = np.arange(48.0)
 
@@ -17,13 +18,13 @@ def noise(seed):
 def test_fixed_models_give_the_ratio_of_their_densities():
     y = np.sin(T / 4) + 0.2 * noise(0)
     models = {"long": og.GP(og.RBF(1, 6), 0.2, mean=0), "short": og.GP(og.RBF(1, 1.5), 0.2, mean=0)}
-    found = og.compare(T, y, models)
+    found = og.compare(T, y, models, by="rows")
     long, short = (
         stats.multivariate_normal.logpdf(y, cov=gp.kernel(T) + 0.04 * np.eye(48)) for gp in models.values()
     )
     assert np.log(found.bayes_factor("long", "short")) == pytest.approx(long - short)
     assert found.best.gp.kernel.length == 6 and "decisive evidence for 'long' over 'short'" in str(found)
-    refitted = og.compare([gp.fit(T, y) for gp in models.values()], folds=48).to_frame()
+    refitted = og.compare([gp.fit(T, y) for gp in models.values()], by="rows", folds=48).to_frame()
     np.testing.assert_allclose(
         refitted[["cv_log_score", "cv_gap_error"]], found.to_frame()[["cv_log_score", "cv_gap_error"]]
     )
@@ -95,3 +96,43 @@ def test_a_target_is_taken_as_og_fit_takes_it():
     x = np.arange(20.0)
     assert og.compare(x, np.where(x < 10, "a", "b"), ["rbf", "linear"], transform="none").best.classes == ("a", "b")
     assert og.compare(x, 1.0 * (x < 10), ["rbf", "linear"], y_sd=0.1).best.classes == ()
+
+
+def trial(seed, effect=0.0, subjects=12, name="n"):
+    """Each subject grows at a rate of its own. They are numbered in order of their arm."""
+    rng = np.random.default_rng(seed)
+    subject, day = np.divmod(np.arange(subjects * 6), 6)
+    treated = subject >= subjects // 2
+    rates = 1 + 0.4 * rng.standard_normal(subjects)[subject] + effect * treated
+    x = pd.DataFrame({name: subject, "day": day, "arm": np.where(treated, "treated", "control")})
+    return x, rng.standard_normal(subjects)[subject] + rates * day + 0.2 * rng.standard_normal(len(day))
+
+
+@pytest.mark.parametrize("subjects", [6, 12])
+def test_subjects_and_not_their_rows_are_the_replicates(subjects):
+    """Six numbers are too few to get the role of a group, but are nested in the arms."""
+    trials = [trial(seed, subjects=subjects) for seed in range(4)]
+    assert max(og.evidence_for("groups", x, y).bayes_factor for x, y in trials) < 5
+    assert max(og.evidence_for("groups", x[["day", "arm"]], y).bayes_factor for x, y in trials) > 100
+
+
+def test_a_true_effect_is_still_found_among_subjects():
+    assert min(og.evidence_for("groups", *trial(seed, effect=2.0)).bayes_factor for seed in range(2)) > 10
+
+
+def test_subjects_that_are_numbered_within_each_arm():
+    for seed in range(3):
+        x, y = trial(seed)
+        assert og.evidence_for("groups", x.assign(n=x.n % 6), y, roles={"n": "group"}).bayes_factor < 5
+
+
+def test_a_comparison_holds_out_whole_groups():
+    x, y = trial(0, name="patient")
+    found = og.compare(x[["patient", "day"]], y)
+    assert found.by == "groups" and "whole groups of patient" in str(found)
+    gp, labels = found.best.gp.fixed(), x.patient.to_numpy()
+    folds = whole_groups(labels)
+    by_hand = sum(
+        gp.fit(x.iloc[f.train, :2], y[f.train]).predict(x.iloc[f.test, :2]).logpdf(y[f.test]).sum() for f in folds
+    )
+    assert found[0].log_scores.sum() == pytest.approx(by_hand)

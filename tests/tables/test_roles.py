@@ -17,7 +17,8 @@ COUNT = range(1, 13)
 @pytest.mark.parametrize(
     ("columns", "inputs"),
     [
-        ({"PatientID": [5, 9] * 6, "a": RANDOM[0]}, ["a"]),
+        ({"PatientID": [5, 9] * 6, "a": RANDOM[0]}, ["PatientID", "a"]),
+        ({"PatientID": range(50, 86, 3), "a": RANDOM[0]}, ["a"]),
         ({"": range(12), "a": RANDOM[0]}, ["a"]),
         ({"k": COUNT, "a": RANDOM[0]}, ["a"]),
         ({"Sample no.": range(101, 125, 2), "a": RANDOM[0]}, ["a"]),

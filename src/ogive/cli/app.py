@@ -11,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 import ogive
+from ogive.cli.anomalies import anomalies
 from ogive.cli.cluster import cluster
 from ogive.cli.compare import compare
 from ogive.cli.explore import explore
@@ -21,6 +22,7 @@ from ogive.cli.questions import average, components, derivative, parameters
 from ogive.cli.rank import rank
 from ogive.cli.suggest import suggest
 from ogive.cli.terminal import say
+from ogive.cli.validate import validate
 from ogive.errors import OgiveError
 
 
@@ -90,6 +92,8 @@ def _ogive(
 app.command()(fit)
 app.command()(predict)
 app.command()(forecast)
+app.command()(validate)
+app.command()(anomalies)
 app.command()(components)
 app.command()(derivative)
 app.command()(average)

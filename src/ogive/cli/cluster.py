@@ -103,6 +103,7 @@ def _read(
     """The first arguments of `og.cluster`, and the schema by which a later file's times are read alike."""
     from ogive.tables import Table
     from ogive.tables.accounts import account_of, remarks_on
+    from ogive.tables.guessing import is_named_as_id
     from ogive.tables.later import inputs_of, later_table
     from ogive.tables.parts import labels_of
     from ogive.tables.roles import dataset_of, find_roles, require_apart, with_time_alone
@@ -122,8 +123,10 @@ def _read(
         say(account_of(table, counted(len(table), "row"), remarks_on(times | values)))
         return (table.frame(times), table.frame(values)[names["y"]], labels), schema
     data = dataset_of(table, names, chosen, by)
-    if not chosen and data.x.shape[1] > 1 and (time := _sole_date(data.x, labels)):
-        data = with_time_alone(table, names, time)
+    if not chosen and data.x.shape[1] > 1:
+        others = [name for name in data.x if not is_named_as_id(table, name)]
+        if time := others[0] if len(others) == 1 else _sole_date(data.x, labels):
+            data = with_time_alone(table, names, time)
     say(data.account)
     if data.x.shape[1] > 1:
         raise OgiveError(f"curves run along one input, but there are {', '.join(data.x)}; name the time with --x")

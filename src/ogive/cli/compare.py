@@ -1,10 +1,11 @@
 """`ogive compare`: which model, and is there a trend, a season or a difference?"""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ogive.cli.reading import File, Inputs, Target, number_or_name, reads_a_table
+from ogive.cli.reading import File, Inputs, Roles, Target, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say, show, show_json
 from ogive.errors import OgiveError, rows_numbered
 
@@ -18,6 +19,7 @@ def compare(
     file: File,
     y: Target,
     x: Inputs = None,
+    role: Roles = None,
     kernel: Annotated[
         list[str] | None,
         Option(metavar="EXPR", help="A kernel to rank; give two or more. Default: six usual ones."),
@@ -31,7 +33,7 @@ def compare(
         Option("--period", metavar="PERIOD", help="The season's, such as 7d or 12; any searches for it."),
     ] = None,
     folds: Annotated[
-        int | None, Option(metavar="K", help="Refit in K folds. Default: leave one row out, without refitting.")
+        int | None, Option(metavar="K", help="Refit in K folds. Default: hold rows out without refitting.")
     ] = None,
     y_sd: Annotated[str | None, Option(metavar="COLUMN", help="The column with each row's error bar.")] = None,
     exposure: Annotated[str | None, Option(metavar="COLUMN", help="As in ogive fit.")] = None,
@@ -50,9 +52,11 @@ def compare(
         raise OgiveError("--column and --period belong to a test; add --test trend, season or groups")
     if x and column is not None and column not in ",".join(x).split(","):
         x = [*x, column]
-    data = read_dataset(file, y, x or (), reading, y_sd=y_sd, exposure=exposure, trials=trials)
+    data = read_dataset(
+        file, y, x or (), replace(reading, roles=role or ()), y_sd=y_sd, exposure=exposure, trials=trials
+    )
     say(data.account)
-    shared: dict[str, Any] = {"likelihood": likelihood, "transform": transform, "folds": folds, **data.extras}
+    shared: dict[str, Any] = {"likelihood": likelihood, "transform": transform, "folds": folds, **data.keywords}
     found: Any
     with progress_bar(), rows_numbered(data.x.index):
         if test is None:

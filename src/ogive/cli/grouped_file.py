@@ -50,7 +50,7 @@ class GroupedFile:
         dated = {part for parts in table.spread.values() for part in parts.values() if len(parts) > 1}
         apart = [name for name in by if name not in dated]  # a year may be a group and still part of the date
         require_apart(by, list(names.values()))
-        require_apart(apart, chosen)
+        require_apart(apart, [*chosen, *(name for name, role in table.roles.items() if role != "ignored")])
         rows, unlabelled = rows_by_label(labels_of(table, by))
         if not rows:
             raise OgiveError(f"no row of {table.title} has a label in {by[0]!r}; give --by another column")
@@ -60,7 +60,8 @@ class GroupedFile:
                 f"left out the rows without {by[0]!r}: {len(unlabelled):,}, from row {first}", stacklevel=1
             )
         _warn_of_twins(rows)
-        whole = Subtable(table, [*names.values(), *(chosen or (name for name in table.names if name not in apart))])
+        inputs = [*chosen, *table.roles] if chosen else [name for name in table.names if name not in apart]
+        whole = Subtable(table, [*names.values(), *inputs])
         return cls(whole, by, rows, names, partial(read, names=names, chosen=chosen, apart=apart))
 
     def one(self, group: list[str]) -> Dataset:
@@ -116,7 +117,7 @@ def _carry_out(plan: Plan, read: Callable[[Subtable], Dataset], part: Subtable) 
         raise OgiveError(f"it has only row {part.layout.rows[0] + 1}, so check its label; {error}") from None
     for remark in data.remarks:
         warnings.warn(remark, stacklevel=1)
-    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.extras, data.schema.as_notes))
+    fitted = plan.carried_out(Rows(data.x, data.y, data.x.index, data.keywords, data.schema.as_notes))
     if fitted.summary is not None:
         fitted.summary["rows_left_out"] = data.left_out
     return fitted

@@ -80,9 +80,9 @@ def _same_file(path: str, source: str) -> bool:
     return False
 
 
-def save_model(model: Any, path: str, schema: "Schema") -> None:
+def save_model(model: Any, path: str, schema: "Schema", notes: dict[str, Any] | None = None) -> None:
     """With the schema by which a later file is read as the fitted one was."""
-    model.save(path, notes={**model.notes, **schema.as_notes})
+    model.save(path, notes={**model.notes, **schema.as_notes, **(notes or {})})
     say(f"Saved the model to {path}.")
 
 
@@ -99,6 +99,11 @@ def save_report(fit: Any, path: str, row_numbers: Any) -> None:
     with progress_bar():
         report(fit, path, row_numbers=row_numbers)
     say(f"Wrote {path}.")
+
+
+def with_row_numbers(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Its index becomes a first column, `row`. An input of that name gives way."""
+    return table.rename(columns={"row": "row (input)"}).rename_axis("row").reset_index()
 
 
 def write_beside_json(table: "pd.DataFrame", output: str | None, json: bool) -> None:

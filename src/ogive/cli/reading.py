@@ -19,6 +19,14 @@ Bounds = Annotated[
     str | None,
     Option(metavar="LOW,HIGH", help="What the target can be: 0,100 or 0,none or none. Default: guess."),
 ]
+Roles = Annotated[
+    list[str] | None,
+    Option(
+        "--role",
+        metavar="COLUMN=ROLE",
+        help="Overrule a guess: time, place, group, category, number or ignored; repeatable.",
+    ),
+]
 Output = Annotated[
     str | None,
     Option("--output", "-o", metavar="OUT", help="Write to a .csv, .tsv, .xlsx or .parquet file instead."),

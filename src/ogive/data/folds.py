@@ -116,7 +116,9 @@ def _in_space(data: Data, place: list[int], count: int) -> Scheme:
 
 def _of_column(data: Data, column: int, count: int) -> Scheme:
     labels = data.x[:, column]
-    return Scheme("groups", f"whole groups of {data.inputs.names[column]}", whole_groups(labels, count), (column,), labels)
+    return Scheme(
+        "groups", f"whole groups of {data.inputs.names[column]}", whole_groups(labels, count), (column,), labels
+    )
 
 
 def _of_labels(data: Data, name: str, given: Any, count: int) -> Scheme:

@@ -1,6 +1,5 @@
 """How the same procedure would have done in the past, beside a seasonal naive forecast."""
 
-from ogive.queries.baselines import means_by_time, naive_values
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -14,6 +13,7 @@ from ogive.kernels.seasonal import Seasonal
 from ogive.model.posterior import Posterior
 from ogive.model.prediction import Prediction
 from ogive.queries.answers import Answer, Subject
+from ogive.queries.baselines import means_by_time, naive_values
 from ogive.selection.timeline import Timeline
 from ogive.words import counted
 

@@ -1,11 +1,8 @@
 """The model as users write it, and the same conditioned on data. Each makes the other, so they share a file."""
 
-from functools import cached_property
-from ogive.errors import OgiveError
-from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
-from ogive.queries.usual import Usual, usual_rows
 import os
 from collections.abc import Mapping
+from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +11,7 @@ from ogive.data.assignment import roles_of
 from ogive.data.inputs import Inputs
 from ogive.data.roles import Role
 from ogive.data.rows import Data
+from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.fitted import FittedModel
@@ -27,11 +25,13 @@ from ogive.likelihoods.transforms import name_of
 from ogive.model.components import Components
 from ogive.model.prediction import Prediction
 from ogive.model.questions import Questions
+from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
 from ogive.queries.answers import noise_sd
 from ogive.queries.components import Names, component, peeled
 from ogive.queries.features import learned_features
 from ogive.queries.intervals import as_frame, parameter_intervals
 from ogive.queries.outputs import correlations
+from ogive.queries.usual import Usual, usual_rows
 from ogive.summaries.summary import Summary, summarise
 from ogive.threads import entry_point
 
@@ -271,8 +271,8 @@ class Posterior(Questions):
         Returns
         -------
         DataFrame
-            Under the rows' own labels and in their order: the inputs, `value`, `expected`, `lower`, `upper`, and the
-            `chance` of a value so far out on either side. Fitted rows that are off together along the time share a
+            Under the rows' own labels and in their order: the inputs, `value`, `expected`, `lower`, `upper`, and
+            the `chance` of a value so far out on either side. Fitted rows that are off together in time share a
             number in `run`, which is 0 for the others, and have at most the chance of the run as a whole.
 
         Examples
@@ -284,7 +284,9 @@ class Posterior(Questions):
         if x is None and y is None and all(column is None for column in extras.values()):
             return fitted_anomalies(self.data, self._usual, threshold, level)
         if x is None or y is None:
-            raise OgiveError("new rows need both x and y; give neither, and no extras, for the rows that were fitted")
+            raise OgiveError(
+                "new rows need both x and y; give neither, and no extras, for the rows that were fitted"
+            )
         return new_anomalies(self._core, self._usual, x, y, extras, threshold, level)
 
     @cached_property

@@ -14,11 +14,13 @@ from ogive.queries.scoring import OUTSIDE, Scored, as_columns
 BINS = 8
 
 
-def describe(data: Data, scheme: Scheme, scored: Scored, interval: Array, crps: Mapping[str, Array]) -> list[Figure]:
+def describe(
+    data: Data, scheme: Scheme, scored: Scored, interval: Array, crps: Mapping[str, Array], score: str
+) -> list[Figure]:
     """The rows are those that the folds test, in turn. `crps` has the model's, then the baseline's."""
     rows = np.concatenate([fold.test for fold in scheme.folds])
     folds = np.repeat(np.arange(len(scheme.folds)), [len(fold.test) for fold in scheme.folds])
-    by_fold = _by_fold(folds, crps, f"CRPS of {data.target}" if not data.classes else "score")
+    by_fold = _by_fold(folds, crps, score)
     if data.classes:
         return [_reliability(data, scored), by_fold]
     figures = [_against_predicted(data, scheme, scored), by_fold]
@@ -36,7 +38,9 @@ def _in_time(data: Data, column: int, rows: Array, folds: Array, scored: Scored,
         own = own[np.argsort(times[own])]
         ends = interval[0, own], interval[1, own]
         label, band_label = ("", "") if fold else ("forecast", "95% interval")
-        layers += trace(times[own], scored.expected[own], ends, as_dots=len(own) < 2, label=label, band_label=band_label)
+        layers += trace(
+            times[own], scored.expected[own], ends, as_dots=len(own) < 2, label=label, band_label=band_label
+        )
     return Figure(
         [*layers, Points(data.x[:, column], data.y, label="observed")],
         title="Each stretch, from the rows before it",
@@ -86,7 +90,13 @@ def _by_fold(folds: Array, crps: Mapping[str, Array], label: str) -> Figure:
     return Figure(
         [
             Bars(positions - 0.2, np.bincount(folds, crps[model]) / sizes, width=0.38, label=model),
-            Bars(positions + 0.2, np.bincount(folds, crps[baseline]) / sizes, width=0.38, label=baseline, role="muted"),
+            Bars(
+                positions + 0.2,
+                np.bincount(folds, crps[baseline]) / sizes,
+                width=0.38,
+                label=baseline,
+                role="muted",
+            ),
         ],
         title="Each fold: lower is better",
         x=Axis("fold", kind="category", ticks=[str(one + 1) for one in positions]),

@@ -55,7 +55,9 @@ def new_anomalies(
         raise OgiveError(f"the model was fitted with {plural}; give {data.size} for the new rows too")
     kept = ~(np.isnan(given.y) | inputs.unfillable(inputs.marked(matrix)).any(axis=1))
     if not kept.any():
-        raise OgiveError(f"no row has both a value of {data.target} and the inputs that it needs; check the columns")
+        raise OgiveError(
+            f"no row has both a value of {data.target} and the inputs that it needs; check the columns"
+        )
     new = replace(
         given.take(kept),
         x=inputs.filled(matrix[kept]),

@@ -30,7 +30,8 @@ class Guess:
     def scored(self, y: Array) -> Scored:
         own, count = (y - self.center) / self.scale, len(self.errors)
         slack = 1e-9 * np.abs(self.errors).max()  # equal counts must stay equal after rounding
-        below, above = np.searchsorted(self.errors, own + slack, "right"), count - np.searchsorted(self.errors, own - slack)
+        below = np.searchsorted(self.errors, own + slack, "right")
+        above = count - np.searchsorted(self.errors, own - slack)
         return Scored(y, self.center[:, None], np.minimum(2 * (np.minimum(below, above) + 0.5) / (count + 1), 1))
 
     def crps(self, y: Array) -> Array:
@@ -100,7 +101,8 @@ def _naive_forecasts(data: Data, scheme: Scheme, spec: Spec) -> dict[str, list[G
     seasons: dict[str, float | None] = {"the last value": None}
     for period in periods:
         if 1.5 * step < period < history:
-            seasons.setdefault(f"the seasonal naive value ({period if is_number else Duration(period):.4g})", period)
+            length = period if is_number else Duration(period)
+            seasons.setdefault(f"the seasonal naive value ({length:.4g})", period)
     return {
         name: [_naive(data, times, series, fold, season, step) for fold in scheme.folds]
         for name, season in seasons.items()
@@ -120,7 +122,7 @@ def _naive(data: Data, times: Array, series: Array, fold: Fold, season: float | 
         center[tested == label] = naive_values(known, values, times[fold.test[tested == label]], season, step)
         if len(past):
             errors.append((values - _nearest(known, values, known - lag))[known - lag > known[0] - step / 2])
-    pooled = np.concatenate([*errors, []])
+    pooled = np.concatenate([*errors, *(-one for one in errors), []])  # it knows of no drift
     scale = sizes[fold.test] * np.sqrt(ahead)
     return Guess(center * sizes[fold.test], scale, np.sort(pooled) if len(pooled) else _mean(data, fold).errors)
 

@@ -41,7 +41,7 @@ class Suspect:
 
 @dataclass(frozen=True)
 class Discounted:
-    """A row that heavy-tailed noise took for an outlier: the fit there, and what it would be if it were believed."""
+    """A row that heavy-tailed noise took for an outlier, with the fit there as it is and if it were believed."""
 
     row: int
     value: float
@@ -101,9 +101,10 @@ class Checks:
             return ""
         named = [f"row {one.row} ({one.value:.5g})" for one in self.discounted]
         most, which = self.discounted[0], "it" if len(named) == 1 else "them"
+        move = f"{abs(most.believed - most.fitted):.3g}, from {most.fitted:.4g} to {most.believed:.4g}"
         return (
-            f"{counted(len(named), 'row')}: {listed(named, MOST_NAMED)}. Believing {which} would move the fit by up to "
-            f"{abs(most.believed - most.fitted):.3g}, from {most.fitted:.4g} to {most.believed:.4g} at row {most.row}."
+            f"{counted(len(named), 'row')}: {listed(named, MOST_NAMED)}. "
+            f"Believing {which} would move the fit by up to {move} at row {most.row}."
         )
 
     def to_dict(self) -> dict[str, Any]:

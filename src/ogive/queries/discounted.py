@@ -1,6 +1,5 @@
 """The rows that heavy-tailed noise took for outliers, and what that changed."""
 
-from ogive.hyperparameters.outliers import FAR
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.assignment import columns_with
 from ogive.data.rows import Data
+from ogive.hyperparameters.outliers import FAR
 from ogive.inference.fitted import FittedModel, condition
 from ogive.likelihoods.base import NonGaussian
 from ogive.likelihoods.noise import Noise

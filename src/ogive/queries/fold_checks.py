@@ -60,7 +60,9 @@ def on_matching_folds(post: FittedModel) -> HeldOut | None:
         found = [one for _, one in held_out(post, scheme.folds)]
     except OgiveError:  # too little is left in a fold, such as one class alone
         return None
-    scored = Scored.joined([Scored.of(one, data.y[fold.test]) for one, fold in zip(found, scheme.folds, strict=True)])
+    scored = Scored.joined(
+        [Scored.of(one, data.y[fold.test]) for one, fold in zip(found, scheme.folds, strict=True)]
+    )
     baseline = baseline_for(data, scheme, post.spec)
     own, plain, problems = scored.error, baseline.scored.error, []
     is_narrow = not post.classes and scored.coverage < LEAST_COVERAGE
@@ -73,10 +75,12 @@ def on_matching_folds(post: FittedModel) -> HeldOut | None:
                 f"On {scheme.words}, the 95% intervals hold {scored.coverage:.0%} of the rows, so they are too "
                 f"narrow there. {_REMEDIES[scheme.kind]}"
             )
-        if is_worse and (own > FAR_WORSE * plain or _chance_of_such_a_loss(scored, baseline.scored, draws) < FALSE_ALARMS):
+        if is_worse and (
+            own > FAR_WORSE * plain or _chance_of_such_a_loss(scored, baseline.scored, draws) < FALSE_ALARMS
+        ):
             problems.append(
-                f"On {scheme.words}, its {'log loss' if post.classes else 'RMSE'} is {own:.4g}, against {plain:.4g} "
-                f"for {baseline.name}. Do not rely on it there."
+                f"On {scheme.words}, its {'log loss' if post.classes else 'RMSE'} is {own:.4g}, "
+                f"against {plain:.4g} for {baseline.name}. Do not rely on it there."
             )
     return HeldOut(scheme.kind, scheme.words, len(scored.y), scored.scores, baseline.name, plain, tuple(problems))
 
@@ -91,7 +95,9 @@ _REMEDIES = {
 def _affordable(scheme: Scheme, rows: int) -> Scheme:
     """The last folds, each with a sample of its test rows."""
     rng, folds = np.random.default_rng(0), scheme.folds[-max(ROWS_IN_ALL // rows, 1) :]
-    return replace(scheme, folds=[Fold(one.train, np.sort(rng.permutation(one.test)[:MOST_TESTED])) for one in folds])
+    return replace(
+        scheme, folds=[Fold(one.train, np.sort(rng.permutation(one.test)[:MOST_TESTED])) for one in folds]
+    )
 
 
 def _chance_of_so_few_inside(scored: Scored, draws: Array) -> float:

@@ -4,7 +4,6 @@ A fit absorbs what is odd, by wider noise, a rough term or a pair of jumps, and 
 is judged by a model that has seen neither it nor the run that it is in.
 """
 
-from ogive.hyperparameters.outliers import FAR
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from ogive.data.folds import series_of
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.hyperparameters.fitting import fit_model
+from ogive.hyperparameters.outliers import FAR
 from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
@@ -101,7 +101,9 @@ def _without_a_run(usual: Usual, data: Data, time: int, series: Array) -> Usual 
             continue
         tried.add(window.tobytes())
         rows, rest = usual.rows[window], np.delete(usual.rows, window)
-        spec = _without_own_jumps(usual.post.spec, data.x[:, time], time, rows, rest[series[rest] == series[rows[0]]])
+        spec = _without_own_jumps(
+            usual.post.spec, data.x[:, time], time, rows, rest[series[rest] == series[rows[0]]]
+        )
         refit = _learned(spec, data, rest, usual.post)
         chance = 1.0 if refit is None else _chance_of_a_shift(refit, data.take(rows), _longest(len(data)))
         if refit is not None and chance < FALSE_ALARMS / len(data):
@@ -132,7 +134,7 @@ def _most_shifted(post: FittedModel, order: Array, series: Array) -> Array | Non
     """
     process = post.process.refined()
     errors, variances = process.left_out()
-    pulls, weights = (np.concatenate([[0], np.cumsum(one[order] / variances[order])]) for one in (errors, variances**0))
+    pulls, weights = (np.append(0, np.cumsum(one[order])) for one in (errors / variances, 1 / variances))
     sizes, best, window = np.bincount(series)[series], PROMISING, None
     for length in range(1, max(_longest(sizes.max()), 1) + 1):
         sums = np.abs(pulls[length:] - pulls[:-length])
@@ -150,7 +152,7 @@ def _most_shifted(post: FittedModel, order: Array, series: Array) -> Array | Non
 
 
 def _chance_of_a_shift(post: FittedModel, run: Data, lengths: int) -> float:
-    """By generalised least squares on the rows' normal scores. It is 1 unless nearly all of them share the shift."""
+    """By generalised least squares on the rows' normal scores. It is 1 unless nearly all share the shift."""
     from scipy.special import ndtr
 
     found = post.predictive_of(run)

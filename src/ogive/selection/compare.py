@@ -9,7 +9,10 @@ import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array, Seed
+from ogive.data.assignment import columns_with, with_roles
+from ogive.data.folds import FOLDS, Scheme, scheme_for
 from ogive.data.gaps import data_without_gaps
+from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import generator
@@ -18,23 +21,21 @@ from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
+from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
+from ogive.kernels.categorical import Categorical
+from ogive.kernels.linear import Linear
+from ogive.kernels.radial import RBF, Matern
 from ogive.kernels.text import as_kernel
 from ogive.model.posterior import GP, Posterior
+from ogive.queries.held_out import held_out
 from ogive.threads import entry_point
 from ogive.words import aligned
 
 if TYPE_CHECKING:
     import pandas as pd
 
-USUAL = {
-    "no signal": "constant(sd=0)",
-    "linear": "linear",
-    "rough": "matern(nu=0.5)",
-    "fairly smooth": "matern(nu=1.5)",
-    "smooth": "matern(nu=2.5)",
-    "very smooth": "rbf",
-}
+SMOOTHNESS = {"rough": 0.5, "fairly smooth": 1.5, "smooth": 2.5}
 SAMPLES = {250: 256, 600: 96}  # importance samples, by the most rows; beyond, Laplace's method is used alone
 MOST_SAMPLED_PARAMETERS = 12
 FEWEST_ROWS = 3
@@ -42,7 +43,7 @@ FEWEST_ROWS = 3
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """`log_scores` has each row's log density when it was held out. `error` is NaN under Laplace's method."""
+    """`log_scores` has the log density of each row that was held out. `error` is NaN under Laplace's method."""
 
     name: str
     posterior: Posterior
@@ -54,8 +55,9 @@ class Entry:
 class Comparison(Sequence[Entry]):
     """The models, best first by their evidence with the parameters integrated over."""
 
-    def __init__(self, entries: Sequence[Entry], folds: int | None) -> None:
+    def __init__(self, entries: Sequence[Entry], folds: int | None, scheme: Scheme | None) -> None:
         self._entries, self.folds = sorted(entries, key=lambda entry: -entry.log_evidence), folds
+        self._scheme, self.by = scheme, "rows" if scheme is None else scheme.kind
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -80,7 +82,15 @@ class Comparison(Sequence[Entry]):
     def _gap(self, entry: Entry) -> tuple[float, float]:
         """The held-out log score less that of the best, and the standard error of that difference."""
         gaps = entry.log_scores - self[0].log_scores
-        return float(gaps.sum()), float(gaps.std(ddof=1) * math.sqrt(len(gaps)))
+        errors = [gaps.std(ddof=1) * math.sqrt(len(gaps))]
+        if self._scheme is not None and self.by != "rows":  # rows that are held out together err together
+            folds, labels = self._scheme.folds, self._scheme.labels
+            together = [
+                np.full(len(one.test), k) if labels is None else labels[one.test] for k, one in enumerate(folds)
+            ]
+            sums = np.bincount(np.unique(np.concatenate(together), return_inverse=True)[1], gaps - gaps.mean())
+            errors.append(math.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)))
+        return float(gaps.sum()), float(max(errors))
 
     @property
     def verdict(self) -> str:
@@ -112,7 +122,7 @@ class Comparison(Sequence[Entry]):
             }
             for entry, weight in zip(self, weights, strict=True)
         ]
-        return {"models": models, "folds": self.folds, "verdict": self.verdict}
+        return {"models": models, "folds": self.folds, "by": self.by, "verdict": self.verdict}
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -120,8 +130,10 @@ class Comparison(Sequence[Entry]):
         return pd.DataFrame(self.to_dict()["models"]).set_index("name")
 
     def table(self) -> str:
-        held_out = f"{self.folds}-fold" if self.folds else "leave-one-out"
-        rows = [("model", "log evidence", "probability", f"{held_out} log score", "against the first")]
+        score = f"{self.folds}-fold log score" if self.folds else "leave-one-out log score"
+        if self._scheme is not None and self.by != "rows":
+            score = f"log score on {self._scheme.words}"
+        rows = [("model", "log evidence", "probability", score, "against the first")]
         for place, one in enumerate(self.to_dict()["models"]):
             error = f" ± {one['log_evidence_error']:.2f}" if one["log_evidence_error"] > 0 else ""
             gap = f"{one['cv_gap']:+,.1f} ± {one['cv_gap_error']:,.1f}" if place else ""
@@ -155,6 +167,8 @@ def compare(
     y_sd: Any = None,
     likelihood: Any = None,
     transform: str | None = None,
+    roles: Mapping[Any, str] | None = None,
+    by: Any = None,
     folds: int | None = None,
     rng: Seed = 0,
     **extras: Any,
@@ -162,21 +176,37 @@ def compare(
     """Fits and ranks `models`: a list or a dict of kernels, their text forms or `GP`s. By default, six usual ones.
 
     `compare([post_a, post_b])` ranks fits that exist. `likelihood` and `transform` go with each bare kernel.
-    Cross-validation leaves one row out at the learned parameters, or with `folds` learns them again in each fold.
+    The usual six give each group an offset; `roles` is as in `og.fit`. Rows are held out as `by` says, which is as
+    in `og.cross_validate`: at the learned parameters, or with `folds` after learning them again in each fold.
     """
     if y is None:
-        return rank(_fitted(x), folds, rng)
+        return rank(_fitted(x), folds, rng, by)
     extras["y_sd"] = y_sd
     template = template_for(y, extras, likelihood, transform)
-    named = _named(USUAL if models is None else models)
     specs = {
         name: one.spec if isinstance(one, GP) else template.replaced(kernel=as_kernel(one))
-        for name, one in named.items()
+        for name, one in ({} if models is None else _named(models)).items()
     }
     if len({spec.likelihood.labels for spec in specs.values()}) > 1:
         raise OgiveError("some of the models classify and others do not; give them all the same kind of likelihood")
-    data = data_without_gaps(x, y, extras, next(iter(specs.values())).likelihood)
-    return rank({name: Posterior(fit_with_blanks(spec, data)) for name, spec in specs.items()}, folds, rng)
+    data = with_roles(data_without_gaps(x, y, extras, next(iter(specs.values()), template).likelihood, roles=roles))
+    specs = specs or {name: template.replaced(kernel=kernel) for name, kernel in _usual(data).items()}
+    return rank({name: Posterior(fit_with_blanks(spec, data)) for name, spec in specs.items()}, folds, rng, by)
+
+
+def _usual(data: Data) -> dict[str, Kernel]:
+    """A group's label is no amount to draw a curve along, so it gives an offset instead."""
+    columns, groups = data.inputs.columns, columns_with(data, "group")
+    others = [j for j in range(len(columns)) if j not in groups]
+    if not others:
+        groups = []
+    amounts = [j for j in others if columns[j].kind != "category"] or others
+    along, sloped = (others, amounts) if groups else (None, None)
+    offsets = [Categorical(None, 0.0, columns=j) for j in groups]
+    shapes: dict[str, list[Kernel]] = {"no signal": [], "linear": [Linear(columns=sloped)]}
+    shapes |= {name: [Matern(nu, columns=along)] for name, nu in SMOOTHNESS.items()}
+    shapes["very smooth"] = [RBF(columns=along)]
+    return {name: add_up([*shape, *offsets]) for name, shape in shapes.items()}
 
 
 def template_for(y: Any, extras: Mapping[str, Any], likelihood: Any, transform: str | None) -> Spec:
@@ -215,19 +245,21 @@ def _fitted(given: Any) -> dict[str, Posterior]:
 
 
 @entry_point
-def rank(fits: Mapping[str, Posterior], folds: int | None, rng: Seed) -> Comparison:
-    random, count = generator(rng), len(next(iter(fits.values())).data)
+def rank(fits: Mapping[str, Posterior], folds: int | None, rng: Seed, by: Any = None) -> Comparison:
+    random, data = generator(rng), max((post.data for post in fits.values()), key=lambda one: one.x.shape[1])
+    count = len(data)
     if count < FEWEST_ROWS:
         raise OgiveError(f"a comparison needs at least {FEWEST_ROWS} rows, got {count}; add rows")
-    if folds is not None and not (isinstance(folds, int | np.integer) and 2 <= folds <= count):
-        raise OgiveError(f"folds must be a whole number from 2 to the {count:,} rows, got {folds!r}")
-    groups = None if folds is None else random.permutation(count) % folds
+    asked = scheme_for(
+        data, by, min(FOLDS, count) if folds is None else folds, rng=None if folds is None else random
+    )
+    scheme = None if folds is None and asked.kind == "rows" else asked
     entries: list[Entry] = []
     for name, post in fits.items():
         progress.report("comparing", len(entries), len(fits))
-        scores = post.core.left_out().log_density(post.data.y) if groups is None else _held_out(post.core, groups)
+        scores = _log_scores(post.core, scheme, relearn=folds is not None)
         entries.append(Entry(name, post, *_evidence(post.core, random), scores))
-    return Comparison(entries, folds)
+    return Comparison(entries, folds, scheme)
 
 
 def _evidence(post: FittedModel, rng: np.random.Generator) -> tuple[float, float]:
@@ -240,10 +272,16 @@ def _evidence(post: FittedModel, rng: np.random.Generator) -> tuple[float, float
     return landscape.laplace_evidence(), math.nan
 
 
-def _held_out(post: FittedModel, groups: Array) -> Array:
-    scores = np.empty(len(groups))
-    for group in range(groups.max() + 1):
-        test = post.data.take(groups == group)
-        fit = fit_model(post.spec, post.data.take(groups != group))
-        scores[groups == group] = fit.predictive_of(test).log_density(test.y)
-    return scores
+def _log_scores(post: FittedModel, scheme: Scheme | None, relearn: bool) -> Array:
+    """In the order of the folds, or of the rows if those are left out at random or one by one."""
+    data = post.data
+    if scheme is None:
+        return post.left_out().log_density(data.y)
+    found = held_out(post, scheme.folds)
+    if relearn:
+        found = (
+            (one.test, fit_model(post.spec, data.take(one.train)).predictive_of(data.take(one.test)))
+            for one in scheme.folds
+        )
+    rows, scores = zip(*((test, one.log_density(data.y[test])) for test, one in found), strict=True)
+    return np.concatenate(scores)[np.argsort(np.concatenate(rows)) if scheme.kind == "rows" else slice(None)]

@@ -1,15 +1,18 @@
 """Is there a trend, a season, a difference between groups? Each is a Bayes factor between two models.
 
 Both models hold correlated noise, since runs of high and low values are what simpler tests mistake for an effect.
+For the same reason, both give each subject, site or batch an offset and a curve of its own.
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ogive.arrays import Seed
+from ogive.data.assignment import is_nested, may_label, with_roles
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
@@ -83,6 +86,7 @@ def evidence_for(
     y_sd: Any = None,
     likelihood: Any = None,
     transform: str | None = None,
+    roles: Mapping[Any, str] | None = None,
     folds: int | None = None,
     rng: Seed = 0,
     **extras: Any,
@@ -91,6 +95,7 @@ def evidence_for(
 
     The other columns of x are allowed for. `period` is the season's; left out, it is a year where dates span two,
     and otherwise searched for, as it is with `og.Learn()`. A trend is judged beside such a season.
+    Rows of one subject count as one unit: a group (`roles` is as in `og.fit`), or any label nested in `column`.
     """
     if effect not in EFFECTS:
         raise OgiveError(f"there is no test for {effect!r}; {alternatives(effect, EFFECTS)}")
@@ -98,26 +103,33 @@ def evidence_for(
         raise OgiveError(f"got period={period!r}, which only a trend or a season takes; leave it out")
     extras["y_sd"] = y_sd
     template = template_for(y, extras, likelihood, transform)
-    data = data_without_gaps(x, y, extras, template.likelihood)
+    given = data_without_gaps(x, y, extras, template.likelihood, roles=roles)
+    data = with_roles(given)
     if len(data) < FEWEST_ROWS:
         raise OgiveError(f"a test needs at least {FEWEST_ROWS} rows, got {len(data)}; add rows")
     template = for_target(template, data)
     template.require_valid(data)
     position = _position(data, effect, column)
     scales = objective(template.bound_to(data), data).scales()
-    others = [j for j in range(data.x.shape[1]) if j != position]
+    units = _units(given, data, position, effect)
+    # What only stands for a label, such as each subject's weight, is an amount as well.
+    labels = {unit[0] for unit in units if not (data.x[:, unit[0]] % 1).any()}
+    others = [j for j in range(data.x.shape[1]) if j != position and j not in labels]
     if effect == "groups":
         usual, extra = _groups(scales, position, others)
+        usual += _own_terms(scales, units, others)
     else:
         usual, extra = _in_time(effect, scales, position, data.inputs.fields[position].kernel_kind, period)
         usual += [Matern(columns=others)] if others else []
+        usual += _own_terms(scales, units, [position])
+        usual += _own_slopes(scales, units, position) if effect == "trend" else []
     kernels = {"without": add_up(usual), "with": add_up([*extra, *usual])}
     specs = {name: template.replaced(kernel=kernel) for name, kernel in kernels.items()}
     fits = {name: Posterior(fit_with_blanks(spec, data)) for name, spec in specs.items()}
     words, found = EFFECTS[effect], period_of(fits["with"].gp.kernel.terms[0])
     if effect == "season" and found is not None and not found.learned:
         words += f" with a period of {value_text(found)}"
-    finding = Finding(words, rank(fits, folds, rng))
+    finding = Finding(words, rank(fits, folds, rng, _held_out_by(data, units)))
     if effect == "season" and found is not None and found.learned and finding.bayes_factor >= 3:
         return Finding(f"{words} with a period of about {value_text(found)}", finding.comparison)
     return finding
@@ -127,8 +139,10 @@ def _position(data: Data, effect: str, column: str | None) -> int:
     fields, names = data.inputs.fields, data.inputs.names
     if column is None:
         wanted = ("category",) if effect == "groups" else ("date", "duration")
-        likely = [field.name for field in fields if field.kind in wanted]
-        likely = likely or [field.name for field in fields if field.kernel_kind != "category"] or names
+        eligible = [field for field in fields if field.role != "group"] or list(fields)
+        likely = [field.name for field in eligible if field.kind in wanted]
+        likely = likely or [field.name for field in fields if field.kind in wanted]
+        likely = likely or [field.name for field in eligible if field.kernel_kind != "category"] or names
         if len(likely) > 1:
             raise OgiveError(f"say which column the test is about; {alternatives('', likely)}")
         column = likely[0]
@@ -143,6 +157,49 @@ def _position(data: Data, effect: str, column: str | None) -> int:
             f"a {effect} needs at least {FEWEST_ROWS} numbers or dates in {column!r}; name another column"
         )
     return position
+
+
+def _units(given: Data, data: Data, position: int, effect: str) -> list[list[int]]:
+    """The units of replication, each as the columns whose values together name one.
+
+    They are the groups, and for a difference any repeated label that is nested in the tested column, unless the
+    user gave it another role. A group that spans the column, as in a crossover, has a unit on each side too.
+    """
+    tested, found = data.x[:, position], []
+    for j, field in enumerate(data.inputs.fields):
+        codes = np.unique(data.x[:, j], return_inverse=True)[1]
+        is_within = effect == "groups" and is_nested(codes, tested)
+        is_label = is_within and may_label(codes) and given.inputs.fields[j].role is None
+        if j != position and (field.role == "group" or is_label):
+            found += [[j], [j, position]] if effect == "groups" and not is_within else [[j]]
+    units: dict[bytes, list[int]] = {}
+    for unit in sorted(found, key=lambda unit: (len(unit), bool((data.x[:, unit[0]] % 1).any()))):
+        _, firsts, codes = np.unique(data.x[:, unit], axis=0, return_index=True, return_inverse=True)
+        if 1 < len(firsts) < len(data):  # a unit of one row is the noise
+            units.setdefault(firsts[codes].tobytes(), unit)
+    return list(units.values())
+
+
+def _held_out_by(data: Data, units: list[list[int]]) -> str | None:
+    """The column with the most units."""
+    finest = max((unit[0] for unit in units), key=lambda j: len(np.unique(data.x[:, j])), default=None)
+    return None if finest is None else data.inputs.names[finest]
+
+
+def _same(unit: list[int], sd: Any = 1.0) -> Kernel:
+    return Categorical(sd, 0.0, columns=unit)
+
+
+def _own_terms(scales: DataScales, units: list[list[int]], along: list[int]) -> list[Kernel]:
+    """Each unit's offset and curve, which may be as large as the effect."""
+    size = EFFECT_SIZE * scales.amplitude
+    curves = [Matern(sd=_size(size / 2), columns=along) * _same(unit) for unit in units if along]
+    return [*(_same(unit, _size(size)) for unit in units), *curves]
+
+
+def _own_slopes(scales: DataScales, units: list[list[int]], position: int) -> list[Kernel]:
+    size, center = EFFECT_SIZE * scales.amplitude / scales.spread(position), float(scales.x[:, position].mean())
+    return [Linear(_size(size), 0.0, center, columns=position) * _same(unit) for unit in units]
 
 
 def _size(median: float) -> Learn:

@@ -18,8 +18,8 @@ from ogive.likelihoods.extras import CENSORED
 from ogive.likelihoods.labels import Labels, codes_of
 from ogive.model.posterior import Posterior
 from ogive.queries.baselines import UNSEEN, Baseline, baseline_for
-from ogive.queries.scoring import Scored
 from ogive.queries.row_table import row_table
+from ogive.queries.scoring import Scored
 from ogive.queries.terms import short_text
 from ogive.selection.fit import fit
 from ogive.threads import entry_point
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ogive.figures import Figure
 
 FEWEST_ROWS = 5
+_UNFITTED = ", for want of a fit: "
 
 
 @dataclass(frozen=True)
@@ -106,10 +107,11 @@ class CrossValidation:
         ordered = posterior.gp.likelihood.ordered
         self._own, self.baseline = tested.scores("model", ordered), plain.scores(name, ordered)
         self.rmse, self.crps, self.coverage = self._own.rmse, self._own.crps, self._own.coverage
+        self._crps_name = "ranked probability score" if ordered else "Brier score" if posterior.classes else "CRPS"
         self.accuracy, self.log_loss = self._own.accuracy, self._own.log_loss
 
     def to_frame(self) -> "pd.DataFrame":
-        """Each held-out row, under its label: its inputs, `fold`, `value`, its prediction, `crps` and `baseline`."""
+        """Each held-out row under its label: inputs, `fold`, `value`, the prediction, `crps` and `baseline`."""
         data, tested, scored = self.posterior.data, self._tested, self._tested.scored
         columns: dict[str, Any] = {"fold": self._folds + 1}
         if data.classes:
@@ -135,7 +137,7 @@ class CrossValidation:
 
         tested, plain = self._tested, self._plain
         scores = {"model": tested.crps, self.baseline.name: plain.crps}
-        return describe(self.posterior.data, self._scheme, tested.scored, tested.interval, scores)
+        return describe(self.posterior.data, self._scheme, tested.scored, tested.interval, scores, self._crps_name)
 
     def plot(self, ax: "Axes | None" = None) -> Any:
         """The held-out rows beside their predictions, and each fold's score beside the baseline's.
@@ -149,8 +151,11 @@ class CrossValidation:
     def __repr__(self) -> str:
         forms = {"RMSE": ("rmse", ".4g"), "CRPS": ("crps", ".4g"), "inside the 95% intervals": ("coverage", ".0%")}
         if self.posterior.classes:
-            name = "ranked probability score" if self.posterior.gp.likelihood.ordered else "Brier score"
-            forms = {"right": ("accuracy", ".1%"), "log loss": ("log_loss", ".4g"), name: ("crps", ".4g")}
+            forms = {
+                "right": ("accuracy", ".1%"),
+                "log loss": ("log_loss", ".4g"),
+                self._crps_name: ("crps", ".4g"),
+            }
         rows = [
             (one.name, *(format(getattr(one, score), form) for score, form in forms.values()))
             for one in (self._own, self.baseline)
@@ -159,8 +164,10 @@ class CrossValidation:
             f"Held out {self._scheme.words}: {counted(len(self._rows), 'row')} in {len(self.models)} folds, "
             "with the model chosen anew in each."
         )
-        models = aligned([(f"fold {number}", model) for number, model in enumerate(self.models, 1)])
-        return "\n".join([opening, "", *aligned([("", *forms), *rows]), "", *models])
+        unfitted = [
+            f"Fold {number} fell back on {one}." for number, one in enumerate(self.models, 1) if _UNFITTED in one
+        ]
+        return "\n".join([opening, "", *aligned([("", *forms), *rows]), *unfitted])
 
 
 @entry_point
@@ -203,7 +210,9 @@ def cross_validate(
     scheme = scheme_for(data, by, folds, x)
     baseline = baseline_for(data, scheme, whole.gp.spec)
     plain = _of_baseline(baseline, scheme, ordered)
-    options = {name: one for name, one in options.items() if name not in data.extras} | {"classify": bool(data.classes)}
+    options = {name: one for name, one in options.items() if name not in data.extras} | {
+        "classify": bool(data.classes)
+    }
     tested, models, errors = [], [], []
     for fold, fallback in zip(scheme.folds, plain, strict=True):
         progress.report("validating", len(tested), len(scheme.folds))
@@ -213,7 +222,7 @@ def cross_validate(
             models.append(short_text(post.spec))
         except OgiveError as error:  # all the rows could be fitted, so these lack something, such as a second class
             tested.append(fallback)
-            models.append(f"{baseline.name}, for want of a fit: {error}")
+            models.append(f"{baseline.name}{_UNFITTED}{error}")
             errors.append(error)
     if len(errors) == len(scheme.folds):
         raise OgiveError(f"no fold could be fitted without its {scheme.words}: {errors[0]}")
@@ -248,4 +257,7 @@ def _of_baseline(baseline: Baseline, scheme: Scheme, ordered: bool) -> list[_Tes
     parts = [baseline.scored.take(rows) for rows in np.split(np.arange(ends[-1]), ends[:-1])]
     if not baseline.guesses:
         return [_Tested.of_classes(one.predicted, one.y, ordered) for one in parts]
-    return [_Tested(one, guess.crps(one.y), guess.interval()) for one, guess in zip(parts, baseline.guesses, strict=True)]
+    return [
+        _Tested(one, guess.crps(one.y), guess.interval())
+        for one, guess in zip(parts, baseline.guesses, strict=True)
+    ]

@@ -1,11 +1,11 @@
 """A fitted model in words and numbers."""
 
-from ogive.data.assignment import roles_of
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
+from ogive.data.assignment import roles_of
 from ogive.inference.fitted import Fitted, FittedModel
 from ogive.inference.mean import mean_text
 from ogive.likelihoods.bounds import Bounds

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from ogive.data.assignment import may_label
 from ogive.data.roles import Candidate, has_word, is_time, name_words
 from ogive.errors import OgiveError
 from ogive.tables.cells import key
@@ -25,7 +26,7 @@ def likely_inputs(table: Table, names: list[str], targets: list[str]) -> tuple[d
     """The inputs, and the reason for passing over each other column."""
     if not (names := table.joined(names)):
         raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
-    columns = {name: table.column(name) for name in names if not has_word(name, _ID_WORDS)}
+    columns = {name: table.column(name) for name in names if name in table.roles or not has_word(name, _ID_WORDS)}
     reasons = {name: _unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
     times = [column.values for column in columns.values() if column.kind == "date"]
     for name, column in columns.items():
@@ -35,15 +36,21 @@ def likely_inputs(table: Table, names: list[str], targets: list[str]) -> tuple[d
             reasons[name] = "the date again"
         elif key(name) in {key(form.format(target)) for form in _ERROR_BARS for target in targets}:
             reasons[name] = "error bars, for --y-sd"
+    reasons |= {name: None for name in names if name in table.roles}
+    labels = {name: table.column(name, kind="category") for name in names if reasons[name] == "an ID"}
+    groups = {name: column for name, column in labels.items() if _recurs(column)}
     if all(reasons.values()):  # a sole input is no ID, nor constant by mistake
         rest = [name for name in names if reasons[name] not in ("empty", "constant")]
         rest = rest or [name for name in names if reasons[name] == "constant"]
         counters = [name for name in rest if reasons[name] == "a row number" and not _is_counter_name(table, name)]
-        if len(rest := counters or rest) != 1:
+        rest = counters or rest
+        if len(rest) == 1:
+            columns[rest[0]], reasons[rest[0]] = table.column(rest[0]), None
+        elif not groups:
             raise OgiveError(
                 f"no column of {table.title} looks like an input: {with_reasons(reasons)}; name some with --x"
             )
-        columns[rest[0]], reasons[rest[0]] = table.column(rest[0]), None
+    columns, reasons = groups | columns, reasons | dict.fromkeys(groups)
     inputs = {name: columns[name] for name in names if not reasons[name]}
     return inputs, {name: why for name, why in reasons.items() if why}
 
@@ -54,6 +61,11 @@ def with_reasons(reasons: Mapping[str, str | None]) -> str:
 
 def is_named_as_id(table: Table, name: str) -> bool:
     return has_word(name, _ID_WORDS) or _is_counter_name(table, name)
+
+
+def _recurs(column: Column) -> bool:
+    """An ID whose values recur names the subject or the site that a row belongs to: a group."""
+    return may_label(pd.factorize(column.values.dropna())[0])
 
 
 def _unfit(table: Table, name: str, column: Column) -> str | None:

@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
-from ogive.errors import OgiveError
+from ogive.data.roles import Role
+from ogive.errors import OgiveError, alternatives
 from ogive.tables.cells import tidy
 
 _NAMED_ORDER = r"([^,]*?[^,<>])=(.*)"  # a label may be <=5
@@ -24,9 +26,10 @@ class ReadOptions:
     missing: Sequence[str | float] = ()  # "none" keeps numbers that look like codes
     categories: Sequence[str] = ()
     order: Sequence[str] = ()  # "size=S,M,L" lists a column's labels from the lowest; without a name, the target's
+    roles: Sequence[str] = ()  # "patient=group"
 
     def __post_init__(self) -> None:
-        for name in ("missing", "categories", "order"):
+        for name in ("missing", "categories", "order", "roles"):
             if isinstance(value := getattr(self, name), str | int | float):
                 object.__setattr__(self, name, (value,))
         spelled = {"tab": "\t", "\\t": "\t", "space": " ", None: None}
@@ -52,6 +55,19 @@ class ReadOptions:
                     f"--order needs different labels, from lowest to highest, as a,b,c; got {named[2]!r}"
                 )
             found[named[1].strip()] = labels
+        return found
+
+    @property
+    def given_roles(self) -> list[tuple[str, str]]:
+        """Each entry's columns, and their role."""
+        found = []
+        for entry in self.roles:
+            columns, _, role = (part.strip() for part in entry.rpartition("="))
+            if not columns:
+                raise OgiveError(f"--role takes COLUMN=ROLE, such as patient=group; got {entry!r}")
+            if role.lower() not in get_args(Role):
+                raise OgiveError(f"there is no role {role!r} for {columns!r}; {alternatives(role, get_args(Role))}")
+            found.append((columns, role.lower()))
         return found
 
     def for_target(self, name: str) -> "ReadOptions":

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from ogive.data.rows import read_extra
 from ogive.errors import OgiveError, rows_numbered
 from ogive.likelihoods.extras import EXTRAS, Extra
 from ogive.tables.accounts import account_of, describe_inputs, remarks_on
+from ogive.tables.columns import Column
 from ogive.tables.guessing import likely_inputs, with_reasons
 from ogive.tables.later import file_schema
 from ogive.tables.options import ReadOptions
@@ -35,6 +36,7 @@ class Dataset:
     account: str  # how the file was read, in two lines
     left_out: int  # with the rows of `x`, all that the file has below its header
     remarks: list[str]  # what was decided about single columns
+    input_roles: dict[str, str]  # those that the options gave
 
     @property
     def y(self) -> pd.Series | pd.DataFrame:
@@ -46,6 +48,11 @@ class Dataset:
     def extras(self) -> dict[str, pd.Series | pd.DataFrame]:
         """The extra columns that were asked for, as keywords of `og.fit`."""
         return {name: self._extra(extra) for name, extra in EXTRAS.items() if name in self.names}
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """All that the file and its options tell `og.fit`, beside x and y."""
+        return self.extras | ({"roles": self.input_roles} if self.input_roles else {})
 
     def _extra(self, extra: Extra) -> pd.Series | pd.DataFrame:
         """One column, or a frame with one for each target."""
@@ -125,15 +132,12 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
     for name, column in targets.items():
         if column.kind == "date":
             raise OgiveError(f"the target {name!r} holds dates; give --y a column of numbers or labels")
-    unused: dict[str, str] = {}
-    if chosen:
-        inputs = {name: table.column(name) for name in table.joined(chosen)}
-    else:
-        taken = {*names.values(), *apart}
-        inputs, unused = likely_inputs(table, [name for name in table.names if name not in taken], list(targets))
+    inputs, unused = _inputs_of(table, names, chosen, apart)
 
+    given = {name: role for name, role in table.roles.items() if name in inputs}
     used, left_out = np.ones(len(table), dtype=bool), []
     located = locating([Candidate(name, column.kind, column.values) for name, column in inputs.items()])
+    located = {name for name in inputs if given.get(name, "time" if name in located else None) in ("time", "place")}
     needed = {name: column for name, column in inputs.items() if len(inputs) == 1 or name in located}
     gaps = {" or ".join(targets): np.all([column.values.isna() for column in targets.values()], axis=0)}
     gaps |= {name: column.values.isna().to_numpy() for name, column in needed.items()}
@@ -156,7 +160,24 @@ def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart
         {role: (names[role], column.schema) for role, column in played.items()},
     )
     unused_rows = table.skipped + len(table) - len(x)
-    return Dataset(x, table.frame(played)[used], names, schema, account, unused_rows, remarks)
+    return Dataset(x, table.frame(played)[used], names, schema, account, unused_rows, remarks, given)
+
+
+def _inputs_of(
+    table: Table, names: dict[str, str], chosen: Sequence[str], apart: Sequence[str]
+) -> tuple[dict[str, Column], dict[str, str]]:
+    """The inputs, and why other columns were passed over. One that was given a role is an input, unless ignored."""
+    ignored = [name for name, role in table.roles.items() if role == "ignored"]
+    wanted = [name for name in table.roles if name not in ignored]
+    require_apart([*names.values(), *apart], wanted)
+    if chosen:
+        kept = table.joined([name for name in dict.fromkeys([*chosen, *wanted]) if name not in ignored])
+        if not kept:
+            raise OgiveError("every column of --x is ignored; keep at least one input")
+        return {name: table.column(name) for name in kept}, {}
+    parts = [part for name in ignored for part in table.spread.get(name, {}).values()]
+    taken, targets = {*names.values(), *apart, *ignored, *parts}, [names[role] for role in _family("y", names)]
+    return likely_inputs(table, [name for name in table.names if name not in taken], targets)
 
 
 def with_time_alone(table: Table, names: dict[str, str], time: str) -> Dataset:

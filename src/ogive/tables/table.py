@@ -168,7 +168,13 @@ class Table:
 
     @cached_property
     def _kinds(self) -> dict[str, Kind]:
-        return dict.fromkeys([*self.find_all(self.options.categories), *self._orders], "category")
+        labels = [name for name, role in self.roles.items() if role in ("category", "group")]
+        return dict.fromkeys([*self.find_all(self.options.categories), *self._orders, *labels], "category")
+
+    @cached_property
+    def roles(self) -> dict[str, str]:
+        """Those that the options give to inputs."""
+        return {name: role for columns, role in self.options.given_roles for name in self.find_all([columns])}
 
     @cached_property
     def _orders(self) -> dict[str, tuple[str, ...]]:
@@ -234,12 +240,12 @@ class Table:
             raise CellError(unlisted, f"is not in --order {','.join(order)}; correct it, or add it in its place")
         return column
 
-    def target(self, name: str) -> Column:
+    def target(self, name: str, known: ColumnSchema | None = None) -> Column:
         """Like `column`, for one that may hold limits such as <0.7."""
         if name not in self.layout.columns or name in self._kinds or name in self._orders:
-            return self.column(name)
+            return self.column(name, known)
         with self._naming_cells(name):
-            return self._converter.with_limits(self._parsed(name)) or self.column(name)
+            return self._converter.with_limits(self._parsed(name)) or self.column(name, known)
 
     def _is_split(self, name: str) -> bool:
         """Whether a date that was fitted whole is now spread over columns that the fitted file did not have."""

@@ -1,6 +1,5 @@
 """The user's work: a model, its rows, and which of those are switched on. Every edit makes a new one."""
 
-from ogive.queries.checks import left_out_scores
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -19,6 +18,7 @@ from ogive.kernels.durations import Duration
 from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
 from ogive.likelihoods.extras import CENSORED
 from ogive.model.posterior import Posterior
+from ogive.queries.checks import left_out_scores
 
 if TYPE_CHECKING:
     from ogive.tables import ReadOptions
