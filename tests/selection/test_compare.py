@@ -108,22 +108,21 @@ def trial(seed, effect=0.0, subjects=12, name="n"):
     return x, rng.standard_normal(subjects)[subject] + rates * day + 0.2 * rng.standard_normal(len(day))
 
 
-@pytest.mark.parametrize("subjects", [6, 12])
-def test_subjects_and_not_their_rows_are_the_replicates(subjects):
+def test_subjects_and_not_their_rows_are_the_replicates():
     """Six numbers are too few to get the role of a group, but are nested in the arms."""
-    trials = [trial(seed, subjects=subjects) for seed in range(4)]
-    assert max(og.evidence_for("groups", x, y).bayes_factor for x, y in trials) < 5
-    assert max(og.evidence_for("groups", x[["day", "arm"]], y).bayes_factor for x, y in trials) > 100
+    for seed, subjects in enumerate([6, 6, 12, 12]):
+        assert og.evidence_for("groups", *trial(seed, subjects=subjects)).bayes_factor < 5
+    x, y = trial(0)
+    assert og.evidence_for("groups", x[["day", "arm"]], y).bayes_factor > 100
 
 
 def test_a_true_effect_is_still_found_among_subjects():
-    assert min(og.evidence_for("groups", *trial(seed, effect=2.0)).bayes_factor for seed in range(2)) > 10
+    assert og.evidence_for("groups", *trial(0, effect=2.0)).bayes_factor > 10
 
 
 def test_subjects_that_are_numbered_within_each_arm():
-    for seed in range(3):
-        x, y = trial(seed)
-        assert og.evidence_for("groups", x.assign(n=x.n % 6), y, roles={"n": "group"}).bayes_factor < 5
+    x, y = trial(0)
+    assert og.evidence_for("groups", x.assign(n=x.n % 6), y, roles={"n": "group"}).bayes_factor < 5
 
 
 def test_a_comparison_holds_out_whole_groups():

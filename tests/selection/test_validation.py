@@ -59,7 +59,7 @@ def test_whole_groups_show_what_rows_hide():
     y = rng.normal(0, 2, 12)[x.patient] + rng.normal(0, 0.1, 60)
     cv = og.cross_validate(x, y, folds=3)
     assert cv.by == "groups" and (cv.to_frame().groupby("patient").fold.nunique() == 1).all()
-    assert cv.rmse > 4 * og.cross_validate(x, y, by="rows", folds=3).rmse and cv.coverage > 0.7
+    assert cv.crps > 4 * og.cross_validate(x, y, by="rows", folds=3).crps and cv.coverage > 0.7
     assert og.cross_validate(x, y, by="patient", folds=2, roles={"patient": "ignored"}).by == "groups"
 
 

@@ -14,7 +14,8 @@ from ogive.likelihoods.scores import crps_of_draws
 from ogive.queries.scoring import Scored, as_columns
 from ogive.queries.terms import period_of
 
-MEAN, SHARES = "the mean", "the classes' shares"
+MEAN, LAST, SHARES = "the mean", "the last value", "the classes' shares"
+CLEARLY = 1.2  # times better, for a season to be named; of several periods, one would win by chance
 USUAL_STEPS = (4, 7, 12, 24)  # in a season, where quarters, days, months or hours are plain numbers
 UNSEEN = 0.5  # rows' worth of each class, so that one which the training rows lack is not impossible
 
@@ -76,7 +77,12 @@ def baseline_for(data: Data, scheme: Scheme, spec: Spec) -> Baseline:
     if scheme.kind == "time":
         rivals |= _naive_forecasts(data, scheme, spec)
     y = data.y[np.concatenate([fold.test for fold in scheme.folds])]
-    name = min(rivals, key=lambda name: np.linalg.norm(y - np.concatenate([one.center for one in rivals[name]])))
+
+    def error(name: str) -> float:
+        centers = np.concatenate([one.center for one in rivals[name]])
+        return float(np.linalg.norm(y - centers)) * (1 if name in (MEAN, LAST) else CLEARLY)
+
+    name = min(rivals, key=error)
     parts = [one.scored(data.y[fold.test]) for one, fold in zip(rivals[name], scheme.folds, strict=True)]
     return Baseline(name, Scored.joined(parts), rivals[name])
 
@@ -98,7 +104,7 @@ def _naive_forecasts(data: Data, scheme: Scheme, spec: Spec) -> dict[str, list[G
     periods = [count * step for count in USUAL_STEPS] if is_number else [DAYS_IN[unit] for unit in "dwy"]
     periods += [found.value for found in map(period_of, spec.kernel.terms) if found and found.value]
     history = np.ptp(times[scheme.folds[0].train])
-    seasons: dict[str, float | None] = {"the last value": None}
+    seasons: dict[str, float | None] = {LAST: None}
     for period in periods:
         if 1.5 * step < period < history:
             length = period if is_number else Duration(period)

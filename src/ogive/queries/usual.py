@@ -84,7 +84,7 @@ def _without_singles(usual: Usual, data: Data) -> Usual | None:
     if not odd.any():
         return None
     refit = _learned(post.spec, data, usual.rows[~odd], post)
-    return refit and Usual(refit, usual.rows[~odd], usual.runs)
+    return None if refit is None else Usual(refit, usual.rows[~odd], usual.runs)
 
 
 def _standardised_errors(post: FittedModel) -> Array:

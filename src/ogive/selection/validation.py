@@ -213,7 +213,8 @@ def cross_validate(
     options = {name: one for name, one in options.items() if name not in data.extras} | {
         "classify": bool(data.classes)
     }
-    tested, models, errors = [], [], []
+    tested: list[_Tested] = []
+    models, errors = [], []
     for fold, fallback in zip(scheme.folds, plain, strict=True):
         progress.report("validating", len(tested), len(scheme.folds))
         try:
@@ -232,7 +233,7 @@ def cross_validate(
 def _fitted(x: Any, y: Any, data: Data, fold: Fold, options: Mapping[str, Any]) -> FittedModel:
     rows, given = data.take(fold.train), np.flatnonzero(data.used)[fold.train]
     extras = {name: one for name, one in rows.extras.items() if name != CENSORED.name or one.any()}
-    blank = np.isnan(rows.marked).all(axis=0)
+    blank = np.asarray(np.isnan(rows.marked).all(axis=0))
     unknown = {name: "ignored" for name, is_blank in zip(data.inputs.names, blank, strict=False) if is_blank}
     keywords = {**options, **extras, "roles": {**(options.get("roles") or {}), **unknown}}
     with warnings.catch_warnings():
