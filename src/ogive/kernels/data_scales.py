@@ -56,7 +56,10 @@ class DataScales:
         return (float(np.sqrt(nearest.mean())), float(scatter)) if scatter and np.isfinite(nearest).all() else None
 
     def periods(self, column: int, count: int = 4) -> list[float]:
-        """The strongest peaks of the target's periodogram along a column, strongest first."""
+        """The strongest peaks of the target's periodogram along a column, strongest first, and then one long period.
+
+        The periodogram is blind to a cycle that the rows do not repeat, and no climb from a peak leads to it.
+        """
         times, span = self.x[:, column] - self.x[:, column].min(), np.ptp(self.x[:, column])
         distinct = len(np.unique(times))
         if distinct < 6:
@@ -65,7 +68,7 @@ class DataScales:
         peaks = np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]) & (cycles[1:-1] > 1.5)) + 1
         # Weighting by frequency keeps slow wandering from outranking a true cycle.
         strongest = peaks[np.argsort(-power[peaks] * np.sqrt(cycles[peaks]))[:count]]
-        return (span / cycles[strongest]).tolist() or [self.spread(column)]
+        return [*(span / cycles[strongest]).tolist(), 2 * float(span)]
 
 
 def varying_columns(x: Array) -> int:
