@@ -1,5 +1,6 @@
 """Counts, lists and small tables in messages."""
 
+import math
 from collections.abc import Sequence
 
 _BREAKS = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t"})  # which would tear a table
@@ -12,6 +13,17 @@ def counted(count: int, noun: str) -> str:
 def number(value: float, digits: int = 3) -> str:
     """With thousands separated, and no exponent at everyday sizes."""
     return (f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e9 else f"{value:.{digits}g}").replace("-", "−")
+
+
+def rounded(value: float, doubt: float) -> str:
+    """To the place of the second digit of `doubt`, such as an sd: 558,734 ± 25,000 is written 559,000."""
+    if not (math.isfinite(value) and 0 < doubt < math.inf):
+        return number(value, 6)
+    place = math.floor(math.log10(max(doubt, 1e-12 * abs(value)))) - 1
+    value = round(value, -place)
+    if -9 < place < 12:
+        return f"{value:z,.{max(-place, 0)}f}".replace("-", "−")
+    return f"{value:z.{max(math.floor(math.log10(abs(value) or doubt)) - place, 0)}e}".replace("-", "−")
 
 
 def and_more(count: int) -> str:

@@ -44,6 +44,13 @@ def test_finds_a_period(kernel):
     assert og.GP(kernel).fit(x, y).gp.kernel.terms[-1].period == pytest.approx(0.073, rel=0.01)
 
 
+@pytest.mark.parametrize("kernel", ["periodic", "cosine", "seasonal"])
+def test_finds_a_period_that_the_rows_do_not_repeat(kernel):
+    x, y = noisy(lambda x: np.sin(3 * x[:, 0] + 1), 40, noise=0.05)
+    best = og.GP(f"{kernel}(period={2 * np.pi / 3})").fit(x, y)
+    assert og.GP(kernel).fit(x, y).log_evidence > best.log_evidence - 3
+
+
 def test_twin_terms_find_two_scales():
     x, y = noisy(lambda x: 5 * np.sin(4 * x[:, 0]) + 0.4 * np.sin(90 * x[:, 0]), 200, noise=0.05)
     short, long = sorted(term.length for term in og.GP("rbf + rbf").fit(x, y).gp.kernel.terms)

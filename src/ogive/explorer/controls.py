@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal
 
@@ -24,11 +24,26 @@ class Readout(Control):
     """A number, or the rows of a small matrix."""
 
     value: str | Sequence[Sequence[str]]
+    _: KW_ONLY
+    color: str = ""  # shown beside it
 
 
 @dataclass(frozen=True, eq=False)
 class Note(Control):
-    look: Literal["plain", "formula", "name"] = "plain"
+    look: Literal["plain", "formula", "name", "alert"] = "plain"
+
+
+@dataclass(frozen=True, eq=False)
+class Together(Control):
+    """Controls that stay on one line."""
+
+    controls: Sequence[Control]
+
+    def parts(self) -> Iterator[Control]:
+        yield from self.controls
+
+    def wire(self) -> dict[str, Any]:
+        return super().wire() | {"controls": [one.wire() for one in self.controls]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +74,7 @@ class Select(Control):
     value: str
     options: Mapping[str, str]
     _: KW_ONLY
-    look: Literal["menu", "bare", "buttons"] = "menu"
+    look: Literal["menu", "bare", "quiet", "buttons"] = "menu"
 
     def respond(self, view: View, event: Event) -> Outcome:
         value = events.text(event, "value")

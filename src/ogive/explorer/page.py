@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ogive.errors import OgiveError
 from ogive.explorer import events
 from ogive.explorer.events import Event
-from ogive.figures import Figure, Line, Role
+from ogive.figures import Band, Figure, Line, Role
 
 Limits: TypeAlias = tuple[float, float]
 Outcome: TypeAlias = "View | Job | Download"
@@ -49,6 +49,22 @@ class Download:
     contents: bytes
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What is under the pointer: some lines of text about the place (x, y). The page stays as it is."""
+
+    lines: Sequence[str]
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, eq=False)
+class Strip(Band):
+    """A level band with a colour for each step of `x`."""
+
+    colors: Sequence[str] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Faint(Line):
     """A thin line that fades."""
@@ -67,7 +83,10 @@ class Handles:
     move: Callable[[int, float, float], Outcome]
     _: KW_ONLY
     along: Literal["x", "y", "xy"] = "xy"
+    steps: tuple[float, float] = (0.0, 0.0)  # where dots snap to values, the least that an arrow key moves them
     role: Role = "accent"
+    solid: bool = False  # small dots, as opposed to rings
+    clear: bool = False  # only outlines, through which the picture's own dots show
     keys: Sequence[int] | None = None
     off: Sequence[bool] = ()
     selected: int | None = None
@@ -105,6 +124,7 @@ class Panel:
     handles: Sequence[Handles] = ()
     click: Callable[[float, float], Outcome] | None = None
     hover: Callable[[float, float], Outcome] | None = None
+    read: Callable[[float, float], Reading] | None = None
     navigate: Callable[[Limits, Limits], Outcome] | None = None
 
     def respond(self, view: View, event: Event) -> Outcome:
@@ -127,6 +147,9 @@ class Control:
     def respond(self, view: View, event: Event) -> Outcome:
         return view
 
+    def parts(self) -> Iterator["Control"]:
+        yield self
+
     def _set(self, view: View, value: Any) -> Outcome:
         return self.on(value) if self.on else view.but(**{self.id: value})
 
@@ -138,12 +161,16 @@ class Control:
 
 @dataclass(frozen=True, eq=False)
 class ControlGroup:
-    """Controls and readouts that belong together, beside the panels or in a row above or below them."""
+    """Controls and readouts that belong together, beside the panels or in a row above or below them.
+
+    If `folded` is not None, the user can fold the group away under its title, and it starts out so or not.
+    """
 
     id: str
     controls: Sequence[Control]
     title: str = ""
     place: Literal["side", "above", "below"] = "side"
+    folded: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,7 +183,8 @@ class Page:
 
     def parts(self) -> Iterator[Control | Panel | Handles]:
         for group in self.groups:
-            yield from group.controls
+            for control in group.controls:
+                yield from control.parts()
         for panel in self.panels:
             yield panel
             yield from panel.handles

@@ -1,5 +1,6 @@
 """Serves the explorer on this machine alone: one page, and a WebSocket for its events."""
 
+import asyncio
 import base64
 import hashlib
 import json
@@ -26,10 +27,11 @@ from ogive.explorer.session import Session
 HOST = "127.0.0.1"
 MOST_MESSAGE_BYTES = 90_000_000  # a file of 64 MB, encoded
 MOST_IDLE_SESSIONS = 20
+PAGE_STYLE = "body { margin: 0; color-scheme: light dark; background: light-dark(white, #171c21) }"
 
 
 class Server:
-    """Each tab has a session of its own, which waits for it if the connection drops. Port 0 takes a free one."""
+    """Each tab has a session of its own, which outlives its connection. Port 0 takes a free one."""
 
     def __init__(self, start: View | Job | None = None, port: int = 0) -> None:
         if start:  # data that cannot be shown is refused here, and not by a page that stays empty
@@ -74,7 +76,7 @@ class Server:
             return RedirectResponse(self.url)
         if not _carries(request, "token", self._token):
             return PlainTextResponse("Open the full address that `ogive explore` printed, with its token.", 403)
-        code, style = script("socket.js"), asset("explorer.css") + "body { margin: 0 }"
+        code, style = script("socket.js"), asset("explorer.css") + PAGE_STYLE
         policy = (
             f"default-src 'none'; script-src {_digest(code)}; style-src {_digest(style)}; img-src data:; "
             f"connect-src ws://{request.url.netloc}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
@@ -87,29 +89,41 @@ class Server:
         if not (own_page and _carries(websocket, "token", self._token)):
             return await websocket.close()
         await websocket.accept()
-        key = websocket.query_params.get("session", "")
-        if key in self._idle:
-            session = self._idle.pop(key)
-        else:  # a duplicated tab brings the key of one that is still open
-            twin, key = self._connected.get(key), secrets.token_urlsafe(12)
-            session = await run_in_threadpool(twin.fork if twin else lambda: Session(self._start))
+        key, session = await self._session_for(websocket.query_params.get("session", ""))
         self._connected[key] = session
+        answers: set[asyncio.Task[None]] = set()
         try:
-            with suppress(WebSocketDisconnect):
-                while (message := await websocket.receive())["type"] == "websocket.receive":
-                    await websocket.send_text(await run_in_threadpool(_answer, session, key, message.get("text")))
+            # It goes on listening during a slow answer, to hear at once of a cancel or of the tab's end.
+            while (message := await websocket.receive())["type"] == "websocket.receive":
+                answer = asyncio.create_task(_answer(websocket, session, key, message.get("text")))
+                answers.add(answer)
+                answer.add_done_callback(answers.discard)
         finally:
             self._idle[key] = self._connected.pop(key)
             if len(self._idle) > MOST_IDLE_SESSIONS:
                 self._idle.pop(next(iter(self._idle))).close()
+        await asyncio.gather(*answers)
+
+    async def _session_for(self, key: str) -> tuple[str, Session]:
+        """A new tab takes up the work of the one that was closed last. A duplicated tab brings its twin's key."""
+        if key not in self._idle and key not in self._connected:
+            key = next(reversed(self._idle), "")
+        if key in self._idle:
+            return key, self._idle.pop(key)
+        twin = self._connected.get(key)
+        return secrets.token_urlsafe(12), await run_in_threadpool(
+            twin.fork if twin else lambda: Session(self._start)
+        )
 
 
-def _answer(session: Session, key: str, message: str | None) -> str:
+async def _answer(websocket: WebSocket, session: Session, key: str, message: str | None) -> None:
     try:
         event = json.loads(message or "")
     except (ValueError, RecursionError):
         event = None
-    return json.dumps(session.handle(event) | {"session": key})
+    reply = await run_in_threadpool(lambda: json.dumps(session.handle(event) | {"session": key}))
+    with suppress(WebSocketDisconnect, RuntimeError):  # the tab has gone meanwhile
+        await websocket.send_text(reply)
 
 
 def _carries(connection: HTTPConnection, name: str, secret: str | None) -> bool:

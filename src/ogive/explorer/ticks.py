@@ -38,6 +38,7 @@ def _numbers(low: float, high: float, count: int) -> list[tuple[float, str]]:
     places = ticker.MaxNLocator(count + 1, steps=[1, 2, 5, 10]).tick_values(low, high)
     finest, largest = (math.floor(math.log10(size) + 1e-6) for size in (places[1] - places[0], max(-low, high)))
     spec = f".{max(-finest, 0)}f" if -5 < largest < 7 else f".{max(largest - finest, 0) + 1}g"
+    spec = "," + spec if 4 <= largest < 7 else spec  # years have no comma
     return [(float(place), shown(round(place, -finest), spec)) for place in places]
 
 

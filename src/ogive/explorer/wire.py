@@ -2,17 +2,33 @@
 
 import base64
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
-from ogive.explorer.controls import shown
-from ogive.explorer.page import Faint, Handles, Limits, Page, Panel
+from ogive.explorer.page import Faint, Handles, Limits, Page, Panel, Strip
 from ogive.explorer.ticks import tick_sets
-from ogive.figures import Axis, Band, Bars, Heatmap, Layer, Line, Points, Region, Rule, Segments, Text, palette
+from ogive.figures import (
+    Axis,
+    Band,
+    Bars,
+    Heatmap,
+    Layer,
+    Line,
+    Points,
+    Region,
+    Role,
+    Rule,
+    Segments,
+    Text,
+    palette,
+)
+from ogive.figures.color_key import ColorKey
 from ogive.figures.thinning import scatter_rows
+from ogive.words import rounded
 
 FAR = 1e3  # frames away; a browser draws nothing of a path that reaches much further
 DOT_STEPS = 2**14  # across a frame; dots can be many, so each position takes only two bytes
@@ -33,6 +49,12 @@ def padded(values: ArrayLike, margin: float = 0.06) -> Limits:
     return low - room, high + room
 
 
+def holding(limits: Limits, values: ArrayLike) -> Limits:
+    """The limits, widened as far as it takes to hold the values."""
+    low, high = padded(values, 0.03) if np.ptp(_floats(values)) else limits
+    return min(limits[0], low), max(limits[1], high)
+
+
 def heights(layers: Sequence[Layer]) -> Array:
     """Every position that the layers take on the upright axis."""
     return _positions(layers, ("y", "lower", "upper", "y0", "y1", "lengths"))
@@ -49,6 +71,12 @@ def _floats(values: Any) -> Array:
 
 def _bytes(values: Array) -> str:
     return base64.b64encode(values.tobytes()).decode()
+
+
+def _color(role: Role) -> str:
+    """As CSS, for either theme."""
+    light = palette.color(role)
+    return f"light-dark({light}, {palette.ON_DARK.get(light, light)})"
 
 
 def _limits(axis: Axis, layers: Sequence[Layer], upright: bool) -> Limits:
@@ -90,22 +118,32 @@ def _panel(panel: Panel) -> dict[str, Any]:
         "marks": marks,
         "legend": list(legend.items()) if panel.legend else None,
         "colors": frame.colors,
+        "beyond": frame.beyond(figure.layers),
         "handles": [frame.handles(handles) for handles in panel.handles],
-        "takes": [name for name in ("click", "hover", "navigate") if getattr(panel, name)],
+        "takes": [name for name in ("click", "hover", "read", "navigate") if getattr(panel, name)],
     }
 
 
 class _Viewport:
     def __init__(self, x: Limits, y: Limits, layers: Sequence[Layer]) -> None:
         self.x, self.y, self.colors = x, y, None
-        if coloured := [one for one in layers if isinstance(one, Heatmap | Points) and one.values is not None]:
-            first = min(coloured, key=lambda layer: isinstance(layer, Points))
-            low, high = padded(_positions(coloured, ["values"]), 0)
-            if first.scale == "diverging":
-                low, high = -max(-low, high), max(-low, high)
-            self.range = getattr(first, "limits", None) or (low, high)
-            ends = [shown(end, ".4g" if abs(end) >= 100 else ".3g") for end in self.range]
-            self.colors = {"stops": palette.SCALES[first.scale], "label": first.value_label, "ends": ends}
+        if key := ColorKey.of(layers):
+            self.range = key.low, key.high
+            ends = [rounded(end, (key.high - key.low) / 10) for end in self.range]
+            ends = [f"≤ {ends[0]}" if key.below else ends[0], f"≥ {ends[1]}" if key.above else ends[1]]
+            self.colors = {"stops": palette.SCALES[key.scale], "label": key.label, "ends": ends}
+
+    def beyond(self, layers: Sequence[Layer]) -> dict[str, list[str]]:
+        """The labels of what leaves the frame at its top, and at its foot."""
+        found: dict[str, dict[str, None]] = {"top": {}, "foot": {}}
+        for layer in layers:
+            if isinstance(layer, Line | Points | Region) and layer.label and layer.role != "draw":
+                places = self.fractions(layer.x, layer.y)
+                heights = places[np.abs(places[..., 0] - 0.5) <= 0.5, 1]
+                for side, outside in ("top", heights > 1.01), ("foot", heights < -0.01):
+                    if outside.any():
+                        found[side][layer.label] = None
+        return {side: list(labels) for side, labels in found.items()}
 
     def fractions(self, x: Any, y: Any) -> Array:
         """As (…, 2)."""
@@ -125,7 +163,7 @@ class _Viewport:
         if isinstance(layer, Heatmap):
             yield self._image(layer)
             return
-        color = palette.color(layer.role)
+        color = _color(layer.role)
         area = {"kind": "area", "color": color, "opacity": palette.FILL_OPACITY}
         line = {"kind": "line", "color": color, "opacity": 1.0, "width": 1.5}
         match layer:
@@ -134,6 +172,10 @@ class _Viewport:
                 faint = {"width": 1.25, "opacity": 0.7} if many or layer.role in ("draw", "muted") else {"width": 2}
                 faint |= {"opacity": layer.opacity} if isinstance(layer, Faint) else {}
                 yield line | faint | {"xy": self.packed(layer.x, layer.y), "dashed": layer.dashed}
+            case Strip():
+                ends = [layer.lower, layer.lower, layer.upper, layer.upper]
+                for (left, right), own in zip(pairwise(_floats(layer.x)), layer.colors, strict=True):
+                    yield area | {"xy": self.packed([left, right, right, left], ends), "color": own, "opacity": 1.0}
             case Band():
                 x, lower, upper = np.broadcast_arrays(*map(_floats, (layer.x, layer.lower, layer.upper)))
                 yield area | {"xy": self.packed(np.append(x, x[::-1]), np.append(lower, upper[::-1]))}
@@ -175,7 +217,9 @@ class _Viewport:
         yield {
             "kind": "dots",
             "count": len(rows),
-            "color": line["color"],
+            # A map's colours are the same in both themes, so the dots on it are too.
+            "color": palette.color(layer.role) if self.colors else line["color"],
+            "edge": "white" if self.colors else None,
             "opacity": 0.9 if len(rows) < 200 or layer.values is not None else 0.55,
             "radius": float(np.clip(10 / max(len(rows), 1) ** 0.25, 0.9, 4.5))
             * (1 if layer.values is None else 1.5),
@@ -195,8 +239,12 @@ class _Viewport:
             "id": handles.id,
             "label": handles.label,
             "along": handles.along,
-            "color": palette.color(handles.role),
-            "solid": handles.role == "data",
+            "color": _color(handles.role),
+            "solid": handles.solid,
+            "clear": handles.clear,
+            "steps": [
+                step / abs(high - low) for step, (low, high) in zip(handles.steps, (self.x, self.y), strict=True)
+            ],
             "places": self.fractions(handles.x, handles.y).tolist(),
             "keys": list(handles.all_keys),
             "off": list(handles.off),

@@ -10,7 +10,8 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.transforms import ScaledTranslation
 
 from ogive.figures import marks, palette
-from ogive.figures.description import Axis, Band, Figure, Heatmap, Points
+from ogive.figures.color_key import ColorKey
+from ogive.figures.description import Axis, Band, Figure, Heatmap
 from ogive.figures.fonts import families_for
 from ogive.figures.marks import literal
 from ogive.figures.palette import Role
@@ -126,20 +127,14 @@ def _dress(ax: Axes, which: str, axis: Axis) -> None:
 
 def _color_scale(ax: Axes, figure: Figure) -> ScalarMappable | None:
     """Draws the one colour bar that all coloured layers share."""
-    layers = [each for each in figure.layers if isinstance(each, Heatmap | Points) and each.values is not None]
-    if not layers:
+    key = ColorKey.of(figure.layers)
+    if key is None:
         return None
-    first = min(layers, key=lambda layer: isinstance(layer, Points))
-    values = np.concatenate([marks.floats(layer.values).ravel() for layer in layers])
-    values = values[np.isfinite(values)]
-    low, high = (values.min(), values.max()) if values.size else (0, 1)
-    ends = (-max(-low, high), max(-low, high)) if first.scale == "diverging" else (low, high)
-    ends = ends if first.limits is None else first.limits
-    shades = LinearSegmentedColormap.from_list(first.scale, palette.SCALES[first.scale])
-    colors = ScalarMappable(Normalize(*ends), shades)
-    beyond = ("neither", "min", "max", "both")[(low < ends[0]) + 2 * int(high > ends[1])]
+    shades = LinearSegmentedColormap.from_list(key.scale, palette.SCALES[key.scale])
+    colors = ScalarMappable(Normalize(key.low, key.high), shades)
+    beyond = ("neither", "min", "max", "both")[key.below + 2 * key.above]
     bar = ax.figure.colorbar(colors, extend=beyond, cax=ax.inset_axes((1.03, 0, 0.035, 1)))
-    bar.set_label(literal(first.value_label), **_lettering(first.value_label, 10))
+    bar.set_label(literal(key.label), **_lettering(key.label, 10))
     bar.ax.spines[:].set_visible(False)
     bar.ax.tick_params(color=palette.FRAME, labelcolor=palette.INK, labelsize=9)
     return colors

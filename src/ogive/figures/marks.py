@@ -96,9 +96,11 @@ def _points(ax: Axes, layer: Points, style: dict[str, Any], shading: dict[str, A
     elif layer.values is None:
         ax.plot(x[rows], y[rows], markersize=size, alpha=0.9 if len(rows) < 200 else 0.6, **dots)
     else:
-        edge = 0.4 if len(rows) < 1000 else 0
-        style.update(color=None, edgecolors=palette.INK, linewidths=edge)
-        ax.scatter(x[rows], y[rows], (1.3 * size) ** 2, floats(layer.values)[rows], **style, **shading)
+        values = floats(layer.values)[rows]
+        is_dark = shading["cmap"](shading["norm"](values))[:, :2].sum(axis=1) < 0.9
+        edges = np.where(is_dark, "white", palette.INK).tolist()
+        style.update(color=None, edgecolors=edges, linewidths=0.5 if len(rows) < 1000 else 0)
+        ax.scatter(x[rows], y[rows], (1.3 * size) ** 2, values, **style, **shading)
     return Line2D([], [], markersize=5, **dots)
 
 

@@ -19,6 +19,8 @@ ROLES = {
     "accent": "#d55e00",
     "muted": "#88929b",
 }
+# On a dark ground, in place of those that would be lost there.
+ON_DARK = {INK: "#e2e7eb", "#0072b2": "#62b8f0", "#d55e00": "#f58a3c", "#b0679b": "#d393c1", "#6b5b95": "#a493d6"}
 SERIES = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#6b5b95", "#88929b")
 # Evenly spaced stops, from the lowest value to the highest.
 SCALES = {

@@ -56,7 +56,7 @@ class DataScales:
         return (float(np.sqrt(nearest.mean())), float(scatter)) if scatter and np.isfinite(nearest).all() else None
 
     def periods(self, column: int, count: int = 4) -> list[float]:
-        """The strongest peaks of the target's periodogram along a column, strongest first, and then one long period.
+        """The strongest peaks of the target's periodogram along a column, strongest first; then a long period.
 
         The periodogram is blind to a cycle that the rows do not repeat, and no climb from a peak leads to it.
         """

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array, Seed
+from ogive.data.assignment import columns_with
 from ogive.data.inputs import MISSING_LEVEL
 from ogive.data.rows import Data
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Text
@@ -210,7 +211,7 @@ def fit_maps(post: Fitted, reach: Array) -> list[Figure]:
 
     def panel(title: str, values: Array, colouring: Colouring, at_the_data: Array | None = None) -> Figure:
         dots = [Points(data.x[:, 0], data.x[:, 1], values=at_the_data)] if len(data) <= MOST_DOTS else []
-        return plane.figure(values, colouring, title, dots)
+        return replace(plane.figure(values, colouring, title, dots), equal_aspect=is_flat_place(post))
 
     if isinstance(function, Labels):
         titles = {
@@ -230,11 +231,19 @@ def fit_maps(post: Fitted, reach: Array) -> list[Figure]:
     limits = float(median.min()), float(np.clip(shown.max(), np.median(median), median.max()))
     # Beyond the data the median follows any slope at its edge, and would claim the most where least is known.
     unknown = sd > max(scale.forward(np.maximum(shown, limits[0])).std(), np.quantile(sd, 0.5))
+    width = np.subtract(*function.interval(0.95)[::-1])
+    widest = float(min(width.max(), np.ptp(shown))) or 1.0
     title = "Median, blank far from the data" if unknown.any() else "Median"
     return [
         panel(title, np.where(unknown, np.nan, median), Colouring(name, limits=limits), shown),
-        panel("Uncertainty", sd, Colouring(f"sd of {scale} {name}")),
+        panel("Uncertainty: the width of the 95% interval", width, Colouring(name, limits=(0.0, widest))),
     ]
+
+
+def is_flat_place(post: Fitted) -> bool:
+    """Whether the two inputs are coordinates in one unit, which degrees east and north are not."""
+    in_degrees = any(is_latitude(post.spec.kernel, name) for name in post.inputs.names)
+    return len(columns_with(post.data, "place")) == 2 and not in_degrees
 
 
 def _sweep(post: Fitted, reach: Array, column: int, count: int, margin: float = 0.0) -> Sweep:

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import read_cells
 from ogive.data.inputs import Field
+from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian import inputs
 from ogive.inference.fitted import Fitted
@@ -21,11 +22,15 @@ MOST_POINTS = 10_000_000
 
 
 def typical_row(post: Fitted) -> Array:
+    return typical_of(post.data)
+
+
+def typical_of(data: Data) -> Array:
     """The median of each input, and the commonest level of each category."""
-    row = np.median(post.data.x, axis=0)
-    for column, field in enumerate(post.inputs.fields):
+    row = np.median(data.x, axis=0)
+    for column, field in enumerate(data.inputs.fields):
         if field.kind == "category":
-            row[column] = np.bincount(post.data.x[:, column].astype(int)).argmax()
+            row[column] = np.bincount(data.x[:, column].astype(int)).argmax()
     return row
 
 

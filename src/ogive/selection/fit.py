@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 from ogive.data.assignment import with_roles
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
+from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.hyperparameters.blanks import search_with_blanks
@@ -116,8 +117,13 @@ def fit(
     data = with_roles(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles))
     if free and len(data.classes) == 2:
         spec = spec.replaced(likelihood=Bernoulli())
-    spec = for_target(spec, data)
     if related:
-        return fit_long(spec, data, open - {"likelihood"})
+        return fit_long(for_target(spec, data), data, open - {"likelihood"})
+    return fit_rows(spec, data, open)
+
+
+def fit_rows(template: Spec, data: Data, open: set[str]) -> Posterior:
+    """`fit`, on rows that have been read. `open` names the parts of the template to choose."""
+    spec = for_target(template, data)
     post, notes = search_with_blanks(lambda rows: choose(spec, rows, open), spec, data)
     return presented(with_uncertain_parameters(post), notes)

@@ -27,7 +27,7 @@ def likely_inputs(table: Table, names: list[str], targets: list[str]) -> tuple[d
     if not (names := table.joined(names)):
         raise OgiveError(f"{table.title} has no column left to be an input; add one, or check --delimiter")
     columns = {name: table.column(name) for name in names if name in table.roles or not has_word(name, _ID_WORDS)}
-    reasons = {name: _unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
+    reasons = {name: unfit(table, name, columns[name]) if name in columns else "an ID" for name in names}
     times = [column.values for column in columns.values() if column.kind == "date"]
     for name, column in columns.items():
         if reasons[name] or column.kind != "number":
@@ -68,7 +68,7 @@ def _recurs(column: Column) -> bool:
     return may_label(pd.factorize(column.values.dropna())[0])
 
 
-def _unfit(table: Table, name: str, column: Column) -> str | None:
+def unfit(table: Table, name: str, column: Column) -> str | None:
     values = column.values.dropna()
     if values.empty:
         return "empty"

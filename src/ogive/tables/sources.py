@@ -78,10 +78,22 @@ def _read_all(file: IO[bytes] | gzip.GzipFile) -> bytes:
     return data.getvalue()
 
 
-def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) -> Grid:
+def sheet_names(data: bytes) -> tuple[str, ...]:
+    """Those of a workbook; none for any other file."""
+    if not is_workbook(data):
+        return ()
+    with refusing_damage():
+        return tuple(_opened(data).sheet_names)
+
+
+def _opened(data: bytes) -> CalamineWorkbook:
     if data.startswith(b"PK"):
         _check_archive(zipfile.ZipFile(io.BytesIO(data)))
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    return CalamineWorkbook.from_filelike(io.BytesIO(data))
+
+
+def _read_workbook(data: bytes, sheet: str | int | None, wanted: Sequence[str]) -> Grid:
+    book = _opened(data)
     if sheet is not None:
         by_number = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
         found = (by_number | {key(name): name for name in book.sheet_names}).get(key(str(sheet)))

@@ -42,17 +42,19 @@ class Queue {
 }
 
 class App {
-  constructor(parent, post, mostMegabytes) {
+  // `onView` hears of each view that is shown, for a transport that gives it an address.
+  constructor(parent, post, mostMegabytes, onView = () => {}) {
     this.queue = new Queue(post);
+    this.onView = onView;
     const send = this.send.bind(this);
     const host = { mostMegabytes, warn: (text) => this.message.show({ text }) };
     const area = (name, make) => new Children(html("div", name), make);
     this.panels = area("panels", () => new Plot(send));
-    this.places = Object.fromEntries(["above", "below", "side"].map((name) => [name, area(name, () => controlGroup(send, host))]));
+    this.places = Object.fromEntries(["above", "below", "side"].map((name) => [name, area(name, (spec) => controlGroup(spec, send, host))]));
     [this.halves, this.steps] = [html("nav", "halves"), assign(html("nav", "steps"), { "aria-label": "Tour" })];
     [this.intro, this.outro, this.message] = [html("div", "intro"), html("div", "outro"), messageSlot()];
     [this.statusText, this.cancel] = [html("span"), assign(html("button", "", "Cancel"), { type: "button", hidden: "" })];
-    this.cancel.onclick = () => send({ type: "cancel" });
+    this.cancel.onclick = () => (post({ type: "cancel" }), this.showJob(null)); // ahead of whatever is waiting
     this.status = assign(html("div", "status", this.statusText, this.cancel), { role: "status" });
     const { above, below, side } = this.places;
     const header = html("header", "", html("span", "brand", "ogive"), this.halves, this.status, this.message.node);
@@ -61,6 +63,7 @@ class App {
     // Unless the focused element itself says otherwise, JupyterLab reads keys as its own: "d d" would delete the cell.
     this.node.addEventListener("focusin", ({ target }) => assign(target, { "data-lm-suppress-shortcuts": true }));
     this.node.onkeydown = (event) => this.shortcut(event);
+    this.node.onpointerdown = ({ target }) => target.closest("button, summary, .toggle") && this.holdStill();
     this.showText = whenChanged((page) => this.text(page));
     parent.append(this.node);
   }
@@ -72,6 +75,19 @@ class App {
 
   open(view) {
     this.send({ type: "open", view });
+  }
+
+  // Leaving a box sends its text. The reply must not move a button from under the press that left the box.
+  holdStill() {
+    const pressing = (this.pressing = new AbortController());
+    const release = () => {
+      pressing.abort();
+      setTimeout(() => {
+        if (this.pressing === pressing) this.pressing = null;
+        if (this.withheld) this.show(this.withheld);
+      });
+    };
+    for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, release, { signal: pressing.signal });
   }
 
   shortcut(event) {
@@ -86,35 +102,49 @@ class App {
   watch() {
     assign(this.node, { "aria-busy": !this.queue.idle });
     if (!this.queue.idle) this.slow ??= setTimeout(() => this.job || setText(this.statusText, "Waiting for Python…"), PATIENCE_MS);
+    else if (!this.job) setText(this.statusText, "");
   }
 
   receive(reply) {
     const own = this.queue.answered(reply);
     clearTimeout(this.slow);
-    clearTimeout(this.timer);
     this.slow = null;
-    this.show(reply);
+    if (reply.view) {
+      clearTimeout(this.timer);
+      this.show(reply);
+    }
     this.watch();
     if (own && reply.download) download(reply.download);
-    if (own && reply.again) {
-      this.timer = setTimeout(() => this.queue.idle && this.node.isConnected && this.send({ type: "tick", live: true }), reply.again);
-    }
+    if (own && reply.again) this.tickIn(reply.again);
+  }
+
+  tickIn(delay) {
+    const tick = () => (this.queue.idle ? this.send({ type: "tick", live: true }) : this.tickIn(delay));
+    this.timer = setTimeout(() => this.node.isConnected && tick(), delay);
   }
 
   show(page) {
-    const { view, tour, title, text, tries, message } = page;
+    this.withheld = this.pressing ? page : null;
+    if (this.withheld) return;
+    const { view, tour, title, text, tries, mistakes } = page;
+    const message = page.message?.id in mistakes ? null : page.message;
     if (view !== this.node.dataset.view) for (const area of [this.panels, ...Object.values(this.places)]) area.update([]);
     assign(this.node, { "data-view": view, "data-serial": page.serial });
     this.showText({ view, tour, title, text, tries });
     for (const [name, area] of Object.entries(this.places)) {
-      area.update(page.groups.filter((group) => group.place === name), { message, idle: this.queue.idle });
+      area.update(page.groups.filter((group) => group.place === name), { message, mistakes, idle: this.queue.idle });
     }
     this.panels.update(page.panels, message);
-    const parts = [...page.groups.flatMap((group) => group.controls), ...page.panels.flatMap((panel) => [panel, ...panel.handles])];
-    this.message.show(parts.some((part) => part.id === message?.id) ? null : message);
-    this.job = page.job;
-    setText(this.statusText, page.job ?? "");
-    this.cancel.hidden = !page.job;
+    const parts = [...page.groups, ...page.panels.flatMap((panel) => [panel, ...panel.handles])];
+    this.message.show(idsOf(parts).includes(message?.id) ? null : message);
+    this.showJob(page.job);
+    if (this.queue.idle) this.onView(view);
+  }
+
+  showJob(job) {
+    this.job = job;
+    setText(this.statusText, job ?? "");
+    this.cancel.hidden = !job;
   }
 
   text({ view, tour, title, text, tries }) {
@@ -133,7 +163,9 @@ class App {
     menu.value = view;
     menu.onchange = () => this.open(menu.value);
     this.steps.replaceChildren(...tour.map(([name, label]) => link(name, label, name === view)), menu);
-    this.intro.replaceChildren(html("h1", "", title), html("p", "", text));
+    const restart = assign(html("button", "", "Reset"), { type: "button", "data-id": "restart" });
+    restart.onclick = () => this.send({ type: "restart" });
+    this.intro.replaceChildren(html("div", "", html("h1", "", title), restart), html("p", "", text));
     const [next, label] = tour[step + 1] ?? ["workbench", "your own data"];
     this.outro.replaceChildren(
       html("div", "", html("h2", "", "Things to try"), html("ul", "", ...tries.map((words) => html("li", "", words)))),

@@ -1,33 +1,28 @@
 // Each kind of control makes its node, and updates it from a spec. `send` reports to Python.
 
-// What the user has typed stays until Python accepts it, or until the value changes in another way.
+// What the user has typed stays until Python has answered. If Python refuses it, it comes back as a mistake.
 function textBox(node, send) {
-  let known;
-  let typed = false;
+  let [typed, submitted] = [false, false];
   const submit = () => {
+    if (!typed || submitted) return;
     const text = node.value;
-    send({ text }, (reply) => {
-      assign(node, { "aria-invalid": reply.message ? true : null });
-      typed = Boolean(reply.message) || node.value !== text;
-    });
+    submitted = true;
+    send({ text }, () => (typed = node.value !== text));
   };
-  let submitted;
   node.spellcheck = false;
   node.oninput = () => ([typed, submitted] = [true, false]);
-  node.onblur = () => typed && !submitted && ((submitted = true), submit());
+  node.onblur = submit;
   node.onkeydown = (event) => {
-    if (event.key === "Escape") [typed, node.value] = [false, known];
+    if (event.key === "Escape") (typed = false), send({ type: "discard" });
     if (event.key !== "Enter") return;
     event.preventDefault();
-    submitted = true;
-    if (typed) submit();
+    submit();
   };
-  return (text) => {
-    if (text !== known && document.activeElement !== node) typed = false;
-    known = text;
-    if (typed) return;
-    assign(node, { "aria-invalid": null });
-    if (node.value !== text) node.value = text;
+  return (spec, { mistakes }) => {
+    const mistake = mistakes[spec.id];
+    const text = mistake?.typed ?? spec.text;
+    assign(node, { "aria-invalid": mistake ? true : null });
+    if (!typed && node.value !== text) node.value = text;
   };
 }
 
@@ -48,7 +43,18 @@ const CONTROLS = {
       if (typeof shown === "string") return setText(value, shown);
       value.replaceChildren(html("table", "", ...shown.map((row) => html("tr", "", ...row.map((cell) => html("td", "", cell))))));
     });
-    return { node: html("div", "readout", label, value), update: (spec) => (setText(label, spec.label), show(spec.value)) };
+    const update = (spec) => {
+      setText(label, spec.label);
+      show(spec.value);
+      value.classList.toggle("coloured", Boolean(spec.color));
+      value.style.setProperty("--swatch", spec.color);
+    };
+    return { node: html("div", "readout", label, value), update };
+  },
+
+  together(_, send, host) {
+    const controls = controlsIn(html("div", "together"), send, host);
+    return { node: controls.parent, update: (spec, state) => controls.update(spec.controls, state) };
   },
 
   button(_, send) {
@@ -93,9 +99,9 @@ const CONTROLS = {
     const [box, label] = [html(code ? "textarea" : "input"), html("span")];
     const show = textBox(box, send);
     const node = html("label", code ? "entry code" : "entry", label, box);
-    const update = (spec) => {
+    const update = (spec, state) => {
       setText(label, spec.label);
-      show(spec.text);
+      show(spec, state);
       // As if all numbers were equally long, so that the sliders below stay put while one of them moves.
       if (code) box.rows = clamp(Math.ceil(spec.text.replace(/~?[\d.]+(e[+-]\d+)?/g, "~0.000").length / 34), 2, 8);
     };
@@ -120,21 +126,21 @@ const CONTROLS = {
     const [label, note, box] = [html("span", "label"), html("p", "note"), html("input", "typed")];
     const [range, lock] = [assign(html("input"), { type: "range" }), assign(html("button", "lock", lockIcon()), { type: "button" })];
     const show = textBox(box, send);
-    let inHand = false;
-    range.oninput = () => ((inHand = true), send({ value: range.valueAsNumber, live: true }));
-    range.onchange = () => ((inHand = false), send({ value: range.valueAsNumber }));
+    const inHand = () => range.classList.contains("held");
+    range.oninput = () => (range.classList.add("held"), send({ value: range.valueAsNumber, live: true }));
+    range.onchange = () => (range.classList.remove("held"), send({ value: range.valueAsNumber }));
     // A slider that is let go where it started reports no change.
-    range.onpointerup = () => setTimeout(() => inHand && range.onchange());
+    range.onpointerup = () => setTimeout(() => inHand() && range.onchange());
     lock.onclick = () => send({ type: "lock", value: lock.getAttribute("aria-pressed") !== "true" });
-    const update = (spec, { idle }) => {
+    const update = (spec, state) => {
       setText(label, spec.label);
       setText(note, spec.note);
-      show(spec.text);
+      show(spec, state);
       assign(box, { "aria-label": `${spec.label}, typed` });
       assign(range, { "aria-label": spec.label, "aria-valuetext": spec.text });
       const title = spec.locked ? "Locked: Fit leaves it alone" : "Unlocked: Fit learns it";
       assign(lock, { hidden: spec.locked === null ? "" : null, "aria-pressed": spec.locked, "aria-label": `Lock ${spec.label}`, title });
-      if (inHand || !idle) return;
+      if (inHand() || !state.idle) return;
       assign(range, { min: spec.low, max: spec.high, step: spec.step });
       range.value = spec.value;
     };
@@ -156,20 +162,38 @@ function buttonRow(send) {
   return { node, update };
 }
 
-function controlGroup(send, host) {
-  const [title, body, message] = [html("h2"), html("div", "controls"), messageSlot()];
-  const controls = new Children(body, (spec) => {
+function controlsIn(parent, send, host) {
+  return new Children(parent, (spec) => {
     const control = CONTROLS[spec.kind](spec, (event, done) => send({ id: spec.id, ...event }, done), host);
     control.node.dataset.id = spec.id;
     return control;
   });
-  const node = html("section", "", title, body, message.node);
+}
+
+const idsOf = (controls) => controls.flatMap((control) => (control.controls ? idsOf(control.controls) : [control.id]));
+
+function mistakeNote(send, id) {
+  const [words, discard] = [html("span"), assign(html("button", "", "Discard"), { type: "button" })];
+  discard.onclick = () => send({ id, type: "discard" });
+  return { node: assign(html("p", "message", words, discard), { role: "alert" }), update: ({ text }) => setText(words, text) };
+}
+
+function controlGroup({ folded }, send, host) {
+  const [title, body, message] = [html("h2"), html("div", "controls"), messageSlot()];
+  const controls = controlsIn(body, send, host);
+  const mistakes = new Children(html("div", "mistakes"), ({ id }) => mistakeNote(send, id));
+  const fold = folded === null ? null : html("details", "", html("summary", "", title), body);
+  const node = html("section", "", ...(fold ? [fold] : [title, body]), mistakes.parent, message.node);
+  const refold = whenChanged((now) => fold && (fold.open = !now));
   const update = (spec, state) => {
+    const ids = idsOf(spec.controls);
     assign(node, { "data-group": spec.id });
     node.style.setProperty("--order", 2 * [...node.parentNode.children].indexOf(node) + 1);
     setText(title, spec.title);
+    refold(spec.folded);
     controls.update(spec.controls, state);
-    message.show(state.message, spec.controls.map((control) => control.id));
+    mistakes.update(ids.filter((id) => id in state.mistakes).map((id) => ({ id, ...state.mistakes[id] })));
+    message.show(state.message, ids);
   };
   return { node, update };
 }

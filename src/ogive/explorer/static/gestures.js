@@ -12,13 +12,14 @@ class Gestures {
     on("pointermove", this.move);
     on("pointerup", this.up);
     on("pointercancel", this.up);
+    on("pointerleave", (event) => event.pointerType === "touch" || this.read(null));
     on("mousedown", (event) => this.gesture?.handle && event.preventDefault()); // the handle keeps the focus
     on("wheel", this.wheel);
     on("keydown", this.keyDown);
     on("keyup", this.letGo);
     on("focusout", this.blur);
-    // A finger on a handle drags it; anywhere else it may scroll the page.
-    on("touchstart", (event) => this.nearest(this.placeOf(event.touches[0]), REACH.touch) && event.preventDefault());
+    // A finger on a handle that goes up and down drags it; anywhere else it may scroll the page.
+    on("touchstart", (event) => this.nearest(this.placeOf(event.touches[0]), REACH.touch)?.set.along.includes("y") && event.preventDefault());
   }
 
   takes(name) {
@@ -52,6 +53,14 @@ class Gestures {
 
   report(type, place, live = false) {
     if (this.takes(type)) this.send({ id: this.plot.spec.id, type, live, ...this.valuesAt(place) });
+  }
+
+  // Shows what Python says of a place, or with none hides that.
+  read(place) {
+    this.reading = place !== null && this.takes("read");
+    if (!this.reading) return this.plot.showReading(null);
+    const event = { id: this.plot.spec.id, type: "read", live: true, ...this.valuesAt(place) };
+    this.send(event, (reply) => this.plot.showReading(this.reading ? reply.reading : null));
   }
 
   // The handle moves here at once, and stays in hand until Python has answered its release.
@@ -99,7 +108,7 @@ class Gestures {
   move(event) {
     const [place, gesture] = [this.placeOf(event), this.gesture];
     if (!gesture) {
-      const idle = isInside(place) && (this.takes("click") || this.takes("hover")) ? "crosshair" : "";
+      const idle = isInside(place) && ["click", "hover", "read"].some((name) => this.takes(name)) ? "crosshair" : "";
       this.plot.front.style.cursor = this.nearest(place, REACH.mouse) ? "grab" : idle;
     } else if (event.pointerId === gesture.pointer) {
       gesture.moved ||= this.pixelsBetween(place, gesture.start) > SLACK;
@@ -107,6 +116,7 @@ class Gestures {
       if (gesture.moved) this.follow(gesture, true);
     }
     if (isInside(place)) this.report("hover", place, true);
+    this.read(isInside(place) && !gesture ? place : null);
   }
 
   follow({ start, last, handle, window }, live) {
@@ -119,10 +129,16 @@ class Gestures {
     const gesture = this.gesture;
     if (event.pointerId !== gesture?.pointer) return;
     this.gesture = null;
-    if (gesture.moved) this.follow(gesture, false);
-    else if (event.type === "pointercancel") return;
+    const scrolled = event.type === "pointercancel";
+    if (gesture.moved) this.follow(scrolled ? { ...gesture, last: gesture.start } : gesture, false);
+    else if (scrolled) return;
     else if (gesture.handle) this.act(gesture.handle, "press");
-    else this.report("click", gesture.start);
+    else this.click(gesture.start);
+  }
+
+  click(place) {
+    this.report("click", place);
+    this.read(place);
   }
 
   act({ set, key }, type) {
@@ -154,7 +170,7 @@ class Gestures {
     const handle = { set, key: set.keys[index], place: inHand ? this.held.place : set.places[index] };
     const turn = { PageDown: 1, "]": 1, PageUp: -1, "[": -1 }[pressed];
     if (pressed in ARROWS) {
-      this.drag(handle, handle.place.map((value, k) => value + ARROWS[pressed][k] * (shiftKey ? 0.1 : 0.01)), true);
+      this.drag(handle, handle.place.map((value, k) => value + ARROWS[pressed][k] * Math.max(shiftKey ? 0.1 : 0.01, set.steps[k])), true);
     } else if (turn) {
       const order = set.keys.map((_, i) => i).sort((a, b) => set.places[a][0] - set.places[b][0]);
       this.current[set.id] = set.keys[order.at((order.indexOf(index) + turn) % order.length)];
@@ -169,7 +185,8 @@ class Gestures {
     else if (pressed in ARROWS) {
       this.cursor = cursor.map((value, k) => clamp(value + ARROWS[pressed][k] * 0.025));
       this.report("hover", this.cursor, true);
-    } else if (pressed === "Enter" || pressed === " ") this.report("click", cursor);
+      this.read(this.cursor);
+    } else if (pressed === "Enter" || pressed === " ") this.click(cursor);
     else if (navigable && ["+", "=", "-"].includes(pressed)) this.zoom(pressed === "-" ? 1.25 : 0.8, cursor);
     else return false;
   }
@@ -181,6 +198,7 @@ class Gestures {
   blur() {
     this.letGo();
     this.cursor = null;
+    this.read(null);
   }
 }
 

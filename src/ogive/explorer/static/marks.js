@@ -11,10 +11,10 @@ const onCanvas = (mark) => mark.kind === "image" || mark.count > MOST_SVG_DOTS;
 function shadeTable(stops) {
   const colors = stops.map((stop) => [1, 3, 5].map((i) => parseInt(stop.slice(i, i + 2), 16)));
   return Array.from({ length: MISSING_SHADE + 1 }, (_, shade) => {
-    if (shade === MISSING_SHADE) return [255, 255, 255];
+    if (shade === MISSING_SHADE) return [0, 0, 0, 0];
     const place = (shade / (MISSING_SHADE - 1)) * (colors.length - 1);
     const below = Math.min(Math.floor(place), colors.length - 2);
-    return colors[below].map((value, k) => Math.round(value + (place - below) * (colors[below + 1][k] - value)));
+    return [...colors[below].map((value, k) => Math.round(value + (place - below) * (colors[below + 1][k] - value))), 255];
   });
 }
 
@@ -73,18 +73,27 @@ function svgMark(mark, width, height, stops) {
     return svg("text", { ...place, class: "words", fill: mark.color, "text-anchor": anchor }, mark.text);
   }
   if (mark.kind !== "dots") return svg("path", { class: mark.kind, d: pathData(mark, width, height), ...styleOf(mark) });
-  const group = svg("g", { "fill-opacity": mark.opacity });
-  forEachDot(mark, width, height, stops, (cx, cy, fill) => group.append(svg("circle", { cx, cy, r: mark.radius, fill })));
+  const group = svg("g", { "fill-opacity": mark.opacity, "stroke-width": 0.8 });
+  forEachDot(mark, width, height, stops, (cx, cy, fill, stroke) => group.append(svg("circle", { cx, cy, r: mark.radius, fill, stroke })));
   return group;
 }
 
 function forEachDot(mark, width, height, stops, draw) {
   const xy = new Int16Array(bytesOf(mark.xy).buffer);
   const shades = mark.shades && bytesOf(mark.shades);
-  const table = shades && shadeTable(stops).map((color) => `rgb(${color})`);
+  const table = shades && shadeTable(stops).map((color) => `rgb(${color.slice(0, 3)})`);
+  const edges = shades && shadeTable(stops).map(([red, green]) => (red + green < 230 ? "white" : "#27313a"));
   for (let i = 0; i < xy.length / 2; i++) {
-    draw((xy[2 * i] / DOT_STEPS) * width, (1 - xy[2 * i + 1] / DOT_STEPS) * height, shades ? table[shades[i]] : mark.color);
+    const [x, y] = [(xy[2 * i] / DOT_STEPS) * width, (1 - xy[2 * i + 1] / DOT_STEPS) * height];
+    if (shades) draw(x, y, table[shades[i]], edges[shades[i]]);
+    else draw(x, y, mark.color, mark.edge);
   }
+}
+
+// A canvas knows no themes, so an element has to say which of a colour's two forms holds.
+function inTheme(node, color) {
+  node.style.color = color;
+  return getComputedStyle(node).color;
 }
 
 function paintCanvas(canvas, marks, width, height, stops) {
@@ -96,7 +105,7 @@ function paintCanvas(canvas, marks, width, height, stops) {
   for (const mark of marks) {
     context.save();
     if (mark.kind === "image") paintImage(context, mark, width, height, stops);
-    else paintDots(context, mark, width, height, stops);
+    else paintDots(context, { ...mark, color: inTheme(canvas, mark.color) }, width, height, stops);
     context.restore();
   }
 }
@@ -116,9 +125,9 @@ function paintDots(context, mark, width, height, stops) {
 
 function paintImage(context, mark, width, height, stops) {
   const [columns, rows] = mark.size;
-  const [table, image] = [shadeTable(stops), new ImageData(columns, rows)];
-  image.data.fill(255);
-  bytesOf(mark.shades).forEach((shade, i) => image.data.set(table[shade], 4 * i));
+  const [table, image] = [new Uint32Array(new Uint8Array(shadeTable(stops).flat()).buffer), new ImageData(columns, rows)];
+  const pixels = new Uint32Array(image.data.buffer);
+  bytesOf(mark.shades).forEach((shade, i) => (pixels[i] = table[shade]));
   const cells = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
   cells.getContext("2d").putImageData(image, 0, 0);
   const [[x0, y0], [x1, y1]] = mark.corners;
@@ -130,7 +139,7 @@ function paintImage(context, mark, width, height, stops) {
 function swatch(looks) {
   const shapes = looks.map((look) => {
     if (look.kind === "dots") return svg("circle", { cx: 9, cy: 6, r: 3.5, fill: look.color });
-    if (look.kind === "ring") return svg("circle", { cx: 9, cy: 6, r: 4, fill: "white", stroke: look.color, "stroke-width": 2 });
+    if (look.kind === "ring") return svg("circle", { cx: 9, cy: 6, r: 4, fill: "none", stroke: look.color, "stroke-width": 2 });
     if (look.kind === "line") return svg("path", { d: "M0 6h18", ...styleOf(look) });
     return svg("rect", { width: 18, height: 12, rx: 2, fill: look.color, opacity: 1 - (1 - look.opacity) ** look.depth });
   });
@@ -140,5 +149,5 @@ function swatch(looks) {
 function colorKey({ stops, label, ends }) {
   const bar = html("i");
   bar.style.background = `linear-gradient(to right, ${stops})`;
-  return html("span", "colors", html("span", "name", label), ends[0], bar, ends[1]);
+  return html("span", "colors", html("span", "name", label), html("span", "end", ends[0]), bar, html("span", "end", ends[1]));
 }

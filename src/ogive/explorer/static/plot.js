@@ -2,6 +2,7 @@
 
 const CHARACTER = 6.6; // pixels, at the size of a tick's label
 const MARGIN = { top: 10, right: 14, bottom: 42 };
+const DARK = matchMedia("(prefers-color-scheme: dark)");
 const PLOT_KEYS = "Arrow keys move the cursor and Enter clicks; Shift with arrows pans, and plus and minus zoom.";
 const HANDLE_KEYS = "Arrow keys move it; Page Up and Page Down go to the others.";
 
@@ -12,10 +13,13 @@ class Plot {
     this.marks = svg("svg", { class: "marks" });
     this.cursor = svg("path", { class: "cursor" });
     this.handleSets = svg("g");
-    this.front = svg("svg", { class: "front", role: "group" }, this.cursor, this.handleSets);
+    this.spot = svg("circle", { class: "spot", r: 4, visibility: "hidden" });
+    this.front = svg("svg", { class: "front", role: "group" }, this.cursor, this.handleSets, this.spot);
+    this.reading = assign(html("div", "reading"), { role: "status", hidden: "" });
+    this.beyond = { top: html("p", "beyond top"), foot: html("p", "beyond foot") };
     this.message = messageSlot();
     const middle = svg("svg", { class: "middle", "aria-hidden": true }, this.marks);
-    this.stage = html("div", "stage", this.back, this.canvas, middle, this.front, this.message.node);
+    this.stage = html("div", "stage", this.back, this.canvas, middle, this.beyond.top, this.beyond.foot, this.front, this.reading, this.message.node);
     this.title = html("figcaption");
     this.legend = html("div", "legend");
     this.node = html("figure", "", this.title, this.stage, this.legend);
@@ -31,10 +35,13 @@ class Plot {
       requestAnimationFrame(() => this.draw());
     });
     this.observer.observe(this.stage);
+    this.redraw = () => this.draw();
+    DARK.addEventListener("change", this.redraw);
   }
 
   dispose() {
     this.observer.disconnect();
+    DARK.removeEventListener("change", this.redraw);
   }
 
   update(spec, message) {
@@ -46,6 +53,9 @@ class Plot {
     const takesKeys = spec.takes.length > 0;
     assign(this.front, { tabindex: takesKeys ? 0 : null, "aria-label": takesKeys ? `${name}. ${PLOT_KEYS}` : name });
     this.message.show(message, [spec.id, ...spec.handles.map((set) => set.id)]);
+    for (const [side, arrow] of [["top", "↑"], ["foot", "↓"]]) {
+      setText(this.beyond[side], spec.beyond[side].length ? `${arrow} off the plot: ${spec.beyond[side].join(", ")}` : "");
+    }
     this.width ||= this.stage.clientWidth;
     this.draw();
   }
@@ -55,7 +65,7 @@ class Plot {
     if (!width) return;
     this.drawAxes({ x: spec.x, y: spec.y, width, height: spec.height, aspect: spec.aspect });
     const [size, stops] = [[this.frame.width, this.frame.height], spec.colors?.stops];
-    this.drawCanvas([spec.marks.filter(onCanvas), ...size, stops]);
+    this.drawCanvas([spec.marks.filter(onCanvas), ...size, stops, DARK.matches]);
     const vectors = spec.marks.filter((mark) => !onCanvas(mark));
     for (const slot of this.slots.splice(vectors.length)) slot.node.remove();
     vectors.forEach((mark, i) => {
@@ -83,6 +93,7 @@ class Plot {
     const [bottom, right] = [frame.top + frame.height, frame.left + frame.width];
     this.stage.style.height = `${bottom + MARGIN.bottom}px`;
     this.node.style.setProperty("--left", `${left}px`);
+    this.node.style.setProperty("--right", `${width - right}px`);
     assign(this.marks, { x: left, y: frame.top, width: frame.width, height: frame.height });
     for (const [name, value] of Object.entries(frame)) this.canvas.style[name] = `${value}px`;
 
@@ -131,6 +142,22 @@ class Plot {
     return [(left + x * width).toFixed(1), (top + (1 - y) * height).toFixed(1)];
   }
 
+  showReading(reading) {
+    this.reading.hidden = !reading;
+    assign(this.spot, { visibility: reading ? null : "hidden" });
+    if (!reading) return;
+    const place = ["x", "y"].map((axis) => {
+      const [low, high] = this.spec[axis].limits;
+      return clamp((reading[axis] - low) / (high - low));
+    });
+    const [x, y] = this.pixels(place).map(Number);
+    assign(this.spot, { cx: x, cy: y });
+    this.reading.replaceChildren(...reading.lines.map((line) => html("p", "", line)));
+    const { offsetWidth: width, offsetHeight: height } = this.reading;
+    this.reading.style.left = `${clamp(x - width / 2, 0, this.width - width)}px`;
+    this.reading.style.top = `${y > height + 14 ? y - height - 14 : y + 18}px`;
+  }
+
   drawHandles() {
     this.handles.update(this.spec.handles);
     assign(this.cursor, { d: `M${this.pixels(this.gestures.cursor ?? [0.5, 0.5])}m-8 0h16m-8 -8v16` });
@@ -150,7 +177,7 @@ class Plot {
       const [held, current] = [this.gestures.held, this.gestures.indexIn(set)];
       const more = set.takes.length ? " Enter switches it off and on, and Delete removes it." : "";
       const label = `${set.label}: ${current + 1} of ${set.keys.length}. ${HANDLE_KEYS}${more}`;
-      assign(node, { class: set.solid ? "handles solid" : "handles", "data-id": set.id, "data-many": set.keys.length > 150 || null, color: set.color, "aria-label": label });
+      assign(node, { class: `handles ${set.clear ? "clear" : set.solid ? "solid" : ""}`, "data-id": set.id, "data-many": set.keys.length > 150 || null, color: set.color, "aria-label": label });
       const r = set.solid ? clamp((0.4 * Math.sqrt(this.frame.width)) / set.keys.length ** 0.25, set.keys.length > 150 ? 1.8 : 3.5, 5.5).toFixed(1) : 6.5;
       while (dots.children.length > set.keys.length) dots.lastChild.remove();
       drawn.length = dots.children.length;

@@ -12,10 +12,11 @@ from ogive.figures import Axis, Band, Bars, Figure, Layer, Line, Role, Rule, Tex
 from ogive.gaussian import Gaussian
 
 X = np.linspace(-6, 6, 481)
+WIDE = np.linspace(-8, 8, 481)  # with room for the sum of two means
 SUMS, MOST_UNIFORMS = 20_000, 30
 
 
-def bell(gaussian: Gaussian, label: str, role: Role, x: Array = X) -> list[Layer]:
+def bell(gaussian: Gaussian, label: str, role: Role, x: Array = WIDE) -> list[Layer]:
     density = gaussian.pdf(x)
     return [Band(x, 0, density, role=role, label=label), Line(x, density, role=role, label=label)]
 
@@ -115,9 +116,9 @@ class SumAndProduct(View):
         a, b = (Gaussian(mean, sd=sd) for mean, sd in self.bells)
         total, (both, log_z) = a.plus_independent(b), a.product(b)
         peaks = [a.pdf(a.mean), b.pdf(b.mean)]
-        given: list[Layer] = [Line(X, a.pdf(X), role=1), Line(X, b.pdf(X), role=2)]
+        given: list[Layer] = [Line(WIDE, a.pdf(WIDE), role=1), Line(WIDE, b.pdf(WIDE), role=2)]
         given += [Text(a.mean, peaks[0] + 0.02, "A", role=1), Text(b.mean, peaks[1] + 0.02, "B", role=2)]
-        raw = Line(X, a.pdf(X) * b.pdf(X), role="data", dashed=True, label="raw product")
+        raw = Line(WIDE, a.pdf(WIDE) * b.pdf(WIDE), role="data", dashed=True, label="raw product")
         pictures = {
             "sum": ("The sum of the variables", [*bell(total, "A + B", "mean"), *given]),
             "product": ("The product of the densities", [*bell(both, "product / Z", "mean"), raw, *given]),
@@ -150,5 +151,5 @@ class SumAndProduct(View):
 
     def _moved(self, key: int, x: float, peak: float) -> View:
         sd = float(np.clip(Gaussian(0, sd=1).pdf(0) / max(peak, 1e-3), 0.48, 2.5))
-        moved = float(np.clip(round(x, 2), -4, 4)), round(sd, 2)
+        moved = float(np.clip(round(x, 2), -3.5, 3.5)), round(sd, 2)
         return self.but(bells=tuple(moved if k == key else old for k, old in enumerate(self.bells)))

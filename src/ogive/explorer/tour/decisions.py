@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.explorer.controls import Button, Note, Readout, Select, Toggle, shown
-from ogive.explorer.page import ControlGroup, Page, Panel, View
+from ogive.explorer.page import ControlGroup, Page, Panel, Strip, View
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.model.posterior import GP
 from ogive.optimize import Real, confidence_bound, expected_improvement, thompson_sample
@@ -24,6 +24,17 @@ RULES = {
     "bound": ("Confidence bound", "Be an optimist: go where the mean plus two sds is highest."),
 }
 HUES = np.linspace(0, 300, 151)
+HUE_NAMES = {
+    0: "red",
+    28: "orange",
+    58: "yellow",
+    85: "lime",
+    125: "green",
+    175: "turquoise",
+    215: "blue",
+    265: "violet",
+    300: "magenta",
+}
 
 
 def objective(x: Array) -> Array:
@@ -42,12 +53,12 @@ class Optimising(View):
     tries = (
         "Step a few times. The search alternates between refining a peak and visiting a gap.",
         "Start over with each rule, and count the steps to the highest peak.",
-        "Hide the objective, and click the plot to choose the experiments yourself. Can you beat the rules?",
+        "Click the plot to choose the experiments yourself, and then show the objective. Did you beat the rules?",
     )
 
-    tried: tuple[float, ...] = (0.6, 3.6, 6.4, 9.9)
+    tried: tuple[float, ...] = (1.5, 5.9, 7.0)
     rule: str = "improvement"
-    revealed: bool = True
+    revealed: bool = False
 
     def page(self) -> Page:
         x = np.array(self.tried)
@@ -93,6 +104,10 @@ def _color(hue: float) -> str:
     return "#" + "".join(f"{round(255 * part):02x}" for part in colorsys.hls_to_rgb(hue / 360, 0.56, 0.6))
 
 
+def _named(hue: float) -> str:
+    return f"{HUE_NAMES[min(HUE_NAMES, key=lambda own: abs(own - hue))]}, {hue:.0f}°"
+
+
 @dataclass(frozen=True, eq=False)
 class Choosing(View):
     title = "Choosing between two"
@@ -125,7 +140,7 @@ class Choosing(View):
     def page(self) -> Page:
         (a, b), top = self.pair, 3.0
         layers: list[Layer] = [Text(HUES.mean(), 0, "Choose a colour to begin.", role="muted")]
-        favourite = chance = "–"
+        favourite, color, chance = "–", "", "–"
         if self.choices:
             result = self.search.result()
             utility = result.utility([{"hue": hue} for hue in HUES])
@@ -135,7 +150,7 @@ class Choosing(View):
                 Points(compared, result.utility([{"hue": hue} for hue in compared]).mean, label="compared"),
             ]
             top = max(top, 1.1 * np.abs(utility.interval(0.95)).max())
-            favourite = f"{result.best_params['hue']:.0f}°"
+            favourite, color = _named(result.best_params["hue"]), _color(result.best_params["hue"])
             chance = f"{result.prob_prefer({'hue': a}, {'hue': b}):.0%}"
         for name, hue in ("A", a), ("B", b):
             align: Literal["left", "right"] = "left" if hue < HUES.mean() else "right"
@@ -144,20 +159,21 @@ class Choosing(View):
                 Rule(x=hue, role="accent", label="next pair" if name == "A" else ""),
                 Text(hue, 0.85 * top, words, role="accent", align=align),
             ]
+        edges = HUES[::3]
+        layers.append(Strip(edges, -top, -0.92 * top, colors=[_color(hue) for hue in (edges[1:] + edges[:-1]) / 2]))
         figure = Figure(
             layers,
             x=Axis("hue, in degrees", limits=(HUES[0] - 6, HUES[-1] + 6)),
             y=Axis("utility", limits=(-top, top)),
         )
         buttons = [
-            Button("a", f"A: {a:.0f}°", color=_color(a), on=partial(self._chosen, a, b, False)),
-            Button("b", f"B: {b:.0f}°", color=_color(b), on=partial(self._chosen, b, a, False)),
+            Button("a", f"A: {_named(a)}", color=_color(a), on=partial(self._chosen, a, b, False)),
+            Button("b", f"B: {_named(b)}", color=_color(b), on=partial(self._chosen, b, a, False)),
             Button("tie", "About the same", on=partial(self._chosen, a, b, True)),
-            Button("again", "Start over", on=Choosing, enabled=bool(self.choices)),
         ]
         numbers = [
             Readout("count", "choices", str(len(self.choices))),
-            Readout("favourite", "your favourite so far", favourite),
+            Readout("favourite", "your favourite so far", favourite, color=color),
             Readout("chance", "chance that you prefer A", chance),
         ]
         return Page(

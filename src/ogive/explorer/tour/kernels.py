@@ -8,17 +8,20 @@ import numpy as np
 from ogive.explorer.controls import Button, Note, Readout, Select, Slider, shown
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
 from ogive.explorer.page import Control, ControlGroup, Faint, Page, Panel, View
+from ogive.explorer.wire import heights, holding
 from ogive.explorer.workbench.panels import framed
 from ogive.figures import Axis, Figure, Heatmap, Layer, Line
 from ogive.gaussian.symmetric_root import symmetric_root_draws
 from ogive.kernels.base import Kernel
 from ogive.kernels.linear import Linear
 from ogive.kernels.periodic import Periodic
+from ogive.kernels.pictures import matrix_picture
 from ogive.kernels.radial import RBF
 from ogive.model.posterior import GP
 from ogive.plots.prior import process_layers
 
-CELLS, X = np.linspace(-5, 5, 25), np.linspace(-5, 5, 161)
+# The narrowest stripe, of the shortest period and length, has an sd of one step.
+X = np.linspace(-5, 5, 201)
 FORMULAS = {
     "rbf": "sd² exp(−(x − x′)² / (2 length²))",
     "periodic": "sd² exp(−2 sin²(π (x − x′) / period) / length²)",
@@ -41,10 +44,10 @@ def _first_kernels() -> dict[str, Kernel]:
 
 def matrix_figure(kernel: Kernel, title: str) -> Figure:
     """The colours keep their scale while they can, so that a change of size shows."""
-    covariance = kernel(CELLS)
+    covariance = kernel(X)
     top = max(1.25, float(np.abs(covariance).max()))
-    cells = Heatmap(CELLS, CELLS, covariance, scale="diverging", value_label="k", limits=(-top, top))
-    return replace(kernel.figure(CELLS, matrix=True), title=title, layers=[cells])
+    cells = Heatmap(X, X, covariance, scale="diverging", value_label="k", limits=(-top, top))
+    return replace(matrix_picture(X, covariance, Axis("x"), title), layers=[cells])
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +100,7 @@ class Kernels(_Tuned):
             title = f"{KERNEL_NAMES[name]}: {'' if kernel.stationary else 'not '}stationary"
             matrices.append(Panel(name, matrix_figure(kernel, title), span=2, after=after, height=290))
             lines = [Line(X, kernel([at], X), role=k, label=f"x′ = {shown(at)}") for k, at in enumerate(anchors)]
-            figure = Figure(lines, x=Axis("x"), y=Axis("k(x, x′)", limits=(-1.2, 2.4)))
+            figure = Figure(lines, x=Axis("x"), y=Axis("k(x, x′)", limits=holding((-1.2, 2.4), heights(lines))))
             rows.append(Panel(f"{name}-rows", figure, span=2, height=170, after=after))
         groups = [
             ControlGroup(name, self.controls(name, explained=False), KERNEL_NAMES[name]) for name in self.kernels
@@ -157,7 +160,9 @@ class PriorDraws(_Tuned):
         ]
         return Page(
             [
-                Panel("draws", framed(figure, (-5, 5), (-4, 4)), span=4, height=380),
+                Panel(
+                    "draws", framed(figure, (-5, 5), holding((-4, 4), 1.5 * heights([band]))), span=4, height=380
+                ),
                 Panel("matrix", matrix_figure(kernel, "Covariance"), span=2, after=2, height=290),
             ],
             [ControlGroup("kernel", tuning, "Kernel"), ControlGroup("stream", stream)],

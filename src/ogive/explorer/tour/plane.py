@@ -10,13 +10,14 @@ from ogive.arrays import Array
 from ogive.explorer.controls import Button, Readout, Slider, shown
 from ogive.explorer.page import ControlGroup, Handles, Page, Panel, View
 from ogive.explorer.tour.bells import bell, moments
+from ogive.explorer.wire import holding
 from ogive.figures import Axis, Figure, Layer, Line, Points, Region, Rule, Segments, Text
 from ogive.gaussian import Gaussian
 from ogive.gaussian.axes import mass_within
 
 REACH = 5.0
 X = np.linspace(-REACH, REACH, 301)
-SDS, MOST_CORRELATION = (0.4, 1.8), 0.95
+SDS, MOST_CORRELATION = (0.4, 1.6), 0.95
 HANDLE_RADIUS = 2.0
 HEIGHT = 420
 
@@ -215,15 +216,16 @@ class Conditioning(_Plane):
         layers: list[Layer] = [
             *ellipses(self.joint),
             self.axes(),
-            Line([-REACH, REACH], means, role="data", dashed=True, label="conditional means"),
+            Line([-REACH, REACH], means, role="data", dashed=True, label="line of means"),
             Rule(x=self.seen, role=2),
             Line([self.seen] * 2, [lower, upper], role=2),
-            Points(self.seen, given.mean, role=2),
+            Points(self.seen, given.mean, role=2, label="conditional mean"),
         ]
         cut = Handles("slice", "drag the slice", self.seen, -REACH, self._cut, along="x", role=2)
         label = f"given x₁ = {shown(self.seen, '.2f')}"
         top = max(1.0, 1.1 * given.pdf(given.mean))
-        bells = [*bell(marginal, "marginal", "muted", X), *bell(given, label, 2, X)]
+        x = np.linspace(*holding((-REACH, REACH), given.interval(0.999)), 601)
+        bells = [*bell(marginal, "marginal", "muted", x), *bell(given, label, 2, x)]
         densities = Figure(bells, title="What is known of x₂", x=Axis("x₂"), y=Axis("density", limits=(0, top)))
         numbers = [
             Slider("seen", "x₁ seen", self.seen, -4, 4, step=0.05, text=shown(self.seen, ".2f")),

@@ -1,7 +1,9 @@
 """Conditioning a process on data, and combining kernels."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +27,7 @@ MOST_POINTS = 40
 def _first_points() -> Work:
     rows = plain_rows([-3.8, -2.6, -1.1, 1.1, 2.3, 3.9], [0.6, 1.1, -1.0, 1.0, 0.5, -1.2])
     spec = Spec("rbf(sd=1, length=1)", "noise(sd=0.05)", mean=0.0).bound_to(rows)
-    return Work(spec, rows, np.abs(rows.x[:, 0]) < 2, Origin("", (WINDOW,)))
+    return Work(spec, rows, np.abs(rows.x[:, 0]) < 2, np.arange(len(rows)), Origin("", (WINDOW,)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,16 +121,24 @@ class Observing(View):
         return Panel(name, replace(figure, layers=[*cells, *marks]), span=3, after=1, height=320, hover=hover)
 
 
+class Part(NamedTuple):
+    """A kernel's text before a fit, and with the values that a fit learns left out."""
+
+    start: str
+    free: str
+
+
+# The line is pinned at x = −2. With an offset it would hold a constant, and a product could pass for a sum.
 PARTS = {
-    "rbf": "rbf(sd=~1, length=~1)",
-    "periodic": "periodic(sd=~1, length=~1.5, period=~1.1)",
-    "linear": "linear(sd=~1, offset_sd=~1, center=0)",
+    "rbf": Part("rbf(sd=1, length=1)", "rbf"),
+    "periodic": Part("periodic(sd=1, length=1.5, period=1.1)", "periodic"),
+    "linear": Part("linear(sd=1, offset_sd=0, center=-2)", "linear(offset_sd=0, center=-2)"),
+}
+TRUTHS: dict[str, Callable[[Array], Array]] = {
+    "sin 6x + 2x": lambda x: np.sin(6 * x) + 2 * x,
+    "sin 6x × (x + 2)": lambda x: np.sin(6 * x) * (x + 2),
 }
 SEEN, WIDE, BEYOND = np.linspace(-1.5, 1.5, 25), np.linspace(-3.5, 3.5, 201), np.linspace(1.5, 3.5, 100)
-
-
-def truth(x: Array) -> Array:
-    return np.sin(6 * x) + 2 * x
 
 
 @lru_cache(maxsize=32)
@@ -143,42 +153,50 @@ class Combining(View):
     title = "Combining kernels"
     text = (
         "Sums and products of kernels are kernels. A sum says that the function is one thing plus another; a "
-        "product, that one pattern scales the other. The points follow y = sin 6x + 2x. Many kernels can thread "
-        "them, but beyond the data a model has only its kernel to go by. Fitting finds the parameters with the "
+        "product, that one pattern scales the other. Many kernels can thread the points, "
+        "but beyond the data a model has only its kernel to go by. Fitting finds the parameters with the "
         "highest evidence."
     )
     tries = (
         "Fit the RBF alone. It is perfect among the points, and soon lost outside them.",
-        "Tick only periodic and linear, and fit their sum. Then fit their product.",
+        "Tick only periodic and linear, and fit their sum and their product. Then change the data, and try again.",
+        "Fit the periodic kernel alone. It takes a period longer than the data, so that it need not repeat.",
         "Compare the fits in the list. Does the highest evidence also extrapolate best?",
     )
 
     ticked: tuple[str, ...] = ("rbf",)
     sign: str = "+"
-    fitted: dict[str, GP] = field(default_factory=dict)
+    truth: str = "sin 6x + 2x"
+    fitted: dict[tuple[str, str], GP] = field(default_factory=dict)  # by the truth and the kernel's name
 
     @property
     def name(self) -> str:
         return f" {self.sign.replace('*', '×')} ".join(KERNEL_NAMES[part] for part in self.ticked)
 
-    @property
-    def gp(self) -> GP:
-        kernel = f" {self.sign} ".join(PARTS[part] for part in self.ticked)
-        return self.fitted.get(self.name) or GP(kernel, "noise(sd=0.1)", mean=0.0)
+    def _model(self, texts: Iterable[str]) -> GP:
+        return GP(f" {self.sign} ".join(texts), "noise(sd=0.1)", mean=0.0)
+
+    def _conditioned(self, gp: GP) -> Posterior:
+        return gp.fixed().fit(SEEN, TRUTHS[self.truth](SEEN))
 
     def page(self) -> Page:
-        post = _conditioned(self.gp)
+        truth, fitted = TRUTHS[self.truth], self.fitted.get((self.truth, self.name))
+        post = self._conditioned(fitted or self._model(PARTS[part].start for part in self.ticked))
         figure = post.figures(WIDE)[0]
         layers: list[Layer] = [one for one in figure.layers if "observations" not in getattr(one, "label", "")]
-        layers.append(Line(WIDE, truth(WIDE), role="accent", dashed=True, label="sin 6x + 2x"))
-        title = f"{self.name}, {'fitted' if self.name in self.fitted else 'not fitted yet'}"
+        layers.append(Line(WIDE, truth(WIDE), role="accent", dashed=True, label=self.truth))
+        title = f"{self.name}, {'fitted' if fitted else 'not fitted yet'}"
         figure = framed(replace(figure, layers=layers, title=title), (WIDE[0], WIDE[-1]), (-9, 9))
         panels = [
             Panel("plot", figure, span=4, height=280),
-            Panel("prior", _prior(self.gp.kernel.text(), "Draws from its prior"), span=2, after=2, height=280),
+            Panel("prior", _prior(post.gp.kernel.text(), "Draws from its prior"), span=2, after=3, height=280),
             *(
                 Panel(
-                    f"prior-{part}", _prior(PARTS[part], f"{KERNEL_NAMES[part]} alone"), span=2, after=3, height=170
+                    f"prior-{part}",
+                    _prior(PARTS[part].start, f"{KERNEL_NAMES[part]} alone"),
+                    span=2,
+                    after=4,
+                    height=170,
                 )
                 for part in PARTS
             ),
@@ -197,10 +215,16 @@ class Combining(View):
             Readout("error", "RMS error beyond the data", shown(error, ".3f")),
         ]
         fits = [
-            Readout(f"fit{k}", name, shown(_conditioned(gp).log_evidence, ".2f"))
-            for k, (name, gp) in enumerate(self.fitted.items())
+            Readout(f"fit{k}", name, shown(self._conditioned(gp).log_evidence, ".2f"))
+            for k, ((own, name), gp) in enumerate(self.fitted.items())
+            if own == self.truth
         ]
-        groups = [ControlGroup("parts", controls, "Kernels"), ControlGroup("numbers", numbers)]
+        data = Select("truth", "Data", self.truth, {name: name for name in TRUTHS}, look="buttons")
+        groups = [
+            ControlGroup("data", [data], "The points follow"),
+            ControlGroup("parts", controls, "Kernels"),
+            ControlGroup("numbers", numbers),
+        ]
         if fits:
             groups.append(ControlGroup("fits", fits, "Log evidence of each fit"))
         return Page(panels, groups)
@@ -212,15 +236,8 @@ class Combining(View):
         return self.but(ticked=ticked)
 
     def _fitting(self) -> Job:
-        def work() -> "partial[View]":
-            return partial(_with_fit, self.name, self.gp.fit(SEEN, truth(SEEN)).gp)
+        def work() -> Callable[[Combining], View]:
+            gp = self._model(PARTS[part].free for part in self.ticked).fit(SEEN, TRUTHS[self.truth](SEEN)).gp
+            return lambda view: view.but(fitted=view.fitted | {(self.truth, self.name): gp})
 
         return Job("Fitting", work, self)
-
-
-def _conditioned(gp: GP) -> Posterior:
-    return gp.fixed().fit(SEEN, truth(SEEN))
-
-
-def _with_fit(name: str, gp: GP, view: Combining) -> View:
-    return view.but(fitted=view.fitted | {name: gp})

@@ -9,7 +9,7 @@ from ogive.arrays import Array
 from ogive.explorer.controls import Button, Readout, Select, shown
 from ogive.explorer.page import ControlGroup, Faint, Handles, Page, Panel, View
 from ogive.explorer.tour.plane import HEIGHT, ellipses, plane
-from ogive.figures import Axis, Figure, Layer, Line, Points, Rule, Segments
+from ogive.figures import Axis, Figure, Layer, Line, Rule, Segments
 from ogive.gaussian import Gaussian
 from ogive.model.posterior import GP
 
@@ -46,18 +46,21 @@ class Vector(View):
         places, joint = _coordinates(count)
         pair, names = joint[probes], [f"f({places[k]:.3g})" for k in probes]
         first, second = vector[probes]
-        point = Handles("point", "drag the point", first, second, lambda _, x, y: self._through(x, y))
+        point = Handles("point", "drag the point", first, second, lambda _, x, y: self._through(probes, [x, y]))
         stalks = np.column_stack([places, places]), np.outer(vector, [0, 1])
         layers: list[Layer] = [Rule(y=0), Faint(*stalks, role="mean", opacity=0.3 if count > 10 else 1)]
-        if count > 2:
-            layers.append(Line(places, vector) if count > 10 else Points(places, vector, role="mean"))
+        if count > 10:
+            layers.append(Line(places, vector, label="the vector"))
         layers.append(
             Segments(places[probes], -REACH if count > 2 else 0, places[probes], vector[probes], role="accent")
         )
-        handles = [Handles("stems", "drag a stem", places[probes], vector[probes], self._stem, along="y")]
+        handles = [
+            Handles("stems", "drag a stem", places, vector, self._stem, along="y", role="mean", solid=count > 10)
+        ]
         if count > 2:
+            steps = 1 / count, 0.0
             handles.append(
-                Handles("probes", "move a probe", places[probes], -REACH, self._probe, along="x", role=2)
+                Handles("probes", "move a probe", places[probes], -REACH, self._probe, along="x", steps=steps)
             )
         axes = Axis("x", limits=(0, 1)), Axis("f(x)", limits=(-REACH, REACH))
         stems = Figure(layers, title=f"{count} coordinates, side by side", x=axes[0], y=axes[1])
@@ -81,18 +84,18 @@ class Vector(View):
             [ControlGroup("size", controls, "Coordinates"), ControlGroup("numbers", numbers)],
         )
 
-    def _through(self, *values: float) -> View:
-        """The probes take these values, and the other coordinates move as conditioning says."""
-        vector, probes = np.array(self.vector), list(self.probes)
-        shifts = np.clip(values, -REACH, REACH) - vector[probes]
-        vector[probes] += shifts
+    def _through(self, held: list[int], values: list[float]) -> View:
+        """These coordinates take these values. Unless there are only two, the others move as conditioning says."""
+        vector = np.array(self.vector)
+        shifts = np.clip(values, -REACH, REACH) - vector[held]
+        vector[held] += shifts
         if len(vector) > 2:
-            others = _coordinates(len(vector))[1].condition(dict(zip(probes, shifts, strict=True)))
-            vector[np.delete(np.arange(len(vector)), probes)] += others.mean
-        return self.but(vector=tuple(vector))
+            others = _coordinates(len(vector))[1].condition(dict(zip(held, shifts, strict=True)))
+            vector[np.delete(np.arange(len(vector)), held)] += others.mean
+        return self.but(vector=tuple(np.clip(vector, -REACH, REACH)))
 
     def _stem(self, key: int, _: float, y: float) -> View:
-        return self._through(*(y if k == key else self.vector[probe] for k, probe in enumerate(self.probes)))
+        return self._through([key], [y])
 
     def _probe(self, key: int, x: float, _: float) -> View:
         nearest = int(np.abs(_coordinates(len(self.vector))[0] - x).argmin())
@@ -103,7 +106,7 @@ class Vector(View):
     def _resized(self, count: int) -> View:
         probes = (0, 1) if count == 2 else (round(0.4 * count) - 1, round(0.6 * count) - 1)
         drawn = self.but(vector=tuple(_coordinates(count)[1].sample(rng=self.seed)), probes=probes)
-        return drawn._through(*(self.vector[probe] for probe in self.probes))
+        return drawn._through(list(probes), [self.vector[probe] for probe in self.probes])
 
     def _redrawn(self) -> View:
         vector = _coordinates(len(self.vector))[1].sample(rng=self.seed + 1)

@@ -4,12 +4,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.resolution import nearest_possible
 from ogive.errors import OgiveError
 from ogive.explorer.page import Job, Limits, View
+from ogive.explorer.wire import holding
+from ogive.explorer.workbench.choice import Choice
 from ogive.explorer.workbench.work import Start, Work
 from ogive.hyperparameters.fitting import fit_model
 from ogive.inference.spec import Spec
-from ogive.likelihoods.noise import Noise
+from ogive.model.posterior import Posterior
+from ogive.queries.grids import typical_of
 
 MOST_STEPS, MOST_BYTES_OF_HISTORY = 200, 400e6
 MOST_ROWS_SCORED_LIVE = 2000
@@ -24,11 +31,14 @@ class Bench(View):
     work: Work
     settled: Work  # the work as it was when the present gesture began
     window: tuple[Limits, ...]
+    asked: Array  # the row that is predicted, and that slices pass through
     past: tuple[Work, ...] = ()
     future: tuple[Work, ...] = ()
     heights: Limits | None = None  # held during edits, so that the axis does not move under the hand
     selected: int | None = None
-    through: tuple[float, ...] | None = None  # the row that slices pass through
+    editing: bool = False  # whether the pointer changes the rows, or only reads the model
+    choice: Choice | None = None  # of columns, which takes effect with the next search
+    offer: Posterior | None = None  # what a job found, if the user changed the model meanwhile
     function: bool = True
     observations: bool = True
     draws: bool = False
@@ -39,7 +49,8 @@ class Bench(View):
 
     @classmethod
     def on(cls, work: Work) -> Self:
-        return cls(work, work, work.origin.window)
+        origin = work.origin
+        return cls(work, work, origin.window, _usual_row(work), editing=not len(work.data), choice=origin.choice)
 
     @classmethod
     def starting(cls, start: Start) -> Self | Job:
@@ -81,6 +92,18 @@ class Bench(View):
                 raise OgiveError("that is as far as the zoom goes")
         return self.but(window=window[: len(self.window)], heights=None)
 
+    def asking(self, row: Array) -> Self:
+        """The window widens to hold the row."""
+        window = tuple(
+            limits if limits[0] <= value <= limits[1] else holding(limits, [*limits, value])
+            for limits, value in zip(self.window, row, strict=False)
+        )
+        is_still = window == self.window and len(window) == 1
+        return (self if is_still else self.looking_at(*window)).but(asked=row)
+
+    def at_first_sight(self) -> Self:
+        return self.but(window=self.work.origin.window, heights=None, asked=_usual_row(self.work))
+
     def zoomed(self, factor: float) -> Self:
         halves = [((low + high) / 2, factor * (high - low) / 2) for low, high in self.window]
         return self.looking_at(*((middle - half, middle + half) for middle, half in halves))
@@ -89,39 +112,60 @@ class Bench(View):
         spec, rows = self.work.spec, self.work.require_posterior().data
         if not spec.learned():
             raise OgiveError("every parameter is locked; unlock those that should be learned")
-        return self._learning("Fitting", lambda: (fit_model(spec, rows).spec, ()))
+        return self._learning("Fitting", lambda: Posterior(fit_model(spec, rows)))
 
     def searching(self) -> Job:
-        """The search of `og.fit`. Labels, counts and a mean that is a function stay as they are."""
+        """The search of `og.fit`. Labels, counts, given bounds and a mean that is a function stay as they are."""
         spec, rows = self.work.spec, self.work.rows
         if not len(rows):
             self.work.require_posterior()
 
-        def search() -> tuple[Spec, tuple[str, ...]]:
-            from ogive.selection.choice import choose
+        def search() -> Posterior:
+            from ogive.selection.fit import fit_rows
 
-            kept = type(spec.likelihood)() if spec.likelihood.link else None
-            template = Spec(likelihood=kept or Noise(), mean=spec.mean if callable(spec.mean) else None)
-            given = {"likelihood"} if kept else set()
-            given |= {"mean"} if callable(spec.mean) else set()
-            post, findings = choose(template, rows, {"kernel", "mean", "transform", "likelihood"} - given)
-            return post.spec, tuple(findings)
+            kept = {
+                "likelihood": None if spec.likelihood.takes_transform else type(spec.likelihood)(),
+                "mean": spec.mean if callable(spec.mean) else None,
+            }
+            open = {"kernel", "transform"} | {part for part, value in kept.items() if value is None}
+            is_bounded = bool(spec.bounds) and not spec.bounds.guessed
+            template = Spec(
+                likelihood=kept["likelihood"], mean=kept["mean"], bounds=spec.bounds if is_bounded else None
+            )
+            return fit_rows(template, rows, open, guess_bounds=not is_bounded)
 
         return self._learning("Finding a kernel", search)
 
-    def _learning(self, label: str, learn: Callable[[], tuple[Spec, tuple[str, ...]]]) -> Job:
+    def _learning(self, label: str, learn: Callable[[], Posterior]) -> Job:
         def work() -> Callable[[Bench], Bench]:
-            spec, findings = learn()
+            post = learn()
 
             def change(now: Bench) -> Bench:
                 if now.work.origin is not self.work.origin:
                     return now
-                held = now.heights if now.work is not now.settled else None  # a drag is under way
-                return now.but(work=now.work.with_model(spec, findings), heights=held)
+                if now.work.spec is not self.work.spec:
+                    return now.but(offer=post)
+                if now.work.data is self.work.data and now.work.active is self.work.active:
+                    return now.but(work=now.work.with_posterior(post), heights=None)
+                return now.taking(post)
 
             return change
 
-        return Job(label, work, self)
+        return Job(label, work, self.but(offer=None))
+
+    def taking(self, post: Posterior) -> Self:
+        """Its model, on the rows as they are now."""
+        held = self.heights if self.work is not self.settled else None  # a drag is under way
+        work = self.work.with_model(post.core.spec, tuple(post.notes.get("search", ())))
+        return self.but(work=work, heights=held, offer=None)
+
+
+def _usual_row(work: Work) -> Array:
+    data = work.data
+    if not len(data):
+        return np.mean(work.origin.window, axis=1)
+    usual = zip(data.inputs.fields, data.x.T, typical_of(data)[:, None], strict=False)
+    return data.inputs.filled(np.array([[nearest_possible(*column)[0] for column in usual]]))[0]
 
 
 def _light(work: Work) -> Work:

@@ -18,10 +18,11 @@ from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel, Product, Sum
 from ogive.kernels.catalogue import KERNELS
 from ogive.kernels.durations import as_duration
-from ogive.kernels.parameters import Learn, Parameter, as_number
+from ogive.kernels.parameters import Learn, Parameter, Setting, as_number
 from ogive.kernels.text import parse_kernel
 from ogive.queries.terms import value_text
 
+DIGITS = 4
 _NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
 _COUNTS = {"poisson": "Poisson counts", "negative_binomial": "Dispersed counts"}
 _SUCCESSES = {"binomial": "Binomial", "beta_binomial": "Dispersed successes"}
@@ -33,18 +34,23 @@ _IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
 def model_groups(bench: Bench) -> Iterator[ControlGroup]:
     spec = bench.work.spec
     own = [type(leaf) for leaf in spec.kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
-    expression = TextField(
-        "kernel",
-        "Kernel",
-        repr(spec.kernel),
-        code=True,
-        on=lambda text: _with(bench, kernel=parse_kernel(text, own)),
-    )
+    written = spec.kernel.text(max([DIGITS, *map(_digits, spec.kernel.parameters())]))
+
+    def typed(text: str) -> Bench:
+        return _with(bench, kernel=_unrounded(parse_kernel(text, own), parse_kernel(written, own), spec.kernel))
+
     ready = bool(len(bench.work.rows))
-    fit = Button("fit", "Fit", on=bench.fitting, enabled=ready, primary=True)
-    yield ControlGroup(
-        "model", [expression, fit, Button("find", "Find a kernel", on=bench.searching, enabled=ready)]
-    )
+    actions: list[Control] = [
+        Button("fit", "Fit", on=bench.fitting, enabled=ready, primary=True),
+        Button("find", "Find a kernel", on=bench.searching, enabled=ready),
+    ]
+    if offer := bench.offer:
+        actions += [
+            Note("offer", "You changed the model while the fit ran, so yours was kept.", "alert"),
+            Button("take", "Use the fitted one", on=partial(bench.taking, offer)),
+            Button("leave", "Keep mine", on=lambda: bench.but(offer=None)),
+        ]
+    yield ControlGroup("model", [*actions, TextField("kernel", "Kernel", written, code=True, on=typed)])
     terms = [list(term.parts) if isinstance(term, Product) else [term] for term in spec.kernel.terms]
     sliders = _sliders(bench)
     for t, factors in enumerate(terms):
@@ -62,6 +68,29 @@ def model_groups(bench: Bench) -> Iterator[ControlGroup]:
             controls.append(Select("plus", "+ Add a term…", "", KERNEL_NAMES, on=plus))
         yield ControlGroup(f"term{t}", controls)
     yield ControlGroup("observations", [*sliders, *_settings(bench)], "Observations")
+
+
+def _digits(parameter: Parameter) -> int:
+    """Enough for a number that was typed. One that was computed has too many to show."""
+    if parameter.is_date:
+        return DIGITS
+    texts = {count: value_text(parameter, digits=count) for count in range(DIGITS, 12)}
+    read = as_duration if parameter.in_days else float
+    return next((count for count, text in texts.items() if read(text) == parameter.value), DIGITS)
+
+
+def _unrounded(typed: Kernel, written: Kernel, exact: Kernel) -> Kernel:
+    """A number that was left as it was written gets back the digits that were not shown."""
+    pairs = zip(written.parameters(), exact.parameters(), strict=False)
+    values = {(short.name, short.value): full.value for short, full in pairs}
+
+    def setting(one: Parameter) -> Setting:
+        value = values.get((one.name, one.value))
+        if value is None or value == one.value:
+            return one.setting
+        return one.at(value) if one.learned else value
+
+    return typed.with_settings(map(setting, typed.parameters()))
 
 
 def _heading(id: str, sign: str, factor: Kernel, change: Any) -> list[Control]:
@@ -99,7 +128,7 @@ def _as_time(parameter: Parameter, text: str) -> float:
 def _text(work: Work, parameter: Parameter) -> str:
     if _is_date(work, parameter):
         return str(np.datetime64(math.floor(parameter.value or 0), "D"))
-    return value_text(parameter, digits=6 if parameter.role.domain == "real" else 4)
+    return value_text(parameter, digits=max(_digits(parameter), 6 if parameter.role.domain == "real" else DIGITS))
 
 
 def _sliders(bench: Bench) -> Iterator[Slider]:

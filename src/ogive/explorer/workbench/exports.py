@@ -1,5 +1,6 @@
 """Gives the work back: as a model file, a table, a picture or Python."""
 
+import base64
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -9,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.data.inputs import Field
 from ogive.errors import OgiveError
 from ogive.explorer.page import Download, Panel
+from ogive.explorer.workbench.answers import possible
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.panels import shape_of
 from ogive.figures import Points, render
@@ -20,7 +23,24 @@ from ogive.likelihoods.catalogue import LIKELIHOODS
 
 MODEL_NAME = "model.ogive"
 MOST_ROWS_IN_CODE = 2000
+MOST_TIMES = 5000
 GRID_SIDES = {"curve": 500, "maps": 100}
+_SCRIPT_WITH_FILE = '''import base64
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import ogive as og
+
+# To change the model, edit this and call gp.fit_data(post.data). It makes no allowance for uncertain parameters.
+{model}
+
+# The model file, with its rows. It gives the numbers that the page showed.
+PACKED = """
+{packed}"""
+with TemporaryDirectory() as folder:
+    path = Path(folder, "{name}")
+    path.write_bytes(base64.b64decode(PACKED))
+    post = og.load(path)'''
 
 
 def _written(name: str, write: Callable[[Path], None]) -> Download:
@@ -42,10 +62,21 @@ def predictions(bench: Bench) -> Download:
     post, side = bench.work.require_posterior(), GRID_SIDES.get(shape_of(bench.work))
     rows = post.data.x
     if side:
-        grids = np.meshgrid(*(np.linspace(*limits, side) for limits in bench.window))
+        grids = np.meshgrid(*(_steps(bench, column, side) for column in range(len(bench.window))))
         rows = np.column_stack([grid.ravel() for grid in grids])
     x = pd.DataFrame({field.name: field.decode(rows[:, j]) for j, field in enumerate(post.inputs.fields)})
     return _written("predictions.csv", lambda path: write_table(beside(x, post.predict(x).to_frame()), path))
+
+
+def _steps(bench: Bench, column: int, count: int) -> Array:
+    """Across the window. Times keep to the rows' own calendar."""
+    field, (low, high) = bench.work.data.inputs.fields[column], bench.window[column]
+    if field.kind != "date" and field.role != "time":
+        return np.linspace(low, high, count)
+    count = MOST_TIMES if len(bench.window) == 1 else count
+    times = np.unique(possible(bench.work, column, np.linspace(low, high, count)))
+    inside = times[(times >= low) & (times <= high)]
+    return inside if len(inside) else times
 
 
 def picture(panels: Sequence[Panel]) -> Download:
@@ -53,7 +84,7 @@ def picture(panels: Sequence[Panel]) -> Download:
     for panel in panels:
         dots = []
         for handles in panel.handles:
-            if handles.role == "data":
+            if handles.role == "data" and not handles.clear:
                 on = ~np.array(handles.off)
                 dots.append(Points(np.asarray(handles.x)[on], np.asarray(handles.y)[on], label="data"))
         figures.append(replace(panel.figure, layers=[*panel.figure.layers, *dots]))
@@ -61,7 +92,7 @@ def picture(panels: Sequence[Panel]) -> Download:
 
 
 def python(bench: Bench) -> Download:
-    """Every parameter is written out, and so are the rows unless they are many."""
+    """The rows and every parameter, written out. Where those would not give the page's numbers, the model file."""
     post = bench.work.require_posterior()
     gp, data = post.gp.fixed(), post.data
     if callable(gp.mean):
@@ -72,9 +103,9 @@ def python(bench: Bench) -> Download:
     options += f", bounds={gp.bounds}" if gp.spec.bounds else ""
     options += f", solver={post.solver!r}"
     model = f"gp = og.GP(\n    {gp.kernel.text()!r},\n    {gp.likelihood.text()!r},\n    {options},\n)"
-    if len(data) > MOST_ROWS_IN_CODE or data.filled:
-        rows = f"# The rows are in the model file: download that too.\ndata = og.load({MODEL_NAME!r}).data"
-        lines = ["import ogive as og", "", rows, model, "post = gp.fit_data(data)"]
+    if len(data) > MOST_ROWS_IN_CODE or data.filled or post.core.ensemble:
+        packed = base64.encodebytes(model_file(bench).contents).decode()
+        lines = [_SCRIPT_WITH_FILE.format(model=model, name=MODEL_NAME, packed=packed)]
     else:
         columns = [f"    {one.name!r}: {_column(one, data.x[:, j])}," for j, one in enumerate(data.inputs.fields)]
         y = [data.classes[int(code)] for code in data.y] if data.classes else data.y.tolist()

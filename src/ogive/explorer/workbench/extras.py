@@ -1,12 +1,13 @@
 """The workbench's optional pictures: components, covariance matrices, and where to look next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.explorer.page import Panel
 from ogive.explorer.wire import padded
+from ogive.explorer.workbench.answers import possible
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.panels import process_at, shape_of
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
@@ -14,6 +15,8 @@ from ogive.kernels.pairs import AllPairs
 from ogive.kernels.pictures import matrix_picture
 from ogive.plots.curves import Sweep, axis_of, trace
 from ogive.plots.maps import Colouring, Plane
+from ogive.plots.posterior import is_flat_place, shown_values
+from ogive.queries.improvement import expected_gain
 from ogive.queries.terms import LEVEL
 
 CURVE_POINTS, MAP_SIDE, CANDIDATES, MATRIX_SIDE = 600, 70, 2000, 90
@@ -36,7 +39,7 @@ def component_panels(bench: Bench) -> list[Panel]:
         layers = trace(places, found.median, found.interval(0.95), role=k + 1)
         y = Axis("factor" if components.are_factors else post.data.target)
         figure = Figure(layers, title=f"{name.capitalize()}, with its 95% band", x=_axis(bench, 0), y=y)
-        panels.append(Panel(f"component{k}", figure, span=6 if len(components) == 2 else 3, height=190))
+        panels.append(Panel(f"component{k}", figure, span=6 if len(components) == 2 else 3, height=190, after=1))
     return panels
 
 
@@ -53,7 +56,7 @@ def matrix_panels(bench: Bench) -> list[Panel]:
     if work.post is not None and len(work.data.classes) <= 2:
         matrices["Covariance after the data"] = process_at(work, rows).cov
     return [
-        Panel(f"matrix{k}", matrix_picture(places, matrix, axis, title), span=3, height=330)
+        Panel(f"matrix{k}", matrix_picture(places, matrix, axis, title), span=3, height=330, after=1)
         for k, (title, matrix) in enumerate(matrices.items())
         if len(rows) > 1
     ]
@@ -67,46 +70,45 @@ class Suggestion:
 
 
 def suggest(bench: Bench) -> Suggestion:
-    """The highest expected improvement on a grid across the window, or for many inputs among random points."""
-    from ogive.optimize import log_expected_improvement
-
+    """The highest expected improvement among settings that can be run."""
     post, shape = bench.work.require_posterior(), shape_of(bench.work)
-    rows = _candidates(bench, shape)
-    x = post.inputs.restore(rows)
-    logs = log_expected_improvement(post, x, maximize=bench.goal == "highest")
-    gains, best = np.exp(logs), int(np.argmax(logs))
-    scale = post.core.spec.scale
-    title = f"Expected improvement ({scale} scale)" if scale else "Expected improvement"
+    rows = post.inputs.filled(_candidates(bench, shape))
+    gains = expected_gain(post.core, rows, maximize=bench.goal == "highest")
+    best, name = int(np.argmax(gains)), shown_values(post.data)[0]
+    label, title = "gain in probability" if post.classes else f"gain in {name}", "Expected improvement"
     layers: list[Layer]
     if shape == "curve":
         layers = [Band(rows[:, 0], 0, gains, role="accent"), Line(rows[:, 0], gains, role="accent")]
         layers.append(Rule(x=rows[best, 0], role="accent"))
-        up = Axis("gain", limits=(0, 1.1 * gains.max() if gains.max() > 1e-100 else 1))
+        up = Axis(label, limits=(0, 1.1 * gains.max() if gains.max() > 1e-100 else 1))
         figure = Figure(layers, title=title, x=_axis(bench, 0), y=up)
     elif shape == "maps":
         mark = Rule(x=rows[best, 0], y=rows[best, 1], role="accent", label="next")
-        figure = _plane(bench).figure(gains, Colouring("gain"), title, [mark])
+        figure = _plane(bench).figure(gains, Colouring(label), title, [mark])
+        figure = replace(figure, equal_aspect=is_flat_place(post.core))
     else:
-        found = post.latent(x)
-        layers = [Points(found.mean, gains, role="muted", label=f"{CANDIDATES:,} random inputs")]
-        layers.append(Points(found.mean[best], gains[best], role="accent", label="next"))
-        figure = Figure(layers, title=title, x=Axis("the mean there", limits=padded(found.mean)), y=Axis("gain"))
+        means = post.core.predictive(rows, noise=False).mean
+        layers = [Points(means, gains, role="muted", label=f"{CANDIDATES:,} random settings")]
+        layers.append(Points(means[best], gains[best], role="accent", label="next"))
+        figure = Figure(layers, title=title, x=Axis(f"{name} there", limits=padded(means)), y=Axis(label))
     size = {"curve": (6, 170), "maps": (3, 380), "slices": (3, 240)}[shape]
-    panel = Panel("acquisition", figure, span=size[0], height=size[1])
-    return Suggestion(post.inputs.filled(rows)[best], float(gains[best]), panel)
+    panel = Panel("acquisition", figure, span=size[0], height=size[1], after=1)
+    return Suggestion(rows[best], float(gains[best]), panel)
 
 
 def _candidates(bench: Bench, shape: str) -> Array:
+    """A grid across the window, or for slices random settings within the data. An amount is never negative."""
+    work = bench.work
+    seen = work.rows.x[:, : len(bench.window)]
     if shape == "curve":
-        return np.linspace(*bench.window[0], CURVE_POINTS)[:, None]
-    if shape == "maps":
-        return _plane(bench).rows(np.zeros(2))
-    rng, data = np.random.default_rng(0), bench.work.rows
-    return np.column_stack(
-        [
-            rng.choice(np.unique(seen), CANDIDATES)
-            if field.kind == "category"
-            else rng.uniform(seen.min(), seen.max(), CANDIDATES)
-            for field, seen in zip(data.inputs.fields, data.x.T, strict=False)
-        ]
-    )
+        rows = np.linspace(*bench.window[0], CURVE_POINTS)[:, None]
+    elif shape == "maps":
+        rows = _plane(bench).rows(np.zeros(2))
+    else:
+        margins = [0.5 * (field.kind == "category") for field in work.data.inputs.fields]
+        ends = seen.min(axis=0) - margins, seen.max(axis=0) + margins
+        rows = np.random.default_rng(0).uniform(*ends, (CANDIDATES, len(margins)))
+    for column, field in enumerate(work.data.inputs.fields):
+        floor = 0.0 if field.kind == "number" and seen[:, column].min() >= 0 else -np.inf
+        rows[:, column] = possible(work, column, np.maximum(rows[:, column], floor))
+    return rows

@@ -2,34 +2,32 @@
 
 import io
 import os
-import re
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.data.assignment import with_roles
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
-from ogive.errors import OgiveError
+from ogive.errors import OgiveError, rows_numbered
 from ogive.explorer.page import Limits
 from ogive.explorer.wire import padded
-from ogive.explorer.workbench.work import Origin, Source, Start, Work, plain_rows
-from ogive.files import replacing
+from ogive.explorer.workbench.carrying import with_edits_of
+from ogive.explorer.workbench.choice import Choice, Source, first_choice, in_page_words
+from ogive.explorer.workbench.work import Origin, Start, Work, plain_rows
 from ogive.inference.spec import Spec
-from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import Bernoulli
 from ogive.loading import load_posterior
 from ogive.model.posterior import Posterior
 
 if TYPE_CHECKING:
-    from ogive.tables import ReadOptions
+    from ogive.tables import Dataset, ReadOptions
 
 
 def blank() -> Start:
@@ -44,12 +42,15 @@ def on_posterior(post: Posterior, title: str = "") -> Start:
     return Start(replace(work, given=post, findings=tuple(post.notes.get("search", ()))))
 
 
-def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", **origin: Any) -> Start:
-    likelihood: Likelihood = as_likelihood(implied_likelihood(y, {"y_sd": y_sd}, None))
-    data = data_without_gaps(x, y, {"y_sd": y_sd}, likelihood)
-    likelihood = Bernoulli() if len(data.classes) == 2 else likelihood
-    work = Work.of(Spec(likelihood=likelihood), data, Origin(title or data.target, _window(data), **origin))
-    return Start(work, search=True)
+def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", account: str = "") -> Start:
+    spec, data = _first_guess(x, y, {"y_sd": y_sd})
+    return Start(Work.of(spec, data, Origin(title or data.target, _window(data), account)), search=True)
+
+
+def _first_guess(x: Any, y: Any, extras: Mapping[str, Any], roles: Any = None) -> tuple[Spec, Data]:
+    likelihood = as_likelihood(implied_likelihood(y, extras, None))
+    data = with_roles(data_without_gaps(x, y, extras, likelihood, roles=roles))
+    return Spec(likelihood=Bernoulli() if len(data.classes) == 2 else likelihood), data
 
 
 def on_path(path: str, options: "ReadOptions", y: str | None, x: Sequence[str]) -> Start:
@@ -63,28 +64,34 @@ def on_path(path: str, options: "ReadOptions", y: str | None, x: Sequence[str]) 
 
 
 def on_file(source: Source, y: str | None = None, x: Sequence[str] = ()) -> Start:
-    """A model file, or a table whose target is by default its last column that holds no dates."""
-    with _on_disk(source) as path:
-        if _is_model(source.contents):
-            if y or x:
-                raise OgiveError(f"{source.name} is a model, which knows its columns; leave out --y and --x")
+    """A model file or a table. A table that leaves a question opens on that alone."""
+    if _is_model(source.contents):
+        if y or x:
+            raise OgiveError(f"{source.name} is a model, which knows its columns; leave out --y and --x")
+        with source.on_disk() as path:
             return on_posterior(load_posterior(path), source.name)
-        from ogive.tables import Table, read_dataset
+    choice, found = first_choice(source, y, x)
+    if found is not None:
+        try:
+            return on_choice(choice, found)
+        except OgiveError as error:
+            if y:
+                raise
+            choice = replace(choice, question=in_page_words(str(error)))
+    work = blank().work
+    return Start(replace(work, origin=replace(work.origin, title=source.name, choice=choice)))
 
-        table = Table(
-            path, source.options.for_target(y) if y and source.options else source.options, [y] if y else []
+
+def on_choice(choice: Choice, found: "Dataset", earlier: Work | None = None) -> Start:
+    """The edits of `earlier` work on the same table are kept."""
+    roles = {name: role for name, role in choice.roles.items() if name in found.x}
+    with rows_numbered(found.x.index):
+        spec, data = _first_guess(found.x, found.y, found.extras, roles)
+        account, choice = in_page_words(found.account), replace(choice, question="")
+        work = Work.of(
+            spec, data, Origin(choice.source.name, _window(data), account, choice, data, found.schema.as_notes)
         )
-        table.require_rows()
-        inputs = table.find_all(x)
-        targets = [name for name in table.names if name not in inputs and table.kind(name) != "date"]
-        targets = [] if y else [name for name in targets if table.target(name).values.notna().any()]
-        numeric = [name for name in targets if table.kind(name) == "number"]
-        if not (y or targets):
-            raise OgiveError(f"{source.name} has no column left to predict; it needs one of numbers or labels")
-        found = read_dataset(path, y or (numeric if len(numeric) == 1 else targets)[-1], x, source.options)
-    source = replace(source, columns=tuple(dict.fromkeys([*table.names, *found.x])))
-    notes = found.schema.as_notes
-    return on_arrays(found.x, found.y, title=source.name, account=found.account, source=source, notes=notes)
+    return Start(with_edits_of(earlier, work) if earlier else work, search=True)
 
 
 def _is_model(contents: bytes) -> bool:
@@ -94,19 +101,6 @@ def _is_model(contents: bytes) -> bool:
     ):
         return "model.json" in zipped.namelist()
     return b"model.json" in contents[:64]  # one that was cut short
-
-
-@contextmanager
-def _on_disk(source: Source) -> Iterator[Path]:
-    """The readers take paths. Their messages name the file, but not the folder that it has here."""
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, re.sub(r"[^\w .()-]", "_", source.name)[-60:].strip(". ") or "file")
-        try:
-            with replacing(path) as file:
-                file.write(source.contents)
-            yield path
-        except OgiveError as error:
-            raise OgiveError(str(error).replace(folder + os.sep, "")) from None
 
 
 def _window(data: Data) -> tuple[Limits, ...]:
@@ -136,8 +130,10 @@ def _seasons(rng: np.random.Generator) -> tuple[Any, Any]:
 def _hills(rng: np.random.Generator) -> tuple[Any, Any]:
     import pandas as pd
 
-    x = pd.DataFrame(rng.uniform(0, 10, (60, 2)), columns=["east", "north"])
-    height = 40 * np.sin(x.east / 2) * np.cos(x.north / 2.5) + 4 * x.north + 2 * rng.standard_normal(len(x))
+    x = pd.DataFrame(rng.uniform(0, 10, (60, 2)), columns=["easting", "northing"])
+    height = (
+        40 * np.sin(x.easting / 2) * np.cos(x.northing / 2.5) + 4 * x.northing + 2 * rng.standard_normal(len(x))
+    )
     return x, height.rename("height")
 
 

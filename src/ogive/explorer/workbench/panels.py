@@ -8,16 +8,18 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.explorer.page import Handles, Limits, Outcome, Panel
+from ogive.explorer.page import Handles, Limits, Outcome, Panel, Reading
 from ogive.explorer.wire import heights, padded
+from ogive.explorer.workbench.answers import moved_to, possible, reading
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.work import Work
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
+from ogive.model.posterior import Posterior
 from ogive.plots.curves import axis_of
 from ogive.plots.posterior import fit_curve, fit_maps, shown_values
 from ogive.plots.prior import process_layers, steady_draws
-from ogive.queries.grids import rows_along, typical_row
+from ogive.queries.grids import rows_along
 
 MOST_HANDLES = 600
 DRAWS, DRAW_POINTS, DRAW_SEED = 5, 240, 77
@@ -89,7 +91,10 @@ def point_handles(
         x[rows, 0],
         work.data.y[rows] if flat else x[rows, 1],
         move,
+        steps=(0.0, float(flat and work.spec.likelihood.discrete)),
         role="data",
+        solid=True,
+        clear=not flat,
         keys=rows.tolist(),
         off=(~work.active[rows]).tolist(),
         selected=selected,
@@ -133,18 +138,29 @@ def curve_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Pane
     work, window = bench.work, bench.window[0]
     figure = curve_figure(work, window, bench.draws)
     bench = bench.but(heights=bench.heights or _heights(bench, figure))
-    handles = point_handles("points", work, (window,), partial(_edited, bench), bench.selected)
+    handles = _editing_handles(bench, "points")
     figure = _chosen_bands(bench, without_dots(figure) if handles else figure)
     marks: list[Layer] = [] if next_row is None else [Rule(x=next_row[0], role="accent", label="next")]
     height = 300 if bench.components or bench.matrix or marks else 420
-    if not len(work.data) and bench.heights:
+    if not len(work.data) and bench.heights and bench.editing:
         marks.append(Text(sum(window) / 2, np.dot(bench.heights, [0.07, 0.93]), "Click anywhere to add a point"))
+    if not handles:
+        marks += _switched_off(work, work.data.x[:, 0], shown_values(work.data)[1])
+    if work.post and not bench.editing:
+        marks.append(Rule(x=bench.asked[0]))
+        handles = [_asking_handle(bench, 0)]
+
+    def add(x: float, y: float) -> Bench:
+        return _edited(bench, work.added(x, y), len(work.data))
+
     panel = Panel(
         "plot",
         framed(figure, window, bench.heights, *marks),
         height=height,
+        after=1,
         handles=handles,
-        click=(lambda x, y: _edited(bench, work.added(x, y), len(work.data))) if is_editable(work) else None,
+        click=add if bench.editing else partial(_asking, bench, [0]),
+        read=partial(_reading, bench, [0]) if work.post else None,
         navigate=lambda across, _: bench.looking_at(across),
     )
     return bench, [panel]
@@ -154,9 +170,43 @@ def _edited(bench: Bench, work: Work, row: int | None) -> Bench:
     return bench.but(work=work, selected=row)
 
 
+def _editing_handles(bench: Bench, id: str) -> list[Handles]:
+    if not bench.editing:
+        return []
+    return point_handles(id, bench.work, bench.window, partial(_edited, bench), bench.selected)
+
+
+def _switched_off(work: Work, across: Array, up: Array) -> list[Layer]:
+    off = ~work.active
+    return [Points(across[off], up[off], role="muted", label="switched off")] if off.any() else []
+
+
+def _asking(bench: Bench, columns: list[int], *place: float) -> Bench:
+    return bench.asking(moved_to(bench.work, bench.asked, dict(zip(columns, place, strict=False))))
+
+
+def _reading(bench: Bench, columns: list[int], *place: float) -> Reading:
+    return reading(bench.work, bench.asked, dict(zip(columns, place, strict=False)))
+
+
+def _asking_handle(bench: Bench, column: int) -> Handles:
+    """At the foot of a curve. An arrow key takes it at least to the next possible value."""
+    possibles = np.unique(possible(bench.work, column, np.linspace(*bench.window[column], 101)))
+    return Handles(
+        f"through{column}",
+        "predict here",
+        bench.asked[column],
+        (bench.heights or (0, 0))[0],
+        lambda _, x, __: _asking(bench, [column], x),
+        along="x",
+        steps=(float(np.diff(possibles).max(initial=0)), 0.0),
+    )
+
+
 def map_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
     work, post = bench.work, bench.work.require_posterior()
-    marks = [] if next_row is None else [Rule(x=next_row[0], y=next_row[1], role="accent", label="next")]
+    marks: list[Layer] = [] if bench.editing else [Rule(x=bench.asked[0], y=bench.asked[1], label="predicted here")]
+    marks += [] if next_row is None else [Rule(x=next_row[0], y=next_row[1], role="accent", label="next")]
 
     def add(across: float, up: float) -> Bench:
         """The new row starts with the value that the model expects there."""
@@ -166,54 +216,56 @@ def map_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]
 
     panels = []
     for k, figure in enumerate(fit_maps(post.core, np.array(bench.window).T)):
-        handles = point_handles(f"points{k}", work, bench.window, partial(_edited, bench), bench.selected)
-        figure = framed(without_dots(figure) if handles else figure, bench.window[0], bench.window[1], *marks)
-        click = add if is_editable(work) else None
-        panels.append(
-            Panel(f"map{k}", figure, span=3, height=380, handles=handles, click=click, navigate=bench.looking_at)
+        handles = _editing_handles(bench, f"points{k}")
+        off = [] if handles else _switched_off(work, *work.data.x.T[:2])
+        panel = Panel(
+            f"map{k}",
+            framed(figure, bench.window[0], bench.window[1], *off, *marks),
+            span=3,
+            height=460 if figure.equal_aspect else 380,
+            after=1,
+            handles=handles,
+            click=add if bench.editing else partial(_asking, bench, [0, 1]),
+            read=partial(_reading, bench, [0, 1]),
+            navigate=bench.looking_at,
         )
+        panels.append(panel)
     return bench, panels
 
 
-def slice_row(bench: Bench) -> Array:
-    return typical_row(bench.work.require_posterior().core) if bench.through is None else np.array(bench.through)
+def _slice_heights(post: Posterior, figures: list[Figure]) -> Limits:
+    """Room for the rows and every mean, and for the bands as far as they do not squash those."""
+    if post.classes:
+        return padded([0.0, 1.0])
+    layers = [layer for figure in figures for layer in figure.layers]
+    means = [np.ravel(layer.y) for layer in layers if isinstance(layer, Line | Points)]
+    core = np.concatenate([*means, shown_values(post.data)[1]])
+    return padded(np.append(core, np.clip(heights(layers), *padded(core, 0.5))))
 
 
 def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
-    work, post, through = bench.work, bench.work.require_posterior(), slice_row(bench)
+    work, post, through = bench.work, bench.work.require_posterior(), bench.asked
     fields, reach = post.inputs.fields, np.array(bench.window).T
-    figures = [fit_curve(post.core, column, reach, through) for column in range(len(fields))]
-    spans = np.concatenate([heights(figure.layers) for figure in figures])
-    if post.classes:
-        spans = np.array([0.0, 1.0])
-    elif post.data.size is None:
-        spans = np.append(np.clip(spans, *padded(post.data.y, 0.5)), post.data.y)
-    bench = bench.but(heights=bench.heights or padded(spans))
-
-    def move(column: int, _: int, value: float, __: float) -> Bench:
-        seen, row = np.unique(post.data.x[:, column]), through.copy()
-        row[column] = seen[np.abs(seen - value).argmin()] if fields[column].kind == "category" else value
-        return bench.but(through=tuple(row))
-
-    panels = []
-    for column, (field, figure) in enumerate(zip(fields, figures, strict=True)):
-        window = None if field.kind == "category" else bench.window[column]
+    figures = {column: fit_curve(post.core, column, reach, through) for column in range(len(fields))}
+    bench = bench.but(heights=bench.heights or _slice_heights(post, list(figures.values())))
+    panels: list[Panel] = []
+    for column, figure in figures.items():
+        window = None if fields[column].kind == "category" else bench.window[column]
         if bench.draws and window:
             rows = rows_along(through, column, np.linspace(*window, DRAW_POINTS // 3))
             figure = _with_draws(figure, work, rows[:, column], rows)
         marks = [Rule(x=through[column])]
         marks += [] if next_row is None else [Rule(x=next_row[column], role="accent", label="next")]
-        figure = framed(replace(_chosen_bands(bench, figure), title=""), window, bench.heights, *marks)
-        floor = (bench.heights or (0, 0))[0]
-        handle = Handles(f"through{column}", "slice here", through[column], floor, partial(move, column), along="x")
-        panels.append(
-            Panel(
-                f"slice{column}",
-                figure,
-                span=2 if len(fields) > 4 else 3,
-                height=240,
-                handles=[handle],
-                legend=not column,
-            )
+        panel = Panel(
+            f"slice{column}",
+            framed(replace(_chosen_bands(bench, figure), title=""), window, bench.heights, *marks),
+            span=2 if len(fields) > 4 else 3,
+            height=240,
+            after=1,
+            legend=not panels,
+            handles=[_asking_handle(bench, column)],
+            click=partial(_asking, bench, [column]),
+            read=partial(_reading, bench, [column]),
         )
+        panels.append(panel)
     return bench, panels

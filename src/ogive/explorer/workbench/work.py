@@ -21,20 +21,11 @@ from ogive.model.posterior import Posterior
 from ogive.queries.checks import left_out_scores
 
 if TYPE_CHECKING:
-    from ogive.tables import ReadOptions
+    from ogive.explorer.workbench.choice import Choice
 
+ADDED = -1  # the line of a row that no file has
 SLIDER_REACH = {"period": 3.0}  # as a factor either way; for the other parameters it is 20
 FEWEST_FOR_SCALES = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A table, kept so that other columns can be chosen."""
-
-    name: str
-    contents: bytes
-    options: "ReadOptions | None" = None
-    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +35,15 @@ class Origin:
     title: str
     window: tuple[Limits, ...]
     account: str = ""
-    source: Source | None = None
+    choice: "Choice | None" = None  # if they came from a table
+    data: Data | None = None  # then its rows, before any edit
     notes: dict[str, Any] = field(default_factory=dict)  # for the model file
     heights: Limits | None = None  # always in view, so that there is room to add points
+
+
+def lines_of(data: Data) -> Array:
+    is_numbered = data.index is not None and data.index.dtype.kind == "i"
+    return np.asarray(data.index)[data.used] if is_numbered else np.arange(len(data))
 
 
 def plain_rows(x: Any = (), y: Any = ()) -> Data:
@@ -56,11 +53,15 @@ def plain_rows(x: Any = (), y: Any = ()) -> Data:
 
 @dataclass(frozen=True, eq=False)
 class Work:
-    """`ranges` has the ends of each parameter's slider. The posterior `given` is shown until the first edit."""
+    """`ranges` has the ends of each parameter's slider. The posterior `given` is shown until the first edit.
+
+    `lines` has each row's position in the table that it came from.
+    """
 
     spec: Spec
     data: Data
     active: Array
+    lines: Array
     origin: Origin
     ranges: tuple[Limits, ...] = ()
     findings: tuple[str, ...] = ()
@@ -68,7 +69,7 @@ class Work:
 
     @classmethod
     def of(cls, spec: Spec, data: Data, origin: Origin) -> Self:
-        return cls(spec, data, np.ones(len(data), bool), origin).with_model(spec)
+        return cls(spec, data, np.ones(len(data), bool), lines_of(data), origin).with_model(spec)
 
     @cached_property
     def rows(self) -> Data:
@@ -103,6 +104,11 @@ class Work:
             spec, guesses = started_across(spec, self.rows, self.origin.window[0])
         return self._edited(spec=spec, ranges=tuple(map(_range, spec.parameters(), guesses)), findings=findings)
 
+    def with_posterior(self, post: Posterior) -> Self:
+        """One that was fitted to the rows that are switched on. It is shown as it is, until the first edit."""
+        work = self.with_model(post.core.spec, tuple(post.notes.get("search", ())))
+        return replace(work, given=Posterior(post.core, self.origin.notes | dict(post.notes)))
+
     def with_value(self, position: int, value: float) -> Self:
         parameter = self.spec.parameters()[position]
         value = parameter.role.check(parameter.name, Duration(value) if parameter.in_days else value)
@@ -131,14 +137,16 @@ class Work:
         inputs = np.vstack([data.x, data.inputs.filled(np.atleast_2d(np.array(x, float)))])
         grown = replace(data, x=inputs, y=np.append(data.y, self._observable(y)), kept=None, extras=extras)
         grown = replace(grown, blanks=data.blanks_after(np.zeros((1, len(data.inputs.fields)), bool)))
-        return self._edited(data=grown, active=np.append(self.active, True))
+        return self._edited(data=grown, active=np.append(self.active, True), lines=np.append(self.lines, ADDED))
 
     def toggled(self, row: int) -> Self:
         return self._edited(active=self.active ^ (np.arange(len(self.data)) == row))
 
     def without(self, row: int) -> Self:
-        others = np.arange(len(self.data)) != row
-        return self._edited(data=self.data.take(others), active=self.active[others])
+        return self.only(np.arange(len(self.data)) != row)
+
+    def only(self, rows: Array) -> Self:
+        return self._edited(data=self.data.take(rows), active=self.active[rows], lines=self.lines[rows])
 
     def _observable(self, y: float) -> float:
         """The nearest value that the target can take."""
