@@ -107,6 +107,7 @@ async def main() -> None:
                 page = await browser.new_page(viewport={"width": 1280, "height": 800})
                 await page.add_init_script(STOPWATCH)
                 await page.goto(address)
+                await page.get_by_role("button", name="Edit points" if gesture is POINT else "Read").click()
                 rate, median, slow = await swing(page, *gesture)
                 await page.close()
             rows.append([name, round(rate, 1), target, rate >= target, round(median), round(slow)])

@@ -1,6 +1,7 @@
 import copy
 import os
 import random
+import shutil
 import traceback
 from pathlib import Path
 
@@ -37,6 +38,27 @@ ODD_VALUES = [
 @pytest.fixture(scope="session")
 def co2():
     return pd.read_csv(Path(__file__).parents[1] / "examples" / "co2.csv", parse_dates=["date"])
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that Debian has a package for. Without it a test is skipped, except in CI."""
+
+    def find(name):
+        path = shutil.which(name)
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name}: apt-get install {name}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="module")
+def browser(program):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program("chromium"))
 
 
 @pytest.fixture

@@ -10,15 +10,20 @@ from ogive.explorer.workbench.layout import Workbench
 from ogive.explorer.workbench.work import Start
 
 
+def flat(controls):
+    return [inner for one in controls for inner in one.get("controls", [one])]
+
+
 class Driver:
     """A session, used as the page uses it."""
 
     def __init__(self, start=None):
         self.session = Session(Workbench.starting(start) if isinstance(start, Start) else start)
+        self.page = {}
         self.send(type="open")
 
     def send(self, id=None, **event):
-        self.page = json.loads(json.dumps(self.session.handle({"id": id, **event}), allow_nan=False))
+        self.page |= json.loads(json.dumps(self.session.handle({"id": id, **event}), allow_nan=False))
         return self.page["message"]
 
     def do(self, id=None, **event):
@@ -44,7 +49,7 @@ class Driver:
         return self.send("file", name=name, contents=base64.b64encode(contents).decode())
 
     def __getitem__(self, id):
-        return next(one for group in self.page["groups"] for one in group["controls"] if one["id"] == id)
+        return next(one for group in self.page["groups"] for one in flat(group["controls"]) if one["id"] == id)
 
     def number(self, id):
         return float(self[id]["value"].replace("−", "-").replace(",", "").removesuffix("%"))
@@ -64,10 +69,23 @@ def driver():
 
 
 @pytest.fixture(scope="module")
-def server():
-    server = Server()
-    thread = threading.Thread(target=server.run)
-    thread.start()
-    yield server
-    server.stop()
-    thread.join()
+def serve():
+    """A server of its own for each call, since a new tab takes up the work of one that was closed."""
+    running = []
+
+    def start(first=None):
+        server = Server(Workbench.starting(first) if isinstance(first, Start) else first)
+        running.append((server, threading.Thread(target=server.run)))
+        running[-1][1].start()
+        return server
+
+    yield start
+    for server, _ in running:
+        server.stop()
+    for _, thread in running:
+        thread.join()
+
+
+@pytest.fixture
+def server(serve):
+    return serve()

@@ -102,8 +102,9 @@ def test_the_widgets_posterior_follows_its_page(monkeypatch):
     widget, replies = og.explore(post), []
     monkeypatch.setattr(widget, "send", replies.append)
     assert widget.posterior is post
+    widget._handle_custom_msg({"id": "mode", "value": "edit"}, [])
     widget._handle_custom_msg({"id": "plot", "type": "click", "x": 2, "y": 3}, [])
-    assert rows(replies[0]) == "13"
+    assert rows(replies[1]) == "13"
     assert widget.posterior.log_evidence == pytest.approx(post.update([2], [3]).log_evidence)
     assert og.explore(x, np.sin(x)).posterior.gp == og.fit(x, np.sin(x)).gp
     with pytest.raises(og.OgiveError, match="both x and y"):

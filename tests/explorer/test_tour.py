@@ -94,15 +94,16 @@ def test_sum_and_product(tour):
 def test_the_vector_and_its_point_are_linked(tour):
     view = tour("vector").do("point", type="move", key=0, x=-1, y=2)
     assert view.view.vector == pytest.approx((-1, 2))
-    view.do("count", value="100").do("stems", type="move", key=1, x=0, y=0.5)
-    assert (len(view.view.vector), view.number("value0"), view.number("value1")) == (100, -1, 0.5)
+    view.do("count", value="100").do("stems", type="move", key=59, x=0, y=0.5)
     r = np.sqrt(5) * 0.2 / 0.3
-    assert view.number("correlation") == round((1 + r + r**2 / 3) * np.exp(-r), 3)
+    correlation = (1 + r + r**2 / 3) * np.exp(-r)
+    assert view.number("correlation") == round(correlation, 3)
+    assert (view.number("value0"), view.number("value1")) == (round(-1 - 1.5 * correlation, 2), 0.5)
 
 
 def test_kernels(tour):
     view = tour("kernels").do("linear.center", value=1).do("linear.offset_sd", value=0.5)
-    x, cells = np.linspace(-5, 5, 25), view.view.page().panels[2].figure.layers[0]
+    x, cells = np.linspace(-5, 5, 201), view.view.page().panels[2].figure.layers[0]
     np.testing.assert_allclose(cells.values, 0.25 + 0.04 * np.outer(x - 1, x - 1))
     assert view["in-hand"]["label"].startswith("Linear offset_sd")
 
@@ -132,6 +133,8 @@ def test_only_the_right_combination_extrapolates(tour):
     assert "tick another" in view.refused("rbf", value=False)
     view.do("periodic", value=True).do("linear", value=True).do("rbf", value=False).do("fit").finish()
     assert view.number("evidence") > alone[0] and view.number("error") < 0.05 < 1 < alone[1]
+    assert view.do("truth", value="sin 6x × (x + 2)").do("fit").finish().number("error") > 1
+    assert view.do("sign", value="*").do("fit").finish().number("error") < 0.05
 
 
 @pytest.mark.parametrize("rule", ["thompson", "improvement", "bound"])
@@ -147,5 +150,6 @@ def test_choices_lead_to_the_favourite(tour):
     for _ in range(10):
         a, b = (abs(hue - 200) for hue in view.view.pair)
         view.do("tie" if abs(a - b) < 3 else "a" if a < b else "b")
-    assert abs(float(view["favourite"]["value"][:-1]) - 200) < 25
-    assert view.do("again").number("count") == 0
+    name, hue = view["favourite"]["value"].split(", ")
+    assert abs(float(hue[:-1]) - 200) < 25 and name in ("blue", "turquoise")
+    assert view.do(type="restart").number("count") == 0

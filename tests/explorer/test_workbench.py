@@ -14,6 +14,7 @@ from ogive.explorer.page import Job
 from ogive.explorer.tour import TOUR
 from ogive.explorer.workbench import opening
 from ogive.explorer.workbench.layout import Workbench
+from ogive.explorer.workbench.panels import is_editable
 
 X = np.linspace(0, 10, 25)
 Y = np.sin(X) + 0.1 * np.random.default_rng(0).standard_normal(len(X))
@@ -103,7 +104,9 @@ def test_fit_learns_only_what_is_unlocked(sine):
 
 
 def test_opening_data_runs_the_search_of_og_fit(driver):
-    assert driver(opening.on_arrays(X, Y)).finish().post.gp == og.fit(X, Y).gp
+    shown, expected = driver(opening.on_arrays(X, Y)).finish().post, og.fit(X, Y)
+    assert shown.gp == expected.gp
+    np.testing.assert_array_equal(shown.predict([12.0]).sd, expected.predict([12.0]).sd)
 
 
 def test_a_job_leaves_the_page_alive_and_can_be_cancelled(driver):
@@ -164,6 +167,10 @@ def test_components_and_matrices_are_the_librarys(sine):
     np.testing.assert_allclose(cells.values, sine.post(cells.x).cov, atol=1e-9)
 
 
+def grades(values):
+    return pd.qcut(values, 3, ["poor", "fair", "good"])
+
+
 def tables():
     rng = np.random.default_rng(1)
     a, b, count = rng.uniform(0, 5, 30), rng.uniform(0, 5, 30), 30
@@ -183,6 +190,12 @@ def tables():
         ),
         "counts": lambda: og.GP("rbf(1, 1)", "poisson").fit(a, rng.poisson(y), exposure=1 + b),
         "related": lambda: og.GP("matern * related").fit(mixed, y * np.where(mixed["it's"] == "p", 1, -50)),
+        "bounded": lambda: og.GP("rbf(1, 1)", 0.1, bounds=(2, None)).fit(a, np.maximum(y, 2)),
+        "power": lambda: og.GP("rbf", transform="power").fit(a, y**3),
+        "censored": lambda: og.GP("rbf(1, 1)", 0.1).fit(a, np.maximum(y, 2.2), censored=-1 * (y < 2.2)),
+        "binomial": lambda: og.GP("rbf(1, 1)", "binomial").fit(a, rng.binomial(9, y / 5), trials=9),
+        "ordinal": lambda: og.GP("rbf(1, 2)", "ordinal").fit(mixed.assign(b=grades(b)), grades(y)),
+        "groups": lambda: og.fit(mixed.assign(b=np.arange(count) % 6), y, roles={"b": "group"}),
         "deep": lambda: og.GP("deep(matern)").fit(a, y + 3 * (a > 2)),
     }
 
@@ -195,8 +208,16 @@ def test_any_model_opens_and_comes_back(driver, name, tmp_path, monkeypatch):
     bench = driver()
     assert bench.upload("given.ogive", (tmp_path / "given.ogive").read_bytes()) is None
     assert bench.number("evidence") == pytest.approx(post.log_evidence, abs=0.0051)
+    assert bench.do(bench.page["panels"][0]["id"], type="read", x=1, y=1).page["reading"]["lines"][1]
+    asked = post.inputs.restore(bench.view.asked[None])
+    found = post.predict(asked, noise=post.data.size is None or bool(post.classes))
+    if post.classes:
+        assert np.abs(100 * found.probabilities - bench.number("answer0")).min() < 0.051
+    else:
+        assert bench.number("answer0") == pytest.approx(found.mean[0], abs=found.sd[0] / 10)
     bench.do("goal", value="highest").do("matrix", value=True).do("parameter0", value=0.2)
-    if panel := next((one for one in bench.page["panels"] if "click" in one["takes"]), None):
+    if is_editable(bench.view.work):
+        panel = bench.do("mode", value="edit").page["panels"][0]
         bench.do(panel["id"], type="click", x=np.mean(panel["x"]["limits"]), y=np.mean(panel["y"]["limits"]))
         assert len(bench.do("point-x0", text=bench["point-x0"]["text"]).post.data) == 31
 
@@ -206,8 +227,8 @@ def test_any_model_opens_and_comes_back(driver, name, tmp_path, monkeypatch):
     for back in og.load("model.ogive"), names["post"]:
         assert back.log_evidence == pytest.approx(bench.post.log_evidence, abs=1e-3)
     table = pd.read_csv(io.BytesIO(bench.download("save-csv"))).iloc[:20]
-    expected = bench.post.predict(table.iloc[:, : len(post.inputs.fields)]).to_frame().iloc[:, -1]
-    np.testing.assert_allclose(table.iloc[:, -1], expected, rtol=1e-5)
+    expected = bench.post.predict(table.iloc[:, : len(post.inputs.fields)]).to_frame().select_dtypes(float)
+    np.testing.assert_allclose(table[expected.columns], expected, rtol=1e-5, atol=1e-8)
 
 
 def test_slices_pass_through_the_movable_point(driver):
@@ -222,12 +243,32 @@ def test_a_table_opens_on_its_last_column_and_others_can_be_chosen(driver):
     table = pd.DataFrame({"day": pd.date_range("2021", periods=25), "rain": Y, "heat": np.cos(X)})
     assert bench.upload("weather.csv", table.to_csv(index=False).encode()) is None
     assert (bench.post.inputs.names, bench.post.data.target) == (["day", "rain"], "heat")
-    bench.do("target", value="rain").do(type="cancel")
+    bench.do("target", value="rain").do("search").do(type="cancel")
     assert (bench.post.inputs.names, bench.post.data.target) == (["day"], "rain")
     assert "Jan" in [label for _, label in bench.page["panels"][0]["x"]["sets"][0]["ticks"]]
     assert bench.do("parameter1", text="2w").post.gp.kernel.length == 14
-    assert "only input" in bench.refused("input0", value=False)
+    assert "no input is ticked" in bench.do("input0", value=False).refused("search")
     assert bench.download("save-picture").startswith(b"\x89PNG")
+
+
+def test_what_a_file_leaves_open_is_asked_in_the_pages_words(driver):
+    bench = driver()
+    rows = "".join(f"0{day}/03/2024,{hits},{hits + 4}\n" for day, hits in enumerate([3, 5, 4, 8, 6, 9], 1))
+    assert bench.upload("days.csv", f"day,hits,shots\n{rows}".encode()) is None
+    assert "“day first”" in bench["question"]["label"] and not bench.page["panels"]
+    bench.do("dates", value="day first").do("target", value="hits").do("input2", value=True)
+    bench.do("role2", value="trials").do("search").finish()
+    assert np.diff(bench.post.data.x[:, 0]).tolist() == [1] * 5 and bench.post.data.size == "trials"
+
+
+def test_added_and_deleted_rows_survive_another_input(driver):
+    bench = driver()
+    bench.upload("a.csv", pd.DataFrame({"a": X, "b": np.cos(X), "y": Y}).to_csv(index=False).encode())
+    bench.do("input1", value=False).do("search").do(type="cancel").do("mode", value="edit")
+    bench.do("points", type="delete", key=0).do("plot", type="click", x=4.1, y=3)
+    data = bench.do("input1", value=True).do("search").do(type="cancel").post.data
+    np.testing.assert_allclose(data.y, [*Y[1:], 3])
+    np.testing.assert_allclose(data.x, np.column_stack([[*X[1:], 4.1], [*np.cos(X[1:]), np.median(np.cos(X[1:]))]]))
 
 
 def test_scores_of_many_rows_wait_for_the_hand_to_rest(sine, monkeypatch):
@@ -240,7 +281,7 @@ def test_scores_of_many_rows_wait_for_the_hand_to_rest(sine, monkeypatch):
 def test_many_rows_become_handles_when_zoomed_in(driver):
     x = np.linspace(0, 100, 700)
     bench = driver(opening.on_posterior(og.GP("rbf(1, 1)", 0.1).fit(x, np.sin(x))))
-    assert bench.page["panels"][0]["handles"] == []
+    assert bench.do("mode", value="edit").page["panels"][0]["handles"] == []
     bench.do("plot", type="navigate", left=10, right=20, bottom=0, top=1)
     assert bench.page["panels"][0]["handles"][0]["keys"] == np.flatnonzero((x >= 10) & (x <= 20)).tolist()
 
@@ -264,8 +305,8 @@ ODD = [
     "9999y",
 ]
 TEXTS = ["0.5", "3", "2w", "2020-04-01", "rbf + linear", "periodic * matern", "warped(rbf, log)"]
-TYPES = ["click", "click", "move", "move", "press", "delete", "navigate", "lock", "hover", "tick"]
-SLOW = ["save-picture", "save-csv", "fit", "find", "example"]
+TYPES = ["click", "click", "move", "move", "press", "delete", "navigate", "lock", "hover", "tick", "read", "discard"]
+SLOW = ["save-picture", "save-csv", "fit", "find", "example", "search"]
 
 
 def generated_event(rng, session):
@@ -283,6 +324,7 @@ def generated_event(rng, session):
 def test_generated_messages_are_answered_or_refused(driver, survives, caplog, name):
     start = opening.on_posterior(tables()[name]()) if name in tables() else None
     page = driver(start).do(type="open", view=name if name in TOUR else "workbench")
+    page.send("mode", value="edit")
 
     def send(event):
         caplog.clear()

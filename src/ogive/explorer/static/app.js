@@ -45,7 +45,7 @@ class App {
   // `onView` hears of each view that is shown, for a transport that gives it an address.
   constructor(parent, post, mostMegabytes, onView = () => {}) {
     this.queue = new Queue(post);
-    this.onView = onView;
+    this.onView = whenChanged(onView);
     const send = this.send.bind(this);
     const host = { mostMegabytes, warn: (text) => this.message.show({ text }) };
     const area = (name, make) => new Children(html("div", name), make);

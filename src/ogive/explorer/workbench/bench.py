@@ -13,7 +13,7 @@ from ogive.explorer.page import Job, Limits, View
 from ogive.explorer.wire import holding
 from ogive.explorer.workbench.choice import Choice
 from ogive.explorer.workbench.work import Start, Work
-from ogive.hyperparameters.fitting import fit_model
+from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.spec import Spec
 from ogive.model.posterior import Posterior
 from ogive.queries.grids import typical_of
@@ -112,7 +112,7 @@ class Bench(View):
         spec, rows = self.work.spec, self.work.require_posterior().data
         if not spec.learned():
             raise OgiveError("every parameter is locked; unlock those that should be learned")
-        return self._learning("Fitting", lambda: Posterior(fit_model(spec, rows)))
+        return self._learning("Fitting", lambda: Posterior(fit_with_blanks(spec, rows)))
 
     def searching(self) -> Job:
         """The search of `og.fit`. Labels, counts, given bounds and a mean that is a function stay as they are."""

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -98,9 +98,10 @@ class Choice:
 def first_choice(source: Source, y: str | None = None, x: Sequence[str] = ()) -> tuple[Choice, Dataset | None]:
     """With the columns, unless there is a question. A file that no option would help is refused."""
     choice = Choice(source)
+    with suppress(OgiveError):  # reading the table says what is wrong
+        choice = Choice(source, sheet_names(source.contents))
     try:
         with source.on_disk() as path:
-            choice = replace(choice, sheets=sheet_names(source.contents))
             table = table_with(path, source.options, {"y": y})
             table.require_rows()
             choice = replace(choice, columns=tuple(table.names), target=table.names[-1])

@@ -112,6 +112,8 @@ class Work:
     def with_value(self, position: int, value: float) -> Self:
         parameter = self.spec.parameters()[position]
         value = parameter.role.check(parameter.name, Duration(value) if parameter.in_days else value)
+        if value == parameter.value:  # as when a slider is let go
+            return self
         return self._with_setting(position, parameter.at(value) if parameter.learned else value)
 
     def with_lock(self, position: int, locked: bool) -> Self:
