@@ -34,7 +34,8 @@ MIDDLE_ROW = """(canvas) => {
 RENDER_WIDGET = """async (source) => {
   const widget = await import(URL.createObjectURL(new Blob([source], { type: "text/javascript" })));
   let receive;
-  const model = { on: (_, listener) => (receive = listener), send: async (event) => receive(JSON.parse(await kernel(event))) };
+  const send = async (event) => receive(JSON.parse(await kernel(event)));
+  const model = { send, on: (_, listener) => (receive = listener) };
   widget.default.render({ model, el: document.body });
 }"""
 # Ticks and axis names that overlap or leave their panel, and anything that is wider than the page.
@@ -252,7 +253,9 @@ def test_typed_work_stays(open_tab):
     assert tab.text("kernel").startswith("rbf(")
 
     # The answer to the text arrives in the middle of a press on a button that it would move.
-    box.fill("matern(sd=~0.01, length=~0.01) + rbf(sd=0.001, length=1) + periodic(sd=0.01, length=1, period=0.5668234)")
+    box.fill(
+        "matern(sd=~0.01, length=~0.01) + rbf(sd=0.001, length=1) + periodic(sd=0.01, length=1, period=0.5668234)"
+    )
     tab["parameter1"].locator(".lock").hover()
     tab.page.mouse.down()
     tab.idle().page.mouse.up()

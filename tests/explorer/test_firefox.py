@@ -42,7 +42,9 @@ class Firefox:
     def drag(self, start, *places):
         first, *moves = ({"type": "pointerMove", "x": round(x), "y": round(y)} for x, y in (start, *places))
         actions = [first, {"type": "pointerDown", "button": 0}, *moves, {"type": "pointerUp", "button": 0}]
-        self.call("input.performActions", context=self.tab, actions=[{"type": "pointer", "id": "a", "actions": actions}])
+        self.call(
+            "input.performActions", context=self.tab, actions=[{"type": "pointer", "id": "a", "actions": actions}]
+        )
 
 
 @pytest.fixture

@@ -305,7 +305,20 @@ ODD = [
     "9999y",
 ]
 TEXTS = ["0.5", "3", "2w", "2020-04-01", "rbf + linear", "periodic * matern", "warped(rbf, log)"]
-TYPES = ["click", "click", "move", "move", "press", "delete", "navigate", "lock", "hover", "tick", "read", "discard"]
+TYPES = [
+    "click",
+    "click",
+    "move",
+    "move",
+    "press",
+    "delete",
+    "navigate",
+    "lock",
+    "hover",
+    "tick",
+    "read",
+    "discard",
+]
 SLOW = ["save-picture", "save-csv", "fit", "find", "example", "search"]
 
 

@@ -173,9 +173,13 @@ class _Viewport:
                 faint |= {"opacity": layer.opacity} if isinstance(layer, Faint) else {}
                 yield line | faint | {"xy": self.packed(layer.x, layer.y), "dashed": layer.dashed}
             case Strip():
-                ends = [layer.lower, layer.lower, layer.upper, layer.upper]
+                outline = [layer.lower, layer.lower, layer.upper, layer.upper]
                 for (left, right), own in zip(pairwise(_floats(layer.x)), layer.colors, strict=True):
-                    yield area | {"xy": self.packed([left, right, right, left], ends), "color": own, "opacity": 1.0}
+                    yield area | {
+                        "xy": self.packed([left, right, right, left], outline),
+                        "color": own,
+                        "opacity": 1.0,
+                    }
             case Band():
                 x, lower, upper = np.broadcast_arrays(*map(_floats, (layer.x, layer.lower, layer.upper)))
                 yield area | {"xy": self.packed(np.append(x, x[::-1]), np.append(lower, upper[::-1]))}

@@ -15,6 +15,7 @@ from ogive.explorer.workbench.choice import Choice
 from ogive.explorer.workbench.work import Start, Work
 from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.spec import Spec
+from ogive.likelihoods.bounds import TO_GUESS
 from ogive.model.posterior import Posterior
 from ogive.queries.grids import typical_of
 
@@ -128,11 +129,8 @@ class Bench(View):
                 "mean": spec.mean if callable(spec.mean) else None,
             }
             open = {"kernel", "transform"} | {part for part, value in kept.items() if value is None}
-            is_bounded = bool(spec.bounds) and not spec.bounds.guessed
-            template = Spec(
-                likelihood=kept["likelihood"], mean=kept["mean"], bounds=spec.bounds if is_bounded else None
-            )
-            return fit_rows(template, rows, open, guess_bounds=not is_bounded)
+            bounds = spec.bounds if spec.bounds and not spec.bounds.guessed else TO_GUESS
+            return fit_rows(Spec(likelihood=kept["likelihood"], mean=kept["mean"], bounds=bounds), rows, open)
 
         return self._learning("Finding a kernel", search)
 
