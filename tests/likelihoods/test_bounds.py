@@ -75,6 +75,14 @@ def test_no_answer_passes_a_bound():
     assert not flat.any() and 30 < steep[0] < steep[1] < 90
 
 
+def test_the_total_of_many_new_rows_near_a_floor():
+    x, y = amounts(150, power=1)
+    post, new = og.GP("matern(2.5, 1.5, 2)", 0.5, bounds=(0, None)).fit(x, y), np.linspace(3, 6, 1100)
+    draws = post.predict(new).sample(1500, rng=0).mean(axis=1)
+    found = post.average(new, noise=True)
+    assert (found.mean, found.sd) == (pytest.approx(draws.mean(), rel=0.03), pytest.approx(draws.std(), rel=0.3))
+
+
 def test_without_a_row_at_a_bound_the_fit_is_the_exact_one():
     x, y = amounts(60)
     free, held = (og.GP(bounds=bounds).fit(x, y + 0.01) for bounds in (None, (0, None)))
@@ -261,6 +269,9 @@ def test_counts_under_a_softplus_agree_with_integration(dispersion):
     found = post.predict([50])
     assert_allclose([found.cdf(4)[0], np.exp(found.logpdf(7)[0])], [far[:5].sum(), far[7]], rtol=1e-4)
     assert found.mean == pytest.approx(far @ np.arange(300), rel=1e-4)
+
+    pair = post.predict([1, 1.5], exposure=[1, 3])
+    assert_allclose(pair.cov, np.cov(pair.sample(100_000, rng=0).T), rtol=0.04)
 
     rows, at, step = Observed(np.resize([0.0, 1, 9], 30)), np.linspace(-45, 30, 30), 1e-5
     above, here, below = (law.expand(rows, at + move) for move in (step, 0, -step))

@@ -10,7 +10,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.moments import REACH, TINY, clipped_moments, mapped_covariance, mapped_moments
 from ogive.likelihoods.transforms import Transform, Transformed
 
@@ -90,7 +90,15 @@ def within(base: Distribution, scale: Transform | None, low: Array | float, high
     if np.isinf(clipped.latent_ends).all():
         return clipped.free
     is_clear = base.is_gaussian and (np.minimum(base.mean - first, last - base.mean) > REACH * base.sd).all()
-    return clipped.free if is_clear else clipped
+    if not is_clear:
+        return clipped
+    return _ClearOfBounds(base.latent) if scale is None else clipped.free
+
+
+class _ClearOfBounds(NormalMarginals):
+    """Exact and quick. Its table keeps a median, so that the columns do not depend on which rows are asked for."""
+
+    is_symmetric = False
 
 
 class Clipped(Distribution):

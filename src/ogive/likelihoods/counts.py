@@ -13,6 +13,7 @@ from ogive.kernels.data_scales import DataScales
 from ogive.kernels.parameters import POSITIVE, Guess, Role
 from ogive.kernels.text import parse
 from ogive.likelihoods.base import LINKED_REACH, Expansion, NonGaussian, Observed, Rule, Site, Sketch
+from ogive.likelihoods.compound import Compound
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import EXPOSURE
 from ogive.likelihoods.quadrature import expect, logistic
@@ -140,7 +141,7 @@ class CountLikelihood(NonGaussian):
 
     def predictive(self, latents: Sequence[Gaussian], rows: Observed, noise: bool) -> Distribution:
         if self.link != LOG:
-            return super().predictive(latents, rows, noise)
+            return SoftplusCounts(latents[0], self, rows) if noise else super().predictive(latents, rows, noise)
         log_mean = latents[0] + _log_exposure(rows)
         return Counts(log_mean, self) if noise else on_scale(log_mean, LOG)
 
@@ -246,6 +247,17 @@ class NegativeBinomial(CountLikelihood):
 
     def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
         return f"Counts scatter as Poisson's do, and each row's rate strays by {self.dispersion:.0%} more."
+
+
+class SoftplusCounts(Compound):
+    law: CountLikelihood
+
+    @property
+    def cov(self) -> Array:
+        sizes = np.broadcast_to(self.law.size(self.rows), len(self))
+        covariance = np.outer(sizes, sizes) * on_scale(self.latent, self.law.link).cov
+        np.fill_diagonal(covariance, self.var)
+        return covariance
 
 
 class Counts(Distribution):

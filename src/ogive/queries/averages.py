@@ -162,7 +162,7 @@ def weighted_sum(post: Fitted, x: Array, weights: Array, of: Names | None, noise
 
     function = answer(x, False) if noise else whole
     # The noise adds a variance of its own, and on a log scale it lifts the mean by a factor.
-    lift = 1.0 if function.is_gaussian or not noise else whole.mean / np.maximum(function.mean, 1e-300)
+    lift = 1.0 if whole.is_gaussian or not noise else _lift(whole, function)
     scatter = float(weights**2 @ np.maximum(whole.var - lift**2 * function.var, 0)) if noise else 0.0
     typical = post.inputs.typical(x)
     rows, shares = _cells(typical, weights * lift, most)
@@ -178,6 +178,15 @@ def weighted_sum(post: Fitted, x: Array, weights: Array, of: Names | None, noise
     draws = (draws - draws.mean()) * np.sqrt(linear / (_linear_variance(few, shares) or 1.0))
     draws += mean + np.sqrt(scatter) * generator.standard_normal(len(draws))
     return Estimate(draws, mean, "; ".join([*grouped, f"{len(draws):,} draws at {len(rows):,} of the points"]))
+
+
+def _lift(whole: Distribution, function: Distribution) -> Array | float:
+    """How far the mean of new observations moves with the function. At a bound, their own spread limits that."""
+    if function.is_gaussian:
+        return 1.0
+    shared = whole.sd * function.latent.sd / np.maximum(whole.latent.sd, 1e-300)
+    with np.errstate(all="ignore"):
+        return np.where(function.sd > 0, np.fmin(np.abs(whole.mean / function.mean), shared / function.sd), 0.0)
 
 
 def _most_joint(post: Fitted) -> int | None:

@@ -200,14 +200,17 @@ def peeled(post: FittedModel, names: Names) -> Answer:
         odds = scale.forward(np.clip(data.y / trials, 1e-300, 1 - 1e-16)) - selection.latent(data.x)
         found = on_scale(odds, LOG) if selection.has_level else Scaled(on_scale(odds, scale), trials)
         return Answer.at_the_data(found, subject, data)
-    values = data.y if scale is None else scale.forward(np.maximum(data.y, scale.low + 1e-300))  # a zero stays
+    sizes = data.extras[data.size] if data.size and not post.spec.are_factors else None  # a factor needs none
+    y = data.y if sizes is None else data.y / sizes
+    values = y if scale is None else scale.forward(np.maximum(y, scale.low + 1e-300))  # a zero stays
     rest = values - selection.latent(data.x)
     if not selection.has_level:
-        return Answer.at_the_data(in_own_units(rest, post.spec), subject, data)
+        left = in_own_units(rest, post.spec)
+        return Answer.at_the_data(left if sizes is None else Scaled(left, sizes), subject, data)
     if scale is None or scale.multiplies:
         return Answer.at_the_data(on_scale(rest, scale and LOG), subject, data)
     taken = selection(data.x)  # on a power scale only the difference in the target's own units has a meaning
-    return Answer.at_the_data(on_scale(Gaussian(data.y - taken.quantile(0.5), sd=taken.sd), None), subject, data)
+    return Answer.at_the_data(on_scale(Gaussian(y - taken.quantile(0.5), sd=taken.sd), None), subject, data)
 
 
 def component(post: Fitted, names: Names, x: Any) -> Answer:

@@ -188,7 +188,9 @@ def _parameter_table(post: FittedModel) -> list[tuple[str, ...]]:
 
 def _support_lines(post: FittedModel) -> list[tuple[str, str]]:
     spec, data = post.spec, post.data
-    if not spec.likelihood.takes_transform or spec.outputs is not None:
+    if spec.likelihood.discrete and spec.scale and spec.scale.high == np.inf:
+        return [("support", "counts")]
+    if not spec.likelihood.takes_transform or (spec.outputs is not None and not spec.limits):
         return []
     ends = [spec.limits.low, spec.limits.high]
     if spec.transform:
