@@ -76,6 +76,7 @@ MODELS = {
     ),
     "bounds": Model("gaussian(0.2)", lambda f, rng, _: held(scattered(f, rng, 0.2)), held, bounds=(-1.2, 1.2)),
     "censored": Model("gaussian(0.2)", lambda f, rng, _: scattered(f, rng, 0.2)),
+    "censored Student-t": Model("student_t(0.2, nu=6)", lambda f, rng, _: f + 0.2 * rng.standard_t(6, f.shape)),
     "Student-t": Model("student_t(0.2, nu=6)", lambda f, rng, _: f + 0.2 * rng.standard_t(6, f.shape)),
     "varying noise": Model("varying_noise(matern(1.5, 0.7, 4))", scattered),
     "Poisson": Model(
@@ -130,7 +131,7 @@ def target(name):
 
 
 def rows_of(name, rows):
-    if name == "censored":
+    if name.startswith("censored"):
         y = target(name)[rows]
         return (X[rows], np.maximum(y, LIMIT)), {"censored": -1 * (y < LIMIT)}
     return (X[rows], target(name)[rows]), {key: values[rows] for key, values in MODELS[name].columns.items()}
@@ -254,8 +255,8 @@ def check_functions(post, name, _):
 
 def check_leave_one_out(post, name, _):
     given = next(iter(MODELS[name].columns.values()), None)
-    if name == "censored":  # as it would have been recorded
-        draws = scattered(textbook(name)[0].left_out, np.random.default_rng(3), 0.2)
+    if name.startswith("censored"):  # as it would have been recorded
+        draws = MODELS[name].observe(textbook(name)[0].left_out, np.random.default_rng(3), None)
         return assert_describes(post.loo(), np.maximum(draws, LIMIT))
     assert_predicts(post.loo(), name, [one.left_out for one in textbook(name)], X, given)
 

@@ -12,7 +12,7 @@ from ogive.data.support import support_of
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.base import Observed
 from ogive.likelihoods.bounds import Clipped
-from ogive.likelihoods.censored import Censored
+from ogive.likelihoods.censored import Censored, CensoredT
 from ogive.likelihoods.distribution import NormalMarginals
 from ogive.likelihoods.transforms import as_transform
 
@@ -90,41 +90,46 @@ def test_without_a_row_at_a_bound_the_fit_is_the_exact_one():
     assert_allclose(held.predict(x).quantile(0.1), np.maximum(free.predict(x).quantile(0.1), 0))
 
 
-def test_censored_rows_agree_with_integration():
+@pytest.mark.parametrize(("likelihood", "nu", "slack"), [(0.4, 1e9, 1), ("student_t(0.4)", 4, 5)])
+def test_censored_rows_agree_with_integration(likelihood, nu, slack):
     x, y, sides = np.array([0.0, 0.6, 1.5]), np.array([0.2, 0.9, 0.4]), np.array([-1, 0, 1])
-    post = og.GP("rbf(1, 1)", 0.4, mean=0).fit(x, y, censored=sides)
+    post = og.GP("rbf(1, 1)", likelihood, mean=0).fit(x, y, censored=sides)
     grid = np.stack(np.meshgrid(*[np.linspace(-4, 4.5, 70)] * 3), axis=-1).reshape(-1, 3)
     prior = stats.multivariate_normal(cov=np.exp(-0.5 * np.subtract.outer(x, x) ** 2)).pdf(grid) * (8.5 / 69) ** 3
-    law = stats.norm(grid, 0.4)
-    fits = np.select([sides < 0, sides > 0], [law.cdf(y), law.sf(y)], law.pdf(y))
+    law = stats.t(nu, np.linspace(-4, 4.5, 70), 0.4)
+    fits = np.stack(np.meshgrid(law.cdf(y[0]), law.pdf(y[1]), law.sf(y[2])), axis=-1).reshape(-1, 3)
     weights = prior * fits.prod(axis=1)
     mean = np.average(grid, 0, weights)
-    assert_allclose(post(x).mean, mean, atol=0.02)
-    assert_allclose(post(x).var, np.average((grid - mean) ** 2, 0, weights), rtol=0.1)
-    assert post.log_evidence == pytest.approx(np.log(weights.sum()), abs=0.1)
+    assert_allclose(post(x).mean, mean, atol=0.02 * slack)
+    assert_allclose(post(x).var, np.average((grid - mean) ** 2, 0, weights), rtol=0.1 * slack**0.5)
+    assert post.log_evidence == pytest.approx(np.log(weights.sum()), abs=0.1 * slack**0.5)
     others = [(prior * np.delete(fits, row, axis=1).prod(axis=1)).sum() for row in range(3)]
-    assert_allclose(post.loo().logpdf(y), np.log(weights.sum() / others), atol=0.1)
+    assert_allclose(post.loo().logpdf(y), np.log(weights.sum() / others), atol=0.1 * slack**0.5)
 
 
-def test_the_derivatives_of_a_censored_row():
-    f, law, step = np.linspace(-8, 60, 69), Censored(0.4), 1e-4
+@pytest.mark.parametrize("law", [Censored(0.4), CensoredT(0.4)])
+def test_the_derivatives_of_a_censored_row(law):
+    f, step = np.linspace(-8.1, 60, 69), 1e-4
     rows = Observed(np.ones(69), {"censored": np.resize([-1.0, -1, 0, 1], 69), "y_sd": np.full(69, 0.3)})
     above, here, below = (law.expand(rows, f + move) for move in (step, 0, -step))
     change = law.log_density(rows, f + step) - law.log_density(rows, f - step)
     assert_allclose(here.gradient, change / (2 * step), rtol=1e-5, atol=1e-8)
-    assert_allclose(here.curvature, (below.gradient - above.gradient) / (2 * step), rtol=1e-5, atol=1e-8)
+    hessian = here.curvature if here.hessian is None else here.hessian
+    assert_allclose(hessian, (below.gradient - above.gradient) / (2 * step), rtol=1e-5, atol=1e-8)
     assert_allclose(here.curvature_slope, (above.curvature - below.curvature) / (2 * step), rtol=1e-3, atol=1e-4)
 
 
-def test_intervals_cover_the_truth_behind_limits_that_differ_by_row():
+@pytest.mark.parametrize(("likelihood", "nu"), [(None, 1e6), ("student_t", 4)])
+def test_intervals_cover_the_truth_behind_limits_that_differ_by_row(likelihood, nu):
     inside = []
     for seed in range(6):
         rng = np.random.default_rng(seed)
         x = rng.uniform(0, 10, 400)
-        y = og.GP("matern(2.5, 1, 1)", mean=0)(x).sample(rng=rng) + 0.3 * rng.standard_normal(400)
+        y = og.GP("matern(2.5, 1, 1)", mean=0)(x).sample(rng=rng) + 0.3 * rng.standard_t(nu, 400)
         low, high = rng.choice([-0.5, 0], 150), 1.2
         seen, sides = np.clip(y[:150], low, high), 1 * (y[:150] > high) - (y[:150] < low)
-        lower, upper = og.fit(x[:150], seen, kernel="matern", censored=sides).predict(x[150:]).interval()
+        post = og.fit(x[:150], seen, kernel="matern", likelihood=likelihood, censored=sides)
+        lower, upper = post.predict(x[150:]).interval()
         inside.append((lower <= y[150:]) & (y[150:] <= upper))
     assert 0.92 < np.mean(inside) < 0.98
 
@@ -237,7 +242,7 @@ X, Y = np.arange(6.0), np.array([1.0, 2, 3, 140, 5, 6])
         (lambda: og.fit(X, Y, censored=-1), "every value of y is censored.*row 0.*add measured rows"),
         (lambda: og.fit(X, Y, censored=[0, 0, 2, 0, 0, 0]), "censored is 2 in row 2.*-1 if the truth is below"),
         (lambda: og.fit(X, Y, censored=[0, 1, 0, 0, 0, 0], noise=0), "censored in row 1.*noise be learned"),
-        (lambda: og.fit(X, Y, censored=[0, 1, 0, 0, 0, 0], likelihood="poisson"), "Gaussian noise"),
+        (lambda: og.fit(X, Y, censored=[0, 1, 0, 0, 0, 0], likelihood="poisson"), "Gaussian or Student-t"),
         (lambda: og.fit(X, Y - 2, transform="power"), "y is -1 in row 0.*cannot be negative"),
         (lambda: og.fit(X, Y, transform="power", noise=0.1), "write the scale"),
         (lambda: og.GP(transform="power(3)"), "from 0.01 to 1"),

@@ -97,6 +97,17 @@ def test_censoring_beats_half_the_limit(seed):
     assert censored.crps(y[150:]).mean() < 0.95 * halved.crps(y[150:]).mean()
 
 
+@pytest.mark.parametrize("digits", [0, 3])
+def test_a_mistyped_value_among_amounts_with_zeros_does_no_harm(digits):
+    rng = np.random.default_rng(digits)
+    x = rng.uniform(0, 10, 100)
+    y = np.round(10 * np.maximum(np.sin(x) + 0.4 + rng.normal(0, 0.15, 100), 0), digits)
+    found = og.fit(x, np.r_[999, y[1:]], kernel="matern").predict(x)
+    assert np.sqrt(np.mean((found.mean - y) ** 2)) < 1.6 and found.cdf(0).mean() == pytest.approx(
+        np.mean(y == 0), abs=0.05
+    )
+
+
 def test_each_of_several_outputs_has_its_own_floor(tmp_path):
     rng, x = np.random.default_rng(0), np.linspace(0, 10, 70)
     wave = np.sin(x) + 0.3 * rng.standard_normal((2, 70))

@@ -62,7 +62,7 @@ class _Profile:
         self.measured = (spec.sides(post.data) == 0) & (self.y != 0)  # a power has no slope at zero
         self.beyond = np.zeros(len(self.y))
         if spec.likelihood.censors:
-            self.beyond = self.process.design.values - spec.on_its_scale(post.data).y
+            self.beyond = ~self.measured * (self.process.design.values - spec.on_its_scale(post.data).y)
 
     def of(self, scales: list[Transform | None] | list[Transform]) -> Iterator[tuple[float, float]]:
         """For each scale, its log likelihood up to a constant, and the stretch."""

@@ -22,7 +22,7 @@ from ogive.kernels.text import as_kernel
 from ogive.likelihoods.base import Likelihood, require
 from ogive.likelihoods.bounds import Bounds, as_bounds, within
 from ogive.likelihoods.catalogue import as_likelihood
-from ogive.likelihoods.censored import Censored, recording_limits
+from ogive.likelihoods.censored import recording_limits, with_censoring
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import CENSORED
 from ogive.likelihoods.noise import Noise
@@ -133,7 +133,7 @@ class Spec(Parametrised):
         return spec.replaced(likelihood=likelihood).suited_to(data)
 
     def suited_to(self, data: Data) -> Self:
-        """Guessed bounds give way to the rows, and Gaussian noise becomes censored if some of them are.
+        """Guessed bounds give way to the rows, and even noise becomes censored if some of them are.
 
         Rows at a guessed bound count as measured, which is far quicker, until `censored` is asked for.
         """
@@ -144,11 +144,7 @@ class Spec(Parametrised):
         return spec
 
     def censored(self) -> Self:
-        """With censored noise in place of Gaussian noise of one size. Any other likelihood stays."""
-        if not self.is_exact or related_in(self.kernel):
-            return self
-        sd = self.noise.parameters()[0]
-        return self if sd.value == 0 else self.replaced(likelihood=Censored(sd.setting))
+        return self if related_in(self.kernel) else self.replaced(likelihood=with_censoring(self.likelihood))
 
     def sides(self, data: Data) -> Array:
         """-1 for a row that is censored from below or lies at the lower limit, 1 for the upper, and else 0."""

@@ -22,7 +22,12 @@ from ogive.likelihoods.extras import EXTRAS, WEIGHTS, Extra
 from ogive.likelihoods.observed import Observed as Observed
 from ogive.likelihoods.transforms import Transform, as_transform, on_scale
 
-NOISE_SCALES = ("noise.sd", "student_t.scale", "censored.sd")  # the parameters that size even noise on one output
+NOISE_SCALES = (
+    "noise.sd",
+    "student_t.scale",
+    "censored.sd",
+    "censored_t.scale",
+)  # the parameters that size even noise on one output
 DIFFERENCE = 0.03  # the step of numerical derivatives, as a share of the density's width
 LEAST_CURVATURE = 0.2
 MOST_RESCALINGS = 12

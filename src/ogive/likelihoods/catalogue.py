@@ -9,7 +9,7 @@ from ogive.kernels.text import Custom, by_name, parse
 from ogive.kernels.warped import FUNCTIONS
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.binomial import BetaBinomial, Binomial
-from ogive.likelihoods.censored import Censored
+from ogive.likelihoods.censored import Censored, CensoredT
 from ogive.likelihoods.counts import NegativeBinomial, Poisson
 from ogive.likelihoods.labels import Bernoulli, Multiclass
 from ogive.likelihoods.noise import Noise
@@ -20,6 +20,7 @@ from ogive.likelihoods.varying import VaryingNoise
 LIKELIHOODS: dict[str, Any] = {
     "gaussian": Noise,
     Censored.name: Censored,
+    CensoredT.name: CensoredT,
     **{one.name: one for one in (Noise, StudentT, VaryingNoise, Bernoulli, Multiclass, Poisson, NegativeBinomial)},
     **{one.name: one for one in (Binomial, BetaBinomial, Ordinal)},
 }

@@ -1,6 +1,7 @@
-"""Gaussian noise where some rows say only that the value lies beyond a limit: the tobit model."""
+"""Noise where some rows say only that the value lies beyond a limit: the tobit model, and its heavy-tailed form."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.parameters import Guess, Role
 from ogive.likelihoods.base import (
     Expansion,
+    Likelihood,
     NonGaussian,
     Observed,
     Site,
@@ -21,8 +23,12 @@ from ogive.likelihoods.base import (
 )
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.extras import CENSORED, ERROR_BARS, WEIGHTS
-from ogive.likelihoods.noise import plus_noise
+from ogive.likelihoods.noise import Noise, plus_noise
+from ogive.likelihoods.student import StudentT
 from ogive.words import number
+
+REWEIGHTINGS = 12
+AT_A_LIMIT = "A row at a limit says only that it lies at or beyond it."
 
 
 class Censored(NonGaussian):
@@ -74,10 +80,71 @@ class Censored(NonGaussian):
         return plus_noise(latents[0], self._variances(rows)) if noise else NormalMarginals(latents[0])
 
     def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
-        return (
-            f"Each row scatters with a standard deviation of {number(self.sd)}{where}. "
-            "A row at a limit says only that it lies at or beyond it."
+        return f"Each row scatters with a standard deviation of {number(self.sd)}{where}. {AT_A_LIMIT}"
+
+
+class CensoredT(StudentT):
+    """It takes the place of `StudentT` in the same way. A row on the wrong side of its limit can be an outlier."""
+
+    skewed = censors = True
+
+    def log_density(self, observed: Observed, f: Array) -> Array:
+        sides = _sides(observed)
+        beyond = self._log_cdf(sides * (f - observed.y) / self.scales(observed))
+        return np.where(sides == 0, super().log_density(observed, f), beyond)
+
+    def _log_cdf(self, z: Array) -> Array:
+        from scipy.special import stdtr
+
+        return np.log(np.maximum(stdtr(self.nu, z), 1e-300))
+
+    def expand(self, observed: Observed, f: Array) -> Expansion:
+        """On the wrong side the true curvature turns negative, and the part that does so is left out."""
+        sides, scale, own = _sides(observed), self.scales(observed), super().expand(observed, f)
+        z = sides * (f - observed.y) / scale
+        hazard = scale * np.exp(super().log_density(observed, f) - self._log_cdf(z))
+        total, is_right = self.nu + z**2, z > 0
+        fall, fall_slope = (self.nu + 1) * z / total, (self.nu + 1) * (self.nu - z**2) / total**2
+        hessian, kept = hazard * (hazard + fall), fall * is_right
+        slope = hazard * fall_slope * is_right - hessian * (2 * hazard + kept)
+        beyond = (
+            sides * hazard / scale,
+            hazard * (hazard + kept) / scale**2,
+            sides * slope / scale**3,
+            hessian / scale**2,
         )
+        return Expansion(*(np.where(sides == 0, *pair) for pair in zip(astuple(own), beyond, strict=True)))
+
+    def peak(self, observed: Observed) -> tuple[Array, Array]:
+        return observed.y, np.broadcast_to(self.scales(observed), len(observed.y))
+
+    def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
+        """Censored rows match their moments. A measured row keeps its parabola, at the mode nearest to the others."""
+        f, spread = mean, self.nu * self.scales(observed) ** 2
+        for _ in range(REWEIGHTINGS):
+            pull = variance * (self.nu + 1) / (spread + (observed.y - f) ** 2)
+            f = (mean + pull * observed.y) / (1 + pull)
+        there, beyond = super().expand(observed, f), np.flatnonzero(_sides(observed))
+        precision, information = there.curvature, there.gradient + there.curvature * f
+        matched = super().site(observed.take(beyond), mean[beyond], variance[beyond])
+        precision[beyond], information[beyond] = matched.precision, matched.information
+        return Site(precision, information)
+
+    def outlyingness(self, observed: Observed, f: Array) -> Array:
+        distance = super().outlyingness(observed, f)
+        return np.where(_sides(observed) * distance < 0, 0.0, distance)
+
+    def describe(self, where: str, latent_at_rows: Callable[[int], Array]) -> str:
+        return f"{super().describe(where, latent_at_rows)} {AT_A_LIMIT}"
+
+
+def with_censoring(likelihood: Likelihood) -> Likelihood:
+    """The censored form of even noise. Any other likelihood stays, as does a noise of zero."""
+    if isinstance(likelihood, StudentT):
+        return CensoredT(likelihood.parameters()[0].setting, likelihood.nu)
+    if isinstance(likelihood, Noise) and likelihood.parameters()[0].value != 0:
+        return Censored(likelihood.parameters()[0].setting)
+    return likelihood
 
 
 def _sides(rows: Observed) -> Array:

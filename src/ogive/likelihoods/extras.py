@@ -67,7 +67,7 @@ CENSORED = Extra(
     0.0,
     _is_a_side,
     "it must be -1 if the truth is below the value, 1 if it is above, and 0 if the value was measured",
-    "censored rows go with Gaussian noise; leave the likelihood out",
+    "censored rows go with Gaussian or Student-t noise; leave the likelihood out",
     is_optional=True,
 )
 TRIALS = Extra(

@@ -14,7 +14,7 @@ from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.parameters import POSITIVE, Guess, Learn, Role, as_number
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch, noise_guess, with_error_bars
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
-from ogive.likelihoods.extras import ERROR_BARS
+from ogive.likelihoods.extras import CENSORED, ERROR_BARS
 from ogive.likelihoods.quadrature import expect
 from ogive.likelihoods.scores import gaussian_crps
 from ogive.words import number
@@ -29,7 +29,7 @@ class StudentT(NonGaussian):
     """
 
     roles: ClassVar[dict[str, Role]] = {"scale": POSITIVE}
-    extras = (ERROR_BARS,)
+    extras = (ERROR_BARS, CENSORED)
     takes_transform = parameters_are_sds = True
     unimodal = False
 

@@ -35,6 +35,14 @@ MOVES = (
         "held-out CRPS",
     ),
     Move(
+        "heavy tails, with censoring",
+        "rows lie at a limit, and a few others stand far apart from the rest",
+        scales.wild_rows_beside_limits,
+        1.0,
+        NOISE,
+        "held-out CRPS",
+    ),
+    Move(
         "heavy tails",
         "a few rows outweigh all the others, and neither recur nor have neighbours that agree",
         noise.wild_rows,

@@ -12,9 +12,10 @@ from ogive.hyperparameters.powers import best_power
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.likelihoods.bounds import TO_GUESS
-from ogive.likelihoods.censored import Censored
+from ogive.likelihoods.censored import Censored, CensoredT
 from ogive.likelihoods.transforms import LOG, LOGIT, Logit, Power, Transform
 from ogive.selection.candidates import Candidate
+from ogive.selection.extremes import are_signal
 from ogive.selection.residuals import Residuals
 from ogive.selection.search import Rival, Search
 
@@ -48,7 +49,7 @@ def censored_bounds(search: Search) -> Iterator[Rival]:
 def other_scales(search: Search) -> Iterator[Rival]:
     """The log or the logit, and a power if that is clearly likelier than either end of its range."""
     best, y = search.best, search.rows.y
-    if len(y) < FEWEST_ROWS or not np.ptp(y) or not _has_even_noise(best.spec):
+    if len(y) < FEWEST_ROWS or not np.ptp(y) or not _has_gaussian_noise(best.spec):
         return
     likeliest = best
     if usual := _log_or_logit(search):
@@ -63,9 +64,20 @@ def other_scales(search: Search) -> Iterator[Rival]:
             yield Rival("a power scale", _on_scale(search, power))
 
 
+def wild_rows_beside_limits(search: Search) -> Iterator[Rival]:
+    """A mistyped value would lift a model of counts or of censored rows, to which no other heavy tails are offered."""
+    best, y = search.best, search.rows.y
+    is_limited = (
+        np.any(search.template.sides(search.rows)) and not best.spec.is_exact and best.spec.likelihood.unimodal
+    )
+    if is_limited and len(np.unique(y)) > FEWEST_ROWS and Residuals(best.post).wild.any():
+        rival = search.on_other_scale(likelihood=CensoredT(), transform=search.template.transform)
+        yield Rival("heavy tails beside the censored rows", None if rival and are_signal(rival.post) else rival)
+
+
 def scale_again(search: Search) -> Iterator[Rival]:
     """A season or a jump that was found since may have been what spoke for a scale, or against it."""
-    if set(search.best.names) <= set(search.start.names) or not _has_even_noise(search.best.spec):
+    if set(search.best.names) <= set(search.start.names) or not _has_gaussian_noise(search.best.spec):
         return
     if search.best.spec.transform is None:
         yield from other_scales(search)
@@ -73,8 +85,8 @@ def scale_again(search: Search) -> Iterator[Rival]:
         yield Rival("the plain scale after all", _on_scale(search, None), -2.0)
 
 
-def _has_even_noise(spec: Spec) -> bool:
-    return spec.is_exact or spec.likelihood.censors
+def _has_gaussian_noise(spec: Spec) -> bool:
+    return spec.is_exact or (spec.likelihood.censors and spec.likelihood.unimodal)
 
 
 def _on_scale(search: Search, scale: Transform | None) -> Candidate | None:
