@@ -76,9 +76,11 @@ def jura(data: Path) -> None:
     for name, post in fits.items():
         found = post.predict(test[place])
         lower, upper = found.interval()
-        scores = (found.mean - test.Cd).mean(), found.crps(test.Cd).mean(), test.Cd.between(lower, upper).mean()
+        biases = (found.mean - test.Cd).mean(), (found.median - test.Cd).median()
+        scores = *biases, found.crps(test.Cd).mean(), test.Cd.between(lower, upper).mean()
         rows.append((name, *scores, post.gp.transform or "plain"))
-    print_table([f"{is_below.sum()} of {len(train)} rows", "bias", "CRPS", "coverage", "scale"], rows)
+    header = ["bias of the mean", "of the median", "CRPS", "coverage", "scale"]
+    print_table([f"{is_below.sum()} of {len(train)} rows", *header], rows)
 
 
 def carparts(data: Path, half: str = "report", count: int = 300) -> None:

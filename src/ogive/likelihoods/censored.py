@@ -119,7 +119,7 @@ class CensoredT(StudentT):
         return observed.y, np.broadcast_to(self.scales(observed), len(observed.y))
 
     def site(self, observed: Observed, mean: Array, variance: Array) -> Site:
-        """Censored rows match their moments. A measured row keeps its parabola, at the mode nearest to the others."""
+        """Censored rows match their moments. A measured row keeps its parabola, at the mode nearest the others."""
         f, spread = mean, self.nu * self.scales(observed) ** 2
         for _ in range(REWEIGHTINGS):
             pull = variance * (self.nu + 1) / (spread + (observed.y - f) ** 2)

@@ -65,7 +65,7 @@ def other_scales(search: Search) -> Iterator[Rival]:
 
 
 def wild_rows_beside_limits(search: Search) -> Iterator[Rival]:
-    """A mistyped value would lift a model of counts or of censored rows, to which no other heavy tails are offered."""
+    """A mistyped value would lift a model of counts or of censored rows, which other moves leave alone."""
     best, y = search.best, search.rows.y
     is_limited = (
         np.any(search.template.sides(search.rows)) and not best.spec.is_exact and best.spec.likelihood.unimodal
