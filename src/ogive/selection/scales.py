@@ -22,7 +22,8 @@ from ogive.selection.search import Rival, Search
 FEWEST_ROWS = 10
 FEW_AT_A_BOUND = 0.03  # as a share of the rows
 WORTH_A_POWER = 4.0  # in log evidence; on the plain and the log scale, components are easier to read
-LEAST_POWER = 0.2  # with many zeros the process swings widely, and nearer to the log its mean runs away
+LEAST_POWER = 0.3  # lower ones fit the rows better, but their means run away beyond them
+STRAY_ZEROS = 0.005  # as a share of the rows; so few must not bar a target from its log
 
 
 def for_target(template: Spec, data: Data) -> Spec:
@@ -58,8 +59,8 @@ def other_scales(search: Search) -> Iterator[Rival]:
         if rival and rival.post.log_evidence > best.post.log_evidence:
             likeliest = rival
     if best.spec.outputs is None and best.spec.bounds.low == 0:
-        has_many_zeros = np.mean(best.spec.sides(search.rows) < 0) > FEW_AT_A_BOUND
-        power, gain = best_power(likeliest.post, least=LEAST_POWER if has_many_zeros else 0.0)
+        has_stray_zeros = 0 < np.mean(search.data.y == 0) <= STRAY_ZEROS
+        power, gain = best_power(likeliest.post, least=0.0 if has_stray_zeros else LEAST_POWER)
         if gain > WORTH_A_POWER and isinstance(power, Power) and power.power < 1:
             yield Rival("a power scale", _on_scale(search, power))
 
