@@ -71,6 +71,15 @@ def groups(rng, gap=0.0, dose=None):
     return og.evidence_for("groups", x, y), stats.ttest_ind(y[::2], y[1::2], equal_var=False).pvalue
 
 
+def subjects(rng, gap=0.0):
+    """Twelve of them, each measured six times as it grows at a rate of its own."""
+    subject, day = np.divmod(np.arange(ROWS), 6)
+    second = subject % 2
+    y = rng.standard_normal(12)[subject] + (rng.normal(1, 0.4, 12)[subject] + gap * second) * day + 0.2 * white(rng)
+    x = pd.DataFrame({"group": np.where(second, "b", "a"), "number": subject, "day": day})
+    return og.evidence_for("groups", x, y), stats.ttest_ind(y[second == 0], y[second == 1], equal_var=False).pvalue
+
+
 NOISES = {
     "white noise": white,
     "AR(1), 0.8": red,
@@ -91,6 +100,8 @@ def cases():
     yield "season, any period", "wave (sd 1) + white noise", True, lambda r: any_season(wave(r, 7.3) + white(r))
     yield "groups", "equal groups", False, groups
     yield "groups", "equal, but for a dose", False, lambda rng: groups(rng, dose=2.0)
+    yield "groups", "equal, of repeated subjects", False, subjects
+    yield "groups", "subjects grow twice as fast", True, lambda rng: subjects(rng, gap=1.0)
     yield "groups", "1 sd apart", True, lambda rng: groups(rng, gap=1.0)
     yield "groups", "1.5 sd apart, with a dose", True, lambda rng: groups(rng, gap=1.5, dose=2.0)
 

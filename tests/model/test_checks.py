@@ -128,7 +128,7 @@ def test_a_run_of_discounted_rows_and_what_it_changed():
     assert sorted(one.row for one in checks.discounted) == [40, 41, 42, 43, 44] and not checks.suspects
     assert most.believed == pytest.approx(og.GP(kernel, 1).fit(x, y)(x).mean[most.row])
     assert most.fitted == pytest.approx(post(x).mean[most.row], abs=0.01)
-    assert "side by side" in checks.problems[0] and "Believing them would move the fit" in post.summary()
+    assert "side by side" in checks.problems[0] and "believing them would move the fit" in post.summary()
 
 
 def test_the_summary_prints_the_roles():

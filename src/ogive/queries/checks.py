@@ -104,7 +104,7 @@ class Checks:
         move = f"{abs(most.believed - most.fitted):.3g}, from {most.fitted:.4g} to {most.believed:.4g}"
         return (
             f"{counted(len(named), 'row')}: {listed(named, MOST_NAMED)}. "
-            f"Believing {which} would move the fit by up to {move} at row {most.row}."
+            f"With this kernel, believing {which} would move the fit by up to {move} at row {most.row}."
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -26,8 +26,9 @@ from ogive.likelihoods.noise import Noise
 from ogive.queries.discounted import outlyingness
 from ogive.queries.scoring import Scored, tail_chances
 
-FEWEST_ROWS = 20
-FALSE_ALARMS = 0.01  # the chance that a sound fit has a row or a run set aside
+FEWEST_ROWS, FEWEST_FOR_RUNS = 8, 20
+FALSE_ALARMS = 0.01  # the chance that a sound fit has a row set aside
+FALSE_RUNS = 0.001  # lower, since parameters that are learned without a stretch do it less than justice
 LONGEST_RUN, LONGEST_SHARE = 100, 0.25  # in rows, and of its series; a longer one is a change of level
 LEAST_SHIFT = 2.0  # of a run's middle row, in sds
 PROMISING = 2.5  # in standard errors, while the model has still absorbed the run
@@ -58,7 +59,7 @@ def usual_rows(post: FittedModel) -> Usual:
     data, usual = post.data, Usual(post, np.arange(len(post.data)))
     if post.classes or post.spec.outputs is not None or len(data) < FEWEST_ROWS:
         return usual
-    order = _in_order(data)
+    order = _in_order(data) if len(data) >= FEWEST_FOR_RUNS else None
     for _ in range(MOST_ROUNDS):
         found = (order and _without_a_run(usual, data, *order)) or _without_singles(usual, data)
         if found is None or len(found.rows) < len(data) / 2:
@@ -106,7 +107,7 @@ def _without_a_run(usual: Usual, data: Data, time: int, series: Array) -> Usual 
         )
         refit = _learned(spec, data, rest, usual.post)
         chance = 1.0 if refit is None else _chance_of_a_shift(refit, data.take(rows), _longest(len(data)))
-        if refit is not None and chance < FALSE_ALARMS / len(data):
+        if refit is not None and chance < FALSE_RUNS / len(data):
             return Usual(refit, rest, (*usual.runs, Run(rows, chance)))
     return None
 
