@@ -53,7 +53,7 @@ def _in_runs(data: Data, far: Array, signs: Array) -> Array:
 
     sides = np.zeros(len(data))
     sides[far] = signs[far]
-    others = _neighbours(data, far)
+    others = neighbours(data, far)
     agree = (sides[others] == sides[far, None]) & (others != far[:, None])
     pairs = np.unique(np.sort([far[np.nonzero(agree)[0]], others[agree]], axis=0), axis=1).shape[1]
     alike = sum(count * (count - 1) for count in (np.sum(sides > 0), np.sum(sides < 0)))
@@ -61,7 +61,7 @@ def _in_runs(data: Data, far: Array, signs: Array) -> Array:
     return agree.any(axis=1) & bool(pairs and pdtrc(pairs - 1, expected) < SIDE_BY_SIDE)
 
 
-def _neighbours(data: Data, rows: Array) -> Array:
+def neighbours(data: Data, rows: Array) -> Array:
     """The nearest rows to each, itself among them: in time or space if the roles have one."""
     from scipy.spatial import KDTree
 

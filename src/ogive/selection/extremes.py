@@ -10,6 +10,7 @@ from ogive.hyperparameters.outliers import FAR
 from ogive.inference.fitted import FittedModel
 from ogive.kernels.durations import DAYS_IN
 from ogive.likelihoods.base import NonGaussian
+from ogive.queries.discounted import neighbours
 
 ALIKE = 0.2  # a row agrees with an extreme one if it is off the same way, by at least this share as much
 # Days after which something may recur, and by how many the calendar may be off.
@@ -25,19 +26,9 @@ def are_signal(post: FittedModel) -> bool:
     if len(far) < 2:
         return False
     agree = np.zeros(len(far), bool)
-    for others in (*_neighbours(post, far), *_echoes(post, far)):
+    for others in (*neighbours(post.data, far).T, *_echoes(post, far)):
         agree |= (others != far) & (np.abs(sizes[others]) > FAR) & (sizes[others] / sizes[far] > ALIKE)
     return bool(np.average(agree, weights=sizes[far] ** 2) > 0.5)
-
-
-def _neighbours(post: FittedModel, far: Array) -> Array:
-    """A row for each rank: in space or in time if there is one, and otherwise among all the inputs."""
-    from scipy.spatial import KDTree
-
-    x = post.data.x[:, columns_with(post.data, "time", "place") or slice(None)]
-    spread = (x - x[0]).std(axis=0)
-    scaled = (x - x[0]) / np.where(spread > 0, spread, 1)
-    return KDTree(scaled).query(scaled[far], min(3 if x.shape[1] == 1 else 5, len(x)))[1].T
 
 
 def _echoes(post: FittedModel, far: Array) -> Iterator[Array]:
