@@ -99,9 +99,11 @@ def classes():
     rows = []
     og.fit(np.arange(20.0), np.arange(20) > 9)  # finishes the imports
     for x, y, count in cases:
-        post, seconds = processor_time(partial(og.fit, x[:count], y[:count]))
-        rows.append([len(post.classes), count, seconds, -post.predict(x[count:]).logpdf(y[count:]).mean()])
-    print_table(["classes", "rows", "s", "log loss"], rows)
+        for name, fit in (("GP.fit", og.GP(og.Matern(), "multiclass").fit), ("og.fit", og.fit)):
+            post, seconds = processor_time(partial(fit, x[:count], y[:count]))
+            loss = -post.predict(x[count:]).logpdf(y[count:]).mean()
+            rows.append([len(post.classes), count, name, seconds, loss])
+    print_table(["classes", "rows", "by", "s", "log loss"], rows)
 
 
 def rare_class(rate=0.02, seeds=20):

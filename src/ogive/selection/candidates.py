@@ -1,7 +1,7 @@
 """A sum of named terms, fitted to some rows and scored by its evidence."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -61,9 +61,13 @@ class Candidate:
     def post(self) -> FittedModel:
         return condition(self.spec, self.rows, quick_solver(self.spec, self.rows), modes=self.modes)
 
-    @property
+    @cached_property
     def latent(self) -> Latent:
-        return self.post.conditioned.processes[0]
+        """The first process. Of several classes, the others are not worked out for it."""
+        if self.modes is None or len(self.modes) == 1:
+            return self.post.conditioned.processes[0]
+        first = replace(self.rows, y=1.0 * (self.rows.y == 0), classes=(False, True))
+        return condition(self.spec, first, quick_solver(self.spec, first), modes=self.modes[:1]).process
 
     @cached_property
     def pulls(self) -> Array:

@@ -12,6 +12,7 @@ from ogive.errors import OgiveError
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
+from ogive.kernels.linear import Constant
 from ogive.selection import candidates
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.judge import Judge
@@ -153,6 +154,7 @@ class Search:
         best = self.best.spec
         is_alike = (type(spec.likelihood), spec.scale) == (type(best.likelihood), best.scale)
         has_outliers = spec.likelihood.inference == "laplace" and not spec.likelihood.unimodal
+        is_alike &= not isinstance(spec.kernel, Constant)  # whose mode is the usual start
         return self.best.modes if is_alike and not has_outliers and self.best.rows is self.rows else None
 
     def climbed(self, terms: Terms, like: Spec | None = None, **parts: Any) -> Candidate | None:
