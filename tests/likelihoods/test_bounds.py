@@ -245,6 +245,7 @@ X, Y = np.arange(6.0), np.array([1.0, 2, 3, 140, 5, 6])
         (lambda: og.fit(X, Y, censored=[0, 1, 0, 0, 0, 0], likelihood="poisson"), "Gaussian or Student-t"),
         (lambda: og.fit(X, Y - 2, transform="power"), "y is -1 in row 0.*cannot be negative"),
         (lambda: og.fit(X, Y, transform="power", noise=0.1), "write the scale"),
+        (lambda: og.fit(X, {"a": Y, "b": ["<0.7", *Y[1:]]}), "by itself"),
         (lambda: og.GP(transform="power(3)"), "from 0.01 to 1"),
         (lambda: og.GP(bounds=(5, 1)), "below the upper"),
         (lambda: og.GP(bounds=0), "a pair"),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 from ogive.data.assignment import with_roles
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
+from ogive.data.limits import split_limits
 from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
@@ -96,6 +97,8 @@ def fit(
         raise OgiveError(
             "several columns of y hold plain numbers, without exposures, weights or classes; fit each by itself"
         )
+    if wide and any(split_limits(column) for column in split(y, "y")[2]):
+        raise OgiveError("several columns of y take no limits such as <0.7; fit a column that has them by itself")
     if sample is not None and not wide:
         raise OgiveError("sample ties the outputs of a row together; give several columns of y, or leave it out")
     extras["y_sd"] = y_sd

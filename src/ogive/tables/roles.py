@@ -127,7 +127,10 @@ def _family(role: str, names: Mapping[str, str]) -> list[str]:
 
 def dataset_of(table: Table, names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()) -> Dataset:
     """`read_dataset` on an open table. The columns that are set `apart` are no inputs."""
-    played = {role: (table.target if role == "y" else table.column)(name) for role, name in names.items()}
+    played = {
+        role: table.target(name) if role in _family("y", names) else table.column(name)
+        for role, name in names.items()
+    }
     targets = {names[role]: played[role] for role in _family("y", names)}
     for name, column in targets.items():
         if column.kind == "date":
