@@ -25,8 +25,8 @@ def test_masses_and_tails():
 
 
 def test_ellipses():
-    assert [pair(0.7).ellipse(radius=r).mass for r in (1, 2, 3)] == near([0.393469, 0.864665, 0.988891])
-    ellipse = pair(0.7).ellipse(mass=0.95)
+    assert [pair(0.7).ellipse(radius=r).level for r in (1, 2, 3)] == near([0.393469, 0.864665, 0.988891])
+    ellipse = pair(0.7).ellipse(level=0.95)
     assert pair(0.7).mahalanobis(ellipse.points()) == near(2.447747)
     assert ellipse.angle == near(np.pi / 4)
     assert pair(0.7).principal_axes().variances == near([1.7, 0.3])

@@ -78,7 +78,7 @@ def cluster(
         found = og.cluster(*given, **options, rng=seed)
     table = found.to_frame() if new is None else found.assign(*new)
     table = beside(table.index.to_frame(index=False), table.round(4))
-    bands = found.curves(mass=level)
+    bands = found.curves(level=level)
     if found.series.axis.kind == "duration":
         (name, factor), column = plain_unit(found), bands.columns[1]
         bands[column] = (bands[column].dt.total_seconds() / 86_400 * factor).round(6)

@@ -71,7 +71,7 @@ def rank(
         say(account)
     with progress_bar(), rows_numbered(given["winners"].index):
         found = og.fit_preferences(**given, kernel=kernel, assume_alike=assume_alike)
-    ranking, summary = found.ranking(person=whose, mass=level), overview(found.core)
+    ranking, summary = found.ranking(person=whose, level=level), overview(found.core)
     if model:
         found.save(model)
         say(f"Saved the model to {model}.")

@@ -133,10 +133,10 @@ class FittedClusters:
         mean = self._level + features @ self._means[cluster]
         return Gaussian.lazy(mean, DenseCovariance((covariance + covariance.T) / 2, prior.diagonal()))
 
-    def curves(self, x: Any = None, mass: float = 0.95) -> pd.DataFrame:
+    def curves(self, x: Any = None, level: float = 0.95) -> pd.DataFrame:
         """Every mean curve with its band, and from member_lower to member_upper the band for a new member."""
         times = self._times(x)
-        bands = {name: values.ravel() for name, values in self.bands(times, mass).items()}
+        bands = {name: values.ravel() for name, values in self.bands(times, level).items()}
         axis = self.series.axis
         name = f"{axis.name} (input)" if axis.name in ("cluster", *bands) else axis.name
         places = {
@@ -145,9 +145,9 @@ class FittedClusters:
         }
         return pd.DataFrame(places | bands)
 
-    def bands(self, times: Array, mass: float) -> dict[str, Array]:
+    def bands(self, times: Array, level: float) -> dict[str, Array]:
         """The columns of `curves()` with a row for each cluster, at times that are already numbers."""
-        features, tail = self.prior.features(times), 0.5 + inputs.mass(mass) / 2
+        features, tail = self.prior.features(times), 0.5 + inputs.level(level) / 2
         beyond = np.maximum(self.prior.kernel.diagonal(times[:, None]) - row_variances(features), 0)
         features = self._centred(features)
         mean = self._level + self._means @ features.T

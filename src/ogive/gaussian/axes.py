@@ -24,13 +24,13 @@ class PrincipalAxes(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ellipse:
-    """The points at Mahalanobis distance `radius`, which enclose `mass`. Row i of `directions` is axis i."""
+    """The points at Mahalanobis distance `radius`, which enclose `level`. Row i of `directions` is axis i."""
 
     center: Array
     semi_axes: Array
     directions: Array
     radius: float
-    mass: float
+    level: float
 
     @property
     def angle(self) -> float:
@@ -72,9 +72,9 @@ def mass_within(radius: float, dimensions: int) -> float:
     return float(gammainc(dimensions / 2, radius**2 / 2)) if inputs.count(dimensions, "dimensions") else 1.0
 
 
-def radius_holding(mass: float, dimensions: int) -> float:
-    """The Mahalanobis distance within which `mass` lies."""
+def radius_holding(level: float, dimensions: int) -> float:
+    """The Mahalanobis distance within which the probability `level` lies."""
     from scipy.special import gammaincinv
 
-    mass = inputs.mass(mass)
-    return float(np.sqrt(2 * gammaincinv(dimensions / 2, mass))) if inputs.count(dimensions, "dimensions") else 0.0
+    level = inputs.level(level)
+    return float(np.sqrt(2 * gammaincinv(dimensions / 2, level))) if inputs.count(dimensions, "dimensions") else 0.0

@@ -133,17 +133,17 @@ class Gaussian(Arithmetic):
     def principal_axes(self) -> PrincipalAxes:
         return principal_axes(self._factor)
 
-    def ellipse(self, mass: float | None = None, *, radius: float | None = None) -> Ellipse:
-        """The smallest ellipsoid that holds `mass` (0.95 by default), or the one at a Mahalanobis `radius`."""
+    def ellipse(self, level: float | None = None, *, radius: float | None = None) -> Ellipse:
+        """The smallest ellipsoid that holds `level` (0.95 by default), or the one at a Mahalanobis `radius`."""
         if radius is None:
-            mass = 0.95 if mass is None else mass
-            radius = radius_holding(mass, self.rank)
-        elif mass is None:
-            mass = mass_within(radius, self.rank)
+            level = 0.95 if level is None else level
+            radius = radius_holding(level, self.rank)
+        elif level is None:
+            level = mass_within(radius, self.rank)
         else:
-            raise OperationError("give either mass= or radius=, since each determines the other")
+            raise OperationError("give either level= or radius=, since each determines the other")
         axes = self.principal_axes()
-        return Ellipse(self._mean.copy(), radius * axes.sd, axes.directions, float(radius), float(mass))
+        return Ellipse(self._mean.copy(), radius * axes.sd, axes.directions, float(radius), float(level))
 
     def sample(self, count: int | None = None, rng: Seed = None) -> Any:
         """`count` draws as rows, or a single draw if `count` is left out."""

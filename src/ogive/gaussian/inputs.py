@@ -81,10 +81,10 @@ def variances(value: Any, name: str, squared: bool) -> Array:
     return array**2
 
 
-def mass(value: Any) -> float:
-    share = number(value, "mass")
+def level(value: Any) -> float:
+    share = number(value, "level")
     if not 0 < share < 1:
-        raise OgiveError(f"mass must lie strictly between 0 and 1, got {share:g}; write 95% as 0.95")
+        raise OgiveError(f"level must lie strictly between 0 and 1, got {share:g}; write 95% as 0.95")
     return share
 
 

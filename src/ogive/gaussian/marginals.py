@@ -88,11 +88,11 @@ class Marginals:
         inputs.require((share >= 0) & (share <= 1), share, "probability", "lie in [0, 1]", "write 5% as 0.05")
         return plain(self.mean + self.sd * np.where(self.sd > 0, ndtri(share), 0.0))
 
-    def interval(self, mass: float = 0.95) -> tuple[Any, Any]:
-        """(lower, upper): for each coordinate, the central interval that holds `mass`."""
+    def interval(self, level: float = 0.95) -> tuple[Any, Any]:
+        """(lower, upper): for each coordinate, the central interval that holds `level`."""
         from scipy.special import erfinv
 
-        reach = np.sqrt(2) * erfinv(inputs.mass(mass)) * self.sd
+        reach = np.sqrt(2) * erfinv(inputs.level(level)) * self.sd
         return plain(self.mean - reach), plain(self.mean + reach)
 
     @cached_property

@@ -51,8 +51,8 @@ class Distribution(ABC):
         inputs.require((share >= 0) & (share <= 1), share, "probability", "lie in [0, 1]", "write 5% as 0.05")
         return self._quantile(share)
 
-    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
-        tail = (1 - inputs.mass(mass)) / 2
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        tail = (1 - inputs.level(level)) / 2
         return self.quantile(tail), self.quantile(1 - tail)
 
     def cdf(self, threshold: ArrayLike) -> Array:
@@ -122,8 +122,8 @@ class NormalMarginals(Distribution):
     def gaussian_mixture(self) -> tuple[Array, Array, Array]:
         return self.mean, self.sd[None], np.ones(1)
 
-    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
-        return self.latent.interval(mass)
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        return self.latent.interval(level)
 
     def _quantile(self, share: Array) -> Array:
         return self.latent.quantile(share)

@@ -125,15 +125,15 @@ class Labels(Distribution):
         against_the_rest = np.column_stack([expected_logistic(one.mean, one.sd)[1] for one in self.latents])
         return against_the_rest / against_the_rest.sum(axis=1, keepdims=True)
 
-    def probability_interval(self, mass: float) -> tuple[Array, Array]:
+    def probability_interval(self, level: float) -> tuple[Array, Array]:
         if len(self.latents) == 1:
-            lower, upper = logistic(np.array(self.latent.interval(mass)))
+            lower, upper = logistic(np.array(self.latent.interval(level)))
             return np.column_stack([1 - upper, lower]), np.column_stack([1 - lower, upper])
         # One Latin hypercube serves every row, so that a row's interval does not depend on the others.
         strata = Gaussian(0.0, sd=1.0).quantile((np.arange(STRATA) + 0.5) / STRATA)
         nodes = np.random.default_rng(0).permuted(np.tile(strata, (len(self.latents), 1)), axis=1)
         means, sds = np.array([(one.mean, one.sd) for one in self.latents]).transpose(1, 2, 0)[..., None]
-        tail, ends = (1 - inputs.mass(mass)) / 2, np.empty((2, *means.shape[:2]))
+        tail, ends = (1 - inputs.level(level)) / 2, np.empty((2, *means.shape[:2]))
         for first in range(0, len(self), ROWS_AT_ONCE):
             rows = slice(first, first + ROWS_AT_ONCE)
             ends[:, rows] = np.quantile(_normalised(means[rows] + sds[rows] * nodes), [tail, 1 - tail], axis=2)

@@ -203,10 +203,10 @@ class OrderedLabels(Labels):
         crossed = np.diff(1.0 * (self.latent.mean[:, None] <= self.edges), axis=1)
         return np.maximum(np.diff(signed, axis=1) + crossed, np.finfo(float).tiny)
 
-    def probability_interval(self, mass: float) -> tuple[Array, Array]:
+    def probability_interval(self, level: float) -> tuple[Array, Array]:
         """A middle class's chance rises and falls with the latent value, so its quantiles come from strata."""
         strata = Gaussian(0.0, sd=1.0).quantile((np.arange(STRATA) + 0.5) / STRATA)[:, None, None]
-        tail, ends = (1 - inputs.mass(mass)) / 2, np.empty((2, len(self), len(self.classes)))
+        tail, ends = (1 - inputs.level(level)) / 2, np.empty((2, len(self), len(self.classes)))
         for first in range(0, len(self), ROWS_AT_ONCE):
             rows = slice(first, first + ROWS_AT_ONCE)
             f = self.latent.mean[rows, None] + self.latent.sd[rows, None] * strata

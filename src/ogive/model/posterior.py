@@ -237,9 +237,9 @@ class Posterior(Questions):
         """The observed values with components peeled off: without "season", a seasonally adjusted series."""
         return Prediction(peeled(self._core, names))
 
-    def parameters(self, only: str | None = None, mass: float = 0.95) -> "pd.DataFrame":
+    def parameters(self, only: str | None = None, level: float = 0.95) -> "pd.DataFrame":
         """Each parameter with its interval, or `only` those whose names contain that text."""
-        return as_frame(parameter_intervals(self._core, only, mass))
+        return as_frame(parameter_intervals(self._core, only, level))
 
     def correlations(self) -> "pd.DataFrame":
         """Between the outputs of a model with `og.Related`."""

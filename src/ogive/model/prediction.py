@@ -78,9 +78,9 @@ class Prediction:
         require((levels >= 0) & (levels <= 1), levels, "probability", "lie in [0, 1]", "write 5% as 0.05")
         return self._in_kind(self._distribution.quantile(levels[..., None])).T
 
-    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): the central interval of each row."""
-        lower, upper = self._distribution.interval(mass)
+        lower, upper = self._distribution.interval(level)
         return self._in_kind(lower), self._in_kind(upper)
 
     def cdf(self, threshold: ArrayLike) -> Array:
@@ -137,9 +137,9 @@ class Prediction:
         """The most probable class of each row."""
         return self._named(self._labels.probabilities.argmax(axis=1))
 
-    def probability_interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+    def probability_interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper), shaped like `probabilities`: how well the data pins each of them down."""
-        lower, upper = self._labels.probability_interval(mass)
+        lower, upper = self._labels.probability_interval(level)
         return self._placed(lower.T).T, self._placed(upper.T).T
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":

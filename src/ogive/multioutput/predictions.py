@@ -79,8 +79,8 @@ class Predictions(ByName[Prediction]):
             raise OgiveError(f"y has no column {absent[0]!r}; add it, or score one output with p[name].crps(y)")
         return self._frame([one.crps(given[name]) for name, one in self.items()])
 
-    def interval(self, mass: float = 0.95) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-        lower, upper = zip(*(one.interval(mass) for one in self.values()), strict=True)
+    def interval(self, level: float = 0.95) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+        lower, upper = zip(*(one.interval(level) for one in self.values()), strict=True)
         return self._frame(lower), self._frame(upper)
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":

@@ -50,13 +50,13 @@ class PairResult:
         utility = self._preferences.utility(x)
         return utility.mean, *utility.interval(0.95)
 
-    def ranking(self, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
+    def ranking(self, level: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
         """The compared settings, best first, as in `Preferences.ranking`."""
         from ogive.preferences.ranking import in_order
 
         duels = self._preferences.duels
         cells = {name: [params[name] for params in self._settings] for name in self.space.names}
-        return in_order(cells, self._preferences.utility(duels.options.rows), duels.records(), mass, rng)
+        return in_order(cells, self._preferences.utility(duels.options.rows), duels.records(), level, rng)
 
     def leaders(self, count: int) -> list[dict[str, Any]]:
         """The best few settings, each with its chance of being the best of those compared."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ogive.arrays import Array
-from ogive.gaussian.inputs import mass
+from ogive.gaussian import inputs
 from ogive.optimize.history import Trial
 from ogive.optimize.search import scattered, whole
 from ogive.optimize.space import Params, Space, keys
@@ -90,7 +90,7 @@ class Result:
     def bands(self, x: Array, level: float = 0.95, noise: bool = False) -> Array:
         """The median, lower and upper end at encoded rows, as three rows."""
         mean, sd = self._model.surface(x)
-        reach = self._sign * ndtri(0.5 + mass(level) / 2) * np.hypot(sd, self._model.noise * noise)
+        reach = self._sign * ndtri(0.5 + inputs.level(level) / 2) * np.hypot(sd, self._model.noise * noise)
         return self._sign * self._model.warp.inverse(np.array([mean, mean - reach, mean + reach]))
 
     @cached_property

@@ -74,11 +74,13 @@ class Preferences:
 
     __call__ = utility
 
-    def ranking(self, options: Any = None, person: Any = None, mass: float = 0.95, rng: Seed = 0) -> "pd.DataFrame":
+    def ranking(
+        self, options: Any = None, person: Any = None, level: float = 0.95, rng: Seed = 0
+    ) -> "pd.DataFrame":
         """The options, best first, with intervals for utilities and ranks, and each one's chance of being best."""
         from ogive.preferences.ranking import rank
 
-        return rank(self.core, options, person, mass, rng)
+        return rank(self.core, options, person, level, rng)
 
     def summary(self) -> "Summary":
         """The model, how well it predicts, and the top of the ranking. `.to_dict()` gives the same as data."""

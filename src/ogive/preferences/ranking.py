@@ -15,7 +15,7 @@ DRAWS = 4000
 
 
 def rank(
-    fitted: FittedPreferences, given: Any = None, person: Any = None, mass: float = 0.95, rng: Seed = 0
+    fitted: FittedPreferences, given: Any = None, person: Any = None, level: float = 0.95, rng: Seed = 0
 ) -> pd.DataFrame:
     options = fitted.duels.options
     rows = options.rows if given is None else options.encode(given)
@@ -23,16 +23,16 @@ def rank(
     records = None
     if given is None:
         records = fitted.duels.records(None if person is None else fitted.codes(person, 1)[0])
-    return in_order(_cells(fitted.duels, rows), utility, records, mass, rng)
+    return in_order(_cells(fitted.duels, rows), utility, records, level, rng)
 
 
 def in_order(
-    cells: dict[str, Any], utility: Gaussian, records: Array | None, mass: float, rng: Seed
+    cells: dict[str, Any], utility: Gaussian, records: Array | None, level: float, rng: Seed
 ) -> pd.DataFrame:
     """`cells` holds the columns that describe the options, and `records` their wins, ties and losses."""
-    lower, upper = utility.interval(mass)
+    lower, upper = utility.interval(level)
     places = np.argsort(np.argsort(-utility.sample(DRAWS, rng), axis=1), axis=1) + 1
-    best, worst = np.quantile(places, [(1 - mass) / 2, (1 + mass) / 2], axis=0, method="nearest")
+    best, worst = np.quantile(places, [(1 - level) / 2, (1 + level) / 2], axis=0, method="nearest")
     results = {"utility": utility.mean, "sd": utility.sd, "lower": lower, "upper": upper}
     results |= {"prob_best": (places == 1).mean(axis=0), "best_rank": best, "worst_rank": worst}
     if records is not None:

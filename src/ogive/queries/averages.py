@@ -76,8 +76,8 @@ class Estimate:
             return plain(gaussian_crps(value - self._law.mean, self._law.sd))
         return plain(crps_of_draws(self._law.values, value))
 
-    def interval(self, mass: float = 0.95) -> tuple[float, float]:
-        tail = (1 - inputs.mass(mass)) / 2
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        tail = (1 - inputs.level(level)) / 2
         return self.quantile(tail), self.quantile(1 - tail)
 
     def prob_above(self, threshold: ArrayLike) -> Any:

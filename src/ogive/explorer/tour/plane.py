@@ -118,7 +118,7 @@ class Shape(_Plane):
             self.axes(),
         ]
         radii, whole = np.linspace(0, 4, 81), [1, 2, 3]
-        masses = [self.joint.ellipse(radius=radius).mass for radius in whole]
+        masses = [self.joint.ellipse(radius=radius).level for radius in whole]
         curves: list[Layer] = [
             Line(radii, [mass_within(r, 1) for r in radii], role=2, dashed=True, label="one variable"),
             Line(radii, [mass_within(r, 2) for r in radii], label="two variables"),
