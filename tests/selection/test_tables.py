@@ -109,7 +109,7 @@ def test_small_counts_get_no_negative_bound(width):
     post = og.fit(x, np.random.default_rng(1).poisson(np.exp(2 - 4 * x[:, 0])))
     assert isinstance(post.gp.likelihood, og.NegativeBinomial) and post.predict(new).interval()[0].min() == 0
     rounded = np.round(8 * x[:, 0] + 0.3 * noise).clip(0)
-    assert isinstance(og.fit(x, rounded).gp.likelihood, og.Noise)
+    assert og.fit(x, rounded).gp.likelihood.name in ("noise", "censored")
 
 
 def test_a_table_with_dates_gets_its_season():

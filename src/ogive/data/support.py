@@ -9,7 +9,8 @@ from ogive.data.roles import has_word
 from ogive.data.rows import Data
 from ogive.likelihoods.bounds import Bounds
 
-FEWEST_ROWS = 5  # fewer are all positive by chance, and leave such doubt that a floor would lift the mean
+# Fewer rows avoid negative values by chance, and leave such doubt that a floor would lift the mean.
+FEWEST_ROWS, FEWEST_WITH_A_ZERO = 5, 3
 NEAR = 3.0  # in the target's sds; benchmarks/targets.py measures what other distances cost
 _SHARES = "percent|percentage|pct|perc|share|proportion|fraction|probability|humidity"
 
@@ -31,7 +32,7 @@ def support_of(data: Data) -> Support:
         return Support("labels")
     if y.min() < 0 or (y[data.censored < 0] == 0).any():
         return Support("any")
-    is_near = y.min() == 0 or (len(y) >= FEWEST_ROWS and y.min() <= NEAR * y.std())
+    is_near = len(y) >= (FEWEST_ROWS if y.all() else FEWEST_WITH_A_ZERO) and y.min() <= NEAR * y.std()
     floor = Bounds(0.0, guessed=True) if is_near else Bounds()
     for ceiling, kind in CEILINGS.items():
         if _stops_at(ceiling, data):
