@@ -34,6 +34,7 @@ _HOMES = {
     "likelihoods.counts": ["NegativeBinomial", "Poisson"],
     "likelihoods.labels": ["Bernoulli", "Multiclass"],
     "likelihoods.noise": ["Noise"],
+    "model.explanations": ["Effect", "Importance"],
     "model.prediction": ["Prediction"],
     "likelihoods.student": ["StudentT"],
     "likelihoods.varying": ["VaryingNoise"],
@@ -113,6 +114,8 @@ if TYPE_CHECKING:
     from ogive.likelihoods.student import StudentT as StudentT
     from ogive.likelihoods.varying import VaryingNoise as VaryingNoise
     from ogive.loading import load as load
+    from ogive.model.explanations import Effect as Effect
+    from ogive.model.explanations import Importance as Importance
     from ogive.model.posterior import GP as GP
     from ogive.model.posterior import Posterior as Posterior
     from ogive.model.prediction import Prediction as Prediction

@@ -14,6 +14,7 @@ import ogive
 from ogive.cli.anomalies import anomalies
 from ogive.cli.cluster import cluster
 from ogive.cli.compare import compare
+from ogive.cli.explain import explain
 from ogive.cli.explore import explore
 from ogive.cli.fit import fit
 from ogive.cli.forecast import forecast
@@ -94,6 +95,7 @@ app.command()(predict)
 app.command()(forecast)
 app.command()(validate)
 app.command()(anomalies)
+app.command()(explain)
 app.command()(components)
 app.command()(derivative)
 app.command()(average)

@@ -11,6 +11,7 @@ from ogive.errors import OgiveError
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ogive.data.inputs import Inputs
     from ogive.model.posterior import Posterior
     from ogive.tables import ReadOptions, Schema
 
@@ -70,19 +71,23 @@ def _fitted_rows(post: "Posterior") -> "pd.DataFrame":
 
 
 def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any]]:
-    count = GRID_POINTS
+    counts = [spec for spec in specs if spec.isdecimal() and spec not in post.inputs.names]
+    ranges = parse_ranges(post.inputs, [spec for spec in specs if spec not in counts])
+    return int(counts[-1]) if counts else GRID_POINTS, ranges
+
+
+def parse_ranges(inputs: "Inputs", specs: list[str]) -> dict[str, Any]:
+    """Each is COLUMN, COLUMN=VALUE or COLUMN=FROM..TO."""
     ranges: dict[str, Any] = {}
-    kinds = {field.name: field.kind for field in post.inputs.fields}
+    kinds = {field.name: field.kind for field in inputs.fields}
     for spec in specs:
         name, _, text = (spec, "", "") if spec in kinds else spec.partition("=")
-        if spec.isdecimal() and spec not in kinds:
-            count = int(spec)
-        elif kinds.get(name) == "category":
+        if kinds.get(name) == "category":
             ranges[name] = [text] if text else None
         else:
             ends = [_day(end) if kinds.get(name) == "date" else number_or_name(end) for end in text.split("..")]
             ranges[name] = ends if text else None
-    return count, ranges
+    return ranges
 
 
 def _day(text: str) -> str:

@@ -122,6 +122,14 @@ def row_labels(x: Any, count: int) -> Any:
     return x.index if hasattr(x, "iloc") and len(x) == count else None
 
 
+def beside(inputs: Any, results: Any) -> Any:
+    """Of two frames, the inputs and then the results, row by row. An input named like a result gives way."""
+    import pandas as pd
+
+    inputs = inputs.rename(columns={name: f"{name} (input)" for name in results if name in inputs})
+    return pd.concat([inputs, results.set_axis(inputs.index)], axis=1)
+
+
 def _as_array(x: Any, what: str) -> Array:
     if x is None or isinstance(x, Iterator | Set) or hasattr(x, "toarray") or hasattr(x, "collect"):
         raise OgiveError(

@@ -7,7 +7,9 @@ from ogive.arrays import Seed
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
+from ogive.gaussian.inputs import generator
 from ogive.inference.fitted import Fitted
+from ogive.model.explanations import Effect, Importance
 from ogive.model.prediction import Prediction
 from ogive.queries import averages
 from ogive.queries.answers import Answer, Subject, at_rows, predicted
@@ -15,7 +17,10 @@ from ogive.queries.averages import Estimate
 from ogive.queries.checks import Checks, check
 from ogive.queries.components import Names
 from ogive.queries.derivatives import Derivative
+from ogive.queries.effects import partial_dependence
 from ogive.queries.grids import grid_of
+from ogive.queries.importance import sobol_indices
+from ogive.queries.population import Ranges
 from ogive.threads import entry_point
 
 if TYPE_CHECKING:
@@ -114,6 +119,64 @@ class Questions:
     def maximum(self, x: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0) -> Estimate:
         """The highest value over the rows of x. Its `prob_above` is the chance that any passes a limit."""
         return averages.maximum(self._core, x, of, noise, rng)
+
+    def importance(self, ranges: Ranges = None, *, rng: Seed = 0) -> Importance:
+        """Each input's share of the function's variance, alone and with its interactions: the Sobol indices.
+
+        One input at a time takes the values that it has in other rows, while the others stay as they are in the
+        data. Inputs that move together there, and the coordinates of a place, are also changed as a set.
+
+        Parameters
+        ----------
+        ranges : dict, optional
+            Spreads the named inputs independently of all others, in place of the data's rows: evenly between two
+            ends, over a list of levels, over all that was seen (None), or as a `scipy.stats` distribution. One
+            value holds an input there.
+        rng : int or numpy.random.Generator, default 0
+            Seeds the points and the posterior draws.
+
+        Returns
+        -------
+        Importance
+            With `alone`, `total`, `to_frame()` and `plot()`.
+
+        Examples
+        --------
+        >>> post.importance().to_frame()
+        >>> post.importance({"speed": (10, 50), "load": scipy.stats.norm(5, 1)}).total["speed"]
+        """
+        return Importance(sobol_indices(self._core, ranges, generator(rng)))
+
+    def effect(
+        self, column: Any, other: Any = None, *, ranges: Ranges = None, count: int | None = None, rng: Seed = 0
+    ) -> Effect:
+        """The function along one input, or over two, averaged over the other inputs: the partial dependence.
+
+        It is in the target's units: a value, a rate, a probability or the expected class.
+
+        Parameters
+        ----------
+        column, other : str or int
+            An input, and for a map a second one. A pair in `column` does the same.
+        ranges : dict, optional
+            As for `importance`. That of `column` or `other` sets how far the curve or the map reaches.
+        count : int, optional
+            The values of each number or date. By default 40, or 400 along a time, or 24 each way on a map.
+        rng : int or numpy.random.Generator, default 0
+            Seeds the posterior draws.
+
+        Returns
+        -------
+        Effect
+            With `mean`, `interval()`, `to_frame()` and `plot()`.
+
+        Examples
+        --------
+        >>> post.effect("age").plot()
+        >>> post.effect("age", "dose").to_frame()
+        """
+        columns = [*(column if isinstance(column, tuple | list) else [column]), *([] if other is None else [other])]
+        return Effect(partial_dependence(self._core, columns, ranges, count, generator(rng)))
 
     def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
         """Inputs for a curve or a map: `count` values across the data along each input that varies.

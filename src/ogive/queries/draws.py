@@ -49,7 +49,10 @@ class FunctionDraws:
 
     def latent(self, x: Any) -> Array:
         """The same draws on the Gaussian process's own scale."""
-        matrix = self._encoded(x)
+        return self.at(self._encoded(x))
+
+    def at(self, matrix: Array) -> Array:
+        """`latent`, at rows that are already encoded."""
         require_memory(
             24 * self._count * len(matrix) * len(self._paths),
             f"{self._count:,} functions at {len(matrix):,} points",

@@ -63,7 +63,7 @@ def grid_of(post: Fitted, count: int, ranges: Mapping[str, Any]) -> "pd.DataFram
     typical, ends = typical_row(post), []
     for column, field in enumerate(fields):
         if field.name in ranges and ranges[field.name] is not None:
-            ends.append(_encoded(field, ranges[field.name]))
+            ends.append(encoded_range(field, ranges[field.name], "the grid's"))
         elif field.name in ranges or len(fields) <= 2:
             seen = post.data.x[:, column]
             ends.append(np.unique(seen if field.kind == "category" else [seen.min(), seen.max()]))
@@ -83,12 +83,13 @@ def grid_of(post: Fitted, count: int, ranges: Mapping[str, Any]) -> "pd.DataFram
     return pd.DataFrame({field.name: field.decode(own) for field, own in zip(fields, columns, strict=True)})
 
 
-def _encoded(field: Field, given: Any) -> Array:
-    listed = list(given) if isinstance(given, tuple | list) else [given]
-    values = field.encode(read_cells(listed, f"the grid's {field.name!r}", field.kind))
+def encoded_range(field: Field, given: Any, whose: str) -> Array:
+    """One value, two ends, or some levels."""
+    listed = list(given) if isinstance(given, tuple | list) or np.ndim(given) == 1 else [given]
+    values = field.encode(read_cells(listed, f"{whose} {field.name!r}", field.kind))
     if field.kind == "category" and (values >= len(field.levels)).any():
         unknown = listed[int(np.argmax(values))]
         raise OgiveError(f"{field.name!r} has no level {unknown!r}; {alternatives(unknown, field.levels)}")
     if not (len(values) and np.isfinite(values).all()) or (field.kind != "category" and len(values) > 2):
-        raise OgiveError(f"the grid's {field.name!r} is {given!r}; give one value, or the two ends of a range")
+        raise OgiveError(f"{whose} {field.name!r} is {given!r}; give one value, or the two ends of a range")
     return values

@@ -18,7 +18,7 @@ def near_copies(data: Data) -> tuple[str, ...]:
         return ()
     rows = np.random.default_rng(0).permutation(len(data))[:MOST_ROWS]
     y = data.y[rows]
-    target = np.eye(len(data.classes))[y.astype(int)] if data.classes else _ranks(y)[:, None]
+    target = np.eye(len(data.classes))[y.astype(int)] if data.classes else ranks(y)[:, None]
     target = target - target.mean(axis=0)
     found, located = [], perhaps_locating(data.inputs.candidates(data.x))
     for field, values in zip(fields, data.x[rows].T, strict=False):  # flags of filled gaps follow the fields
@@ -29,13 +29,13 @@ def near_copies(data: Data) -> tuple[str, ...]:
         elif data.classes:
             likeness = _by_groups(target, _blocks(values, y, len(data.classes)))
         else:
-            likeness = np.corrcoef(_ranks(values), target[:, 0])[0, 1] ** 2
+            likeness = np.corrcoef(ranks(values), target[:, 0])[0, 1] ** 2
         if likeness >= LIKENESS:
             found.append(field.name)
     return tuple(found)
 
 
-def _ranks(values: Array) -> Array:
+def ranks(values: Array) -> Array:
     """Equal values share their middle rank. Importing scipy.stats for this would slow every summary by 0.3 s."""
     _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts / 2)[places]
@@ -45,8 +45,8 @@ def _blocks(values: Array, y: Array, classes: int) -> Array:
     """Cuts the sorted values into one run for each class, as long as the class is large."""
     codes = y.astype(int)
     sizes = np.bincount(codes, minlength=classes)
-    order = np.argsort(np.bincount(codes, _ranks(values), classes) / np.maximum(sizes, 1))
-    return np.searchsorted(np.cumsum(sizes[order]), _ranks(values))
+    order = np.argsort(np.bincount(codes, ranks(values), classes) / np.maximum(sizes, 1))
+    return np.searchsorted(np.cumsum(sizes[order]), ranks(values))
 
 
 def _by_groups(target: Array, groups: Array) -> float:

@@ -14,6 +14,7 @@ from ogive.queries.checks import Checks, check
 from ogive.queries.intervals import components_of, unique_names
 from ogive.queries.outputs import by_output, correlations
 from ogive.queries.terms import short_text, value_text
+from ogive.summaries.influence import influence
 from ogive.words import aligned, counted
 
 MOST_CORRELATED = 8  # outputs, whose whole matrix is printed
@@ -165,7 +166,10 @@ def _about(
         lines.append(("held out", checks.held_out.headline))
     if checks.discounted:
         lines.append(("discounted", checks.discounting))
-    for title, sentences in (("search", search), ("checks" if checks.passed else "WARNING", checks.sentences)):
+    found = influence(post, checks)
+    facts["importance"], facts["influence"] = found.shares, list(found.sentences)
+    verdict = "checks" if checks.passed else "WARNING"
+    for title, sentences in (("what matters", found.sentences), ("search", search), (verdict, checks.sentences)):
         lines += [("" if place else title, str(sentence)) for place, sentence in enumerate(sentences)]
     return facts, lines
 

@@ -51,12 +51,6 @@ def check_table_name(name: str | None) -> None:
         require_ending(name, TABLE_ENDINGS, "a table")
 
 
-def beside(inputs: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """The inputs and then the results, row by row. An input named like a result gives way."""
-    inputs = inputs.rename(columns={name: f"{name} (input)" for name in results if name in inputs})
-    return pd.concat([inputs, results.set_axis(inputs.index)], axis=1)
-
-
 def append_rows(table: Table, rows: pd.DataFrame) -> None:
     """Adds rows below the last one of a text file, in its own dialect. Every other character is kept."""
     if table.dialect is None or table.path == "-" or table.path.lower().endswith(".gz"):
