@@ -109,9 +109,9 @@ class Effect:
     def sd(self) -> Array:
         return _plain(self._found.draws.std(axis=0))
 
-    def interval(self, mass: float = 0.95) -> tuple[Array, Array]:
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
         """(lower, upper): how well the average is known at each point. The noise is no part of it."""
-        lower, upper = self._found.interval(mass)
+        lower, upper = self._found.interval(level)
         return _plain(lower), _plain(upper)
 
     def to_frame(self, level: float = 0.95) -> "pd.DataFrame":

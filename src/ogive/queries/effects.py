@@ -39,8 +39,8 @@ class Dependence:
     def mean(self) -> Array:
         return np.asarray(self.draws.mean(axis=0))
 
-    def interval(self, mass: float) -> Array:
-        tail = (1 - checks.mass(mass)) / 2
+    def interval(self, level: float) -> Array:
+        tail = (1 - checks.level(level)) / 2
         return np.asarray(np.quantile(self.draws, [tail, 1 - tail], axis=0))
 
 

@@ -47,10 +47,10 @@ class Indices:
         sets = ([names[j] for j in block] for block in self.blocks)
         return [" + ".join(one if len(one) <= 4 else [*one[:2], f"{len(one) - 2} more"]) for one in sets]
 
-    def interval(self, mass: float) -> tuple[Array, Array]:
+    def interval(self, level: float) -> tuple[Array, Array]:
         """It reaches to the posterior mean's own shares, since that is smoother than any draw."""
         assert self.draws is not None
-        tail = (1 - checks.mass(mass)) / 2
+        tail = (1 - checks.level(level)) / 2
         lower, upper = np.quantile(self.draws, [tail, 1 - tail], axis=0)
         return np.minimum(lower, self.shares), np.maximum(upper, self.shares)
 
