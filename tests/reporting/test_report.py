@@ -40,7 +40,7 @@ def test_a_series_is_described_and_taken_apart(tmp_path):
     kernel = og.Matern(sd=1, length="9y") + og.Periodic(0.2, 1, "1y")
     post = og.GP(kernel, transform="log").fit(pd.DataFrame({"month": days}), sales.rename("sales"))
     page = Page(post, tmp_path, row_numbers=np.arange(60) + 2)
-    for words in ("repeats every year", "on a log scale", "row 9 (", "noise.sd", "at 2019-12-01"):
+    for words in ("repeats every year", "on a log scale", "row 9 (", "Season: periodic", "at 2019-12-01"):
         assert words in page.text
     assert sum("Season" in picture or "Level and trend" in picture for picture in page.pictures) == 2
 

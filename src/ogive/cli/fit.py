@@ -107,7 +107,7 @@ def fit(
     if plot:
         save_picture(post.figures(), plot)
     if report:
-        save_report(post, report, data.x.index)
+        save_report(post, report, data)
     if json:
         show_json(summary.to_dict() | {"rows_left_out": data.left_out})
     else:

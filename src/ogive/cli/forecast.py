@@ -94,7 +94,7 @@ def forecast(
     if plot:
         save_picture(found.figures(level), plot, columns=1)
     if report:
-        save_report(found, report, data.x.index)
+        save_report(found, report, data)
     _write(beside(found.times.to_frame(index=False), found.to_frame(level)), summary, output, json)
 
 

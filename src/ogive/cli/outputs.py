@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ogive.figures import Figure
-    from ogive.tables import Schema
+    from ogive.tables import Dataset, Schema
 
 
 def check_outputs(
@@ -93,11 +93,12 @@ def save_picture(figures: "list[Figure]", path: str, columns: int | None = None)
     say(f"Drew {path}.")
 
 
-def save_report(fit: Any, path: str, row_numbers: Any) -> None:
-    from ogive.reporting.page import report
+def save_report(fit: Any, path: str, data: "Dataset") -> None:
+    from ogive.reporting.findings import FileRead
+    from ogive.reporting.page import write_report
 
     with progress_bar():
-        report(fit, path, row_numbers=row_numbers)
+        write_report(fit, path, None, data.x.index, FileRead(data.account, data.left_out))
     say(f"Wrote {path}.")
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Sheet
 
 FORMATS = ("png", "svg", "pdf")
+LINE_HEIGHT, USUAL_WORDS = 0.18, 0.65  # inches
 Size: TypeAlias = tuple[float, float] | None
 
 
@@ -78,4 +79,15 @@ def _fill(sheet: "Sheet", figures: Sequence[Figure], columns: int | None, size: 
         height = width
     sheet.set_size_inches(width * columns, height * rows)
     sheet.set_layout_engine("constrained", h_pad=0.1, w_pad=0.1)
-    return [draw(figure, sheet.add_subplot(rows, columns, i + 1)) for i, figure in enumerate(figures)]
+    axes = [draw(figure, sheet.add_subplot(rows, columns, i + 1)) for i, figure in enumerate(figures)]
+    # A long title or legend makes the sheet higher, and not the plot lower.
+    height += max(max(map(_inches_of_words, axes)) - USUAL_WORDS, 0)
+    sheet.set_size_inches(width * columns, height * rows)
+    return axes
+
+
+def _inches_of_words(ax: "Axes") -> float:
+    """The height of the title, the name of the x axis and the legend."""
+    lines = sum(len(text.splitlines()) for text in (ax.get_title("left"), ax.get_xlabel()))
+    legend = ax.get_legend()
+    return LINE_HEIGHT * lines + (legend.get_window_extent().height / ax.figure.dpi if legend else 0)

@@ -26,7 +26,7 @@ from ogive.model.questions import Questions
 from ogive.multioutput.predictions import ByName, Predictions
 from ogive.plots.posterior import side_by_side
 from ogive.queries.answers import predicted
-from ogive.queries.checks import Checks, joined
+from ogive.queries.checks import Checks, check_outputs
 from ogive.queries.outputs import FittedOutput, correlations
 from ogive.storage import archive
 from ogive.storage import process as storage
@@ -199,7 +199,7 @@ class Outputs(ByName[Questions]):
         return max(self.values(), key=lambda one: len(one.data)).grid(count, ranges)
 
     def checks(self, row_numbers: Any = None) -> Checks:
-        return joined({name: one.checks(row_numbers) for name, one in self.items()})
+        return check_outputs(self._cores, row_numbers)
 
     def summary(self, row_numbers: Any = None) -> Summary:
         """Each output's scale and errors, their correlations, and the joint model. `.to_dict()` gives data."""

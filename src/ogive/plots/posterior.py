@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -58,16 +58,26 @@ def titled(figures: Mapping[str, list[Figure]]) -> list[Figure]:
     ][:MOST_PANELS]
 
 
-def _within(post: Fitted, reach: Array, draws: int, rng: Seed) -> list[Figure]:
+def shape_of_fit(post: Fitted, draws: int = 0) -> Literal["curve", "maps", "groups", "slices"]:
+    """How `describe` draws it. Groups are a curve for each level of a category."""
     fields = post.inputs.fields
     if len(fields) == 1:
-        return [_near_the_fit(fit_curve(post, 0, reach, draws=draws, rng=rng))]
+        return "curve"
     if len(fields) == 2 and all(field.kind == "number" for field in fields):
-        return fit_maps(post, reach)
+        return "maps"
     groups = [column for column, field in enumerate(fields) if field.kind == "category"]
     by_group = len(fields) == 2 and len(groups) == 1 and not (post.classes or draws)
-    if by_group and len(np.unique(post.data.x[:, groups[0]])) <= len(SERIES):
-        return [_curves_by_group(post, groups[0], reach)]
+    return "groups" if by_group and len(np.unique(post.data.x[:, groups[0]])) <= len(SERIES) else "slices"
+
+
+def _within(post: Fitted, reach: Array, draws: int, rng: Seed) -> list[Figure]:
+    fields, shape = post.inputs.fields, shape_of_fit(post, draws)
+    if shape == "curve":
+        return [_near_the_fit(fit_curve(post, 0, reach, draws=draws, rng=rng))]
+    if shape == "maps":
+        return fit_maps(post, reach)
+    if shape == "groups":
+        return [_curves_by_group(post, [field.kind for field in fields].index("category"), reach)]
     slices = [fit_curve(post, column, reach, draws=draws, rng=rng) for column in range(len(fields))]
     return _on_one_scale(post, sorted(slices, key=_swing, reverse=True)[:MOST_PANELS])
 

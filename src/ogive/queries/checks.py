@@ -1,7 +1,7 @@
 """What a fit's predictions of held-out rows say about it, in numbers and in plain words."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ogive.queries.fold_checks import HeldOut, on_matching_folds
 from ogive.queries.leakage import near_copies
 from ogive.queries.outputs import by_output
 from ogive.queries.scoring import Scored, scores_text
+from ogive.queries.unsampled import at_unsampled_inputs
 from ogive.words import and_more, counted, listed
 
 FALSE_ALARMS = 0.01  # the chance that a sound model has any suspect row
@@ -147,8 +148,8 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
 
 def left_out_scores(post: Fitted) -> dict[str, float]:
     """`check(post).scores`, without the cost of the other checks."""
-    if by_output(post):
-        return check(post).scores
+    if outputs := by_output(post):
+        return joined({name: check(one) for name, one in outputs.items()}).scores
     return Scored.of(post.left_out(), post.data.y).scores if _can_leave_out(post) else {}
 
 
@@ -160,7 +161,7 @@ def _can_leave_out(post: Fitted) -> bool:
 def check(post: Fitted, row_numbers: Any = None) -> Checks:
     """`row_numbers` has the number by which the user knows each given row, if that is not its position."""
     if outputs := by_output(post):
-        return joined({name: check(one, row_numbers) for name, one in outputs.items()})
+        return check_outputs(outputs, row_numbers)
     data = post.data
     if len(data) < FEWEST_ROWS or not _can_leave_out(post):
         few = f"Too few rows to check the model ({len(data)}); treat it as a guess."
@@ -205,6 +206,13 @@ def check(post: Fitted, row_numbers: Any = None) -> Checks:
         held_out=held_out,
         discounted=_discounted(found, data.y, given),
     )
+
+
+def check_outputs(outputs: Mapping[str, Fitted], row_numbers: Any = None) -> Checks:
+    """An output that borrows from the others is also scored where none of them is known."""
+    found = {name: check(one, row_numbers) for name, one in outputs.items()}
+    unsampled = {name: replace(found[name], held_out=one) for name, one in at_unsampled_inputs(outputs).items()}
+    return joined(found | unsampled)
 
 
 def joined(outputs: Mapping[str, Checks]) -> Checks:

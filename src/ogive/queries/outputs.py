@@ -79,6 +79,17 @@ class FittedOutput(Fitted):
         labelled.data = replace(self.data, kept=None if kept.all() else kept, index=index)
         return labelled
 
+    @property
+    def rows(self) -> Array:
+        """The positions of its rows in the long table."""
+        return self._rows
+
+    def knowing(self, joint: FittedModel) -> "FittedOutput":
+        """For predicting from the same model on other rows."""
+        other = copy(self)
+        other._joint = joint
+        return other
+
     def of_samples(self, numbers: Array) -> "FittedOutput":
         """For predicting as many rows: the number of each one's sample, or NaN where its inputs are to decide."""
         told = copy(self)

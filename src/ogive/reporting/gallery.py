@@ -9,7 +9,8 @@ import numpy as np
 
 from ogive.figures import Figure, render
 
-WIDE, HALF, THIRD = (10.2, 4.2), (5.0, 3.5), (3.9, 3.3)  # inches; a phone gets the last
+WIDE, HALF, THIRD = (10.2, 4.2), (4.4, 3.3), (3.9, 3.3)  # inches; a phone gets the last
+MAP_HEIGHT = 4.2
 _NOT_IN_XML = bytes(code for code in range(32) if chr(code) not in "\t\n\r")
 
 
@@ -28,7 +29,7 @@ def gallery(figures: list[Figure], most_across: int = 3, wide: bool = True) -> d
     pictures = [
         Picture(
             figure.title or f"{figure.y.label} against {figure.x.label}",
-            _address(figure, size),
+            _address(figure, (size[0], max(size[1], MAP_HEIGHT)) if figure.equal_aspect else size),
             _address(figure, THIRD) if size == WIDE else None,
         )
         for figure in figures

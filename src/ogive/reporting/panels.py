@@ -52,7 +52,7 @@ def calibration_figures(post: Fitted, checks: Checks, rows: Array) -> list[Figur
         _coverage(ranks),
         Figure(
             [Rule(y=-1.96), Rule(y=1.96), *dots(along, scores)],
-            title="Errors: 95% belong between the lines",
+            title="95% of errors belong inside",
             x=along_axis,
             y=Axis("standard deviations"),
         ),
@@ -66,7 +66,7 @@ def _coverage(ranks: Array) -> Figure:
     chance = Band(100 * claimed, 100 * (claimed - slack), 100 * (claimed + slack), role="muted")
     return Figure(
         [chance, Line([0, 100], [0, 100], role="muted", dashed=True), Line(100 * claimed, 100 * held)],
-        title="Do the intervals hold what they claim?",
+        title="Do the intervals hold?",
         x=Axis("interval (%)", limits=(0, 100)),
         y=Axis("rows inside (%)", limits=(0, 100)),
     )

@@ -88,7 +88,12 @@ def _written(
 
 
 def _about_output(output: Fitted, checks: Checks) -> dict[str, Any]:
-    own = {"rows": len(output.data), "scale": name_of(output.spec.scale), "borrows": output.whole is not output}
+    own: dict[str, Any] = {
+        "rows": len(output.data),
+        "scale": name_of(output.spec.scale),
+        "borrows": output.whole is not output,
+    }
+    own["held_out"] = checks.held_out and checks.held_out.to_dict()
     return own | {"leave_one_out": checks.scores, "skill": checks.skill, "model": short_text(output.spec)}
 
 
@@ -98,6 +103,8 @@ def _output_table(outputs: Mapping[str, Any]) -> list[tuple[str, ...]]:
         scores = own["leave_one_out"]
         errors = (f"{scores['rmse']:.4g}", f"{scores['coverage']:.0%}") if scores else ("", "")
         how = "with the others" if own["borrows"] else f"alone, which does as well: {own['model']}"
+        if own["borrows"] and own["held_out"]:
+            how += f"; RMSE {own['held_out']['rmse']:.4g} where none of them is measured"
         table.append((name, f"{own['rows']:,}", own["scale"] or "plain", *errors, how))
     return table
 

@@ -11,13 +11,13 @@ from ogive.kernels.dynamic import Wiener
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
-from ogive.likelihoods.ordinal import own_values
+from ogive.likelihoods.labels import Labels
 from ogive.likelihoods.transforms import LOG, LOGIT
 from ogive.queries.components import Selection, title_of
 from ogive.queries.intervals import Interval
 from ogive.queries.terms import LEVEL, Part, columns_of, parts_of, period_of
 from ogive.solvers.base import shuffled_rows
-from ogive.words import in_prose, number
+from ogive.words import in_prose, number, rounded
 
 MOST_ROWS = 2000
 _UNITS = {"y": "year", "d": "day", "h": "hour", "min": "minute", "s": "second"}
@@ -46,6 +46,10 @@ def amount(post: FittedModel, parameter: Parameter, value: float | None = None, 
 
 
 def position(field: Field, value: float, digits: int = 5) -> str:
+    if field.kind == "number" and value % 1 == 0 and abs(value) < 10_000:  # a year has no comma
+        return f"{value:z.0f}".replace("-", "−")
+    if field.kind == "category":
+        return field.levels[int(value)]
     if field.kind == "number" or (field.kind == "date" and abs(value) > 100_000):
         return number(value, digits)
     if field.kind == "duration":
@@ -75,24 +79,44 @@ def opening(post: FittedModel) -> str:
     return f"{target} is modelled from {inputs} as the sum of these parts."
 
 
+def acts_on_odds(post: FittedModel) -> bool:
+    """Then a part's size says little: where classes separate, the data puts no limit on their odds."""
+    return bool(post.classes) or post.spec.likelihood.link == LOGIT
+
+
+def predictions(post: FittedModel) -> str:
+    """What `predict` gives at the fitted rows, or at a sample of many."""
+    data, rows = post.data, post.data.marked[np.sort(shuffled_rows(post.data.x)[:MOST_ROWS])]
+    where = "At the fitted rows" if len(rows) == len(data) else f"At {len(rows):,} of the fitted rows"
+    found = post.predictive(rows)
+    if isinstance(found, Labels) and len(post.classes) > 2:
+        means = zip(post.classes, found.probabilities.mean(axis=0), strict=True)
+        shares = in_prose([f"{mean:.2f} for {label}" for label, mean in means], 8)
+        return f"{where}, the predicted probabilities of {data.target} average {shares}."
+    if isinstance(found, Labels):
+        name, chances = f"probability that {data.target} is {post.classes[1]}", found.probabilities[:, 1]
+        mean, least, most = (f"{value:.2f}" for value in (chances.mean(), chances.min(), chances.max()))
+    else:
+        name = data.target if data.size is None else f"{data.target} per {data.size.removesuffix('s')}"
+        values = found.mean
+        mean, least, most = (
+            rounded(one, np.ptp(values) / 10) for one in (values.mean(), values.min(), values.max())
+        )
+    return f"{where}, the predicted {name} averages {mean}, and runs from {least} to {most}."
+
+
 def parts(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, str]]:
     """A title and a few sentences for each component, and for the noise."""
-    found = []
-    if not post.has_a_process_per_class:
+    found, is_sized = [], not acts_on_odds(post)
+    if is_sized:
         level = Selection(post, LEVEL)(post.data.x[:1])
         middle, (lower, upper) = level.quantile(0.5)[0], (end[0] for end in level.interval())
-        if post.spec.likelihood.ordered:
-            counting = "" if own_values(post.classes) else f", counting {post.classes[0]} as 0,"
-            what = f"The expected class{counting} is typically"
-        elif post.classes:
-            what = f"The chance of {post.classes[1]} is typically"
-        else:
-            what = "Over the data it is typically" if post.spec.scale else "Over the data it averages"
+        what = "Over the data it is typically" if post.spec.scale else "Over the data it averages"
         ends = pair(lower, upper)
         found.append(("Level", f"{what} {pair(middle, upper)[0]} (95%: {ends[0]} to {ends[1]})."))
     apart = post if post.has_a_process_per_class else post.taken_apart
     for name, part in parts_of(apart).items():
-        size = [] if post.has_a_process_per_class else [_size(post, name)]
+        size = [_size(post, name)] if is_sized else []
         found.append((title_of(name, post), " ".join([*_character(apart, part, intervals), *size])))
     if noise := _noise(post):
         found.append(("Noise", noise))
@@ -163,7 +187,7 @@ def _size(post: FittedModel, name: str) -> str:
     least, most = selection(rows[[means.argmin(), means.argmax()]]).quantile(0.5)
     if post.spec.are_factors:
         return f"As a factor it ranges from {' to '.join(pair(least, most))}."
-    return f"It ranges from {number(least, 2)} to +{number(most, 2)}."
+    return f"It ranges from {rounded(least, most - least)} to +{rounded(most, most - least)}."
 
 
 def _noise(post: FittedModel) -> str:
