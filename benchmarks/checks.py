@@ -104,14 +104,16 @@ def main():
         rows.append(
             [name, sum(not one.passed for one in checks), f"{listed:.2%}", sum(one.run.any() for one in found)]
         )
-    print_table(["sound data", "fits that fail the checks", "rows listed", "fits with a run"], rows)
+    print_table(["sound data", "fits that fail the checks", "rows listed", "fits with a run"], rows, "sound")
     print(*problems.elements(), sep="\n")
     rows = []
     for case, name in enumerate(["a smooth series", "a trend and a season", "AR(1), 0.8"], len(SOUND)):
         shares, others = np.transpose([faulty_run(SOUND[name], rng) for rng in generators(case)])
         rows.append([name, np.sum(shares >= 0.9), f"{shares.mean():.0%}", f"{others.mean():.2f}"])
     print_table(
-        [f"{RUN} rows off by {SHIFT:g} sds in", "runs found", "their rows listed", "other rows listed"], rows
+        [f"{RUN} rows off by {SHIFT:g} sds in", "runs found", "their rows listed", "other rows listed"],
+        rows,
+        "runs",
     )
 
 

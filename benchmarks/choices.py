@@ -56,7 +56,7 @@ def tables(args):
         rows.append([name, *np.column_stack([plain, chosen]).ravel()])
         cost = chosen[0] / plain[0]
         verdicts.append([f"{name}, the search in single fits", 10, cost, cost <= 10])
-    print_table(["set", "plain s", "chosen s", "plain RMSE", "chosen", "plain NLPD", "chosen"], rows)
+    print_table(["set", "plain s", "chosen s", "plain RMSE", "chosen", "plain NLPD", "chosen"], rows, "tables")
     return verdicts
 
 
@@ -64,5 +64,7 @@ if __name__ == "__main__":
     cases = {"meuse": meuse, "satellite": satellite, "tables": tables}
     arguments = options(__doc__, cases).parse_args()
     print_table(
-        ["measure", "target", "found", ""], [row for name in arguments.only for row in cases[name](arguments)]
+        ["measure", "target", "found", ""],
+        [row for name in arguments.only for row in cases[name](arguments)],
+        "targets",
     )

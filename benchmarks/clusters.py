@@ -160,12 +160,14 @@ if __name__ == "__main__":
     seeds, methods = range(*given.seeds), {ours: "ogive"} | ({} if given.no_peer else {peer: "peer"})
     if "recovery" in given.only:
         columns = [f"{name} {what}" for name in methods.values() for what in ("mean ARI", "least", "right count")]
-        print_table(["design", *columns], recovery(seeds, methods))
+        print_table(["design", *columns], recovery(seeds, methods), "recovery")
     if "single" in given.only:
-        print_table(["one group", *(f"split by {name}" for name in methods.values())], single(seeds, methods))
+        print_table(
+            ["one group", *(f"split by {name}" for name in methods.values())], single(seeds, methods), "single"
+        )
     if "beijing" in given.only:
         header = ["pieces", "method", "clusters", "agreement", "by chance", "summer from winter", "seconds"]
-        print_table(header, beijing(given.data, methods))
+        print_table(header, beijing(given.data, methods), "beijing")
     if "growth" in given.only:
         columns = [f"{name} {what}" for name in methods.values() for what in ("seconds", "ARI")]
-        print_table(["series", "points", *columns], growth(methods))
+        print_table(["series", "points", *columns], growth(methods), "growth")

@@ -97,14 +97,16 @@ def main():
     }
     header = ["RMSE", "NLPD", "coverage", "seconds"]
     rows = (compared(name, splits) for name, splits in cases.items())
-    print_table(["Matérn → deep", "size", *header, "network kept", "then lower RMSE", "lower NLPD"], rows)
+    print_table(["Matérn → deep", "size", *header, "network kept", "then lower RMSE", "lower NLPD"], rows, "cases")
     if "gpytorch" in given.only:
         splits = [simulated("hidden projection", seed) for seed in range(PEER_SEEDS)]
         runs = {"ogive": [ours("deep(matern)", split) for split in splits]}
         runs |= {
             f"GPyTorch, {name}": [gpytorch_fit(*peer, split) for split in splits] for name, peer in PEERS.items()
         }
-        print_table(["hidden projection", *header], ([name, *means(some)] for name, some in runs.items()))
+        print_table(
+            ["hidden projection", *header], ([name, *means(some)] for name, some in runs.items()), "gpytorch"
+        )
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ def fits(args):
         ratio = float(np.exp(np.mean(np.log(ratios))))
         verdicts.append([f"times faster than {peer}", f"≥ {target}", ratio, ratio >= target and min(ratios) >= 1])
         verdicts.append([f"NLPD less {peer}'s", "≤ 0.03", np.mean(gaps), np.mean(gaps) <= 0.03])
-    print_table(["peer", "set", "splits", "ogive s", "peer s", "ratio", "ogive NLPD", "peer NLPD"], rows)
+    print_table(["peer", "set", "splits", "ogive s", "peer s", "ratio", "ogive NLPD", "peer NLPD"], rows, "peers")
     return verdicts
 
 
@@ -181,5 +181,7 @@ if __name__ == "__main__":
     cases = {"fits": fits, "evaluation": evaluation, "footprint": footprint}
     arguments = options(__doc__, cases).parse_args()
     print_table(
-        ["measure", "target", "found", ""], [row for name in arguments.only for row in cases[name](arguments)]
+        ["measure", "target", "found", ""],
+        [row for name in arguments.only for row in cases[name](arguments)],
+        "targets",
     )

@@ -87,7 +87,9 @@ def m3(args):
             ["standard error of the gap", *((mine - peer).std(axis=0) / np.sqrt(len(keys)))],
             ["lower than the peer's", *((mine - peer).mean(axis=0)[:2] < 0), "", ""],
         ]
-        print_table([f"{len(keys)} M3 series", "MASE", "scaled interval score", "coverage", "CPU s each"], rows)
+        print_table(
+            [f"{len(keys)} M3 series", "MASE", "scaled interval score", "coverage", "CPU s each"], rows, "m3"
+        )
 
 
 def speed(args):
@@ -103,7 +105,7 @@ def speed(args):
         [f"{len(histories)} M3 series", seconds, peer, "5 times faster", 5 * seconds <= peer],
         ["300 months of CO2", longer, "", "under 1 s", longer < 1],
     ]
-    print_table(["", "ogive s", "AutoARIMA s", "target", ""], rows)
+    print_table(["", "ogive s", "AutoARIMA s", "target", ""], rows, "speed")
 
 
 def co2(args):
@@ -120,7 +122,7 @@ def co2(args):
     }
     verdicts = ["no worse", *(scores["ogive"][:2] <= scores["AutoARIMA"][:2]), ""]
     rows = [[name, *row] for name, row in scores.items()]
-    print_table(["CO2, ten years ahead", "mean RMSE", "interval score", "coverage"], [*rows, verdicts])
+    print_table(["CO2, ten years ahead", "mean RMSE", "interval score", "coverage"], [*rows, verdicts], "co2")
 
 
 def airline(args):
@@ -128,7 +130,9 @@ def airline(args):
     found = og.forecast(pd.to_datetime(table.date[:-24]), table.passengers[:-24], "2y", backtest=False)
     rmse, scale = errors(table.passengers[-24:], found.to_frame())[1], found.posterior.gp.transform
     print_table(
-        ["", "RMSE", "scale", "under 40, on logs"], [["airline", rmse, scale, rmse < 40 and scale == "log"]]
+        ["", "RMSE", "scale", "under 40, on logs"],
+        [["airline", rmse, scale, rmse < 40 and scale == "log"]],
+        "airline",
     )
 
 
@@ -142,7 +146,7 @@ def autostat(args):
         rows.append([path.stem, rmse, published, coverage, seconds, ""])
     ours, theirs = np.exp(np.mean(np.log([row[1:3] for row in rows]), axis=0))
     rows.append(["geometric mean", ours, theirs, "", "", ours < theirs])
-    print_table(["series", "RMSE", "published", "coverage", "s", ""], rows)
+    print_table(["series", "RMSE", "published", "coverage", "s", ""], rows, "autostat")
 
 
 def periods_of(post):
@@ -164,7 +168,7 @@ def kepler(args):
         for name, row in post.parameters().iterrows()
         if "period" in name
     ]
-    print_table(["Kepler star", "days", "lower", "upper", "s", "overlaps 3.88 ± 0.58"], rows)
+    print_table(["Kepler star", "days", "lower", "upper", "s", "overlaps 3.88 ± 0.58"], rows, "kepler")
 
 
 def cycles(args):
@@ -176,7 +180,7 @@ def cycles(args):
         both = all(np.isclose(found, period, rtol=0.01).any() for period in wanted)
         listed = ", ".join(f"{period:.4g}" for period in found)
         rows.append([name, len(table), listed, post.solver, seconds, both and post.solver == "state_space"])
-    print_table(["", "rows", "periods in days", "solver", "s", ""], rows)
+    print_table(["", "rows", "periods in days", "solver", "s", ""], rows, "cycles")
 
 
 CASES = {case.__name__: case for case in (m3, speed, co2, airline, autostat, kepler, cycles)}

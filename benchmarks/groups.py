@@ -75,7 +75,7 @@ def main(args, folder):
     for name, run in runs.items():
         found.append(measure(run, options))
         print(name, found[-1], file=sys.stderr)
-    print_table(["", "s", "peak MB"], [[name, *one] for name, one in zip(runs, found, strict=True)])
+    print_table(["", "s", "peak MB"], [[name, *one] for name, one in zip(runs, found, strict=True)], "cores")
     (_, less), (two, more), (one, _), (halved, _) = found
     alone, shared = (pd.read_csv(output_of(whole, used))["mean"] for used in ([first], cores))
     print()
@@ -85,7 +85,7 @@ def main(args, folder):
         ["kB for each further series", 1000 * (more - less) / (len(series) - len(series[::8])), "", ""],
         ["largest relative difference of the forecasts", float((shared / alone - 1).abs().max()), "", ""],
     ]
-    print_table(["", "measured", "target", ""], rows)
+    print_table(["", "measured", "target", ""], rows, "targets")
 
 
 if __name__ == "__main__":

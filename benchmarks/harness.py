@@ -1,9 +1,11 @@
 """What every benchmark shares: options, data, timing, scores, cached peer runs and the printed table."""
 
 import argparse
+import csv
 import json
 import multiprocessing
 import resource
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +16,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+import ogive
+
 RESULTS = Path(__file__).parent / "results"
+LATEST = RESULTS / "tables"
 
 
 class Split(NamedTuple):
@@ -102,8 +107,17 @@ def cached(name: str, work: Callable[[], Any], rerun: bool = False) -> Any:
     return json.loads(path.read_text())
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """A Markdown table. Floats get four digits; a bool says whether a target was met."""
+def keep(name: str, lines: Sequence[Sequence[str]]) -> None:
+    LATEST.mkdir(parents=True, exist_ok=True)
+    with (LATEST / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows([["release", ogive.__version__], *lines])
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], part: str = "") -> None:
+    """A Markdown table. Floats get four digits; a bool says whether a target was met.
+
+    It is also kept for `benchmarks.publish`, under the benchmark's name or, as one of several, `benchmark.part`.
+    """
 
     def text(cell: Any) -> str:
         if isinstance(cell, bool | np.bool_):
@@ -111,6 +125,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
     lines = [list(header), *([text(cell) for cell in row] for row in rows)]
+    keep(".".join(filter(None, [Path(sys.argv[0]).stem, part])), lines)
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:

@@ -60,7 +60,9 @@ def classification(data: Path, names: list[str], rerun: bool) -> None:
         own = cross_validate(by_ogive, data, name)
         losses = [own["log_loss"], peer["log_loss"], own["log_loss"] <= peer["log_loss"]]
         rows.append([name, own["rows"], *losses, own["seconds"], peer["seconds"], peer["seconds"] / own["seconds"]])
-    print_table(["set", "rows", "log loss", "scikit-learn", "no worse", "s", "scikit-learn s", "faster"], rows)
+    print_table(
+        ["set", "rows", "log loss", "scikit-learn", "no worse", "s", "scikit-learn s", "faster"], rows, "classes"
+    )
     print(f"\nGeometric mean: {np.exp(np.mean(np.log([row[-1] for row in rows]))):.1f} times faster (target 4)\n")
 
 
@@ -80,7 +82,9 @@ def motorcycle(data: Path) -> None:
         rows.append(
             [likelihood.name, covered, inside[quiet].mean(), ratio, -density.mean(), covered >= 0.88 and ratio >= 4]
         )
-    print_table(["motorcycle", "covered, noisy", "covered, quiet", "times narrower", "NLPD", "targets"], rows)
+    print_table(
+        ["motorcycle", "covered, noisy", "covered, quiet", "times narrower", "NLPD", "targets"], rows, "motorcycle"
+    )
 
 
 def coal(data: Path) -> None:
@@ -89,7 +93,7 @@ def coal(data: Path) -> None:
     rate = post.predict(years, noise=False).to_frame().set_axis(years)
     steepest, least = rate["mean"].diff().idxmin(), rate["lower"].min()
     print(f"\nCoal: the rate falls fastest in {steepest}; its least bound is {least:.2f}.")
-    print_table(["year", *rate], rate.loc[[1870, 1880, 1890, 1900, 1910]].itertuples())
+    print_table(["year", *rate], rate.loc[[1870, 1880, 1890, 1900, 1910]].itertuples(), "coal")
 
 
 if __name__ == "__main__":

@@ -73,7 +73,11 @@ def long_series(search=False):
         plain = processor_time(partial(fit, y, gaussian, {}), repeats)[1]
         own = processor_time(partial(fit, y, model, extras), repeats)[1]
         rows.append([name, own, plain, own / plain, own <= MOST_TIMES * plain])
-    print_table(["og.fit" if search else "GP.fit", "s", "Gaussian s", "times", f"at most {MOST_TIMES}"], rows)
+    print_table(
+        ["og.fit" if search else "GP.fit", "s", "Gaussian s", "times", f"at most {MOST_TIMES}"],
+        rows,
+        "search" if search else "long",
+    )
 
 
 def short_series():
@@ -84,7 +88,7 @@ def short_series():
     for name, gp in (models | {"censored": og.GP(og.Matern(), bounds=(0, None))}).items():
         seconds = processor_time(lambda gp=gp: [gp.fit(days, y) for y in series], 2)[1]
         rows.append([name, 1e3 * seconds / len(series)])
-    print_table(["50 counts", "ms a fit"], rows)
+    print_table(["50 counts", "ms a fit"], rows, "short")
 
 
 def classes():
@@ -103,7 +107,7 @@ def classes():
             post, seconds = processor_time(partial(fit, x[:count], y[:count]))
             loss = -post.predict(x[count:]).logpdf(y[count:]).mean()
             rows.append([len(post.classes), count, name, seconds, loss])
-    print_table(["classes", "rows", "by", "s", "log loss"], rows)
+    print_table(["classes", "rows", "by", "s", "log loss"], rows, "classes")
 
 
 def rare_class(rate=0.02, seeds=20):
@@ -127,7 +131,7 @@ def rare_class(rate=0.02, seeds=20):
     for name, shape in shapes.items():
         ratio, loss = np.mean([trial(shape, seed) for seed in range(seeds)], axis=0)
         rows.append([name, ratio, loss, abs(ratio - 1) <= 0.1])
-    print_table(["log odds", "mean probability / rate", "log loss", "within 10%"], rows)
+    print_table(["log odds", "mean probability / rate", "log loss", "within 10%"], rows, "rare")
 
 
 if __name__ == "__main__":

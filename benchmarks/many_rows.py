@@ -117,7 +117,7 @@ def beside_gpboost(names: list[str], data: Path, rerun: bool) -> None:
             ["", "coverage", ours["coverage"], peer["coverage"], "0.92 to 0.98", 0.92 <= ours["coverage"] <= 0.98],
             ["", "CRPS", ours["crps"], peer["crps"], "", ""],
         ]
-    print_table(["case", "measure", "ogive", "GPBoost", "target", ""], rows)
+    print_table(["case", "measure", "ogive", "GPBoost", "target", ""], rows, "peers")
 
 
 def fit_and_predict_sites(n: int) -> dict[str, float]:
@@ -135,6 +135,7 @@ def growth() -> None:
             ["peak GB", gigabytes, "under 4", gigabytes < 4],
             ["coverage", large["coverage"], "0.92 to 0.98", 0.92 <= large["coverage"] <= 0.98],
         ],
+        "million",
     )
 
 
@@ -165,7 +166,7 @@ def switch(data: Path) -> None:
         "dense RMSE",
         "dense seconds",
     ]
-    print_table(header, rows)
+    print_table(header, rows, "switch")
 
 
 def main() -> None:

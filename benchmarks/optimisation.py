@@ -66,12 +66,15 @@ def main() -> None:
         if options.botorch_seeds and not FUNCTIONS[name].choices:
             few = [median_regret(m, name, options.botorch_seeds, options.rerun_peers) for m in ("ogive", "BoTorch")]
         rows.append([name, FUNCTIONS[name].budget, *regret.values(), ratios[-1], *few])
-    print_table(["function", "trials", *methods, "ogive / GPSampler", "ogive, few seeds", "BoTorch"], rows)
+    print_table(
+        ["function", "trials", *methods, "ogive / GPSampler", "ogive, few seeds", "BoTorch"], rows, "regret"
+    )
     mean, worst = float(np.exp(np.mean(np.log(ratios)))), max(ratios)
     print()
     print_table(
         ["ogive / GPSampler, floored at random / 1000", "measured", "target", ""],
         [["geometric mean", mean, 0.5, mean <= 0.5], ["worst", worst, 2.0, worst <= 2]],
+        "targets",
     )
 
 

@@ -19,6 +19,7 @@ from benchmarks.harness import peak_memory, print_table
 from benchmarks.path_jobs import JOBS
 
 SIZES = ["small", "usual", "large"]
+MODELS = ["series", "counts", "map", "table", "labels", "three_classes"]  # jobs with the same steps
 
 
 def steps(name: str, size: int, seed: int) -> dict[str, float]:
@@ -32,6 +33,17 @@ def steps(name: str, size: int, seed: int) -> dict[str, float]:
         for step in job(size, np.random.default_rng(seed)):
             seconds[step], start = time.perf_counter() - start, time.perf_counter()
     return {step: value for step, value in seconds.items() if step}
+
+
+def cells_of(name: str, chosen: list[str], seed: int) -> dict[str, str]:
+    """For each step of a job, its seconds at each size."""
+    sizes = [JOBS[name][1][SIZES.index(size)] for size in chosen]
+    times, peaks = zip(*(peak_memory(steps, name, size, seed) for size in sizes), strict=True)
+    cells = {"size": " / ".join(f"{size:,}" for size in sizes)}
+    cells |= {step: " / ".join(f"{one[step]:.2f}" for one in times) for step in times[0]}
+    if name != "commands":
+        cells["peak GB"] = " / ".join(f"{peak:.1f}" for peak in peaks)
+    return cells
 
 
 @contextlib.contextmanager
@@ -51,13 +63,14 @@ def main() -> None:
     parser.add_argument("--busy", action="store_true")
     asked = parser.parse_args()
     with busy_core() if asked.busy else contextlib.nullcontext():
-        for name in asked.only:
-            sizes = [JOBS[name][1][SIZES.index(size)] for size in asked.sizes]
-            times, peaks = zip(*(peak_memory(steps, name, size, asked.seed) for size in sizes), strict=True)
-            rows = [[step, *(f"{one[step]:.3f}" for one in times)] for step in times[0]]
-            rows += [["peak GB", *(f"{peak:.2f}" for peak in peaks)]] * (name != "commands")
-            print_table([name, *(f"{size:,}" for size in sizes)], rows)
-            print()
+        found = {name: cells_of(name, asked.sizes, asked.seed) for name in asked.only}
+    if models := {name: cells for name, cells in found.items() if name in MODELS}:
+        every_step = dict.fromkeys(step for cells in models.values() for step in cells)
+        rows = [[step, *(cells.get(step, "") for cells in models.values())] for step in every_step]
+        print_table(["step", *models], rows, "models")
+        print()
+    if others := [[name, *cell] for name in found if name not in MODELS for cell in found[name].items()]:
+        print_table(["job", "step", "seconds"], others, "interfaces")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 import ogive as og
+from benchmarks.harness import print_table
 
 
 def meuse(folder, rng):
@@ -84,6 +85,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--only", choices=cases)
     options = parser.parse_args()
+    lines = []
     for name in [options.only] if options.only else cases:
         seeds = range(options.seed, options.seed + options.repeats)
         rows = [
@@ -94,9 +96,10 @@ def main():
         table = pd.DataFrame(rows).set_index(["method", "seed"])
         for error in ("rmse", "log rmse"):
             table[f"cut in {error}, %"] = 100 * (1 - table[error] / table.loc["alone", error])
-        print(f"\n{name}, {options.repeats} repeats. {cases[name].__doc__}")
-        for method, own in table.dropna(axis=1, how="all").groupby("method", sort=False):
-            print(f"\n{method}\n{own.describe().drop(['25%', '75%']).round(3).to_string()}")
+        for method, own in table.groupby("method", sort=False):
+            spreads = [f"{one.mean():.3g} ± {one.std():.2g}" if one.count() else "" for _, one in own.items()]
+            lines.append([f"{name}, {options.repeats} repeats", method, *spreads, own["cut in rmse, %"].min()])
+    print_table(["case", "model", *table, "least cut, %"], lines)
 
 
 if __name__ == "__main__":

@@ -35,12 +35,18 @@ def main() -> None:
     asked = parser.parse_args()
     if "help" in asked.only:
         ours, bare = seconds([*OGIVE, "--help"], 15), seconds([sys.executable, "-c", "pass"], 15)
-        print_table(["ogive --help", "bare Python", "twice that plus 0.1"], [[ours, bare, ours <= 2 * bare + 0.1]])
+        print_table(
+            ["ogive --help", "bare Python", "twice that plus 0.1"], [[ours, bare, ours <= 2 * bare + 0.1]], "help"
+        )
     if "forecast" in asked.only:
         co2 = asked.data / "co2_monthly.csv"
         ours = seconds([*OGIVE, "forecast", co2, "--y", "co2", "--horizon", "10y"], 2)
         theirs = seconds([asked.peer_python, "-c", AUTO_ARIMA, co2], 2)
-        print_table(["ogive forecast, with its backtest", "AutoARIMA", "faster"], [[ours, theirs, ours < theirs]])
+        print_table(
+            ["ogive forecast, with its backtest", "AutoARIMA", "faster"],
+            [[ours, theirs, ours < theirs]],
+            "forecast",
+        )
     if "compiling" in asked.only:
         rows = []
         for make, count in (daily, 5000), (sites, 10_000):
@@ -50,7 +56,7 @@ def main() -> None:
                     seconds([*OGIVE, "fit", path, "--y", "y"], NUMBA_CACHE_DIR=folder) for _ in range(2)
                 )
             rows.append([f"{make.__name__}, {count:,} rows", first, later])
-        print_table(["ogive fit", "first run", "later"], rows)
+        print_table(["ogive fit", "first run", "later"], rows, "compiling")
 
 
 if __name__ == "__main__":

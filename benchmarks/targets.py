@@ -59,7 +59,7 @@ def floor(data: Path) -> None:
         {"gap": "size", "ratio": "mean", "limit": "sum", "truth": "sum"}
     )
     header = ["kind", "sds above zero", "series", "CRPS with a floor", "negative limits without", "went negative"]
-    print_table(header, found.rename_axis(["kind", "sds"]).reset_index().itertuples(index=False))
+    print_table(header, found.rename_axis(["kind", "sds"]).reset_index().itertuples(index=False), "floor")
 
 
 def jura(data: Path) -> None:
@@ -80,7 +80,7 @@ def jura(data: Path) -> None:
         scores = *biases, found.crps(test.Cd).mean(), test.Cd.between(lower, upper).mean()
         rows.append((name, *scores, post.gp.transform or "plain"))
     header = ["bias of the mean", "of the median", "CRPS", "coverage", "scale"]
-    print_table([f"{is_below.sum()} of {len(train)} rows", *header], rows)
+    print_table([f"{is_below.sum()} of {len(train)} rows", *header], rows, "jura")
 
 
 def carparts(data: Path, half: str = "report", count: int = 300) -> None:
@@ -101,7 +101,7 @@ def carparts(data: Path, half: str = "report", count: int = 300) -> None:
     loss, total, squares, negative = np.sum(rows, axis=0)
     header = ["series", "quantile loss", "RMSE", "with negative limits", "CPU seconds"]
     row = len(rows), loss / total, np.sqrt(squares / 12 / len(rows)), int(negative), time.process_time() - start
-    print_table(header, [row])
+    print_table(header, [row], "carparts")
 
 
 CASES = {"floor": floor, "jura": jura, "carparts": carparts}

@@ -79,6 +79,15 @@ def test_links_lead_somewhere(name):
         assert target.exists() and (not anchor or anchor in anchors(target)), f"{file}#{anchor}"
 
 
+def test_the_measurements_are_the_recorded_ones(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from benchmarks import publish
+
+    page = publish.PAGE.read_text("utf-8")
+    assert page == publish.with_tables(page), "run python -m benchmarks.publish"
+    assert set(publish.PLACE.findall(page)) == {file.stem for file in publish.RECORDED.iterdir()}
+
+
 def test_every_public_name_and_command_is_listed():
     reference, commands = (PAGES[f"docs/{name}.md"].read_text("utf-8") for name in ("reference", "command-line"))
     assert set(og.__all__) - set(re.findall(r"`(\w+)", reference)) == set()
