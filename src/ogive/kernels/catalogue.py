@@ -2,11 +2,13 @@
 
 from typing import Any
 
+from ogive.kernels.additive import Additive
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.deep import Deep
 from ogive.kernels.dynamic import Oscillator, Wiener
 from ogive.kernels.linear import Constant, Linear
+from ogive.kernels.monotone import Ranked, Unskewed
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.radial import RBF, Matern, RationalQuadratic
 from ogive.kernels.related import Related
@@ -26,9 +28,12 @@ KERNELS: dict[str, Any] = {
     "linear": Linear,
     "constant": Constant,
     "categorical": Categorical,
+    "additive": Additive,
     "related": Related,
     "changepoint": Changepoint,
     "warped": Warped,
+    "ranked": Ranked,
+    "unskewed": Unskewed,
     "sphere": Sphere,
     "deep": Deep,
 }

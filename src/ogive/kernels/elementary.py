@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -98,7 +99,7 @@ class Elementary(Named, Kernel):
         variance = self.sd**2
         values = unit * variance
         own = [Slope(values, 2.0)] if self.is_learned("sd")[0] else []
-        return values, own + [Slope(slope.values, slope.scale * variance, slope.gaps) for slope in slopes]
+        return values, own + [replace(slope, scale=slope.scale * variance) for slope in slopes]
 
     def input_gradient(self, pairs: Pairs) -> Array:
         gradient = np.zeros((pairs.width, *pairs.shape))

@@ -47,6 +47,14 @@ class Pairs(ABC):
             total = part if total is None else np.add(total, part, out=total)
         return np.zeros(self.shape) if total is None else total
 
+    def absolute_distance(self, weights: Array) -> Array:
+        """Σⱼ weightⱼ |aⱼ − bⱼ|, as a new array."""
+        return sum((weight * np.abs(self.gap(j)) for j, weight in enumerate(weights)), np.zeros(self.shape))
+
+    def mismatches(self, weights: Array) -> Array:
+        """The summed weights of the columns in which a and b differ, as a new array."""
+        return sum((w * (self.left(j) != self.right(j)) for j, w in enumerate(weights)), np.zeros(self.shape))
+
 
 class Aligned(Pairs):
     """Row i of `a` with row i of `b`."""
@@ -83,6 +91,21 @@ class AllPairs(Aligned):
 
         return cdist(self.a, self.b, "sqeuclidean", w=weights)
 
+    def absolute_distance(self, weights: Array) -> Array:
+        from scipy.spatial.distance import cdist
+
+        if not self.width:
+            return np.zeros(self.shape)
+        return cdist(np.ascontiguousarray(self.a), np.ascontiguousarray(self.b), "cityblock", w=weights)
+
+    def mismatches(self, weights: Array) -> Array:
+        if self.width < 3:
+            return super().mismatches(weights)
+        from scipy.spatial.distance import cdist
+
+        shares = cdist(np.ascontiguousarray(self.a), np.ascontiguousarray(self.b), "hamming", w=weights)
+        return np.multiply(shares, weights.sum(), out=shares)
+
 
 @dataclass(frozen=True, slots=True)
 class Slope:
@@ -108,6 +131,30 @@ class Slope:
         if self.gaps is None:
             return [self.scale * self.values]
         return [scale * self.values * self.gaps.gap(j) ** 2 for j, scale in enumerate(np.asarray(self.scale))]
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnSlope(Slope):
+    """One parameter per column, `scale[j] * (values * gap² + absolute * |gap|)`.
+
+    In the columns that hold `labels`, the gap is `apart` wherever they differ.
+    """
+
+    labels: tuple[int, ...] = field(kw_only=True)
+    apart: float = field(default=1.0, kw_only=True)
+    absolute: Array | None = field(default=None, kw_only=True)
+
+    def times(self, factor: Array) -> "ColumnSlope":
+        absolute = None if self.absolute is None else self.absolute * factor
+        return replace(self, values=self.values * factor, absolute=absolute)
+
+    def arrays(self) -> list[Array]:
+        assert self.gaps is not None
+        found = []
+        for j, scale in enumerate(np.asarray(self.scale)):
+            gap = self.apart * (self.gaps.gap(j) != 0) if j in self.labels else np.abs(self.gaps.gap(j))
+            found.append(scale * gap * (self.values * gap + (0.0 if self.absolute is None else self.absolute)))
+        return found
 
 
 @dataclass(frozen=True, slots=True)

@@ -203,6 +203,7 @@ class Guess:
     bounds: tuple[float, float]
     starts: tuple[float, ...]  # the first is the default; the others are worth a look
     stride: float = 1.0  # a fair step in the unconstrained form
+    shared_width: float = 0.0  # a further sd, of a shift that the same parameter of the other columns shares
 
     @classmethod
     def around(cls, typical: float, width: float, reach: float, *starts: float) -> "Guess":

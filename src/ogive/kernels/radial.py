@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from ogive.kernels.columns import InputColumn
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import FORGOTTEN, ConstantBasis, Decay, Form
-from ogive.kernels.pairs import Pairs, Slope
+from ogive.kernels.pairs import ColumnSlope, Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Guess, Role, setting_text
 
 
@@ -24,6 +25,9 @@ class Radial(Elementary):
     Two different categories are one unit apart. On two columns, `rotate=True` learns the direction
     of the first length's axis and `angle=` gives it, in degrees from the first column towards the second.
     If their units differ, `aspect` is what the second is multiplied by before the axes are turned.
+
+    With `scatter`, learned lengths shrink towards each other: it is the prior sd of each one's logarithm, in
+    its column's spreads, around a level that they share.
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": LENGTH, "angle": Role("real")}
@@ -44,10 +48,12 @@ class Radial(Elementary):
         rotate: bool = False,
         angle: Any = None,
         aspect: float = 1.0,
+        scatter: float | None = None,
         **shape: Any,
     ) -> None:
         self.rotate = bool(rotate) or angle is not None
         self.aspect = float(POSITIVE.check("aspect", aspect))
+        self.scatter = None if scatter is None else float(POSITIVE.check("scatter", scatter))
         if self.rotate:
             shape["angle"] = angle
         else:
@@ -76,7 +82,8 @@ class Radial(Elementary):
 
     def options(self) -> dict[str, Any]:
         turning = {"rotate": True} if self.rotate and self.settings["angle"] is None else {}
-        return turning | ({} if self.aspect == 1 else {"aspect": self.aspect}) | super().options()
+        turning |= {} if self.aspect == 1 else {"aspect": self.aspect}
+        return turning | ({} if self.scatter is None else {"scatter": self.scatter}) | super().options()
 
     def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
         bound = super().bind(columns, x)
@@ -93,7 +100,10 @@ class Radial(Elementary):
         # Rotated axes mix the columns, so both lengths answer to both.
         if self.rotate:
             return super().guess(name, [0, 1], scales.on(scales.x * [1, self.aspect]))
-        return super().guess(name, columns, scales)
+        guess = super().guess(name, columns, scales)
+        if name == "length" and self.scatter:
+            return replace(guess, width=self.scatter, shared_width=guess.width)
+        return guess
 
     def axes(self) -> Array:
         """The rotated axes, as columns."""
@@ -122,9 +132,9 @@ class Radial(Elementary):
         if not categories:
             return pairs.squared_distance(weights)
         numeric = [j for j in range(pairs.width) if j not in categories]
-        r2 = pairs.select(numeric).squared_distance(weights[numeric]) if numeric else np.zeros(pairs.shape)
-        for j in categories:
-            r2 += weights[j] * (pairs.left(j) != pairs.right(j))
+        r2 = pairs.select(categories).mismatches(weights[categories])
+        if numeric:
+            r2 += pairs.select(numeric).squared_distance(weights[numeric])
         return r2
 
     def unit(self, pairs: Pairs) -> Array:
@@ -140,6 +150,8 @@ class Radial(Elementary):
             slopes = [Slope(np.multiply(r2, slope, out=r2), -2.0)]
         elif all(learned) and not self.categories():
             slopes = [Slope(slope, -2 * weights, turned)]
+        elif all(learned):
+            slopes = [ColumnSlope(slope, -2 * weights, turned, labels=tuple(self.categories()))]
         else:
             gaps = self._gaps(turned) if any(learned) else []
             slopes = [Slope(slope * gaps[j] ** 2, -2 * weights[j]) for j in np.flatnonzero(learned)]

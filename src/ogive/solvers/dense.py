@@ -13,7 +13,7 @@ from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
 from ogive.gaussian.triangular import gram_of_lower, invert_lower
 from ogive.kernels.base import Kernel
-from ogive.kernels.pairs import Aligned, AllPairs, FeatureSlope, Slope
+from ogive.kernels.pairs import Aligned, AllPairs, ColumnSlope, FeatureSlope, Slope
 from ogive.kernels.related import TableSlope
 from ogive.memory import require_memory
 from ogive.parallel import spans
@@ -24,6 +24,7 @@ from ogive.solvers.target import Target
 from ogive.solvers.tiles import (
     TILE_ROWS,
     TILE_SIZE,
+    ColumnContraction,
     Contraction,
     FeatureContraction,
     kernel_matrix,
@@ -198,7 +199,7 @@ class DenseLearningFactor(DenseFactor):
         if (kept := self.solver.kept(self.kernel)) is not None:
             matrix[:] = kept
             return matrix
-        room = max(0.7 * matrix.size, 600_000)
+        room = max(0.7 * matrix.size, 8_000_000)
         for tile, (rows, columns) in enumerate(self.solver.tiles):
             # Freed one at a time, the last step's slopes hand their memory straight to this step's.
             self.solver.slopes.pop(tile, None)
@@ -273,7 +274,9 @@ def _squares_by_column(lower: Array) -> Array:
     return sums
 
 
-def contraction(slope: Slope, alpha: Array) -> Contraction | FeatureContraction:
+def contraction(slope: Slope, alpha: Array) -> Contraction | ColumnContraction | FeatureContraction:
+    if isinstance(slope, ColumnSlope):
+        return ColumnContraction(slope, alpha)
     if isinstance(slope, FeatureSlope):
         return FeatureContraction(slope, alpha)
     return (TableContraction if isinstance(slope, TableSlope) else Contraction)(slope, alpha)

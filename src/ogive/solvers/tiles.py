@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.pairs import AllPairs, FeatureSlope, Slope
+from ogive.kernels.pairs import AllPairs, ColumnSlope, FeatureSlope, Slope
 from ogive.parallel import spans
 
 TILE_ROWS = 72
@@ -85,6 +85,55 @@ class Contraction:
         width = moments.shape[1] // 2
         x = self.powers[:, 1 : width + 1]
         return (x * (x * moments[:, :1] - 2 * moments[:, 1 : width + 1]) + moments[:, width + 1 :]) * self.scale
+
+
+class ColumnContraction:
+    """The same for absolute gaps and for labels, which have no expansion and take a pass for each column.
+
+    Rough kernels are well conditioned, so single precision is enough for their gradients, and twice as quick.
+    """
+
+    def __init__(self, slope: ColumnSlope, alpha: Array) -> None:
+        assert isinstance(slope.gaps, AllPairs)
+        x, self.scale, self.labels = slope.gaps.b, np.asarray(slope.scale), slope.labels
+        self.numbers = [j for j in range(slope.count) if j not in slope.labels]
+        squared = Slope(slope.values, self.scale[self.numbers], slope.gaps.select(self.numbers))
+        self.squared = Contraction(squared, alpha) if self.numbers else None
+        self.kind = np.float64 if slope.absolute is None else np.float32
+        own = [np.unique(one, return_inverse=True)[1] if j in slope.labels else one for j, one in enumerate(x.T)]
+        self.x, self.alpha = np.array([one - one[0] for one in own], self.kind), alpha.astype(self.kind)
+        self.sums, self.moved = np.zeros(slope.count), np.zeros(self.x.shape)
+
+    def add(self, slope: Slope, weights: Array, rows: slice, columns: slice) -> None:
+        assert isinstance(slope, ColumnSlope) and slope.gaps is not None
+        if self.squared:
+            gaps = slope.gaps.select(self.numbers) if len(self.numbers) == 1 else None
+            self.squared.add(Slope(slope.values, gaps=gaps), weights, rows, columns)
+        absolute = None if slope.absolute is None else slope.absolute.astype(self.kind)
+        unlike = absolute
+        if self.labels:
+            unlike = slope.apart * (slope.apart * slope.values + (0.0 if absolute is None else absolute))
+            unlike = unlike.astype(self.kind, copy=False)
+        flat, part = weights.astype(self.kind, copy=False).ravel(), np.empty(weights.shape, self.kind)
+        mirrored = slice(max(columns.start, rows.stop), columns.stop)
+        for j in self.labels if absolute is None else range(len(self.x)):
+            left, right = self.x[j, rows, None], self.x[j, columns]
+            if j in self.labels:
+                np.multiply(left != right, unlike, out=part)
+            else:
+                np.abs(np.subtract(left, right, out=part), out=part)
+                part *= absolute
+            self.sums[j] += part.ravel() @ flat
+            self.moved[j, rows] += part @ self.alpha[columns]
+            self.moved[j, mirrored] += self.alpha[rows] @ part[:, mirrored.start - columns.start :]
+
+    def result(self) -> tuple[Array, Array]:
+        sums, moved = self.sums * self.scale, self.moved.T * self.scale
+        if self.squared:
+            more_sums, more_moved = self.squared.result()
+            sums[self.numbers] += more_sums
+            moved[:, self.numbers] += more_moved
+        return sums, moved
 
 
 class FeatureContraction:

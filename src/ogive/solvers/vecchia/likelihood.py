@@ -98,7 +98,7 @@ def _dot(a: Array, b: Array) -> float:
 
 def slope_times(slope: Slope, u: Array, floor: Array | None) -> Array:
     """∂C u for each parameter of the slope. `floor` is how the least noise moves with the variance."""
-    if isinstance(slope.gaps, Neighbourhoods):
+    if type(slope) is Slope and isinstance(slope.gaps, Neighbourhoods):
         return batched_cholesky.multiply_with_gaps(slope.values, slope.gaps.points, u) * np.reshape(
             slope.scale, (-1, 1, 1)
         )
