@@ -81,6 +81,7 @@ if TYPE_CHECKING:
     from ogive.groups import Groups as Groups
     from ogive.groups import fit_groups as fit_groups
     from ogive.groups import forecast_groups as forecast_groups
+    from ogive.kernels.additive import Additive as Additive
     from ogive.kernels.base import Kernel as Kernel
     from ogive.kernels.categorical import Categorical as Categorical
     from ogive.kernels.changepoint import Changepoint as Changepoint
@@ -90,6 +91,8 @@ if TYPE_CHECKING:
     from ogive.kernels.elementary import Elementary as Elementary
     from ogive.kernels.linear import Constant as Constant
     from ogive.kernels.linear import Linear as Linear
+    from ogive.kernels.monotone import Ranked as Ranked
+    from ogive.kernels.monotone import Unskewed as Unskewed
     from ogive.kernels.parameters import Learn as Learn
     from ogive.kernels.parameters import LogNormal as LogNormal
     from ogive.kernels.parameters import Role as Role

@@ -8,19 +8,24 @@ import numpy as np
 from ogive.data.folds import blocks_of_space
 from ogive.inference.mean import Trend
 from ogive.kernels.base import Kernel, Product
+from ogive.kernels.data_scales import spread_of
 from ogive.kernels.durations import Duration
 from ogive.kernels.linear import Constant
+from ogive.kernels.monotone import Unskewed
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import RBF, Matern, Radial
-from ogive.queries.terms import LEVEL, period_of
+from ogive.queries.terms import LEVEL, columns_of, period_of
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import DETAIL, EFFECTS, FIELD
+from ogive.selection.terms import DETAIL, EFFECTS, FIELD, TABLE_COLUMNS, value_of
 
 FEWEST_ROWS = 10
 ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
 MOST_CHOSEN_COLUMNS = 6
-ROWS_FOR_TWO_SCALES, MOST_COLUMNS_FOR_TWO_SCALES = 150, 10
+ROWS_FOR_TWO_SCALES = 150
+MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
+QUIET = 0.1  # noise, as a share of the target's spread, below which the finer points of smoothness show
+FREE_SCATTER = 2.5
 MOST_UNLIKE = 5.0  # the ratio of two coordinates' spreads, beyond which their units must differ
 # Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
 _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
@@ -33,7 +38,22 @@ def main_term(search: Search) -> tuple[str, Radial] | None:
     if name not in terms or len(search.rows) < FEWEST_ROWS:
         return None
     first = terms[name].leaves()[0]
+    first = first.kernel if isinstance(first, Unskewed) else first
     return (name, first) if isinstance(first, Radial) else None
+
+
+def with_radial(term: Kernel, kernel: Radial) -> Kernel:
+    """The main term with another radial factor."""
+    first, *factors = term.leaves()
+    first = first.around(kernel) if isinstance(first, Unskewed) else kernel
+    return Product([first, *factors]) if factors else first
+
+
+def is_table(search: Search) -> bool:
+    """Whether the main term is one of many columns, whose rough part is left to the additive term."""
+    main = main_term(search)
+    is_wide = main is not None and main[0] == EFFECTS and len(main[1].positions) >= TABLE_COLUMNS
+    return is_wide and search.best.spec.outputs is None
 
 
 def restarted(kernel: Radial, nu: float, size: float = 1.0, stretch: float = 1.0, **options: object) -> Radial:
@@ -45,7 +65,7 @@ def restarted(kernel: Radial, nu: float, size: float = 1.0, stretch: float = 1.0
         if one.name == "length" and one.value
     ]
     sd = Learn(size * kernel.sd) if kernel.is_learned("sd")[0] else kernel.sd
-    settings = {"sd": sd, "length": lengths, "columns": kernel.columns} | options
+    settings = {"sd": sd, "length": lengths, "columns": kernel.columns, "scatter": kernel.scatter} | options
     if kernel.rotate:
         settings = {"angle": Learn(kernel.angle), "aspect": kernel.aspect} | settings
     return RBF(**settings) if nu == np.inf else Matern(nu, **settings)  # type: ignore[arg-type]
@@ -54,7 +74,10 @@ def restarted(kernel: Radial, nu: float, size: float = 1.0, stretch: float = 1.0
 def own_curves(search: Search) -> Iterator[Rival]:
     columns, names = search.columns, search.rows.inputs.names
     along = columns.others if columns.time is None else [columns.time]
-    for group in columns.groups if along else ():
+    if not 0 < len(along) <= MOST_COLUMNS_OF_A_CURVE:
+        return
+    sizes = {j: value_of(search.best.terms[f"offset {j}"], "sd") for j in columns.groups}
+    for group in sorted(sizes, key=sizes.__getitem__)[-MOST_GROUPS_WITH_CURVES:]:
         name = f"a curve for each {names[group]}"
         if name not in search.decisions or not (search.was_taken(name) or search.has_lost(name)):
             terms = search.best.terms | {f"curve {group}": search.make.own_curve(group, along)}
@@ -65,16 +88,17 @@ def interactions(search: Search) -> Iterator[Rival]:
     """Terms of two roles are multiplied only when the data asks."""
     best, columns, make = search.best, search.columns, search.make
     roles = [columns.time is not None, bool(columns.place), bool(columns.groups), bool(columns.others)]
-    if sum(roles) < 2 or len(search.rows) < FEWEST_ROWS:
+    is_left_to_steps = columns.time is None and len(columns.others) > MOST_COLUMNS_OF_A_CURVE
+    if sum(roles) < 2 or len(search.rows) < FEWEST_ROWS or is_left_to_steps:
         return
     kept = {name: term for name, term in best.terms.items() if period_of(term) or name in make.offsets()}
     every = search.learned(
-        {EFFECTS: Matern()} | kept,
+        {EFFECTS: make.effects(list(range(search.rows.x.shape[1])))} | kept,
         likelihood=search.template.likelihood if best.spec.is_exact else best.spec.likelihood,
     )
     yield Rival("one term for all the inputs together", every)
     if columns.time is not None and (others := sorted([*columns.place, *columns.others])):
-        drifting = Matern(columns=make.named(sorted([columns.time, *others])))
+        drifting = make.effects(sorted([columns.time, *others]))
         yield Rival("effects that change with time", search.climbed(best.without(FIELD) | {EFFECTS: drifting}))
 
 
@@ -88,7 +112,7 @@ def fewer_columns(search: Search) -> Iterator[Rival]:
         or len(search.rows) >= ROWS_FOR_EACH_COLUMN * len(main[1].positions)
     ):
         return
-    every, chosen, found = list(main[1].positions), list[int](), list[Rival]()
+    every, chosen, found = columns_of(search.best.terms[EFFECTS]), list[int](), list[Rival]()
     scales, labels = search.make.scales, [column.label for column in search.rows.inputs.columns]
     noise = search.best.latent.design.amplitude
 
@@ -146,6 +170,8 @@ def plane(search: Search) -> Iterator[Rival]:
     best, rows = search.best, search.rows
     if main_term(search) is None or search.alone or "slope" in best.terms or len(rows) < 4 * (rows.x.shape[1] + 1):
         return
+    if best.spec.kernel.within(Unskewed):  # a plane would run away along the columns that needed a log
+        return
     basis, y = Trend.on("linear", rows.inputs, rows.x).basis(rows.x), search.make.scales.y
     if np.sum((basis[:, 1:].T @ (y - y.mean()) / len(y)) ** 2) > 0.3 * np.var(y):
         yield Rival("a linear trend", search.climbed(best.terms, mean="linear"))
@@ -157,11 +183,13 @@ def smoothness(search: Search) -> Iterator[Rival]:
     name, kernel = main
 
     def rival(nu: float) -> Candidate | None:
-        factors = search.best.terms[name].leaves()[1:]
-        changed: Kernel = Product([restarted(kernel, nu), *factors]) if factors else restarted(kernel, nu)
-        return search.climbed(search.best.terms | {name: changed})
+        terms = search.best.terms
+        return search.climbed(terms | {name: with_radial(terms[name], restarted(kernel, nu))})
 
-    if kernel.smoothness == 1:
+    if is_table(search):
+        if kernel.smoothness == 2 and _is_quiet(search):
+            yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
+    elif kernel.smoothness == 1:
         yield Rival("the roughest kernel, Matérn-1/2", rival(0.5))
     elif kernel.smoothness == 2:
         rougher = rival(1.5)
@@ -170,10 +198,43 @@ def smoothness(search: Search) -> Iterator[Rival]:
             yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
 
 
+def _is_quiet(search: Search) -> bool:
+    spec = search.best.spec
+    return spec.is_exact and bool(np.all(spec.noise.sd < QUIET * search.make.spread))
+
+
+def plain_inputs(search: Search) -> Iterator[Rival]:
+    """A physical law may well be straight or smooth in a skewed input."""
+    term, main = search.best.terms.get(EFFECTS), main_term(search)
+    if not isinstance(term, Unskewed) or main is None or not isinstance(term.kernel, Radial):
+        return
+    x, kernel = search.rows.x, term.kernel
+    stretches = x[:, term.positions].std(axis=0) / np.maximum(term.features(x).std(axis=0), 1e-300)
+    lengths = [
+        Learn(one.value * stretch) if bent and one.value and stretch else one.setting
+        for one, stretch, bent in zip(kernel.parameters()[1:], stretches, term.maps or (), strict=True)
+    ]
+    plain = restarted(kernel, kernel.smoothness + 0.5, length=lengths, columns=term.columns)
+    yield Rival("the skewed inputs on their own scales", search.climbed(search.best.terms | {EFFECTS: plain}))
+
+
+def free_lengths(search: Search) -> Iterator[Rival]:
+    main = main_term(search)
+    if main is None or not main[1].scatter:
+        return
+    (name, kernel), term, x = main, search.best.terms[main[0]], search.rows.x
+    seen = term.features(x) if isinstance(term, Unskewed) else x[:, kernel.positions]
+    spreads = [1.0 if j in kernel.categories() else spread_of(column) for j, column in enumerate(seen.T)]
+    if np.std(np.log(kernel.length / spreads)) > kernel.scatter:
+        free = with_radial(term, restarted(kernel, kernel.smoothness + 0.5, scatter=FREE_SCATTER))
+        yield Rival("lengths that differ widely", search.climbed(search.best.terms | {name: free}))
+
+
 def _planar_term(search: Search) -> tuple[str, Radial] | None:
     main, columns = main_term(search), search.rows.inputs.columns
     is_planar = main is not None and [columns[j].kind for j in main[1].positions] == ["number", "number"]
-    return main if is_planar and search.best.spec.outputs is None else None
+    is_plain = search.best.spec.outputs is None and not search.best.spec.kernel.within(Unskewed)
+    return main if is_planar and is_plain else None
 
 
 def rotation(search: Search) -> Iterator[Rival]:
@@ -197,8 +258,9 @@ def two_scales(search: Search) -> Iterator[Rival]:
     if main is None or search.best.spec.outputs is not None or len(search.rows) < ROWS_FOR_TWO_SCALES:
         return
     name, kernel = main
-    if kernel.smoothness < 2 and len(kernel.positions) <= MOST_COLUMNS_FOR_TWO_SCALES:
-        both = {name: restarted(kernel, 2.5, 0.8, 2.0), DETAIL: restarted(kernel, 1.5, 0.2, 0.2)}
+    if kernel.smoothness < 2:
+        scales = {name: restarted(kernel, 2.5, 0.8, 2.0), DETAIL: restarted(kernel, 1.5, 0.2, 0.2)}
+        both = {key: with_radial(search.best.terms[name], one) for key, one in scales.items()}
         yield Rival("two scales", search.climbed(search.best.terms | both))
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ogive.selection import counts, input_moves, joint, noise, scales, time_moves
+from ogive.selection import counts, input_moves, joint, noise, pooling, scales, time_moves
 from ogive.selection.search import Move, Rival, Search
 
 SCALE, NOISE, BOTH = (frozenset(parts) for parts in ({"transform"}, {"likelihood"}, {"transform", "likelihood"}))
@@ -101,22 +101,30 @@ MOVES = (
     ),
     Move("at most six of the columns", "there are fewer than four rows for each", input_moves.fewer_columns, 3.0),
     Move("no effect of the numbers and categories", "the fit gains little by them", input_moves.no_effects, -1.0),
+    Move("the inputs on their own scales", "skewed ones began on a log-like scale", input_moves.plain_inputs, 3.0),
+    Move("lengths that differ widely", "they strain against their shrinkage", input_moves.free_lengths, 2.0),
     Move(
         "a linear mean",
-        "a plane explains 30% of the variance",
+        "a plane explains 30% of the variance, and no input is on a log-like scale",
         input_moves.plane,
         2.0,
         frozenset({"kernel", "mean"}),
     ),
     Move(
         "Matérn-3/2, then 1/2; or else RBF",
-        "there is a field, or a term of numbers and categories",
+        "there is a field, or a term of one or two columns; RBF also for more, if there is little noise",
         input_moves.smoothness,
         0.5,
         rounds=2,
     ),
     Move("rotated axes", "that term has two numeric columns", input_moves.rotation, -2.0),
-    Move("two scales", "that term is rough, on 150 rows or more and up to 10 columns", input_moves.two_scales, 3.0),
+    Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
+    Move(
+        "an additive term on ranks, pooled with the smooth one",
+        "there are two or more numbers, categories and groups, and no dates",
+        pooling.with_steps,
+        0.0,
+    ),
     Move(
         "noise that varies, or differs by group",
         "the errors' size does, on 40 rows or more",

@@ -19,6 +19,7 @@ from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.columns import is_named
 from ogive.kernels.linear import Constant, Linear
+from ogive.kernels.monotone import Unskewed
 from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
 from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import RBF, Matern
@@ -30,9 +31,11 @@ from ogive.selection.candidates import Terms
 from ogive.selection.timeline import Timeline
 
 BACKGROUND = ("slope", "trend", "wander")  # of a time
-EFFECTS, FIELD, DETAIL, RIPPLE = "effects", "field", "detail", "ripple"
+EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"
 _COMPONENTS = {"slope": "trend", "curve": "trend", "wander": "swings", RIPPLE: "short_term", DETAIL: "short_term"}
 MOST_NAMED_COLUMNS = 3
+TABLE_COLUMNS = 3  # fewer may be a map, and have few lengths to overfit
+SCATTER = 0.8  # of the logs of their lengths
 
 # The median and the sd of the logarithm. Sizes are shares of the target's spread around a straight line in time.
 PRIORS = {
@@ -99,7 +102,8 @@ def components_of(terms: Terms, data: Data) -> list[str]:
         label = ":".join(own)
         return f"{label}_effect" if label in (LEVEL, SEASON, "trend", "swings", "change", FIELD) else label
 
-    return [component(name, term) for name, term in terms.items()]
+    named = {name: component(name, term) for name, term in terms.items() if name != STEPS}
+    return [named.get(name) or named.get(EFFECTS) or component(EFFECTS, term) for name, term in terms.items()]
 
 
 class Ingredients:
@@ -149,8 +153,16 @@ class Ingredients:
         if columns.place:
             terms[FIELD] = Matern(columns=self.named(columns.place))
         if columns.others:
-            terms[EFFECTS] = Matern(columns=self.named(columns.others))
+            terms[EFFECTS] = self.effects(columns.others)
         return terms | self.offsets()
+
+    def effects(self, positions: list[int]) -> Kernel:
+        """One smooth function of these columns. The far tail of a skewed one would be extrapolated wildly."""
+        scatter = SCATTER if len(positions) >= TABLE_COLUMNS else None
+        columns, x = self.data.inputs.columns, self.data.x
+        if any(Unskewed.map_of(columns[j], x[:, j]) for j in positions):
+            return Unskewed(Matern(scatter=scatter), columns=self.named(positions))
+        return Matern(scatter=scatter, columns=self.named(positions))
 
     def offsets(self) -> Terms:
         size = self.learn("group size", self.size)
