@@ -69,6 +69,9 @@ KERNELS = [
     "matern(1.5, 1, ~2) * related([~1.3, 0.4, ~2], loadings=[~0.5, -1, ~2]) + rbf(~1, ~1) * related(1, -0.3)",
     "deep(matern(2.5, ~1.2, [~0.7, ~1.1, ~2]), features=1, units=1, columns=[a, c], "
     "scaling=[[0.1, 2], [0, 1]], weights=[1, -2, 0.3, 0.8, 0.5, -0.4])",
+    "additive(~1.2, [~0.7, ~1.1, ~2, ~0.5], ~0.8, smooth=~1.3, joint=~0.6, local=~0.4)",
+    "ranked(additive(~1.2, [~0.7, 1.1, ~2, ~0.5], 0.8, smooth=1.3, joint=~0.6, local=0.4)) * rbf(1, ~2)",
+    "unskewed(matern(2.5, ~1.2, [~0.7, ~1.1, ~2], scatter=0.8), maps=[[-2, 0.5], [], []], columns=[a, b, group])",
     "cauchy(~1.1, ~0.8)",
     "heir(0.5, ~1.1, ~0.8)",
     "powered(~1.1, ~0.8, power=~1.7)",

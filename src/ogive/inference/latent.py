@@ -48,6 +48,8 @@ class Design:
     def amplitude(self) -> float:
         """The size of what the mean leaves to explain; if that is nothing, the size of the mean."""
         size = float(np.sqrt(np.mean(self.columns[:, 0] ** 2)))
+        if self.columns.shape[1] > 2:  # an exact plane leaves only rounding, which new rows will exceed
+            size = max(size, 1e-6 * float(np.std(self.values)))
         return size or float(np.abs(self.first_weights).max(initial=0)) or 1.0
 
 

@@ -101,7 +101,8 @@ class Additive(Elementary):
     def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
         distance, layers = self._layers(pairs)
         first, smooth, joint, local = layers
-        unit, falls, slopes = first + smooth + joint + local, (joint + FINER * local) / self.length, []
+        unit, falls = first + smooth + joint + local, (joint + FINER * local) / self.length
+        slopes: list[Slope] = []
         if any(learned := self.is_learned("weight")):
             labels = tuple(self.categories())
             each = ColumnSlope(

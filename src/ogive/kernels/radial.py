@@ -81,7 +81,7 @@ class Radial(Elementary):
         return 1 if abs(nearer - near) <= 1e-2 * abs(near) else 0
 
     def options(self) -> dict[str, Any]:
-        turning = {"rotate": True} if self.rotate and self.settings["angle"] is None else {}
+        turning: dict[str, Any] = {"rotate": True} if self.rotate and self.settings["angle"] is None else {}
         turning |= {} if self.aspect == 1 else {"aspect": self.aspect}
         return turning | ({} if self.scatter is None else {"scatter": self.scatter}) | super().options()
 

@@ -24,8 +24,8 @@ ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apa
 MOST_CHOSEN_COLUMNS = 6
 ROWS_FOR_TWO_SCALES = 150
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
-QUIET = 0.1  # noise, as a share of the target's spread, below which the finer points of smoothness show
-FREE_SCATTER = 2.5
+QUIET = 0.1  # held-out error, as a share of the target's spread, below which the finer points of smoothness show
+FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
 MOST_UNLIKE = 5.0  # the ratio of two coordinates' spreads, beyond which their units must differ
 # Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
 _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
@@ -166,15 +166,31 @@ def no_effects(search: Search) -> Iterator[Rival]:
         yield Rival(name, search.climbed(terms, like), -picked if main[0] == EFFECTS else 0.0)
 
 
-def plane(search: Search) -> Iterator[Rival]:
+def _left_by_a_plane(search: Search) -> float:
+    """The share of the variance, or all of it where a linear mean is not to be tried."""
     best, rows = search.best, search.rows
-    if main_term(search) is None or search.alone or "slope" in best.terms or len(rows) < 4 * (rows.x.shape[1] + 1):
-        return
-    if best.spec.kernel.within(Unskewed):  # a plane would run away along the columns that needed a log
-        return
+    is_taken = "slope" in best.terms or best.spec.mean == "linear"
+    if main_term(search) is None or search.alone or is_taken or len(rows) < 4 * (rows.x.shape[1] + 1):
+        return 1.0
     basis, y = Trend.on("linear", rows.inputs, rows.x).basis(rows.x), search.make.scales.y
-    if np.sum((basis[:, 1:].T @ (y - y.mean()) / len(y)) ** 2) > 0.3 * np.var(y):
-        yield Rival("a linear trend", search.climbed(best.terms, mean="linear"))
+    return 1 - float(np.sum((basis[:, 1:].T @ (y - y.mean()) / len(y)) ** 2) / (np.var(y) or 1.0))
+
+
+def exact_plane(search: Search) -> Iterator[Rival]:
+    """A total of other columns, which any other scale of theirs or of its own would hide."""
+    if _left_by_a_plane(search) < 0.001:
+        term = search.best.terms.get(EFFECTS)
+        plain = {EFFECTS: Matern(columns=term.columns)} if isinstance(term, Unskewed) else {}
+        likelihood = search.template.likelihood
+        yield Rival(
+            "a linear trend", search.learned(search.best.terms | plain, mean="linear", likelihood=likelihood)
+        )
+
+
+def plane(search: Search) -> Iterator[Rival]:
+    """Not along columns that needed a log, where it would run away."""
+    if _left_by_a_plane(search) < 0.7 and not search.best.spec.kernel.within(Unskewed):
+        yield Rival("a linear trend", search.climbed(search.best.terms, mean="linear"))
 
 
 def smoothness(search: Search) -> Iterator[Rival]:
@@ -199,8 +215,10 @@ def smoothness(search: Search) -> Iterator[Rival]:
 
 
 def _is_quiet(search: Search) -> bool:
-    spec = search.best.spec
-    return spec.is_exact and bool(np.all(spec.noise.sd < QUIET * search.make.spread))
+    best = search.best
+    return best.spec.is_exact and bool(
+        np.std(best.latent.left_out()[0]) < QUIET * np.std(best.latent.design.values)
+    )
 
 
 def plain_inputs(search: Search) -> Iterator[Rival]:
@@ -221,6 +239,8 @@ def plain_inputs(search: Search) -> Iterator[Rival]:
 def free_lengths(search: Search) -> Iterator[Rival]:
     main = main_term(search)
     if main is None or not main[1].scatter:
+        return
+    if len(search.rows) < ROWS_FOR_A_FREE_LENGTH * len(main[1].positions) and not _is_quiet(search):
         return
     (name, kernel), term, x = main, search.best.terms[main[0]], search.rows.x
     seen = term.features(x) if isinstance(term, Unskewed) else x[:, kernel.positions]

@@ -6,6 +6,7 @@ from ogive.selection import counts, input_moves, joint, noise, pooling, scales, 
 from ogive.selection.search import Move, Rival, Search
 
 SCALE, NOISE, BOTH = (frozenset(parts) for parts in ({"transform"}, {"likelihood"}, {"transform", "likelihood"}))
+MEAN = frozenset({"kernel", "mean"})
 
 
 def _plain_start(search: Search) -> Iterator[Rival]:
@@ -15,6 +16,7 @@ def _plain_start(search: Search) -> Iterator[Rival]:
 
 
 MOVES = (
+    Move("a linear mean", "a plane explains 99.9% of the variance", input_moves.exact_plane, 2.0, MEAN),
     Move(
         "counts", "the target holds small whole numbers, with zeros", counts.as_counts, -2.0, BOTH, "held-out CRPS"
     ),
@@ -102,13 +104,18 @@ MOVES = (
     Move("at most six of the columns", "there are fewer than four rows for each", input_moves.fewer_columns, 3.0),
     Move("no effect of the numbers and categories", "the fit gains little by them", input_moves.no_effects, -1.0),
     Move("the inputs on their own scales", "skewed ones began on a log-like scale", input_moves.plain_inputs, 3.0),
-    Move("lengths that differ widely", "they strain against their shrinkage", input_moves.free_lengths, 2.0),
     Move(
         "a linear mean",
         "a plane explains 30% of the variance, and no input is on a log-like scale",
         input_moves.plane,
         2.0,
-        frozenset({"kernel", "mean"}),
+        MEAN,
+    ),
+    Move(
+        "lengths that differ widely",
+        "they strain against their shrinkage, with 15 rows for each or little noise",
+        input_moves.free_lengths,
+        2.0,
     ),
     Move(
         "Matérn-3/2, then 1/2; or else RBF",
@@ -121,7 +128,7 @@ MOVES = (
     Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
     Move(
         "an additive term on ranks, pooled with the smooth one",
-        "there are two or more numbers, categories and groups, and no dates",
+        "there are three or more numbers, categories and groups, and no dates",
         pooling.with_steps,
         0.0,
     ),

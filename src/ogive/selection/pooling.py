@@ -13,7 +13,7 @@ from ogive.kernels.monotone import Ranked
 from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
 from ogive.queries.terms import columns_of
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import DETAIL, EFFECTS, STEPS
+from ogive.selection.terms import EFFECTS, STEPS, TABLE_COLUMNS
 
 FEWEST_ROWS = 20
 FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around half of its variance
@@ -24,16 +24,15 @@ def with_steps(search: Search) -> Iterator[Rival]:
     best, columns, rows = search.best, search.columns, search.rows
     positions = sorted({*columns.others, *columns.groups, *columns_of(best.terms.get(EFFECTS, Additive()))})
     is_dated = columns.time is not None and rows.inputs.columns[columns.time].is_time
-    if len(positions) < 2 or not columns.others or is_dated or len(rows) < FEWEST_ROWS or search.alone:
+    if len(positions) < TABLE_COLUMNS or not columns.others or is_dated or len(rows) < FEWEST_ROWS or search.alone:
         return
-    smooth = [name for name in (EFFECTS, DETAIL) if name in best.terms and EFFECTS in best.terms]
     steps = {STEPS: Ranked(Additive(), columns=search.make.named(positions))}
     likelihood = search.template.likelihood if best.spec.is_exact else best.spec.likelihood
-    alone = search.learned(best.without(*smooth) | steps, likelihood=likelihood, mean=search.template.mean)
-    if alone is None or not smooth:
+    alone = search.learned(best.without(EFFECTS) | steps, likelihood=likelihood, mean=search.template.mean)
+    if alone is None or EFFECTS not in best.terms:
         yield Rival("an additive term on ranks", alone)
         return
-    halves = {name: _half(best.terms[name]) for name in smooth} | {STEPS: _half(alone.terms[STEPS])}
+    halves = {EFFECTS: _half(best.terms[EFFECTS]), STEPS: _half(alone.terms[STEPS])}
     noisier = max(best, alone, key=lambda one: one.spec.noise.sd if one.spec.is_exact else 0.0)
     pooled = search.climbed(best.terms | halves, likelihood=noisier.spec.likelihood)
     # Its lengths look given, but were learned: it pays for them as the two models do on average.

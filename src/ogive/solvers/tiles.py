@@ -99,7 +99,7 @@ class ColumnContraction:
         self.numbers = [j for j in range(slope.count) if j not in slope.labels]
         squared = Slope(slope.values, self.scale[self.numbers], slope.gaps.select(self.numbers))
         self.squared = Contraction(squared, alpha) if self.numbers else None
-        self.kind = np.float64 if slope.absolute is None else np.float32
+        self.kind: type[np.floating] = np.float64 if slope.absolute is None else np.float32
         own = [np.unique(one, return_inverse=True)[1] if j in slope.labels else one for j, one in enumerate(x.T)]
         self.x, self.alpha = np.array([one - one[0] for one in own], self.kind), alpha.astype(self.kind)
         self.sums, self.moved = np.zeros(slope.count), np.zeros(self.x.shape)
@@ -109,14 +109,12 @@ class ColumnContraction:
         if self.squared:
             gaps = slope.gaps.select(self.numbers) if len(self.numbers) == 1 else None
             self.squared.add(Slope(slope.values, gaps=gaps), weights, rows, columns)
-        absolute = None if slope.absolute is None else slope.absolute.astype(self.kind)
-        unlike = absolute
+        absolute = unlike = np.asarray(0.0 if slope.absolute is None else slope.absolute, self.kind)
         if self.labels:
-            unlike = slope.apart * (slope.apart * slope.values + (0.0 if absolute is None else absolute))
-            unlike = unlike.astype(self.kind, copy=False)
+            unlike = np.asarray(slope.apart * (slope.apart * slope.values + absolute), self.kind)
         flat, part = weights.astype(self.kind, copy=False).ravel(), np.empty(weights.shape, self.kind)
         mirrored = slice(max(columns.start, rows.stop), columns.stop)
-        for j in self.labels if absolute is None else range(len(self.x)):
+        for j in self.labels if slope.absolute is None else range(len(self.x)):
             left, right = self.x[j, rows, None], self.x[j, columns]
             if j in self.labels:
                 np.multiply(left != right, unlike, out=part)
