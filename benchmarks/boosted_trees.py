@@ -147,7 +147,8 @@ def main() -> None:
     ratios = results["loss ratio"]
     print(
         f"\nLoss over CatBoost's: median {ratios.median():.3f}, "
-        f"geometric mean {np.exp(np.log(ratios).mean()):.3f}, worst {ratios.max():.3f}; {(ratios < 1).sum()} of {len(ratios)} won. "
+        f"geometric mean {np.exp(np.log(ratios).mean()):.3f}, worst {ratios.max():.3f}; "
+        f"{(ratios < 1).sum()} of {len(ratios)} won. "
         f"{results.theirs.sum() / results.seconds.sum():.2f} times faster in all "
         f"({(results.theirs / results.seconds).median():.2f} on the median table)."
     )
