@@ -14,7 +14,9 @@ from ogive.forecasting.horizon import Horizon
 
 def ahead(times, horizon):
     data = Data.of(times, np.zeros(len(times)))
-    return list(data.inputs.fields[0].decode(future_of(data, Horizon.of(horizon)).positions))
+    return list(
+        data.inputs.fields[0].decode(future_of(data.inputs.fields[0], data.x[:, 0], Horizon.of(horizon)).positions)
+    )
 
 
 def trading_hours():

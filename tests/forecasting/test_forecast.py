@@ -60,7 +60,7 @@ def test_a_few_rows_get_a_forecast_but_no_backtest():
 
 
 @pytest.mark.parametrize(
-    ("x", "message"), [(np.ones((20, 2)), "2 columns"), (["a", "b"] * 10, "text"), (np.ones(20), "one distinct")]
+    ("x", "message"), [(np.ones((20, 2)), "future values"), (["a", "b"] * 10, "text"), (np.ones(20), "one distinct")]
 )
 def test_refuses_what_is_no_series(x, message):
     with pytest.raises(og.OgiveError, match=message):
@@ -93,7 +93,7 @@ def test_the_command_writes_json(run):
     [
         ("--horizon soon", "not a horizon"),
         ("--horizon 1y --level 95", "write 0.9"),
-        ("--horizon 1y --x month,price", "--x"),
+        ("--horizon 1y --x month,price", "--future"),
         ("--horizon 1y --output sales.csv", "overwritten"),
     ],
 )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ogive.kernels.columns import numbered_columns
+from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.kernels.pairs import AllPairs
 from ogive.kernels.text import parse_kernel
 from ogive.solvers.state_space import joint, system
@@ -130,3 +130,25 @@ def test_draws(text, at_once, short_stretches, monkeypatch):
     sd = np.sqrt(covariance.diagonal())
     assert_allclose((draws.T @ draws / len(draws) - covariance) / np.outer(sd, sd), 0, atol=0.1)
     assert_allclose(draws[:, 40], draws[:, 43], atol=1e-7)
+
+
+def test_known_columns_and_the_calendar_ride_along_any_column_of_times(short_stretches):
+    rng, problem = np.random.default_rng(1), Problem("constant(sd=1)")
+    problem.x, problem.new = (
+        np.column_stack([rng.normal(size=len(one)), 19_800 + 4 * one, rng.integers(3, size=len(one))])
+        for one in (problem.x, problem.new)
+    )
+    text = """matern(nu=1.5, sd=~1, length=~5d, columns=t) + spline(sd=~0.5, columns=a)
+        + indicators(sd=~0.3, columns=b)
+        + seasonal(~1, ~1, ~1d, harmonics=2, zone="Europe/Berlin")
+            * week(1, hours=[[120, 168]], off="p", columns=[t, b])
+        + days(sd=~2, holidays="DE", windows=[["*", -1, 0]]) * matern(nu=0.5, sd=1, length=~2d, columns=t)
+        + spline(sd=~0.2, knots=[-1, 1], columns=a) * matern(nu=1.5, sd=1, length=9d, columns=t)"""
+    columns = InputColumn("a"), InputColumn("t", "date"), InputColumn("b", "category", ("p", "q", "r"))
+    problem.kernel = parse_kernel(text).bind(columns, problem.x)
+    problem.factor = StateSpace(problem.x).factor(problem.kernel, problem.noise)
+    problem.matrix = problem.kernel.values(AllPairs(problem.x, problem.x)) + np.diag(problem.noise)
+    problem.inverse = np.linalg.inv(problem.matrix)
+    problem.check_all()
+    problem.check_predictions(Target((0, 1, 5), derivative=0, step=1e-7), least=1e-5)
+    problem.check_predictions(Target((0, 1, 5), derivative=1, step=1e-5), least=1e-4)

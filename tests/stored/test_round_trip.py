@@ -19,6 +19,7 @@ ROWS = 24
 _rng = np.random.default_rng(0)
 TABLE = pd.DataFrame({"a": _rng.uniform(1, 5, ROWS), "b": _rng.uniform(1, 5, ROWS), "site": ["p", "q"] * 12})
 NEW = pd.DataFrame({"a": [1.5, 3.0, 5.5], "b": [4.0, 2.0, 1.0], "site": ["q", "p", "q"]})
+TABLE, NEW = (one.assign(when=pd.Timestamp("2024-12-01") + pd.to_timedelta(8 * one.a, "D")) for one in (TABLE, NEW))
 F = np.sin(TABLE.a - TABLE.b).to_numpy()
 Y = F + _rng.normal(0, 0.03, ROWS)
 COUNTS = _rng.poisson(np.exp(1.5 + F))
@@ -29,6 +30,9 @@ NEEDS = {
     "related": ("matern * related", ["a", "site"]),
     "changepoint": ("changepoint(matern, rbf)", ["a"]),
     "warped": ("warped(matern, log)", ["a"]),
+    "indicators": ("indicators", ["site"]),
+    "days": ('days(holidays="GB") + days(events=[["sale", ["2024-12-13"]]], windows=[["sale", -3, 1]])', ["when"]),
+    "week": ('week(zone="Asia/Tokyo")', ["when"]),
     "sphere": ("sphere(matern)", ["a", "b"]),
     "deep": ("deep(matern, features=1, units=0)", ["a", "b"]),
 }

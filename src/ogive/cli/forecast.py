@@ -1,6 +1,7 @@
 """`ogive forecast`: from a series to its future."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
     from ogive.groups import Forecasts
     from ogive.summaries.summary import Summary
-    from ogive.tables import Dataset, ReadOptions, Table
+    from ogive.tables import ReadOptions
 
 
 @reads_a_table
@@ -35,16 +36,27 @@ def forecast(
     file: File,
     y: Target,
     horizon: Annotated[
-        str,
+        str | None,
         Option(
             "--horizon",
             metavar="LENGTH",
             help="Such as 10y, 18mo, 48h or 24steps. A bare number counts steps on dates, and otherwise "
-            "the column's own units.",
+            "the column's own units. Default: the rows of --future, or those at the end without a target.",
         ),
-    ],
+    ] = None,
     x: Annotated[
-        str | None, Option("--x", "-x", metavar="TIME", help="The column of times. Default: the one with dates.")
+        list[str] | None,
+        Option("--x", "-x", metavar="TIME", help="The column of times, and any known ones. Default: find them."),
+    ] = None,
+    future: Annotated[
+        str | None, Option(metavar="FILE", help="The times to forecast, with the known columns.")
+    ] = None,
+    holidays: Annotated[str | None, Option(metavar="COUNTRY", help="Such as US, or with a region DE-BY.")] = None,
+    events: Annotated[
+        str | None, Option(metavar="FILE", help="Past and future events: a date, and any last day and name.")
+    ] = None,
+    totals: Annotated[
+        str | None, Option(metavar="PERIOD", help="Write totals for each 1w, 1mo, 1y and so on.")
     ] = None,
     output: Output = None,
     level: Annotated[float, Option(metavar="P", help="The probability between lower and upper.")] = 0.95,
@@ -65,27 +77,29 @@ def forecast(
 ) -> None:
     """Forecast a series on its own calendar: the time, then mean, sd, lower, upper."""
     import ogive as og
-    from ogive.forecasting.horizon import Horizon
+    from ogive.groups.jobs import Plan
     from ogive.tables import beside
+    from ogive.tables.series import series_of
 
     check_level(level)
-    Horizon.of(horizon)
-    check_outputs(model=model, report=report, table=output, plot=plot, inputs=[file])
-    roles, times = {"y": y, "y_sd": y_sd}, [x] if x else []
+    check_outputs(
+        model=model, report=report, table=output, plot=plot, inputs=list(filter(None, [file, future, events]))
+    )
+    roles, times = {"y": y, "y_sd": y_sd}, x or []
     pinned: dict[str, Any] = {"kernel": kernel, "likelihood": likelihood, "transform": transform}
-    pinned["bounds"] = pair_of(bounds)
+    pinned |= {"bounds": pair_of(bounds), "holidays": holidays}
+    plan = Plan(pinned, horizon, level, backtest, bool(model), json, is_forecast=True, totals=totals)
+    read, beside_it = partial(series_of, horizon=horizon), _side_files(reading, by or [], future, events)
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
         from ogive.cli.grouped_file import GroupedFile
         from ogive.groups import Forecasts
-        from ogive.groups.jobs import Plan
 
-        plan = Plan(pinned, horizon, level, backtest, keep_model=bool(model), keep_summary=json)
-        grouped = GroupedFile.of(file, reading, by or [], times, roles, _series_of)
-        return _write_groups(grouped.fitted(Forecasts, plan, runner), output, model, json)
-    data = one_dataset(file, reading, by, group, times, roles, _series_of)
+        grouped = GroupedFile.of(file, reading, by or [], times, roles, read)
+        return _write_groups(grouped.fitted(Forecasts, plan, runner, beside_it), output, model, json)
+    data = one_dataset(file, reading, by, group, times, roles, partial(read, **beside_it(tuple(group or ()))))
     say(data.account)
     with progress_bar(), rows_numbered(data.x.index):
-        found = og.forecast(data.x, data.y, horizon, backtest=backtest, **(data.extras | pinned))
+        found = og.forecast(data.x, data.y, horizon, backtest=backtest, **(data.keywords | pinned))
         summary = found.summary(level)
     if not json:
         say(summary)
@@ -95,7 +109,43 @@ def forecast(
         save_picture(found.figures(level), plot, columns=1)
     if report:
         save_report(found, report, data)
-    _write(beside(found.times.to_frame(index=False), found.to_frame(level)), summary, output, json)
+    rows = found.totals(totals) if totals else found
+    _write(beside(rows.times.to_frame(index=False), rows.to_frame(level)), summary, output, json)
+
+
+def _side_files(
+    reading: "ReadOptions", by: list[str], future: str | None, events: str | None
+) -> Callable[[Any], dict[str, Any]]:
+    """From a group's label to its future and its events. A file without the groups' columns serves them all."""
+    from ogive.groups.labels import shared_out
+    from ogive.tables import ReadOptions, Table
+    from ogive.tables.parts import Subtable, labels_of
+
+    def cut(path: str) -> tuple[Table, list[str], Callable[[Any], Any]]:
+        table = Table(
+            path, ReadOptions(missing=reading.missing, timezone=reading.timezone, day_first=reading.day_first)
+        )
+        try:
+            labels = table.find_all(by)
+        except OgiveError:
+            labels = []
+        return (
+            table,
+            [name for name in table.names if name not in labels],
+            shared_out(labels_of(table, labels), len(table)),
+        )
+
+    options: dict[str, Callable[[Any], Any]] = {}
+    if future:
+        table, names, ahead = cut(future)
+        table.require_rows()
+        whole = Subtable(table, names)
+        options["future"] = lambda label: whole.take(ahead(label))
+    if events:
+        table, names, own = cut(events)
+        frame = table.frame({name: table.column(name) for name in table.joined(names)})
+        options["events"] = lambda label: frame.iloc[own(label)]
+    return lambda label: {name: of(label) for name, of in options.items()}
 
 
 def _write_groups(found: "Forecasts", output: str | None, model: str | None, json: bool) -> None:
@@ -111,27 +161,3 @@ def _write(table: "pd.DataFrame", summary: "Summary", output: str | None, json: 
     write_beside_json(table, output, json)
     if json:
         show_json({"forecast": table.to_dict("records")} | summary.to_dict())
-
-
-def _series_of(
-    table: "Table", names: dict[str, str], chosen: Sequence[str], apart: Sequence[str] = ()
-) -> "Dataset":
-    """Like `dataset_of`, with the time as the only input."""
-    from ogive.tables.roles import dataset_of, with_time_alone
-
-    data = dataset_of(table, names, chosen, apart)
-    time = _time_column(data.x, named=bool(chosen))
-    return data if data.x.shape[1] == 1 else with_time_alone(table, names, time)
-
-
-def _time_column(inputs: "pd.DataFrame", named: bool) -> str:
-    from ogive.data.roles import Candidate, time_among
-
-    kinds = {"M": "date", "m": "duration", "i": "number", "u": "number", "f": "number"}
-    columns = [Candidate(name, kinds.get(inputs[name].dtype.kind, "category"), inputs[name]) for name in inputs]
-    if named and len(columns) == 1 and columns[0].kind != "category":
-        return columns[0].name
-    if not named and (time := time_among(columns)):
-        return time
-    listed = ", ".join(repr(name) for name in list(inputs)[:12])
-    raise OgiveError(f"found no single column of times among {listed}; name one of dates or numbers with --x")

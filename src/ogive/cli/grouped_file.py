@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from ogive.arrays import Array
 from ogive.cli.terminal import progress_bar, say
@@ -29,7 +30,7 @@ class GroupedFile:
     by: list[str]
     rows: dict[Label, Array]
     names: dict[str, str]
-    read: Callable[[Subtable], Dataset]
+    read: Callable[..., Dataset]
 
     @classmethod
     def of(
@@ -70,14 +71,23 @@ class GroupedFile:
             raise OgiveError(f"{self.whole.title} has no group {wanted!r}; {alternatives(wanted, texts)}")
         return self.read(self.whole.take(self.rows[texts[wanted]]))
 
-    def fitted(self, kind: type[AnyGroups], plan: Plan, runner: Runner) -> AnyGroups:
+    def fitted(
+        self,
+        kind: type[AnyGroups],
+        plan: Plan,
+        runner: Runner,
+        options: Callable[[Label], dict[str, Any]] = lambda label: {},
+    ) -> AnyGroups:
+        """`options` gives each group's own keywords for `read`."""
         whole = self.whole
         found = f"{counted(len(whole), 'row')} in {counted(len(self.rows), 'group')} by {', '.join(self.by)}"
         say(account_of(whole, found))
         with progress_bar():
             outcomes = runner.run(
                 plan.task,
-                lambda label: partial(_carry_out, plan, self.read, whole.take(self.rows[label])),
+                lambda label: partial(
+                    _carry_out, plan, partial(self.read, **options(label)), whole.take(self.rows[label])
+                ),
                 self.rows,
             )
         roles = {role: (name, ColumnSchema("number")) for role, name in self.names.items()}

@@ -11,9 +11,10 @@ from ogive.arrays import Array
 from ogive.clustering.batches import Curve
 from ogive.clustering.rows import SeriesRows
 from ogive.data.inputs import Field
-from ogive.data.times import as_days, as_times, on_the_clock
+from ogive.data.times import as_days, as_times
 from ogive.errors import OgiveError, alternatives
 from ogive.kernels.durations import as_duration, split_duration
+from ogive.zones import on_the_clock
 
 PERIODS = {"hour": "h", "day": "D", "week": "W", "month": "M", "quarter": "Q", "year": "Y"}
 _CALENDAR = {(1, "h"): "hour", (1, "d"): "day", (1, "w"): "week", (1, "mo"): "month", (3, "mo"): "quarter"}

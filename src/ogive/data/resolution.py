@@ -6,7 +6,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.inputs import Field
-from ogive.data.times import as_days, as_times, from_the_clock, on_the_clock
+from ogive.data.times import as_days, as_times, from_the_clock
+from ogive.zones import on_the_clock
 
 FEWEST_ROWS = 8  # fewer may all be round by chance
 MOST_ROWS = 5000

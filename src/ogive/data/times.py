@@ -28,11 +28,6 @@ def as_times(days: Array, zone: str | None = None) -> Any:
     return times if zone is None else times.tz_localize("UTC").tz_convert(zone_named(zone))
 
 
-def on_the_clock(days: Array, zone: str | None) -> Array:
-    """What a clock in the zone shows at these instants."""
-    return days if zone is None else as_days(as_times(days, zone).tz_localize(None).to_numpy())
-
-
 def from_the_clock(days: Array, zone: str) -> Array:
     """The instants at which a clock in the zone shows these times."""
     return as_days(localised(as_times(days), zone_named(zone)).tz_convert(None).to_numpy())

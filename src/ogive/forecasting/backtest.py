@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
+from ogive.forecasting.known import as_given
 from ogive.kernels.periodic import Cosine, Periodic
 from ogive.kernels.seasonal import Seasonal
 from ogive.model.posterior import Posterior
@@ -87,9 +88,9 @@ class Backtest:
         return text
 
 
-def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) -> Backtest | None:
+def backtest(post: Posterior, data: Data, reach: float, refit: Callable[[Data], Posterior]) -> Backtest | None:
     """The model is chosen and learned anew from the rows before the first origin, and updated at the later ones."""
-    data, line = post.data, Timeline.of(post.data)
+    line = Timeline.of(data)
     if line.count < FEWEST_ROWS:
         return None
     times, distinct = data.x[:, 0], np.unique(data.x[:, 0])
@@ -107,11 +108,14 @@ def backtest(post: Posterior, reach: float, refit: Callable[[Data], Posterior]) 
         new = (times > before) & (times <= origin)
         if new.any():
             rows = data.take(new)
-            past = past.update(data.inputs.restore(rows.x), rows.y, **rows.extras)
+            past = past.update(as_given(data.inputs, rows.marked), rows.y, **rows.extras)
         end = max(origin + reach + line.step / 4, distinct[distinct > origin][0])
         ahead = np.flatnonzero((times > origin) & (times <= end))
         rows = data.take(ahead[np.argsort(times[ahead], kind="stable")])
-        answer = Answer(past.core.predictive_of(rows), Subject(data.target), past.data, rows.x)
+        marked = past.inputs.encode_marked(as_given(data.inputs, rows.marked))
+        x = past.inputs.typical(marked)
+        found = past.core.predictive_from(past.core.latents_at(marked), x, True, rows.extras, rows)
+        answer = Answer(found, Subject(data.target), past.data, x)
         folds.append((origin, rows, Prediction(answer)))
 
     def naive(origin: float, later: Array, season: float | None) -> Array:

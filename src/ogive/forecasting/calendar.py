@@ -9,7 +9,7 @@ import pandas as pd
 
 from ogive.arrays import Array
 from ogive.data.frames import read_cells
-from ogive.data.rows import Data
+from ogive.data.inputs import Field
 from ogive.data.times import as_times, localised
 from ogive.errors import OgiveError
 from ogive.forecasting.horizon import Horizon
@@ -26,11 +26,12 @@ LAST_DAY = 2_932_000  # counted from 1970: late in the year 9997
 class Future:
     positions: Array  # as kernels see them
     calendar: str  # in words
+    known: Any = None  # if there are known columns, a frame of the time and their values
 
 
-def future_of(data: Data, horizon: Horizon) -> Future:
-    line, times = Timeline.of(data), np.unique(data.x[:, 0])[-RECENT_ROWS:]
-    field, steps = line.field, horizon.steps(line.field)
+def future_of(field: Field, past: Array, horizon: Horizon) -> Future:
+    line, times = Timeline.along(field, past), np.unique(past)[-RECENT_ROWS:]
+    steps = horizon.steps(field)
     if line.count < 2:
         raise OgiveError(f"column {field.name!r} has only one distinct value; a forecast needs at least two times")
     distance = 0.0 if steps else horizon.distance(field, line.start, times[-1])

@@ -49,7 +49,7 @@ class Horizon:
         """How many, if the horizon counts them. A bare number does so on dates."""
         if self.unit != "steps" and (self.unit or field.kind == "number"):
             return None
-        if not self.amount.is_integer():
+        if self.amount % 1:
             raise OgiveError(f"the horizon {self} is not a whole number of steps; {_WAYS}")
         return int(self.amount)
 

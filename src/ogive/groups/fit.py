@@ -1,8 +1,12 @@
 """From a table of many groups to a model, or a forecast, for each."""
 
 import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
+
+import pandas as pd
 
 from ogive.errors import OgiveError, alternatives
 from ogive.groups.attempts import Outcome
@@ -48,8 +52,11 @@ def forecast_groups(
     x: Any,
     y: Any,
     by: Any,
-    horizon: Any,
+    horizon: Any = None,
     *,
+    future: Any = None,
+    events: Any = None,
+    totals: Any = None,
     level: float = 0.95,
     backtest: bool = True,
     y_sd: Any = None,
@@ -58,16 +65,22 @@ def forecast_groups(
     workers: int | None = None,
     **pinned: Any,
 ) -> Forecasts:
-    """`og.forecast` for each group, on its own calendar. Beside `y` and `by`, x holds the column of times.
+    """`og.forecast` for each group, on its own calendar. x holds `y`, `by`, the time and any known columns.
 
+    `future` and `events` are shared out by their own `by` columns, and without those serve every group. With
+    `totals`, a period such as "1mo", the forecasts are added up by it.
     `level` is the probability between `lower` and `upper`. The rest is as in `og.fit_groups`.
     """
     if not 0 < level < 1:
         raise OgiveError(f"level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
-    if horizon is None:
-        raise OgiveError('say how far to look, as in horizon="18mo"')
     given = Given(x, by, y=y, y_sd=y_sd, censored=censored)
-    outcomes = _run(given, Plan(_checked(pinned), horizon, level, backtest), Runner(executor, workers))
+    if horizon is None and future is None and not pd.isna(given.columns["y"]).any():
+        raise OgiveError('say how far to look, as in horizon="18mo"')
+    plan = Plan(_checked(pinned), horizon, level, backtest, is_forecast=True, totals=totals)
+    tables = {
+        name: given.second(one, name) for name, one in (("future", future), ("events", events)) if one is not None
+    }
+    outcomes = _run(given, plan, Runner(executor, workers), tables)
     return warn_of_failures(Forecasts.of(list(given.labels), outcomes))
 
 
@@ -80,7 +93,9 @@ def _checked(pinned: dict[str, Any]) -> dict[str, Any]:
     return pinned
 
 
-def _run(given: Given, plan: Plan, runner: Runner) -> dict[Label, Outcome]:
+def _run(
+    given: Given, plan: Plan, runner: Runner, tables: Mapping[str, Callable[[Label], Any]] | None = None
+) -> dict[Label, Outcome]:
     rows, unlabelled = rows_by_label(given.labels)
     by = " and ".join(map(repr, given.labels))
     if not rows:
@@ -89,4 +104,10 @@ def _run(given: Given, plan: Plan, runner: Runner) -> dict[Label, Outcome]:
         warnings.warn(
             f"left out the rows without {by}: {len(unlabelled):,}, from row {unlabelled[0]}", stacklevel=3
         )
-    return runner.run(plan.task, lambda label: partial(plan.carried_out, given.take(rows[label])), rows)
+
+    def job(label: Label) -> Callable[[], Any]:
+        own = given.take(rows[label])
+        more = {name: share(label) for name, share in (tables or {}).items()}
+        return partial(plan.carried_out, replace(own, columns={**own.columns, **more}))
+
+    return runner.run(plan.task, job, rows)

@@ -1,6 +1,6 @@
 """The caller's table in Python, cut into the rows of its groups."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property
 from numbers import Number
 from typing import Any
@@ -13,6 +13,7 @@ from ogive.data.frames import from_arrow, shared_index, split
 from ogive.data.targets import one_column
 from ogive.errors import OgiveError, alternatives
 from ogive.groups.jobs import Rows
+from ogive.groups.labels import Label, shared_out
 
 
 class Given:
@@ -77,6 +78,17 @@ class Given:
             raise OgiveError(f"x has {len(self.x):,} rows but {role} has {len(column):,}; make the lengths equal")
         shared_index(self.x, **{role: column})
         return column
+
+    def second(self, table: Any, what: str) -> Callable[[Label], Any]:
+        """From a group's label to its rows of another table, which without the labels' columns serves them all."""
+        table = _sliceable(table, what)
+        if not hasattr(table, "columns"):
+            return lambda label: table
+        if levels := [name for name in self.labels if name in table.index.names]:
+            table = table.reset_index(levels)
+        by = list(self.labels) if set(self.labels) <= set(table) else []
+        rest, rows = table.drop(columns=by), shared_out(table[by], len(table))
+        return lambda label: rest.iloc[rows(label)]
 
     def take(self, rows: Array) -> Rows:
         return self._whole.take(rows)

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array
-from ogive.errors import RowError, rows_numbered
+from ogive.errors import OgiveError, RowError, rows_numbered
 from ogive.forecasting.calendar import future_of
 from ogive.forecasting.forecast import Forecast, forecast, require_series
 from ogive.forecasting.horizon import Horizon
+from ogive.forecasting.totals import as_period
 from ogive.groups.running import FITTING, FORECASTING, Task
 from ogive.inference.spec import Spec
+from ogive.kernels.occasions import as_country
 from ogive.kernels.text import Custom
 from ogive.model.posterior import Posterior
 from ogive.model.prediction import Prediction, frame_of_numbers
@@ -86,7 +88,7 @@ def _taken(values: Any, rows: Array) -> Any:
 
 @dataclass(frozen=True)
 class Plan:
-    """What to do with every group. With a horizon, it is a forecast."""
+    """What to do with every group."""
 
     pinned: Mapping[str, Any]
     horizon: Any = None
@@ -94,6 +96,8 @@ class Plan:
     backtest: bool = True
     keep_model: bool = True
     keep_summary: bool = False
+    is_forecast: bool = False
+    totals: Any = None  # a period, by which the forecast is added up
 
     def __post_init__(self) -> None:
         """Refuses at once what every group would."""
@@ -101,19 +105,23 @@ class Plan:
             **{
                 name: value
                 for name, value in self.pinned.items()
-                if name not in ("classify", "roles") and value is not None
+                if name not in ("classify", "roles", "holidays", "events") and value is not None
             }
         )
         if self.horizon is not None:
             Horizon.of(self.horizon)
+        if self.totals is not None:
+            as_period(self.totals)
+        if self.pinned.get("holidays") is not None:
+            as_country(self.pinned["holidays"])
 
     @property
     def task(self) -> Task:
-        return FITTING if self.horizon is None else FORECASTING
+        return FORECASTING if self.is_forecast else FITTING
 
     def carried_out(self, rows: Rows) -> GroupResult:
         with rows_numbered(rows.numbers):
-            return self._fit(rows) if self.horizon is None else self._forecast(rows)
+            return self._forecast(rows) if self.is_forecast else self._fit(rows)
 
     def _fit(self, rows: Rows) -> GroupResult:
         post = fit(rows.x, rows.y, **rows.columns, **self.pinned)
@@ -131,7 +139,8 @@ class Plan:
             tested = found.backtest.to_dict(self.level)
             facts |= {name: tested[name] for name in ("mae", "naive_mae", "coverage")}
         summary = found.summary(self.level).to_dict() if self.keep_summary else None
-        return GroupResult(facts, self._stored(found.posterior, rows), found.to_frame(self.level), summary)
+        written = found if self.totals is None else found.totals(self.totals)
+        return GroupResult(facts, self._stored(found.posterior, rows), written.to_frame(self.level), summary)
 
     def _stored(self, post: Posterior, rows: Rows) -> Stored | None:
         if not self.keep_model:
@@ -197,4 +206,8 @@ def predicted(model: Stored, rows: Rows, noise: bool, level: float, as_numbers: 
 def continued(model: Stored, horizon: Horizon, level: float) -> pd.DataFrame:
     post = model.restored()
     require_series(post.data)
-    return Forecast(post, future_of(post.data, horizon), None).to_frame(level)
+    if len(post.inputs.fields) > 1:
+        raise OgiveError(
+            f"a forecast needs one column of dates or numbers, but this has {len(post.inputs.fields)}; use predict"
+        )
+    return Forecast(post, future_of(post.inputs.fields[0], post.data.x[:, 0], horizon), None).to_frame(level)

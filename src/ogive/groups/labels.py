@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -54,6 +54,14 @@ def rows_by_label(columns: pd.DataFrame) -> tuple[dict[Label, Array], Array]:
         for codes, rows in sorted(found.items(), key=lambda item: item[1][0])
     }
     return groups, groups.pop(label_from([None] * len(values)), np.empty(0, int))
+
+
+def shared_out(labels: pd.DataFrame, count: int) -> Callable[[Label], Array]:
+    """For a second table of `count` rows: the positions of each group's. Without labels they all have every row."""
+    if not labels.shape[1]:
+        return lambda label: np.arange(count)
+    rows = {text_of(label): own for label, own in rows_by_label(labels)[0].items()} if count else {}
+    return lambda label: rows.get(text_of(label), np.zeros(0, int))
 
 
 def columns_for(labels: Iterable[Label], by: Sequence[str]) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
+from ogive.data.closures import open_rows
 from ogive.data.rows import Blanks, Data
 from ogive.errors import OgiveError
 from ogive.hyperparameters.fitting import fit_model
@@ -24,6 +25,7 @@ def search_with_blanks(
     search: Callable[[Data], tuple[FittedModel, Notes]], template: Spec, data: Data
 ) -> tuple[FittedModel, Notes]:
     """`search` completes the template. It takes rows as measured, so if possible it gets only those that were."""
+    data = open_rows(template.bound_to(data).closed, data) if template.closed else data
     if data.blanks is None:
         return search(data)
     template.bound_to(data).require_valid(data)

@@ -1,6 +1,7 @@
 """One fit: bind a specification to the data, learn what was left out, and condition."""
 
 from ogive.arrays import Array
+from ogive.data.closures import open_rows
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.hyperparameters.alternating import learn_in_turns
@@ -22,6 +23,7 @@ MOST_TURNS, LEAST_GAIN = 4, 0.3  # of learning a power; the gain is in log evide
 
 def fit_model(spec: Spec, data: Data) -> FittedModel:
     spec = spec.bound_to(data)
+    data = open_rows(spec.closed, data)
     spec.require_valid(data)
     if isinstance(spec.transform, Power) and spec.transform.is_learned:
         return _with_learned_power(spec, data, spec.transform)

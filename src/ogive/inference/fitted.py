@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.closures import is_closed, open_rows
 from ogive.data.inputs import Inputs
 from ogive.data.rows import Blanks, Data
 from ogive.errors import OgiveError
@@ -21,6 +22,7 @@ from ogive.inference.latent import Latent
 from ogive.inference.method import infer
 from ogive.inference.spec import Spec
 from ogive.likelihoods.base import Likelihood, Observed
+from ogive.likelihoods.closed import Closed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
@@ -98,7 +100,9 @@ class Fitted(ABC):
         elif ERROR_BARS.name not in extras and self.data.error_bars is not None:
             extras[ERROR_BARS.name] = self._usual_error_bars(x)
         rows = Observed(np.full(len(x), np.nan), extras, self.classes, x)
-        return self.spec.in_own_units(self.likelihood.predictive(latents, rows, noise), recorded)
+        found = self.spec.in_own_units(self.likelihood.predictive(latents, rows, noise), recorded)
+        closed = is_closed(self.spec.closed, x)
+        return Closed(found, closed) if closed.any() else found
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""
@@ -234,6 +238,9 @@ class FittedModel(Fitted):
     def extended_to(self, data: Data) -> "FittedModel":
         """At the same parameters, for data that starts with this model's rows."""
         spec = self.spec.suited_to(data)
+        data = open_rows(spec.closed, data)
+        if len(data) == len(self.data):
+            return replace(self, data=data)
         spec.require_valid(data)
         data = self.weighed(data, len(self.data))
         processes, modes = self.conditioned.processes, self.conditioned.modes

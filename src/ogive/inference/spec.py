@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.closures import open_rows, still_closed
 from ogive.data.inputs import Inputs
 from ogive.data.rows import Data
 from ogive.errors import MissingAttribute, OgiveError, RowError
@@ -36,6 +37,7 @@ class Spec(Parametrised):
     """A kernel, a likelihood, a mean, a solver's name, a transform and bounds, as `GP` takes them. Immutable."""
 
     components: tuple[str, ...] = ()  # the name that each term of the kernel was given, if `og.fit` built it
+    closed: Kernel | None = None  # positive wherever the target is zero for certain
 
     def __init__(
         self,
@@ -123,7 +125,8 @@ class Spec(Parametrised):
     def bound_to(self, data: Data) -> Self:
         """With its columns looked up, and a setting for each parameter that was left out."""
         columns = data.inputs.columns
-        spec = self.replaced(kernel=self.kernel.bind(columns, data.x))
+        closed = self.closed and self.closed.bind(columns, data.x)
+        spec = self.replaced(kernel=self.kernel.bind(columns, data.x), closed=closed)
         outputs = spec.outputs
         if len({one.positions for one in related_in(spec.kernel)}) > 1:
             raise OgiveError("the related kernels act on different columns; join those, or use categorical for one")
@@ -133,12 +136,12 @@ class Spec(Parametrised):
         return spec.replaced(likelihood=likelihood).suited_to(data)
 
     def suited_to(self, data: Data) -> Self:
-        """Guessed bounds give way to the rows, and even noise becomes censored if some of them are.
+        """Guessed bounds and closures give way to the rows, and even noise becomes censored if some of them are.
 
         Rows at a guessed bound count as measured, which is far quicker, until `censored` is asked for.
         """
-        spec = self.replaced(bounds=self.bounds.given_way_to(data.y))
-        at_limits = spec.sides(data) != 0
+        spec = self.replaced(bounds=self.bounds.given_way_to(data.y), closed=still_closed(self.closed, data))
+        at_limits = spec.sides(open_rows(spec.closed, data)) != 0
         if data.censored.any() or (not spec.bounds.guessed and at_limits.any() and not at_limits.all()):
             return spec.censored()
         return spec
@@ -259,6 +262,7 @@ class Spec(Parametrised):
         solver = "" if self.solver == "auto" else f", solver={self.solver}"
         rest = f"mean={mean_text(self.mean)}{solver}" + (f", transform={self.transform}" if self.transform else "")
         rest += f", bounds={self.bounds.pair}" if self.bounds else ""
+        rest += f", closed={self.closed.text(digits)}" if self.closed else ""
         return f"GP({self.kernel.text(digits)}, {self.likelihood.text(digits)}, {rest})"
 
     def __str__(self) -> str:

@@ -3,10 +3,12 @@
 from typing import Any
 
 from ogive.kernels.additive import Additive
+from ogive.kernels.calendar import Days, Week
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.deep import Deep
 from ogive.kernels.dynamic import Oscillator, Wiener
+from ogive.kernels.finite import Indicators, Spline
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.monotone import Ranked, Unskewed
 from ogive.kernels.periodic import Cosine, Periodic
@@ -36,4 +38,8 @@ KERNELS: dict[str, Any] = {
     "unskewed": Unskewed,
     "sphere": Sphere,
     "deep": Deep,
+    "spline": Spline,
+    "indicators": Indicators,
+    "days": Days,
+    "week": Week,
 }

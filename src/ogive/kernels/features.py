@@ -21,8 +21,10 @@ from ogive.kernels.bowl import Bowl
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.dynamic import Wiener
 from ogive.kernels.elementary import Elementary
+from ogive.kernels.finite import Finite
 from ogive.kernels.linear import Linear
 from ogive.kernels.related import Related
+from ogive.kernels.seasonal import Seasonal
 from ogive.kernels.spectra import Spectrum
 from ogive.kernels.warped import Warped
 
@@ -72,6 +74,10 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Fouri
         return [FourierTerm(1.0, spectra.LEVEL, envelopes=(partial(_plane, kernel),))]
     if isinstance(kernel, Related):
         return [FourierTerm(1.0, spectra.LEVEL, envelopes=(kernel.root,))]
+    if isinstance(kernel, Finite):
+        return [FourierTerm(kernel.sd, spectra.LEVEL, envelopes=(kernel.root,))]
+    if isinstance(kernel, Seasonal) and kernel.zone:
+        return [FourierTerm(kernel.sd, kernel.spectrum(count, rng), (partial(_on_its_clock, kernel),))]
     if isinstance(kernel, Bowl):
         return [FourierTerm(kernel.sd, spectra.LEVEL, envelopes=(partial(_bowl, kernel),))]
     if isinstance(kernel, Wiener):
@@ -95,6 +101,10 @@ def terms_of(kernel: Kernel, x: Array, count: int, rng: Generator) -> list[Fouri
     own = x[:, kernel.positions]
     levels = {j: np.unique(own[:, j]) for j in spectrum.labels}
     return [FourierTerm(kernel.sd, spectrum, (partial(_columns, kernel.positions, own[0], levels),))]
+
+
+def _on_its_clock(kernel: Seasonal, x: Array) -> Array:
+    return kernel.clock(x[:, kernel.positions])
 
 
 def _from_draws(kernel: Elementary, draws: Array, count: int, rng: Generator) -> Spectrum:

@@ -107,6 +107,17 @@ class AllPairs(Aligned):
         return np.multiply(shares, weights.sum(), out=shares)
 
 
+def paired(waves: Pairs, weights: Array, swap: int = 0) -> Array:
+    """Σⱼ weightⱼ aⱼ bₖ, where k is j, or with `swap` the other column of j's pair."""
+    partners = np.arange(waves.width) ^ swap
+    if isinstance(waves, AllPairs):
+        return (waves.a * weights) @ waves.b[:, partners].T
+    total = np.zeros(waves.shape)
+    for j, k in enumerate(partners):
+        total += weights[j] * waves.left(j) * waves.right(int(k))
+    return total
+
+
 @dataclass(frozen=True, slots=True)
 class Slope:
     """The derivative of a kernel's values by the unconstrained form of a learned parameter: `scale * values`.

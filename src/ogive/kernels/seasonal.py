@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from ogive.arrays import Array
 from ogive.kernels import spectra
 from ogive.kernels.dynamic import Dynamic
 from ogive.kernels.markov import Form, Wave
-from ogive.kernels.pairs import AllPairs, Pairs, Slope
+from ogive.kernels.pairs import Pairs, Slope, paired
 from ogive.kernels.parameters import AMPLITUDE, LENGTH, Role, whole_number
+from ogive.zones import as_zone, on_the_clock
 
 MOST_HARMONICS = 200
 
@@ -22,6 +23,7 @@ MOST_HARMONICS = 200
 class Overtones(Wave):
     decay: float
     harmonics: int
+    zone: str | None = None
     parameters = ("sd", "decay", "period")
 
     @cached_property
@@ -43,50 +45,73 @@ class Overtones(Wave):
         """∂log(share)/∂log(decay), for each cosine and sine."""
         return self.decay * (self.shares @ self._logs - self._logs).repeat(2)
 
+    def values(self, times: Array) -> Array:
+        return super().values(on_the_clock(times, self.zone))
+
     def slope(self, name: str, times: Array, values: Array, origin: float) -> Array:
-        return values * self.tilts[:, None] / 2 if name == "decay" else super().slope(name, times, values, origin)
+        if name == "decay":
+            return values * self.tilts[:, None] / 2
+        return super().slope(name, on_the_clock(times, self.zone) if name == "period" else times, values, origin)
 
 
 class Seasonal(Dynamic):
     """sd² · Σ wⱼ cos(2π j gap / period) over j = 1 … harmonics, with wⱼ ∝ j^−decay and Σ wⱼ = 1.
 
     Unlike `Periodic` it holds no constant, so it cannot take over a level or a trend. A small decay means a
-    jagged pattern. Half as many harmonics as there are rows in a cycle can make any pattern.
+    jagged pattern. Half as many harmonics as there are rows in a cycle can make any pattern. With a `zone` it
+    follows the clock there, through daylight saving.
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "decay": Role(typical=2.0), "period": LENGTH}
-    stationary = True
     smoothness = math.inf
 
     def __init__(
-        self, sd: Any = None, decay: Any = None, period: Any = None, *, harmonics: int = 6, columns: Any = None
+        self,
+        sd: Any = None,
+        decay: Any = None,
+        period: Any = None,
+        *,
+        harmonics: int = 6,
+        zone: Any = None,
+        columns: Any = None,
     ) -> None:
         super().__init__(sd, decay=decay, period=period, columns=columns)
         self.harmonics: int = whole_number("harmonics", harmonics, 1, MOST_HARMONICS)
+        self.zone = as_zone(zone)
+
+    @property
+    def stationary(self) -> bool:
+        return self.zone is None
 
     def options(self) -> dict[str, Any]:
-        return {"harmonics": self.harmonics} | super().options()
+        return {"harmonics": self.harmonics} | ({"zone": self.zone} if self.zone else {}) | super().options()
 
     def state_space(self) -> Form:
-        return Form(Overtones(self.sd, self.period, self.decay, self.harmonics))
+        return Form(Overtones(self.sd, self.period, self.decay, self.harmonics, self.zone))
 
     def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
         shares = Overtones(1.0, self.period, self.decay, self.harmonics).shares
         return spectra.lines(np.arange(1, self.harmonics + 1)[:, None] / self.period, shares)
 
+    def without_zone(self) -> Self:
+        return self._changed(zone=None)
+
+    def clock(self, own: Array) -> Array:
+        return on_the_clock(own[:, 0], self.zone)[:, None]
+
     def _waves(self, pairs: Pairs) -> tuple[Overtones, Pairs]:
-        basis = Overtones(1.0, self.period, self.decay, self.harmonics)
+        basis = Overtones(1.0, self.period, self.decay, self.harmonics, self.zone)
         return basis, pairs.map(lambda rows: basis.values(rows[:, 0]).T)
 
     def unit(self, pairs: Pairs) -> Array:
-        return _paired(self._waves(pairs)[1], np.ones(2 * self.harmonics))
+        return paired(self._waves(pairs)[1], np.ones(2 * self.harmonics))
 
     def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
         basis, waves = self._waves(pairs)
-        slopes = [Slope(_paired(waves, basis.tilts))] if self.is_learned("decay")[0] else []
+        slopes = [Slope(paired(waves, basis.tilts))] if self.is_learned("decay")[0] else []
         if self.is_learned("period")[0]:
-            slopes.append(Slope(self._rate(waves) * pairs.gap(0), -1.0))
-        return _paired(waves, np.ones(waves.width)), slopes
+            slopes.append(Slope(self._rate(waves) * pairs.map(self.clock).gap(0), -1.0))
+        return paired(waves, np.ones(waves.width)), slopes
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         return [self._rate(self._waves(pairs)[1])]
@@ -94,15 +119,4 @@ class Seasonal(Dynamic):
     def _rate(self, waves: Pairs) -> Array:
         """∂unit/∂a, which pairs each cosine with its sine."""
         frequencies = 2 * np.pi / self.period * np.arange(1, self.harmonics + 1)
-        return _paired(waves, np.outer(frequencies, [1, -1]).ravel(), swap=1)
-
-
-def _paired(waves: Pairs, weights: Array, swap: int = 0) -> Array:
-    """Σⱼ weightⱼ aⱼ bₖ, where k is j, or with `swap` the other column of j's pair."""
-    partners = np.arange(waves.width) ^ swap
-    if isinstance(waves, AllPairs):
-        return (waves.a * weights) @ waves.b[:, partners].T
-    total = np.zeros(waves.shape)
-    for j, k in enumerate(partners):
-        total += weights[j] * waves.left(j) * waves.right(int(k))
-    return total
+        return paired(waves, np.outer(frequencies, [1, -1]).ravel(), swap=1)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ogive.arrays import Array, Seed
+from ogive.data.closures import is_closed
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs as checks
 from ogive.inference.blanks import Mixture
@@ -44,7 +45,10 @@ class FunctionDraws:
         return self._count
 
     def __call__(self, x: Any) -> Array:
-        values = self._post.spec.values_of(self.latent(x))
+        spec = self._post.spec
+        values = spec.values_of(self.latent(x))
+        if spec.closed:
+            values[:, is_closed(spec.closed, self._encoded(x))] = 0
         return values if values.ndim == 2 else values / values.sum(axis=2, keepdims=True)
 
     def latent(self, x: Any) -> Array:

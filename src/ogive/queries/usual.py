@@ -11,11 +11,13 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.assignment import columns_with, with_roles
+from ogive.data.closures import stray_zeros
 from ogive.data.folds import series_of
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.outliers import FAR
+from ogive.hyperparameters.powers import moved_to
 from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
@@ -23,6 +25,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.noise import Noise
+from ogive.likelihoods.transforms import LOG
 from ogive.queries.discounted import outlyingness
 from ogive.queries.scoring import Scored, tail_chances
 
@@ -59,6 +62,7 @@ def usual_rows(post: FittedModel) -> Usual:
     data, usual = post.data, Usual(post, np.arange(len(post.data)))
     if post.classes or post.spec.outputs is not None or len(data) < FEWEST_ROWS:
         return usual
+    usual = _without_stray_zeros(post) or usual
     order = _in_order(data) if len(data) >= FEWEST_FOR_RUNS else None
     for _ in range(MOST_ROUNDS):
         found = (order and _without_a_run(usual, data, *order)) or _without_singles(usual, data)
@@ -66,6 +70,16 @@ def usual_rows(post: FittedModel) -> Usual:
             break
         usual = found
     return usual
+
+
+def _without_stray_zeros(post: FittedModel) -> Usual | None:
+    """Many of them widen the noise until none is surprising. The rest is modelled in logs, which has no zero."""
+    rows = np.flatnonzero(~stray_zeros(post.data))
+    if len(rows) == len(post.data) or not post.spec.likelihood.takes_transform or post.data.extras:
+        return None
+    plain = _fitted(post.spec.replaced(likelihood=Noise()), post.data.take(rows), post)
+    logs = plain and _fitted(moved_to(plain, LOG), plain.data, post)
+    return None if logs is None else Usual(logs, rows)
 
 
 def _in_order(data: Data) -> tuple[int, Array] | None:

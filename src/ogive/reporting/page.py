@@ -63,7 +63,9 @@ def _rendered(template: str, file: FileRead, contents: dict[str, Any]) -> str:
 
     loader = jinja2.PackageLoader("ogive.reporting", ".")
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return pages.get_template(template).render(contents, version=__version__, file=file, words_in=words_in)
+    return pages.get_template(template).render(
+        contents, version=__version__, file=file, words_in=words_in, number=number
+    )
 
 
 def _contents(

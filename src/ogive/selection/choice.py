@@ -13,9 +13,11 @@ from ogive.data.rows import Data
 from ogive.hyperparameters.fitting import fit_model
 from ogive.inference.fitted import FittedModel, condition
 from ogive.inference.spec import Spec
+from ogive.kernels.occasions import Occasions
 from ogive.kernels.related import related_in
 from ogive.model.posterior import Posterior
 from ogive.selection import candidates
+from ogive.selection.calendar_terms import CalendarTerms
 from ogive.selection.candidates import Candidate
 from ogive.selection.moves import LAST_MOVES, MOVES
 from ogive.selection.scales import may_transform
@@ -32,7 +34,13 @@ FEWEST_ROWS = 4
 RUNS = 6
 
 
-def choose(template: Spec, data: Data, open: set[str], alone: Sequence[FittedModel] = ()) -> Chosen:
+def choose(
+    template: Spec,
+    data: Data,
+    open: set[str],
+    alone: Sequence[FittedModel] = (),
+    occasions: Occasions | None = None,
+) -> Chosen:
     """`open` names the parts of the template to choose.
 
     Related outputs start from the template's kernel, and `alone` has the model of each by itself.
@@ -44,8 +52,8 @@ def choose(template: Spec, data: Data, open: set[str], alone: Sequence[FittedMod
     template.bound_to(data).require_valid(data)
     distinct = _without_copies(data) if template.is_exact and not alone else data
     columns = Columns(None, [], [], []) if related_in(template.kernel) else Columns.of(distinct)
-    rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if _is_series(distinct, columns) else SEARCH_ROWS)
-    search = Search(template, distinct, rows, frozenset(open), columns, alone)
+    rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if columns.is_series else SEARCH_ROWS)
+    search = Search(template, distinct, rows, frozenset(open), columns, alone, occasions or Occasions())
     search.start = search.best = _first(search)
     search.run(MOVES)
     notes = (
@@ -58,7 +66,7 @@ def choose(template: Spec, data: Data, open: set[str], alone: Sequence[FittedMod
         learned_on = "all" if search.rows is distinct else f"{len(search.rows):,}"
         notes.append(f"Chose on {len(rows):,} rows, then learned on {learned_on}.")
     notes += [f"Began with {name}." for name in search.start.names if name.endswith("season")]
-    return _on_all(search.best, data), notes + [str(one) for one in search.decisions.values()]
+    return _on_all(search.best, data, columns), notes + [str(one) for one in search.decisions.values()]
 
 
 def presented(post: FittedModel, notes: list[str]) -> Posterior:
@@ -75,19 +83,16 @@ def _first(search: Search) -> Candidate:
         line = make.line
         for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
             terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
+        terms |= CalendarTerms(make, search.occasions).given()
         spec = search.spec_of(terms, template, likelihood=make.likelihood)
         if found := candidates.climbed(tuple(terms), spec, rows):
             return found
     return candidates.learned(tuple(terms), search.spec_of(terms, template), rows)
 
 
-def _is_series(data: Data, columns: Columns) -> bool:
-    return columns.time is not None and data.x.shape[1] == 1
-
-
 def _learn_on_more(search: Search) -> None:
     best, data = search.best, search.data
-    if _is_series(data, search.columns) and best.names:
+    if search.columns.is_series and best.names:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_OF_A_SERIES)
     elif (
         len(best.names) > 1
@@ -101,9 +106,10 @@ def _learn_on_more(search: Search) -> None:
     search.run(LAST_MOVES)
 
 
-def _on_all(best: Candidate, data: Data) -> FittedModel:
+def _on_all(best: Candidate, data: Data, columns: Columns) -> FittedModel:
     spec = best.spec.named(components_of(best.terms, data) if best.spec.outputs is None else ())
-    is_quick = data.x.shape[1] == 1  # a map is learned from neighbours, and then predicted exactly if it can be
+    # A map is learned from neighbours, and then predicted exactly if it can be.
+    is_quick = data.x.shape[1] == 1 or columns.is_series
     solver = candidates.quick_solver(spec, data) if is_quick else spec.solver
     if best.rows is data and solver == candidates.quick_solver(spec, data):
         return replace(best.post, spec=spec)

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
 from ogive.data.assignment import with_roles
+from ogive.data.closures import closures_in, open_rows
+from ogive.data.events import occasions_for
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
 from ogive.data.limits import split_limits
@@ -14,6 +16,7 @@ from ogive.hyperparameters.blanks import search_with_blanks
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
+from ogive.kernels.occasions import Occasions
 from ogive.kernels.related import related_in
 from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.labels import Bernoulli
@@ -39,6 +42,8 @@ class Pinned(TypedDict, total=False):
     solver: str
     classify: bool | None
     roles: Mapping[Any, str] | None
+    holidays: str | None
+    events: Any
     sample: str | None
     exposure: Any
     trials: Any
@@ -78,6 +83,8 @@ def fit(
     solver: str = "auto",
     classify: bool | None = None,
     roles: Mapping[Any, str] | None = None,
+    holidays: str | None = None,
+    events: Any = None,
     sample: str | None = None,
     **extras: Any,
 ) -> "Outputs | Posterior":
@@ -87,6 +94,7 @@ def fit(
     holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts, and with
     `trials` successes. An ordered categorical is taken for ordered classes.
     `roles` overrules the role of an input, as in {"patient": "group"}.
+    Along dates, `holidays` and `events` are as in `og.forecast`.
     `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
     where the truth is below y, 1 where it is above, and 0 where y was measured.
     Several columns of y are related outputs, and the result is then an `og.Outputs`. For those,
@@ -101,6 +109,9 @@ def fit(
         raise OgiveError("several columns of y take no limits such as <0.7; fit a column that has them by itself")
     if sample is not None and not wide:
         raise OgiveError("sample ties the outputs of a row together; give several columns of y, or leave it out")
+    if (holidays is not None or events is not None) and (wide or kernel is not None):
+        remedy = "fit each column of y by itself" if wide else 'leave it out, or add days(holidays="US") to it'
+        raise OgiveError(f"holidays and events are terms of the kernel that is chosen for one series; {remedy}")
     extras["y_sd"] = y_sd
     if free and not wide:
         likelihood = implied_likelihood(y, extras, transform, False if bounds and classify is None else classify)
@@ -122,11 +133,16 @@ def fit(
         spec = spec.replaced(likelihood=Bernoulli())
     if related:
         return fit_long(for_target(spec, data), data, open - {"likelihood"})
-    return fit_rows(spec, data, open)
+    return fit_rows(spec, data, open, occasions_for(data, holidays, events))
 
 
-def fit_rows(template: Spec, data: Data, open: set[str]) -> Posterior:
+def fit_rows(template: Spec, data: Data, open: set[str], occasions: Occasions | None = None) -> Posterior:
     """`fit`, on rows that have been read. `open` names the parts of the template to choose."""
     spec = for_target(template, data)
-    post, notes = search_with_blanks(lambda rows: choose(spec, rows, open), spec, data)
+    occasions = occasions or Occasions()
+    if "kernel" in open and spec.bounds.low == 0 and (closed := closures_in(data, occasions)):
+        spec = template.replaced(closed=closed.bind(data.inputs.columns, data.x), bounds=spec.bounds)
+        data = open_rows(spec.closed, data)
+        spec = for_target(spec, data)
+    post, notes = search_with_blanks(lambda rows: choose(spec, rows, open, (), occasions), spec, data)
     return presented(with_uncertain_parameters(post), notes)

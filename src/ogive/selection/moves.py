@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ogive.selection import counts, input_moves, joint, noise, pooling, scales, time_moves
+from ogive.selection import calendar_moves, counts, input_moves, joint, noise, pooling, scales, time_moves
 from ogive.selection.search import Move, Rival, Search
 
 SCALE, NOISE, BOTH = (frozenset(parts) for parts in ({"transform"}, {"likelihood"}, {"transform", "likelihood"}))
@@ -17,6 +17,22 @@ def _plain_start(search: Search) -> Iterator[Rival]:
 
 MOVES = (
     Move("a linear mean", "a plane explains 99.9% of the variance", input_moves.exact_plane, 2.0, MEAN),
+    Move(
+        "seasons that ignore daylight saving", "the clocks change within the data", calendar_moves.by_the_sun, 0.0
+    ),
+    Move(
+        "days that recur: dates of the year, days of the month, and those around Easter, a holiday or an event",
+        "they stand out each time",
+        calendar_moves.recurring_days,
+        3.0,
+        rounds=2,
+    ),
+    Move(
+        "days of the week with their own daily shape, flags that act as a Sunday, and known columns multiplied",
+        "a score test finds them",
+        calendar_moves.crossed_terms,
+        3.0,
+    ),
     Move(
         "counts", "the target holds small whole numbers, with zeros", counts.as_counts, -2.0, BOTH, "held-out CRPS"
     ),
@@ -67,6 +83,12 @@ MOVES = (
         input_moves.own_curves,
         1.0,
         rounds=2,
+    ),
+    Move(
+        "one term for the known columns",
+        "two of them were multiplied, on up to 1,000 rows",
+        calendar_moves.known_together,
+        3.0,
     ),
     Move("terms of several roles multiplied", "the inputs have several roles", input_moves.interactions, 1.0),
     Move("the other scale", "a term has been added since", scales.scale_again, 3.0, SCALE, "held-out CRPS"),

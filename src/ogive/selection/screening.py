@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from ogive.selection.timeline import Timeline
 JUMP_PLACES = 12  # that get an exact test
 FEWEST_ROWS_BESIDE_A_JUMP = 3  # fewer are as likely to be outliers
 LOOSE = "a loose cycle"
+SIZES = np.geomspace(0.01, 10, 13)  # that a new term may have, as shares of the target's
+MOST_NEW_FEATURES = 48
 
 
 @dataclass(frozen=True)
@@ -90,3 +93,33 @@ def suspected_jump(best: Candidate, column: int, least_gain: float) -> tuple[flo
     beside = order[max(place - edge, 0) : place + edge + 2]
     is_outlier = np.max(errors[beside] ** 2 / variances[beside]) / 2 > gains.max()
     return None if is_outlier else (ordered[place], ordered[place + 1])
+
+
+def chosen_features(best: Candidate, offered: list[Array], costs: list[float], size: float) -> dict[int, float]:
+    """Which of these sets of features to add, one after another, and the sd of their weights.
+
+    With the other parameters held, each gain in log evidence follows from one Gram matrix (Tipping and Faul 2003).
+    """
+    latent, edges = best.latent, np.cumsum([0, *(one.shape[1] for one in offered)])
+    own = latent.design.columns.shape[1]
+    gram = latent.factor.evidence_terms(np.hstack([latent.design.columns, *offered]))[1]
+    through_the_mean = gram[:, 1:own] @ latent.weights.root
+    gram -= through_the_mean @ through_the_mean.T
+    spans, chosen, misfit = [slice(own + a, own + b) for a, b in pairwise(edges)], dict[int, float](), gram[0, 0]
+
+    def gain(place: int) -> tuple[float, float, int]:
+        sizes, axes = np.linalg.eigh(gram[spans[place], spans[place]])
+        variances, pulls = (size * SIZES[:, None]) ** 2, gram[0, spans[place]] @ axes
+        ratios = 1 + variances * sizes.clip(0)
+        # What is already explained will shrink the noise.
+        gains = np.sum(pulls**2 * variances / ratios / max(gram[0, 0] / misfit, 0.2) - np.log(ratios), axis=1) / 2
+        return gains.max() - costs[place], size * SIZES[np.argmax(gains)], place
+
+    while left := set(range(len(offered))) - set(chosen):
+        worth, sd, place = max(map(gain, left))
+        if not worth > 0 or sum(offered[one].shape[1] for one in chosen) >= MOST_NEW_FEATURES:
+            break
+        chosen[place], span = float(sd), spans[place]
+        precision = gram[span, span] + np.eye(span.stop - span.start) / sd**2
+        gram = gram - gram[:, span] @ np.linalg.solve(precision, gram[span])
+    return chosen

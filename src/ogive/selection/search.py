@@ -13,6 +13,7 @@ from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.linear import Constant
+from ogive.kernels.occasions import Occasions
 from ogive.selection import candidates
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.judge import Judge
@@ -69,6 +70,7 @@ class Search:
     open: frozenset[str]
     columns: Columns
     alone: Sequence[FittedModel] = ()  # of related outputs, each one's model by itself
+    occasions: Occasions = field(default_factory=Occasions)  # the holidays and events that the user named
     sampled: Candidate | None = None  # the best on the sample, once `best` has been learned on more rows
     decisions: dict[str, Decision] = field(default_factory=dict)
     start: Candidate = field(init=False)  # the plain model, which competes again at the end
@@ -136,7 +138,7 @@ class Search:
                 mean=self.template.mean, likelihood=(self.template if is_given else spec).likelihood
             )
             self._ingredients[key] = Ingredients(
-                plain, self.data if self.data.x.shape[1] == 1 else self.rows, self.columns
+                plain, self.data if self.data.x.shape[1] == 1 or self.columns.is_series else self.rows, self.columns
             )
         return self._ingredients[key]
 

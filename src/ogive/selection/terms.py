@@ -5,7 +5,7 @@ were calibrated on half of the M3 competition's monthly series.
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -18,6 +18,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.columns import is_named
+from ogive.kernels.finite import Finite
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.monotone import Unskewed
 from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
@@ -33,9 +34,11 @@ from ogive.selection.timeline import Timeline
 BACKGROUND = ("slope", "trend", "wander")  # of a time
 EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"
 _COMPONENTS = {"slope": "trend", "curve": "trend", "wander": "swings", RIPPLE: "short_term", DETAIL: "short_term"}
+_OF_THE_CALENDAR = ("holidays", "events", "days_off", "yearly_peaks", "days_of_month")
 MOST_NAMED_COLUMNS = 3
 TABLE_COLUMNS = 3  # fewer may be a map, and have few lengths to overfit
 SCATTER = 0.8  # of the logs of their lengths
+PART = ": "  # in the name of a term, after that of its component
 
 # The median and the sd of the logarithm. Sizes are shares of the target's spread around a straight line in time.
 PRIORS = {
@@ -56,6 +59,11 @@ PRIORS = {
     "curve size": (1.3, 1.2),  # of the whole spread
     "curve length": (0.25, 1.3),  # in spans
     "group size": (0.3, 1.5),
+    "known size": (0.5, 1.3),  # of the whole spread
+    "crossed size": (0.3, 1.3),
+    "event size": (1.0, 1.2),
+    "own size": (0.4, 1.0),  # by which one holiday or event differs from the others
+    "occasion size": (0.3, 1.0),  # by which it differs from one time to the next
 }
 BEND_SPANS = 4  # the length of a trend whose bend outlasts the data
 
@@ -68,6 +76,7 @@ class Columns:
     place: list[int]
     groups: list[int]
     others: list[int]
+    known: list[int] = field(default_factory=list)  # the other columns of one evenly spaced series
 
     @classmethod
     def of(cls, data: Data) -> "Columns":
@@ -76,11 +85,28 @@ class Columns:
         times = [j for j in times if len(np.unique(data.x[:, j])) >= 4]
         place, groups = columns_with(data, "place"), [j for j in columns_with(data, "group") if j not in times]
         others = [j for j in range(len(kinds)) if j not in times + place + groups]
+        if times and others and not place + groups:
+            line = Timeline.of(data, times[0])
+            if line.is_even and line.count > 0.9 * len(data):
+                return cls(times[0], [], [], [], others)
         return cls(times[0] if times else None, place, groups, others)
+
+    @property
+    def is_series(self) -> bool:
+        return self.time is not None and not self.place + self.groups + self.others
 
 
 def value_of(kernel: Kernel, name: str) -> float:
     return next(one.value or 0.0 for one in kernel.parameters() if one.name == name)
+
+
+def is_finite(term: Kernel) -> bool:
+    """Whether it is of the calendar or of known columns."""
+    return any(isinstance(leaf, Finite) for leaf in term.leaves())
+
+
+def is_season(term: Kernel) -> bool:
+    return period_of(term) is not None and not is_finite(term)
 
 
 def components_of(terms: Terms, data: Data) -> list[str]:
@@ -93,6 +119,10 @@ def components_of(terms: Terms, data: Data) -> list[str]:
             return _COMPONENTS.get(name, name)
         if period_of(term):
             return SEASON
+        if name.partition(PART)[0] in _OF_THE_CALENDAR:
+            return name.partition(PART)[0]
+        if name.startswith("known "):
+            own = [data.inputs.columns[int(name.split()[1])].label]
         if term.within(Changepoint):
             return "change"
         if name in (EFFECTS, FIELD) and not {"slope", "curve", EFFECTS, FIELD} & (terms.keys() - {name}):
@@ -123,6 +153,10 @@ class Ingredients:
     def line(self) -> Timeline:
         assert self.columns.time is not None
         return Timeline.of(self.data, self.columns.time)
+
+    @property
+    def is_named(self) -> bool:
+        return is_named(self.data.inputs.columns)
 
     def named(self, positions: list[int]) -> list[str | int] | None:
         """For `columns=`, which is left out where a term has them all."""
@@ -215,8 +249,10 @@ class Ingredients:
             bounds = line.length(period / 3), line.length(3 * period)
             length = replace(self.length("period", period, line=line), bounds=bounds)
         shape: Kernel = Cosine(size, length, columns=along)
-        if harmonics > 1:
-            shape = Seasonal(size, self.learn("season decay"), length, harmonics=harmonics, columns=along)
+        zone = line.zone if is_known and period <= 7 else None
+        if harmonics > 1 or zone:
+            decay = self.learn("season decay") if harmonics > 1 else 1.0
+            shape = Seasonal(size, decay, length, harmonics=harmonics, zone=zone, columns=along)
         # Rows that are many cycles apart can only show one that keeps its phase between them.
         memory = self.length("season memory", max(period, line.span / line.count), line=line)
         return shape * Matern(0.5, 1.0, memory, columns=along)
@@ -244,7 +280,7 @@ class Ingredients:
         if "wander" not in terms:
             return terms
         return {
-            name: _at_prior(term) if period_of(term) else term for name, term in terms.items()
+            name: _at_prior(term) if is_season(term) else term for name, term in terms.items()
         } | self.background()
 
     def converted(self, terms: Terms, earlier: "Ingredients") -> Terms:

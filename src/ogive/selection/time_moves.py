@@ -16,7 +16,7 @@ from ogive.queries.terms import LEVEL, columns_of, period_of
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Terms
 from ogive.selection.screening import LOOSE, Cycle, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import BACKGROUND, RIPPLE, value_of
+from ogive.selection.terms import BACKGROUND, RIPPLE, is_finite, is_season, value_of
 from ogive.selection.timeline import Timeline
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import Target
@@ -34,8 +34,8 @@ def _has_background(search: Search) -> bool:
     return "wander" in search.best.terms and search.make.line.count >= FEWEST_TIMES
 
 
-def _on_all_rows(search: Search) -> Candidate:
-    """On one column, screening all the rows costs little."""
+def on_all_rows(search: Search) -> Candidate:
+    """In a series, screening all the rows costs little."""
     best, data = search.best, search.make.data
     return best if data is best.rows else Candidate(best.names, best.spec, data)
 
@@ -43,12 +43,12 @@ def _on_all_rows(search: Search) -> Candidate:
 def without_a_season(search: Search) -> Iterator[Rival]:
     best = search.best
     for name, term in best.terms.items():
-        if period_of(term) and search.glance(best.without(name)) > best.fit - 3:
+        if is_season(term) and search.glance(best.without(name)) > best.fit - 3:
             yield Rival(f"doing without {name}", search.climbed(best.without(name)))
 
 
 def cycles(search: Search) -> Iterator[Rival]:
-    make, best = search.make, _on_all_rows(search)
+    make, best = search.make, on_all_rows(search)
     worthwhile = max(LEAST_GAIN_EACH * len(search.rows) - 3, 0)
     for line in _lines(search):
         times, known = best.rows.x[:, line.column], periods_of(best.terms)
@@ -74,9 +74,12 @@ def _lines(search: Search) -> list[Timeline]:
 
 
 def _rest(search: Search, best: Candidate, column: int) -> Array:
-    """The target less the terms that repeat or jump, and those on other columns."""
+    """The target less the terms that recur or jump, and those on other columns."""
     y, terms = search.make.scales.y, best.terms.values()
-    is_slow = [column in columns_of(term) and not (period_of(term) or term.within(Changepoint)) for term in terms]
+    is_slow = [
+        column in columns_of(one) and not (period_of(one) or is_finite(one) or one.within(Changepoint))
+        for one in terms
+    ]
     others = tuple(place for place, slow in enumerate(is_slow) if not slow)
     rest = y - best.latent.at(best.rows.x, Target(others), with_mean=False).mean if others else y
     if column == search.columns.time:
@@ -131,7 +134,7 @@ def jumps(search: Search) -> Iterator[Rival]:
         return
     line = search.make.line
     places = math.log(line.count)  # it could have been in any gap
-    if gap := suspected_jump(_on_all_rows(search), line.column, places + 1):
+    if gap := suspected_jump(on_all_rows(search), line.column, places + 1):
         name = f"a changepoint (a jump in level) just before {line.place(gap[1])}"
         if name not in search.best.terms:
             yield Rival(name, _with(search, name, search.make.jump(*gap)), places)
@@ -166,7 +169,7 @@ def simpler_background(search: Search) -> Iterator[Rival]:
         return
     best, line = search.best, search.make.line
     kept = best.without(*BACKGROUND, RIPPLE)
-    seasons = {name: term for name, term in kept.items() if period_of(term) and name != LOOSE}
+    seasons = {name: term for name, term in kept.items() if is_season(term) and name != LOOSE}
     steady = {name: _steady(term) for name, term in seasons.items()}
     if steady != seasons and search.glance(best.terms | steady) > best.fit - 1:
         kept |= steady

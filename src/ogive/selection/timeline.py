@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.data.inputs import Field
 from ogive.data.rows import Data
 from ogive.kernels.durations import DAYS_IN, Duration
@@ -29,7 +30,11 @@ class Timeline:
 
     @classmethod
     def of(cls, data: Data, column: int = 0) -> "Timeline":
-        times = np.unique(data.x[:, column])
+        return cls.along(data.inputs.fields[column], data.x[:, column], column)
+
+    @classmethod
+    def along(cls, field: Field, values: Array, column: int = 0) -> "Timeline":
+        times = np.unique(values)
         gaps = np.diff(times) if len(times) > 1 else np.ones(1)
         span, step = float(gaps.sum()), float(np.quantile(gaps, 0.5, method="lower"))
         steps = np.maximum(np.round(gaps / step), 1)
@@ -42,13 +47,17 @@ class Timeline:
         multiples = gaps / gaps.min()
         lattice = float(gaps.min()) if np.abs(multiples - multiples.round()).max() < 0.05 else 0.0
         resolution = step if is_even else min(finest, max(lattice, span / len(times) / MOST_CYCLES_A_ROW / 2))
-        return cls(
-            column, data.inputs.fields[column], float(times[0]), span, len(times), step, finest, is_even, resolution
-        )
+        return cls(column, field, float(times[0]), span, len(times), step, finest, is_even, resolution)
 
     @property
     def is_series(self) -> bool:
         return self.is_even or self.field.kernel_kind != "number"
+
+    @property
+    def zone(self) -> str | None:
+        """If its clocks may change."""
+        zone = self.field.zone
+        return None if zone is None or zone == "UTC" or zone[0] in "+-" else zone
 
     def length(self, value: float) -> float:
         """As kernels on this column take it."""

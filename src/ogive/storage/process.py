@@ -63,6 +63,8 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
         "log_evidence": post.log_evidence,
         "notes": notes,
     }
+    if spec.closed:
+        header["closed"] = spec.closed.text()
     entries, more = blanks.parts_of(data)
     header, arrays = header | entries, arrays | more
     return header, {name: array for name, array in arrays.items() if array is not None}
@@ -109,7 +111,7 @@ def _spec(header: dict[str, Any], custom: Custom) -> Spec:
     spec = Spec(kernel, likelihood, mean, header["solver"]["asked"], header["transform"], bounds=bounds)
     if spec.transform and spec.transform.is_learned:
         raise ValueError("its scale is not written out")
-    return spec
+    return spec.replaced(closed=parse_kernel(header["closed"])) if "closed" in header else spec
 
 
 def _require_matching(spec: Spec, data: Data, state: Array | None) -> None:

@@ -8,6 +8,7 @@ from ogive.inference.fitted import FittedModel
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import DAYS_IN, Duration
 from ogive.kernels.dynamic import Wiener
+from ogive.kernels.finite import Finite, Spline
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
@@ -17,6 +18,7 @@ from ogive.queries.components import Selection, title_of
 from ogive.queries.intervals import Interval
 from ogive.queries.terms import LEVEL, Part, columns_of, parts_of, period_of
 from ogive.solvers.base import shuffled_rows
+from ogive.summaries.days import when_words
 from ogive.words import in_prose, number, rounded
 
 MOST_ROWS = 2000
@@ -118,6 +120,8 @@ def parts(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, str]]
     for name, part in parts_of(apart).items():
         size = [_size(post, name)] if is_sized else []
         found.append((title_of(name, post), " ".join([*_character(apart, part, intervals), *size])))
+    if closed := post.spec.closed:
+        found.append(("Closed", f"It is zero for {in_prose(list(map(when_words, closed.terms)))}."))
     if noise := _noise(post):
         found.append(("Noise", noise))
     return found
@@ -134,6 +138,8 @@ def _term(post: FittedModel, term: Kernel, intervals: list[Interval]) -> str:
     leaves, columns = term.leaves(), post.inputs.columns
     names = [columns[column].label for column in columns_of(term) if column < len(post.inputs.fields)]
     lengths = [one for one in term.parameters() if one.name == "length" and one.role.is_distance]
+    if any(isinstance(leaf, Finite) for leaf in leaves):
+        return _finite_term(term, names)
     if (period := period_of(term)) is not None:
         changing = f", and changes its shape over about {amount(post, lengths[0], digits=2)}" if lengths else ""
         if lengths and (lengths[0].value or 0) > np.ptp(post.data.x[:, columns_of(term)], axis=0).max():
@@ -155,6 +161,19 @@ def _term(post: FittedModel, term: Kernel, intervals: list[Interval]) -> str:
     if not 0 < len(scales) <= 2:
         return f"A {texture} function of {in_prose(names)}."
     return f"A {texture} variation{along if len(scales) == 1 else ''}, over spans of about {in_prose(scales)}."
+
+
+def _finite_term(term: Kernel, names: list[str]) -> str:
+    leaves = [leaf for leaf in term.leaves() if isinstance(leaf, Finite)]
+    if len(leaves) > 1:
+        return f"An effect of {in_prose(names)} together."
+    (leaf,) = leaves
+    what = leaf.input_labels[0] if isinstance(leaf, Spline) or getattr(leaf, "others", False) else when_words(leaf)
+    if period_of(term):
+        return f"Its shape differs with {what}."
+    if len(term.leaves()) > 1:
+        return "It differs from one time to the next."
+    return f"{'A curve in' if isinstance(leaf, Spline) and leaf.count > 1 else 'An effect of'} {what}."
 
 
 def _with_interval(post: FittedModel, parameter: Parameter, intervals: list[Interval]) -> str:

@@ -30,12 +30,12 @@ class JointCovariance(Covariance):
 
     @cached_property
     def order(self) -> Array:
-        return np.argsort(self.x[:, 0])
+        return np.argsort(self.x[:, self.observed.system.column])
 
     @cached_property
     def _merged(self) -> tuple[Track, Array]:
         whole = slice(0, len(self.observed.times))
-        return self.observed.with_queries(whole, self.x[self.order, 0], self.target)
+        return self.observed.with_queries(whole, self.x[self.order], self.target)
 
     def _queries(self, span: slice) -> tuple[Array, Array]:
         """The queries within a span: their rows in x, and their steps counted from its start."""

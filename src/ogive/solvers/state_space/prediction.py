@@ -28,8 +28,8 @@ class StateSpacePredictor(Predictor):
         return known
 
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
-        order = np.argsort(x[:, 0])
-        times = x[order, 0]
+        order = np.argsort(x[:, self.track.system.column])
+        times = x[order, self.track.system.column]
         edges = [0, *np.searchsorted(times, self.last_times), len(times)]
         batches = [
             (index, batch)
@@ -40,7 +40,7 @@ class StateSpacePredictor(Predictor):
 
         def predict(job: tuple[int, slice], turn: Turn) -> tuple[Array, Array]:
             index, batch = job
-            merged, steps = self.track.with_queries(self.spans[index], times[batch], target)
+            merged, steps = self.track.with_queries(self.spans[index], x[order[batch]], target)
             data = np.insert(self.y[self.spans[index]], steps - np.arange(len(steps)), 0.0, axis=0)
             stretch = merged.stretch(slice(0, len(data)), data)
             stretch.forward(self.earlier[index].copy())

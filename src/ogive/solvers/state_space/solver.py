@@ -1,9 +1,9 @@
-"""The state-space solver: exact conditioning on one column in O(n) time and memory."""
+"""The state-space solver: exact conditioning along one column in O(n) time and memory."""
 
 import math
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -36,11 +36,19 @@ class StateSpace(Solver):
     has_linear_joint = True
     takes_any_kernel = False
 
-    def __init__(self, x: Array) -> None:
+    def __init__(self, x: Array, column: int = 0) -> None:
         super().__init__(x)
-        times = x[:, 0]
+        self.column, times = column, x[:, column]
         self.order = None if (times[:-1] <= times[1:]).all() else np.argsort(times)
-        self.times = np.ascontiguousarray(self.in_order(times))
+        self.sorted = self.in_order(x)
+
+    def on(self, x: Array) -> Self:
+        return type(self)(x, self.column)
+
+    def adapted(self, kernel: Kernel, noise: Array) -> Self:
+        """Sorted along the kernel's time."""
+        column = next(iter(terms.time_columns(kernel)), self.column)
+        return self if column == self.column else type(self)(self.x, column)
 
     def in_order(self, rows: Array, span: slice = slice(None)) -> Array:
         """From the caller's order to a span of the sorted times."""
@@ -54,11 +62,11 @@ class StateSpace(Solver):
         return terms.objection(kernel, x)
 
     def factor(self, kernel: Kernel, noise: Array, learning: bool = False) -> Factor:
-        return StateSpaceFactor(self, kernel, noise, learning)
+        return StateSpaceFactor(self.adapted(kernel, noise), kernel, noise, learning)
 
     def warm_ups(self) -> list[Array]:
         """Runs of consecutive times, scattered over the whole span: they show the short scales and the long."""
-        subsets, count, rng = [], len(self.times), np.random.default_rng(0)
+        subsets, count, rng = [], len(self.x), np.random.default_rng(0)
         size = count // WARM_UP_RATIO
         while size >= SMALLEST_WARM_UP:
             runs = math.isqrt(size) // 2
@@ -91,7 +99,7 @@ class StateSpaceFactor(Factor):
 
     @cached_property
     def system(self) -> System:
-        return System(self.kernel, self.solver.times)
+        return System(self.kernel, self.solver.sorted, self.solver.column)
 
     @property
     def approximation(self) -> str | None:
@@ -113,10 +121,10 @@ class StateSpaceFactor(Factor):
     def _track(self, jitter: float) -> Track:
         noise = self.solver.in_order(self.noise)
         if jitter:
-            prior = self.kernel.diagonal(self.solver.times[:, None])
+            prior = self.kernel.diagonal(self.solver.sorted)
             noise = noise + jitter * prior
             noise[noise == 0] = jitter * np.mean(prior + noise)  # a row with no variance has no scale of its own
-        return Track(self.system, self.solver.times, noise, tables=self._tables)
+        return Track(self.system, self.solver.sorted, noise, tables=self._tables)
 
     def _with_least_jitter(self, attempt: Callable[[float], Result | None]) -> Result:
         least = self._jitter or (LEARNING_JITTER if self.learning and not self.noise.all() else 0.0)
@@ -157,8 +165,7 @@ class StateSpaceFactor(Factor):
         def attempt(jitter: float) -> Score | None:
             slopes = {own + place: self.solver.in_order(slope) for place, slope in enumerate(noise_slopes)}
             if jitter:
-                times = self.solver.times[:, None]
-                of_prior = self.kernel.differentiate(Aligned(times, times))[1]
+                of_prior = self.kernel.differentiate(Aligned(self.solver.sorted, self.solver.sorted))[1]
                 slopes |= {place: jitter * slope.arrays()[0] for place, slope in enumerate(of_prior)}
             return score(self._track(jitter), rows, y.shape[1], count, slopes, weigh)
 

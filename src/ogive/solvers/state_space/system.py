@@ -8,6 +8,8 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
+from ogive.kernels.finite import RowBasis
+from ogive.kernels.markov import Basis
 from ogive.solvers.base import OutOfReach
 from ogive.solvers.state_space.motion import fill_motion
 from ogive.solvers.state_space.terms import MOST_STATES, StateSpaceTerm, expand, too_large
@@ -44,15 +46,16 @@ class StepTable:
 
 
 class System:
-    def __init__(self, kernel: Kernel, times: Array) -> None:
-        self.terms, self.origin = expand(kernel), float(times[len(times) // 2])
+    def __init__(self, kernel: Kernel, x: Array, column: int) -> None:
+        """The rows of x are sorted by the times in that column."""
+        self.terms, self.column, self.origin = expand(kernel), column, float(x[len(x) // 2, column])
         if sum(term.blocks * term.size for term in self.terms) > MOST_STATES:
             raise OutOfReach(f"the state_space solver cannot be used: {too_large(kernel)}")
         self.sizes = np.array([term.size for term in self.terms for _ in range(term.blocks)])
         self.width, self.entries = int(self.sizes.sum()), int(self.sizes @ self.sizes)
         self.cells = (self.width**2 + self.entries) // 2
         small = self.width <= 4 and len(self.sizes) <= 2 and self.sizes[0] == self.sizes[-1]
-        unroll = small and len(times) >= ROWS_WORTH_UNROLLING
+        unroll = small and len(x) >= ROWS_WORTH_UNROLLING
         self.unrolled = ((0,) * len(self.sizes), (0,) * self.sizes[0]) if unroll else ((), ())
         # A stretch takes a fraction of a second, yet is long enough for the states kept at its ends to stay small.
         affordable = 20_000_000 // (self.cells * int(self.sizes[0]) + 100 * self.width)
@@ -69,8 +72,9 @@ class System:
     def work(self, lanes: int = 1) -> Array:
         return aligned(2 * self.entries + (2 + 2 * self.sizes[0]) * self.width, lanes)
 
-    def table(self, before: Array, times: Array, noise_slopes: Slopes | None = None, count: int = 0) -> StepTable:
-        """The steps from `before` to `times`, with the slopes by `count` parameters."""
+    def table(self, before: Array, x: Array, noise_slopes: Slopes | None = None, count: int = 0) -> StepTable:
+        """The steps from the times `before` to the rows x, with the slopes by `count` parameters."""
+        times = self.times_of(x)
         noise_slopes, blocks = noise_slopes or {}, len(self.sizes)
         planes = (count > 0) + len(noise_slopes) + sum(_most_planes(term, count > 0) for term in self.terms)
         table = StepTable(1 + blocks + 2 * self.entries, count, planes, len(times))
@@ -79,7 +83,7 @@ class System:
         feature, corner = 1, 1 + blocks
         for term in self.terms:
             copies, square = term.blocks, (term.size, term.size)
-            for which, values in self._features(term, times, count > 0):
+            for which, values in self._features(term, x, count > 0):
                 table.room(feature, which, (copies,))[:] = values
             transitions = table.room(corner, None, square, copies)
             disturbances = table.room(corner + self.entries, None, square, copies)
@@ -88,28 +92,43 @@ class System:
             feature, corner = feature + copies, corner + copies * term.size**2
         return table
 
-    def _features(self, term: StateSpaceTerm, times: Array, learning: bool) -> Iterator[tuple[int | None, Array]]:
+    def times_of(self, x: Array) -> Array:
+        return np.ascontiguousarray(x[:, self.column])
+
+    def _values(self, term: StateSpaceTerm, x: Array) -> list[Array]:
+        bases = (leaf.form.basis for leaf in term.leaves)
+        return [basis.values(x if isinstance(basis, RowBasis) else self.times_of(x)) for basis in bases]
+
+    def _rates(self, basis: Basis, x: Array, column: int) -> Array:
+        if isinstance(basis, RowBasis):
+            return basis.rates(x, column)
+        return basis.rates(self.times_of(x)) if column == self.column else np.zeros((basis.count, 1))
+
+    def _features(self, term: StateSpaceTerm, x: Array, learning: bool) -> Iterator[tuple[int | None, Array]]:
         """The values, then the slopes with their parameters' places."""
-        values = [leaf.form.basis.values(times) for leaf in term.leaves]
+        values, times = self._values(term, x), self.times_of(x)
         yield None, reduce(_kronecker, values)
         for j, leaf in enumerate(term.leaves if learning else ()):
             for name, place in leaf.places.items():
                 if name in leaf.form.basis.parameters:
                     yield place, _product(values, j, leaf.form.basis.slope(name, times, values[j], self.origin))
 
-    def readers(self, times: Array, target: Target) -> Array:
-        """For each time, the row g for which the target is g · state."""
-        readers, top = np.zeros((len(times), self.width)), 0
+    def readers(self, x: Array, target: Target) -> Array:
+        """For each row, the g for which the target is g · state."""
+        readers, top, times = np.zeros((len(x), self.width)), 0, self.times_of(x)
         for term in self.terms:
             first, top = top, top + term.blocks * term.size
             if target.terms is not None and term.owner not in target.terms:
                 continue
             own, bases = readers[:, first:top].T, [leaf.form.basis for leaf in term.leaves]
-            values = [basis.values(times) for basis in bases]
+            values = self._values(term, x)
             if target.derivative is None:
                 own[:: term.size] = reduce(_kronecker, values)
                 continue
-            own[:: term.size] = sum(_product(values, j, basis.rates(times)) for j, basis in enumerate(bases))
+            rates = [self._rates(basis, x, target.derivative) for basis in bases]
+            own[:: term.size] = sum(_product(values, j, one) for j, one in enumerate(rates))
+            if target.derivative != self.column:
+                continue
             stride = term.size
             for chain in filter(None, (leaf.form.chain for leaf in term.leaves)):
                 stride //= len(chain.drift)  # a chain's second coordinate is its derivative

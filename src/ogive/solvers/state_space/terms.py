@@ -9,6 +9,7 @@ from itertools import count, product
 from ogive.arrays import Array
 from ogive.kernels.base import Composite, Kernel, Sum
 from ogive.kernels.elementary import Elementary
+from ogive.kernels.finite import Finite
 from ogive.kernels.markov import Form
 
 MOST_STATES = 600
@@ -75,16 +76,25 @@ def _with_values(leaf: Kernel) -> Kernel:
     return leaf.with_settings(p.at(1.0) if p.value is None else p.setting for p in leaf.parameters())
 
 
+def time_columns(kernel: Kernel) -> list[int]:
+    """Those along which the state moves. Kernels with finitely many features may read any others."""
+    leaves = (leaf for leaf in kernel.leaves() if not isinstance(leaf, Finite))
+    return sorted({position for leaf in leaves for position in getattr(leaf, "positions", ())})
+
+
 def objection(kernel: Kernel, x: Array) -> str | None:
-    if x.shape[1] != 1:
-        return f'it takes one input column, and x has {x.shape[1]}; use solver="auto"'
+    if len(columns := time_columns(kernel)) > 1:
+        return (
+            f"it takes one input column, and the kernel has {len(columns)}; give the others a spline or "
+            'indicators, or use solver="auto"'
+        )
     for leaf in kernel.leaves():
         if _with_values(leaf).state_space() is None:
             return (
                 f"{leaf!r} has no state-space form; build the kernel from matern, oscillator, wiener, periodic, "
                 'cosine, linear and constant (matern with nu=3.5 is close to rbf), or use solver="auto"'
             )
-        if isinstance(leaf, Elementary) and leaf.categories():
+        if isinstance(leaf, Elementary) and not isinstance(leaf, Finite) and leaf.categories():
             return 'it needs numbers or dates, and the column holds categories; use solver="auto"'
     return too_large(kernel)
 

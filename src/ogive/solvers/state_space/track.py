@@ -72,7 +72,7 @@ class Track:
     """Steps with infinite noise are queries of the target."""
 
     system: System
-    times: Array
+    x: Array  # in order of time
     noise: Array
     target: Target = FUNCTION
     previous: float | None = None  # the time of the step before the first
@@ -80,6 +80,7 @@ class Track:
     tables: dict[int, StepTable] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self.times = self.system.times_of(self.x)
         self.spans = self.spans or list(spans(len(self.times), self.system.stretch))
 
     def table(self, span: slice, noise_slopes: Slopes | None = None, count: int = 0) -> StepTable:
@@ -88,14 +89,14 @@ class Track:
             before = self.times[span.start - 1 : span.stop - 1]
         else:
             before = np.concatenate([times[:1] if self.previous is None else [self.previous], times[:-1]])
-        return self.system.table(before, times, noise_slopes, count)
+        return self.system.table(before, self.x[span], noise_slopes, count)
 
     def stretch(self, span: slice, data: Array) -> Stretch:
-        times, noise = self.times[span], self.noise[span]
+        x, noise = self.x[span], self.noise[span]
         table = self.tables.get(span.start) or self.table(span)
         if len(table.planes) * len(self.times) <= MOST_KEPT_NUMBERS:
             self.tables[span.start] = table
-        asked = times[noise == np.inf]
+        asked = x[noise == np.inf]
         readers = self.system.readers(asked, self.target) if len(asked) else np.empty((0, self.system.width))
         return Stretch(self.system, table, noise, readers, data)
 
@@ -170,12 +171,12 @@ class Track:
             stretch.backward(later)
             yield span, stretch
 
-    def with_queries(self, span: slice, times: Array, target: Target) -> tuple["Track", Array]:
-        """This span with queries at these sorted times, each after any observation there; and their steps."""
-        places = np.searchsorted(self.times[span], times, side="right")
-        merged, noise = np.insert(self.times[span], places, times), np.insert(self.noise[span], places, np.inf)
+    def with_queries(self, span: slice, x: Array, target: Target) -> tuple["Track", Array]:
+        """This span with queries at these sorted rows, each after any observation there; and their steps."""
+        places = np.searchsorted(self.times[span], x[:, self.system.column], side="right")
+        merged, noise = np.insert(self.x[span], places, x, axis=0), np.insert(self.noise[span], places, np.inf)
         previous = self.times[span.start - 1] if span.start else None
-        return Track(self.system, merged, noise, target, previous), places + np.arange(len(times))
+        return Track(self.system, merged, noise, target, previous), places + np.arange(len(x))
 
 
 def no_data(span: slice) -> Array:
