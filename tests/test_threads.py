@@ -140,7 +140,7 @@ def test_every_question_runs_on_one_thread_and_gives_the_threads_back(tmp_path):
         "update": lambda: post.update([10.0], [0.0]),
         "load": lambda: og.load(tmp_path / "model", custom=[Watched]),
         "compare": lambda: og.compare(x, y, [model.kernel, "matern"]),
-        "predict": lambda: post.predict(x).sd,
+        "predict": lambda: post.predict(np.tile(x, 10)).sd,
         "lazy variances": lambda: post(x).sd,
         "lazy variances of several models": lambda: chosen(x).sd,
         "components": lambda: post.components().to_frame(),

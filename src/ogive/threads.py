@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 # Below this, threads gain little, and with another program on a core they cost up to four times.
 FLOPS_WORTH_SHARING = 3e7
+FLOPS_NEVER_SHARED = 65_536  # BLAS keeps so little work on one thread by itself, and asking would take longer
 
 Entry = TypeVar("Entry", bound=Callable[..., Any])
 
@@ -51,6 +52,7 @@ class _Limits:
             pass
 
 
+_NO_REQUEST = nullcontext()
 _lock, _this_thread = threading.Lock(), threading.local()
 
 
@@ -100,9 +102,15 @@ def _requesting(request: str) -> Iterator[None]:
         _count(request, -1)
 
 
-def one_thread() -> AbstractContextManager[None]:
+def one_thread(flops: float | None = None) -> AbstractContextManager[None]:
     """Holds BLAS at one thread inside the block, except where `threads_for` lifts that."""
-    return _requesting("one")
+    return _requesting("one") if flops is None or flops > FLOPS_NEVER_SHARED else _NO_REQUEST
+
+
+def calls_one_thread(method: Entry) -> Entry:
+    """Exempts a method from its class's `entry_point`, since it first finds out how large its work is."""
+    vars(method)["calls_one_thread"] = True
+    return method
 
 
 def entry_point(entry: Entry) -> Entry:
@@ -111,7 +119,7 @@ def entry_point(entry: Entry) -> Entry:
     It goes wherever a user's call starts numerical work, such as the first look at a lazy result.
     """
     if not inspect.isclass(entry):
-        return _requesting("one")(entry)
+        return entry if hasattr(entry, "calls_one_thread") else _requesting("one")(entry)
     for name, method in list(vars(entry).items()):
         if inspect.isfunction(method) and (not name.startswith("_") or name in ("__call__", "__getitem__")):
             setattr(entry, name, entry_point(method))
@@ -125,7 +133,7 @@ def one_core() -> AbstractContextManager[None]:
 
 def threads_for(flops: float) -> AbstractContextManager[None]:
     """Within `one_thread`, lets a large enough SciPy call use every thread again."""
-    return _requesting("all") if flops > FLOPS_WORTH_SHARING else nullcontext()
+    return _requesting("all") if flops > FLOPS_WORTH_SHARING else _NO_REQUEST
 
 
 def sparing_a_core() -> AbstractContextManager[None]:

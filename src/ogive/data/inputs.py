@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from dataclasses import field as attribute
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -19,6 +20,7 @@ from ogive.words import counted
 
 MISSING_LEVEL = "(missing)"
 CELLS_AT_ONCE = 2_000_000
+LARGEST = 1e140
 _KINDS: dict[Role | None, Kind] = {"category": "category", "number": "number", "place": "number"}
 NEW_SAMPLE = -1.0  # the fitted ones are numbered from 0
 _PLURALS = {"number": "numbers", "date": "dates", "duration": "durations", "category": "text"}
@@ -143,11 +145,20 @@ class Inputs:
 
     def read(self, x: Any) -> tuple["Inputs", Array]:
         """Encodes new rows, with NaN where a value is missing. The description gains any new levels."""
+        if type(x) is np.ndarray and x.dtype.kind == "f" and x.shape[-1:] == (self._plain_width,) and x.ndim < 3:
+            matrix = x.astype(float, order="C").reshape(-1, len(self.fields))
+            if np.abs(matrix).max(initial=0) <= LARGEST:  # else there is a blank, or a column to complain of
+                return self, matrix
         columns = zip(self.fields, self._matched(x), strict=True)
         cells = [read_cells(column, f"column {field.name!r}", field.kind) for field, column in columns]
         matrix = self._matrix(cells)
         fields = tuple(field.with_levels_of(one) for field, one in zip(self.fields, cells, strict=True))
-        return replace(self, fields=fields), matrix
+        return self if fields == self.fields else replace(self, fields=fields), matrix
+
+    @cached_property
+    def _plain_width(self) -> int | None:
+        """If every field is a number, so that an array of floats is its own encoding."""
+        return len(self.fields) if all(field.kind == "number" for field in self.fields) else None
 
     def warn_of_new_levels(self, later: "Inputs") -> None:
         """A misspelt category would otherwise pass for one that the model knows nothing about."""
@@ -338,7 +349,7 @@ def _commonest(codes: Array) -> Array:
 
 def require_moderate(values: Array, label: str) -> None:
     """Refuses infinities, and numbers whose squares would be infinite."""
-    if values.size and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > 1e140:
-        row = int(np.argmax(np.abs(values) > 1e140))
+    if values.size and max(np.fmax.reduce(values), -np.fmin.reduce(values)) > LARGEST:
+        row = int(np.argmax(np.abs(values) > LARGEST))
         size = "infinite" if np.isinf(values[row]) else "too large to compute with"
         raise RowError(f"{label} is {size} ({values[row]}) in row ", row, "; correct it or leave the row out")

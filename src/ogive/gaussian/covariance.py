@@ -1,7 +1,8 @@
 """Covariances that compute only what they are asked for."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -216,6 +217,38 @@ class ScaledCovariance(Covariance):
         return self._base.rescaled(self._multipliers * multipliers)
 
 
+class KnownVariances(Covariance):
+    """Its variances are at hand, and `whole` makes the rest when that is first needed."""
+
+    def __init__(self, variances: Array, whole: Callable[[], Covariance]) -> None:
+        self._variances, self._make = variances, whole
+
+    @cached_property
+    def _whole(self) -> Covariance:
+        return self._make()
+
+    def diagonal(self) -> Array:
+        return self._variances
+
+    def dense(self) -> Array:
+        return self._whole.dense()
+
+    def rounding_scale(self) -> Array:
+        return self._whole.rounding_scale()
+
+    def mapped(self, matrix: Array) -> Covariance:
+        return self._whole.mapped(matrix)
+
+    def times(self, weights: Array) -> Array:
+        return self._whole.times(weights)
+
+    def subset(self, index: Array) -> Covariance:
+        return self._whole.subset(index)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self._whole.draw(count, rng)
+
+
 class SumCovariance(Covariance):
     def __init__(self, *terms: Covariance) -> None:
         self._terms: list[Covariance] = []
@@ -223,7 +256,7 @@ class SumCovariance(Covariance):
             self._terms += term._terms if isinstance(term, SumCovariance) else [term]
 
     def diagonal(self) -> Array:
-        return np.sum([np.maximum(term.diagonal(), 0) for term in self._terms], axis=0)
+        return reduce(np.add, [np.maximum(term.diagonal(), 0) for term in self._terms])
 
     def dense(self) -> Array:
         total = self._terms[0].dense().copy()

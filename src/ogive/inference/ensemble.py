@@ -66,6 +66,10 @@ class Ensemble:
         """`best` is that target at the best parameters."""
         return Gaussian.lazy(best.mean, _MeanSquareError(self, best.mean, x, target, with_mean))
 
+    def mean_square_error(self, means: Array, variances: Array) -> Array:
+        """The variances that `around` gives, from a row for the best model and then one for each member."""
+        return (self.spread.scales @ variances[1:] + np.square(means[1:] - means[0]).sum(axis=0)) / (len(means) - 1)
+
 
 class _MeanSquareError(Covariance):
     """The average over the members of their covariance and of their mean's distance from the best."""

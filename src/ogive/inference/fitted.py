@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from ogive.data.closures import is_closed, open_rows
 from ogive.data.inputs import Inputs
 from ogive.data.rows import Blanks, Data
 from ogive.errors import OgiveError
-from ogive.gaussian import Gaussian
+from ogive.gaussian import Covariance, Gaussian
+from ogive.gaussian.covariance import KnownVariances
 from ogive.inference.blanks import Mixture, mean_square_gaps, over_blanks
 from ogive.inference.conditioned import Conditioned
 from ogive.inference.drift import has_tangled_terms, separated
 from ogive.inference.ensemble import Ensemble, Spread
-from ogive.inference.latent import Latent
+from ogive.inference.latent import Latent, LatentStack
 from ogive.inference.method import infer
 from ogive.inference.spec import Spec
 from ogive.likelihoods.base import Likelihood, Observed
@@ -189,8 +190,24 @@ class FittedModel(Fitted):
         return self.spec.scale if index < len(self._functions) else None
 
     def latents_at(self, x: Array, noise: bool = True) -> list[Gaussian]:
-        others = (self.process_at(k, x) for k in range(1, len(self.conditioned.processes)))
-        return [self.at(x) if self.ensemble else self.process_at(0, x), *others]
+        others = [self.process_at(k, x) for k in range(1, len(self.conditioned.processes))]
+        most = self.conditioned.processes[0].factor.solver.most_stacked_rows
+        if 0 < len(x) <= most and not np.isnan(x).any():
+            means, variances = self._stack(x)
+            variance = self.ensemble.mean_square_error(means, variances) if self.ensemble else variances[0]
+            return [Gaussian.lazy(means[0], KnownVariances(variance, partial(self._covariance_at, x))), *others]
+        return [self._first_at(x), *others]
+
+    def _first_at(self, x: Array) -> Gaussian:
+        return self.at(x) if self.ensemble else self.process_at(0, x)
+
+    def _covariance_at(self, x: Array) -> Covariance:
+        return self._first_at(x).lazy_covariance
+
+    @cached_property
+    def _stack(self) -> LatentStack:
+        """The first process, then any members. Samplers and optimisers ask for a row at a time."""
+        return LatentStack([self.conditioned.processes[0], *(self.ensemble.members if self.ensemble else ())])
 
     @cached_property
     def cavities(self) -> list[Gaussian]:

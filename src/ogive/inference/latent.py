@@ -4,6 +4,7 @@ The weights have a flat prior (Rasmussen and Williams, section 2.7). For the evi
 models, that prior has the height of a Gaussian as wide as the target's spread.
 """
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,7 @@ from ogive.gaussian.jitter import cholesky_with_jitter
 from ogive.inference.mean import Trend
 from ogive.solvers.base import Factor, Predictor
 from ogive.solvers.target import FUNCTION, Target
-from ogive.threads import entry_point
+from ogive.threads import one_thread
 
 
 class Design:
@@ -121,15 +122,19 @@ class Latent:
             columns = np.column_stack([columns @ self.settled_weights.residual, columns[:, 1:]])
         return self.settled.predictor(columns)
 
+    @property
+    def trend_weights(self) -> tuple[Array, Array]:
+        """Their mean, and a root of their covariance."""
+        return self.design.first_weights + self.settled_weights.mean, self.settled_weights.root
+
     def at(self, x: Array, target: Target = FUNCTION, with_mean: bool = True, eager: bool = False) -> Gaussian:
         """The target at x. With `eager` the variances are computed along with the means, which is cheaper."""
         means, variances = self._predictor(x, target, eager)
         given, basis = self._trend_at(x, target) if with_mean else (0.0, np.zeros_like(means[:, 1:]))
-        unexplained = basis - means[:, 1:]
-        mean = means[:, 0] + (given + basis @ (self.design.first_weights + self.settled_weights.mean))
+        mean, root = _with_trend(means, given, basis, *self.trend_weights)
         covariance: Covariance = _OnDemand(self, x, target, variances)
         if basis.shape[1]:
-            covariance = SumCovariance(covariance, RootCovariance(unexplained @ self.settled_weights.root))
+            covariance = SumCovariance(covariance, RootCovariance(root))
         return Gaussian.lazy(mean, covariance)
 
     def _trend_at(self, x: Array, target: Target) -> tuple[Array | float, Array]:
@@ -168,6 +173,26 @@ class Latent:
         return self.design.values - self.factor.noise * self.factor.solve(residual[:, None])[:, 0]
 
 
+def _with_trend(means: Array, given: Array | float, basis: Array, weights: Array, root: Array) -> tuple[Array, Array]:
+    """A predictor's means become the process's, and a root of what its uncertain weights add (eq. 2.42)."""
+    return means[..., 0] + (given + weights @ basis.T), (basis - means[..., 1:]) @ root
+
+
+class LatentStack:
+    """Processes on the same rows with the same trend, whose marginals at a few new rows come in one pass."""
+
+    def __init__(self, latents: Sequence[Latent]) -> None:
+        predictors = [one._predictor for one in latents]
+        self._predictor, self._trend = predictors[0].stacked(predictors), latents[0].design.trend
+        self._weights = [np.array(part) for part in zip(*(one.trend_weights for one in latents), strict=True)]
+
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """The means and the variances, as (processes, rows)."""
+        means, variances = self._predictor(x)
+        mean, root = _with_trend(means, self._trend.given(x), self._trend.basis(x), *self._weights)
+        return mean, variances + np.vecdot(root, root)
+
+
 class _OnDemand(Covariance):
     """The solver's joint covariance, which is not made for variances alone."""
 
@@ -180,10 +205,10 @@ class _OnDemand(Covariance):
             return DiagonalCovariance(np.zeros(0))
         return self._latent.settled.covariance(self._x, self._target)
 
-    @entry_point
     def diagonal(self) -> Array:
         if self._variances is None:
-            self._variances = self._latent._predictor(self._x, self._target, True)[1]
+            with one_thread():
+                self._variances = self._latent._predictor(self._x, self._target, True)[1]
         assert self._variances is not None
         return self._variances
 

@@ -21,7 +21,7 @@ from ogive.queries.effects import partial_dependence
 from ogive.queries.grids import grid_of
 from ogive.queries.importance import sobol_indices
 from ogive.queries.population import Ranges
-from ogive.threads import entry_point
+from ogive.threads import calls_one_thread, entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,6 +73,7 @@ class Questions:
         rows = self.data.inputs.encode_marked(x)
         return self._core.at(rows) if label is None else self._core.whole.log_odds(rows, label)
 
+    @calls_one_thread
     def predict(self, x: Any, noise: bool = True, y_sd: Any = None, **extras: Any) -> Prediction:
         """New observations at x, or with `noise=False` the function alone.
 

@@ -13,6 +13,7 @@ from ogive.errors import OgiveError
 from ogive.inference.fitted import Fitted, FittedModel
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.transforms import LOG, on_scale
+from ogive.threads import one_thread
 
 
 @dataclass(frozen=True)
@@ -47,11 +48,13 @@ def predicted(post: Fitted, x: Any, noise: bool, extras: Given) -> Answer:
     post.inputs.warn_of_new_levels(later)
     matrix = post.inputs.marked(given)
     columns = read_extras(extras, post.spec.likelihood, len(matrix))
-    index, known = row_labels(x, len(matrix)), post.inputs.known_rows(matrix)
+    index, has_blanks = row_labels(x, len(matrix)), np.isnan(matrix).any()
+    known = post.inputs.known_rows(matrix) if has_blanks else None
     if known is not None:
         matrix, columns = matrix[known], {name: column[known] for name, column in columns.items()}
-    found = post.predictive(matrix, noise, columns)
-    return Answer(found, Subject(post.data.target), post.data, post.inputs.typical(matrix), known, index)
+    with one_thread(None if has_blanks else len(matrix) * len(post.whole.data) ** 2):
+        found, typical = post.predictive(matrix, noise, columns), post.inputs.typical(matrix) if has_blanks else matrix
+    return Answer(found, Subject(post.data.target), post.data, typical, known, index)
 
 
 def at_rows(post: Fitted, x: Any, ask: Callable[[Array], Distribution], subject: Subject) -> Answer:

@@ -5,7 +5,7 @@ Solvers treat those columns alike, and the model combines them. Rows are always 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar, Self, TypeAlias
@@ -56,6 +56,13 @@ class Predictor(ABC):
 
         Memory grows only with the size of the result.
         """
+
+    def stacked(self, predictors: Sequence[Self]) -> Callable[[Array], tuple[Array, Array]]:
+        """The function's means and variances from ones like this with other parameters, along a first axis.
+
+        It is only asked of a solver with `most_stacked_rows`.
+        """
+        raise NotImplementedError
 
     def gradient(self, x: Array, steps: Array) -> Array:
         """The means' slopes, as (columns of x, rows, columns of y). `steps` has a `Target.step` a column."""
@@ -138,6 +145,7 @@ class Solver(ABC):
     takes_any_kernel: ClassVar[bool] = True  # otherwise `objection` refuses some, such as the infinitely smooth
 
     processes = 1  # how many factors the model keeps, one for each class
+    most_stacked_rows = 0  # up to so many new rows, `Predictor.stacked` is the quicker way
     resolution = 0.0  # a gain in log evidence that is lost in the method's own error, so learning need not chase it
 
     def __init__(self, x: Array) -> None:

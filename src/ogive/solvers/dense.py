@@ -1,8 +1,9 @@
 """Exact conditioning through the Cholesky factor of the whole covariance: O(n³) time, one n × n array."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, partial
+from typing import Self
 
 import numpy as np
 from scipy.linalg import blas
@@ -15,6 +16,7 @@ from ogive.gaussian.triangular import gram_of_lower, invert_lower
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned, AllPairs, ColumnSlope, FeatureSlope, Slope
 from ogive.kernels.related import TableSlope
+from ogive.kernels.stacks import stacked
 from ogive.memory import require_memory
 from ogive.parallel import spans
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets, shuffled_rows
@@ -34,6 +36,8 @@ from ogive.solvers.tiles import (
 from ogive.threads import threads_for
 
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
+MOST_STACKED_ROWS = 16
+MOST_STACKED = 500  # observed rows; beyond, the solves outweigh the calls, and may not be wanted
 
 
 class Dense(Solver):
@@ -48,6 +52,7 @@ class Dense(Solver):
             'leave the solver on "auto", or use fewer rows',
         )
         self.tiles = upper_tiles(len(x))
+        self.most_stacked_rows = min(MOST_STACKED_ROWS, TILE_SIZE // x.size) if 0 < len(x) <= MOST_STACKED else 0
         self._workspace: Array | None = None
         self.slopes: dict[int, list[Slope | float]] = {}  # of the latest learning factor, by tile
         self._shared: Kernel | None = None
@@ -302,6 +307,9 @@ class DensePredictor(Predictor):
                 variances[rows] = np.maximum(prior - np.einsum("ij,ij->j", white, white), 0)
         return means, variances
 
+    def stacked(self, predictors: Sequence[Self]) -> "DenseStack":
+        return DenseStack(predictors)
+
     def gradient(self, x: Array, steps: Array) -> Array:
         """All the columns for the price of one."""
         kernel, observed = self.factor.kernel, self.factor.solver.x
@@ -309,6 +317,22 @@ class DensePredictor(Predictor):
         for rows in spans(len(x), TILE_SIZE // len(observed)):
             gradient[:, rows] = kernel.input_gradient(AllPairs(x[rows], observed)) @ self.weights
         return gradient
+
+
+class DenseStack:
+    def __init__(self, predictors: Sequence[DensePredictor]) -> None:
+        self._kernels = stacked([one.factor.kernel for one in predictors])
+        self._factors, self._observed = [one.factor for one in predictors], predictors[0].factor.solver.x
+        self._weights = np.array([one.weights for one in predictors])
+
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """With x among the other rows too, one pass also gives its prior variances."""
+        values = self._kernels(AllPairs(x, np.concatenate([x, self._observed])))
+        cross = np.ascontiguousarray(values[..., len(x) :])
+        means = cross @ self._weights
+        for factor, own in zip(self._factors, cross, strict=True):
+            own[:] = factor.whiten(own.T, overwrite=True).T
+        return means, np.maximum(values.diagonal(0, 1, 2) - np.vecdot(cross, cross), 0)
 
 
 class DensePosteriorCovariance(Covariance):

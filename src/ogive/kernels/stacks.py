@@ -1,0 +1,59 @@
+"""Copies of one kernel with other parameters, evaluated in one pass. At a few rows, calls cost more than numbers."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.kernels.base import Kernel, Product, Sum
+from ogive.kernels.pairs import AllPairs
+from ogive.kernels.radial import Radial
+from ogive.kernels.warped import Warped
+
+Stack: TypeAlias = Callable[[AllPairs], Array]  # `values`, with the copies along a first axis; partials, to pickle
+
+
+def stacked(kernels: Sequence[Any]) -> Stack:
+    first = kernels[0]
+    if isinstance(first, Sum | Product):
+        parts = [stacked(copies) for copies in zip(*(kernel.parts for kernel in kernels), strict=True)]
+        return partial(_combined, np.add if isinstance(first, Sum) else np.multiply, parts)
+    if _inherits(first, Warped, "values") and not first.is_learned_map and _has_only_inner_parameters(first):
+        return partial(_warped, first, stacked([kernel.kernel for kernel in kernels]))
+    if _inherits(first, Radial, "values", "unit", "squared_distance") and list(first.roles) == ["sd", "length"]:
+        weights = np.array([kernel.each("length", len(first.positions)) ** -2 for kernel in kernels])
+        variances = np.array([kernel.sd**2 for kernel in kernels])
+        return partial(_radial, first, first.categories(), weights, variances[:, None, None])
+    return partial(_one_by_one, kernels)
+
+
+def _inherits(kernel: Kernel, base: type, *methods: str) -> bool:
+    return isinstance(kernel, base) and all(getattr(type(kernel), one) is getattr(base, one) for one in methods)
+
+
+def _has_only_inner_parameters(warp: Warped) -> bool:
+    return len(warp.parameters()) == len(warp.kernel.parameters())
+
+
+def _one_by_one(kernels: Sequence[Kernel], pairs: AllPairs) -> Array:
+    return np.array([kernel.values(pairs) for kernel in kernels])
+
+
+def _combined(operation: np.ufunc, parts: Sequence[Stack], pairs: AllPairs) -> Array:
+    return reduce(operation, [part(pairs) for part in parts])
+
+
+def _warped(warp: Warped, inner: Stack, pairs: AllPairs) -> Array:
+    return inner(pairs.map(warp.features))
+
+
+def _radial(kernel: Radial, categories: list[int], weights: Array, variances: Array, pairs: AllPairs) -> Array:
+    """The copies share the gaps, and one product weighs them for all."""
+    own = pairs.select(kernel.positions)
+    gaps = own.a[:, None] - own.b
+    if categories:
+        gaps[..., categories] = gaps[..., categories] != 0
+    r2 = weights @ np.square(gaps, out=gaps).reshape(-1, own.width).T
+    return kernel.profile(r2.reshape(len(weights), *own.shape)) * variances
