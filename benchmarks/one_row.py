@@ -28,7 +28,13 @@ def jobs():
     yield "gp.fit, 3 inputs", three, y, row, og.GP().fit
     yield "og.fit, 3 inputs", three, y, row, og.fit
     yield "og.fit, the row as a list", three, y, row.tolist(), og.fit
-    yield "og.fit, data frames", pd.DataFrame(three, columns=[*"abc"]), y, pd.DataFrame(row, columns=[*"abc"]), og.fit
+    yield (
+        "og.fit, data frames",
+        pd.DataFrame(three, columns=[*"abc"]),
+        y,
+        pd.DataFrame(row, columns=[*"abc"]),
+        og.fit,
+    )
     yield "og.fit, a log scale", three, np.exp(y), row, partial(og.fit, transform="log")
     yield "og.fit, a power scale", three, (y + 1.5) ** 2, row, partial(og.fit, transform="power")
     yield "og.fit, near a floor", three, y - y.min() + 0.01, three[[y.argmin()]], og.fit

@@ -173,7 +173,9 @@ class Latent:
         return self.design.values - self.factor.noise * self.factor.solve(residual[:, None])[:, 0]
 
 
-def _with_trend(means: Array, given: Array | float, basis: Array, weights: Array, root: Array) -> tuple[Array, Array]:
+def _with_trend(
+    means: Array, given: Array | float, basis: Array, weights: Array, root: Array
+) -> tuple[Array, Array]:
     """A predictor's means become the process's, and a root of what its uncertain weights add (eq. 2.42)."""
     return means[..., 0] + (given + weights @ basis.T), (basis - means[..., 1:]) @ root
 

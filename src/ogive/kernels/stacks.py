@@ -1,4 +1,4 @@
-"""Copies of one kernel with other parameters, evaluated in one pass. At a few rows, calls cost more than numbers."""
+"""Copies of one kernel with other parameters, in one pass. At a few rows, calls cost more than arithmetic."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
