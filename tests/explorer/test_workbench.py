@@ -274,7 +274,9 @@ def test_added_and_deleted_rows_survive_another_input(driver):
 def test_scores_of_many_rows_wait_for_the_hand_to_rest(sine, monkeypatch):
     monkeypatch.setattr("ogive.explorer.workbench.bench.MOST_ROWS_SCORED_LIVE", 10)
     assert sine.do("parameter1", value=0.1, live=True)["rmse"]["value"] == "…" and sine.page["again"]
-    assert sine.do(type="tick", live=True).number("rmse") > 0 and not sine.page["again"]
+    assert sine["answer0"]["value"] == "…"
+    assert sine.do(type="tick", live=True).number("answer0") == pytest.approx(sine.post([5]).mean[0], abs=0.01)
+    assert sine.number("rmse") > 0 and not sine.page["again"]
     assert sine.do("parameter1", value=0.2).number("rmse") > 0
 
 

@@ -79,7 +79,7 @@ class Answer:
         write = partial(rounded, doubt=10 * max(doubt, 1) if found.whole_numbers else doubt)
         numbers = [(name, rounded(mean, doubt))]
         numbers.append((f"95% of {'the rate' if is_rate else 'observations'}", f"{write(lower)} to {write(upper)}"))
-        if abs(median - mean) > doubt / 10:
+        if not found.is_symmetric:
             numbers.append(("median", write(median)))
         return cls(numbers, mean)
 
@@ -90,6 +90,13 @@ def reading(work: Work, through: Array, places: dict[int, float]) -> Reading:
     answer, columns = Answer.at(work, row), list(places)
     lines = [place_text(work, row, columns), *(f"{label}: {text}" for label, text in answer.numbers)]
     return Reading(lines, float(row[columns[0]]), float(row[columns[1]]) if len(columns) > 1 else answer.height)
+
+
+def answered(bench: Bench) -> Bench:
+    """An answer that waits keeps its lines, so that the slider in hand below them stays put."""
+    if bench.is_hurried:
+        return bench.but(answer=tuple((label, "…") for label, _ in bench.answer))
+    return bench.but(answer=tuple(Answer.at(bench.work, bench.asked).numbers)) if bench.work.post else bench
 
 
 def question_controls(bench: Bench) -> Iterator[Control]:
@@ -106,7 +113,7 @@ def question_controls(bench: Bench) -> Iterator[Control]:
     def chosen(column: int, code: str) -> Bench:
         return put(column, float(code))
 
-    for k, (label, text) in enumerate(Answer.at(work, row).numbers):
+    for k, (label, text) in enumerate(bench.answer):
         yield Readout(f"answer{k}", label, text)
     for column, field in enumerate(fields):
         seen, id = work.rows.x[:, column], f"at{column}"

@@ -37,6 +37,7 @@ class Bench(View):
     future: tuple[Work, ...] = ()
     heights: Limits | None = None  # held during edits, so that the axis does not move under the hand
     selected: int | None = None
+    answer: tuple[tuple[str, str], ...] = ()  # the prediction at `asked`, as labelled numbers
     editing: bool = False  # whether the pointer changes the rows, or only reads the model
     choice: Choice | None = None  # of columns, which takes effect with the next search
     offer: Posterior | None = None  # what a job found, if the user changed the model meanwhile
@@ -60,7 +61,7 @@ class Bench(View):
 
     @property
     def is_hurried(self) -> bool:
-        """Whether the leave-one-out scores, a third of the time of a move, should wait for the hand to rest."""
+        """Whether the scores and the answer, half the time of a move, should wait for the hand to rest."""
         return len(self.work.rows) > MOST_ROWS_SCORED_LIVE and self.work not in (self.settled, self.rested)
 
     def released(self) -> Self:

@@ -9,7 +9,7 @@ from ogive.explorer.controls import Button, Note, Readout, Select, TextField, To
 from ogive.explorer.events import typed_number
 from ogive.explorer.page import Control, ControlGroup, Page
 from ogive.explorer.workbench import exports, extras, opening, panels
-from ogive.explorer.workbench.answers import place_text, question_controls, typed_value, value_text
+from ogive.explorer.workbench.answers import answered, place_text, question_controls, typed_value, value_text
 from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.builder import model_groups
 from ogive.explorer.workbench.choice import Source
@@ -32,7 +32,7 @@ class Workbench(Bench):
         choice = self.work.origin.choice
         if choice and choice.question:
             return Page([], [ControlGroup("tools", list(_tools(self)), place="above"), *choice_groups(self)])
-        return _page(self)
+        return _page(answered(self))
 
 
 def _page(bench: Bench) -> Page:
