@@ -10,7 +10,7 @@ from ogive.data.times import as_days, as_times, from_the_clock
 from ogive.zones import on_the_clock
 
 FEWEST_ROWS = 8  # fewer may all be round by chance
-MOST_ROWS = 5000
+MOST_ROWS = 1000
 DIGITS = 4  # of a column's range; no value is finer than that
 SECONDS = 86_400
 

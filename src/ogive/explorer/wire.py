@@ -136,12 +136,13 @@ class _Viewport:
     def beyond(self, layers: Sequence[Layer]) -> dict[str, list[str]]:
         """The labels of what leaves the frame at its top, and at its foot."""
         found: dict[str, dict[str, None]] = {"top": {}, "foot": {}}
+        low, high = sorted(self.y)
+        slack = (high - low) / 100
         for layer in layers:
             if isinstance(layer, Line | Points | Region) and layer.label and layer.role != "draw":
-                places = self.fractions(layer.x, layer.y)
-                heights = places[np.abs(places[..., 0] - 0.5) <= 0.5, 1]
-                for side, outside in ("top", heights > 1.01), ("foot", heights < -0.01):
-                    if outside.any():
+                x, y = _floats(layer.x), _floats(layer.y)
+                for side, outside in ("top", y > high + slack), ("foot", y < low - slack):
+                    if outside.any() and (outside & (x >= min(self.x)) & (x <= max(self.x))).any():
                         found[side][layer.label] = None
         return {side: list(labels) for side, labels in found.items()}
 
