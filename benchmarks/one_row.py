@@ -10,6 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern, WhiteKernel
 
 import ogive as og
+from benchmarks.harness import print_table
 
 ROWS, ROUNDS, CALLS = 80, 40, 5
 
@@ -28,13 +29,8 @@ def jobs():
     yield "gp.fit, 3 inputs", three, y, row, og.GP().fit
     yield "og.fit, 3 inputs", three, y, row, og.fit
     yield "og.fit, the row as a list", three, y, row.tolist(), og.fit
-    yield (
-        "og.fit, data frames",
-        pd.DataFrame(three, columns=[*"abc"]),
-        y,
-        pd.DataFrame(row, columns=[*"abc"]),
-        og.fit,
-    )
+    frame, frame_row = (pd.DataFrame(one, columns=["a", "b", "c"]) for one in (three, row))
+    yield "og.fit, data frames", frame, y, frame_row, og.fit
     yield "og.fit, a log scale", three, np.exp(y), row, partial(og.fit, transform="log")
     yield "og.fit, a power scale", three, (y + 1.5) ** 2, row, partial(og.fit, transform="power")
     yield "og.fit, near a floor", three, y - y.min() + 0.01, three[[y.argmin()]], og.fit
@@ -46,14 +42,16 @@ def jobs():
 
 def main():
     warnings.simplefilter("ignore")
-    print("| model | ogive, µs | scikit-learn, µs | ratio |\n|---|---|---|---|")
+    rows = []
     for name, x, y, row, fit in jobs():
         kernel = ConstantKernel() * Matern(np.ones(x.shape[1]), nu=2.5) + WhiteKernel()
         peer = GaussianProcessRegressor(kernel, normalize_y=True, optimizer=None).fit(x, y)
         calls = partial(ask, fit(x, y), row), partial(peer.predict, row, return_std=True)
         rounds = [[timeit.timeit(call, number=CALLS) for call in calls] for _ in range(ROUNDS)]
         ours, theirs = 1e6 * np.min(rounds, axis=0) / CALLS
-        print(f"| {name} | {ours:.0f} | {theirs:.0f} | {ours / theirs:.2f} |")
+        target = 1 if name.startswith("gp") else 2
+        rows.append([name, round(ours), round(theirs), f"{ours / theirs:.2f}", ours <= target * theirs])
+    print_table(["model", "ogive, µs", "scikit-learn, µs", "ratio", "target"], rows)
 
 
 if __name__ == "__main__":

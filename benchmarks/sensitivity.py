@@ -78,9 +78,12 @@ def surrogate(known, seed):
 
 
 def main():
+    from benchmarks.harness import print_table
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
     seeds = range(parser.parse_args().seeds)
+    rows = []
     for name, known in FUNCTIONS.items():
         errors, held, seconds = [], [], []
         truth = np.column_stack([known.first, known.total])
@@ -91,11 +94,10 @@ def main():
             errors.append(np.abs(table[["alone", "total"]].to_numpy() - truth).max())
             lower, upper = (table[[f"alone_{end}", f"total_{end}"]].to_numpy() for end in ("lower", "upper"))
             held.append(((lower <= truth) & (truth <= upper))[truth > 0.005].mean())
-        print(
-            f"{name}: largest error {np.median(errors):.4f} in the median and {max(errors):.4f} at worst; "
-            f"{sum(error <= 0.02 for error in errors)} of {len(errors)} within 0.02; the intervals of indices over "
-            f"0.005 hold {np.mean(held):.0%}; {np.median(seconds):.2f} s"
-        )
+        sizes = [f"{one:.4f}" for one in (np.median(errors), max(errors))]
+        within = f"{sum(error <= 0.02 for error in errors)} of {len(errors)}"
+        rows.append([name, *sizes, within, f"{np.mean(held):.0%}", f"{np.median(seconds):.2f}"])
+    print_table(["function", "error, median seed", "worst seed", "within 0.02", "intervals hold", "seconds"], rows)
 
 
 if __name__ == "__main__":

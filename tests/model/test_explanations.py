@@ -35,6 +35,15 @@ def test_copies_of_one_input_take_nothing_from_an_independent_one():
     assert "a + b + 3 more" in found.to_frame().index
 
 
+def test_a_rare_strong_value_is_found_among_many_columns():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.random((200, 60))).add_prefix("x")
+    for j in range(4):
+        x[f"rare{j}"] = np.arange(200) // 2 == j
+    post = exact(x, lambda x: x.iloc[:, :60].sum(axis=1) / 8 + 5 * x.iloc[:, 60:].sum(axis=1))
+    assert set(list(post.summary().to_dict()["importance"])[:4]) == set(x.columns[60:])
+
+
 def test_ranges_take_ends_distributions_and_held_values():
     x = pd.DataFrame(np.random.default_rng(0).random((30, 3)), columns=list("abc"))
     post = exact(x, lambda x: x["a"] + x["b"] * x["c"])

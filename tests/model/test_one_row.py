@@ -23,6 +23,7 @@ class Doubled(og.RBF):
     "options",
     [
         {},
+        {"kernel": og.Ranked(og.Additive(weight=1, length=0.6, smooth=1, joint=1, local=1)) + og.Matern()},
         {"kernel": "matern", "mean": "linear", "transform": "none"},
         {"kernel": "rbf(columns=[a]) * categorical + linear + rational_quadratic", "transform": "log"},
         {"kernel": og.Warped(og.Matern(), np.square, columns=["a", "b"]) + Doubled(), "mean": 1.0},

@@ -107,10 +107,11 @@ class Ranked(Monotone):
 
     def _mapped(self, rows: Array) -> Array:
         mapped = rows[:, self.positions].astype(float, copy=False)
+        least, most = mapped.min(axis=0, initial=np.inf).tolist(), mapped.max(axis=0, initial=-np.inf).tolist()
         for j, knots, ranks in self._tables:
             values, low, high = mapped[:, j], knots[0], knots[-1]
             found = np.interp(values, knots, ranks)
-            if len(values) and (values.min() < low or values.max() > high):
+            if least[j] < low or most[j] > high:
                 found += np.arcsinh((values - np.clip(values, low, high)) / (high - low))
             mapped[:, j] = found
         return mapped

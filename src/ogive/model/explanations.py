@@ -34,7 +34,10 @@ class Importance:
 
     Examples
     --------
-    >>> leading = list(post.importance().total)[:3]
+    >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
+    >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
+    >>> list(post.importance().total)
+    ['heat', 'time']
     """
 
     def __init__(self, indices: Indices) -> None:
@@ -85,8 +88,10 @@ class Effect:
 
     Examples
     --------
-    >>> effect = post.effect("age")
-    >>> best_age = effect.points["age"][effect.mean.argmax()]
+    >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
+    >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
+    >>> effect = post.effect("heat", count=5)
+    >>> best = effect.points["heat"][effect.mean.argmax()]
     """
 
     def __init__(self, dependence: Dependence) -> None:

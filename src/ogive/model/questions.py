@@ -1,6 +1,6 @@
 """The questions that a posterior and one of its related outputs both answer."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ogive.arrays import Seed
@@ -143,13 +143,15 @@ class Questions:
 
         Examples
         --------
-        >>> post.importance().to_frame()
-        >>> post.importance({"speed": (10, 50), "load": scipy.stats.norm(5, 1)}).total["speed"]
+        >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
+        >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
+        >>> round(post.importance({"heat": (0, 1), "time": (0, 1)}).total["heat"], 2)
+        0.8
         """
         return Importance(sobol_indices(self._core, ranges, generator(rng)))
 
     def effect(
-        self, column: Any, other: Any = None, *, ranges: Ranges = None, count: int | None = None, rng: Seed = 0
+        self, column: str | int | Sequence[str | int], other: str | int | None = None, *, ranges: Ranges = None, count: int | None = None, rng: Seed = 0
     ) -> Effect:
         """The function along one input, or over two, averaged over the other inputs: the partial dependence.
 
@@ -173,10 +175,13 @@ class Questions:
 
         Examples
         --------
-        >>> post.effect("age").plot()
-        >>> post.effect("age", "dose").to_frame()
+        >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
+        >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
+        >>> list(post.effect("heat", count=5).to_frame())
+        ['heat', 'mean', 'sd', 'lower', 'upper']
         """
-        columns = [*(column if isinstance(column, tuple | list) else [column]), *([] if other is None else [other])]
+        columns: list[object] = list(column) if isinstance(column, tuple | list) else [column]
+        columns += [] if other is None else [other]
         return Effect(partial_dependence(self._core, columns, ranges, count, generator(rng)))
 
     def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":

@@ -10,7 +10,7 @@ from ogive.queries.importance import Indices
 from ogive.queries.surface import subject_of
 from ogive.words import in_prose
 
-MOST_BARS, LONGEST_NAME = 15, 32
+MOST_BARS, LONGEST_NAME = 10, 32
 MOST_MARKS = 500  # of the data
 
 

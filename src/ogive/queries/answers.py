@@ -53,10 +53,8 @@ def predicted(post: Fitted, x: Any, noise: bool, extras: Given) -> Answer:
     if known is not None:
         matrix, columns = matrix[known], {name: column[known] for name, column in columns.items()}
     with one_thread(None if has_blanks else len(matrix) * len(post.whole.data) ** 2):
-        found, typical = (
-            post.predictive(matrix, noise, columns),
-            post.inputs.typical(matrix) if has_blanks else matrix,
-        )
+        found = post.predictive(matrix, noise, columns)
+        typical = post.inputs.typical(matrix) if has_blanks else matrix
     return Answer(found, Subject(post.data.target), post.data, typical, known, index)
 
 

@@ -28,6 +28,7 @@ THOROUGH, QUICK = 5e7, 3e6  # values of the kernel
 FEWEST_POINTS, MOST_POINTS = 128, 4096
 LEADING = 12  # blocks that get all the points; the others get few, since each error is relative to its own share
 BATCHES = 8
+ENDS = 1e-6, 1 - 1e-6
 TIED = 0.7  # the mean rank correlation from which inputs are also changed together
 ROUNDING = 1e-12
 
@@ -71,14 +72,22 @@ class _Design:
     def __init__(self, population: Population, count: int, rng: Generator) -> None:
         unit = even_points(count, 2 + 2 * population.width, rng)
         self._population, self._quantiles = population, unit[:, :2]
-        self._rows = np.stack([population.rows(unit[:, 2::2]), population.rows(unit[:, 3::2])], axis=1)
+        self._rows = np.stack([population.rows(half) for half in np.hsplit(unit[:, 2:], 2)], axis=1)
 
     def whole(self, count: int) -> Array:
         return self._rows[:count].reshape(2 * count, -1)
 
     def changed(self, block: Block, count: int) -> Array:
         """Four rows for each point: (a, u), (a, v), (c, u) and (c, v)."""
-        columns, values = self._population.cells(block, self._quantiles[:count].ravel())
+        return self._at(block, self._quantiles[:count])
+
+    def extremes(self, block: Block) -> tuple[Array, float]:
+        """The same between the block's two ends, and what turns their total into that of a straight effect."""
+        values = self._population.cells(block, np.linspace(*ENDS, 1000))[1][:, 0]
+        return self._at(block, np.array([ENDS])), 2 * float(values.var() / (np.ptp(values) ** 2 or 1.0))
+
+    def _at(self, block: Block, quantiles: Array) -> Array:
+        count, (columns, values) = len(quantiles), self._population.cells(block, quantiles.ravel())
         rows = np.repeat(self._rows[:count, :, None], 2, axis=2)
         rows[..., columns] = values.reshape(count, 1, 2, -1)
         return rows.reshape(4 * count, -1)
@@ -117,9 +126,11 @@ class _Estimate:
         few = count if len(blocks) <= LEADING else max(power_of_two(4 * count / len(blocks)), 2 * BATCHES)
         found = [self._changed(block, few) for block in blocks]
         if few < count:
-            for k in _ranked(found)[:LEADING]:
+            sizes = [max(_variances(own)[1], self._straight(one)) for own, one in zip(found, blocks, strict=True)]
+            for k in np.argsort(np.negative(sizes), kind="stable")[:LEADING]:
                 found[k] = self._changed(blocks[k], count)
-        order, whole = _ranked(found), surface(post, self._design.whole(count))
+        order = sorted(range(len(found)), key=lambda k: -_variances(found[k])[1])
+        whole = surface(post, self._design.whole(count))
         self._blocks, self._whole = tuple(blocks[k] for k in order), _whole_variance(whole)
         self._variances = np.array([_variances(found[k]) for k in order])
         self._variances[self._variances[:, 1] <= np.square(ROUNDING * np.abs(whole).max())] = 0
@@ -129,6 +140,11 @@ class _Estimate:
 
     def _changed(self, block: Block, count: int) -> Array:
         return surface(self._post, self._design.changed(block, count))
+
+    def _straight(self, block: Block) -> float:
+        """The total of an effect that is a line between the ends. A few points would miss a rare, strong value."""
+        rows, factor = self._design.extremes(block)
+        return factor * float(_variances(surface(self._post, rows))[1])
 
     def draws(self, rng: Generator) -> Array:
         """On a smaller design, each draw's variances less the mean's; and the error of the larger design."""
@@ -148,10 +164,6 @@ class _Estimate:
 
 def _in_batches(values: Array) -> Array:
     return values.reshape(BATCHES, -1, values.shape[-1])
-
-
-def _ranked(found: Sequence[Array]) -> list[int]:
-    return sorted(range(len(found)), key=lambda k: -_variances(found[k])[1])
 
 
 def tied_sets(population: Population) -> list[Block]:

@@ -321,13 +321,13 @@ class DensePredictor(Predictor):
 
 class DenseStack:
     def __init__(self, predictors: Sequence[DensePredictor]) -> None:
-        self._kernels = stacked([one.factor.kernel for one in predictors])
-        self._factors, self._observed = [one.factor for one in predictors], predictors[0].factor.solver.x
+        self._kernels = stacked([one.factor.kernel for one in predictors], predictors[0].factor.solver.x)
+        self._factors = [one.factor for one in predictors]
         self._weights = np.array([one.weights for one in predictors])
 
     def __call__(self, x: Array) -> tuple[Array, Array]:
         """With x among the other rows too, one pass also gives its prior variances."""
-        values = self._kernels(AllPairs(x, np.concatenate([x, self._observed])))
+        values = self._kernels(x)
         cross = np.ascontiguousarray(values[..., len(x) :])
         means = cross @ self._weights
         for factor, own in zip(self._factors, cross, strict=True):

@@ -38,9 +38,9 @@ def influence(post: Fitted, checks: Checks, indices: Indices | None = None) -> I
     indices = indices or quick_indices(post)
     rows = list(zip(indices.blocks, indices.names, indices.shares.tolist(), strict=True))
     shares = {name: total for block, name, (_, total) in rows if len(block) == 1}
-    least = _least_share(post, checks)
+    fields, least = post.inputs.fields, _least_share(post, checks)
     clear = [row for row in rows if row[2][1] >= least]
-    named = [row for row in clear if len(row[0]) == 1][:MOST_NAMED]
+    named = [row for row in clear if len(row[0]) == 1 and fields[row[0][0]].role != "place"][:MOST_NAMED]
     sets = [row for row in clear if len(row[0]) > 1][:MOST_SETS]
     if not clear:
         return Influence(shares, (f"No input is clearly seen to move {post.data.target}.",))
@@ -50,7 +50,7 @@ def influence(post: Fitted, checks: Checks, indices: Indices | None = None) -> I
         sentences.append(f"{name} ({_percent(total)}{of}): {_how(indices.population, block[0], alone / total)}.")
     for block, _, (_, total) in sets:
         names = in_prose([post.inputs.names[j] for j in block])
-        why = "as a place" if post.inputs.fields[block[0]].role == "place" else "which move together in the rows"
+        why = "as a place" if fields[block[0]].role == "place" else "which move together in the rows"
         sentences.append(f"{names}, {why}: {_percent(total)} between them.")
     told = {j for block, _, _ in named + sets for j in block}
     if rest := [(name, total) for block, name, (_, total) in rows if len(block) == 1 and block[0] not in told]:
@@ -89,7 +89,8 @@ def _how(population: Population, column: int, alone: float) -> str:
     code = int(np.ptp(curves, axis=0).argmax())
     curve, subject = curves[:, code], subject_of(post, code if curves.shape[1] > 1 else 1)
     subject = subject if subject == post.data.target else f"the {subject}"
-    labels = [field.levels[int(one)] if field.levels else position(field, one, 4) for one in at]
+    digits = int(np.clip(3 + np.log10(max(np.abs(at).max() / (np.ptp(at) or 1.0), 1)), 3, 12))
+    labels = [field.levels[int(one)] if field.levels else position(field, one, digits) for one in at]
     size = number(float(f"{np.ptp(curve):.2g}"), 2)
     if field.role == "group":
         shape = f"differs by up to {size} between {'its' if len(at) < MOST_LEVELS else 'its larger'} groups"
