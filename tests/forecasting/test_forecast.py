@@ -60,7 +60,8 @@ def test_a_few_rows_get_a_forecast_but_no_backtest():
 
 
 @pytest.mark.parametrize(
-    ("x", "message"), [(np.ones((20, 2)), "future values"), (["a", "b"] * 10, "text"), (np.ones(20), "one distinct")]
+    ("x", "message"),
+    [(np.ones((20, 2)), "future values"), (["a", "b"] * 10, "text"), (np.ones(20), "one distinct")],
 )
 def test_refuses_what_is_no_series(x, message):
     with pytest.raises(og.OgiveError, match=message):

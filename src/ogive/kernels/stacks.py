@@ -64,7 +64,9 @@ def _scaled(kernel: Elementary, variances: Array, observed: Array, x: Array) -> 
     return kernel.unit(_pairs(x, observed).select(kernel.positions)) * variances
 
 
-def _radial(kernel: Radial, categories: list[int], weights: Array, variances: Array, observed: Array, x: Array) -> Array:
+def _radial(
+    kernel: Radial, categories: list[int], weights: Array, variances: Array, observed: Array, x: Array
+) -> Array:
     """The copies share the gaps, and one product weighs them for all."""
     own = _pairs(x, observed).select(kernel.positions)
     gaps = own.a[:, None] - own.b

@@ -151,7 +151,13 @@ class Questions:
         return Importance(sobol_indices(self._core, ranges, generator(rng)))
 
     def effect(
-        self, column: str | int | Sequence[str | int], other: str | int | None = None, *, ranges: Ranges = None, count: int | None = None, rng: Seed = 0
+        self,
+        column: str | int | Sequence[str | int],
+        other: str | int | None = None,
+        *,
+        ranges: Ranges = None,
+        count: int | None = None,
+        rng: Seed = 0,
     ) -> Effect:
         """The function along one input, or over two, averaged over the other inputs: the partial dependence.
 

@@ -8,7 +8,6 @@ The other inputs keep the values that they have together in a row, and the share
 rows. So an input that is independent of the others gets its Sobol indices however those depend on each other.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 

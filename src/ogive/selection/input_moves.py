@@ -25,6 +25,7 @@ MOST_CHOSEN_COLUMNS = 6
 ROWS_FOR_TWO_SCALES = 150
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
 QUIET = 0.1  # held-out error, as a share of the target's spread, below which the finer points of smoothness show
+NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
 MOST_UNLIKE = 5.0  # the ratio of two coordinates' spreads, beyond which their units must differ
 # Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
@@ -203,7 +204,7 @@ def smoothness(search: Search) -> Iterator[Rival]:
         return search.climbed(terms | {name: with_radial(terms[name], restarted(kernel, nu))})
 
     if is_table(search):
-        if kernel.smoothness == 2 and _is_quiet(search):
+        if kernel.smoothness == 2 and (_is_quiet(search) or _interpolates(search)):
             yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
     elif kernel.smoothness == 1:
         yield Rival("the roughest kernel, Matérn-1/2", rival(0.5))
@@ -219,6 +220,12 @@ def _is_quiet(search: Search) -> bool:
     return best.spec.is_exact and bool(
         np.std(best.latent.left_out()[0]) < QUIET * np.std(best.latent.design.values)
     )
+
+
+def _interpolates(search: Search) -> bool:
+    """As on a simulation, whose held-out error can be large only because the kernel is too rough."""
+    best = search.best
+    return best.spec.is_exact and bool(best.spec.noise.sd < NOISELESS * np.std(best.latent.design.values))
 
 
 def plain_inputs(search: Search) -> Iterator[Rival]:
