@@ -1,17 +1,21 @@
 """Gives every input its role, once, from all the rows. Roles that the user gave stay."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.roles import Role, has_word, leading_time, place_among
+from ogive.data.places import Place, Sites
+from ogive.data.roles import Role, are_named_in_degrees, has_word, leading_time, name_words, place_among
 from ogive.data.rows import Data
+from ogive.errors import OgiveError, RowError
+from ogive.geo import crs as systems
 
 FEWEST_GROUPS = 8  # fewer levels are a category, of which new rows will hold no new one
 FEWEST_NAMED_GROUPS = 3
 _GROUP_WORDS = "id|subject|patient|participant|person|individual|animal|site|station|plot|block|batch|lot|cluster"
+_ANGLE_WORDS = {"deg", "degrees", "dd", "decimal", "gps", "wgs", "84", "site", "station", "e", "n"}
 REPEATED = 0.85  # the share of the rows whose label recurs
 BINS = 6  # for taking out another column's effect
 DIFFERENT = 1e-3  # the p-value below which levels differ
@@ -58,10 +62,88 @@ def columns_with(data: Data, *roles: Role) -> list[int]:
     return [j for j, field in enumerate(with_roles(data).inputs.fields) if field.role in roles]
 
 
+def place_of(data: Data) -> Place | None:
+    """The one that `located` settled, or else what the names and the values suggest."""
+    if data.inputs.place is not None:
+        return data.inputs.place
+    columns = list(zip(data.inputs.candidates(data.x), (field.role for field in data.inputs.fields), strict=True))
+    given, open = ([one for one, role in columns if role == wanted] for wanted in ("place", None))
+    names = place_among(given or open) or [one.name for one in given]
+    if len(names) != 2 or len(given) > 2:
+        return None
+    place = Place(names[0], names[1])
+    points = points_of(data, place)
+    return (
+        _in_degrees(place, points)
+        if are_named_in_degrees(*place.names) and systems.are_degrees(points).all()
+        else place
+    )
+
+
+def points_of(data: Data, place: Place) -> Array:
+    return data.x[:, place.columns(data.inputs.names)]
+
+
+def sites_of(data: Data) -> Sites | None:
+    place = place_of(data)
+    return None if place is None else Sites.of(place, data.inputs.names, data.x)
+
+
+def located(data: Data, crs: Any = None) -> Data:
+    """With its roles and its place settled."""
+    return with_roles(placed(data, crs))
+
+
+def placed(data: Data, crs: Any = None) -> Data:
+    """With its place settled. Coordinates that are impossible in their system are refused."""
+    fields = data.inputs.fields
+    if crs is not None and [(field.kind, field.role) for field in fields] == 2 * [("number", None)]:
+        data = replace(
+            data, inputs=replace(data.inputs, fields=tuple(replace(one, role="place") for one in fields))
+        )
+    if (place := place_of(data)) is None:
+        if crs is not None:
+            raise OgiveError(
+                "a coordinate system is given, but no two inputs are known to be coordinates; "
+                "call them x and y, or lon and lat, or give both the role 'place'"
+            )
+        return data
+    points, crs = points_of(data, place), place.crs if crs is None else systems.as_text(crs)
+    try:
+        if crs is not None:
+            systems.require_plausible(points, crs, place.names)
+            place = Place(*place.names, crs)
+            place = _in_degrees(place, points) if systems.is_geographic(crs) else place
+        elif _are_meant_as_degrees(place, points):
+            systems.require_degrees(points, place.names)
+    except RowError as error:
+        raise error.among(np.flatnonzero(data.used).tolist()) from None
+    inputs = replace(data.inputs, place=place)
+    return replace(data, inputs=inputs, x=inputs.wrapped(data.x))
+
+
+def _in_degrees(place: Place, points: Array) -> Place:
+    return replace(place, meridian=float(points[:, 0].min() + points[:, 0].max()) / 2)
+
+
+def _are_meant_as_degrees(place: Place, points: Array) -> bool:
+    """Metres also go by these names, and so do `long_accel` and `lat_accel`."""
+    is_plain = all(len(set(name_words(name)) - _ANGLE_WORDS) == 1 for name in place.names)
+    return (
+        are_named_in_degrees(*place.names) and is_plain and bool((np.median(np.abs(points), axis=0) <= 360).all())
+    )
+
+
 def may_label(values: Array) -> bool:
     """Whether these are whole numbers, most of them repeated."""
     counts = np.unique(values, return_counts=True)[1]
     return not (values % 1).any() and len(counts) > 1 and counts[counts > 1].sum() > REPEATED * len(values)
+
+
+def names_the_sites(data: Data, column: int, sites: Sites) -> bool:
+    """Whether a column has one label for each site."""
+    pairs = np.unique(data.x[:, [column, *sites.columns]], axis=0)
+    return len(pairs) == len(sites.points) == len(np.unique(pairs[:, 0]))
 
 
 def is_nested(inner: Array, outer: Array) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.copula import POINTS, Copula
 from ogive.data.frames import Cells, Form, Kind, declared_order, label_of, read_cells, rezoned, split
+from ogive.data.places import Place, without_geometry
 from ogive.data.roles import Candidate, Role
 from ogive.data.times import as_times
 from ogive.errors import OgiveError, RowError, alternatives
@@ -89,15 +90,19 @@ class Inputs:
     copula: Copula | None = attribute(default=None, compare=False, kw_only=True)  # what a blank may have held
     ignored: tuple[tuple[int, str], ...] = ()  # the positions and names of given columns that are no fields
     sample: str | None = None  # the label of a last column that tells replicates apart: see `data.samples`
+    place: Place | None = attribute(default=None, kw_only=True)
 
     @classmethod
     def of(cls, x: Any, roles: Mapping[Any, str] | None = None) -> tuple["Inputs", Array]:
         """Describes x, and encodes it with NaN wherever a value is missing."""
+        x, place = without_geometry(x)
         form, names, columns = split(x)
         if not columns:
             raise OgiveError("x has no columns; give at least one input")
         names = names or [column.label for column in numbered_columns(len(columns))]
         given = _given_roles(roles or {}, names)
+        if place is not None:
+            given = _given_roles(given | dict.fromkeys(place.names, "place"), names)
         ignored = tuple((j, name) for j, name in enumerate(names) if given.get(name) == "ignored")
         used = {name: column for name, column in zip(names, columns, strict=True) if given.get(name) != "ignored"}
         if not used:
@@ -116,7 +121,7 @@ class Inputs:
                     f"column {field.name!r} holds text that differs in nearly every row, such as "
                     f"{field.levels[0]!r}; convert it to numbers or dates (og.read_table does), or leave it out"
                 )
-        inputs = cls(tuple(fields), form, ignored)
+        inputs = cls(tuple(fields), form, ignored, place=place)
         return inputs, inputs._matrix(cells)
 
     @property
@@ -148,8 +153,8 @@ class Inputs:
         if type(x) is np.ndarray and x.dtype.kind == "f" and x.shape[-1:] == (self._plain_width,) and x.ndim < 3:
             matrix = x.astype(float, order="C").reshape(-1, len(self.fields))
             if np.abs(matrix).max(initial=0) <= LARGEST:  # else there is a blank, or a column to complain of
-                return self, matrix
-        columns = zip(self.fields, self._matched(x), strict=True)
+                return self, self.wrapped(matrix)
+        columns = zip(self.fields, self._matched(without_geometry(x, self.place)[0]), strict=True)
         cells = [read_cells(column, f"column {field.name!r}", field.kind) for field, column in columns]
         matrix = self._matrix(cells)
         fields = tuple(field.with_levels_of(one) for field, one in zip(self.fields, cells, strict=True))
@@ -305,6 +310,14 @@ class Inputs:
         for position, (field, one) in enumerate(zip(self.fields, cells, strict=True)):
             matrix[:, position] = values = field.encode(one)
             require_moderate(values, f"column {field.name!r}")
+        return self.wrapped(matrix)
+
+    def wrapped(self, matrix: Array) -> Array:
+        """With each longitude written as the fitted ones are."""
+        if self.place is None or not self.place.on_sphere:
+            return matrix
+        columns, matrix = self.place.columns(self.names), matrix.copy()
+        matrix[:, columns] = self.place.wrapped(matrix[:, columns])
         return matrix
 
 

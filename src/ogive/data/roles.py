@@ -66,6 +66,14 @@ def place_among(columns: Iterable[Candidate]) -> tuple[str, str] | None:
     return None
 
 
+def is_a_coordinate(name: str) -> bool:
+    return any(_is_coordinate(name, pattern) for pair in _COORDINATES for pattern in pair)
+
+
+def are_named_in_degrees(east: str, north: str) -> bool:
+    return all(map(_is_coordinate, (east, north), _COORDINATES[0]))
+
+
 def locating(columns: Sequence[Candidate]) -> set[str]:
     """The columns that say when or where a row is, which no typical value can stand in for.
 

@@ -12,12 +12,15 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.assignment import points_of
+from ogive.data.rows import Data
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.ensemble import MOST_POINTS, Ensemble, Spread, moved
 from ogive.inference.fitted import FittedModel
 
 MOST_ROWS = 400  # beyond, the parameters are known well enough
 MOST_ROWS_OF_A_SERIES = 1500  # a series is extrapolated, which rests on the few long swings that it has shown
+FEW_SITES = 50
 LONGEST_STEP = 3.2  # in standard deviations; among dozens of parameters, most of them are idle
 RETREATS = 3
 MOST_LOST = 1.0  # of the log probability of all the rows
@@ -25,9 +28,13 @@ MOST_LOST = 1.0  # of the log probability of all the rows
 
 def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     """The same fit with intervals that allow for its learned parameters. On many rows it is returned as it is."""
-    series = len(post.inputs.fields) == 1
+    rests_on_little = len(post.inputs.fields) == 1 or _has_few_sites(post.data)
     is_unordered = bool(post.classes) and not post.spec.likelihood.ordered
-    if len(post.data) > (MOST_ROWS_OF_A_SERIES if series else MOST_ROWS) or is_unordered or not post.spec.learned():
+    if (
+        len(post.data) > (MOST_ROWS_OF_A_SERIES if rests_on_little else MOST_ROWS)
+        or is_unordered
+        or not post.spec.learned()
+    ):
         return post
     landscape = Landscape(post)
     freedom, root = _freedom(post), landscape.rough_root
@@ -39,6 +46,12 @@ def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     ensemble = Ensemble(post.spec, post.data, post.conditioned, spread, [one.process for one in others])
     widened = replace(post, ensemble=ensemble)
     return post if post.spec.likelihood.link and _misleads(widened, others) else widened
+
+
+def _has_few_sites(data: Data) -> bool:
+    """However often stations are read, how much they differ rests on their number."""
+    place = data.inputs.place
+    return place is not None and len(np.unique(points_of(data, place), axis=0)) <= FEW_SITES
 
 
 def _misleads(widened: FittedModel, members: Sequence[FittedModel]) -> bool:

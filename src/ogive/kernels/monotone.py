@@ -60,10 +60,6 @@ class Monotone(Warped):
         both = zip(self._inputs, self.maps or (), strict=True)
         return [InputColumn(column.label) if numbers else column for column, numbers in both]
 
-    def around(self, kernel: Kernel) -> Self:
-        """The same maps for another kernel."""
-        return self._changed(kernel=kernel)
-
     def text(self, digits: int | None = None) -> str:
         maps = "" if self.maps is None or digits is not None else f", maps={option_text(self.maps)}"
         columns = "" if self.columns is None else f", columns={option_text(list(self.columns))}"

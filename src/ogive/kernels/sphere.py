@@ -34,7 +34,7 @@ class Sphere(Warped):
         self.radius = float(as_number("radius", radius))
         if self.radius <= 0:
             raise OgiveError(f"radius must be positive, got {radius!r}; leave it out for the Earth in kilometres")
-        super().__init__(kernel, partial(_in_space, self.radius), columns=columns, name="sphere")
+        super().__init__(kernel, partial(in_space, self.radius), columns=columns, name="sphere")
         if self.columns is not None and len(self.columns) != 2:
             raise OgiveError(f"sphere needs two columns, got {list(self.columns)}; write {_EXAMPLE}")
 
@@ -82,7 +82,7 @@ def is_latitude(kernel: Kernel, name: str) -> bool:
     return any(isinstance(leaf, Sphere) and leaf.latitude == name for leaf in kernel.leaves())
 
 
-def _in_space(radius: float, places: Array) -> Array:
+def in_space(radius: float, places: Array) -> Array:
     """One place gets exactly the same coordinates however it is written: at ±180°, at 360° or at a pole."""
     longitude, latitude = places.T
     from_pole = 90 - np.abs(latitude)

@@ -70,6 +70,10 @@ class Warped(Kernel):
             )
         return mapped
 
+    def around(self, kernel: Kernel) -> Self:
+        """The same map for another kernel."""
+        return self._changed(kernel=kernel)
+
     def own_code(self) -> object:
         return self.function if type(self) is Warped else None  # the text form says all about a subclass's map
 

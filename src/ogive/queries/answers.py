@@ -46,6 +46,9 @@ def predicted(post: Fitted, x: Any, noise: bool, extras: Given) -> Answer:
     later, given = post.inputs.read(x)
     post.spec.require_known_outputs(later, given)
     post.inputs.warn_of_new_levels(later)
+    if place := post.inputs.place:
+        own = place.columns(post.inputs.names)
+        place.warn_if_swapped(given[:, own], post.data.x[:, own])
     matrix = post.inputs.marked(given)
     columns = read_extras(extras, post.spec.likelihood, len(matrix))
     index, has_blanks = row_labels(x, len(matrix)), np.isnan(matrix).any()

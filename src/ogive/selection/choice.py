@@ -20,6 +20,7 @@ from ogive.selection import candidates
 from ogive.selection.calendar_terms import CalendarTerms
 from ogive.selection.candidates import Candidate
 from ogive.selection.moves import LAST_MOVES, MOVES
+from ogive.selection.place_moves import tiles
 from ogive.selection.scales import may_transform
 from ogive.selection.screening import calendar_seasons
 from ogive.selection.search import Search
@@ -30,6 +31,7 @@ Chosen: TypeAlias = tuple[FittedModel, list[str]]  # a model, and sentences on h
 
 SEARCH_ROWS, SEARCH_ROWS_OF_A_SERIES = 1500, 2400
 LEARNING_ROWS, LEARNING_ROWS_OF_A_SERIES = 3000, 15_000  # for sums of terms, whose steps are slow on more
+SEARCH_ROWS_IN_SPACE_AND_TIME, LEARNING_ROWS_IN_SPACE_AND_TIME = 1000, 2000  # where the terms are many
 FEWEST_ROWS = 4
 RUNS = 6
 
@@ -52,7 +54,8 @@ def choose(
     template.bound_to(data).require_valid(data)
     distinct = _without_copies(data) if template.is_exact and not alone else data
     columns = Columns(None, [], [], []) if related_in(template.kernel) else Columns.of(distinct)
-    rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if columns.is_series else SEARCH_ROWS)
+    most = SEARCH_ROWS_IN_SPACE_AND_TIME if columns.in_space_and_time else SEARCH_ROWS
+    rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if columns.is_series else most)
     search = Search(template, distinct, rows, frozenset(open), columns, alone, occasions or Occasions())
     search.start = search.best = _first(search)
     search.run(MOVES)
@@ -94,6 +97,8 @@ def _learn_on_more(search: Search) -> None:
     best, data = search.best, search.data
     if search.columns.is_series and best.names:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_OF_A_SERIES)
+    elif search.columns.in_space_and_time and best.names:
+        search.rows = sample_of(data, search.columns, LEARNING_ROWS_IN_SPACE_AND_TIME)
     elif (
         len(best.names) > 1
         and not search.alone
@@ -102,7 +107,8 @@ def _learn_on_more(search: Search) -> None:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS)
     else:
         search.rows = data
-    search.sampled, search.best = best, candidates.learned(best.names, best.spec, search.rows)
+    found = candidates.climbed(best.names, best.spec, search.rows) if search.columns.in_space_and_time else None
+    search.sampled, search.best = best, found or candidates.learned(best.names, best.spec, search.rows)
     search.run(LAST_MOVES)
 
 
@@ -121,7 +127,10 @@ def sample_of(data: Data, columns: Columns, count: int) -> Data:
     if len(data) <= count:
         return data
     order = shuffled(data)
-    if columns.time is not None:
+    if columns.in_space_and_time:
+        near = tiles(data, columns, order, 2 * count // 3)
+        order = np.concatenate([near, order[~np.isin(order, near)]])
+    elif columns.time is not None:
         in_time, length = order[np.argsort(data.x[order, columns.time], kind="stable")], count // (2 * RUNS)
         runs = in_time[np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)].ravel()
         order = np.concatenate([runs, order[~np.isin(order, runs)]])

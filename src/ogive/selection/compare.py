@@ -9,7 +9,7 @@ import numpy as np
 
 from ogive import progress
 from ogive.arrays import Array, Seed
-from ogive.data.assignment import columns_with, with_roles
+from ogive.data.assignment import columns_with, located
 from ogive.data.folds import FOLDS, Scheme, scheme_for
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
@@ -189,7 +189,7 @@ def compare(
     }
     if len({spec.likelihood.labels for spec in specs.values()}) > 1:
         raise OgiveError("some of the models classify and others do not; give them all the same kind of likelihood")
-    data = with_roles(data_without_gaps(x, y, extras, next(iter(specs.values()), template).likelihood, roles=roles))
+    data = located(data_without_gaps(x, y, extras, next(iter(specs.values()), template).likelihood, roles=roles))
     specs = specs or {name: template.replaced(kernel=kernel) for name, kernel in _usual(data).items()}
     return rank({name: Posterior(fit_with_blanks(spec, data)) for name, spec in specs.items()}, folds, rng, by)
 

@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
-from ogive.data.assignment import with_roles
+from ogive.data.assignment import located
 from ogive.data.closures import closures_in, open_rows
 from ogive.data.events import occasions_for
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
 from ogive.data.limits import split_limits
+from ogive.data.places import in_system
 from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
@@ -44,6 +45,7 @@ class Pinned(TypedDict, total=False):
     roles: Mapping[Any, str] | None
     holidays: str | None
     events: Any
+    crs: Any
     sample: str | None
     exposure: Any
     trials: Any
@@ -85,6 +87,7 @@ def fit(
     roles: Mapping[Any, str] | None = None,
     holidays: str | None = None,
     events: Any = None,
+    crs: Any = None,
     sample: str | None = None,
     **extras: Any,
 ) -> "Outputs | Posterior":
@@ -95,11 +98,13 @@ def fit(
     `trials` successes. An ordered categorical is taken for ordered classes.
     `roles` overrules the role of an input, as in {"patient": "group"}.
     Along dates, `holidays` and `events` are as in `og.forecast`.
+    `crs` is the coordinates' reference system, such as "EPSG:32632"; a GeoDataFrame is converted to it.
     `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
     where the truth is below y, 1 where it is above, and 0 where y was measured.
     Several columns of y are related outputs, and the result is then an `og.Outputs`. For those,
     `sample` is a column of x that is no input, but names the sample that each row was measured on.
     """
+    x = in_system(x, crs)
     free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1
     if wide and (classify or any(column is not None for column in extras.values())):
         raise OgiveError(
@@ -127,8 +132,8 @@ def fit(
     if wide or related:
         from ogive.selection.related import fit_long, fit_wide
     if wide:
-        return fit_wide(spec, x, y, y_sd, open, sample, roles)
-    data = with_roles(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles))
+        return fit_wide(spec, x, y, y_sd, open, sample, roles, crs)
+    data = located(data_without_gaps(x, y, extras, spec.likelihood, related[0] if related else None, roles), crs)
     if free and len(data.classes) == 2:
         spec = spec.replaced(likelihood=Bernoulli())
     if related:

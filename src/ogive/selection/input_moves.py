@@ -14,10 +14,11 @@ from ogive.kernels.linear import Constant
 from ogive.kernels.monotone import Unskewed
 from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import RBF, Matern, Radial
+from ogive.kernels.sphere import Sphere
 from ogive.queries.terms import LEVEL, columns_of, period_of
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import DETAIL, EFFECTS, FIELD, TABLE_COLUMNS, value_of
+from ogive.selection.terms import DETAIL, EFFECTS, FIELD, MOVING, SITES, TABLE_COLUMNS, around_the_globe, value_of
 
 FEWEST_ROWS = 10
 ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
@@ -27,26 +28,31 @@ MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
 QUIET = 0.1  # held-out error, as a share of the target's spread, below which the finer points of smoothness show
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
-MOST_UNLIKE = 5.0  # the ratio of two coordinates' spreads, beyond which their units must differ
+OFF_THE_SPHERE = 5.0  # the log odds against a direction, for which the degrees have to be taken for a plane
 # Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
 _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
 
 
 def main_term(search: Search) -> tuple[str, Radial] | None:
-    """The field, or else the term of the numbers and categories: its name, and its radial factor."""
+    """A map's field, or else the term of the numbers and categories: its name, and its radial factor."""
     terms = search.best.terms
-    name = FIELD if FIELD in terms else EFFECTS
+    name = FIELD if FIELD in terms and MOVING not in terms else EFFECTS
     if name not in terms or len(search.rows) < FEWEST_ROWS:
         return None
-    first = terms[name].leaves()[0]
-    first = first.kernel if isinstance(first, Unskewed) else first
-    return (name, first) if isinstance(first, Radial) else None
+    kernel = radial_of(terms[name])
+    return None if kernel is None else (name, kernel)
+
+
+def radial_of(term: Kernel) -> Radial | None:
+    first = term.leaves()[0]
+    first = first.kernel if isinstance(first, Unskewed | Sphere) else first
+    return first if isinstance(first, Radial) else None
 
 
 def with_radial(term: Kernel, kernel: Radial) -> Kernel:
     """The main term with another radial factor."""
     first, *factors = term.leaves()
-    first = first.around(kernel) if isinstance(first, Unskewed) else kernel
+    first = first.around(kernel) if isinstance(first, Unskewed | Sphere) else kernel
     return Product([first, *factors]) if factors else first
 
 
@@ -92,13 +98,20 @@ def interactions(search: Search) -> Iterator[Rival]:
     is_left_to_steps = columns.time is None and len(columns.others) > MOST_COLUMNS_OF_A_CURVE
     if sum(roles) < 2 or len(search.rows) < FEWEST_ROWS or is_left_to_steps:
         return
+    if SITES in best.terms:  # one smooth term has nothing of a site's own, so it would be too sure of new sites
+        return
+    together = around_the_globe(columns.sites, search.rows) or make.effects(list(range(search.rows.x.shape[1])))
     kept = {name: term for name, term in best.terms.items() if period_of(term) or name in make.offsets()}
     every = search.learned(
-        {EFFECTS: make.effects(list(range(search.rows.x.shape[1])))} | kept,
+        {EFFECTS: together} | kept,
         likelihood=search.template.likelihood if best.spec.is_exact else best.spec.likelihood,
     )
     yield Rival("one term for all the inputs together", every)
-    if columns.time is not None and (others := sorted([*columns.place, *columns.others])):
+    if (
+        columns.time is not None
+        and MOVING not in best.terms
+        and (others := sorted([*columns.place, *columns.others]))
+    ):
         drifting = make.effects(sorted([columns.time, *others]))
         yield Rival("effects that change with time", search.climbed(best.without(FIELD) | {EFFECTS: drifting}))
 
@@ -172,6 +185,8 @@ def _left_by_a_plane(search: Search) -> float:
     best, rows = search.best, search.rows
     is_taken = "slope" in best.terms or best.spec.mean == "linear"
     if main_term(search) is None or search.alone or is_taken or len(rows) < 4 * (rows.x.shape[1] + 1):
+        return 1.0
+    if search.columns.sites and not search.columns.sites.is_flat:
         return 1.0
     basis, y = Trend.on("linear", rows.inputs, rows.x).basis(rows.x), search.make.scales.y
     return 1 - float(np.sum((basis[:, 1:].T @ (y - y.mean()) / len(y)) ** 2) / (np.var(y) or 1.0))
@@ -259,7 +274,7 @@ def free_lengths(search: Search) -> Iterator[Rival]:
 
 def _planar_term(search: Search) -> tuple[str, Radial] | None:
     main, columns = main_term(search), search.rows.inputs.columns
-    is_planar = main is not None and [columns[j].kind for j in main[1].positions] == ["number", "number"]
+    is_planar = main and [columns[j].kind for j in columns_of(search.best.terms[main[0]])] == 2 * ["number"]
     is_plain = search.best.spec.outputs is None and not search.best.spec.kernel.within(Unskewed)
     return main if is_planar and is_plain else None
 
@@ -267,16 +282,24 @@ def _planar_term(search: Search) -> tuple[str, Radial] | None:
 def rotation(search: Search) -> Iterator[Rival]:
     if (main := _planar_term(search)) is None:
         return
-    name, kernel = main
-    first, second = (search.make.scales.spread(j) for j in kernel.positions)
-    aspect = 1.0 if name == FIELD and 1 / MOST_UNLIKE < first / second < MOST_UNLIKE else first / second
-    middle = float(np.sqrt(np.prod(kernel.length) * aspect))
+    (name, kernel), term, sites = main, search.best.terms[main[0]], search.columns.sites
+    positions, cost = columns_of(term), 0.0
+    first, second = (search.make.scales.spread(j) for j in positions)
+    aspect = 1.0 if name == FIELD and sites and sites.place.aspect(sites.points) == 1 else first / second
+    middle, columns = float(np.sqrt(np.prod(kernel.length) * aspect)), kernel.columns
+    if isinstance(term, Sphere):
+        if not sites or not sites.is_flat:
+            return
+        aspect, cost = round(sites.place.aspect(sites.points) or 1.0, 4), OFF_THE_SPHERE
+        middle, columns = math.degrees(float(np.mean(kernel.length)) / term.radius) * aspect, term.columns
     # Unequal lengths at a slant, from which the angle can turn either way.
     lengths = [Learn(1.2 * middle), Learn(middle / 1.2)]
-    x = search.rows.x[:, kernel.positions]
+    x = search.rows.x[:, positions]
     if len(np.unique(x, axis=0)) > 2 * FEWEST_ROWS:
-        turned = restarted(kernel, kernel.smoothness + 0.5, length=lengths, angle=Learn(45.0), aspect=aspect)
-        yield Rival("rotated axes", search.climbed(search.best.terms | {name: turned}))
+        turned = restarted(
+            kernel, kernel.smoothness + 0.5, length=lengths, angle=Learn(45.0), aspect=aspect, columns=columns
+        )
+        yield Rival("rotated axes", search.climbed(search.best.terms | {name: turned}), cost)
 
 
 def two_scales(search: Search) -> Iterator[Rival]:
@@ -300,13 +323,15 @@ def broad_scale(search: Search) -> Iterator[Rival]:
     if main is None or search.sampled is None:
         return
     name, sampled = main[0], search.sampled.terms
-    finest = sampled.get(DETAIL, sampled[name])
-    assert isinstance(finest, Radial)
+    finest = radial_of(sampled.get(DETAIL, sampled[name]))
+    assert finest is not None
     fine = restarted(finest, 1.5, stretch=0.5) if DETAIL in sampled else restarted(finest, 1.5, 0.2, 0.05)
-    rival = search.learned(search.best.terms | {name: sampled[name].fixed(), DETAIL: fine})
+    rival = search.learned(
+        search.best.terms | {name: sampled[name].fixed(), DETAIL: with_radial(sampled[name], fine)}
+    )
     if rival is not None:
         terms = rival.terms | {name: sampled[name]}
-        search.judge_by(blocks_of_space(search.rows.x[:, main[1].positions])[:2])
+        search.judge_by(blocks_of_space(search.rows.x[:, columns_of(sampled[name])])[:2])
         spec = search.spec_of(terms, rival.spec)
         yield Rival(
             "the broad scale that the sample showed, with finer detail on it",

@@ -2,7 +2,17 @@
 
 from collections.abc import Iterator
 
-from ogive.selection import calendar_moves, counts, input_moves, joint, noise, pooling, scales, time_moves
+from ogive.selection import (
+    calendar_moves,
+    counts,
+    input_moves,
+    joint,
+    noise,
+    place_moves,
+    pooling,
+    scales,
+    time_moves,
+)
 from ogive.selection.search import Move, Rival, Search
 
 SCALE, NOISE, BOTH = (frozenset(parts) for parts in ({"transform"}, {"likelihood"}, {"transform", "likelihood"}))
@@ -146,6 +156,7 @@ MOVES = (
         0.5,
         rounds=2,
     ),
+    Move("smoother movement", "there is a place and a time", place_moves.smoother_movement, 0.5, rounds=2),
     Move("rotated axes", "that term has two numeric columns", input_moves.rotation, -2.0),
     Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
     Move(

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.assignment import located, placed, sites_of
 from ogive.data.frames import read_cells, split
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
@@ -32,7 +33,7 @@ from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
 from ogive.selection.choice import SEARCH_ROWS, Chosen, choose, presented, sample_of
 from ogive.selection.scales import for_target, may_transform
-from ogive.selection.terms import Columns
+from ogive.selection.terms import Columns, around_the_globe
 
 RELATED, SURELY_RELATED = 3.0, 6.0  # in log evidence; slow curves often reach the first by chance
 STRONG = 0.5  # a weaker correlation takes under 14% off the error in the longest gap
@@ -49,7 +50,9 @@ def fit_long(template: Spec, data: Data, open: set[str]) -> Posterior:
     return _in_a_set_order(lambda rows: choose(template, rows, open), data, outputs.position)
 
 
-def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: str | None, roles: Any) -> Outputs:
+def fit_wide(
+    template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: str | None, roles: Any, crs: Any
+) -> Outputs:
     """Each output is first fitted alone, which settles its scale and sets the mark that borrowing has to beat."""
     if not template.is_exact:
         raise OgiveError(
@@ -60,7 +63,8 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
     _, _, columns = split(x)
     wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x, roles)
     pinned = bool(related_in(template.kernel))
-    searches = {name: _fit_alone(template, x, wide, name, open, pinned, roles) for name in wide.names}
+    rows = placed(rows, crs)
+    searches = {name: _fit_alone(template, x, wide, name, open, pinned, roles, crs) for name in wide.names}
     alone = {name: post for name, (post, _) in searches.items()}
     transforms = {name: _scale_of(post) for name, post in alone.items()}
     related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
@@ -75,7 +79,12 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
     def fitted(long: Data) -> Chosen:
         if "kernel" not in open:
             return fit_model(shared, long), []
-        return choose(shared.replaced(kernel=Matern() * related), long, {"kernel"}, list(alone.values()))
+        return choose(
+            shared.replaced(kernel=(around_the_globe(sites_of(long), long) or Matern()) * related),
+            long,
+            {"kernel"},
+            list(alone.values()),
+        )
 
     long = wide.long(rows, transforms)
     if "kernel" in open or names_column(template.kernel, sample_label(long)):
@@ -87,10 +96,12 @@ def fit_wide(template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: 
     return Outputs(joint, transforms, bounds, better, {}, rows.index, named)
 
 
-def _fit_alone(template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool, roles: Any) -> Chosen:
+def _fit_alone(
+    template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool, roles: Any, crs: Any
+) -> Chosen:
     """Under a `pinned` joint kernel only the scale is wanted, which a plain kernel shows."""
     values, bars = wide.column(name)
-    data = data_without_gaps(x, {name: values}, bars, roles=roles)
+    data = located(data_without_gaps(x, {name: values}, bars, roles=roles), crs)
     if pinned:
         open = open & {"transform"} if may_transform(template) else set()
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")

@@ -5,12 +5,15 @@ were calibrated on half of the M3 competition's monthly series.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from ogive.data.assignment import columns_with
+from ogive.data.assignment import columns_with, names_the_sites, sites_of
+from ogive.data.places import Sites
 from ogive.data.rows import Data
 from ogive.inference.method import objective
 from ogive.inference.spec import Spec
@@ -25,6 +28,7 @@ from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
 from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import RBF, Matern
 from ogive.kernels.seasonal import Seasonal
+from ogive.kernels.sphere import Sphere
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.noise import Noise
 from ogive.queries.terms import LEVEL, SEASON, columns_of, period_of
@@ -33,6 +37,7 @@ from ogive.selection.timeline import Timeline
 
 BACKGROUND = ("slope", "trend", "wander")  # of a time
 EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"
+MOVING, SITES, SITE_SWINGS = "moving", "sites", "site_swings"  # of a place in time
 _COMPONENTS = {"slope": "trend", "curve": "trend", "wander": "swings", RIPPLE: "short_term", DETAIL: "short_term"}
 _OF_THE_CALENDAR = ("holidays", "events", "days_off", "yearly_peaks", "days_of_month")
 MOST_NAMED_COLUMNS = 3
@@ -64,7 +69,16 @@ PRIORS = {
     "event size": (1.0, 1.2),
     "own size": (0.4, 1.0),  # by which one holiday or event differs from the others
     "occasion size": (0.3, 1.0),  # by which it differs from one time to the next
+    "field size": (0.4, 1.2),
+    "field length": (0.3, 1.2),  # in extents of the sites
+    "moving size": (0.5, 1.2),
+    "moving length": (0.5, 1.3),
+    "moving memory": (3.0, 2.0),  # in steps
+    "site size": (0.3, 1.0),
+    "site swings size": (0.15, 1.2),
+    "site memory": (10.0, 2.0),
 }
+SITE_WIDTH = 0.02  # of the sites' spacing, within which a rounded or converted place is still the same site
 BEND_SPANS = 4  # the length of a trend whose bend outlasts the data
 
 
@@ -77,6 +91,7 @@ class Columns:
     groups: list[int]
     others: list[int]
     known: list[int] = field(default_factory=list)  # the other columns of one evenly spaced series
+    sites: Sites | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, data: Data) -> "Columns":
@@ -89,11 +104,38 @@ class Columns:
             line = Timeline.of(data, times[0])
             if line.is_even and line.count > 0.9 * len(data):
                 return cls(times[0], [], [], [], others)
-        return cls(times[0] if times else None, place, groups, others)
+        sites = sites_of(data) if place else None
+        if sites and times and sites.are_stations:  # the sites' own terms say all that their names could
+            labels = groups + [j for j in others if kinds[j] == "category"]
+            idle = [j for j in labels if names_the_sites(data, j, sites)]
+            groups, others = ([j for j in own if j not in idle] for own in (groups, others))
+        return cls(times[0] if times else None, place, groups, others, sites=sites)
 
     @property
     def is_series(self) -> bool:
         return self.time is not None and not self.place + self.groups + self.others
+
+    @property
+    def in_space_and_time(self) -> bool:
+        return self.time is not None and self.sites is not None and len(self.sites.points) > 1
+
+
+def around_the_globe(sites: Sites | None, data: Data) -> Kernel | None:
+    """One term on all the inputs, where degrees are no plane: near a pole, or across the longitudes' seam."""
+    columns = data.inputs.columns
+    if sites is None or sites.is_flat:
+        return None
+    added = [field.name for field in data.inputs.fields if field.added]
+    others = [
+        j for j, one in enumerate(columns) if j not in sites.columns and not one.reserved and one.label not in added
+    ]
+    globe = Sphere(Matern(), columns=_labels(data, sites.columns))
+    return globe * Matern(sd=1.0, columns=_labels(data, others)) if others else globe
+
+
+def _labels(data: Data, positions: list[int]) -> list[str | int]:
+    columns = data.inputs.columns
+    return [columns[j].label if is_named(columns) else j for j in positions]
 
 
 def value_of(kernel: Kernel, name: str) -> float:
@@ -115,7 +157,7 @@ def components_of(terms: Terms, data: Data) -> list[str]:
 
     def component(name: str, term: Kernel) -> str:
         own = [names[j] for j in columns_of(term) if j < len(names)]
-        if name in _COMPONENTS or name in ("trend", LEVEL):
+        if name in _COMPONENTS or name in ("trend", LEVEL, MOVING, SITES, SITE_SWINGS):
             return _COMPONENTS.get(name, name)
         if period_of(term):
             return SEASON
@@ -125,7 +167,7 @@ def components_of(terms: Terms, data: Data) -> list[str]:
             own = [data.inputs.columns[int(name.split()[1])].label]
         if term.within(Changepoint):
             return "change"
-        if name in (EFFECTS, FIELD) and not {"slope", "curve", EFFECTS, FIELD} & (terms.keys() - {name}):
+        if name in (EFFECTS, FIELD) and not {"slope", "curve", EFFECTS, FIELD, MOVING} & (terms.keys() - {name}):
             return "trend"
         if name == FIELD or len(own) > MOST_NAMED_COLUMNS:
             return name
@@ -160,10 +202,7 @@ class Ingredients:
 
     def named(self, positions: list[int]) -> list[str | int] | None:
         """For `columns=`, which is left out where a term has them all."""
-        columns = self.data.inputs.columns
-        if len(positions) == len(columns):
-            return None
-        return [columns[j].label if is_named(columns) else j for j in positions]
+        return None if len(positions) == len(self.data.inputs.columns) else _labels(self.data, positions)
 
     @property
     def likelihood(self) -> Likelihood:
@@ -184,8 +223,10 @@ class Ingredients:
     def by_role(self) -> Terms:
         """A time gives a trend, a place a field, a group an offset, and the other columns one term together."""
         columns, terms = self.columns, {} if self.columns.time is None else self.background()
-        if columns.place:
-            terms[FIELD] = Matern(columns=self.named(columns.place))
+        if columns.in_space_and_time:
+            terms |= self.space_and_time()
+        elif columns.place:
+            terms[FIELD] = self.over_place(Matern)
         if columns.others:
             terms[EFFECTS] = self.effects(columns.others)
         return terms | self.offsets()
@@ -197,6 +238,45 @@ class Ingredients:
         if any(Unskewed.map_of(columns[j], x[:, j]) for j in positions):
             return Unskewed(Matern(scatter=scatter), columns=self.named(positions))
         return Matern(scatter=scatter, columns=self.named(positions))
+
+    def over_place(self, kind: Callable[..., Kernel], **settings: Any) -> Kernel:
+        sites = self.columns.sites
+        if sites is not None and sites.place.on_sphere:
+            return Sphere(kind(**settings), columns=self.coordinates)
+        return kind(
+            **settings, columns=self.coordinates if "length" in settings else self.named(self.columns.place)
+        )
+
+    @property
+    def coordinates(self) -> list[str | int]:
+        """East, then north."""
+        assert self.columns.sites is not None
+        return _labels(self.data, self.columns.sites.columns)
+
+    def space_and_time(self) -> Terms:
+        """What lasts at a place, and what moves across places and times. Stations have their own share of each.
+
+        Without those, a site that was never read would seem as well known as one that is read daily.
+        """
+        sites, step = self.columns.sites, self.line.step
+        assert sites is not None
+
+        def across(name: str, nu: float) -> Kernel:
+            lengths = [self.learn(f"{name} length", extent) for extent in sites.extent]
+            return self.over_place(Matern, nu=nu, sd=self.learn(f"{name} size", self.size), length=lengths)
+
+        def own(name: str) -> Kernel:
+            return self.over_place(RBF, sd=self.learn(name, self.size), length=list(SITE_WIDTH * sites.spacing))
+
+        def fading(name: str) -> Kernel:
+            # Rows that are each at a time of their own lie far closer in time than anything changes.
+            unit = step if sites.are_stations else max(step, self.line.span / 100)
+            return Matern(0.5, 1.0, self.length(name, unit), columns=self._along())
+
+        terms = {FIELD: across("field", 1.5), MOVING: across("moving", 0.5) * fading("moving memory")}
+        if sites.are_stations:
+            terms |= {SITES: own("site size"), SITE_SWINGS: own("site swings size") * fading("site memory")}
+        return terms
 
     def offsets(self) -> Terms:
         size = self.learn("group size", self.size)

@@ -165,7 +165,7 @@ def smoother_swings(search: Search) -> Iterator[Rival]:
 
 def simpler_background(search: Search) -> Iterator[Rival]:
     """In a series the slow terms stay unless they are idle: they carry a forecast's uncertainty."""
-    if not _has_background(search):
+    if not _has_background(search) or search.columns.in_space_and_time:
         return
     best, line = search.best, search.make.line
     kept = best.without(*BACKGROUND, RIPPLE)

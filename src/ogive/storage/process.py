@@ -10,6 +10,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.frames import Form, Kind
 from ogive.data.inputs import Field, Inputs
+from ogive.data.places import Place
 from ogive.data.roles import Role
 from ogive.data.rows import Data, read_extras
 from ogive.errors import OgiveError
@@ -143,7 +144,7 @@ def inputs_entry(inputs: Inputs) -> dict[str, Any]:
         {key: value for key, value in asdict(field).items() if value or key not in _OPTIONAL_KEYS}
         for field in inputs.fields
     ]
-    optional = {"ignored": inputs.ignored, "sample": inputs.sample}
+    optional = {"ignored": inputs.ignored, "sample": inputs.sample, "place": inputs.place and asdict(inputs.place)}
     return {"fields": fields, "form": inputs.form} | {key: value for key, value in optional.items() if value}
 
 
@@ -155,7 +156,18 @@ def inputs_from(entry: dict[str, Any]) -> Inputs:
         if field.zone is not None:
             field.decode(np.zeros(1))  # refuses an unknown zone
     ignored = tuple((int(j), str(name)) for j, name in entry.get("ignored", ()))
-    return Inputs(fields, entry["form"], ignored, str(entry["sample"]) if "sample" in entry else None)
+    sample = str(entry["sample"]) if "sample" in entry else None
+    return Inputs(fields, entry["form"], ignored, sample, place=_place(entry.get("place"), fields))
+
+
+def _place(entry: dict[str, Any] | None, fields: tuple[Field, ...]) -> Place | None:
+    if entry is None:
+        return None
+    place, numbers = Place(**entry), {field.name for field in fields if field.kind == "number"}
+    is_sound = isinstance(place.crs, str | None) and math.isfinite(place.meridian or 0.0)
+    if not is_sound or len(numbers & set(place.names)) != 2:
+        raise ValueError("its place is described wrongly")
+    return place
 
 
 def _is_sound(field: Field) -> bool:

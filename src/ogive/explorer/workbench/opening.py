@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.data.assignment import with_roles
+from ogive.data.assignment import located
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
@@ -49,7 +49,7 @@ def on_arrays(x: Any, y: Any, y_sd: Any = None, title: str = "", account: str = 
 
 def _first_guess(x: Any, y: Any, extras: Mapping[str, Any], roles: Any = None) -> tuple[Spec, Data]:
     likelihood = as_likelihood(implied_likelihood(y, extras, None))
-    data = with_roles(data_without_gaps(x, y, extras, likelihood, roles=roles))
+    data = located(data_without_gaps(x, y, extras, likelihood, roles=roles))
     return Spec(likelihood=Bernoulli() if len(data.classes) == 2 else likelihood), data
 
 

@@ -16,6 +16,8 @@ from ogive.gaussian import Covariance, RootCovariance
 from ogive.gaussian.covariance import SumCovariance
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
+from ogive.kernels.radial import Radial
+from ogive.kernels.sphere import Sphere
 from ogive.memory import available_memory
 from ogive.parallel import for_each, spans
 from ogive.solvers.base import FEW_COLUMNS, Factor, Predictor, Score, Weigh, shuffled_rows
@@ -26,6 +28,7 @@ from ogive.solvers.vecchia.joint import require_room_to_join
 from ogive.solvers.vecchia.trend import is_trend, posterior_spread
 
 MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
+MOST_IN_SPACE_AND_TIME = 128  # more refine only a site's own past, at a cost that grows with their cube
 MOST_EXACT_ROWS, MOST_EXACT_NUMBERS = 10_000, 200_000_000
 MOST_INDUCING = 500  # for one term
 ROWS_FOR_EACH_INDUCING = 4
@@ -83,7 +86,8 @@ class NeighbourFactor(Factor):
         )
         too_many = MANY_NEIGHBOURS // (2 if x.shape[1] > FEW_COLUMNS else 1)
         split = self._split(y) if by_terms or not self.is_rough_map() else None
-        found = (split or self).with_enough_neighbours(y, MANY_NEIGHBOURS if can_be_exact else MOST_NEIGHBOURS)
+        most = MOST_IN_SPACE_AND_TIME if _moves_roughly(self.kernel) else MOST_NEIGHBOURS
+        found = (split or self).with_enough_neighbours(y, MANY_NEIGHBOURS if can_be_exact else most)
         return ExactFactor(self) if can_be_exact and found.count >= too_many else found
 
     def _split(self, y: Array) -> "SplitFactor | None":
@@ -102,6 +106,15 @@ class NeighbourFactor(Factor):
             if most and (inducing := on_inducing_points(self.kernel.terms[place], x, noise, most, tolerated)):
                 found[place], room = inducing, room - len(inducing.noise)
         return found
+
+
+def _moves_roughly(kernel: Kernel) -> bool:
+    """Whether a term is a field times a rough kernel on one other column, so that near rows screen the far ones."""
+    products = (term.leaves() for term in kernel.terms if term.smoothness <= 1)
+    return any(
+        [len(leaf.positions) if isinstance(leaf, Radial | Sphere) else 0 for leaf in leaves] == [2, 1]
+        for leaves in products
+    )
 
 
 def _log_density(factor: Factor, y: Array) -> float:
@@ -212,7 +225,7 @@ class SplitFactor(Factor):
 class SplitPredictor(Predictor):
     def __init__(self, factor: SplitFactor, y: Array) -> None:
         self.factor, coefficients = factor, factor.coefficients(y)
-        self._rest = factor.rest.predictor(y - factor.basis @ coefficients)
+        self._residuals = y - factor.basis @ coefficients
         ends = np.cumsum([len(inducing.noise) for inducing in factor.inducing.values()])
         self._low_rank = {
             place: inducing.predictor(np.tril(inducing.lower) @ own)
@@ -221,6 +234,15 @@ class SplitPredictor(Predictor):
             )
         }
         self._columns = y.shape[1]
+
+    @cached_property
+    def _rest(self) -> Predictor:
+        return self.factor.rest.predictor(self._residuals)
+
+    @cached_property
+    def _rest_and_basis(self) -> Predictor:
+        """The variance needs the basis predicted too, and one regression on the neighbours serves both."""
+        return self.factor.rest.predictor(np.hstack([self._residuals, self.factor.basis]))
 
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
         factor, whole = self.factor, replace(target, terms=None)
@@ -236,9 +258,15 @@ class SplitPredictor(Predictor):
                 add(rows, self._low_rank[place], whole)
 
         for_each(work, len(x), POINTS_AT_ONCE, "predicting")
-        if of_rest := factor.of_rest(target):
+        of_rest = factor.of_rest(target)
+        if of_rest and not variance:
             add(slice(None), self._rest, of_rest)
         for rows in spans(len(x) if variance else 0, POINTS_AT_ONCE):
-            root = factor.error_root(x[rows], target, factor.loadings(x[rows], target))
-            variances[rows] += np.einsum("ij,ij->i", root, root)
+            loadings = factor.loadings(x[rows], target)
+            if of_rest:
+                found, left = self._rest_and_basis(x[rows], of_rest, True)
+                means[rows] += found[:, : self._columns]
+                variances[rows] += 0.0 if left is None else left
+                loadings -= found[:, self._columns :]
+            variances[rows] += np.square(loadings @ factor.spread).sum(axis=1)
         return means, variances if variance else None

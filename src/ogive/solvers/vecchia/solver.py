@@ -11,6 +11,7 @@ from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import varying_columns
 from ogive.kernels.radial import Radial
+from ogive.kernels.sphere import Sphere
 from ogive.memory import require_memory
 from ogive.solvers.base import FEW_COLUMNS, Factor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.target import Target
@@ -151,7 +152,8 @@ class VecchiaFactor(NeighbourFactor):
     def is_rough_map(self) -> bool:
         """Averaging n rows leaves a variance of noise / n. Far more is left where only the nearest count."""
         x, own, kernel = self.solver.x, self.solver.order[-HELD_OUT:], self.rows.kernel
-        if x.shape[1] < 2 or kernel.smoothness > 1 or not all(isinstance(term, Radial) for term in kernel.terms):
+        terms = [term.kernel if isinstance(term, Sphere) else term for term in kernel.terms]
+        if x.shape[1] < 2 or kernel.smoothness > 1 or not all(isinstance(term, Radial) for term in terms):
             return False
         left = self.rows.regress(x[own], self.search.before(np.arange(len(x))[-HELD_OUT:], self.count))[1]
         return bool(np.median(left / self.rows.noise[own]) * self.count > ROUGH)
