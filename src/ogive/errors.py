@@ -6,7 +6,16 @@ from difflib import get_close_matches
 
 
 class OgiveError(ValueError):
-    """Something that the caller can put right."""
+    """A `ValueError` for anything that the caller can put right. Its message names the cause and the remedy.
+
+    Examples
+    --------
+    >>> try:
+    ...     og.Matern(nu=2)
+    ... except og.OgiveError as error:
+    ...     print(error)
+    nu must be 0.5, 1.5, 2.5 or 3.5, got 2; for a smoother kernel use RBF
+    """
 
 
 class RowError(OgiveError):

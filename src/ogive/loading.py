@@ -1,9 +1,11 @@
 """Opening a model file of any kind."""
 
+from __future__ import annotations
+
 import os
 from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
@@ -12,6 +14,11 @@ from ogive.model.posterior import Posterior
 from ogive.storage.archive import damaged, read_archive
 from ogive.storage.process import restored
 from ogive.threads import entry_point
+
+if TYPE_CHECKING:
+    from ogive.groups import Groups
+    from ogive.multioutput.outputs import Outputs
+    from ogive.preferences.model import Preferences
 
 Path = str | os.PathLike[str]
 
@@ -39,10 +46,27 @@ _KINDS = {
 }
 
 
-def load(path: Path, custom: Custom = None) -> Any:
-    """Reads a model file: a `Posterior`, `Outputs`, `Preferences` or `Groups`.
+def load(path: Path, custom: Custom = None) -> Posterior | Outputs | Groups | Preferences:
+    """Reads a model file, of this release or an earlier one.
 
-    `custom` holds any kernel classes, likelihood classes and functions of your own that the model uses.
+    Parameters
+    ----------
+    path : str or path-like
+        What `save` or `ogive fit --model` wrote.
+    custom : list or dict, optional
+        Any kernel classes, likelihood classes and functions of your own that the model uses. A file holds no code,
+        only their names.
+
+    Returns
+    -------
+    Posterior, Outputs, Groups or Preferences
+        Whichever was saved.
+
+    Examples
+    --------
+    >>> og.GP().fit([0, 1, 2, 3], [0.1, 0.9, 1.1, 0.2]).save("model.ogive")
+    >>> len(og.load("model.ogive").data)
+    4
     """
     return load_among(path, tuple(_KINDS), custom)
 

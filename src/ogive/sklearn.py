@@ -1,8 +1,15 @@
 """Estimators for scikit-learn's pipelines, searches and cross-validation."""
 
+from __future__ import annotations
+
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from ogive.arrays import ColumnLike, Seed, TableLike
+from ogive.inference.spec import LikelihoodLike, MeanLike
+from ogive.kernels.base import Kernel
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -39,21 +46,39 @@ class _Estimator(BaseEstimator):
 
 
 class GPRegressor(RegressorMixin, _Estimator):
-    """`og.fit` as a regressor. The parameters are that function's, and `posterior_` is its result.
+    """`og.fit` as a scikit-learn regressor. Several columns of y are related outputs.
 
-    Several columns of y are related outputs. `transform` is called `target_transform` here, since scikit-learn
-    takes the former for a transformer's method.
+    Parameters
+    ----------
+    kernel, likelihood : optional
+        As for `og.fit`.
+    target_transform : str, optional
+        Its `transform`, a name that scikit-learn takes for a transformer's method.
+    bounds, noise, mean, solver, roles : optional
+        As for `og.fit`.
+
+    Attributes
+    ----------
+    posterior_ : Posterior or Outputs
+        The fit.
+
+    Examples
+    --------
+    >>> from ogive.sklearn import GPRegressor
+    >>> X = np.linspace(0, 10, 30)[:, None]
+    >>> y = np.sin(X[:, 0]) + np.random.default_rng(0).normal(0, 0.1, 30)
+    >>> model = GPRegressor(kernel="matern")
     """
 
     def __init__(
         self,
-        kernel: Any = None,
+        kernel: Kernel | str | None = None,
         *,
-        likelihood: Any = None,
+        likelihood: LikelihoodLike = None,
         target_transform: str | None = None,
         bounds: tuple[float | None, float | None] | None = None,
-        noise: Any = None,
-        mean: Any = None,
+        noise: LikelihoodLike = None,
+        mean: MeanLike = None,
         solver: str = "auto",
         roles: dict[Any, str] | None = None,
     ) -> None:
@@ -71,10 +96,31 @@ class GPRegressor(RegressorMixin, _Estimator):
         tags.target_tags.multi_output = True
         return tags
 
-    def fit(self, X: Any, y: Any, y_sd: Any = None, sample_weight: Any = None) -> Self:
-        """`y_sd` holds known error bars. A row with a `sample_weight` of w counts as w such rows, and 0 drops it.
+    def fit(
+        self, X: TableLike, y: TableLike, y_sd: TableLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Chooses and fits the model.
 
-        Small whole weights repeat their rows. Any others divide the variance of one output's Gaussian noise.
+        Parameters
+        ----------
+        X : table
+            The inputs. A data frame keeps its dates and categories.
+        y : array_like
+            The target, or a column for each of several.
+        y_sd : array_like, optional
+            Known error bars: the sd of each value of y.
+        sample_weight : array_like, optional
+            A row of weight w counts as w such rows, and 0 drops it. Small whole weights repeat their rows. Any
+            others divide the variance of one output's Gaussian noise.
+
+        Returns
+        -------
+        GPRegressor
+            Itself.
+
+        Examples
+        --------
+        >>> post = model.fit(X, y).posterior_
         """
         target = validate_data(self, y=y, y_numeric=True, multi_output=True)
         x, weights = self._inputs(X, reset=True), None
@@ -106,14 +152,53 @@ class GPRegressor(RegressorMixin, _Estimator):
             weights = weights / weights.mean()
         return x, y, y_sd, weights
 
-    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
-        """The mean, and if asked the sd or the covariance of new observations, noise included."""
+    def predict(
+        self, X: TableLike, return_std: bool = False, return_cov: bool = False
+    ) -> Array | tuple[Array, ...]:
+        """The mean, and if asked the sd or the covariance of new observations, noise included.
+
+        Parameters
+        ----------
+        X : table
+            The inputs.
+        return_std, return_cov : bool, default False
+            Also returns the sd, or the covariance.
+
+        Returns
+        -------
+        ndarray or tuple of ndarray
+            The mean, then whatever else was asked for.
+
+        Examples
+        --------
+        >>> mean, sd = model.predict([[1.5]], return_std=True)
+        """
         predictions, names = self._predictions(X), ["mean"] + ["sd"] * return_std + ["cov"] * return_cov
         found = tuple(_stacked([getattr(one, name) for one in predictions], axis=-1) for name in names)
         return found if len(found) > 1 else found[0]
 
-    def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
-        """Draws of new observations along the last axis, joint over the rows but not over several outputs."""
+    def sample_y(self, X: TableLike, n_samples: int = 1, random_state: Seed = 0) -> Array:
+        """Draws of new observations, joint over the rows but not over several outputs.
+
+        Parameters
+        ----------
+        X : table
+            The inputs.
+        n_samples : int, default 1
+            How many.
+        random_state : int or numpy.random.Generator, default 0
+            Seeds the draws.
+
+        Returns
+        -------
+        ndarray
+            With the draws along the last axis.
+
+        Examples
+        --------
+        >>> model.sample_y(X, 3).shape
+        (30, 3)
+        """
         rng = np.random.default_rng(random_state)
         return _stacked([one.sample(n_samples, rng).T for one in self._predictions(X)], axis=1)
 
@@ -129,17 +214,60 @@ def _stacked(outputs: list[Array], axis: int) -> Array:
 
 
 class GPClassifier(ClassifierMixin, _Estimator):
-    """`og.fit` as a classifier of two or more classes. `posterior_` is its result."""
+    """`og.fit` as a scikit-learn classifier of two or more classes.
+
+    Parameters
+    ----------
+    kernel, mean, solver, roles : optional
+        As for `og.fit`.
+
+    Attributes
+    ----------
+    posterior_ : Posterior
+        The fit.
+    classes_ : ndarray
+        The classes, sorted.
+
+    Examples
+    --------
+    >>> from ogive.sklearn import GPClassifier
+    >>> X, y = np.arange(10)[:, None], ["low"] * 5 + ["high"] * 5
+    >>> model = GPClassifier(kernel="matern")
+    """
 
     def __init__(
-        self, kernel: Any = None, *, mean: Any = None, solver: str = "auto", roles: dict[Any, str] | None = None
+        self,
+        kernel: Kernel | str | None = None,
+        *,
+        mean: MeanLike = None,
+        solver: str = "auto",
+        roles: dict[Any, str] | None = None,
     ) -> None:
         self.kernel = kernel
         self.mean = mean
         self.solver = solver
         self.roles = roles
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: TableLike, y: ColumnLike) -> Self:
+        """Chooses and fits the model.
+
+        Parameters
+        ----------
+        X : table
+            The inputs.
+        y : array_like
+            A label for each row.
+
+        Returns
+        -------
+        GPClassifier
+            Itself.
+
+        Examples
+        --------
+        >>> model.fit(X, y).classes_.tolist()
+        ['high', 'low']
+        """
         labels = column_or_1d(validate_data(self, y=y), warn=True)
         check_classification_targets(labels)
         x = self._inputs(X, reset=True)
@@ -149,15 +277,64 @@ class GPClassifier(ClassifierMixin, _Estimator):
         self.log_marginal_likelihood_value_ = self.posterior_.log_evidence
         return self
 
-    def predict_proba(self, X: Any) -> Array:
-        """A column for each of `classes_`."""
+    def predict_proba(self, X: TableLike) -> Array:
+        """The probability of each class.
+
+        Parameters
+        ----------
+        X : table
+            The inputs.
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`.
+
+        Examples
+        --------
+        >>> model.predict_proba(X).shape
+        (10, 2)
+        """
         x = self._inputs(X, reset=False)
         return self.posterior_.predict(x).probabilities
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: TableLike) -> Array:
+        """The logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : table
+            The inputs.
+
+        Returns
+        -------
+        ndarray
+            A column for each of `classes_`.
+
+        Examples
+        --------
+        >>> logs = model.predict_log_proba(X)
+        """
         return np.log(self.predict_proba(X))
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: TableLike) -> Array:
+        """The most probable class.
+
+        Parameters
+        ----------
+        X : table
+            The inputs.
+
+        Returns
+        -------
+        ndarray
+            A label for each row.
+
+        Examples
+        --------
+        >>> model.predict([[1], [8]]).tolist()
+        ['low', 'high']
+        """
         probabilities = self.predict_proba(X)
         for row in np.flatnonzero(np.isnan(probabilities[:, 0])):
             raise OgiveError(f"row {row} lacks an input that cannot be filled in, so it has no class; leave it out")

@@ -1,12 +1,13 @@
 """`og.cluster`."""
 
+from __future__ import annotations
+
 import warnings
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Seed
+from ogive.arrays import ColumnLike, DurationLike, Seed, TableLike
 from ogive.clustering.batches import Curve
 from ogive.clustering.clusters import Clusters
 from ogive.clustering.cutting import Collection, Cutting
@@ -31,11 +32,11 @@ FEW = 0.002  # of the readings; fewer spikes are not worth another search, unles
 
 @entry_point
 def cluster(
-    x: Any,
-    y: Any = None,
-    by: Any = None,
+    x: TableLike,
+    y: TableLike | None = None,
+    by: ColumnLike | None = None,
     *,
-    every: Any = None,
+    every: DurationLike | None = None,
     align: bool = False,
     remove: str | None = None,
     clusters: int | None = None,
@@ -44,15 +45,43 @@ def cluster(
     resolution: int = 200,
     rng: Seed = 0,
 ) -> Clusters:
-    """Sorts whole series into clusters, each with a mean curve, and chooses their number unless it is given.
+    """Sorts whole series into clusters, each with a mean curve: a mixture of Gaussian processes.
 
-    Give a long table as times `x`, values `y` and `by`, which names each row's series; `y` and `by` may name
-    columns of x. Or give `y` with a row for each series and NaN in the gaps, and its columns' times as x.
+    Parameters
+    ----------
+    x : table
+        The times of a long table, or a frame that holds y and `by` too. Or the times of the columns of a wide y; or
+        a wide frame by itself, with times as its columns.
+    y : str or array_like, optional
+        The values, or their column's name. A wide y has a row for each series, and NaN in the gaps.
+    by : str or array_like, optional
+        Each row's series, or that column's name.
+    every : str or float, optional
+        Cuts series into pieces: "hour", "day", "week", "month", "quarter", "year" or a length.
+    align : bool, default False
+        Measures time from each series' first row.
+    remove : {"level", "scale"}, optional
+        Ignores each series' level, or its level and its size.
+    clusters : int, optional
+        Their number, up to 100. By default it is chosen.
+    kernel, deviation : Kernel or str, optional
+        That of the mean curves, and that of a series around its cluster's.
+    resolution : int, default 200
+        A series with more points is averaged down to about this many.
+    rng : int or numpy.random.Generator, default 0
+        Seeds the samples of series from which a large job learns.
 
-    `every` cuts series into pieces: "day", "week", "month", "quarter", "year" or a length. `align` measures
-    time from each series' first row. `remove="level"` ignores each series' level, and "scale" its size as well.
-    `kernel` is that of the mean curves, and `deviation` that of a series around its cluster's.
-    A series with more points than `resolution` is averaged down to about that many.
+    Returns
+    -------
+    Clusters
+        With `labels`, `memberships` and `curves()`.
+
+    Examples
+    --------
+    >>> t = np.linspace(0, 6, 10)
+    >>> y = [np.sin(t)] * 8 + [np.cos(t)] * 6 + np.random.default_rng(0).normal(0, 0.1, (14, 10))
+    >>> og.cluster(t, y).sizes
+    array([8, 6])
     """
     if clusters is not None and not 1 <= count(clusters, "clusters") <= MOST_CLUSTERS:
         raise OgiveError(f"clusters must be from 1 to {MOST_CLUSTERS}, got {clusters}; leave it out to choose it")

@@ -1,5 +1,7 @@
 """What a fitted mixture says of its series and of new ones: memberships, misfits, curves and bands."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from typing import Any
 
@@ -7,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ogive.arrays import Array
+from ogive.arrays import Array, ColumnLike, TableLike
 from ogive.clustering.batches import Batch, Curve, batches_of
 from ogive.clustering.cutting import Collection, Cutting
 from ogive.clustering.learning import MixtureFit
@@ -66,6 +68,7 @@ class FittedClusters:
 
     @property
     def count(self) -> int:
+        """The number of clusters."""
         return len(self._sizes)
 
     @property
@@ -82,15 +85,44 @@ class FittedClusters:
 
     @property
     def sizes(self) -> Array:
+        """The number of series in each cluster."""
         return np.bincount(self.labels, minlength=self.count)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each series: its cluster, the chance of that, its misfit (usually near 1) and all chances."""
+        """The clusters as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each series: its `cluster`, the `probability` of that, its `misfit` (about 1 for a member and
+            3 for a stranger), and the chances `p0`, `p1` and so on.
+
+        Examples
+        --------
+        >>> list(found.to_frame().columns)
+        ['cluster', 'probability', 'misfit', 'p0', 'p1']
+        """
         return _table(self.series.names, self._memberships, self._misfits)
 
     @entry_point
-    def assign(self, x: Any, y: Any = None, by: Any = None) -> pd.DataFrame:
-        """`to_frame()` for new series, given as to `og.cluster`. Without `by`, x and y are one series."""
+    def assign(self, x: TableLike, y: TableLike | None = None, by: ColumnLike | None = None) -> pd.DataFrame:
+        """Places new series among the clusters.
+
+        Parameters
+        ----------
+        x, y, by
+            As for `og.cluster`. Without `by`, x and y are one series.
+
+        Returns
+        -------
+        DataFrame
+            As from `to_frame`.
+
+        Examples
+        --------
+        >>> found.assign(t, np.cos(t))["cluster"].tolist()
+        [1]
+        """
         rows = read_rows(x, y, by, self._layout)
         if not rows.keys and self.cutting.every is None:
             rows = replace(rows, keys=[pd.Series(np.zeros(len(rows.times), int), name="group")])
@@ -120,8 +152,26 @@ class FittedClusters:
         own = memberships.argmax(axis=1)
         return np.sqrt(distances[np.arange(len(own)), own] / self.scales[own] / np.maximum(points, 1))
 
-    def curve(self, cluster: int, x: Any = None) -> Gaussian:
-        """A cluster's mean curve at the times x, by default those of `curves()`."""
+    def curve(self, cluster: int, x: TableLike | None = None) -> Gaussian:
+        """A cluster's mean curve.
+
+        Parameters
+        ----------
+        cluster : int
+            Its number.
+        x : array_like, optional
+            The times. By default a grid across the data.
+
+        Returns
+        -------
+        Gaussian
+            With a coordinate for each time.
+
+        Examples
+        --------
+        >>> found.curve(0, [1.5]).mean.round()
+        array([1.])
+        """
         if inputs.count(cluster, "cluster") >= self.count:
             raise OgiveError(f"there is no cluster {cluster}; they are numbered from 0 to {self.count - 1}")
         times = self._times(x)
@@ -133,8 +183,27 @@ class FittedClusters:
         mean = self._level + features @ self._means[cluster]
         return Gaussian.lazy(mean, DenseCovariance((covariance + covariance.T) / 2, prior.diagonal()))
 
-    def curves(self, x: Any = None, level: float = 0.95) -> pd.DataFrame:
-        """Every mean curve with its band, and from member_lower to member_upper the band for a new member."""
+    def curves(self, x: TableLike | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Every mean curve with its band.
+
+        Parameters
+        ----------
+        x : array_like, optional
+            The times. By default a grid across the data.
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            A row for each cluster and time: `mean`, `sd`, `lower` and `upper`, and from `member_lower` to
+            `member_upper` the band for a new member's readings.
+
+        Examples
+        --------
+        >>> len(found.curves([1, 2, 3]))
+        6
+        """
         times = self._times(x)
         bands = {name: values.ravel() for name, values in self.bands(times, level).items()}
         axis = self.series.axis
@@ -146,7 +215,10 @@ class FittedClusters:
         return pd.DataFrame(places | bands)
 
     def bands(self, times: Array, level: float) -> dict[str, Array]:
-        """The columns of `curves()` with a row for each cluster, at times that are already numbers."""
+        """The columns of `curves()` with a row for each cluster, at times that are already numbers.
+
+        :meta private:
+        """
         features, tail = self.prior.features(times), 0.5 + inputs.level(level) / 2
         beyond = np.maximum(self.prior.kernel.diagonal(times[:, None]) - row_variances(features), 0)
         features = self._centred(features)
@@ -178,7 +250,10 @@ class FittedClusters:
         return features - self.prior.root.mean(axis=0) if self.cutting.remove else features
 
     def grid(self) -> Array:
-        """The series' times if they have few between them, or else even steps over their range."""
+        """The times at which curves are shown, as numbers.
+
+        :meta private:
+        """
         times = np.unique(np.concatenate([curve.times for curve in self.series.curves]))
         count = max(GRID_POINTS, len(self.prior.knots))
         return times if len(times) <= count else np.linspace(times[0], times[-1], count)

@@ -1,8 +1,11 @@
 """`og.explore`."""
 
-from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
 
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from ogive.arrays import ColumnLike, TableLike
 from ogive.errors import OgiveError
 from ogive.explorer.workbench import opening
 from ogive.explorer.workbench.layout import Workbench
@@ -12,10 +15,26 @@ if TYPE_CHECKING:
     from ogive.explorer.widget import Explorer
 
 
-def explore(x: Any = None, y: Any = None, y_sd: Any = None) -> "Explorer":
-    """The explorer as a notebook widget: on `x` and `y`, on a posterior, or on an empty plot.
+def explore(
+    x: TableLike | Posterior | None = None, y: ColumnLike | None = None, y_sd: ColumnLike | None = None
+) -> Explorer:
+    """The explorer as a notebook widget. It needs the `notebook` extra.
 
-    Its `posterior` is the model as it stands on the workbench.
+    Parameters
+    ----------
+    x : table or Posterior, optional
+        The inputs, or a fit. With nothing, it opens on an empty plot.
+    y, y_sd : array_like, optional
+        The target and its error bars, beside inputs.
+
+    Returns
+    -------
+    Explorer
+        The widget. Its `posterior` is the model as it stands on the workbench.
+
+    Examples
+    --------
+    >>> widget = og.explore(og.GP().fit([0, 1, 2, 3, 4], [0.1, 0.9, 1.1, 0.2, -0.7]))
     """
     if not find_spec("anywidget"):
         raise OgiveError("og.explore needs anywidget; run `pip install anywidget`, or use `ogive explore`")

@@ -15,7 +15,7 @@ from ogive.figures.description import (
     Text,
     days,
 )
-from ogive.figures.output import draw, draw_panels, render, save, show
+from ogive.figures.output import Panels, draw, draw_panels, render, save, show
 from ogive.figures.palette import Role
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "Heatmap",
     "Layer",
     "Line",
+    "Panels",
     "Points",
     "Region",
     "Role",

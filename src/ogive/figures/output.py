@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 FORMATS = ("png", "svg", "pdf")
 LINE_HEIGHT, USUAL_WORDS = 0.18, 0.65  # inches
 Size: TypeAlias = tuple[float, float] | None
+# The axes of a sole panel, or a list of them. As in typeshed, Any spares callers a cast.
+Panels: TypeAlias = "Axes | Any"
 
 
 def draw(figure: Figure, ax: "Axes | None" = None) -> "Axes":
@@ -37,7 +39,7 @@ def draw_panels(figures: Sequence[Figure], columns: int | None = None) -> list["
     return _fill(pyplot.figure(), figures, columns)
 
 
-def show(figures: Sequence[Figure], ax: "Axes | None" = None, columns: int | None = None) -> Any:
+def show(figures: Sequence[Figure], ax: "Axes | None" = None, columns: int | None = None) -> Panels:
     """What every `plot` method does: the axes of a sole figure or of the first on `ax`, or else a list of them."""
     return draw(figures[0], ax) if ax is not None or len(figures) == 1 else draw_panels(figures, columns)
 

@@ -1,10 +1,13 @@
 """From a series to its future in one call."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
 
+from ogive.arrays import ColumnLike, DurationLike, TableLike
 from ogive.data.closures import open_rows
 from ogive.data.frames import shared_index, split
 from ogive.data.gaps import data_without_gaps
@@ -28,12 +31,30 @@ from ogive.words import counted, number
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
     from ogive.forecasting.totals import Totals
 
 
 class Forecast(Prediction):
-    """A prediction of new observations at `times`, with the `posterior` that made it and its `backtest`."""
+    """A `Prediction` of a series' future. `og.forecast` makes it.
+
+    Attributes
+    ----------
+    times : pandas.Index
+        The time of each row.
+    posterior : Posterior
+        The model that made it.
+    backtest : Backtest or None
+        How such forecasts did in the past: `mae`, beside the `naive_mae` of a seasonal naive forecast.
+
+    Examples
+    --------
+    >>> days = pd.date_range("2024-01-01", "2024-03-31")
+    >>> rain = np.random.default_rng(0).exponential(1, 91)
+    >>> sales = 50 - 5 * rain + np.random.default_rng(1).normal(0, 1, 91)
+    >>> future = pd.DataFrame({"day": pd.date_range("2024-04-01", periods=14), "rain": 1.0})
+    >>> ahead = og.forecast({"day": days, "rain": rain}, sales, future=future, backtest=False)
+    """
 
     def __init__(
         self, posterior: Posterior, future: Future, backtest: Backtest | None, past: Data | None = None
@@ -52,7 +73,7 @@ class Forecast(Prediction):
         self.positions, self.calendar = future.positions, future.calendar
 
     @entry_point
-    def totals(self, period: Any) -> "Totals":
+    def totals(self, period: DurationLike) -> Totals:
         """The forecast added up by period, with intervals that allow for the rows' erring together.
 
         Parameters
@@ -68,7 +89,8 @@ class Forecast(Prediction):
 
         Examples
         --------
-        >>> og.forecast(days, sales, "3mo").totals("1mo").to_frame()
+        >>> ahead.totals("1w").mean.round(-1)
+        array([320., 320.])
         """
         from ogive.forecasting.totals import Totals
 
@@ -91,14 +113,30 @@ class Forecast(Prediction):
 
         Examples
         --------
-        >>> og.forecast(days, sales, "3mo", holidays="US").effects()
+        >>> ahead.effects()["of"].tolist()
+        ['rain']
         """
         from ogive.forecasting.effects import effects_of
 
         return effects_of(self.posterior.core, level)
 
     def summary(self, level: float = 0.95) -> Summary:
-        """The model, and how it did in the past. `.to_dict()` gives the same as data."""
+        """The model, the effects of known columns and days, and how it did in the past.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        Summary
+            Text, whose `to_dict()` gives the same facts as data.
+
+        Examples
+        --------
+        >>> facts = ahead.summary().to_dict()
+        """
         model, data = self.posterior.summary(), self.posterior.data
         lines = [f"Forecast: {counted(len(self), 'step')}, {self.calendar}."]
         if len(np.unique(data.x[:, 0])) < 0.75 * len(data):
@@ -117,8 +155,23 @@ class Forecast(Prediction):
             facts["effects"] = effects.to_dict("records")
         return Summary("\n".join([model, "", *lines]), facts)
 
-    def figures(self, level: float = 0.95, *, above: float | None = None) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self, level: float = 0.95, *, above: float | None = None) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        level, above
+            As for `plot`.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = ahead.figures()
+        """
         from ogive.forecasting.pictures import backtest_picture, forecast_picture
 
         data = self._past
@@ -129,8 +182,27 @@ class Forecast(Prediction):
             figures.append(backtest_picture(data, self.backtest, level))
         return figures
 
-    def plot(self, ax: "Axes | None" = None, level: float = 0.95, *, above: float | None = None) -> Any:
-        """The forecast, any chance of passing `above`, and the backtest. Given `ax`, it draws the first alone."""
+    def plot(self, ax: Axes | None = None, level: float = 0.95, *, above: float | None = None) -> Panels:
+        """Draws the forecast after the past, and any backtest.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Takes the first panel alone. By default, a new figure has them all.
+        level : float, default 0.95
+            The probability inside each interval.
+        above : float, optional
+            Adds a panel with the chance of exceeding this.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> ax = ahead.plot()
+        """
         from ogive import figures
 
         return figures.show(self.figures(level, above=above), ax, 1)
@@ -149,14 +221,14 @@ def require_series(data: Data) -> None:
 
 @entry_point
 def forecast(
-    x: Any,
-    y: Any = None,
-    horizon: Any = None,
+    x: TableLike,
+    y: ColumnLike | None = None,
+    horizon: DurationLike | None = None,
     *,
-    future: Any = None,
+    future: TableLike | None = None,
     holidays: str | None = None,
-    events: Any = None,
-    y_sd: Any = None,
+    events: TableLike | None = None,
+    y_sd: ColumnLike | None = None,
     backtest: bool = True,
     **pinned: Any,
 ) -> Forecast:
@@ -188,11 +260,14 @@ def forecast(
     Returns
     -------
     Forecast
+        A `Prediction` of new observations, with its backtest.
 
     Examples
     --------
-    >>> og.forecast(series, horizon="18mo").to_frame()
-    >>> og.forecast(past[["day", "rain"]], past.sales, future=next_week, holidays="GB").totals("1w")
+    >>> months = pd.date_range("2020", periods=36, freq="MS")
+    >>> sales = 50 + np.arange(36) + np.random.default_rng(0).normal(0, 1, 36)
+    >>> og.forecast(months, sales, "3mo").times.strftime("%Y-%m").tolist()
+    ['2023-01', '2023-02', '2023-03']
     """
     if horizon is not None:
         Horizon.of(horizon)
@@ -206,17 +281,17 @@ def forecast(
             'say which column to forecast, as in og.forecast(table.drop(columns="sales"), table.sales)'
         )
     if y is None:
-        x, y = x.index if isinstance(x, pd.Series) else np.arange(len(x)), x
+        x, y = x.index if isinstance(x, pd.Series) else np.arange(len(split(x)[2][0])), x
     if sizes := [one.plural for one in EXTRAS.values() if one.is_size and pinned.get(one.name) is not None]:
         raise OgiveError(f"a forecast cannot know future {sizes[0]}; use og.fit, and give them to post.predict")
-    extras = {"y_sd": y_sd} | {name: pinned.pop(name) for name in EXTRAS if name in pinned}
+    extras: dict[str, Any] = {"y_sd": y_sd} | {name: pinned.pop(name) for name in EXTRAS if name in pinned}
     shared_index(x, y=y, **extras)
     x, roles = with_time_first(x, pinned.pop("roles", None), future is not None)
     data = data_without_gaps(x, y, extras, roles=roles)
     require_series(data)
     ahead = future_for(data, x, future, horizon)
     pinned = {"classify": False, "roles": roles, "holidays": holidays, "events": events} | pinned
-    post = fit(x, y, **extras, **pinned)
+    post: Posterior = fit(x, cast("ColumnLike", y), **extras, **pinned)
 
     def refit(past: Data) -> Posterior:
         rows, given = as_given(data.inputs, past.marked), {**past.extras, **pinned}

@@ -29,9 +29,24 @@ _MONDAY = 4  # the first of 1970
 
 
 class Totals(Prediction):
-    """A prediction for each period. `times` are their starts, and `steps` count the forecast's rows in each.
+    """A `Prediction` of each period's total. `Forecast.totals` makes it.
 
-    A period is not `complete` if it began before the forecast or outlasts it. Its total is of those rows alone.
+    Attributes
+    ----------
+    times : pandas.Index
+        The start of each period.
+    steps : ndarray
+        The forecast's rows in each.
+    complete : ndarray
+        False for a period that began before the forecast or outlasts it. Its total is of those rows alone.
+
+    Examples
+    --------
+    >>> days = pd.date_range("2024-01-01", "2024-01-31")
+    >>> sales = np.random.default_rng(0).normal(50, 1, 31)
+    >>> totals = og.forecast(days, sales, "40d", backtest=False).totals("1mo")
+    >>> totals.steps, totals.complete
+    (array([29, 11]), array([ True, False]))
     """
 
     def __init__(self, rows: Distribution, data: Data, past: Array, ahead: Array, period: Any) -> None:
@@ -48,7 +63,23 @@ class Totals(Prediction):
         super().__init__(Answer(sums, Subject(f"total {data.target}"), data, x, index=self.times))
 
     def to_frame(self, level: float = 0.95) -> pd.DataFrame:
-        """As for any prediction, and then `steps` and `complete`."""
+        """The totals as a table.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            As for any prediction, and then `steps` and `complete`.
+
+        Examples
+        --------
+        >>> len(totals.to_frame())
+        2
+        """
         return super().to_frame(level).assign(steps=self.steps, complete=self.complete)
 
 

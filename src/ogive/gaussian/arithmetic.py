@@ -27,7 +27,24 @@ class Arithmetic(Marginals):
 
     @classmethod
     def lazy(cls, mean: ArrayLike, covariance: Covariance) -> Self:
-        """Wraps a mean and a covariance object, on trust. A mean with no axes makes a scalar Gaussian."""
+        """Wraps a mean and a covariance object, on trust.
+
+        Parameters
+        ----------
+        mean : array_like
+            One with no axes makes a scalar Gaussian.
+        covariance : ogive.gaussian.Covariance
+            A structure that works out only what it is asked for.
+
+        Returns
+        -------
+        Gaussian
+            It holds that object.
+
+        Examples
+        --------
+        >>> centred = og.Gaussian.lazy([0, 0], g.lazy_covariance)
+        """
         gaussian = cls.__new__(cls)
         gaussian._hold(mean, covariance)
         return gaussian

@@ -1,5 +1,7 @@
 """The Gaussian distribution, in one or many dimensions."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -7,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.arrays import Array, Seed
+from ogive.arrays import Array, FloatOrArray, Seed
 from ogive.errors import OgiveError, OperationError
 from ogive.gaussian import conditioning, inputs, joint
 from ogive.gaussian.arithmetic import Arithmetic
@@ -24,9 +26,25 @@ if TYPE_CHECKING:
 
 
 class Gaussian(Arithmetic):
-    """An immutable Gaussian: `Gaussian(mean, cov=C)`, or `sd=` or `var=` for independent coordinates.
+    """An immutable Gaussian (normal) distribution, in one or many dimensions.
 
-    A covariance may be singular. Densities and entropies are then those on the support.
+    Give its spread by exactly one keyword. A covariance may be singular; densities and entropies are then those
+    on the support. `g[i]` is a marginal, and `A @ g + b` and `2 * g` are linear maps.
+
+    Parameters
+    ----------
+    mean : float or array_like
+        A number makes a scalar Gaussian, whose answers are floats.
+    cov : array_like, optional
+        The covariance matrix.
+    sd, var : float or array_like, optional
+        The standard deviations or the variances of independent coordinates.
+
+    Examples
+    --------
+    >>> g = og.Gaussian([0.3, 0.1], cov=[[0.04, 0.03], [0.03, 0.04]])
+    >>> round(([1, -1] @ g).prob_above(0), 3)
+    0.921
     """
 
     def __init__(
@@ -58,8 +76,26 @@ class Gaussian(Arithmetic):
     @classmethod
     def from_precision(
         cls, precision: ArrayLike, *, mean: ArrayLike | None = None, information: ArrayLike | None = None
-    ) -> "Gaussian":
-        """From the inverse covariance, and either the mean or `information`, which is precision @ mean."""
+    ) -> Gaussian:
+        """A Gaussian from its inverse covariance, and either the mean or the information vector.
+
+        Parameters
+        ----------
+        precision : array_like
+            The inverse covariance, of full rank.
+        mean, information : array_like, optional
+            Exactly one of them. `information` is precision @ mean.
+
+        Returns
+        -------
+        Gaussian
+            The same in the usual form.
+
+        Examples
+        --------
+        >>> og.Gaussian.from_precision([[4, 0], [0, 1]], information=[2, 2]).mean
+        array([0.5, 2. ])
+        """
         if (mean is None) == (information is None):
             raise OperationError("give exactly one of mean= and information= (which is precision @ mean)")
         factor = inputs.covariance(precision, "precision").factorization
@@ -76,11 +112,12 @@ class Gaussian(Arithmetic):
         return cls.lazy(center if np.ndim(precision) or np.asarray(given).ndim else center[0], RootCovariance(root))
 
     @property
-    def cov(self) -> Any:
+    def cov(self) -> FloatOrArray:
+        """The covariance matrix."""
         return self._shaped(self._matrix)
 
     @property
-    def corr(self) -> Any:
+    def corr(self) -> FloatOrArray:
         """The correlations. A coordinate that does not vary is uncorrelated with the others."""
         correlations = self._matrix / np.outer(units(self._variances), units(self._variances))
         correlations[self._variances == 0] = correlations[:, self._variances == 0] = 0
@@ -93,48 +130,154 @@ class Gaussian(Arithmetic):
         return self._factor.rank
 
     @property
-    def cholesky(self) -> Any:
+    def cholesky(self) -> FloatOrArray:
         """A lower-triangular L with L @ L.T = cov."""
         return self._shaped(self._cholesky)
 
     @property
-    def precision(self) -> Any:
+    def precision(self) -> FloatOrArray:
         """The inverse of the covariance."""
         root = joint.inverse_root(self._invertible_factor())
         return self._shaped(root @ root.T)
 
     @property
-    def information(self) -> Any:
-        """precision @ mean."""
+    def information(self) -> FloatOrArray:
+        """The information vector, precision @ mean."""
         root = joint.inverse_root(self._invertible_factor())
         return self._shaped(root @ (root.T @ self._mean))
 
-    def logpdf(self, value: ArrayLike) -> Any:
-        """The joint log density of one point, or of each row; −inf off the support."""
+    def logpdf(self, value: ArrayLike) -> FloatOrArray:
+        """The joint log density, which is −inf off the support.
+
+        Parameters
+        ----------
+        value : array_like
+            One point, or a row for each of several.
+
+        Returns
+        -------
+        float or ndarray
+            A number for each point.
+
+        Examples
+        --------
+        >>> round(g.logpdf([0.3, 0.1]), 3)
+        1.794
+        """
         return plain(conditioning.log_density(self._factor, self._squared_distance(value)))
 
-    def pdf(self, value: ArrayLike) -> Any:
+    def pdf(self, value: ArrayLike) -> FloatOrArray:
+        """The joint density.
+
+        Parameters
+        ----------
+        value : array_like
+            One point, or a row for each of several.
+
+        Returns
+        -------
+        float or ndarray
+            A number for each point.
+
+        Examples
+        --------
+        >>> round(og.Gaussian(0, sd=1).pdf(0), 4)
+        0.3989
+        """
         with np.errstate(over="ignore"):
             return plain(np.exp(self.logpdf(value)))
 
-    def mahalanobis(self, value: ArrayLike) -> Any:
-        """The distance of one point, or of each row, from the mean in standard deviations; inf off the support."""
+    def mahalanobis(self, value: ArrayLike) -> FloatOrArray:
+        """The distance from the mean in standard deviations, which is inf off the support.
+
+        Parameters
+        ----------
+        value : array_like
+            One point, or a row for each of several.
+
+        Returns
+        -------
+        float or ndarray
+            A number for each point.
+
+        Examples
+        --------
+        >>> round(og.Gaussian([0, 0], sd=1).mahalanobis([3, 4]), 3)
+        5.0
+        """
         return plain(np.sqrt(self._squared_distance(value)))
 
     def entropy(self) -> float:
-        """The differential entropy, in nats."""
+        """The differential entropy.
+
+        Returns
+        -------
+        float
+            In nats.
+
+        Examples
+        --------
+        >>> round(og.Gaussian(0, sd=1).entropy(), 3)
+        1.419
+        """
         return -float(conditioning.log_density(self._factor, self.rank))
 
-    def kl_divergence(self, other: "Gaussian") -> float:
-        """KL(self ‖ other), in nats; inf unless both have the same support."""
+    def kl_divergence(self, other: Gaussian) -> float:
+        """The Kullback–Leibler divergence KL(self ‖ other).
+
+        Parameters
+        ----------
+        other : Gaussian
+            Of the same size.
+
+        Returns
+        -------
+        float
+            In nats; inf unless both have the same support.
+
+        Examples
+        --------
+        >>> round(og.Gaussian(1, sd=1).kl_divergence(og.Gaussian(0, sd=1)), 3)
+        0.5
+        """
         self._require_partner(other, "kl_divergence")
         return joint.kl_divergence(self._mean, self._factor, other._mean, other._factor)
 
     def principal_axes(self) -> PrincipalAxes:
+        """The independent directions, widest first: the covariance's eigenvectors.
+
+        Returns
+        -------
+        PrincipalAxes
+            With `variances`, `sd`, and a unit vector in each row of `directions`.
+
+        Examples
+        --------
+        >>> g.principal_axes().variances.round(2)
+        array([0.07, 0.01])
+        """
         return principal_axes(self._factor)
 
     def ellipse(self, level: float | None = None, *, radius: float | None = None) -> Ellipse:
-        """The smallest ellipsoid that holds `level` (0.95 by default), or the one at a Mahalanobis `radius`."""
+        """The smallest ellipsoid that holds some probability, or the one at some distance.
+
+        Parameters
+        ----------
+        level : float, optional
+            The probability inside it, by default 0.95.
+        radius : float, optional
+            Its Mahalanobis distance, in place of `level`.
+
+        Returns
+        -------
+        Ellipse
+            With `center`, `semi_axes`, `directions`, `radius` and `level`; in a plane also `angle` and `points()`.
+
+        Examples
+        --------
+        >>> round(g.ellipse(radius=2).level, 3)
+        0.865
+        """
         if radius is None:
             level = 0.95 if level is None else level
             radius = radius_holding(level, self.rank)
@@ -145,8 +288,26 @@ class Gaussian(Arithmetic):
         axes = self.principal_axes()
         return Ellipse(self._mean.copy(), radius * axes.sd, axes.directions, float(radius), float(level))
 
-    def sample(self, count: int | None = None, rng: Seed = None) -> Any:
-        """`count` draws as rows, or a single draw if `count` is left out."""
+    def sample(self, count: int | None = None, rng: Seed = None) -> FloatOrArray:
+        """Joint draws.
+
+        Parameters
+        ----------
+        count : int, optional
+            How many. Left out, it gives one, without that axis.
+        rng : int or numpy.random.Generator, optional
+            Seeds the draws.
+
+        Returns
+        -------
+        float or ndarray
+            A row for each draw.
+
+        Examples
+        --------
+        >>> g.sample(5, rng=0).shape
+        (5, 2)
+        """
         rows = 1 if count is None else inputs.count(count)
         require_memory(
             8.0 * 2 * rows * len(self._mean),
@@ -156,13 +317,29 @@ class Gaussian(Arithmetic):
         draws = self._covariance.draw(rows, inputs.generator(rng)) + self._mean
         return plain(draws.reshape(self.shape if count is None else (rows, *self.shape)))
 
-    def __getitem__(self, key: Any) -> "Gaussian":
+    def __getitem__(self, key: Any) -> Gaussian:
         """The marginal of some coordinates."""
         index = inputs.coordinates(key, len(self))
         return self.lazy(self._mean[index], self._covariance.subset(index.reshape(-1)))
 
-    def condition(self, known: Mapping[int, float]) -> "Gaussian":
-        """The other coordinates, renumbered in order, given {coordinate: value}."""
+    def condition(self, known: Mapping[int, float]) -> Gaussian:
+        """The conditional distribution of the other coordinates.
+
+        Parameters
+        ----------
+        known : dict of int to float
+            The value of each known coordinate.
+
+        Returns
+        -------
+        Gaussian
+            Of the others, renumbered in order.
+
+        Examples
+        --------
+        >>> g.condition({0: 0.5}).mean.round(2)
+        array([0.25])
+        """
         if not hasattr(known, "items"):
             raise OperationError(f"condition takes a dictionary such as {{0: 1.2}}, got {type(known).__name__}")
         known = dict(known.items())
@@ -179,10 +356,30 @@ class Gaussian(Arithmetic):
 
         return self.lazy(*conditioning.condition(self._mean, self._covariance, index, values, complain))
 
-    def observe(self, matrix: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike) -> tuple["Gaussian", float]:
-        """(posterior, log evidence) after seeing y = matrix @ x + independent noise, whose sd may be zero.
+    def observe(self, matrix: ArrayLike, y: ArrayLike, *, noise_sd: ArrayLike) -> tuple[Gaussian, float]:
+        """Bayes' rule, after seeing y = matrix @ x + independent noise.
 
-        One row of `matrix` with several values of `y` stands for repeated readings.
+        Parameters
+        ----------
+        matrix : array_like
+            A row for each observation. One row with several values of y stands for repeated readings.
+        y : float or array_like
+            What was seen.
+        noise_sd : float or array_like
+            One for all, or one for each observation. It may be zero.
+
+        Returns
+        -------
+        posterior : Gaussian
+            The distribution after them.
+        log_evidence : float
+            The log density of y before them.
+
+        Examples
+        --------
+        >>> posterior, log_evidence = og.Gaussian(0, sd=1).observe(1, 2.0, noise_sd=1)
+        >>> round(posterior.mean, 3), round(posterior.var, 3)
+        (1.0, 0.5)
         """
         values = np.atleast_1d(inputs.vector(y, "y"))
         rows = inputs.finite(matrix, "matrix")
@@ -204,14 +401,49 @@ class Gaussian(Arithmetic):
         )
         return self.lazy(mean.reshape(self.shape), covariance), log_evidence
 
-    def plus_independent(self, other: "Gaussian") -> "Gaussian":
-        """The sum of this variable and an independent one."""
+    def plus_independent(self, other: Gaussian) -> Gaussian:
+        """The sum of this variable and an independent one.
+
+        Parameters
+        ----------
+        other : Gaussian
+            Of the same size.
+
+        Returns
+        -------
+        Gaussian
+            The means and the covariances add.
+
+        Examples
+        --------
+        >>> og.Gaussian(1, sd=3).plus_independent(og.Gaussian(1, sd=4)).sd
+        5.0
+        """
         self._require_partner(other, "plus_independent")
         mean = (self._mean + other._mean).reshape(self.shape or other.shape)
         return self.lazy(mean, add(self._covariance, other._covariance, len(self._mean)))
 
-    def product(self, other: "Gaussian") -> tuple["Gaussian", float]:
-        """(both, log Z), where this density times the other is Z times the density of `both`."""
+    def product(self, other: Gaussian) -> tuple[Gaussian, float]:
+        """The product of two densities, which is Z times a Gaussian's.
+
+        Parameters
+        ----------
+        other : Gaussian
+            Of the same size.
+
+        Returns
+        -------
+        both : Gaussian
+            The normalised product.
+        log_z : float
+            The log of Z.
+
+        Examples
+        --------
+        >>> both, log_z = og.Gaussian(0, sd=1).product(og.Gaussian(2, sd=1))
+        >>> round(both.mean, 3)
+        1.0
+        """
         self._require_partner(other, "product")
 
         def complain(row: int, gap: float) -> str:
@@ -225,8 +457,18 @@ class Gaussian(Arithmetic):
         )
         return self.lazy(mean.reshape(self.shape or other.shape), covariance), log_z
 
-    def figure(self) -> "Figure":
-        """What `plot` draws, as plain data."""
+    def figure(self) -> Figure:
+        """What `plot` draws, as plain data.
+
+        Returns
+        -------
+        Figure
+            For `ogive.figures.save`.
+
+        Examples
+        --------
+        >>> picture = g.figure()
+        """
         from ogive.gaussian import pictures
 
         if self.shape in [(), (1,)]:
@@ -234,8 +476,23 @@ class Gaussian(Arithmetic):
             return pictures.density(scalar, scalar.pdf)
         return pictures.ellipses(self, self.ellipse) if len(self) == 2 else pictures.intervals(self)
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draws the density in one dimension, ellipses in two, and means with intervals in more."""
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draws the density in one dimension, ellipses in two, and means with intervals in more.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+
+        Returns
+        -------
+        Axes
+            Those drawn on.
+
+        Examples
+        --------
+        >>> ax = g.plot()
+        """
         from ogive.figures import draw
 
         return draw(self.figure(), ax)
@@ -248,7 +505,7 @@ class Gaussian(Arithmetic):
     def __bool__(self) -> bool:
         return True
 
-    def __iter__(self) -> Iterator["Gaussian"]:
+    def __iter__(self) -> Iterator[Gaussian]:
         return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:

@@ -14,7 +14,7 @@ _MOST_ERROR_BARS = 60
 
 
 def density(gaussian: Marginals, pdf: Callable[[Array], Any]) -> Figure:
-    layers: list[Layer] = [Rule(x=gaussian.mean, label=f"mean {gaussian.mean:.4g}")]
+    layers: list[Layer] = [Rule(x=float(gaussian.mean), label=f"mean {gaussian.mean:.4g}")]
     if gaussian.sd > 0:
         x = gaussian.mean + gaussian.sd * np.linspace(-4, 4, 321)
         inside = np.linspace(*gaussian.interval(0.95), 161)

@@ -1,5 +1,7 @@
 """The models of many groups: looking one up, predicting with all, and their file."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from ogive.arrays import Array
+from ogive.arrays import Array, ColumnLike, DurationLike, TableLike
 from ogive.errors import OgiveError, alternatives
 from ogive.forecasting.horizon import Horizon
 from ogive.groups.attempts import Outcome
@@ -27,7 +29,7 @@ from ogive.groups.labels import (
     text_of,
     written,
 )
-from ogive.groups.running import PREDICTING, Runner
+from ogive.groups.running import PREDICTING, ExecutorLike, Runner
 from ogive.groups.summary import summarise
 from ogive.kernels.text import Custom
 from ogive.model.posterior import Posterior
@@ -43,9 +45,23 @@ class _NoSuchGroup(OgiveError, KeyError):
 
 
 class Groups(Mapping[Label, Posterior]):
-    """`groups[label]` is a group's posterior, and `failed` gives the reason for each group that has none.
+    """A mapping from each group's label to its `Posterior`. `og.fit_groups` makes it.
 
-    A model is kept as its rows and parameters, and is conditioned on them anew at each look-up.
+    A model is kept as its rows and hyperparameters, and is conditioned anew at each look-up. With several columns
+    of labels, a label is a tuple.
+
+    Attributes
+    ----------
+    by : tuple of str
+        The names of the columns of labels.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"store": ["a"] * 8 + ["b"] * 8, "week": [*range(8)] * 2})
+    >>> table["sales"] = 20 + table.week + np.random.default_rng(0).normal(0, 0.3, 16)
+    >>> groups = og.fit_groups(table, "sales", by="store", kernel="linear")
+    >>> groups["a"].predict({"week": [8]}).mean.round()
+    array([28.])
     """
 
     def __init__(
@@ -61,6 +77,10 @@ class Groups(Mapping[Label, Posterior]):
 
     @classmethod
     def of(cls, by: Sequence[str], outcomes: Mapping[Label, Outcome], notes: Any = None) -> Self:
+        """From each group's job.
+
+        :meta private:
+        """
         fitted, failed = divided(outcomes)
         for label, one in fitted.items():
             one.facts["warnings"] = "; ".join(outcomes[label].warnings)
@@ -68,10 +88,15 @@ class Groups(Mapping[Label, Posterior]):
 
     @property
     def failed(self) -> Mapping[Label, str]:
+        """The reason for each group that has no model."""
         return MappingProxyType(self._failed)
 
     @property
     def results(self) -> Mapping[Label, GroupResult]:
+        """Each group's facts and stored model.
+
+        :meta private:
+        """
         return MappingProxyType(self._fitted)
 
     def __len__(self) -> int:
@@ -102,7 +127,10 @@ class Groups(Mapping[Label, Posterior]):
 
     @cached_property
     def has_numbers(self) -> bool:
-        """Whether any group's target was taken as numbers, not as classes."""
+        """Whether any group's target was taken as numbers, not as classes.
+
+        :meta private:
+        """
         return any(not one.facts["classes"] for one in self._fitted.values())
 
     @property
@@ -112,25 +140,64 @@ class Groups(Mapping[Label, Posterior]):
         return pd.DataFrame([one.facts for one in self._fitted.values()], index=index)
 
     def summary(self, most: int | None = 20) -> Summary:
-        """The groups as text, or of more than `most` the most doubtful. `.to_dict()` gives all of them as data."""
+        """A line for each group, with its model and its scores.
+
+        Parameters
+        ----------
+        most : int or None, default 20
+            Of more groups than this, the most doubtful are shown. None shows all.
+
+        Returns
+        -------
+        Summary
+            Text, whose `to_dict()` gives all the groups as data.
+
+        Examples
+        --------
+        >>> facts = groups.summary().to_dict()
+        """
         return summarise(self.by, self._fitted, self._failed, most)
 
     def predict(
         self,
-        x: Any,
-        by: Any = None,
+        x: TableLike,
+        by: ColumnLike | None = None,
         *,
         level: float = 0.95,
         noise: bool = True,
-        y_sd: Any = None,
-        exposure: Any = None,
-        trials: Any = None,
-        executor: Any = None,
+        y_sd: ColumnLike | None = None,
+        exposure: ColumnLike | None = None,
+        trials: ColumnLike | None = None,
+        executor: ExecutorLike = None,
         workers: int | None = None,
     ) -> pd.DataFrame:
-        """For each row of x, in order: its group, then what `post.predict(...).to_frame(level)` gives.
+        """Predicts each row with its own group's model.
 
-        `by` is by default the fitted columns' names. Rows of a group without a model get NaN, and a warning.
+        Parameters
+        ----------
+        x : table
+            The inputs, and the columns of labels.
+        by : str, list or array_like, optional
+            The columns of labels, or the labels themselves. By default the columns of the fit.
+        level : float, default 0.95
+            The probability inside each interval.
+        noise : bool, default True
+            False gives the function alone.
+        y_sd, exposure, trials : str or array_like, optional
+            As for `Posterior.predict`, or the name of a column of x.
+        executor, workers
+            As for `og.fit_groups`.
+
+        Returns
+        -------
+        DataFrame
+            For each row of x, in order, its group and what `Prediction.to_frame` gives. Rows of a group without a
+            model get NaN, and a warning.
+
+        Examples
+        --------
+        >>> groups.predict({"store": ["b", "a"], "week": [8, 9]})["mean"].round().tolist()
+        [28.0, 29.0]
         """
         given = Given(x, list(self.by) if by is None else by, y_sd=y_sd, exposure=exposure, trials=trials)
         given.add_from_index({name for one in self._fitted.values() for name in one.facts["inputs"]})
@@ -147,7 +214,10 @@ class Groups(Mapping[Label, Posterior]):
     def at_rows(
         self, labels: pd.DataFrame, job: Callable[[Stored, Array], Callable[[], pd.DataFrame]], runner: Runner
     ) -> tuple[pd.DataFrame, dict[Label, str]]:
-        """What each group's job gives for its rows, indexed by their positions; and why any group gave nothing."""
+        """What each group's job gives for its rows, indexed by their positions; and why any group gave nothing.
+
+        :meta private:
+        """
         if labels.shape[1] != len(self.by):
             raise OgiveError(
                 f"the groups were fitted by {' and '.join(map(repr, self.by))}, but got "
@@ -163,9 +233,34 @@ class Groups(Mapping[Label, Posterior]):
         return _joined([frame.set_axis(rows[label]) for label, frame in frames.items()]), failed
 
     def forecast(
-        self, horizon: Any, *, level: float = 0.95, executor: Any = None, workers: int | None = None
+        self,
+        horizon: DurationLike,
+        *,
+        level: float = 0.95,
+        executor: ExecutorLike = None,
+        workers: int | None = None,
     ) -> pd.DataFrame:
-        """Continues each group's series on its own calendar: the group, the time, then mean, sd, lower, upper."""
+        """Continues each group's series on its own calendar, if its one input is a time.
+
+        Parameters
+        ----------
+        horizon : int or duration
+            A number of steps, or a span such as "6mo".
+        level : float, default 0.95
+            The probability inside each interval.
+        executor, workers
+            As for `og.fit_groups`.
+
+        Returns
+        -------
+        DataFrame
+            The group, the time, then `mean`, `sd`, `lower` and `upper`.
+
+        Examples
+        --------
+        >>> len(groups.forecast(3))
+        6
+        """
         ahead = Horizon.of(horizon)
         sizes = {label: range(one.facts["rows"]) for label, one in self._fitted.items()}
         frames, failed = divided(
@@ -177,7 +272,17 @@ class Groups(Mapping[Label, Posterior]):
         return _stacked(frames, self.by)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes every group's model, and the reasons of those that failed, to one file for `og.load`."""
+        """Writes every group's model, and the reasons of those that failed, to one file for `og.load`.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced whole or not at all.
+
+        Examples
+        --------
+        >>> groups.save("stores.ogive")
+        """
         header = {
             "kind": "groups",
             "by": self.by,
@@ -190,6 +295,10 @@ class Groups(Mapping[Label, Posterior]):
 
     @classmethod
     def restored(cls, header: dict[str, Any], path: str | os.PathLike[str], custom: Custom) -> Self:
+        """From a model file.
+
+        :meta private:
+        """
         with opened(path) as archive:
             fitted = {}
             for position, entry in enumerate(header["groups"]):
@@ -208,10 +317,30 @@ class Groups(Mapping[Label, Posterior]):
 
 
 class Forecasts(Groups):
-    """Groups with their forecasts. `table` and `summary()` tell how each did in its backtest."""
+    """`Groups` with their forecasts. `og.forecast_groups` makes it.
+
+    `table` and `summary()` tell how each did in its backtest.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"store": ["a"] * 8 + ["b"] * 8, "week": [*range(8)] * 2})
+    >>> table["sales"] = 20 + table.week + np.random.default_rng(0).normal(0, 0.3, 16)
+    >>> ahead = og.forecast_groups(table, "sales", by="store", horizon=3, kernel="linear")
+    """
 
     def to_frame(self) -> pd.DataFrame:
-        """The group, the time, then mean, sd, lower, upper."""
+        """All the forecasts, one below the other.
+
+        Returns
+        -------
+        DataFrame
+            The group, the time, then `mean`, `sd`, `lower` and `upper`.
+
+        Examples
+        --------
+        >>> len(ahead.to_frame())
+        6
+        """
         return _stacked({label: one.forecast for label, one in self._fitted.items()}, self.by)
 
 

@@ -5,12 +5,12 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sized
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Executor, Future, wait
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ogive import progress
 from ogive.errors import OgiveError
@@ -19,12 +19,16 @@ from ogive.groups.labels import Label, by_message
 from ogive.groups.pools import LocalPool, Lost, WorkerPool, given_pool
 from ogive.threads import local_cores
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 AHEAD = 2  # jobs in hand for each worker: enough to keep it busy, and few enough that their rows do not pile up
 WORTH_SHARING = 4.0  # seconds of work that repay starting processes
 MOST_WARNINGS = 10
 _DIED = "its worker died, also when it ran alone; the usual cause is too little memory"
 
 Job = Callable[[Label], Callable[[], Any]]  # makes a group's job, which must survive pickling
+ExecutorLike: TypeAlias = "Executor | Client | str | None"  # text is the address of a Dask scheduler
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """A model's specification: the value that every layer below `GP` takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
 from ogive.data.closures import open_rows, still_closed
@@ -16,7 +17,7 @@ from ogive.inference.mean import Mean, Trend, Trends, as_mean, mean_text
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.levels import Levels
-from ogive.kernels.parameters import Guess, Parameter, Setting
+from ogive.kernels.parameters import Guess, Parameter, ParameterLike, Setting
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.related import related_in
 from ogive.kernels.text import as_kernel
@@ -31,6 +32,10 @@ from ogive.likelihoods.transforms import LOGIT, Logit, Transform, as_transform
 from ogive.solvers.choice import check_solver_name
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.target import FUNCTION
+
+# The parts of a model, as a user writes them.
+LikelihoodLike: TypeAlias = Likelihood | type[Likelihood] | ParameterLike  # also its text form, or the noise's sd
+MeanLike: TypeAlias = str | float | Callable[[Any], ArrayLike] | None
 
 
 class Spec(Parametrised):

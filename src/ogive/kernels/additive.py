@@ -1,17 +1,20 @@
 """A kernel for tables: each column's own effect, and their interactions, with one weight for each column."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
+from ogive.kernels.columns import ColumnChoice
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import FORGOTTEN
 from ogive.kernels.pairs import ColumnSlope, Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, Guess, Role
+from ogive.kernels.parameters import AMPLITUDE, Guess, ParameterLike, Role
 
 APART = 0.5  # two different categories, as the ranks of a column with two values are
 FINER = 5  # how many times shorter the local layer's length is
@@ -58,8 +61,18 @@ class Additive(Elementary):
     takes_categories = True
     stationary = True
 
-    def __init__(self, sd: Any = None, weight: Any = None, length: Any = None, **others: Any) -> None:
-        super().__init__(sd, weight=weight, length=length, **others)
+    def __init__(
+        self,
+        sd: ParameterLike = None,
+        weight: ParameterLike = None,
+        length: ParameterLike = None,
+        *,
+        smooth: ParameterLike = None,
+        joint: ParameterLike = None,
+        local: ParameterLike = None,
+        columns: ColumnChoice = None,
+    ) -> None:
+        super().__init__(sd, weight=weight, length=length, smooth=smooth, joint=joint, local=local, columns=columns)
 
     def guess(self, name: str, columns: list[int], scales: DataScales) -> Guess:
         if name == "weight":

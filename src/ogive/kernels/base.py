@@ -1,5 +1,7 @@
 """What every kernel can do, and the sums and products that its operators make."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, TableLike
 from ogive.errors import OgiveError, OperationError
 from ogive.kernels.columns import InputColumn, numbered_columns
 from ogive.kernels.data_scales import DataScales
@@ -26,9 +28,18 @@ if TYPE_CHECKING:
 
 
 class Kernel(Parametrised):
-    """A covariance function. Kernels add, multiply and scale; `kernel(x)` is a covariance matrix.
+    """The base of all covariance functions.
 
-    The methods that take `Pairs` need a kernel that went through `bind` and has all its values.
+    Kernels are immutable. They add, multiply and scale, and `str(kernel)` is a text form that parses back. A
+    parameter that is written is fixed, and one that is left out is learned. Each reads as an attribute.
+
+    For a kernel of your own, subclass `Radial` or `Elementary`.
+
+    Examples
+    --------
+    >>> kernel = og.RBF(sd=2, length=1) + 0.5 * og.Constant(sd=1)
+    >>> og.parse_kernel(str(kernel)) == kernel
+    True
     """
 
     __array_ufunc__ = None  # so that a NumPy number times a kernel comes to __rmul__
@@ -58,7 +69,7 @@ class Kernel(Parametrised):
         """A copy whose overall size is 1 if it was left out: another factor of a product learns it."""
 
     @abstractmethod
-    def leaves(self) -> list["Kernel"]:
+    def leaves(self) -> list[Kernel]:
         """The elementary kernels inside, in order."""
 
     @property
@@ -72,7 +83,7 @@ class Kernel(Parametrised):
         return min(leaf.smoothness for leaf in self.leaves())
 
     @property
-    def terms(self) -> tuple["Kernel", ...]:
+    def terms(self) -> tuple[Kernel, ...]:
         """The kernels that add up to this one."""
         return (self,)
 
@@ -91,8 +102,27 @@ class Kernel(Parametrised):
     def diagonal(self, x: Array) -> Array:
         return self.values(Aligned(x, x))
 
-    def __call__(self, x: Any, other: Any = None) -> Array:
-        """The covariance between the rows of `x` and of `other` (or of `x` again), which hold numbers."""
+    def __call__(self, x: TableLike, other: TableLike | None = None) -> Array:
+        """The covariance matrix. Every parameter needs a value.
+
+        Parameters
+        ----------
+        x : array_like
+            Numbers, with a row for each point.
+        other : array_like, optional
+            More points. By default x again.
+
+        Returns
+        -------
+        ndarray
+            A row for each row of x, and a column for each row of `other`.
+
+        Examples
+        --------
+        >>> og.RBF(sd=1, length=1)([0, 1]).round(2)
+        array([[1.  , 0.61],
+               [0.61, 1.  ]])
+        """
         a = _numeric_rows(x)
         b = a if other is None else _numeric_rows(other)
         if a.shape[1] != b.shape[1]:
@@ -103,19 +133,53 @@ class Kernel(Parametrised):
         bound.require_values()
         return bound.values(AllPairs(a, b))
 
-    def figure(self, x: Any = None, matrix: bool = False) -> "Figure":
-        """What `plot` draws, as plain data."""
+    def figure(self, x: TableLike | None = None, matrix: bool = False) -> Figure:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        x, matrix
+            As for `plot`.
+
+        Returns
+        -------
+        Figure
+            For `ogive.figures.save`.
+
+        Examples
+        --------
+        >>> picture = kernel.figure(matrix=True)
+        """
         from ogive.kernels.pictures import picture
 
         return picture(self, x, matrix)
 
-    def plot(self, ax: "Axes | None" = None, *, x: Any = None, matrix: bool = False) -> "Axes":
-        """Draws how the covariance varies along the numbers x, or with `matrix` that of every pair of them."""
+    def plot(self, ax: Axes | None = None, *, x: TableLike | None = None, matrix: bool = False) -> Axes:
+        """Draws how the covariance varies along one input.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        x : array_like, optional
+            The inputs. By default a few lengths around zero.
+        matrix : bool, default False
+            Draws the covariance of every pair instead.
+
+        Returns
+        -------
+        Axes
+            Those drawn on.
+
+        Examples
+        --------
+        >>> ax = kernel.plot()
+        """
         from ogive.figures import draw
 
         return draw(self.figure(x, matrix), ax)
 
-    def __add__(self, other: "Kernel") -> "Kernel":
+    def __add__(self, other: Kernel) -> Kernel:
         if not isinstance(other, Kernel):
             raise OperationError(
                 f"cannot add {other!r} to a kernel; add og.Constant(sd=...) for a level, "
@@ -123,13 +187,13 @@ class Kernel(Parametrised):
             )
         return Sum([self, other])
 
-    def __radd__(self, other: Any) -> "Kernel":
+    def __radd__(self, other: Any) -> Kernel:
         return self if isinstance(other, int) and other == 0 else self + other  # sum() starts from 0
 
-    def __mul__(self, other: "Kernel | float") -> "Kernel":
+    def __mul__(self, other: Kernel | float) -> Kernel:
         return Product([self, as_factor(other)])
 
-    def __rmul__(self, other: float) -> "Kernel":
+    def __rmul__(self, other: float) -> Kernel:
         return as_factor(other) * self
 
 

@@ -1,29 +1,49 @@
 """A kernel for labels, which have no order and no distance."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
-from ogive.kernels.columns import InputColumn
+from ogive.kernels.columns import ColumnChoice, InputColumn
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, Guess, Role
+from ogive.kernels.parameters import AMPLITUDE, Guess, ParameterLike, Role
 
 
 class Categorical(Elementary):
-    """sd², times `correlation` for each column in which two rows differ. At 0 the groups are independent."""
+    """A kernel on labels: sd², times `correlation` for each column in which two rows differ.
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    correlation : float, Learn or list, optional
+        Between different levels, from 0 to 1. At 0 they are independent, which gives each a random effect.
+    columns : str, int or list, optional
+        By default, the columns of categories.
+
+    Examples
+    --------
+    >>> random_intercept = og.Categorical(correlation=0, columns="patient")
+    >>> og.Categorical(sd=1, correlation=0.3, columns=0)([0], [0, 1])
+    array([[1. , 0.3]])
+    """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "correlation": Role("fraction", per_column=True)}
     takes_categories = True
     stationary = True
     smoothness = math.inf
 
-    def __init__(self, sd: Any = None, correlation: Any = None, *, columns: Any = None) -> None:
+    def __init__(
+        self, sd: ParameterLike = None, correlation: ParameterLike = None, *, columns: ColumnChoice = None
+    ) -> None:
         super().__init__(sd, correlation=correlation, columns=columns)
 
     def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:

@@ -1,5 +1,7 @@
 """One kernel before some point, and another after it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -9,23 +11,37 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import InputColumn, as_choice
+from ogive.kernels.columns import ColumnChoice, InputColumn, as_choice
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.dynamic import Dynamic
 from ogive.kernels.linear import Constant
 from ogive.kernels.markov import Basis, Decay, Form
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import LENGTH, Guess, Parameter, Role, Setting
+from ogive.kernels.parameters import LENGTH, Guess, Parameter, ParameterLike, Role, Setting
 from ogive.kernels.parametrised import Named
 
 
 class Changepoint(Dynamic):
-    """The function is a draw from `before` up to some point, and an independent draw from `after` beyond it.
+    """A draw from one kernel up to some point, and an independent draw from another beyond it.
 
     That point is anywhere within `width` around `at`, so a jump between two rows leaves the function uncertain
-    between them. With p(x) the chance that it lies below x, the kernel is
-    (1 − p(max(a, b))) · before(a, b) + p(min(a, b)) · after(a, b).
-    Without kernels it is a jump in level, to be added to others.
+    between them. With p(x) the chance that it lies below x, the kernel is (1 − p(max(a, b))) · before(a, b) +
+    p(min(a, b)) · after(a, b).
+
+    Parameters
+    ----------
+    before, after : Kernel, optional
+        Without them it is a jump in level, to be added to other kernels.
+    at : float, date or Learn, optional
+        The middle of the stretch that holds the point.
+    width : float, duration or Learn, optional
+        The length of that stretch.
+    columns : str or int, optional
+        The one input that it acts on. Among several, by default the one that holds times.
+
+    Examples
+    --------
+    >>> with_a_break = og.Matern() + og.Changepoint(at="2020-03-15", width="1d")
     """
 
     roles: ClassVar[dict[str, Role]] = {"at": Role("real"), "width": LENGTH}
@@ -34,10 +50,10 @@ class Changepoint(Dynamic):
         self,
         before: Kernel | None = None,
         after: Kernel | None = None,
-        at: Any = None,
-        width: Any = None,
+        at: ParameterLike = None,
+        width: ParameterLike = None,
         *,
-        columns: Any = None,
+        columns: ColumnChoice = None,
     ) -> None:
         sides = (Constant(sd=0.0) if before is None else before, Constant() if after is None else after)
         if not all(isinstance(side, Kernel) for side in sides):

@@ -9,6 +9,7 @@ import numpy as np
 from ogive.errors import OgiveError, alternatives
 
 Choice: TypeAlias = tuple[int | str, ...]
+ColumnChoice: TypeAlias = int | str | Iterable[int | str] | None  # as a user writes it
 
 
 @dataclass(frozen=True)

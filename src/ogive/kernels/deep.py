@@ -1,15 +1,18 @@
 """A kernel that sees its inputs and the features that a small neural network learns from them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import InputColumn, as_choice, is_named
+from ogive.kernels.columns import ColumnChoice, InputColumn, as_choice, is_named
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.network import MOST_LEVELS, Network, Scaling, scaling_of, size_of
 from ogive.kernels.pairs import AllPairs, FeatureSlope, Pairs, Slope
@@ -25,10 +28,31 @@ FIRM = 0.1  # the prior's width for a length along a feature, in logs
 
 
 class Deep(Warped):
-    """`kernel` on the inputs and on `features` more columns, named deep1, deep2 and so on, which are learned.
+    """A deep kernel: `kernel` on the inputs and on further columns that a small neural network learns.
 
-    They come from a network with one layer of `units` tanh units. A fit drops whatever part of it the evidence
-    does not pay for; until then the features are zero. `scaling`, `weights` and `fixed` restore a fitted network.
+    They are named deep1, deep2 and so on. A fit drops whatever part of the network the evidence does not pay for;
+    until then the features are zero.
+
+    Parameters
+    ----------
+    kernel : Kernel, optional
+        By default Matérn-5/2.
+    features : int, default 2
+        How many columns are learned, up to 16.
+    units : int, default 6
+        The tanh units of its one layer, up to 64. With 0 the features are linear projections.
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+    seed : int, default 0
+        Of the random starts.
+    scaling, weights : array_like, optional
+        Restore a fitted network, as its text form does.
+    fixed : bool, default False
+        Keeps those weights in a later fit.
+
+    Examples
+    --------
+    >>> gp = og.GP(og.Deep(og.RBF(), features=1))
     """
 
     is_learned_map = True
@@ -39,10 +63,10 @@ class Deep(Warped):
         features: int = USUAL["features"],
         units: int = USUAL["units"],
         *,
-        columns: Any = None,
+        columns: ColumnChoice = None,
         seed: int = USUAL["seed"],
-        scaling: Any = None,
-        weights: Any = None,
+        scaling: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
         fixed: bool = False,
     ) -> None:
         kernel = Matern() if kernel is None else kernel

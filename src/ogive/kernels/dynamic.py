@@ -1,5 +1,7 @@
 """Kernels of processes that noise drives along one column: a damped oscillator and a random walk."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -10,12 +12,12 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels import spectra
-from ogive.kernels.columns import InputColumn
+from ogive.kernels.columns import ColumnChoice, InputColumn
 from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import ConstantBasis, Decay, Form, LogTime, Power, Spring
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, Role, as_number
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, Guess, ParameterLike, Quantity, Role, as_number
 
 
 class Dynamic(Elementary):
@@ -35,17 +37,39 @@ class Dynamic(Elementary):
 
 
 class Oscillator(Dynamic):
-    """A damped spring that white noise shakes: f″ + (ω / quality) f′ + ω² f = noise, with ω = 2π / period.
+    """A damped spring that white noise shakes, for a loose (quasi-periodic) cycle.
 
-    It keeps its phase for about quality / π cycles. At quality 1/2 it is a Matérn-3/2, and below that it
-    is overdamped. The period is the undamped one (Foreman-Mackey et al. 2017, eq. 23).
+    f″ + (ω / quality) f′ + ω² f = noise, with ω = 2π / period (Foreman-Mackey et al. 2017, eq. 23).
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    period : float, duration or Learn, optional
+        The undamped one.
+    quality : float or Learn, optional
+        It keeps its phase for about quality / π cycles. At 1/2 it is a Matérn-3/2, and below that overdamped.
+    columns : str or int, optional
+        The one input that it acts on. Among several, by default the one that holds times.
+
+    Examples
+    --------
+    >>> og.Oscillator(sd=1, period=2, quality=10)([0], [0, 1, 2]).round(2)
+    array([[ 1.  , -0.85,  0.73]])
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "period": LENGTH, "quality": Role(typical=2.0)}
     stationary = True
     smoothness = 1
 
-    def __init__(self, sd: Any = None, period: Any = None, quality: Any = None, *, columns: Any = None) -> None:
+    def __init__(
+        self,
+        sd: ParameterLike = None,
+        period: ParameterLike = None,
+        quality: ParameterLike = None,
+        *,
+        columns: ColumnChoice = None,
+    ) -> None:
         super().__init__(sd, period=period, quality=quality, columns=columns)
 
     def spectrum(self, count: int, rng: np.random.Generator) -> spectra.Spectrum:
@@ -83,13 +107,35 @@ class Oscillator(Dynamic):
 
 
 class Wiener(Dynamic):
-    """A random walk, sd² · min(a − start, b − start), or with `integrated` its integral: a cubic spline.
+    """A random walk (Brownian motion), sd² · min(a − start, b − start), or its integral.
 
-    `sd` is how far the walk strays in one unit of the column (a day, for dates). It is zero at `start`, from
-    where a second walk runs backwards. Left out, the start lies one span of the data before the data.
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        How far the walk strays in one unit of the column, or in a day for dates.
+    integrated : bool, default False
+        Makes the slope a random walk, which gives a cubic smoothing spline.
+    start : float or date, optional
+        Where it is zero, and from where a second walk runs backwards. By default one span of the data before the
+        data.
+    columns : str or int, optional
+        The one input that it acts on. Among several, by default the one that holds times.
+
+    Examples
+    --------
+    >>> og.Wiener(sd=1, start=0)([1, 2])
+    array([[1., 1.],
+           [1., 2.]])
     """
 
-    def __init__(self, sd: Any = None, *, integrated: bool = False, start: Any = None, columns: Any = None) -> None:
+    def __init__(
+        self,
+        sd: ParameterLike = None,
+        *,
+        integrated: bool = False,
+        start: Quantity | None = None,
+        columns: ColumnChoice = None,
+    ) -> None:
         if not isinstance(integrated, bool | np.bool_):
             raise OgiveError(f"integrated must be true or false, got {integrated!r}")
         super().__init__(sd, columns=columns)

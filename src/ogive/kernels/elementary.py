@@ -1,5 +1,7 @@
 """The base of kernels that have a formula of their own: sd² times a unit kernel, on chosen columns."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
@@ -11,11 +13,11 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import InputColumn, as_choice, followed, is_named, positions_of, unreserved
+from ogive.kernels.columns import ColumnChoice, InputColumn, as_choice, followed, is_named, positions_of, unreserved
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.durations import Duration
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, Role, Setting
+from ogive.kernels.parameters import AMPLITUDE, Guess, Learn, ParameterLike, Role, Setting
 from ogive.kernels.parametrised import Named
 from ogive.kernels.spectra import Spectrum
 
@@ -23,9 +25,29 @@ NUDGE = 1e-5  # central differences are most accurate near the cube root of the 
 
 
 class Elementary(Named, Kernel):
-    """Subclasses write `unit`. Derivatives that they leave out are taken by central differences.
+    """The base of a kernel of your own that is not radial: sd² times a unit kernel.
 
-    `shape = {"power": 1.5}` on a subclass adds a positive, unit-free parameter with that typical value.
+    Write `unit(self, pairs)`, from `pairs.left(column)` and `pairs.right(column)`. Derivatives that you leave
+    out are taken by central differences. `shape = {"power": 1.5}` on the subclass adds a positive, unit-free
+    parameter with that typical value.
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+    **others : float or Learn
+        A value for any name in `shape`.
+
+    Examples
+    --------
+    >>> class Minimum(og.Elementary):
+    ...     def unit(self, pairs):
+    ...         return np.minimum(pairs.left(0), pairs.right(0))
+    >>> Minimum(sd=1)([1, 2])
+    array([[1., 1.],
+           [1., 2.]])
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE}
@@ -51,7 +73,7 @@ class Elementary(Named, Kernel):
             if age(name) > age(formula):
                 setattr(cls, name, getattr(base, name))
 
-    def __init__(self, sd: Any = None, *, columns: Any = None, **others: Any) -> None:
+    def __init__(self, sd: ParameterLike = None, *, columns: ColumnChoice = None, **others: ParameterLike) -> None:
         super().__init__(sd=sd, **others)
         self.columns = as_choice(columns)
 

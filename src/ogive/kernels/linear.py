@@ -1,28 +1,43 @@
 """Kernels with finitely many basis functions: a level and a plane."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
-from ogive.kernels.columns import InputColumn
+from ogive.kernels.columns import ColumnChoice, InputColumn
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import ConstantBasis, Form, LinearBasis
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, Guess, Role, setting_text
+from ogive.kernels.parameters import AMPLITUDE, Guess, ParameterLike, Role, setting_text
 
 
 class Constant(Elementary):
-    """sd²: an unknown level shared by all rows."""
+    """An unknown level that all rows share: sd².
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    columns : str, int or list, optional
+        It is the same on any.
+
+    Examples
+    --------
+    >>> og.Constant(sd=2)([0], [0, 5])
+    array([[4., 4.]])
+    """
 
     stationary = True
     smoothness = math.inf
 
-    def __init__(self, sd: Any = None, *, columns: Any = None) -> None:
+    def __init__(self, sd: ParameterLike = None, *, columns: ColumnChoice = None) -> None:
         super().__init__(sd, columns=columns)
 
     def default_positions(self, columns: Sequence[InputColumn]) -> list[int]:
@@ -55,7 +70,25 @@ class Scale(Constant):
 
 
 class Linear(Elementary):
-    """offset_sd² + Σ sd² (a − center)(b − center): a plane, whose slope along a column has this sd."""
+    """A line or a plane, as in Bayesian linear regression: offset_sd² + Σ sd² (a − center)(b − center).
+
+    Parameters
+    ----------
+    sd : float, Learn or list, optional
+        Of the slope along each column; on dates, per day.
+    offset_sd : float or Learn, optional
+        Of the value at `center`.
+    center : float, date, Learn or list, optional
+        Where the slopes add nothing.
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+
+    Examples
+    --------
+    >>> og.Linear(sd=1, offset_sd=0, center=0)([1, 2])
+    array([[1., 2.],
+           [2., 4.]])
+    """
 
     roles: ClassVar[dict[str, Role]] = {
         "sd": Role("non-negative", per_column=True),
@@ -65,7 +98,14 @@ class Linear(Elementary):
     amplitude = "offset_sd"
     smoothness = math.inf
 
-    def __init__(self, sd: Any = None, offset_sd: Any = None, center: Any = None, *, columns: Any = None) -> None:
+    def __init__(
+        self,
+        sd: ParameterLike = None,
+        offset_sd: ParameterLike = None,
+        center: ParameterLike = None,
+        *,
+        columns: ColumnChoice = None,
+    ) -> None:
         super().__init__(sd, offset_sd=offset_sd, center=center, columns=columns)
 
     def state_space(self) -> Form:

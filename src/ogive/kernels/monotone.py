@@ -1,15 +1,17 @@
 """Kernels that see each numeric column through a rising map of its own, which is read off the data."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import InputColumn, as_choice
+from ogive.kernels.columns import ColumnChoice, InputColumn, as_choice
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.parametrised import option_text
 from ogive.kernels.warped import Warped
@@ -26,7 +28,9 @@ class Monotone(Warped):
     name: ClassVar[str]
     maps: tuple[tuple[float, ...], ...] | None
 
-    def __init__(self, kernel: Kernel, *, columns: Any = None, maps: Any = None) -> None:
+    def __init__(
+        self, kernel: Kernel, *, columns: ColumnChoice = None, maps: Iterable[Iterable[float]] | None = None
+    ) -> None:
         if not isinstance(kernel, Kernel) or any(one.is_learned_map for one in kernel.within(Warped)):
             raise OgiveError(f"{self.name} takes a kernel other than deep, as in {self.name}(matern)")
         self.kernel, self.columns, self.function_name = kernel, as_choice(columns), self.name

@@ -1,16 +1,25 @@
 """A parameter is a fixed number or a `Learn`. Its role says what values it may take."""
 
+from __future__ import annotations
+
 import datetime
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
+from ogive.arrays import Array, DurationLike
 from ogive.errors import OgiveError
 from ogive.kernels.durations import Duration, as_duration
+
+if TYPE_CHECKING:
+    from ogive.gaussian import Gaussian
+
+Quantity: TypeAlias = DurationLike | datetime.date | np.datetime64
 
 
 def as_number(name: str, value: Any) -> float:
@@ -46,14 +55,26 @@ def _as_date(name: str, text: str) -> np.datetime64:
 
 @dataclass(frozen=True)
 class LogNormal:
-    """A prior for a positive parameter, whose logarithm is Gaussian with standard deviation `log_sd`."""
+    """A prior for a positive hyperparameter, whose logarithm is Gaussian.
 
-    median: Any
-    log_sd: float = 1.0
+    Parameters
+    ----------
+    median : float or duration
+        In the parameter's units.
+    log_sd : float, default 1
+        The standard deviation of the logarithm.
 
-    def __post_init__(self) -> None:
-        for name in ("median", "log_sd"):
-            object.__setattr__(self, name, POSITIVE.check(f"the prior's {name}", getattr(self, name)))
+    Examples
+    --------
+    >>> kernel = og.RBF(length=og.Learn(prior=og.LogNormal("30d", log_sd=0.5)))
+    """
+
+    median: float
+    log_sd: float
+
+    def __init__(self, median: DurationLike, log_sd: float = 1.0) -> None:
+        for name, value in (("median", median), ("log_sd", log_sd)):
+            object.__setattr__(self, name, POSITIVE.check(f"the prior's {name}", value))
 
     def __repr__(self) -> str:
         return f"lognormal({self.median!r}, {self.log_sd!r})"
@@ -76,21 +97,42 @@ class Normal:
 
 @dataclass(frozen=True)
 class Learn:
-    """Learns a parameter from `start`, within `bounds`, under `prior` (a `LogNormal` or a scalar `Gaussian`)."""
+    """A hyperparameter to be learned, with a start, bounds or a prior of your own.
 
-    start: Any = None
-    bounds: tuple[Any, Any] | None = None
-    prior: Any = None
+    As a length, one `Learn` is shared by all the columns.
 
-    def __post_init__(self) -> None:
-        if self.start is not None:
-            object.__setattr__(self, "start", as_number("a start", self.start))
-        if self.bounds is not None:
-            object.__setattr__(self, "bounds", self._checked_bounds(self.bounds))
-        if self.prior is not None and not isinstance(self.prior, LogNormal | Normal):
-            if not (hasattr(self.prior, "mean") and hasattr(self.prior, "sd")):
-                raise OgiveError(f"prior must be an og.LogNormal or a scalar og.Gaussian, got {self.prior!r}")
-            object.__setattr__(self, "prior", Normal(self.prior.mean, self.prior.sd))
+    Parameters
+    ----------
+    start : float, duration or date, optional
+        Where learning begins. By default it comes from the data's scales.
+    bounds : (lower, upper), optional
+        None is an open end.
+    prior : LogNormal or Gaussian, optional
+        A scalar Gaussian is on the value itself. By default a weak prior from the data's scales.
+
+    Examples
+    --------
+    >>> og.RBF(length=og.Learn(2.0, bounds=(0.1, 10))).length
+    2.0
+    """
+
+    start: float | None
+    bounds: tuple[float | None, float | None] | None
+    prior: LogNormal | Normal | None
+
+    def __init__(
+        self,
+        start: Quantity | None = None,
+        bounds: tuple[Quantity | None, Quantity | None] | None = None,
+        prior: LogNormal | Normal | Gaussian | None = None,
+    ) -> None:
+        object.__setattr__(self, "start", None if start is None else as_number("a start", start))
+        object.__setattr__(self, "bounds", None if bounds is None else self._checked_bounds(bounds))
+        if prior is not None and not isinstance(prior, LogNormal | Normal):
+            if not (hasattr(prior, "mean") and hasattr(prior, "sd")):
+                raise OgiveError(f"prior must be an og.LogNormal or a scalar og.Gaussian, got {prior!r}")
+            prior = Normal(prior.mean, prior.sd)
+        object.__setattr__(self, "prior", prior)
 
     def _checked_bounds(self, bounds: Any) -> tuple[float | None, float | None]:
         if not isinstance(bounds, tuple | list) or len(bounds) != 2:
@@ -109,6 +151,8 @@ class Learn:
 
 
 Setting: TypeAlias = float | Learn
+# As a user writes it: fixed, learned from a start, left out, or a list with one of these for each column.
+ParameterLike: TypeAlias = Quantity | Learn | Sequence[Quantity | Learn | None] | Array | None
 
 
 def setting_text(setting: Setting, digits: int | None = None, is_date: bool = False) -> str:
@@ -137,9 +181,13 @@ class Role:
 
     Parameters
     ----------
-    domain : {"positive", "non-negative", "fraction", "real"}
+    domain : {"positive", "non-negative", "fraction", "real"}, default "positive"
         The values that it can take.
-    typical : float
+    per_column : bool, default False
+        Whether, left out, it is learned for each column.
+    is_distance : bool, default False
+        Whether it is in its column's units.
+    typical : float, default 1
         The centre of its weak default prior, and where learning starts.
 
     Examples
@@ -206,7 +254,7 @@ class Guess:
     shared_width: float = 0.0  # a further sd, of a shift that the same parameter of the other columns shares
 
     @classmethod
-    def around(cls, typical: float, width: float, reach: float, *starts: float) -> "Guess":
+    def around(cls, typical: float, width: float, reach: float, *starts: float) -> Guess:
         """For a positive parameter that may stray by a factor of `reach` either way."""
         return cls(typical, width, (typical / reach, typical * reach), starts or (typical,))
 

@@ -11,7 +11,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError, alternatives
 from ogive.kernels.columns import InputColumn
 from ogive.kernels.durations import Duration
-from ogive.kernels.parameters import Learn, Parameter, Role, Setting, setting_text
+from ogive.kernels.parameters import Learn, Parameter, ParameterLike, Role, Setting, setting_text
 
 Part = TypeVar("Part", bound="Parametrised")
 
@@ -126,7 +126,7 @@ class Named(Parametrised):
             spaced = "".join(f"_{c}" if c.isupper() else c for c in cls.__name__)
             cls.name = (cls.__name__ if cls.__name__.isupper() else spaced.lstrip("_")).lower()
 
-    def __init__(self, **given: Any) -> None:
+    def __init__(self, **given: ParameterLike) -> None:
         if unknown := given.keys() - self.roles.keys():
             name = min(unknown)
             raise OgiveError(f"{self.name} has no parameter {name!r}; {alternatives(name, self.roles)}")

@@ -1,17 +1,20 @@
 """Kernels that repeat. Both sum over columns, since the sine of a distance is no covariance."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
+from ogive.kernels.columns import ColumnChoice
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import FORGOTTEN, Form, Harmonics, Wave
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Role
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, ParameterLike, Role
 
 Layout = TypeVar("Layout", bound=Pairs)
 
@@ -43,11 +46,36 @@ def _sine_of_gap(circles: Pairs, cosine: int, sine: int) -> Array:
 
 
 class Periodic(Repeating):
-    """sd² · exp(−2 Σ sin²(π gap / period) / length²). The length is unit-free: short means a spiky cycle."""
+    """A cycle of any shape that repeats exactly: sd² · exp(−2 Σ sin²(π gap / period) / length²).
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    length : float or Learn, optional
+        Unit-free. A short one means a spiky cycle.
+    period : float, duration or Learn, optional
+        In the column's units, such as "1y" on dates.
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+
+    Examples
+    --------
+    >>> drifting_year = og.Periodic(period="1y") * og.RBF()
+    >>> og.Periodic(sd=1, length=1, period=2)([0], [1, 2]).round(2)
+    array([[0.14, 1.  ]])
+    """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": POSITIVE, "period": LENGTH}
 
-    def __init__(self, sd: Any = None, length: Any = None, period: Any = None, *, columns: Any = None) -> None:
+    def __init__(
+        self,
+        sd: ParameterLike = None,
+        length: ParameterLike = None,
+        period: ParameterLike = None,
+        *,
+        columns: ColumnChoice = None,
+    ) -> None:
         super().__init__(sd, length=length, period=period, columns=columns)
 
     def state_space(self) -> Form:
@@ -85,11 +113,28 @@ class Periodic(Repeating):
 
 
 class Cosine(Repeating):
-    """sd² · cos(2π Σ gap / period): a pure wave. Times a radial kernel, it is a wave that drifts."""
+    """A pure wave, sd² · cos(2π Σ gap / period). Times an RBF, it is one term of a spectral mixture.
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    period : float, duration or Learn, optional
+        In the column's units, such as "1y" on dates.
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+
+    Examples
+    --------
+    >>> og.Cosine(sd=1, period=2)([0], [1, 2]).round(2)
+    array([[-1.,  1.]])
+    """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "period": LENGTH}
 
-    def __init__(self, sd: Any = None, period: Any = None, *, columns: Any = None) -> None:
+    def __init__(
+        self, sd: ParameterLike = None, period: ParameterLike = None, *, columns: ColumnChoice = None
+    ) -> None:
         super().__init__(sd, period=period, columns=columns)
 
     def state_space(self) -> Form:

@@ -1,33 +1,70 @@
 """Kernels that fall off with distance, after each column is divided by its length."""
 
+from __future__ import annotations
+
 import math
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypedDict, Unpack
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels import spectra
-from ogive.kernels.columns import InputColumn
+from ogive.kernels.columns import ColumnChoice, InputColumn
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.markov import FORGOTTEN, ConstantBasis, Decay, Form
 from ogive.kernels.pairs import ColumnSlope, Pairs, Slope
-from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Guess, Role, setting_text
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, POSITIVE, Guess, ParameterLike, Role, setting_text
+
+
+class RadialOptions(TypedDict, total=False):
+    columns: ColumnChoice
+    rotate: bool
+    angle: ParameterLike
+    aspect: float
+    scatter: float | None
 
 
 class Radial(Elementary):
-    """sd² · profile(r²). Subclass it with `profile` and `slope` for a kernel of your own.
+    """The base of kernels of the distance: sd² · profile(r²), with each column divided by its length.
 
-    Two different categories are one unit apart. On two columns, `rotate=True` learns the direction
-    of the first length's axis and `angle=` gives it, in degrees from the first column towards the second.
-    If their units differ, `aspect` is what the second is multiplied by before the axes are turned.
+    For one of your own, write `profile(r2)` and its derivative `slope(r2)`. Two different categories are one
+    unit apart.
 
-    With `scatter`, learned lengths shrink towards each other: it is the prior sd of each one's logarithm, in
-    its column's spreads, around a level that they share.
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    length : float, duration, Learn or list, optional
+        The length scale, in each column's units. Left out, each column learns its own (ARD).
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+    rotate : bool, default False
+        On two columns, learns the direction of the axes (geometric anisotropy).
+    angle : float or Learn, optional
+        Gives that of the first length's axis, in degrees from the first column towards the second.
+    aspect : float, default 1
+        If their units differ, what the second column is multiplied by before the axes are turned.
+    scatter : float, optional
+        Shrinks learned lengths towards each other. It is the prior sd of each one's logarithm, in its column's
+        spreads, around a level that they share.
+    **shape : float or Learn
+        A value for any name in the subclass's `shape`, as for `Elementary`.
+
+    Examples
+    --------
+    >>> class Cauchy(og.Radial):
+    ...     def profile(self, r2):
+    ...         return 1 / (1 + r2)
+    ...
+    ...     def slope(self, r2):
+    ...         return -1 / (1 + r2) ** 2
+    >>> Cauchy(sd=1, length=1)([0], [0, 1, 2])
+    array([[1. , 0.5, 0.2]])
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "length": LENGTH, "angle": Role("real")}
@@ -41,15 +78,15 @@ class Radial(Elementary):
 
     def __init__(
         self,
-        sd: Any = None,
-        length: Any = None,
+        sd: ParameterLike = None,
+        length: ParameterLike = None,
         *,
-        columns: Any = None,
+        columns: ColumnChoice = None,
         rotate: bool = False,
-        angle: Any = None,
+        angle: ParameterLike = None,
         aspect: float = 1.0,
         scatter: float | None = None,
-        **shape: Any,
+        **shape: ParameterLike,
     ) -> None:
         self.rotate = bool(rotate) or angle is not None
         self.aspect = float(POSITIVE.check("aspect", aspect))
@@ -201,7 +238,24 @@ class Radial(Elementary):
 
 
 class RBF(Radial):
-    """sd² · exp(−r²/2): draws are smooth to every order."""
+    """The squared exponential (Gaussian) kernel, sd² · exp(−r²/2). Draws are smooth to every order.
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    length : float, duration, Learn or list, optional
+        The length scale, in each column's units. Left out, each column learns its own (ARD).
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+    rotate, angle, aspect, scatter
+        As for `Radial`.
+
+    Examples
+    --------
+    >>> og.RBF(sd=1, length=2)([0], [0, 2]).round(2)
+    array([[1.  , 0.61]])
+    """
 
     smoothness = math.inf
 
@@ -220,9 +274,33 @@ class RBF(Radial):
 
 
 class Matern(Radial):
-    """Draws have nu − 1/2 derivatives; `nu` is 0.5, 1.5, 2.5 or 3.5, and is never learned."""
+    """The Matérn kernel, whose draws have nu − 1/2 derivatives.
 
-    def __init__(self, nu: float = 2.5, sd: Any = None, length: Any = None, **others: Any) -> None:
+    Parameters
+    ----------
+    nu : {0.5, 1.5, 2.5, 3.5}, default 2.5
+        The smoothness, which is never learned. 0.5 is the exponential (Ornstein–Uhlenbeck) kernel.
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    length : float, duration, Learn or list, optional
+        The length scale, in each column's units. Left out, each column learns its own (ARD).
+    **others
+        `columns`, `rotate`, `angle`, `aspect` and `scatter`, as for `Radial`.
+
+    Examples
+    --------
+    >>> og.Matern(nu=0.5, sd=1, length=2)([0], [0, 2]).round(2)
+    array([[1.  , 0.37]])
+    >>> weekly = og.Matern(nu=1.5, length="7d", columns="date")
+    """
+
+    def __init__(
+        self,
+        nu: float = 2.5,
+        sd: ParameterLike = None,
+        length: ParameterLike = None,
+        **others: Unpack[RadialOptions],
+    ) -> None:
         if not isinstance(nu, float | np.floating) or nu not in (0.5, 1.5, 2.5, 3.5):
             written = setting_text(nu) if isinstance(nu, float) else repr(nu)
             raise OgiveError(f"nu must be 0.5, 1.5, 2.5 or 3.5, got {written}; for a smoother kernel use RBF")
@@ -272,12 +350,35 @@ class Matern(Radial):
 
 
 class RationalQuadratic(Radial):
-    """sd² · (1 + r²/(2 alpha))^−alpha: a blend of RBF kernels of many lengths."""
+    """A blend of RBF kernels of many lengths: sd² · (1 + r²/(2 alpha))^−alpha.
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    length : float, duration, Learn or list, optional
+        The length scale, in each column's units. Left out, each column learns its own (ARD).
+    alpha : float or Learn, optional
+        The larger it is, the nearer the blend is to one RBF.
+    **others
+        `columns`, `rotate`, `angle`, `aspect` and `scatter`, as for `Radial`.
+
+    Examples
+    --------
+    >>> og.RationalQuadratic(sd=1, length=1, alpha=0.5)([0], [0, 1]).round(2)
+    array([[1.  , 0.71]])
+    """
 
     shape: ClassVar[dict[str, float]] = {"alpha": 1.0}
     smoothness = math.inf
 
-    def __init__(self, sd: Any = None, length: Any = None, alpha: Any = None, **others: Any) -> None:
+    def __init__(
+        self,
+        sd: ParameterLike = None,
+        length: ParameterLike = None,
+        alpha: ParameterLike = None,
+        **others: Unpack[RadialOptions],
+    ) -> None:
         super().__init__(sd, length, alpha=alpha, **others)
 
     def profile(self, r2: Array) -> Array:

@@ -1,24 +1,27 @@
 """A kernel that learns how the levels of a category go together, so that several outputs share strength."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels import factors
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
-from ogive.kernels.columns import InputColumn, positions_of
+from ogive.kernels.columns import ColumnChoice, InputColumn, positions_of
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.levels import Levels, LevelScales
 from ogive.kernels.linear import Constant
 from ogive.kernels.pairs import Pairs, Slope
-from ogive.kernels.parameters import Guess, Learn, Parameter, Role, Setting, setting_text
+from ogive.kernels.parameters import Guess, Learn, Parameter, ParameterLike, Role, Setting, setting_text
 from ogive.kernels.parametrised import Parametrised, option_text
 from ogive.words import counted
 
@@ -49,14 +52,30 @@ class TableSlope(Slope):
 
 
 class Related(Elementary):
-    """sdᵢ sdⱼ correlationᵢⱼ between rows of the levels i and j of one column (Bonilla, Chai and Williams 2008).
+    """The covariance between outputs (coregionalisation): sdᵢ sdⱼ correlationᵢⱼ for the levels i and j of a column.
 
     In `matern * related` each level is an output with its own scale, mean and noise, and the other kernels leave
-    that column alone. `sd` has a value for each of `levels`, which are in sorted order unless you list them.
-    `correlation` is a matrix, or one number for every pair.
+    that column alone (Bonilla, Chai and Williams 2008).
 
-    The correlations are learned through `rank` hidden factors. Level i has a row uᵢ of `loadings`, and depends on
-    the factors by tanh|uᵢ| in the direction of uᵢ. The rest of its variance is its own.
+    Parameters
+    ----------
+    sd : float, Learn or list, optional
+        The amplitude of each level.
+    correlation : float or array_like, optional
+        A matrix, or one number for every pair. Left out, it is learned.
+    rank : int, optional
+        The number of hidden factors behind learned correlations. By default 3, or one less than the levels.
+    loadings : list, optional
+        Level i has a row uᵢ, and depends on the factors by tanh|uᵢ| in the direction of uᵢ. The rest of its
+        variance is its own.
+    levels : list, optional
+        The order of the other lists. By default sorted.
+    columns : str or int, optional
+        The one that names the output. By default the only column of categories, or else the last.
+
+    Examples
+    --------
+    >>> kernel = og.Matern() * og.Related([900, 0.01], -0.9, levels=["flow", "salt"])
     """
 
     roles: ClassVar[dict[str, Role]] = {
@@ -70,13 +89,13 @@ class Related(Elementary):
 
     def __init__(
         self,
-        sd: Any = None,
-        correlation: Any = None,
+        sd: ParameterLike = None,
+        correlation: ArrayLike | None = None,
         rank: int | None = None,
         *,
-        loadings: Any = None,
-        levels: Any = None,
-        columns: Any = None,
+        loadings: ParameterLike = None,
+        levels: Iterable[Hashable] | None = None,
+        columns: ColumnChoice = None,
     ) -> None:
         super().__init__(sd, loadings=loadings, columns=columns)
         if rank is not None and (isinstance(rank, bool) or not isinstance(rank, int | np.integer) or rank < 1):
@@ -97,7 +116,7 @@ class Related(Elementary):
     def with_unit_amplitude(self) -> Self:
         return self  # each level has a scale of its own, which no other factor can learn for it
 
-    def defaulting_to(self, other: "Related") -> Self:
+    def defaulting_to(self, other: Related) -> Self:
         """With the other's column and levels, where its own were left out."""
         return self._changed(columns=self.columns or other.columns, levels=self.levels or other.levels)
 

@@ -1,8 +1,11 @@
 """A season: a repeating pattern that averages zero."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -10,10 +13,11 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels import spectra
+from ogive.kernels.columns import ColumnChoice
 from ogive.kernels.dynamic import Dynamic
 from ogive.kernels.markov import Form, Wave
 from ogive.kernels.pairs import Pairs, Slope, paired
-from ogive.kernels.parameters import AMPLITUDE, LENGTH, Role, whole_number
+from ogive.kernels.parameters import AMPLITUDE, LENGTH, ParameterLike, Role, whole_number
 from ogive.zones import as_zone, on_the_clock
 
 MOST_HARMONICS = 200
@@ -55,11 +59,28 @@ class Overtones(Wave):
 
 
 class Seasonal(Dynamic):
-    """sd² · Σ wⱼ cos(2π j gap / period) over j = 1 … harmonics, with wⱼ ∝ j^−decay and Σ wⱼ = 1.
+    """A season as a Fourier series: sd² · Σ wⱼ cos(2π j gap / period), with wⱼ ∝ j^−decay and Σ wⱼ = 1.
 
-    Unlike `Periodic` it holds no constant, so it cannot take over a level or a trend. A small decay means a
-    jagged pattern. Half as many harmonics as there are rows in a cycle can make any pattern. With a `zone` it
-    follows the clock there, through daylight saving.
+    Unlike `Periodic` it holds no constant, so it cannot take over a level or a trend.
+
+    Parameters
+    ----------
+    sd : float or Learn, optional
+        The amplitude, as a standard deviation in the target's units.
+    decay : float or Learn, optional
+        A small one means a jagged pattern.
+    period : float, duration or Learn, optional
+        In the column's units, such as "1y" on dates.
+    harmonics : int, default 6
+        The number of waves. Half as many as there are rows in a cycle can make any pattern.
+    zone : str or tzinfo, optional
+        It then follows the clock there, through daylight saving.
+    columns : str or int, optional
+        The one input that it acts on. Among several, by default the one that holds times.
+
+    Examples
+    --------
+    >>> weekdays = og.Seasonal(period="7d", harmonics=3)
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": AMPLITUDE, "decay": Role(typical=2.0), "period": LENGTH}
@@ -67,13 +88,13 @@ class Seasonal(Dynamic):
 
     def __init__(
         self,
-        sd: Any = None,
-        decay: Any = None,
-        period: Any = None,
+        sd: ParameterLike = None,
+        decay: ParameterLike = None,
+        period: ParameterLike = None,
         *,
         harmonics: int = 6,
-        zone: Any = None,
-        columns: Any = None,
+        zone: str | tzinfo | None = None,
+        columns: ColumnChoice = None,
     ) -> None:
         super().__init__(sd, decay=decay, period=period, columns=columns)
         self.harmonics: int = whole_number("harmonics", harmonics, 1, MOST_HARMONICS)

@@ -1,16 +1,18 @@
 """A kernel on longitude and latitude."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Composite, Kernel
-from ogive.kernels.columns import InputColumn
+from ogive.kernels.columns import ColumnChoice, InputColumn
 from ogive.kernels.elementary import Elementary
 from ogive.kernels.parameters import Learn, as_number
 from ogive.kernels.parametrised import option_text
@@ -22,13 +24,24 @@ _EXAMPLE = 'columns=["lon", "lat"]'
 
 
 class Sphere(Warped):
-    """`kernel` of the straight-line distance between two places, given as longitude and latitude in degrees.
+    """A kernel on longitude and latitude, by the straight-line (chordal) distance between two places.
 
-    Lengths are in the units of `radius`: kilometres on the Earth, unless it is given. Without `columns` it takes
-    the two that are named so, or else the only two, longitude first.
+    Parameters
+    ----------
+    kernel : Kernel
+        Of that distance, with one length for all directions.
+    columns : list, optional
+        Longitude, then latitude, in degrees. By default the two that are named so, or else the only two.
+    radius : float, optional
+        Sets the unit of lengths. By default the Earth's, in kilometres.
+
+    Examples
+    --------
+    >>> og.Sphere(og.RBF(sd=1, length=200))([[179.5, 0]], [[-179.5, 0]]).round(2)
+    array([[0.86]])
     """
 
-    def __init__(self, kernel: Kernel, *, columns: Any = None, radius: float = EARTH_RADIUS) -> None:
+    def __init__(self, kernel: Kernel, *, columns: ColumnChoice = None, radius: float = EARTH_RADIUS) -> None:
         if not isinstance(kernel, Kernel):
             raise OgiveError(f"sphere takes a kernel, as in sphere(matern), got {kernel!r}")
         self.radius = float(as_number("radius", radius))

@@ -48,7 +48,25 @@ def as_kernel(given: Kernel | str | None) -> Kernel:
 
 
 def parse_kernel(text: str, custom: Custom = None) -> Kernel:
-    """The kernel that `text` describes. `custom` holds your own kernel classes and functions."""
+    """The kernel that a text describes. Any `kernel` argument takes such text too.
+
+    Parameters
+    ----------
+    text : str
+        Kernels by their names in lower case, joined by `+` and `*`. `~2` is a value that is learned from 2.
+    custom : list or dict, optional
+        Kernel classes and functions of your own.
+
+    Returns
+    -------
+    Kernel
+        `str` of it parses back exactly.
+
+    Examples
+    --------
+    >>> og.parse_kernel("matern(nu=1.5) + periodic(period=1y)") == og.Matern(1.5) + og.Periodic(period="1y")
+    True
+    """
     kernel = parse(text, KERNELS | FUNCTIONS | by_name(custom))
     if not isinstance(kernel, Kernel):
         raise OgiveError(f"{text[:80]!r} is not a kernel; write one such as rbf + linear")

@@ -1,5 +1,7 @@
 """A kernel that sees a function of the inputs."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Self
@@ -9,7 +11,15 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
-from ogive.kernels.columns import InputColumn, as_choice, followed, numbered_columns, positions_of, unreserved
+from ogive.kernels.columns import (
+    ColumnChoice,
+    InputColumn,
+    as_choice,
+    followed,
+    numbered_columns,
+    positions_of,
+    unreserved,
+)
 from ogive.kernels.data_scales import DataScales, spread_of
 from ogive.kernels.elementary import NUDGE
 from ogive.kernels.pairs import Pairs, Slope
@@ -24,9 +34,23 @@ FUNCTIONS: dict[str, Callable[[Array], Array]] = {
 
 
 class Warped(Kernel):
-    """kernel(function(a), function(b)). The function maps an array of rows to an array of rows, row by row.
+    """A kernel on transformed inputs: kernel(function(a), function(b)).
 
-    It is printed and saved under `name`, by default its own.
+    Parameters
+    ----------
+    kernel : Kernel
+        On the function's results.
+    function : callable
+        Maps an array of rows to an array of rows, row by row. Dates come as days since 1970.
+    columns : str, int or list, optional
+        The inputs that it acts on, by name or position.
+    name : str, optional
+        Under which the function is printed and saved. By default its own.
+
+    Examples
+    --------
+    >>> og.Warped(og.RBF(sd=1, length=1), np.log10)([1], [10]).round(2)
+    array([[0.61]])
     """
 
     is_learned_map = False
@@ -39,7 +63,7 @@ class Warped(Kernel):
         kernel: Kernel,
         function: Callable[[Array], Any],
         *,
-        columns: Any = None,
+        columns: ColumnChoice = None,
         name: str | None = None,
     ) -> None:
         if not isinstance(kernel, Kernel) or not callable(function):

@@ -195,7 +195,7 @@ class NonGaussian(Likelihood):
     ...
     ...     def draw(self, observed, f, rng):
     ...         return rng.exponential(np.exp(f))
-    >>> post = og.fit(x, waits, likelihood=Exponential())
+    >>> post = og.GP(likelihood=Exponential()).fit([1, 2, 3, 4, 5], [0.2, 0.9, 0.7, 4.0, 6.5])
     """
 
     inference = "laplace"

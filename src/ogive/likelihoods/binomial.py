@@ -1,14 +1,16 @@
 """Successes out of trials, whose chance is the logistic function of the latent process."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.kernels.data_scales import DataScales
-from ogive.kernels.parameters import Guess, Role
+from ogive.kernels.parameters import Guess, ParameterLike, Role
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Rule, Sketch
 from ogive.likelihoods.extras import TRIALS
 from ogive.likelihoods.quadrature import log_logistic, logistic
@@ -29,8 +31,9 @@ class Binomial(NonGaussian):
 
     Examples
     --------
-    >>> post = og.fit(dose, killed, trials=exposed, likelihood=og.Binomial())
-    >>> post.predict([2.5], trials=20).interval()
+    >>> post = og.GP(likelihood=og.Binomial()).fit([1, 2, 3, 4], [1, 5, 14, 19], trials=[20] * 4)
+    >>> post.predict([2.5], trials=20).median
+    array([9.])
     """
 
     extras = (TRIALS,)
@@ -105,13 +108,12 @@ class BetaBinomial(Binomial):
 
     Examples
     --------
-    >>> post = og.fit(dose, killed, trials=exposed)
-    >>> post.gp.likelihood.correlation
+    >>> post = og.GP(likelihood=og.BetaBinomial(0.1)).fit([1, 2, 3, 4], [1, 5, 14, 19], trials=[20] * 4)
     """
 
     roles: ClassVar[dict[str, Role]] = {"correlation": Role("fraction")}
 
-    def __init__(self, correlation: Any = None) -> None:
+    def __init__(self, correlation: ParameterLike = None) -> None:
         NonGaussian.__init__(self, correlation=correlation)
         if self.correlation in (0, 1):
             raise OgiveError('correlation must lie strictly between 0 and 1; for 0, use likelihood="binomial"')

@@ -1,5 +1,7 @@
 """Counts, whose expected value is the exposure times a rate: the exponential of the process, or its softplus."""
 
+from __future__ import annotations
+
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
@@ -10,7 +12,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.data_scales import DataScales
-from ogive.kernels.parameters import POSITIVE, Guess, Role
+from ogive.kernels.parameters import POSITIVE, Guess, ParameterLike, Role
 from ogive.kernels.text import parse
 from ogive.likelihoods.base import LINKED_REACH, Expansion, NonGaussian, Observed, Rule, Site, Sketch
 from ogive.likelihoods.compound import Compound
@@ -178,7 +180,20 @@ def _exp(f: Array) -> Array:
 
 
 class Poisson(CountLikelihood):
-    """Counts of independent events."""
+    """Counts of independent events. The expected count is the rate times the row's `exposure`.
+
+    Parameters
+    ----------
+    link : str, default "log"
+        The latent process is the log of the rate. With "softplus(5)" the rate is 5 × log(1 + exp(f)): exponential
+        well below that knee, and straight above it.
+
+    Examples
+    --------
+    >>> post = og.GP(likelihood=og.Poisson()).fit([1, 2, 3, 4], [9, 21, 11, 19], exposure=[1, 2, 1, 2])
+    >>> post.predict([2.5], exposure=10).mean.round(-1)
+    array([100.])
+    """
 
     dispersion = 0.0
 
@@ -207,15 +222,25 @@ class Poisson(CountLikelihood):
 
 
 class NegativeBinomial(CountLikelihood):
-    """Counts that scatter more than Poisson's: each row's rate strays by the share `dispersion` of itself.
+    """Counts that scatter more than Poisson's (overdispersion).
 
-    The variance is mean + (dispersion × mean)², so the usual size parameter is 1 / dispersion².
+    Parameters
+    ----------
+    dispersion : float or Learn, optional
+        The share by which each row's rate strays. The variance is mean + (dispersion × mean)², so the usual size
+        parameter is 1 / dispersion².
+    link : str, default "log"
+        As for `Poisson`.
+
+    Examples
+    --------
+    >>> post = og.GP(likelihood=og.NegativeBinomial()).fit(np.arange(8), [0, 9, 2, 31, 4, 0, 17, 6])
     """
 
     roles: ClassVar[dict[str, Role]] = {"dispersion": POSITIVE}
     parameters_are_sds = True
 
-    def __init__(self, dispersion: Any = None, link: Transform | str = "log") -> None:
+    def __init__(self, dispersion: ParameterLike = None, link: Transform | str = "log") -> None:
         super().__init__(link, dispersion=dispersion)
 
     def guesses(self, scales: DataScales) -> list[Guess]:

@@ -27,7 +27,14 @@ NORMAL_SHARES = np.array([0.04300518, 0.25304764, 0.37432093, 0.24284721, 0.0768
 
 
 class Bernoulli(NonGaussian):
-    """Two classes, in any labels. The latent process is the log odds of the second in sorted order."""
+    """Two classes, in any labels. The latent process is the log odds of the second in sorted order.
+
+    Examples
+    --------
+    >>> post = og.GP(likelihood=og.Bernoulli()).fit(np.arange(8), ["no"] * 4 + ["yes"] * 4)
+    >>> post.predict([1, 6]).labels.tolist()
+    ['no', 'yes']
+    """
 
     link = LOGIT
     labels = skewed = discrete = True
@@ -98,7 +105,14 @@ def _log_chance_slopes(mean: Array, variance: Array) -> tuple[Array, Array]:
 
 
 class Multiclass(Bernoulli):
-    """Any number of classes: a process for each against the rest, with one kernel, and normalised probabilities."""
+    """Any number of classes: a process for each against the rest, with one kernel, and normalised probabilities.
+
+    Examples
+    --------
+    >>> post = og.GP(likelihood=og.Multiclass()).fit(np.arange(9), list("aaabbbccc"))
+    >>> post.predict([0]).probabilities.shape
+    (1, 3)
+    """
 
     most_classes = np.inf
 

@@ -1,8 +1,10 @@
 """Gaussian noise."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from ogive.errors import OgiveError, RowError
 from ogive.gaussian import DiagonalCovariance, Gaussian
 from ogive.kernels.data_scales import DataScales
 from ogive.kernels.levels import Levels, LevelScales
-from ogive.kernels.parameters import Guess, Learn, Parameter, Role
+from ogive.kernels.parameters import Guess, Learn, Parameter, ParameterLike, Role
 from ogive.likelihoods.base import Likelihood, Observed, noise_guess, weighted, with_error_bars
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.extras import CENSORED, ERROR_BARS, WEIGHTS
@@ -21,9 +23,18 @@ LET_NOISE = "leave the noise's sd out, so that it is learned, or give one above 
 
 
 class Noise(Likelihood):
-    """Independent Gaussian noise with this sd, on top of any error bars that come with the data.
+    """Independent Gaussian noise of one size (homoscedastic; the nugget), on top of any error bars.
 
-    Under `og.Related` each output learns an sd of its own. A list gives them in the order of its levels.
+    Parameters
+    ----------
+    sd : float, Learn or list, optional
+        Its standard deviation. With 0 the function passes through the rows. Under `og.Related` each output has its
+        own, and a list gives them in the order of its levels.
+
+    Examples
+    --------
+    >>> og.GP(likelihood=og.Noise(sd=0)).fit([0, 1, 2], [1, 3, 2]).predict([1]).mean.round(3)
+    array([3.])
     """
 
     roles: ClassVar[dict[str, Role]] = {"sd": Role("non-negative", per_column=True)}
@@ -32,7 +43,7 @@ class Noise(Likelihood):
     takes_transform = parameters_are_sds = True
     outputs: Levels | None = None
 
-    def __init__(self, sd: Any = None) -> None:
+    def __init__(self, sd: ParameterLike = None) -> None:
         super().__init__(sd=sd)
 
     def for_outputs(self, outputs: Levels | None, written: Sequence[str] = ()) -> Self:

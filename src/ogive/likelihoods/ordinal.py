@@ -1,5 +1,7 @@
 """Ordered classes: one latent process, plus logistic noise, falls between two cut points (McCullagh 1980)."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +14,7 @@ from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian, inputs
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
-from ogive.kernels.parameters import Guess, Learn, Role
+from ogive.kernels.parameters import Guess, Learn, ParameterLike, Role
 from ogive.likelihoods.base import Expansion, Likelihood, NonGaussian, Observed, Sketch
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Bernoulli, Labels, codes_of, require_two_classes
@@ -95,15 +97,16 @@ class Ordinal(NonGaussian):
 
     Examples
     --------
-    >>> post = og.fit(x, stars, likelihood=og.Ordinal())
-    >>> post.predict(new).probabilities
+    >>> post = og.GP(likelihood=og.Ordinal()).fit(np.arange(9), [1, 1, 2, 1, 2, 2, 3, 3, 3])
+    >>> post.predict([0, 8]).labels
+    array([1, 3])
     """
 
     roles: ClassVar[dict[str, Role]] = {"gaps": Role(per_column=True)}
     labels = ordered = skewed = discrete = True
     _values: tuple[float, ...] = (0.0, 1.0, 2.0)
 
-    def __init__(self, gaps: Any = None) -> None:
+    def __init__(self, gaps: ParameterLike = None) -> None:
         super().__init__(gaps=gaps)
 
     def for_classes(self, classes: tuple[Any, ...]) -> Likelihood:

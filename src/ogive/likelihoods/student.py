@@ -1,5 +1,7 @@
 """Student-t noise, for data with outliers."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -11,7 +13,7 @@ from ogive.arrays import Array
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
 from ogive.kernels.data_scales import DataScales, spread_of
-from ogive.kernels.parameters import POSITIVE, Guess, Learn, Role, as_number
+from ogive.kernels.parameters import POSITIVE, Guess, Learn, ParameterLike, Role, as_number
 from ogive.likelihoods.base import Expansion, NonGaussian, Observed, Sketch, noise_guess, with_error_bars
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.extras import CENSORED, ERROR_BARS
@@ -23,9 +25,20 @@ LEAST_MIXED_TAIL = 1e-5  # smaller probabilities come from variances that the mi
 
 
 class StudentT(NonGaussian):
-    """Heavy-tailed noise: `scale` times a Student-t variable with `nu` degrees of freedom, which is never learned.
+    """Heavy-tailed noise, for robust regression: `scale` times a Student-t variable.
 
-    Error bars that come with the data add to the scale in quadrature.
+    Parameters
+    ----------
+    scale : float or Learn, optional
+        In the target's units. Error bars that come with the data add to it in quadrature.
+    nu : float, default 4
+        The degrees of freedom, which are never learned.
+
+    Examples
+    --------
+    >>> y = [0.1, 1.0, 2.1, 2.9, 999, 5.0, 6.1, 6.9, 8.0]
+    >>> og.GP(likelihood=og.StudentT()).fit(np.arange(9), y)([4]).mean.round()
+    array([4.])
     """
 
     roles: ClassVar[dict[str, Role]] = {"scale": POSITIVE}
@@ -33,7 +46,7 @@ class StudentT(NonGaussian):
     takes_transform = parameters_are_sds = True
     unimodal = False
 
-    def __init__(self, scale: Any = None, nu: float = 4.0) -> None:
+    def __init__(self, scale: ParameterLike = None, nu: float = 4.0) -> None:
         super().__init__(scale=scale)
         if isinstance(nu, Learn) or not 1 <= as_number("nu", nu) <= 1e6:
             raise OgiveError(f"nu must be a number from 1 to 1e6, got {nu!r}; it is never learned, and 4 is usual")

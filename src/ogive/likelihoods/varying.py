@@ -25,7 +25,17 @@ AMPLITUDE = 0.7  # of the log sd, before any data: the noise may well double or 
 
 
 class VaryingNoise(Likelihood):
-    """Gaussian noise whose log sd is a second process, with this kernel and a learned constant mean."""
+    """Heteroscedastic Gaussian noise, whose log sd is a second process with a learned constant mean.
+
+    Parameters
+    ----------
+    kernel : Kernel or str, optional
+        Of the log sd. By default Matérn-5/2.
+
+    Examples
+    --------
+    >>> gp = og.GP(likelihood=og.VaryingNoise("matern(columns=dose)"))
+    """
 
     inference = "heteroscedastic"
     extras = (ERROR_BARS,)

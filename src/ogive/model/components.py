@@ -1,5 +1,7 @@
 """A fit taken apart, as users get it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -12,15 +14,29 @@ from ogive.threads import entry_point
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
 
 
 @entry_point
 class Components(Mapping[str, Prediction]):
-    """A prediction for each name. They add up to the function, or if `are_factors` they multiply the level.
+    """A mapping from each component's name to its `Prediction`. `Posterior.components` makes it.
 
-    On a logit scale they multiply its odds. On a power scale each is the change that it makes to the level by
-    itself, so they add up only roughly; a sum such as "level+trend" is exact.
+    They add up to the function, or multiply the level. On a logit scale they multiply its odds. On a power scale
+    each is the change that it makes to the level by itself, so they add up only roughly; a sum such as
+    "level+trend" is exact.
+
+    Attributes
+    ----------
+    are_factors : bool
+        Whether they multiply.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 40)
+    >>> y = 0.5 * x + np.sin(np.pi * x) + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> parts = og.GP("linear + cosine(period=2)").fit(x, y).components([0.5, 1.5])
+    >>> parts["season"].mean.round(1)
+    array([ 1., -1.])
     """
 
     def __init__(self, post: FittedModel, x: Any) -> None:
@@ -44,8 +60,24 @@ class Components(Mapping[str, Prediction]):
     def __len__(self) -> int:
         return len(self._names)
 
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
-        """For each component its median, under its own name, and then the ends of its interval."""
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """For each component its median, under its own name, and then the ends of its interval.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            Three columns for each component.
+
+        Examples
+        --------
+        >>> list(parts.to_frame().columns[:3])
+        ['level', 'level_lower', 'level_upper']
+        """
         import pandas as pd
 
         frames = []
@@ -55,14 +87,34 @@ class Components(Mapping[str, Prediction]):
             frames.append(pd.concat([pd.Series(found.median, ends.index, name=title), ends], axis=1))
         return pd.concat(frames, axis=1)
 
-    def figures(self) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = parts.figures()
+        """
         from ogive.plots.components import figures_at
 
         return figures_at(self._post, self._x)
 
-    def plot(self) -> Any:
-        """A panel for each component. Returns the axes, or a list of them."""
+    def plot(self) -> Panels:
+        """Draws a panel for each component.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> axes = parts.plot()
+        """
         from ogive.figures import show
 
         return show(self.figures())

@@ -1,6 +1,8 @@
 """Which inputs matter, and how."""
 
-from typing import TYPE_CHECKING, Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
 
 MOST_PRINTED = 20
 
@@ -34,10 +36,10 @@ class Importance:
 
     Examples
     --------
-    >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
-    >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
-    >>> list(post.importance().total)
-    ['heat', 'time']
+    >>> a, b = np.random.default_rng(0).random((2, 30))
+    >>> shares = og.GP().fit({"a": a, "b": b}, 2 * a + b).importance()
+    >>> list(shares.total)
+    ['a', 'b']
     """
 
     def __init__(self, indices: Indices) -> None:
@@ -49,25 +51,76 @@ class Importance:
 
     @property
     def core(self) -> Indices:
-        """The value that the library's lower layers take."""
+        """The value that the library's lower layers take.
+
+        :meta private:
+        """
         return self._indices
 
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
-        """`alone` and `total`, each with its interval. A row for each input, and for each set, as "a + b"."""
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """The indices as a table.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            `alone` and `total`, each with its interval. A row for each input, and for each set, as "a + b".
+
+        Examples
+        --------
+        >>> list(shares.to_frame().columns[:3])
+        ['alone', 'alone_lower', 'alone_upper']
+        """
         import pandas as pd
 
         found, names = self._indices, ["alone", "alone_lower", "alone_upper", "total", "total_lower", "total_upper"]
         values = np.stack([found.shares, *found.interval(level)], axis=2).reshape(-1, len(names))
         return pd.DataFrame(values, pd.Index(found.names, name="input"), names)
 
-    def figures(self, level: float = 0.95) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self, level: float = 0.95) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            As for `plot`.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = shares.figures()
+        """
         from ogive.plots.explanations import shares_picture
 
         return [shares_picture(self._indices, level)]
 
-    def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> Any:
-        """Bars for the leading inputs, with their intervals. Returns the axes."""
+    def plot(self, ax: Axes | None = None, level: float = 0.95) -> Panels:
+        """Draws bars for the leading inputs, with their intervals.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        Axes
+            Those drawn on.
+
+        Examples
+        --------
+        >>> ax = shares.plot()
+        """
         from ogive.figures import show
 
         return show(self.figures(level), ax)
@@ -88,17 +141,17 @@ class Effect:
 
     Examples
     --------
-    >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
-    >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
-    >>> effect = post.effect("heat", count=5)
-    >>> best = effect.points["heat"][effect.mean.argmax()]
+    >>> age, dose = np.random.default_rng(0).uniform(0, 10, (2, 30))
+    >>> effect = og.GP().fit({"age": age, "dose": dose}, dose - (age - 4) ** 2).effect("age")
+    >>> round(effect.points["age"][effect.mean.argmax()])
+    4
     """
 
     def __init__(self, dependence: Dependence) -> None:
         self._found, self._post = dependence, dependence.population.post
 
     @property
-    def points(self) -> "pd.DataFrame":
+    def points(self) -> pd.DataFrame:
         """The values of the inputs. The first changes fastest."""
         import pandas as pd
 
@@ -108,19 +161,52 @@ class Effect:
 
     @property
     def mean(self) -> Array:
+        """The expected average at each point."""
         return _plain(self._found.mean)
 
     @property
     def sd(self) -> Array:
+        """Its standard deviation."""
         return _plain(self._found.draws.std(axis=0))
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
-        """(lower, upper): how well the average is known at each point. The noise is no part of it."""
+        """How well the average is known at each point. The noise is no part of it.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            The ends.
+
+        Examples
+        --------
+        >>> lower, upper = effect.interval(0.8)
+        """
         lower, upper = self._found.interval(level)
         return _plain(lower), _plain(upper)
 
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
-        """The points, with the mean, the sd and the interval. More than two classes get a row each, by `class`."""
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
+        """The effect as a table.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            The points, with the mean, the sd and the interval. More than two classes get a row each, by `class`.
+
+        Examples
+        --------
+        >>> list(effect.to_frame().columns)
+        ['age', 'mean', 'sd', 'lower', 'upper']
+        """
         import pandas as pd
 
         points, columns = self.points, {}
@@ -130,16 +216,45 @@ class Effect:
         values = zip(("mean", "sd", "lower", "upper"), (self.mean, self.sd, *self.interval(level)), strict=True)
         return beside(points, pd.DataFrame(columns | {name: one.T.ravel() for name, one in values}))
 
-    def figures(self, level: float = 0.95) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self, level: float = 0.95) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            As for `plot`.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = effect.figures()
+        """
         from ogive.plots.explanations import effect_pictures
 
         return effect_pictures(self._found, level)
 
-    def plot(self, ax: "Axes | None" = None, level: float = 0.95) -> Any:
-        """A curve in its band, or a map beside one of its sd; for more than two classes, a panel for each.
+    def plot(self, ax: Axes | None = None, level: float = 0.95) -> Panels:
+        """Draws a curve in its band, or a map beside one of its sd; for more than two classes, a panel for each.
 
-        Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Takes the first panel alone. By default, a new figure has them all.
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> ax = effect.plot()
         """
         from ogive.figures import show
 

@@ -1,12 +1,14 @@
 """The model as users write it, and the same conditioned on data. Each makes the other, so they share a file."""
 
+from __future__ import annotations
+
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
-from ogive.arrays import Seed
+from ogive.arrays import ColumnLike, Seed, TableLike
 from ogive.data.assignment import roles_of
 from ogive.data.inputs import Inputs
 from ogive.data.roles import Role
@@ -16,7 +18,7 @@ from ogive.gaussian import Gaussian
 from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.fitted import FittedModel
 from ogive.inference.mean import Mean
-from ogive.inference.spec import Spec
+from ogive.inference.spec import LikelihoodLike, MeanLike, Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.parameters import Parameter
 from ogive.likelihoods.base import Likelihood
@@ -44,45 +46,77 @@ if TYPE_CHECKING:
 
 
 class GP:
-    """A Gaussian process. A parameter that is written is fixed; one that is left out is learned by `fit`.
+    """A Gaussian process model that you specify.
 
-    `kernel` is a `Kernel` or its text form, by default Matérn-5/2. `mean` is "constant" (learned, the default),
-    "linear" (learned), a number, or a function of x. `likelihood` is Gaussian noise unless it is given, as an
-    object or its text form; `noise` is another name for it. With `transform` ("log", "logit" or "power") the
-    process, its mean and the noise are on that scale, and predictions come back in the target's own units.
-    No prediction passes `bounds`, such as (0, None), and a row at one counts as lying anywhere beyond it.
+    A hyperparameter that is written is fixed. One that is left out is learned by `fit`, which maximises the
+    marginal likelihood (evidence) times weak priors. `og.fit` chooses the model for you.
+
+    Parameters
+    ----------
+    kernel : Kernel or str, optional
+        The covariance function, or its text form. By default Matérn-5/2, with a length for each column (ARD).
+    likelihood : likelihood, str or float, optional
+        How observations scatter around the function: an object, its text form, or the sd of Gaussian noise. By
+        default Gaussian noise (the nugget) with a learned sd.
+    mean : {"constant", "linear"}, float or callable, optional
+        The first two are learned, as in ordinary and universal kriging. By default "constant".
+    solver : {"auto", "dense", "state_space", "vecchia"}, default "auto"
+        How it is conditioned on the rows.
+    transform : {"log", "logit", "power"}, optional
+        The scale of the process, its mean and the noise. Predictions come back in the target's own units.
+    noise : likelihood, str or float, optional
+        Another name for `likelihood`.
+    bounds : (float or None, float or None), optional
+        What the target can be, such as (0, None). A row at a bound is censored: it may lie anywhere beyond.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 30)
+    >>> gp = og.GP(og.RBF(length=2.0))
+    >>> gp.fit(x, y).predict([1.5]).mean.round(1)
+    array([1.])
     """
 
     def __init__(
         self,
         kernel: Kernel | str | None = None,
-        likelihood: Any = None,
-        mean: Any = None,
+        likelihood: LikelihoodLike = None,
+        mean: MeanLike = None,
         solver: str = "auto",
         transform: str | None = None,
         *,
-        noise: Any = None,
+        noise: LikelihoodLike = None,
         bounds: tuple[float | None, float | None] | None = None,
     ):
         self._spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise, bounds=bounds)
 
     @classmethod
-    def of(cls, spec: Spec) -> "GP":
+    def of(cls, spec: Spec) -> GP:
+        """The front of a specification.
+
+        :meta private:
+        """
         gp = object.__new__(cls)
         gp._spec = spec
         return gp
 
     @property
     def spec(self) -> Spec:
-        """The value that the library's lower layers take."""
+        """The value that the library's lower layers take.
+
+        :meta private:
+        """
         return self._spec
 
     @property
     def kernel(self) -> Kernel:
+        """The covariance function."""
         return self._spec.kernel
 
     @property
     def likelihood(self) -> Likelihood:
+        """How observations scatter around the function."""
         return self._spec.likelihood
 
     @property
@@ -92,57 +126,187 @@ class GP:
 
     @property
     def mean(self) -> Mean:
+        """The mean function: "constant", "linear", a number or a function."""
         return self._spec.mean
 
     @property
     def solver(self) -> str:
+        """The solver that was asked for. `Posterior.solver` is the one that was used."""
         return self._spec.solver
 
     @property
     def transform(self) -> str | None:
+        """The target's scale as text, such as "log", or None for the plain one."""
         return name_of(self._spec.transform)
 
     @property
     def bounds(self) -> tuple[float | None, float | None]:
+        """The lowest and the highest value of the target, with None for an open side."""
         return self._spec.bounds.pair
 
     def parameters(self) -> list[Parameter]:
-        """Every hyperparameter, fixed or learned."""
+        """Every hyperparameter, fixed or learned.
+
+        Returns
+        -------
+        list of Parameter
+            Each has a `label`, a `value` (None until it has one) and `learned`.
+
+        Examples
+        --------
+        >>> [one.label for one in gp.parameters() if one.learned]
+        ['rbf.sd', 'noise.sd']
+        """
         return self._spec.parameters()
 
-    def fixed(self) -> "GP":
-        """A copy in which every parameter is fixed at its present value."""
+    def fixed(self) -> GP:
+        """A copy in which every parameter is fixed at its present value.
+
+        Returns
+        -------
+        GP
+            Its `fit` only conditions on the rows. A constant or linear mean is still learned.
+
+        Examples
+        --------
+        >>> frozen = gp.fit(x, y).gp.fixed()
+        >>> any(one.learned for one in frozen.parameters())
+        False
+        """
         return GP.of(self._spec.fixed())
 
     def text(self, digits: int | None = None) -> str:
-        """The text form, rounded if `digits` is given."""
+        """The model as text, in which `~` marks a learned value.
+
+        Parameters
+        ----------
+        digits : int, optional
+            Significant digits. By default, all.
+
+        Returns
+        -------
+        str
+            The kernel, the likelihood and whatever else was set.
+
+        Examples
+        --------
+        >>> print(og.GP(og.RBF(2.0, 0.123), noise=0.1).text(2))
+        GP(rbf(sd=2, length=0.12), noise(sd=0.1), mean=constant)
+        """
         return self._spec.text(digits)
 
-    def __call__(self, x: Any) -> Gaussian:
-        """The prior of the latent process at x. A mean that is still to be learned counts as zero."""
+    def __call__(self, x: TableLike) -> Gaussian:
+        """The prior of the latent process at x. A mean that is still to be learned counts as zero.
+
+        Parameters
+        ----------
+        x : table
+            The inputs: an array, a list, a dict of columns or a data frame.
+
+        Returns
+        -------
+        Gaussian
+            With a coordinate for each row. Every parameter of the kernel needs a value.
+
+        Examples
+        --------
+        >>> og.GP(og.RBF(sd=2, length=1))([0, 1]).cov.round(2)
+        array([[4.  , 2.43],
+               [2.43, 4.  ]])
+        """
         return self._spec.prior(x)
 
-    def fit(self, x: Any, y: Any, y_sd: Any = None, **extras: Any) -> "Posterior":
-        """Learns what was left out, then conditions on the rows.
+    def fit(
+        self, x: TableLike, y: ColumnLike, y_sd: ColumnLike | None = None, **extras: ColumnLike | None
+    ) -> Posterior:
+        """Learns the hyperparameters that were left out, then conditions on the rows.
 
-        `y_sd` holds their known error bars. Other columns that the likelihood takes go by name, such as
-        `exposure`: the time, area or population behind each count.
+        Parameters
+        ----------
+        x : table
+            The inputs: an array, a list, a dict of columns or a data frame.
+        y : array_like
+            The target, with a value for each row.
+        y_sd : array_like, optional
+            Known error bars: the sd of each value of y.
+        **extras
+            Other columns that the likelihood takes: `exposure`, `trials`, `weights` or `censored`.
+
+        Returns
+        -------
+        Posterior
+            It takes the learned hyperparameters as known.
+
+        Examples
+        --------
+        >>> post = gp.fit(x, y, y_sd=np.full(30, 0.1))
         """
         return self.fit_data(Data.of(x, y, {"y_sd": y_sd, **extras}, self.likelihood))
 
     @entry_point
-    def fit_data(self, data: Data) -> "Posterior":
-        """`fit`, on the rows of another fit: `gp.fit_data(post.data)`."""
+    def fit_data(self, data: Data) -> Posterior:
+        """`fit`, on the rows of another fit.
+
+        Parameters
+        ----------
+        data : Data
+            The `data` of a posterior.
+
+        Returns
+        -------
+        Posterior
+            This model, on those rows.
+
+        Examples
+        --------
+        >>> rough = og.GP("matern(nu=0.5)").fit_data(post.data)
+        """
         return Posterior(fit_with_blanks(self._spec, data))
 
-    def figure(self, x: Any = None, draws: int = 5, rng: Seed = 0) -> "Figure":
-        """What `plot` draws, as plain data."""
+    def figure(self, x: TableLike | None = None, draws: int = 5, rng: Seed = 0) -> Figure:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        x, draws, rng
+            As for `plot`.
+
+        Returns
+        -------
+        Figure
+            For `ogive.figures.save`.
+
+        Examples
+        --------
+        >>> picture = og.GP(og.RBF(sd=1, length=2)).figure()
+        """
         from ogive.plots.prior import prior_picture
 
         return prior_picture(self._spec, x, draws, rng)
 
-    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 5, rng: Seed = 0) -> "Axes":
-        """Draws the prior along one input: its mean, its band and some draws."""
+    def plot(self, ax: Axes | None = None, *, x: TableLike | None = None, draws: int = 5, rng: Seed = 0) -> Axes:
+        """Draws the prior along one input: its mean, its band and some draws.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, a new figure.
+        x : array_like, optional
+            The inputs. By default a few lengths around zero.
+        draws : int, default 5
+            How many functions to draw.
+        rng : int or numpy.random.Generator, default 0
+            Seeds the draws.
+
+        Returns
+        -------
+        Axes
+            Those drawn on.
+
+        Examples
+        --------
+        >>> ax = og.GP(og.RBF(sd=1, length=2)).plot(draws=3)
+        """
         from ogive.figures import draw
 
         return draw(self.figure(x, draws, rng), ax)
@@ -159,7 +323,18 @@ class GP:
 
 @entry_point
 class Posterior(Questions):
-    """`post(x)` is the function at x, and `post.predict(x)` new observations there."""
+    """A model that is conditioned on data. `og.fit` and `GP.fit` make it.
+
+    `post(x)` is the function at x, and `post.predict(x)` new observations there. It is immutable.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 40)
+    >>> y = 0.5 * x + np.sin(np.pi * x) + np.random.default_rng(0).normal(0, 0.1, 40)
+    >>> post = og.GP("linear + cosine(period=2)").fit(x, y)
+    >>> post.predict([2.5, 3.5]).mean.round(1)
+    array([2.2, 0.7])
+    """
 
     _core: FittedModel
 
@@ -169,7 +344,10 @@ class Posterior(Questions):
 
     @property
     def core(self) -> FittedModel:
-        """The value that the library's lower layers take."""
+        """The value that the library's lower layers take.
+
+        :meta private:
+        """
         return self._core
 
     @property
@@ -179,6 +357,7 @@ class Posterior(Questions):
 
     @property
     def inputs(self) -> Inputs:
+        """The inputs' `names`, and how each is encoded."""
         return self._core.inputs
 
     @property
@@ -203,55 +382,235 @@ class Posterior(Questions):
 
     @property
     def log_evidence(self) -> float:
-        """log p(y | x, parameters) in the target's own units, without the parameters' priors."""
+        """The log marginal likelihood in the target's own units, without the hyperparameters' priors."""
         return self._core.log_evidence
 
-    def for_class(self, label: Any) -> "Posterior":
-        """The model of one class against the rest, which has components, derivatives and averages."""
+    def for_class(self, label: Hashable) -> Posterior:
+        """The model of one class against the rest, which has components, derivatives and averages.
+
+        Parameters
+        ----------
+        label : str, number or bool
+            One of `classes`.
+
+        Returns
+        -------
+        Posterior
+            Its probability is the one from before those of the classes are scaled to add up to one.
+
+        Examples
+        --------
+        >>> stage = np.array(["egg", "larva", "pupa"])[np.digitize(x, [3, 7])]
+        >>> eggs = og.GP(likelihood="multiclass").fit(x, stage).for_class("egg")
+        """
         return Posterior(self._core.for_class(label), self._notes)
 
-    def noise_sd(self, x: Any) -> Prediction:
-        """Under varying noise, its sd at x (after any transform), and how well that is known."""
+    def noise_sd(self, x: TableLike) -> Prediction:
+        """The sd of varying (heteroscedastic) noise, and how well it is known.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+
+        Returns
+        -------
+        Prediction
+            Of the sd, on the scale of any transform.
+
+        Examples
+        --------
+        >>> spreading = np.random.default_rng(1).normal(0, 0.1 + x)
+        >>> early, late = og.GP(likelihood=og.VaryingNoise()).fit(x, spreading).noise_sd([1, 9]).median
+        >>> print(early < late)
+        True
+        """
         return Prediction(noise_sd(self._core, x))
 
-    def sample_functions(self, count: int, rng: Seed = None) -> "FunctionDraws":
-        """Draws that are functions: `f(x)` has a row for each, at any x, and is the same on every call."""
+    def sample_functions(self, count: int, rng: Seed = None) -> FunctionDraws:
+        """Draws of the function that can be evaluated anywhere (pathwise sampling).
+
+        Parameters
+        ----------
+        count : int
+            How many.
+        rng : int or numpy.random.Generator, optional
+            Seeds the draws.
+
+        Returns
+        -------
+        FunctionDraws
+            `f(x)` has a row for each draw, and is the same on every call.
+
+        Examples
+        --------
+        >>> f = post.sample_functions(5, rng=0)
+        >>> f([1, 2, 3]).shape
+        (5, 3)
+        """
         from ogive.queries.draws import FunctionDraws
 
         return FunctionDraws(self._core, count, rng)
 
-    def update(self, x: Any, y: Any, y_sd: Any = None, **extras: Any) -> "Posterior":
-        """The posterior after more rows, at the same parameters. To learn them again, call `post.gp.fit`."""
+    def update(
+        self, x: TableLike, y: ColumnLike, y_sd: ColumnLike | None = None, **extras: ColumnLike | None
+    ) -> Posterior:
+        """The posterior after more rows, at the same hyperparameters. To learn them again, call `post.gp.fit`.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+        y : array_like
+            The target, with a value for each row.
+        y_sd : array_like, optional
+            Known error bars: the sd of each value of y.
+        **extras
+            Other columns that the likelihood takes: `exposure`, `trials`, `weights` or `censored`.
+
+        Returns
+        -------
+        Posterior
+            A new one, of the old rows and the new.
+
+        Examples
+        --------
+        >>> len(post.update([11, 12], [5.4, 6.1]).data)
+        42
+        """
         data = self.data.extended(x, y, {"y_sd": y_sd, **extras}, self._core.spec.likelihood)
         return Posterior(self._core.extended_to(data), self._notes)
 
-    def components(self, x: Any = None) -> Components:
-        """The level and each centred component (trend, season, …) at x, or at the observed rows."""
+    def components(self, x: TableLike | None = None) -> Components:
+        """The function taken apart: the level and each centred component, such as a trend and a season.
+
+        Parameters
+        ----------
+        x : table, optional
+            The inputs. By default, the rows that were fitted.
+
+        Returns
+        -------
+        Components
+            A `Prediction` for each name.
+
+        Examples
+        --------
+        >>> list(post.components())
+        ['level', 'trend', 'season']
+        """
         return Components(self._core, x)
 
-    def component(self, names: Names, x: Any = None) -> Prediction:
-        """One component or the sum of several, such as "level+trend", with their joint error bar."""
+    def component(self, names: Names, x: TableLike | None = None) -> Prediction:
+        """One component or the sum of several, with their joint error bar.
+
+        Parameters
+        ----------
+        names : str or list of str
+            Such as "season" or "level+trend".
+        x : table, optional
+            The inputs. By default, the rows that were fitted.
+
+        Returns
+        -------
+        Prediction
+            In the target's units, or a factor on a log scale.
+
+        Examples
+        --------
+        >>> post.component("level+trend", [2, 8]).mean.round(1)
+        array([1., 4.])
+        """
         return Prediction(component(self._core, names, x))
 
     def without(self, names: Names) -> Prediction:
-        """The observed values with components peeled off: without "season", a seasonally adjusted series."""
+        """The observed values with components taken off.
+
+        Parameters
+        ----------
+        names : str or list of str
+            Without "season", a series is seasonally adjusted.
+
+        Returns
+        -------
+        Prediction
+            For each row that was fitted.
+
+        Examples
+        --------
+        >>> adjusted = post.without("season").mean
+        """
         return Prediction(peeled(self._core, names))
 
-    def parameters(self, only: str | None = None, level: float = 0.95) -> "pd.DataFrame":
-        """Each parameter with its interval, or `only` those whose names contain that text."""
+    def parameters(self, only: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """The hyperparameters, each with its interval.
+
+        Parameters
+        ----------
+        only : str, optional
+            Keeps those whose names contain this text.
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            A row for each.
+
+        Examples
+        --------
+        >>> list(post.parameters("noise").columns)
+        ['component', 'value', 'lower', 'upper', 'unit', 'method']
+        """
         return as_frame(parameter_intervals(self._core, only, level))
 
-    def correlations(self) -> "pd.DataFrame":
-        """Between the outputs of a model with `og.Related`."""
+    def correlations(self) -> pd.DataFrame:
+        """The correlations between the outputs of a model with `og.Related`.
+
+        Returns
+        -------
+        DataFrame
+            A row and a column for each output.
+
+        Examples
+        --------
+        >>> long = {"x": np.r_[x, x], "what": ["up"] * 40 + ["down"] * 40}
+        >>> both = og.GP("matern * related").fit(long, np.r_[y, -y[::-1] - x])
+        >>> both.correlations().shape
+        (2, 2)
+        """
         return correlations(self._core)
 
-    def learned_features(self, x: Any = None) -> "pd.DataFrame":
-        """What the networks of `Deep` kernels make of x, or of the observed rows."""
+    def learned_features(self, x: TableLike | None = None) -> pd.DataFrame:
+        """What the networks of `Deep` kernels make of the inputs.
+
+        Parameters
+        ----------
+        x : table, optional
+            The inputs. By default, the rows that were fitted.
+
+        Returns
+        -------
+        DataFrame
+            With the columns deep1, deep2 and so on.
+
+        Examples
+        --------
+        >>> deep = og.GP(og.Deep(units=0)).fit(x[:15], y[:15])
+        >>> list(deep.learned_features().columns)
+        ['deep1', 'deep2']
+        """
         return learned_features(self._core, x)
 
     def anomalies(
-        self, x: Any = None, y: Any = None, *, threshold: float = THRESHOLD, level: float = 0.95, **extras: Any
-    ) -> "pd.DataFrame":
+        self,
+        x: TableLike | None = None,
+        y: ColumnLike | None = None,
+        *,
+        threshold: float = THRESHOLD,
+        level: float = 0.95,
+        **extras: ColumnLike | None,
+    ) -> pd.DataFrame:
         """The surprising rows, among the fitted ones or among new ones.
 
         They are judged by this model, learned again without the rows that stand out, so that neither wide noise nor
@@ -277,8 +636,8 @@ class Posterior(Questions):
 
         Examples
         --------
-        >>> post.anomalies(threshold=1e-4)
-        >>> post.anomalies(today[["time"]], today["reading"])
+        >>> post.anomalies([2.5, 3.5], [2.2, 9.0]).index.tolist()
+        [1]
         """
         require_threshold(threshold)
         if x is None and y is None and all(column is None for column in extras.values()):
@@ -293,12 +652,39 @@ class Posterior(Questions):
     def _usual(self) -> Usual:
         return usual_rows(self._core)
 
-    def summary(self, row_numbers: Any = None) -> Summary:
-        """The model, its parameters and how well it predicts, as text. `.to_dict()` gives the same as data."""
+    def summary(self, row_numbers: ColumnLike | None = None) -> Summary:
+        """The model, its hyperparameters and how well it predicts.
+
+        Parameters
+        ----------
+        row_numbers : array_like, optional
+            The number by which to name each given row, if that is not its position.
+
+        Returns
+        -------
+        Summary
+            Text, whose `to_dict()` gives the same facts as data.
+
+        Examples
+        --------
+        >>> facts = post.summary().to_dict()
+        """
         return summarise(self._core, self._notes.get("search", ()), self.checks(row_numbers))
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
-        """Writes a self-contained model file, whole or not at all. `notes` must suit JSON."""
+        """Writes a self-contained model file, which holds no code. `og.load` reads it.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced whole or not at all.
+        notes : dict, optional
+            Anything that suits JSON, in place of the present `notes`.
+
+        Examples
+        --------
+        >>> post.save("model.ogive")
+        """
         from ogive.storage.process import save
 
         save(self._core, path, self._notes if notes is None else dict(notes))

@@ -1,7 +1,9 @@
 """What is expected at some rows, in the user's units and with the user's row labels."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,15 +19,25 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
 
 
 class Prediction:
-    """One distribution for each row. A row that could not be predicted keeps its place, with NaN.
+    """A predictive distribution for each row. `Posterior.predict` makes it.
+
+    A row that could not be predicted keeps its place, with NaN.
 
     For classes it has `probabilities`. Two classes also have a mean, an sd and intervals: of their own values if
     they are numbers, or else of 0 and 1. Ordered classes have them too, of their values or else of their positions
     from 0, and their quantiles and thresholds are classes.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    >>> p = og.GP().fit(x, y).predict([1.5, 4.5])
+    >>> p.mean.round(1), p.sd.round(1)
+    (array([ 1.1, -1.3]), array([0.2, 0.2]))
     """
 
     def __init__(self, answer: Answer) -> None:
@@ -36,18 +48,22 @@ class Prediction:
 
     @cached_property
     def mean(self) -> Array:
+        """Each row's expected value."""
         return self._placed(self._distribution.mean)
 
     @cached_property
     def sd(self) -> Array:
+        """Each row's standard deviation."""
         return self._placed(self._distribution.sd)
 
     @property
     def var(self) -> Array:
+        """Each row's variance."""
         return self.sd**2
 
     @property
     def median(self) -> Array:
+        """Each row's median."""
         return self.quantile(0.5)
 
     @property
@@ -70,7 +86,8 @@ class Prediction:
 
         Examples
         --------
-        >>> low, middle, high = post.predict(new).quantile([0.1, 0.5, 0.9]).T
+        >>> p.quantile([0.1, 0.5, 0.9]).shape
+        (2, 3)
         """
         levels = numbers(probability, "probability")
         if levels.ndim > 1:
@@ -79,18 +96,82 @@ class Prediction:
         return self._in_kind(self._distribution.quantile(levels[..., None])).T
 
     def interval(self, level: float = 0.95) -> tuple[Array, Array]:
-        """(lower, upper): the central interval of each row."""
+        """The central interval of each row.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            The ends.
+
+        Examples
+        --------
+        >>> lower, upper = p.interval(0.8)
+        """
         lower, upper = self._distribution.interval(level)
         return self._in_kind(lower), self._in_kind(upper)
 
     def cdf(self, threshold: ArrayLike) -> Array:
+        """The chance that each row is at most a threshold.
+
+        Parameters
+        ----------
+        threshold : float or array_like
+            One for all, or one for each.
+
+        Returns
+        -------
+        ndarray
+            A probability for each row.
+
+        Examples
+        --------
+        >>> p.cdf(0).round(1)
+        array([0., 1.])
+        """
         return self._placed(self._distribution.cdf(self._thresholds(threshold)))
 
     def prob_above(self, threshold: ArrayLike) -> Array:
+        """The chance that each row exceeds a threshold.
+
+        Parameters
+        ----------
+        threshold : float or array_like
+            One for all, or one for each.
+
+        Returns
+        -------
+        ndarray
+            A probability for each row.
+
+        Examples
+        --------
+        >>> p.prob_above(0).round(1)
+        array([1., 0.])
+        """
         return self._placed(self._distribution.prob_above(self._thresholds(threshold)))
 
     def logpdf(self, y: ArrayLike) -> Array:
-        """The log density of each row's value, on its own. For counts and labels it is a log probability."""
+        """The log density of each row's value, on its own. For counts and labels it is a log probability.
+
+        Parameters
+        ----------
+        y : array_like
+            What was observed: one value for each row, or one for all.
+
+        Returns
+        -------
+        ndarray
+            The log score of each row. Higher is better.
+
+        Examples
+        --------
+        >>> score = p.logpdf([1.1, -0.8]).mean()
+        """
         return self._placed(self._distribution.log_density(self._outcomes(y)))
 
     def crps(self, y: ArrayLike) -> Array:
@@ -110,14 +191,34 @@ class Prediction:
 
         Examples
         --------
-        >>> post.predict(x_test).crps(y_test).mean()
+        >>> p.crps([1.1, -0.8]).round(1)
+        array([0.1, 0.3])
         """
         values = self._outcomes(y)
         missing = np.isnan(values)
         return self._placed(np.where(missing, np.nan, self._distribution.crps(np.where(missing, 0, values))))
 
     def sample(self, count: int | None = None, rng: Seed = None) -> Array:
-        """Joint draws, as rows. Of classes without noise: draws of `mean`, or for several of `probabilities`."""
+        """Joint draws, which keep the correlation between the rows.
+
+        Of classes without noise they are draws of `mean`, or for several of `probabilities`.
+
+        Parameters
+        ----------
+        count : int, optional
+            How many. Left out, it gives one, without that axis.
+        rng : int or numpy.random.Generator, optional
+            Seeds the draws.
+
+        Returns
+        -------
+        ndarray
+            A row for each draw.
+
+        Examples
+        --------
+        >>> totals = p.sample(1000, rng=0).sum(axis=1)
+        """
         draws = self._distribution.sample(count, rng)
         if self._holds_labels:
             return self._named(draws)
@@ -125,6 +226,7 @@ class Prediction:
 
     @property
     def classes(self) -> Array:
+        """The classes, in the order of the columns of `probabilities`."""
         return np.array(self._labels.classes)
 
     @property
@@ -138,15 +240,47 @@ class Prediction:
         return self._named(self._labels.probabilities.argmax(axis=1))
 
     def probability_interval(self, level: float = 0.95) -> tuple[Array, Array]:
-        """(lower, upper), shaped like `probabilities`: how well the data pins each of them down."""
+        """How well the data pins down each class's probability.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        lower, upper : ndarray
+            The ends, shaped like `probabilities`.
+
+        Examples
+        --------
+        >>> lower, upper = og.GP(likelihood="bernoulli").fit(x, y > 0).predict([1.5]).probability_interval()
+        >>> lower.shape
+        (1, 2)
+        """
         lower, upper = self._labels.probability_interval(level)
         return self._placed(lower.T).T, self._placed(upper.T).T
 
-    def to_frame(self, level: float = 0.95) -> "pd.DataFrame":
+    def to_frame(self, level: float = 0.95) -> pd.DataFrame:
         """The mean, the sd, the interval, and the median where it can differ from the mean.
 
         For classes, the most probable label and each one's probability; for ordered ones, then the interval and the
         median class, after the mean and the sd if they are numbers.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        DataFrame
+            With the row labels of the inputs.
+
+        Examples
+        --------
+        >>> list(p.to_frame().columns)
+        ['mean', 'sd', 'lower', 'upper']
         """
         import pandas as pd
 
@@ -161,16 +295,48 @@ class Prediction:
             as_numbers = as_numbers.drop(columns=["mean", "sd"])
         return frame.assign(**{name: column.to_numpy() for name, column in as_numbers.items()})
 
-    def figures(self, level: float = 0.95, *, above: float | None = None) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self, level: float = 0.95, *, above: float | None = None) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        level, above
+            As for `plot`.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> len(p.figures(above=0.5))
+        2
+        """
         from ogive.plots.answers import describe
 
         return describe(self._answer, above, level)
 
-    def plot(self, ax: "Axes | None" = None, level: float = 0.95, *, above: float | None = None) -> Any:
-        """A curve if one input varies, and maps if a place does; with `above`, the chance of exceeding it too.
+    def plot(self, ax: Axes | None = None, level: float = 0.95, *, above: float | None = None) -> Panels:
+        """Draws a curve if one input varies, and maps if a place does.
 
-        Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Takes the first panel alone. By default, a new figure has them all.
+        level : float, default 0.95
+            The probability inside each interval.
+        above : float, optional
+            Adds a panel with the chance of exceeding this.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> ax = p.plot()
         """
         from ogive.figures import show
 
@@ -246,7 +412,7 @@ class Prediction:
         return values if self._known is None or values.shape[-1:] != (len(self),) else values[..., self._known]
 
 
-def frame_of_numbers(prediction: Prediction, level: float) -> "pd.DataFrame":
+def frame_of_numbers(prediction: Prediction, level: float) -> pd.DataFrame:
     """The columns that a target of numbers gets, which two classes can have too."""
     import pandas as pd
 

@@ -1,9 +1,11 @@
 """The questions that a posterior and one of its related outputs both answer."""
 
-from collections.abc import Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from ogive.arrays import Seed
+from ogive.arrays import ColumnLike, DurationLike, Seed, TableLike
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
 
 
 @entry_point
@@ -37,7 +39,10 @@ class Questions:
 
     @property
     def core(self) -> Fitted:
-        """The value that the library's lower layers take."""
+        """The value that the library's lower layers take.
+
+        :meta private:
+        """
         return self._core
 
     @property
@@ -47,6 +52,7 @@ class Questions:
 
     @property
     def solver(self) -> str:
+        """The solver that was used: "dense", "state_space" or "vecchia"."""
         return self._core.whole.solver
 
     @property
@@ -55,8 +61,25 @@ class Questions:
         """How this posterior differs from the exact one, if it does."""
         return self._core.whole.approximation
 
-    def __call__(self, x: Any) -> Gaussian:
-        """The function at x."""
+    def __call__(self, x: TableLike) -> Gaussian:
+        """The function at x. Under a transform or a link it is not Gaussian: use `latent` or `predict`.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+
+        Returns
+        -------
+        Gaussian
+            With a coordinate for each row.
+
+        Examples
+        --------
+        >>> rise = [-1, 1] @ post([2, 4])
+        >>> round(rise.mean, 1)
+        1.0
+        """
         scale = self._core.spec.scale
         if scale:
             raise OgiveError(
@@ -65,60 +88,203 @@ class Questions:
             )
         return self.latent(x)
 
-    def latent(self, x: Any, label: Any = None) -> Gaussian:
-        """The Gaussian process itself at x. Its covariance is computed only on demand.
+    def latent(self, x: TableLike, label: Hashable | None = None) -> Gaussian:
+        """The Gaussian process itself at x, on the scale of any transform or link.
 
-        For classes it is the log odds of `label` against the rest; of two, by default the second.
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+        label : str, number or bool, optional
+            For classes, the one whose log odds against the rest are wanted. Of two, by default the second.
+
+        Returns
+        -------
+        Gaussian
+            Its covariance is computed only on demand.
+
+        Examples
+        --------
+        >>> post.latent([2, 4]).sample(3, rng=0).shape
+        (3, 2)
         """
         rows = self.data.inputs.encode_marked(x)
         return self._core.at(rows) if label is None else self._core.whole.log_odds(rows, label)
 
     @calls_one_thread
-    def predict(self, x: Any, noise: bool = True, y_sd: Any = None, **extras: Any) -> Prediction:
-        """New observations at x, or with `noise=False` the function alone.
+    def predict(
+        self, x: TableLike, noise: bool = True, y_sd: ColumnLike | None = None, **extras: ColumnLike | None
+    ) -> Prediction:
+        """The predictive distribution of new observations, in the target's own units.
 
-        If the data had error bars, a new observation has their median unless `y_sd` says otherwise.
-        Counts are those of an exposure of 1 unless `exposure=` says otherwise, and successes those of one trial
-        unless `trials=` does.
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+        noise : bool, default True
+            False leaves out the noise, and gives the function alone.
+        y_sd : array_like, optional
+            The new observations' error bars. If the data had any, by default their median.
+        **extras
+            The new rows' `exposure`, `trials` or `weights`, each 1 by default.
+
+        Returns
+        -------
+        Prediction
+            With a row for each row of x.
+
+        Examples
+        --------
+        >>> lower, upper = post.predict([2.5]).interval(0.9)
+        >>> lower.round(1), upper.round(1)
+        (array([2.1]), array([2.4]))
         """
         return Prediction(predicted(self._core, x, noise, {"y_sd": y_sd, **extras}))
 
     def loo(self) -> Prediction:
-        """Each row as the others predict it, at the same parameters. Rows that were left out of the fit are NaN."""
+        """Leave-one-out: each row as the others predict it, at the same hyperparameters.
+
+        Returns
+        -------
+        Prediction
+            With a row for each given row. Those that were left out of the fit are NaN.
+
+        Examples
+        --------
+        >>> print(post.loo().crps(y).mean().round(2))
+        0.05
+        """
         return Prediction(Answer.at_the_data(self._core.left_out(), Subject(self.data.target), self.data))
 
     def derivative(
         self,
-        x: Any = None,
-        along: Any = None,
+        x: TableLike | None = None,
+        along: str | int | None = None,
         *,
         of: Names | None = None,
-        per: Any = None,
+        per: DurationLike | None = None,
         relative: bool = False,
-        window: Any = None,
+        window: DurationLike | None = None,
     ) -> Prediction:
-        """The rate of change `along` one input, of the function or `of` some components, in the target's units.
+        """The function's rate of change along one input, in the target's units.
 
-        It is `per` unit of the input (a day, for dates) unless told otherwise; `relative` divides it by the value.
-        With a `window` it is the average rate across one centred on each point, which rough functions have too.
+        Parameters
+        ----------
+        x : table, optional
+            The inputs. By default, the rows that were fitted.
+        along : str or int, optional
+            The input, if there is a choice.
+        of : str or list of str, optional
+            Takes these components alone.
+        per : float or duration, optional
+            The step that the rate is for, such as "1y". By default one unit of the input, or a day for dates.
+        relative : bool, default False
+            Divides by the value, so that 0.02 is growth of 2%.
+        window : float or duration, optional
+            Gives the average rate across a window centred on each point, which rough functions have too.
+
+        Returns
+        -------
+        Prediction
+            Of the rate at each row.
+
+        Examples
+        --------
+        >>> post.derivative([5.0], of="trend").mean.round(1)
+        array([0.5])
         """
         rate = Derivative(self._core, along, of, per, relative, window)
         return Prediction(at_rows(self._core, x, rate, rate.subject))
 
     def average(
-        self, x: Any = None, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+        self,
+        x: TableLike | None = None,
+        weights: ColumnLike | None = None,
+        *,
+        of: Names | None = None,
+        noise: bool = False,
+        rng: Seed = 0,
     ) -> Estimate:
-        """The function's average over the rows of x; with `noise`, that of new observations there."""
+        """The function's average over some rows, as in block kriging.
+
+        Parameters
+        ----------
+        x : table, optional
+            The inputs. By default, the rows that were fitted.
+        weights : array_like, optional
+            One for each row. By default they are equal.
+        of : str or list of str, optional
+            Takes these components alone.
+        noise : bool, default False
+            True gives the average of new observations there.
+        rng : int or numpy.random.Generator, default 0
+            Seeds the draws.
+
+        Returns
+        -------
+        Estimate
+            Its error bar allows for the correlation between the rows.
+
+        Examples
+        --------
+        >>> round(post.average(np.linspace(0, 4, 50)).mean, 1)
+        1.0
+        """
         return averages.average(self._core, x, weights, of, noise, rng)
 
     def difference(
-        self, a: Any, b: Any, weights: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+        self,
+        a: TableLike,
+        b: TableLike,
+        weights: tuple[ColumnLike, ColumnLike] | None = None,
+        *,
+        of: Names | None = None,
+        noise: bool = False,
+        rng: Seed = 0,
     ) -> Estimate:
-        """The average over the rows of a, less that over the rows of b. `weights` is a pair."""
+        """The average over some rows, less that over others: a contrast.
+
+        Parameters
+        ----------
+        a, b : table
+            The two sets of inputs.
+        weights : (array_like, array_like), optional
+            Those of the rows of a, and of b.
+        of, noise, rng
+            As for `average`.
+
+        Returns
+        -------
+        Estimate
+            `prob_above(0)` is the chance that a's is the higher.
+
+        Examples
+        --------
+        >>> round(post.difference([8], [2]).mean, 1)
+        3.0
+        """
         return averages.difference(self._core, a, b, weights, of, noise, rng)
 
-    def maximum(self, x: Any = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0) -> Estimate:
-        """The highest value over the rows of x. Its `prob_above` is the chance that any passes a limit."""
+    def maximum(
+        self, x: TableLike | None = None, *, of: Names | None = None, noise: bool = False, rng: Seed = 0
+    ) -> Estimate:
+        """The function's highest value over some rows.
+
+        Parameters
+        ----------
+        x, of, noise, rng
+            As for `average`.
+
+        Returns
+        -------
+        Estimate
+            From joint draws. `prob_above` is the chance that any row passes a limit.
+
+        Examples
+        --------
+        >>> post.maximum(np.linspace(0, 4, 50)).prob_above(2)
+        1.0
+        """
         return averages.maximum(self._core, x, of, noise, rng)
 
     def importance(self, ranges: Ranges = None, *, rng: Seed = 0) -> Importance:
@@ -143,10 +309,10 @@ class Questions:
 
         Examples
         --------
-        >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
-        >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
-        >>> round(post.importance({"heat": (0, 1), "time": (0, 1)}).total["heat"], 2)
-        0.8
+        >>> two = np.random.default_rng(0).random((30, 2))
+        >>> surface = og.GP().fit({"a": two[:, 0], "b": two[:, 1]}, 2 * two[:, 0] + two[:, 1])
+        >>> {name: round(share, 1) for name, share in surface.importance({"a": (0, 1), "b": (0, 1)}).total.items()}
+        {'a': 0.8, 'b': 0.2}
         """
         return Importance(sobol_indices(self._core, ranges, generator(rng)))
 
@@ -181,40 +347,100 @@ class Questions:
 
         Examples
         --------
-        >>> x = pd.DataFrame(np.random.default_rng(0).random((20, 2)), columns=["heat", "time"])
-        >>> post = og.GP("linear").fit(x, 2 * x["heat"] + x["time"])
-        >>> list(post.effect("heat", count=5).to_frame())
-        ['heat', 'mean', 'sd', 'lower', 'upper']
+        >>> len(surface.effect("a", count=5).to_frame())
+        5
         """
         columns: list[object] = list(column) if isinstance(column, tuple | list) else [column]
         columns += [] if other is None else [other]
         return Effect(partial_dependence(self._core, columns, ranges, count, generator(rng)))
 
-    def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
-        """Inputs for a curve or a map: `count` values across the data along each input that varies.
+    def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Evenly spaced inputs, for a curve or a map.
 
-        `ranges` gives an input two ends, one value, or None for its whole range. Of more than two inputs,
-        those that it does not name are held at typical values.
+        Parameters
+        ----------
+        count : int, default 100
+            The values along each input that varies.
+        ranges : dict, optional
+            For an input's name: two ends, one value, or None for its whole range. Of more than two inputs, those
+            that it does not name are held at typical values.
+
+        Returns
+        -------
+        DataFrame
+            A row for each point, ready for `predict`.
+
+        Examples
+        --------
+        >>> post.predict(post.grid(5)).mean.shape
+        (5,)
         """
         return grid_of(self._core, count, ranges or {})
 
-    def checks(self, row_numbers: Any = None) -> Checks:
-        """Error and coverage on held-out rows, suspect and discounted rows, and inputs that copy the target.
+    def checks(self, row_numbers: ColumnLike | None = None) -> Checks:
+        """Diagnostics: error and coverage on held-out rows, suspect rows, and inputs that copy the target.
 
-        `row_numbers` has the number by which to name each given row, if that is not its position.
+        Parameters
+        ----------
+        row_numbers : array_like, optional
+            The number by which to name each given row, if that is not its position.
+
+        Returns
+        -------
+        Checks
+            `problems` has a sentence for each thing that is wrong.
+
+        Examples
+        --------
+        >>> post.checks().passed
+        True
         """
         return check(self._core, row_numbers)
 
-    def figures(self, x: Any = None, draws: int = 0, rng: Seed = 0) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self, x: TableLike | None = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        x, draws, rng
+            As for `plot`.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> len(post.figures())
+        1
+        """
         from ogive.plots.posterior import describe
 
         return describe(self._core, x, draws, rng)
 
-    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 0, rng: Seed = 0) -> Any:
-        """One input: the fit and its bands, reaching to `x` if given. Two: maps. More: a slice along each.
+    def plot(self, ax: Axes | None = None, *, x: TableLike | None = None, draws: int = 0, rng: Seed = 0) -> Panels:
+        """Draws the fit: a curve with its bands for one input, maps for two, and a slice along each of more.
 
-        Returns the axes, or a list of them if there are several panels. Given `ax`, it draws the first alone.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Takes the first panel alone. By default, a new figure has them all.
+        x : table, optional
+            Further inputs that a curve should reach.
+        draws : int, default 0
+            How many functions to draw over a curve.
+        rng : int or numpy.random.Generator, default 0
+            Seeds the draws.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> ax = post.plot(x=[12], draws=3)
         """
         from ogive.figures import show
 

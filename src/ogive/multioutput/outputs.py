@@ -1,5 +1,7 @@
 """A model of a table with a column for each output."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -9,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ogive.arrays import Array, Seed
+from ogive.arrays import Array, ColumnLike, Seed, TableLike
 from ogive.data.frames import row_labels
 from ogive.data.inputs import Inputs
 from ogive.data.rows import Data, Given
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
 
 
 @entry_point
@@ -69,10 +71,20 @@ class Output(Questions):
 
 @entry_point
 class Outputs(ByName[Questions]):
-    """What `og.fit` returns for several columns of y. `model["zinc"]` is one output, which answers as a posterior.
+    """A multi-output model (co-kriging), which `og.fit` returns for several columns of y.
 
-    `joint` is the model of the long table, which has a row for each value, after that output's transform.
-    An output that is better off without the others answers from its own model in `alone`.
+    It is a mapping: `model["zinc"]` is one output, with the `predict`, `loo`, `checks`, `plot`, `derivative` and
+    averages of a `Posterior`.
+
+    Examples
+    --------
+    >>> rng, hour = np.random.default_rng(0), np.linspace(0, 12, 30)
+    >>> table = pd.DataFrame({"hour": hour, "flow": np.sin(hour), "salt": -np.sin(hour)})
+    >>> table[["flow", "salt"]] += rng.normal(0, 0.1, (30, 2))
+    >>> table.loc[10:20, "salt"] = np.nan
+    >>> model = og.fit(table[["hour"]], table[["flow", "salt"]], kernel="matern * related")
+    >>> model["salt"].predict({"hour": [4.7]}).mean.round()
+    array([1.])
     """
 
     def __init__(
@@ -90,18 +102,22 @@ class Outputs(ByName[Questions]):
 
     @property
     def joint(self) -> Posterior:
+        """The model of the long table, which has a row for each value, after that output's transform."""
         return self._joint
 
     @property
     def transforms(self) -> Mapping[str, str | None]:
+        """Each output's scale, or None for the plain one."""
         return MappingProxyType(self._transforms)
 
     @property
     def alone(self) -> Mapping[str, Posterior]:
+        """The outputs that are better off without the others, each with the model from which it answers."""
         return MappingProxyType(self._alone)
 
     @property
     def notes(self) -> Mapping[str, Any]:
+        """Whatever was saved with the model. No result depends on it."""
         return MappingProxyType(self._notes)
 
     @property
@@ -131,14 +147,35 @@ class Outputs(ByName[Questions]):
 
     @property
     def inputs(self) -> Inputs:
+        """The inputs' `names`, and how each is encoded."""
         return replace(self.joint.inputs, fields=self.joint.inputs.fields[:-1], sample=None)
 
-    def predict(self, x: Any, noise: bool = True, **extras: Any) -> Predictions:
-        """New observations of every output at x, or with `noise=False` the functions alone."""
+    def predict(self, x: TableLike, noise: bool = True, **extras: ColumnLike | None) -> Predictions:
+        """New observations of every output.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+        noise : bool, default True
+            False gives the functions alone.
+        **extras
+            `y_sd`, as for `Posterior.predict`.
+
+        Returns
+        -------
+        Predictions
+            A `Prediction` for each output.
+
+        Examples
+        --------
+        >>> list(model.predict({"hour": [6.0]}).mean.columns)
+        ['flow', 'salt']
+        """
         parts = {name: one.predict(x, noise, **extras) for name, one in self.items()}
         return Predictions(parts, row_labels(x, len(next(iter(parts.values())))))
 
-    def predict_gaps(self, x: Any) -> Predictions:
+    def predict_gaps(self, x: TableLike) -> Predictions:
         """The fitted table's missing values, each with the help of the other readings in its own row.
 
         Parameters
@@ -153,7 +190,7 @@ class Outputs(ByName[Questions]):
 
         Examples
         --------
-        >>> filled = table.fillna(model.predict_gaps(table).mean)  # doctest: +SKIP
+        >>> filled = table.fillna(model.predict_gaps(table).mean)
         """
         numbers = own_samples(self.joint.data, _encoded(self.inputs, x))
         parts = {
@@ -163,15 +200,55 @@ class Outputs(ByName[Questions]):
         return Predictions(parts, row_labels(x, len(numbers)))
 
     def loo(self) -> Predictions:
-        """Each value as the others predict it, those of its own row included. Gaps stay NaN."""
+        """Each value as the others predict it, those of its own row included. Gaps stay NaN.
+
+        Returns
+        -------
+        Predictions
+            With a row for each given row.
+
+        Examples
+        --------
+        >>> scores = model.loo().crps(table).mean()
+        """
         return Predictions({name: one.loo() for name, one in self.items()}, self._index)
 
-    def correlations(self) -> "pd.DataFrame":
-        """Of the outputs at one input, on their scales, and without the noise that each has to itself."""
+    def correlations(self) -> pd.DataFrame:
+        """The correlations of the outputs at one input, on their scales, and without each one's own noise.
+
+        Returns
+        -------
+        DataFrame
+            A row and a column for each output.
+
+        Examples
+        --------
+        >>> print(model.correlations().loc["flow", "salt"].round(1))
+        -0.9
+        """
         return correlations(self.joint.core).loc[list(self), list(self)]
 
-    def update(self, x: Any, y: Any, y_sd: Any = None) -> "Outputs":
-        """After more rows, at the same parameters. They may have gaps, and `y` may lack some of the outputs."""
+    def update(self, x: TableLike, y: TableLike, y_sd: TableLike | None = None) -> Outputs:
+        """The model after more rows, at the same hyperparameters.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+        y : table
+            A column for each output. It may have gaps, and lack some outputs.
+        y_sd : table, optional
+            Known error bars, laid out like y.
+
+        Returns
+        -------
+        Outputs
+            A new one, of the old rows and the new.
+
+        Examples
+        --------
+        >>> later = model.update({"hour": [13.0]}, {"flow": [0.4]})
+        """
         inputs, matrix = self.inputs.read(x)
         inputs.require_complete(inputs.filled(matrix))
         new, which = Wide.read(x, y, y_sd, len(matrix), list(self)), self.joint.inputs.fields[-1]
@@ -194,15 +271,63 @@ class Outputs(ByName[Questions]):
             alone[name] = _extended(post, _with_rows(post, inputs, matrix[own], values[own], extras, own))
         return Outputs(joint, self.transforms, bounds, alone, self.notes, named=named)
 
-    def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> "pd.DataFrame":
-        """Inputs for a curve or a map, across the rows of the output that has the most."""
+    def grid(self, count: int = 100, ranges: Mapping[str, Any] | None = None) -> pd.DataFrame:
+        """Inputs for a curve or a map, across the rows of the output that has the most.
+
+        Parameters
+        ----------
+        count, ranges
+            As for `Posterior.grid`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each point.
+
+        Examples
+        --------
+        >>> model.grid(5).shape
+        (5, 1)
+        """
         return max(self.values(), key=lambda one: len(one.data)).grid(count, ranges)
 
-    def checks(self, row_numbers: Any = None) -> Checks:
+    def checks(self, row_numbers: ColumnLike | None = None) -> Checks:
+        """Diagnostics on held-out rows, output by output.
+
+        Parameters
+        ----------
+        row_numbers : array_like, optional
+            The number by which to name each given row, if that is not its position.
+
+        Returns
+        -------
+        Checks
+            With each output's own in `outputs`.
+
+        Examples
+        --------
+        >>> list(model.checks().outputs)
+        ['flow', 'salt']
+        """
         return check_outputs(self._cores, row_numbers)
 
-    def summary(self, row_numbers: Any = None) -> Summary:
-        """Each output's scale and errors, their correlations, and the joint model. `.to_dict()` gives data."""
+    def summary(self, row_numbers: ColumnLike | None = None) -> Summary:
+        """Each output's scale and errors, their correlations, and the joint model.
+
+        Parameters
+        ----------
+        row_numbers : array_like, optional
+            The number by which to name each given row, if that is not its position.
+
+        Returns
+        -------
+        Summary
+            Text, whose `to_dict()` gives the same facts as data.
+
+        Examples
+        --------
+        >>> facts = model.summary().to_dict()
+        """
         return summarise_outputs(
             self.joint.core,
             self._cores,
@@ -211,19 +336,61 @@ class Outputs(ByName[Questions]):
             self.checks(row_numbers),
         )
 
-    def figures(self, x: Any = None, draws: int = 0, rng: Seed = 0) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self, x: TableLike | None = None, draws: int = 0, rng: Seed = 0) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Parameters
+        ----------
+        x, draws, rng
+            As for `plot`.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = model.figures()
+        """
         more = None if x is None else self.inputs.encode(x)
         return side_by_side(self._cores, self.joint.core, more, draws, rng)
 
-    def plot(self, ax: "Axes | None" = None, *, x: Any = None, draws: int = 0, rng: Seed = 0) -> Any:
-        """A panel for each of the first nine outputs; `model[name].plot()` has more on any one."""
+    def plot(self, ax: Axes | None = None, *, x: TableLike | None = None, draws: int = 0, rng: Seed = 0) -> Panels:
+        """Draws a panel for each of the first nine outputs; `model[name].plot()` has more on any one.
+
+        Parameters
+        ----------
+        ax, x, draws, rng
+            As for `Posterior.plot`.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> axes = model.plot()
+        """
         from ogive.figures import show
 
         return show(self.figures(x, draws, rng), ax)
 
     def save(self, path: str | os.PathLike[str], notes: Mapping[str, Any] | None = None) -> None:
-        """Writes a self-contained model file, whole or not at all. `notes` must suit JSON."""
+        """Writes a self-contained model file, which holds no code. `og.load` reads it.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced whole or not at all.
+        notes : dict, optional
+            Anything that suits JSON, in place of the present `notes`.
+
+        Examples
+        --------
+        >>> model.save("river.ogive")
+        """
         models = [storage.parts_of(one.core, dict(one.notes)) for one in (self.joint, *self.alone.values())]
         header = {
             "kind": "outputs",

@@ -1,8 +1,10 @@
 """`fit_preferences`."""
 
-import warnings
-from typing import Any
+from __future__ import annotations
 
+import warnings
+
+from ogive.arrays import ColumnLike, TableLike
 from ogive.errors import OgiveError
 from ogive.kernels.base import Kernel
 from ogive.kernels.text import as_kernel
@@ -19,26 +21,55 @@ MOST_POINTS = 4000
 
 @entry_point
 def fit_preferences(
-    winners: Any,
-    losers: Any,
+    winners: TableLike,
+    losers: TableLike,
     *,
-    ties: Any = None,
-    counts: Any = None,
-    wins: Any = None,
-    losses: Any = None,
-    person: Any = None,
-    items: Any = None,
+    ties: ColumnLike | None = None,
+    counts: ColumnLike | None = None,
+    wins: ColumnLike | None = None,
+    losses: ColumnLike | None = None,
+    person: ColumnLike | None = None,
+    items: TableLike | None = None,
     names: bool | str | None = None,
     kernel: Kernel | str | None = None,
     assume_alike: bool = False,
 ) -> Preferences:
-    """Learns a utility from choices between two options. Each side is a table of features, or a column of names.
+    """Learns a utility from choices between two options.
 
-    `ties` marks the rows that were ties, and `counts` says how often each row happened. For a table with a row
-    for each pair, give how often the first side had `wins`, `ties` and `losses`. With `person`, everybody gets a
-    utility of their own around a shared one. `items` holds the features of named options. `names=True` reads
-    numbers as names, and `names="column"` says where the items have theirs. Named options that fall into groups
-    which never met are refused, unless you `assume_alike` that the groups are as good as each other on average.
+    On named options it is a Thurstone model, the probit counterpart of Bradley–Terry. With features, similar
+    options inform each other, and new ones can be judged.
+
+    Parameters
+    ----------
+    winners, losers : table
+        The two sides of each choice: columns of names, or tables of features.
+    ties : array_like, optional
+        Marks the rows that were ties or, beside `wins`, counts them.
+    counts : array_like, optional
+        How often each row happened.
+    wins, losses : array_like, optional
+        For a table with a row for each pair, how often the first side won and lost.
+    person : array_like, optional
+        Who chose. Everybody gets a utility of their own around a shared one.
+    items : table, optional
+        The features of named options.
+    names : bool or str, optional
+        True reads numbers as names, and False as a feature. Text is the column of `items` that has the names.
+    kernel : Kernel or str, optional
+        On the features. By default Matérn-5/2, plus an individual effect for named items.
+    assume_alike : bool, default False
+        Named options in groups that never met are refused, unless this takes the groups to be equally good.
+
+    Returns
+    -------
+    Preferences
+        The posterior over the utilities.
+
+    Examples
+    --------
+    >>> model = og.fit_preferences(["tea", "tea", "coffee"], ["coffee", "cocoa", "cocoa"], counts=[5, 6, 4])
+    >>> print(model.prob_prefer("tea", "coffee").round(1))
+    0.9
     """
     tallies = {"wins": wins, "ties": ties, "losses": losses, "counts": counts}
     duels = read_duels(winners, losers, tallies, person, items, names)

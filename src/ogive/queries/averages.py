@@ -1,12 +1,14 @@
 """One number from many inputs: an average, a difference or a maximum, from their joint distribution."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ogive.arrays import Array, Seed
+from ogive.arrays import Array, FloatOrArray, Seed
 from ogive.data.rows import read_numbers
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian, inputs
@@ -48,7 +50,23 @@ class _Draws:
 
 
 class Estimate:
-    """One uncertain number. Unless it is Gaussian, all but its mean comes from draws, as `approximation` says."""
+    """One uncertain number. `Posterior.average`, `difference` and `maximum` make it.
+
+    Attributes
+    ----------
+    mean : float
+        The expected value.
+    approximation : str or None
+        What was done, unless it is exact. If it is not Gaussian, all but its mean comes from draws.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    >>> mean = og.GP().fit(x, y).average(np.linspace(0, 3, 20))
+    >>> round(mean.mean, 1), round(mean.sd, 1)
+    (0.7, 0.1)
+    """
 
     def __init__(self, law: Gaussian | Array, mean: float | None = None, approximation: str | None = None) -> None:
         self._law, self.approximation = law if isinstance(law, Gaussian) else _Draws(law), approximation
@@ -56,40 +74,160 @@ class Estimate:
 
     @property
     def sd(self) -> float:
+        """The standard deviation."""
         return float(self._law.sd)
 
     @property
     def var(self) -> float:
+        """The variance."""
         return self.sd**2
 
     @property
     def median(self) -> float:
-        return self.quantile(0.5)
+        """The median."""
+        return float(self.quantile(0.5))
 
-    def quantile(self, probability: ArrayLike) -> Any:
+    def quantile(self, probability: ArrayLike) -> FloatOrArray:
+        """The value that it stays below with some probability.
+
+        Parameters
+        ----------
+        probability : float or array_like
+            From 0 to 1.
+
+        Returns
+        -------
+        float or ndarray
+            Shaped like `probability`.
+
+        Examples
+        --------
+        >>> low, high = mean.quantile([0.1, 0.9])
+        """
         return self._law.quantile(probability)
 
-    def crps(self, y: ArrayLike) -> Any:
-        """The continuous ranked probability score of what was observed."""
+    def crps(self, y: ArrayLike) -> FloatOrArray:
+        """The continuous ranked probability score of what was observed.
+
+        Parameters
+        ----------
+        y : float or array_like
+            What was observed.
+
+        Returns
+        -------
+        float or ndarray
+            In the target's units. Lower is better.
+
+        Examples
+        --------
+        >>> score = mean.crps(0.6)
+        """
         value = inputs.finite(y, "y")
         if isinstance(self._law, Gaussian):
             return plain(gaussian_crps(value - self._law.mean, self._law.sd))
         return plain(crps_of_draws(self._law.values, value))
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        tail = (1 - inputs.level(level)) / 2
-        return self.quantile(tail), self.quantile(1 - tail)
+        """The central interval.
 
-    def prob_above(self, threshold: ArrayLike) -> Any:
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside it.
+
+        Returns
+        -------
+        lower, upper : float
+            The ends.
+
+        Examples
+        --------
+        >>> lower, upper = mean.interval(0.9)
+        """
+        tail = (1 - inputs.level(level)) / 2
+        return float(self.quantile(tail)), float(self.quantile(1 - tail))
+
+    def prob_above(self, threshold: ArrayLike) -> FloatOrArray:
+        """The chance that it exceeds a threshold.
+
+        Parameters
+        ----------
+        threshold : float or array_like
+            One or several.
+
+        Returns
+        -------
+        float or ndarray
+            Shaped like `threshold`.
+
+        Examples
+        --------
+        >>> round(mean.prob_above(0.7), 1)
+        0.4
+        """
         return self._law.prob_above(threshold)
 
-    def cdf(self, threshold: ArrayLike) -> Any:
+    def cdf(self, threshold: ArrayLike) -> FloatOrArray:
+        """The chance that it is at most a threshold.
+
+        Parameters
+        ----------
+        threshold : float or array_like
+            One or several.
+
+        Returns
+        -------
+        float or ndarray
+            Shaped like `threshold`.
+
+        Examples
+        --------
+        >>> round(mean.cdf(mean.median), 2)
+        0.5
+        """
         return self._law.cdf(threshold)
 
-    def sample(self, count: int | None = None, rng: Seed = None) -> Any:
+    def sample(self, count: int | None = None, rng: Seed = None) -> FloatOrArray:
+        """Draws of it.
+
+        Parameters
+        ----------
+        count : int, optional
+            How many. Left out, it gives one float.
+        rng : int or numpy.random.Generator, optional
+            Seeds the draws.
+
+        Returns
+        -------
+        float or ndarray
+            The draws.
+
+        Examples
+        --------
+        >>> mean.sample(3, rng=0).shape
+        (3,)
+        """
         return self._law.sample(count, rng)
 
     def to_dict(self, level: float = 0.95) -> dict[str, float]:
+        """The mean, the sd and the interval, and the median unless it is Gaussian.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside the interval.
+
+        Returns
+        -------
+        dict of str to float
+            Fit for JSON.
+
+        Examples
+        --------
+        >>> list(mean.to_dict())
+        ['mean', 'sd', 'lower', 'upper']
+        """
         lower, upper = self.interval(level)
         found = {"mean": self.mean, "sd": self.sd, "lower": lower, "upper": upper}
         return found if isinstance(self._law, Gaussian) else found | {"median": self.median}

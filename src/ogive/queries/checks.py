@@ -52,11 +52,34 @@ class Discounted:
 
 @dataclass(frozen=True)
 class Checks:
-    """`scores` holds the RMSE and the coverage of the 95% intervals, or for classes the accuracy and the log loss.
+    """A model's diagnostics. `Posterior.checks` makes them.
 
-    They leave out one row at a time, and `held_out` has them on folds that match the roles. `skill` is the share by
-    which that RMSE or log loss is below `baseline_error`, that of the mean or the classes' shares. `problems` has
-    a sentence for each thing that is wrong. Several outputs share no RMSE, and each has its own in `outputs`.
+    Attributes
+    ----------
+    scores : dict of str to float
+        With each row left out: the RMSE and the coverage of the 95% intervals, or for classes the accuracy and the
+        log loss.
+    baseline_error, skill : float or None
+        That RMSE or log loss for the mean or the classes' shares, and the share by which the model's is lower.
+    held_out : HeldOut or None
+        The scores on folds that match the roles; None where rows are independent.
+    useless : bool
+        Whether it predicts no better than the baseline.
+    suspects, discounted : tuple
+        The rows that are very far out, and those that heavy-tailed noise took for outliers.
+    copies : tuple of str
+        Inputs that all but copy the target.
+    problems : tuple of str
+        A sentence for each thing that is wrong.
+    outputs : dict of str to Checks
+        Those of each of several outputs, which share no RMSE.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> checks = og.GP().fit(x, np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)).checks()
+    >>> checks.problems
+    ()
     """
 
     scores: dict[str, float] = field(default_factory=dict)
@@ -72,18 +95,22 @@ class Checks:
 
     @property
     def passed(self) -> bool:
+        """Whether there are no problems."""
         return not self.problems
 
     @property
     def coverage(self) -> float | None:
+        """The share of the rows that lie inside their leave-one-out 95% interval."""
         return self.scores.get("coverage")
 
     @property
     def baseline(self) -> str:
+        """What `baseline_error` is the error of, in words."""
         return "the classes' shares" if "accuracy" in self.scores else "the mean"
 
     @property
     def headline(self) -> str:
+        """The leave-one-out scores, in words."""
         beside = "" if self.baseline_error is None else f"; {self.baseline_error:.4g} for {self.baseline}"
         return scores_text(self.scores) + beside
 
@@ -109,6 +136,18 @@ class Checks:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """The diagnostics as data.
+
+        Returns
+        -------
+        dict
+            Fit for JSON.
+
+        Examples
+        --------
+        >>> checks.to_dict()["passed"]
+        True
+        """
         return {
             "passed": self.passed,
             "skill": self.skill,

@@ -1,5 +1,7 @@
 """Posterior draws as functions, which can be evaluated anywhere and as often as wanted."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import partial
 from hashlib import blake2b
@@ -8,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from ogive.arrays import Array, Seed
+from ogive.arrays import Array, Seed, TableLike
 from ogive.data.closures import is_closed
 from ogive.errors import OgiveError
 from ogive.gaussian import inputs as checks
@@ -24,10 +26,14 @@ SHARED_PAIRS = 4_000_000  # of a point and an observed row; from here on, thread
 
 
 class FunctionDraws:
-    """`f(x)` has a row for each draw and a column for each row of x. A point's values depend on that point alone.
+    """Draws of the function, to be evaluated anywhere. `Posterior.sample_functions` makes them.
 
     They are what `post.predict(x, noise=False)` describes: the function in the target's units, a rate, or the
-    probability of the second class. With more classes there is a last axis, with the probability of each.
+    probability of the second class. A point's values depend on that point alone.
+
+    Examples
+    --------
+    >>> f = og.GP().fit([0, 1, 2, 3, 4], [0.1, 0.9, 1.1, 0.2, -0.7]).sample_functions(20, rng=0)
     """
 
     def __init__(self, post: FittedModel, count: int, rng: Seed = None) -> None:
@@ -44,19 +50,56 @@ class FunctionDraws:
     def __len__(self) -> int:
         return self._count
 
-    def __call__(self, x: Any) -> Array:
+    def __call__(self, x: TableLike) -> Array:
+        """The draws at some inputs.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+
+        Returns
+        -------
+        ndarray
+            A row for each draw and a column for each row of x. With more than two classes, a last axis has the
+            probability of each.
+
+        Examples
+        --------
+        >>> grid = np.linspace(0, 4, 50)
+        >>> peaks = grid[f(grid).argmax(axis=1)]
+        """
         spec = self._post.spec
         values = spec.values_of(self.latent(x))
         if spec.closed:
             values[:, is_closed(spec.closed, self._encoded(x))] = 0
         return values if values.ndim == 2 else values / values.sum(axis=2, keepdims=True)
 
-    def latent(self, x: Any) -> Array:
-        """The same draws on the Gaussian process's own scale."""
+    def latent(self, x: TableLike) -> Array:
+        """The same draws on the Gaussian process's own scale.
+
+        Parameters
+        ----------
+        x : table
+            The inputs, with the columns of the fit.
+
+        Returns
+        -------
+        ndarray
+            Shaped as `f(x)` is.
+
+        Examples
+        --------
+        >>> f.latent([1, 2]).shape
+        (20, 2)
+        """
         return self.at(self._encoded(x))
 
     def at(self, matrix: Array) -> Array:
-        """`latent`, at rows that are already encoded."""
+        """`latent`, at rows that are already encoded.
+
+        :meta private:
+        """
         require_memory(
             24 * self._count * len(matrix) * len(self._paths),
             f"{self._count:,} functions at {len(matrix):,} points",
@@ -103,15 +146,15 @@ class FunctionDraws:
 class Paths:
     """Draws of a conditioned process on encoded inputs. Each part adds to some of them."""
 
-    def __init__(self, count: int, parts: Sequence[tuple[Array | slice, "_Part"]]) -> None:
+    def __init__(self, count: int, parts: Sequence[tuple[Array | slice, _Part]]) -> None:
         self.count, self._parts = count, parts
 
     @classmethod
-    def of(cls, latent: Latent, count: int, rng: Generator) -> "Paths":
+    def of(cls, latent: Latent, count: int, rng: Generator) -> Paths:
         return cls(count, [(slice(None), _Part(latent, np.ones(count), 1.0, rng))] if count else [])
 
     @classmethod
-    def among(cls, best: Latent, members: Sequence[Latent], scales: Array, count: int, rng: Generator) -> "Paths":
+    def among(cls, best: Latent, members: Sequence[Latent], scales: Array, count: int, rng: Generator) -> Paths:
         """Each draw has one member's error, and a Gaussian multiple of that member's gap from the best mean."""
         chosen, gaps = rng.integers(len(members), size=count), rng.standard_normal(count)
         parts: list[tuple[Array | slice, _Part]] = []

@@ -33,7 +33,7 @@ class Interval:
 
 def parameter_intervals(post: FittedModel, only: str | None = None, level: float = 0.95) -> list[Interval]:
     """`only` keeps the parameters whose names contain it."""
-    z, parameters = Gaussian(0, sd=1).interval(level)[1], post.spec.parameters()
+    z, parameters = float(Gaussian(0, sd=1).interval(level)[1]), post.spec.parameters()
     names, components = unique_names(parameters), components_of(post)
     wanted = [j for j, name in enumerate(names) if only is None or only in name]
     if not wanted:

@@ -1,10 +1,13 @@
 """Puts the page together. It holds no script and asks for nothing from outside."""
 
+from __future__ import annotations
+
 import os
 from functools import partial
 from typing import Any
 
 from ogive import __version__
+from ogive.arrays import ColumnLike, TableLike
 from ogive.errors import OgiveError
 from ogive.files import PAGE_ENDINGS, replacing, require_ending
 from ogive.forecasting.forecast import Forecast
@@ -31,11 +34,28 @@ MOST_SUSPECTS = 20
 
 @entry_point
 def report(
-    fit: Posterior | Outputs | Forecast, path: str | os.PathLike[str], *, x: Any = None, row_numbers: Any = None
+    fit: Posterior | Outputs | Forecast,
+    path: str | os.PathLike[str],
+    *,
+    x: TableLike | None = None,
+    row_numbers: ColumnLike | None = None,
 ) -> None:
-    """Writes one self-contained HTML page about a posterior or a forecast, whole or not at all.
+    """Writes one self-contained HTML page about a model or a forecast.
 
-    The picture of the fit reaches out to the inputs `x`. `row_numbers` has the number to show for each given row.
+    Parameters
+    ----------
+    fit : Posterior, Outputs or Forecast
+        What to report on.
+    path : str or path-like
+        The file, which is replaced whole or not at all.
+    x : table, optional
+        Further inputs that the picture of the fit should reach.
+    row_numbers : array_like, optional
+        The number by which to name each given row, if that is not its position.
+
+    Examples
+    --------
+    >>> og.report(og.GP().fit([0, 1, 2, 3, 4], [0.1, 0.9, 1.1, 0.2, -0.7]), "fit.html")
     """
     write_report(fit, path, x, row_numbers, FileRead())
 

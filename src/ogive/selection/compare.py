@@ -1,14 +1,16 @@
 """Ranks models of the same rows by their evidence and by cross-validation."""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ogive import progress
-from ogive.arrays import Array, Seed
+from ogive.arrays import Array, ColumnLike, Seed, TableLike
 from ogive.data.assignment import columns_with, located
 from ogive.data.folds import FOLDS, Scheme, scheme_for
 from ogive.data.gaps import data_without_gaps
@@ -20,7 +22,7 @@ from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.fitted import FittedModel
-from ogive.inference.spec import Spec
+from ogive.inference.spec import LikelihoodLike, Spec
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
@@ -53,7 +55,18 @@ class Entry:
 
 
 class Comparison(Sequence[Entry]):
-    """The models, best first by their evidence with the parameters integrated over."""
+    """A sequence of models, best first by their evidence with the hyperparameters integrated out.
+
+    `og.compare` makes it. An entry, by rank or by name, has a `name`, a `posterior`, a `log_evidence` and the
+    `log_scores` of the rows that were held out.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    >>> ranking = og.compare(x, y, ["linear", "matern"])
+    >>> post = ranking["linear"].posterior
+    """
 
     def __init__(self, entries: Sequence[Entry], folds: int | None, scheme: Scheme | None) -> None:
         self._entries, self.folds = sorted(entries, key=lambda entry: -entry.log_evidence), folds
@@ -73,10 +86,27 @@ class Comparison(Sequence[Entry]):
 
     @property
     def best(self) -> Posterior:
+        """The leading model."""
         return self[0].posterior
 
     def bayes_factor(self, first: str | int, second: str | int) -> float:
-        """How many times as probable the data are under the first model. It stops at 1e300."""
+        """How many times as probable the data are under one model as under another.
+
+        Parameters
+        ----------
+        first, second : str or int
+            Names or ranks.
+
+        Returns
+        -------
+        float
+            Above 1 if the data favour the first. It stops at 1e300.
+
+        Examples
+        --------
+        >>> ranking.bayes_factor("matern", "linear") > 100
+        True
+        """
         return factor_of(self[first].log_evidence - self[second].log_evidence)
 
     def _gap(self, entry: Entry) -> tuple[float, float]:
@@ -94,6 +124,7 @@ class Comparison(Sequence[Entry]):
 
     @property
     def verdict(self) -> str:
+        """What the evidence and the held-out scores say, in words."""
         first, second = self[0], self[1]
         factor = self.bayes_factor(0, 1)
         if factor < 3:
@@ -109,6 +140,18 @@ class Comparison(Sequence[Entry]):
         return f"{words} (Bayes factor {factor_text(factor)}). Cross-validation {opinion}."
 
     def to_dict(self) -> dict[str, Any]:
+        """The ranking as data.
+
+        Returns
+        -------
+        dict
+            With `models`, `folds`, `by` and `verdict`.
+
+        Examples
+        --------
+        >>> len(ranking.to_dict()["models"])
+        2
+        """
         weights = np.exp([entry.log_evidence - self[0].log_evidence for entry in self])
         models = [
             {
@@ -124,12 +167,28 @@ class Comparison(Sequence[Entry]):
         ]
         return {"models": models, "folds": self.folds, "by": self.by, "verdict": self.verdict}
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
+        """The ranking as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each model, with its evidence, its probability and its held-out log score.
+
+        Examples
+        --------
+        >>> ranking.to_frame().index.tolist()
+        ['matern', 'linear']
+        """
         import pandas as pd
 
         return pd.DataFrame(self.to_dict()["models"]).set_index("name")
 
     def table(self) -> str:
+        """The ranking as aligned text, which is how it prints.
+
+        :meta private:
+        """
         score = f"{self.folds}-fold log score" if self.folds else "leave-one-out log score"
         if self._scheme is not None and self.by != "rows":
             score = f"log score on {self._scheme.words}"
@@ -160,24 +219,55 @@ def strength(factor: float) -> str:
 
 @entry_point
 def compare(
-    x: Any,
-    y: Any = None,
-    models: Any = None,
+    x: TableLike | Sequence[Posterior],
+    y: ColumnLike | None = None,
+    models: Iterable[Kernel | GP | str] | Mapping[str, Kernel | GP | str] | None = None,
     *,
-    y_sd: Any = None,
-    likelihood: Any = None,
+    y_sd: ColumnLike | None = None,
+    likelihood: LikelihoodLike = None,
     transform: str | None = None,
     roles: Mapping[Any, str] | None = None,
-    by: Any = None,
+    by: ColumnLike | None = None,
     folds: int | None = None,
     rng: Seed = 0,
-    **extras: Any,
+    **extras: ColumnLike | None,
 ) -> Comparison:
-    """Fits and ranks `models`: a list or a dict of kernels, their text forms or `GP`s. By default, six usual ones.
+    """Ranks models by their marginal likelihood (evidence), with held-out scores beside it.
 
-    `compare([post_a, post_b])` ranks fits that exist. `likelihood` and `transform` go with each bare kernel.
-    The usual six give each group an offset; `roles` is as in `og.fit`. Rows are held out as `by` says, which is as
-    in `og.cross_validate`: at the learned parameters, or with `folds` after learning them again in each fold.
+    Parameters
+    ----------
+    x : table or list of Posterior
+        The inputs; or, by themselves, fits of the same rows.
+    y : array_like, optional
+        The target.
+    models : list or dict, optional
+        Kernels, their text forms or `GP` objects. By default six usual kernels, with an offset for each group.
+    y_sd : array_like, optional
+        Known error bars: the sd of each value of y.
+    likelihood, transform : optional
+        As for `GP`. They go with each bare kernel.
+    roles : dict, optional
+        As for `og.fit`.
+    by : str or array_like, optional
+        Which rows are held out together, as for `og.cross_validate`.
+    folds : int, optional
+        Learns the hyperparameters again in each of this many folds. By default they are kept.
+    rng : int or numpy.random.Generator, default 0
+        Seeds the importance sampling.
+    **extras
+        Other columns that the likelihood takes: `exposure`, `trials`, `weights` or `censored`.
+
+    Returns
+    -------
+    Comparison
+        The models, best first.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    >>> og.compare(x, y, ["linear", "matern"])[0].name
+    'matern'
     """
     if y is None:
         return rank(_fitted(x), folds, rng, by)

@@ -4,6 +4,8 @@ Both models hold correlated noise, since runs of high and low values are what si
 For the same reason, both give each subject, site or batch an offset and a curve of its own.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from ogive.arrays import Seed
+from ogive.arrays import ColumnLike, DurationLike, Seed, TableLike
 from ogive.data.assignment import is_nested, may_label, with_roles
 from ogive.data.gaps import data_without_gaps
 from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
 from ogive.hyperparameters.blanks import fit_with_blanks
 from ogive.inference.method import objective
+from ogive.inference.spec import LikelihoodLike
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
@@ -41,25 +44,43 @@ FEWEST_ROWS = 6
 
 @dataclass(frozen=True)
 class Finding:
-    """The Bayes factor for an effect. `error` is the standard error of its logarithm, where that is sampled."""
+    """The Bayes factor for an effect. `og.evidence_for` makes it.
+
+    Attributes
+    ----------
+    effect : str
+        The effect, in words.
+    comparison : Comparison
+        Of the two models, which are named "with" and "without".
+
+    Examples
+    --------
+    >>> t = np.arange(30)
+    >>> found = og.evidence_for("trend", t, 0.3 * t + np.random.default_rng(0).normal(0, 1, 30))
+    >>> post = found.comparison["with"].posterior
+    """
 
     effect: str
     comparison: Comparison
 
     @property
     def log_bayes_factor(self) -> float:
+        """The natural logarithm of `bayes_factor`."""
         return self.comparison["with"].log_evidence - self.comparison["without"].log_evidence
 
     @property
     def bayes_factor(self) -> float:
+        """How many times as probable the data are with the effect as without it."""
         return factor_of(self.log_bayes_factor)
 
     @property
     def error(self) -> float:
+        """The standard error of `log_bayes_factor` where that is sampled, and otherwise NaN."""
         return math.hypot(*(entry.error for entry in self.comparison))
 
     @property
     def verdict(self) -> str:
+        """The strength of the evidence, in a sentence."""
         factor = factor_of(abs(self.log_bayes_factor))
         if factor < 3:
             return f"The data cannot tell whether there is {self.effect} (Bayes factor {self.bayes_factor:.2g})."
@@ -68,6 +89,18 @@ class Finding:
         return f"There is {strength(factor)} evidence {side} {self.effect} ({odds})."
 
     def to_dict(self) -> dict[str, Any]:
+        """The finding as data.
+
+        Returns
+        -------
+        dict
+            That of the comparison, with `bayes_factor`, `log_bayes_factor` and `error`.
+
+        Examples
+        --------
+        >>> found.to_dict()["bayes_factor"] == found.bayes_factor
+        True
+        """
         own = {"bayes_factor": self.bayes_factor, "log_bayes_factor": self.log_bayes_factor, "error": self.error}
         return self.comparison.to_dict() | own | {"verdict": self.verdict}
 
@@ -78,24 +111,58 @@ class Finding:
 @entry_point
 def evidence_for(
     effect: str,
-    x: Any,
-    y: Any,
+    x: TableLike,
+    y: ColumnLike,
     *,
     column: str | None = None,
-    period: Any = None,
-    y_sd: Any = None,
-    likelihood: Any = None,
+    period: DurationLike | Learn | None = None,
+    y_sd: ColumnLike | None = None,
+    likelihood: LikelihoodLike = None,
     transform: str | None = None,
     roles: Mapping[Any, str] | None = None,
     folds: int | None = None,
     rng: Seed = 0,
-    **extras: Any,
+    **extras: ColumnLike | None,
 ) -> Finding:
-    """Weighs the evidence for a "trend" or a "season" along `column`, or for a difference between its "groups".
+    """The Bayes factor for a trend, a season or a difference between groups.
 
-    The other columns of x are allowed for. `period` is the season's; left out, it is a year where dates span two,
-    and otherwise searched for, as it is with `og.Learn()`. A trend is judged beside such a season.
-    Rows of one subject count as one unit: a group (`roles` is as in `og.fit`), or any label nested in `column`.
+    The other inputs are allowed for. Rows of one subject count as one unit, with random effects of its own: a
+    subject is a level of a group, or of any label that is nested in `column`.
+
+    Parameters
+    ----------
+    effect : {"trend", "season", "groups"}
+        What to test for. A trend is judged beside any season.
+    x : table
+        The inputs: an array, a list, a dict of columns or a data frame.
+    y : array_like
+        The target, with a value for each row.
+    column : str, optional
+        The time along which it runs, or the column of the groups.
+    period : float, duration or Learn, optional
+        The season's. By default a year where dates span two; otherwise, or with `og.Learn()`, it is searched for.
+    y_sd : array_like, optional
+        Known error bars: the sd of each value of y.
+    likelihood, transform : optional
+        As for `GP`.
+    roles : dict, optional
+        As for `og.fit`.
+    folds, rng
+        As for `og.compare`.
+    **extras
+        Other columns that the likelihood takes: `exposure`, `trials`, `weights` or `censored`.
+
+    Returns
+    -------
+    Finding
+        With `bayes_factor` and `verdict`.
+
+    Examples
+    --------
+    >>> t = np.arange(30)
+    >>> y = 0.3 * t + np.random.default_rng(0).normal(0, 1, 30)
+    >>> og.evidence_for("trend", t, y).bayes_factor > 10
+    True
     """
     if effect not in EFFECTS:
         raise OgiveError(f"there is no test for {effect!r}; {alternatives(effect, EFFECTS)}")

@@ -1,8 +1,11 @@
 """From a table to a posterior in one call."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
+from ogive.arrays import ColumnLike, TableLike
 from ogive.data.assignment import located
 from ogive.data.closures import closures_in, open_rows
 from ogive.data.events import occasions_for
@@ -15,7 +18,7 @@ from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.hyperparameters.blanks import search_with_blanks
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
-from ogive.inference.spec import Spec
+from ogive.inference.spec import LikelihoodLike, MeanLike, Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.occasions import Occasions
 from ogive.kernels.related import related_in
@@ -34,22 +37,22 @@ class Pinned(TypedDict, total=False):
     """The parts of a model that a caller may settle, and the extra columns that a likelihood may take."""
 
     kernel: Kernel | str | None
-    likelihood: Any
+    likelihood: LikelihoodLike
     transform: str | None
     bounds: tuple[float | None, float | None] | None
-    censored: Any
-    noise: Any
-    mean: Any
+    censored: ColumnLike | None
+    noise: LikelihoodLike
+    mean: MeanLike
     solver: str
     classify: bool | None
     roles: Mapping[Any, str] | None
     holidays: str | None
-    events: Any
-    crs: Any
+    events: TableLike | None
+    crs: str | int | None
     sample: str | None
-    exposure: Any
-    trials: Any
-    weights: Any
+    exposure: ColumnLike | None
+    trials: ColumnLike | None
+    weights: ColumnLike | None
 
 
 class _Series(Protocol):
@@ -63,46 +66,82 @@ class _Frame(Protocol):
 
 # A series comes first, since it seems to have every attribute. An array's type does not show its columns.
 @overload
-def fit(x: Any, y: _Series, y_sd: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
+def fit(x: TableLike, y: _Series, y_sd: TableLike | None = None, **pinned: Unpack[Pinned]) -> Posterior: ...
 @overload
 def fit(
-    x: Any, y: _Frame | Mapping[str, Any], y_sd: Any = None, **pinned: Unpack[Pinned]
-) -> "Outputs | Posterior": ...
+    x: TableLike, y: _Frame | Mapping[str, Any], y_sd: TableLike | None = None, **pinned: Unpack[Pinned]
+) -> Outputs | Posterior: ...
 @overload
-def fit(x: Any, y: Any, y_sd: Any = None, **pinned: Unpack[Pinned]) -> Posterior: ...
+def fit(x: TableLike, y: ColumnLike, y_sd: TableLike | None = None, **pinned: Unpack[Pinned]) -> Posterior: ...
 @entry_point
 def fit(
-    x: Any,
-    y: Any,
-    y_sd: Any = None,
+    x: TableLike,
+    y: TableLike | _Series | _Frame,
+    y_sd: TableLike | None = None,
     *,
     kernel: Kernel | str | None = None,
-    likelihood: Any = None,
+    likelihood: LikelihoodLike = None,
     transform: str | None = None,
     bounds: tuple[float | None, float | None] | None = None,
-    noise: Any = None,
-    mean: Any = None,
+    noise: LikelihoodLike = None,
+    mean: MeanLike = None,
     solver: str = "auto",
     classify: bool | None = None,
     roles: Mapping[Any, str] | None = None,
     holidays: str | None = None,
-    events: Any = None,
-    crs: Any = None,
+    events: TableLike | None = None,
+    crs: str | int | None = None,
     sample: str | None = None,
-    **extras: Any,
-) -> "Outputs | Posterior":
-    """Chooses and fits a model for arrays or data frames that may have gaps. What you specify stays as given.
+    **extras: TableLike | None,
+) -> Outputs | Posterior:
+    """Chooses a Gaussian process model for a table, and fits it. What you specify stays as given.
 
-    A target of text, booleans or just two distinct values is classified, unless something given says that it
-    holds numbers; `classify` settles the matter either way. With an `exposure`, it holds counts, and with
-    `trials` successes. An ordered categorical is taken for ordered classes.
-    `roles` overrules the role of an input, as in {"patient": "group"}.
-    Along dates, `holidays` and `events` are as in `og.forecast`.
-    `crs` is the coordinates' reference system, such as "EPSG:32632"; a GeoDataFrame is converted to it.
-    `bounds` say what it can be; left out they are guessed, and (None, None) is any number. `censored` is -1
-    where the truth is below y, 1 where it is above, and 0 where y was measured.
-    Several columns of y are related outputs, and the result is then an `og.Outputs`. For those,
-    `sample` is a column of x that is no input, but names the sample that each row was measured on.
+    It gives each input a role, and searches over kernels, the target's scale and the kind of noise. The rows may
+    have gaps.
+
+    Parameters
+    ----------
+    x : table
+        The inputs: an array, a list, a dict of columns or a data frame.
+    y : array_like or table
+        The target: numbers, labels, an ordered categorical, or text such as "<0.7" for a censored value. Several
+        columns are related outputs.
+    y_sd : array_like, optional
+        Known error bars: the sd of each value of y.
+    kernel, likelihood, noise, mean, solver : optional
+        As for `GP`. The rest is still chosen.
+    transform : {"none", "log", "logit", "power"}, optional
+        Pins the target's scale.
+    bounds : (float or None, float or None), optional
+        What the target can be. By default it is guessed, and (None, None) is any number.
+    classify : bool, optional
+        By default a target of text, booleans or just two distinct values is classified, unless something given says
+        that it holds numbers.
+    roles : dict, optional
+        Overrules an input's role, as in {"patient": "group"}: "time", "place", "group" (a random effect),
+        "category", "number" or "ignored".
+    holidays, events : optional
+        Along dates, as for `forecast`.
+    crs : str or int, optional
+        The coordinates' reference system, such as "EPSG:32632". A GeoDataFrame is converted to it.
+    sample : str, optional
+        For several outputs, a column of x that is no input, but names the sample that each row was measured on.
+    **extras
+        `exposure` makes the target counts, and `trials` successes. `weights` is how many readings each row is the
+        mean of. `censored` is -1 where the truth is below y, 1 where it is above, and 0 where y was measured.
+
+    Returns
+    -------
+    Posterior or Outputs
+        The second for several columns of y.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.1, 30)
+    >>> post = og.fit(x, y)
+    >>> post.predict([1.5]).mean.round(1)
+    array([1.])
     """
     x = in_system(x, crs)
     free, wide = likelihood is None and noise is None, len(split(y, "y")[2]) > 1

@@ -1,14 +1,16 @@
 """Cross-validation of the whole of `og.fit`: each fold chooses its own model, from its training rows alone."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from ogive import progress
-from ogive.arrays import Array
+from ogive.arrays import Array, ColumnLike, TableLike
 from ogive.data.folds import FOLDS, Fold, Scheme, scheme_for
 from ogive.data.frames import split, take_rows
 from ogive.data.rows import Data
@@ -21,7 +23,7 @@ from ogive.queries.baselines import UNSEEN, Baseline, baseline_for
 from ogive.queries.row_table import row_table
 from ogive.queries.scoring import Scored
 from ogive.queries.terms import short_text
-from ogive.selection.fit import fit
+from ogive.selection.fit import Pinned, fit
 from ogive.threads import entry_point
 from ogive.words import aligned, counted
 
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from ogive.figures import Figure
+    from ogive.figures import Figure, Panels
 
 FEWEST_ROWS = 5
 _UNFITTED = ", for want of a fit: "
@@ -56,13 +58,13 @@ class _Tested:
     interval: Array
 
     @classmethod
-    def of_classes(cls, probabilities: Array, y: Array, ordered: bool) -> "_Tested":
+    def of_classes(cls, probabilities: Array, y: Array, ordered: bool) -> _Tested:
         scored = Scored.of_shares(probabilities, y)
         steps = np.cumsum(scored.residuals, axis=1)
         return cls(scored, np.square(steps).sum(axis=1) if ordered else scored.squares / 2, np.zeros((0, len(y))))
 
     @classmethod
-    def joined(cls, parts: list["_Tested"]) -> "_Tested":
+    def joined(cls, parts: list[_Tested]) -> _Tested:
         crps, intervals = np.concatenate([one.crps for one in parts]), np.hstack([one.interval for one in parts])
         return cls(Scored.joined([one.scored for one in parts]), crps, intervals)
 
@@ -76,7 +78,7 @@ class _Tested:
 
 @entry_point
 class CrossValidation:
-    """What `og.cross_validate` returns.
+    """Held-out scores, beside those of a baseline. `og.cross_validate` makes them.
 
     Attributes
     ----------
@@ -95,6 +97,12 @@ class CrossValidation:
         The model that each fold chose.
     posterior : Posterior
         The fit to all the rows, which had no part in the scores.
+
+    Examples
+    --------
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    >>> cv = og.cross_validate(x, y, by="rows", folds=2, kernel="matern")
     """
 
     def __init__(
@@ -110,8 +118,18 @@ class CrossValidation:
         self._crps_name = "ranked probability score" if ordered else "Brier score" if posterior.classes else "CRPS"
         self.accuracy, self.log_loss = self._own.accuracy, self._own.log_loss
 
-    def to_frame(self) -> "pd.DataFrame":
-        """Each held-out row under its label: inputs, `fold`, `value`, the prediction, `crps` and `baseline`."""
+    def to_frame(self) -> pd.DataFrame:
+        """Each held-out row, under its label.
+
+        Returns
+        -------
+        DataFrame
+            The inputs, `fold`, `value`, the prediction, `crps` and `baseline`.
+
+        Examples
+        --------
+        >>> worst = cv.to_frame().nlargest(3, "crps")
+        """
         data, tested, scored = self.posterior.data, self._tested, self._tested.scored
         columns: dict[str, Any] = {"fold": self._folds + 1}
         if data.classes:
@@ -126,23 +144,56 @@ class CrossValidation:
         return row_table(data, self._rows, columns).iloc[np.argsort(self._rows)]
 
     def to_dict(self) -> dict[str, Any]:
-        """The scores and the models, fit for JSON."""
+        """The scores as data.
+
+        Returns
+        -------
+        dict
+            With the attributes, and the number of `rows`.
+
+        Examples
+        --------
+        >>> cv.to_dict()["rows"]
+        30
+        """
         own, plain = ({k: v for k, v in vars(one).items() if v is not None} for one in (self._own, self.baseline))
         del own["name"]
         return {"by": self.by, "rows": len(self._rows), **own, "baseline": plain, "models": list(self.models)}
 
-    def figures(self) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = cv.figures()
+        """
         from ogive.plots.validation import describe
 
         tested, plain = self._tested, self._plain
         scores = {"model": tested.crps, self.baseline.name: plain.crps}
         return describe(self.posterior.data, self._scheme, tested.scored, tested.interval, scores, self._crps_name)
 
-    def plot(self, ax: "Axes | None" = None) -> Any:
-        """The held-out rows beside their predictions, and each fold's score beside the baseline's.
+    def plot(self, ax: Axes | None = None) -> Panels:
+        """Draws the held-out rows beside their predictions, and each fold's score beside the baseline's.
 
-        Returns a list of the axes. Given `ax`, it draws the first panel alone.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Takes the first panel alone. By default, a new figure has them all.
+
+        Returns
+        -------
+        Axes or list of Axes
+            A list if there are several panels.
+
+        Examples
+        --------
+        >>> axes = cv.plot()
         """
         from ogive.figures import show
 
@@ -172,7 +223,13 @@ class CrossValidation:
 
 @entry_point
 def cross_validate(
-    x: Any, y: Any, y_sd: Any = None, *, by: Any = None, folds: int = FOLDS, **options: Any
+    x: TableLike,
+    y: ColumnLike,
+    y_sd: ColumnLike | None = None,
+    *,
+    by: ColumnLike | None = None,
+    folds: int = FOLDS,
+    **options: Unpack[Pinned],
 ) -> CrossValidation:
     """How well `og.fit` predicts rows that it has not seen, beside a plain baseline.
 
@@ -198,8 +255,11 @@ def cross_validate(
 
     Examples
     --------
-    >>> cv = og.cross_validate(frame[["patient", "day"]], frame["weight"], by="patient")
-    >>> cv.rmse / cv.baseline.rmse
+    >>> x = np.linspace(0, 10, 30)
+    >>> y = np.sin(x) + np.random.default_rng(0).normal(0, 0.3, 30)
+    >>> cv = og.cross_validate(x, y, by="rows", folds=3, kernel="matern")
+    >>> cv.rmse < cv.baseline.rmse
+    True
     """
     if len(split(y, "y")[2]) > 1:
         raise OgiveError("cross-validation takes one target; run it once for each column of y")
@@ -210,15 +270,14 @@ def cross_validate(
     scheme = scheme_for(data, by, folds, x)
     baseline = baseline_for(data, scheme, whole.gp.spec)
     plain = _of_baseline(baseline, scheme, ordered)
-    options = {name: one for name, one in options.items() if name not in data.extras} | {
-        "classify": bool(data.classes)
-    }
+    in_folds = {name: one for name, one in options.items() if name not in data.extras}
+    in_folds["classify"] = bool(data.classes)
     tested: list[_Tested] = []
     models, errors = [], []
     for fold, fallback in zip(scheme.folds, plain, strict=True):
         progress.report("validating", len(tested), len(scheme.folds))
         try:
-            post = _fitted(x, y, data, fold, options)
+            post = _fitted(x, y, data, fold, in_folds)
             tested.append(_of_model(post, x, data, fold))
             models.append(short_text(post.spec))
         except OgiveError as error:  # all the rows could be fitted, so these lack something, such as a second class

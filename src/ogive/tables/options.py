@@ -3,13 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import get_args
+from typing import TypeAlias, get_args
 
 from ogive.data.roles import Role
 from ogive.errors import OgiveError, alternatives
 from ogive.tables.cells import tidy
 
 _NAMED_ORDER = r"([^,]*?[^,<>])=(.*)"  # a label may be <=5
+
+
+ReadOption: TypeAlias = str | float | Sequence[str | float] | None  # the value of any of them
 
 
 @dataclass(frozen=True)

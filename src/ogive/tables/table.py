@@ -1,12 +1,14 @@
 """A user's table: found in its file at once, and converted column by column as columns are needed."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from ogive.tables.clocks import Clocks
 from ogive.tables.columns import Column, Converter
 from ogive.tables.grid import Dialect, Grid
 from ogive.tables.layout import find_layout
-from ogive.tables.options import ReadOptions
+from ogive.tables.options import ReadOption, ReadOptions
 from ogive.tables.parquet import is_parquet, read_parquet
 from ogive.tables.regular import read_regular
 from ogive.tables.schema import ColumnSchema, Kind, Schema
@@ -325,21 +327,42 @@ def _may_be_dates(name: str, column: Column) -> bool:
 
 
 def read_table(
-    source: str | os.PathLike[str], *, columns: Sequence[str | int] | None = None, **options: Any
+    source: str | os.PathLike[str], *, columns: Sequence[str | int] | None = None, **options: ReadOption
 ) -> pd.DataFrame:
-    """Reads CSV and its kin, gzip, a workbook or Parquet into numbers, times and text.
+    """Reads CSV and its kin, a workbook or Parquet, gzipped or not, into numbers, times and text.
 
-    `source` is a path, or "-" for standard input. `columns` picks some, by name or by number from 1. The
-    options are `sheet`, `header`, `delimiter`, `decimal`, `encoding`, `day_first`, `timezone`, `missing` and
-    `categories`, like those of the commands. The frame's `attrs["notes"]` says what was decided, and
-    `attrs["skipped"]` lists the rows below the header that are no data, under what they were taken for.
+    Titles, footnotes, totals and codes for missing values are recognised. Where a file can be read in two ways,
+    the error names the option that settles it.
+
+    Parameters
+    ----------
+    source : str or path-like
+        The file, or "-" for standard input.
+    columns : list of str or int, optional
+        Picks some, by name or by number from 1.
+    **options
+        `sheet`, `header`, `delimiter`, `decimal`, `encoding`, `day_first`, `timezone`, `missing`, `categories` and
+        `order`, like those of the commands.
+
+    Returns
+    -------
+    DataFrame
+        Its `attrs["notes"]` says what was decided, and `attrs["skipped"]` lists the rows below the header that are
+        no data, under what they were taken for.
+
+    Examples
+    --------
+    >>> with open("loads.csv", "w") as file:
+    ...     print("day;load", "13.01.2024;1.234,5", "14.01.2024;n/a", sep="\\n", file=file)
+    >>> og.read_table("loads.csv")["load"].tolist()
+    [1234.5, nan]
     """
     columns = [columns] if isinstance(columns, str) else columns
     known = [field.name for field in fields(ReadOptions)]
     if unknown := sorted(options.keys() - known):
         raise OgiveError(f"read_table has no option {unknown[0]!r}; {alternatives(unknown[0], known)}")
     try:
-        table = Table(source, ReadOptions(**options), [str(name) for name in columns or ()])
+        table = Table(source, ReadOptions(**cast("dict[str, Any]", options)), [str(name) for name in columns or ()])
         table.require_rows()
         names = table.joined(table.find_all(columns) if columns else table.names)
         read = {name: table.target(name) for name in names}

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, FloatOrArray
 from ogive.explorer.controls import Readout, Slider, shown
 from ogive.explorer.page import ControlGroup, Handles, Page, Panel, View
 from ogive.figures import Axis, Band, Bars, Figure, Layer, Line, Role, Rule, Text
@@ -62,7 +62,7 @@ class OneGaussian(View):
         ends = Handles("ends", "drag an end", self.ends, [0, 0], self._moved, along="x")
         interval = [
             Readout("interval", "from, to", f"{shown(low, '.2f')}, {shown(high, '.2f')}"),
-            Readout("z", "z-scores", ", ".join(shown(gaussian.zscore(end), ".2f") for end in (low, high))),
+            Readout("z", "z-scores", ", ".join(shown(float(gaussian.zscore(end)), ".2f") for end in (low, high))),
             Readout("mass", "probability inside", f"{gaussian.prob_between(low, high):.2%}"),
         ]
         sliders = [
@@ -117,7 +117,10 @@ class SumAndProduct(View):
         total, (both, log_z) = a.plus_independent(b), a.product(b)
         peaks = [a.pdf(a.mean), b.pdf(b.mean)]
         given: list[Layer] = [Line(WIDE, a.pdf(WIDE), role=1), Line(WIDE, b.pdf(WIDE), role=2)]
-        given += [Text(a.mean, peaks[0] + 0.02, "A", role=1), Text(b.mean, peaks[1] + 0.02, "B", role=2)]
+        given += [
+            Text(float(a.mean), float(peaks[0]) + 0.02, "A", role=1),
+            Text(float(b.mean), float(peaks[1]) + 0.02, "B", role=2),
+        ]
         raw = Line(WIDE, a.pdf(WIDE) * b.pdf(WIDE), role="data", dashed=True, label="raw product")
         pictures = {
             "sum": ("The sum of the variables", [*bell(total, "A + B", "mean"), *given]),
@@ -136,8 +139,8 @@ class SumAndProduct(View):
             for name, (title, layers) in pictures.items()
         ]
 
-        def pair(id: str, label: str, *values: float) -> Readout:
-            return Readout(id, label, ", ".join(shown(value, ".2f") for value in values))
+        def pair(id: str, label: str, *values: FloatOrArray) -> Readout:
+            return Readout(id, label, ", ".join(shown(float(value), ".2f") for value in values))
 
         inputs = [
             pair("means", "means", a.mean, b.mean),

@@ -226,7 +226,9 @@ class Conditioning(_Plane):
         top = max(1.0, 1.1 * given.pdf(given.mean))
         x = np.linspace(*holding((-REACH, REACH), given.interval(0.999)), 601)
         bells = [*bell(marginal, "marginal", "muted", x), *bell(given, label, 2, x)]
-        densities = Figure(bells, title="What is known of x₂", x=Axis("x₂"), y=Axis("density", limits=(0, top)))
+        densities = Figure(
+            bells, title="What is known of x₂", x=Axis("x₂"), y=Axis("density", limits=(0, float(top)))
+        )
         numbers = [
             Slider("seen", "x₁ seen", self.seen, -4, 4, step=0.05, text=shown(self.seen, ".2f")),
             *moments("given", given),

@@ -74,7 +74,9 @@ class Vector(View):
         numbers = [
             *(Readout(f"value{k}", names[k], shown(vector[probe], ".2f")) for k, probe in enumerate(probes)),
             Readout("correlation", "their correlation", shown(pair.corr[0, 1], ".3f")),
-            Readout("distance", "the point's radius, in sds", shown(pair.mahalanobis(vector[probes]), ".2f")),
+            Readout(
+                "distance", "the point's radius, in sds", shown(float(pair.mahalanobis(vector[probes])), ".2f")
+            ),
         ]
         return Page(
             [
