@@ -144,7 +144,7 @@ class App {
   showJob(job) {
     this.job = job;
     setText(this.statusText, job ?? "");
-    this.cancel.hidden = !job;
+    assign(this.cancel, { hidden: job ? null : "" });
   }
 
   text({ view, tour, title, text, tries }) {

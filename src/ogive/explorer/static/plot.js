@@ -143,7 +143,7 @@ class Plot {
   }
 
   showReading(reading) {
-    this.reading.hidden = !reading;
+    assign(this.reading, { hidden: reading ? null : "" });
     assign(this.spot, { visibility: reading ? null : "hidden" });
     if (!reading) return;
     const place = ["x", "y"].map((axis) => {

@@ -93,8 +93,8 @@ def reading(work: Work, through: Array, places: dict[int, float]) -> Reading:
 
 
 def answered(bench: Bench) -> Bench:
-    """An answer that waits keeps its lines, so that the slider in hand below them stays put."""
-    if bench.is_hurried:
+    """It waits while a point is dragged, too. It then keeps its lines, so that the sliders below stay put."""
+    if bench.is_hurried or bench.work.data is not bench.settled.data:
         return bench.but(answer=tuple((label, "…") for label, _ in bench.answer))
     return bench.but(answer=tuple(Answer.at(bench.work, bench.asked).numbers)) if bench.work.post else bench
 

@@ -74,9 +74,9 @@ def _digits(parameter: Parameter) -> int:
     """Enough for a number that was typed. One that was computed has too many to show."""
     if parameter.is_date:
         return DIGITS
-    texts = {count: value_text(parameter, digits=count) for count in range(DIGITS, 12)}
     read = as_duration if parameter.in_days else float
-    return next((count for count, text in texts.items() if read(text) == parameter.value), DIGITS)
+    counts = range(DIGITS, 12)
+    return next((count for count in counts if read(value_text(parameter, digits=count)) == parameter.value), DIGITS)
 
 
 def _unrounded(typed: Kernel, written: Kernel, exact: Kernel) -> Kernel:
