@@ -197,6 +197,10 @@ def test_a_house_is_priced_in_boxes_under_the_pointer_and_by_the_script(open_tab
     assert tab.number("answer0") == round(expected.mean[0], -3) == pytest.approx(559_000, rel=0.03)
     assert numbers_in(tab["answer1"].inner_text())[1:] == np.round(expected.interval(0.95), -3).ravel().tolist()
 
+    titles, shares = tab.page.locator("figcaption").all_inner_texts(), houses.importance().total
+    assert [title.partition(":")[0] for title in titles[:2]] == list(shares)[:2]
+    assert numbers_in(titles[0]) == pytest.approx([100 * max(shares.values())], abs=6)
+
     (area,), (price,), *_ = tab.reading("slice0", 0.3, 0.9)
     assert price == round(houses.predict(pd.DataFrame([house | {"area": area}])).mean[0], -3)
     tab.page.mouse.click(*tab.pixel("slice0", 0.3, 0.9))

@@ -38,9 +38,9 @@ def sine(driver):
     return driver(opening.on_posterior(og.GP("rbf(sd=~1, length=~1.5)", "noise(sd=~0.1)").fit(X, Y)))
 
 
-def drawn(bench, label):
-    """A layer of the first panel."""
-    return next(one for one in bench.view.page().panels[0].figure.layers if getattr(one, "label", "") == label)
+def drawn(bench, label, panel="plot"):
+    figure = next(one.figure for one in bench.view.page().panels if one.id == panel)
+    return next(one for one in figure.layers if getattr(one, "label", "") == label)
 
 
 def test_points_are_added_moved_switched_and_deleted(three):
@@ -234,7 +234,7 @@ def test_any_model_opens_and_comes_back(driver, name, tmp_path, monkeypatch):
 def test_slices_pass_through_the_movable_point(driver):
     bench = driver(opening.on_posterior(post := tables()["slices"]()))
     bench.do("through2", type="move", key=0, x=4, y=0).do("through1", type="move", key=0, x=0.9, y=0)
-    line = drawn(bench, "mean")
+    line = drawn(bench, "mean", "slice0")
     np.testing.assert_allclose(line.y, post(pd.DataFrame({"a": line.x, "it's": "q\nr", "b": 4.0})).mean)
 
 
@@ -249,6 +249,24 @@ def test_a_table_opens_on_its_last_column_and_others_can_be_chosen(driver):
     assert bench.do("parameter1", text="2w").post.gp.kernel.length == 14
     assert "no input is ticked" in bench.do("input0", value=False).refused("search")
     assert bench.download("save-picture").startswith(b"\x89PNG")
+
+
+def test_the_script_keeps_a_guessed_floor_from_becoming_a_limit_of_detection(driver):
+    bench = driver(opening.on_posterior(og.fit(X, np.maximum(Y, 0), kernel="rbf", noise=0.2, transform="none")))
+    names = {}
+    exec(bench.do("parameter1", text="1").download("save-python").decode().replace("print(", "("), names)
+    np.testing.assert_allclose(names["post"].predict(X).sd, bench.post.predict(X).sd, rtol=1e-4)
+
+
+def test_of_many_inputs_the_leading_ones_are_shown(driver):
+    x = np.random.default_rng(0).uniform(size=(40, 12))
+    bench = driver(
+        opening.on_posterior(og.GP("linear(sd=3, offset_sd=1, center=0)", 0.01).fit(x, 3 * x[:, 11] + x[:, 4]))
+    )
+    assert [one["id"] for one in bench.page["panels"]][:2] == ["slice11", "slice4"] and len(
+        bench.page["panels"]
+    ) == 9
+    assert len(bench.do("every_input", value=True).page["panels"]) == 12
 
 
 def test_what_a_file_leaves_open_is_asked_in_the_pages_words(driver):

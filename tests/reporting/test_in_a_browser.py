@@ -12,6 +12,7 @@ import ogive as og
 from ogive.cli.app import app
 
 HOUSES = pd.read_csv(Path(__file__).parents[2] / "examples" / "houses.csv")
+RISE = r"(\w+) \(about (\d+)% of the fitted variation\): price rises with it by (\d+) from (\d+) to (\d+)\."
 # Each picture is drawn again as part of the page, where its text can be measured.
 FAULTS = """() => {
   const faults = document.documentElement.scrollWidth > innerWidth ? ["the page scrolls sideways"] : [];
@@ -136,6 +137,11 @@ def test_what_was_left_out_of_the_file_is_said(report, page):
     rows = table.dropna()
     means = post.predict(rows).mean
     assert_says(page.locator("#predictions"), means.mean(), means.min(), means.max())
+    shares, sentences = post.importance().total, page.locator("#influence li").all_inner_texts()
+    name, share, size, low, high = re.fullmatch(RISE, sentences[0].replace(",", "")).groups()
+    curve = post.effect(name, ranges={name: (float(low), float(high))}).mean
+    assert name == next(iter(shares)) and float(share) == pytest.approx(100 * shares[name], abs=2.5)
+    assert float(size) == pytest.approx(curve[-1] - curve[0], rel=0.05)
     held = page.locator("#fit .note")
     assert_says(held, *rows[["area", "rooms", "built"]].median(), 0.95, 0.95)
     assert f"district = {rows.district.mode()[0]}" in held.inner_text()

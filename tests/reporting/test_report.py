@@ -58,7 +58,7 @@ def test_two_inputs_get_maps(tmp_path):
     x = rng.uniform(0, 5, (40, 2))
     post = og.GP(og.RBF(1, 4) + og.RBF(0.3, 0.7), "poisson").fit(x, rng.poisson(np.exp(x[:, 0] / 2)))
     pictures = Page(post, tmp_path).pictures
-    assert "Median" in pictures[0] and "Uncertainty" in pictures[1] and "Short term" in pictures[3]
+    assert "Median" in pictures[1] and "Uncertainty" in pictures[2] and "Short term" in pictures[4]
 
 
 def test_classes_get_a_reliability_diagram(tmp_path):

@@ -11,7 +11,7 @@ from ogive.explorer.controls import shown
 from ogive.zones import zone_named
 
 CALENDAR = (-700_000, 2_900_000)  # days from 1970 that have a date
-LONGEST_LABEL = 14
+LONGEST_LABELS = {10: 14, 6: 9, 4: 6, 2: 6}  # characters of a category, for each number of ticks
 
 
 @lru_cache(maxsize=256)
@@ -23,9 +23,12 @@ def tick_sets(
     if kind == "date" and not CALENDAR[0] < low < high < CALENDAR[1]:
         raise OgiveError("that reaches beyond the calendar; zoom in again")
     sets = []
-    for count in 10, 6, 4, 2:
+    for count in LONGEST_LABELS:
         if kind == "category":
-            ticks = [(float(i), _shortened(levels[i])) for i in range(0, len(levels), 1 + len(levels) // count**2)]
+            ticks = [
+                (float(i), _shortened(levels[i], LONGEST_LABELS[count]))
+                for i in range(0, len(levels), 1 + len(levels) // count**2)
+            ]
             rest = ""
         else:
             ticks, rest = _dates(low, high, count, zone) if kind == "date" else (_numbers(low, high, count), "")
@@ -51,5 +54,5 @@ def _dates(low: float, high: float, count: int, zone: str | None) -> tuple[list[
     return list(zip(map(float, places), labels, strict=True)), formatter.get_offset()
 
 
-def _shortened(label: str) -> str:
-    return label if len(label) <= LONGEST_LABEL else label[: LONGEST_LABEL - 1] + "…"
+def _shortened(label: str, most: int) -> str:
+    return label if len(label) <= most else label[: most - 1] + "…"

@@ -9,6 +9,12 @@ _WORDS = (
     ("Gaussian process", "gaussian process", "A model that weighs every plausible curve through the data."),
     ("Function", "function", "The pattern beneath the observations, without their noise."),
     ("Held out", "held[ -]out", "Hidden from the model while it predicts that row, so that the test is fair."),
+    (
+        "Share of the variation",
+        "fitted variation",
+        "How much of the predictions' spread an input accounts for. Interactions can take the sum past 100%.",
+    ),
+    ("Interaction", "interaction|fitted variation", "Where one input's effect depends on the value of another."),
     ("RMSE", "rmse", "The root of the mean squared error: a typical miss, in the target's units."),
     ("Log loss", "log loss", "A penalty for giving a low probability to what happened. Lower is better."),
     ("Skill", "skill", "The share by which the model's error is below that of one plain guess for all rows."),
@@ -26,6 +32,11 @@ _WORDS = (
         "Kernels by which nearby inputs are alike. RBF is the smoothest.",
     ),
     ("Length", "length", "How far apart inputs can be and still have similar values. Long means little effect."),
+    (
+        "Unskewed, ranked",
+        "unskewed|ranked",
+        "An input on a scale of its own. Its length is then on that scale too.",
+    ),
     ("Student-t", "student", "Noise with heavy tails, under which a stray row hardly moves the fit."),
     (
         "Log evidence",

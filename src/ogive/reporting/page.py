@@ -26,6 +26,7 @@ from ogive.reporting.outputs import contents_of
 from ogive.reporting.panels import calibration_figures
 from ogive.reporting.parameters import by_term
 from ogive.summaries import words
+from ogive.summaries.influence import influence
 from ogive.threads import entry_point
 from ogive.words import in_prose, number
 
@@ -95,12 +96,15 @@ def _contents(
     post.spec.require_one_output("report")
     checks, intervals, fit = model.checks(row_numbers), parameter_intervals(post), model.figures(x)
     trials, shown = trials_of(checks), str if post.classes else partial(number, digits=5)
+    shares = model.importance() if len(post.inputs.fields) > 1 else None
     return {
         "post": post,
         "targets": post.data.target,
         "inputs": in_prose(post.inputs.names),
         "forecast": forecast,
         "future": None if forecast is None else gallery(forecast.figures(), most_across=1),
+        "influence": influence(post, checks, shares.core).sentences if shares else (),
+        "shares": gallery(shares.figures(), wide=False) if shares else None,
         "predictions": words.predictions(post),
         "is_found_in_parts": len(post.inputs.fields) == 1,
         "tiles": tiles_of(post.data, file, trials),

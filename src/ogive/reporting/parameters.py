@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ogive.inference.fitted import FittedModel
 from ogive.kernels.parameters import Parameter
+from ogive.kernels.warped import Warped
 from ogive.queries.components import title_of
 from ogive.queries.intervals import Interval
 from ogive.summaries.words import interval_texts
@@ -21,11 +22,14 @@ class Row(NamedTuple):
 def by_term(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, list[Row]]]:
     """A heading and its rows for each term of the kernel, and for the noise."""
     remaining, sections = iter(intervals), []
-    for part in (*post.spec.kernel.terms, post.spec.likelihood):
-        own = list(islice(remaining, len(part.parameters())))
+    parts = [(len(term.parameters()), term.leaves()) for term in post.spec.kernel.terms]
+    for count, leaves in [*parts, (len(post.spec.likelihood.parameters()), [])]:
+        own = list(islice(remaining, count))
         if own:
             owners = list(dict.fromkeys(_plain(one.parameter.owner) for one in own))
             title, kinds = title_of(own[0].component, post), " × ".join(owners)
+            warps = [leaf.name for leaf in leaves if isinstance(leaf, Warped)]
+            kinds += f", on {warps[0]} inputs" if warps else ""
             names = _numbered([_name(one.parameter, len(owners) > 1) for one in own])
             rows = [Row(name, *interval_texts(post, one)) for name, one in zip(names, own, strict=True)]
             sections.append((title if title.casefold() == kinds.casefold() else f"{title}: {kinds}", rows))

@@ -1,5 +1,7 @@
 // Each kind of control makes its node, and updates it from a spec. `send` reports to Python.
 
+const LONGEST_BESIDE = 16; // characters of a slider's label; a longer one gets a line of its own
+
 // What the user has typed stays until Python has answered. If Python refuses it, it comes back as a mistake.
 function textBox(node, send) {
   let [typed, submitted] = [false, false];
@@ -134,6 +136,7 @@ const CONTROLS = {
     lock.onclick = () => send({ type: "lock", value: lock.getAttribute("aria-pressed") !== "true" });
     const update = (spec, state) => {
       setText(label, spec.label);
+      assign(label, { class: spec.label.length > LONGEST_BESIDE ? "label long" : "label" });
       setText(note, spec.note);
       show(spec, state);
       assign(box, { "aria-label": `${spec.label}, typed` });

@@ -36,6 +36,7 @@ class Bench(View):
     past: tuple[Work, ...] = ()
     future: tuple[Work, ...] = ()
     heights: Limits | None = None  # held during edits, so that the axis does not move under the hand
+    ranking: tuple[int, ...] = ()  # of the slices; held until the next fit, so that they stay put
     selected: int | None = None
     answer: tuple[tuple[str, str], ...] = ()  # the prediction at `asked`, as labelled numbers
     editing: bool = False  # whether the pointer changes the rows, or only reads the model
@@ -46,6 +47,7 @@ class Bench(View):
     draws: bool = False
     components: bool = False
     matrix: bool = False
+    every_input: bool = False
     goal: str = "none"
     rested: Work | None = None  # the work at which a gesture last paused
 
@@ -145,7 +147,7 @@ class Bench(View):
                 if now.work.spec is not self.work.spec:
                     return now.but(offer=post)
                 if now.work.data is self.work.data and now.work.active is self.work.active:
-                    return now.but(work=now.work.with_posterior(post), heights=None)
+                    return now.but(work=now.work.with_posterior(post), heights=None, ranking=())
                 return now.taking(post)
 
             return change
@@ -156,7 +158,7 @@ class Bench(View):
         """Its model, on the rows as they are now."""
         held = self.heights if self.work is not self.settled else None  # a drag is under way
         work = self.work.with_model(post.core.spec, tuple(post.notes.get("search", ())))
-        return self.but(work=work, heights=held, offer=None)
+        return self.but(work=work, heights=held, ranking=(), offer=None)
 
 
 def _usual_row(work: Work) -> Array:

@@ -20,6 +20,8 @@ from ogive.explorer.workbench.panels import shape_of
 from ogive.figures import Points, render
 from ogive.inference.mean import mean_text
 from ogive.likelihoods.catalogue import LIKELIHOODS
+from ogive.likelihoods.labels import Labels
+from ogive.model.posterior import GP, Posterior
 
 MODEL_NAME = "model.ogive"
 MOST_ROWS_IN_CODE = 2000
@@ -31,7 +33,7 @@ from tempfile import TemporaryDirectory
 
 import ogive as og
 
-# To change the model, edit this and call gp.fit_data(post.data). It makes no allowance for uncertain parameters.
+# To change the model, edit this and call gp.fit_data(post.data). It lacks what og.fit adds to the intervals.
 {model}
 
 # The model file, with its rows. It gives the numbers that the page showed.
@@ -103,7 +105,7 @@ def python(bench: Bench) -> Download:
     options += f", bounds={gp.bounds}" if gp.spec.bounds else ""
     options += f", solver={post.solver!r}"
     model = f"gp = og.GP(\n    {gp.kernel.text()!r},\n    {gp.likelihood.text()!r},\n    {options},\n)"
-    if len(data) > MOST_ROWS_IN_CODE or data.filled or post.core.ensemble:
+    if len(data) > MOST_ROWS_IN_CODE or data.filled or not _is_plain(post):
         packed = base64.encodebytes(model_file(bench).contents).decode()
         lines = [_SCRIPT_WITH_FILE.format(model=model, name=MODEL_NAME, packed=packed)]
     else:
@@ -116,6 +118,18 @@ def python(bench: Bench) -> Download:
         lines += [f"{name} = {_listed(values.tolist())}" for name, values in extras.items()]
         lines += ["", model, f"post = gp.fit({', '.join(['x', 'y', *(f'{name}={name}' for name in extras)])})"]
     return Download("model.py", "\n".join([*lines, "print(post.summary())", ""]).encode(errors="backslashreplace"))
+
+
+def _is_plain(post: Posterior) -> bool:
+    """Whether its text and its rows give its predictions. `og.fit` adds to those, as for uncertain parameters."""
+    gp, rows = post.gp.fixed(), post.data.x[:: 1 + len(post.data) // 20]
+    try:
+        written = GP(gp.kernel.text(), gp.likelihood.text(), gp.mean, post.solver, gp.transform, bounds=gp.bounds)
+        pair = [one.core.predictive(rows) for one in (post, written.fit_data(post.data))]
+    except OgiveError:  # such as a kernel of the user's own
+        return False
+    own, plain = (one.probabilities if isinstance(one, Labels) else [one.mean, *one.interval(0.95)] for one in pair)
+    return bool(np.allclose(own, plain, rtol=0, atol=1e-4 * np.ptp(own)))
 
 
 def _column(field: Field, values: Any) -> str:

@@ -14,6 +14,7 @@ from ogive.explorer.workbench.bench import Bench
 from ogive.explorer.workbench.builder import model_groups
 from ogive.explorer.workbench.choice import Source
 from ogive.explorer.workbench.chooser import choice_groups
+from ogive.plots.curves import MOST_PANELS
 from ogive.plots.posterior import shown_values
 from ogive.words import number, rounded
 
@@ -24,7 +25,7 @@ _GOALS = {"none": "Off", "highest": "Highest", "lowest": "Lowest"}
 _MODES = {"read": "Read", "edit": "Edit points"}
 _READING = "Point at a plot to read the prediction there, and click to put that place in the boxes."
 _EDITING = "Click to add a point, drag to move it, click it to switch it off. Drag the background to pan."
-_SLICING = "Each panel varies one input, and holds the others at the values in the boxes."
+_SLICING = "Each panel varies one input, the most important first, and holds the others at the values in the boxes."
 
 
 class Workbench(Bench):
@@ -131,6 +132,13 @@ def _switches(bench: Bench, shape: str) -> Iterator[Toggle]:
         yield Toggle("draws", "draws", bench.draws)
     if shape == "curve":
         yield Toggle("components", "components", bench.components)
+    if (count := len(bench.work.data.inputs.fields)) > MOST_PANELS:
+        yield Toggle(
+            "every_input",
+            f"all {count} inputs",
+            bench.every_input,
+            on=lambda on: bench.but(every_input=on, heights=None),
+        )
     yield Toggle("matrix", "covariance", bench.matrix)
 
 

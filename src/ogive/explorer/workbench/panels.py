@@ -16,7 +16,7 @@ from ogive.explorer.workbench.work import Work
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule, Text
 from ogive.gaussian import Gaussian
 from ogive.model.posterior import Posterior
-from ogive.plots.curves import axis_of
+from ogive.plots.curves import MOST_PANELS, axis_of
 from ogive.plots.posterior import fit_curve, fit_maps, shown_values
 from ogive.plots.prior import process_layers, steady_draws
 from ogive.queries.grids import rows_along
@@ -246,7 +246,10 @@ def _slice_heights(post: Posterior, figures: list[Figure]) -> Limits:
 def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Panel]]:
     work, post, through = bench.work, bench.work.require_posterior(), bench.asked
     fields, reach = post.inputs.fields, np.array(bench.window).T
-    figures = {column: fit_curve(post.core, column, reach, through) for column in range(len(fields))}
+    shares = bench.settled.shares
+    bench = bench.but(ranking=bench.ranking or tuple(shares or range(len(fields))))
+    columns = bench.ranking if bench.every_input else bench.ranking[:MOST_PANELS]
+    figures = {column: fit_curve(post.core, column, reach, through) for column in columns}
     bench = bench.but(heights=bench.heights or _slice_heights(post, list(figures.values())))
     panels: list[Panel] = []
     for column, figure in figures.items():
@@ -256,9 +259,10 @@ def slice_panels(bench: Bench, next_row: Array | None) -> tuple[Bench, list[Pane
             figure = _with_draws(figure, work, rows[:, column], rows)
         marks = [Rule(x=through[column])]
         marks += [] if next_row is None else [Rule(x=next_row[column], role="accent", label="next")]
+        title = f"{fields[column].name}: {shares[column]:.0%} of the variation" if shares else ""
         panel = Panel(
             f"slice{column}",
-            framed(replace(_chosen_bands(bench, figure), title=""), window, bench.heights, *marks),
+            framed(replace(_chosen_bands(bench, figure), title=title), window, bench.heights, *marks),
             span=2 if len(fields) > 4 else 3,
             height=240,
             after=1,

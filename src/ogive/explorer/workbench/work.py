@@ -19,6 +19,7 @@ from ogive.kernels.parameters import Guess, Learn, Parameter, Setting
 from ogive.likelihoods.extras import CENSORED
 from ogive.model.posterior import Posterior
 from ogive.queries.checks import left_out_scores
+from ogive.queries.importance import quick_indices
 
 if TYPE_CHECKING:
     from ogive.explorer.workbench.choice import Choice
@@ -87,6 +88,15 @@ class Work:
     def scores(self) -> dict[str, float]:
         """Those of leave-one-out prediction."""
         return left_out_scores(self.post.core) if self.post else {}
+
+    @cached_property
+    def shares(self) -> dict[int, float]:
+        """Each input's total Sobol index by its position, the largest first. Related outputs have none."""
+        if self.post is None or self.spec.outputs is not None:
+            return {}
+        indices = quick_indices(self.post.core)
+        totals = zip(indices.blocks, indices.shares[:, 1].tolist(), strict=True)
+        return {block[0]: total for block, total in totals if len(block) == 1}
 
     def require_posterior(self) -> Posterior:
         if self.post is None:
