@@ -33,6 +33,8 @@ NEEDS = {
     "indicators": ("indicators", ["site"]),
     "days": ('days(holidays="GB") + days(events=[["sale", ["2024-12-13"]]], windows=[["sale", -3, 1]])', ["when"]),
     "week": ('week(zone="Asia/Tokyo")', ["when"]),
+    "ranked": ("ranked(additive)", ["a", "b"]),
+    "unskewed": ("unskewed(matern, maps=[[1, 0.5]])", ["a"]),
     "sphere": ("sphere(matern)", ["a", "b"]),
     "deep": ("deep(matern, features=1, units=0)", ["a", "b"]),
 }
