@@ -3,6 +3,8 @@
 The mean stays that of the best parameters. Its error is averaged over a few other plausible values, which stand on
 a circle design around the peak of their posterior. The overall amplitude is integrated out instead: that gives a
 Student-t, which is replaced by the Gaussian with the same 95% interval.
+
+A table's many lengths, where they are not varied in that way, widen the variance by a factor instead.
 """
 
 import math
@@ -17,32 +19,41 @@ from ogive.data.rows import Data
 from ogive.hyperparameters.landscape import Landscape
 from ogive.inference.ensemble import MOST_POINTS, Ensemble, Spread, moved
 from ogive.inference.fitted import FittedModel
+from ogive.inference.spec import Spec
+from ogive.kernels.additive import Additive
+from ogive.kernels.radial import Radial
 
 MOST_ROWS = 400  # beyond, the parameters are known well enough
 MOST_ROWS_OF_A_SERIES = 1500  # a series is extrapolated, which rests on the few long swings that it has shown
 FEW_SITES = 50
+FADING = 0.25  # the last share of those rows, over which the other values close in on the best
+OPTIMISM = 1.5  # the share by which each column's fitted length makes held-out errors look smaller, times the rows
 LONGEST_STEP = 3.2  # in standard deviations; among dozens of parameters, most of them are idle
 RETREATS = 3
 MOST_LOST = 1.0  # of the log probability of all the rows
 
 
 def with_uncertain_parameters(post: FittedModel) -> FittedModel:
-    """The same fit with intervals that allow for its learned parameters. On many rows it is returned as it is."""
+    """The same fit with intervals that allow for its learned parameters."""
     rests_on_little = len(post.inputs.fields) == 1 or _has_few_sites(post.data)
     is_unordered = bool(post.classes) and not post.spec.likelihood.ordered
-    if (
-        len(post.data) > (MOST_ROWS_OF_A_SERIES if rests_on_little else MOST_ROWS)
-        or is_unordered
-        or not post.spec.learned()
-    ):
+    if is_unordered or not post.spec.learned():
         return post
+    share = float(np.clip((1 - len(post.data) / (MOST_ROWS_OF_A_SERIES if rests_on_little else MOST_ROWS)) / FADING, 0, 1))
+    columns = table_columns(post.spec)
+    is_pooled = bool(columns and post.spec.is_exact and post.spec.amplitudes().all())
+    optimism = 1 + OPTIMISM * columns / (len(post.data) + columns) * (1 if _has_held_lengths(post) else 1 - share)
+    if is_pooled or not share:
+        scale = np.array([optimism * _tails(_freedom(post))])
+        is_wider = columns and post.spec.likelihood.inference != "laplace"
+        return post.with_spread(Spread(post.spec.unconstrained()[None], scale)) if is_wider else post
     landscape = Landscape(post)
-    freedom, root = _freedom(post), landscape.rough_root
+    freedom, root = _freedom(post), share * landscape.rough_root
     if len(post.conditioned.processes) > 1:  # the noise's own process already says how uncertain it is
         root[len(post.spec.kernel.learned()) :] = 0
     found = [_plausible(landscape, root @ z, z @ z / 2, freedom) for z in _design(len(root))]
     points, scales, others = zip(*found, strict=True)
-    spread = Spread(np.array(points), np.array(scales) * _tails(freedom))
+    spread = Spread(np.array(points), np.array(scales) * _tails(freedom) * optimism)
     ensemble = Ensemble(post.spec, post.data, post.conditioned, spread, [one.process for one in others])
     widened = replace(post, ensemble=ensemble)
     return post if post.spec.likelihood.link and _misleads(widened, others) else widened
@@ -52,6 +63,16 @@ def _has_few_sites(data: Data) -> bool:
     """However often stations are read, how much they differ rests on their number."""
     place = data.inputs.place
     return place is not None and len(np.unique(points_of(data, place), axis=0)) <= FEW_SITES
+
+
+def table_columns(spec: Spec) -> int:
+    """How many columns have lengths or weights that shrink together, in a model that `og.fit` made of a table."""
+    terms = [*spec.kernel.within(Additive), *(one for one in spec.kernel.within(Radial) if one.scatter)]  # type: ignore[type-abstract]
+    return max((len(one.positions) for one in terms), default=0) if spec.components else 0
+
+
+def _has_held_lengths(post: FittedModel) -> bool:
+    return any(not any(one.is_learned("weight")) for one in post.spec.kernel.within(Additive))
 
 
 def _misleads(widened: FittedModel, members: Sequence[FittedModel]) -> bool:

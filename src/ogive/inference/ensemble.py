@@ -54,8 +54,19 @@ class Ensemble:
 
     @cached_property
     def members(self) -> Sequence[Latent]:
+        if self.is_only_a_scale:
+            return self._members or self.best.processes[:1]
         specs = map(self.spec.with_unconstrained, self.spread.points)
         return self._members or [moved(spec, self.data, self.best).processes[0] for spec in specs]
+
+    @cached_property
+    def is_only_a_scale(self) -> bool:
+        """Whether its one member is the best model itself."""
+        points = self.spread.points
+        return len(points) == 1 and np.allclose(points[0], self.spec.unconstrained(), rtol=0, atol=1e-9)
+
+    def scaled(self, best: Gaussian) -> Gaussian:
+        return Gaussian.lazy(best.mean, (best * math.sqrt(self.spread.scales[0])).lazy_covariance)
 
     @cached_property
     def likelihood(self) -> Likelihood:

@@ -28,6 +28,7 @@ from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
 from ogive.likelihoods.transforms import Transform
+from ogive.likelihoods.shaped import Bent, ErrorShape, Shaped
 from ogive.solvers.base import Factor
 from ogive.solvers.target import FUNCTION, Target
 
@@ -101,9 +102,17 @@ class Fitted(ABC):
         elif ERROR_BARS.name not in extras and self.data.error_bars is not None:
             extras[ERROR_BARS.name] = self._usual_error_bars(x)
         rows = Observed(np.full(len(x), np.nan), extras, self.classes, x)
-        found = self.spec.in_own_units(self.likelihood.predictive(latents, rows, noise), recorded)
+        found = self.likelihood.predictive(latents, rows, noise)
+        found = self._observed(found, latents[0], recorded) if noise else self.spec.in_own_units(found, recorded)
         closed = is_closed(self.spec.closed, x)
         return Closed(found, closed) if closed.any() else found
+
+    def _observed(self, found: Distribution, function: Gaussian, recorded: Data | None) -> Distribution:
+        """Observations in the target's own units, with any shape that their errors were seen to have."""
+        if (shape := self.whole.error_shape) is None or not found.is_gaussian:
+            return self.spec.in_own_units(found, recorded)
+        bent = Bent(found.latent, shape.at(found.mean, found.sd, function.sd))
+        return Shaped(bent, self.spec.in_own_units(bent, recorded), self.spec.values_of)
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""
@@ -120,6 +129,7 @@ class FittedModel(Fitted):
     data: Data
     conditioned: Conditioned
     ensemble: Ensemble | None = None  # if the intervals allow for uncertain parameters
+    error_shape: ErrorShape | None = None
 
     @property
     def whole(self) -> "FittedModel":
@@ -176,6 +186,8 @@ class FittedModel(Fitted):
         def process(rows: Array) -> Gaussian:
             if self.ensemble is None:
                 return self.process.at(rows, target, with_mean, eager and rows is x)
+            if self.ensemble.is_only_a_scale:
+                return self.ensemble.scaled(self.process.at(rows, target, with_mean, eager and rows is x))
             return self.ensemble.around(self.process.at(rows, target, with_mean), rows, target, with_mean)
 
         is_whole = target == FUNCTION and with_mean
@@ -199,7 +211,7 @@ class FittedModel(Fitted):
         return [self._first_at(x), *others]
 
     def _first_at(self, x: Array) -> Gaussian:
-        return self.at(x) if self.ensemble else self.process_at(0, x)
+        return self.at(x, eager=True) if self.ensemble else self.process_at(0, x)
 
     def _covariance_at(self, x: Array) -> Covariance:
         return self._first_at(x).lazy_covariance
@@ -238,7 +250,7 @@ class FittedModel(Fitted):
         if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
             raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
         rows = self.spec.on_its_scale(self.data).observed
-        return self.spec.in_own_units(self.spec.likelihood.predictive(self.cavities, rows, True), self.data)
+        return self._observed(self.spec.likelihood.predictive(self.cavities, rows, True), self.cavities[0], self.data)
 
     @cached_property
     def taken_apart(self) -> "FittedModel":
@@ -250,7 +262,7 @@ class FittedModel(Fitted):
         if ensemble:
             members = [separated(member) for member in ensemble.members]
             ensemble = Ensemble(self.spec, self.data, conditioned, ensemble.spread, members)
-        return FittedModel(spec, self.data, conditioned, ensemble)
+        return FittedModel(spec, self.data, conditioned, ensemble, self.error_shape)
 
     def extended_to(self, data: Data) -> "FittedModel":
         """At the same parameters, for data that starts with this model's rows."""
@@ -263,7 +275,8 @@ class FittedModel(Fitted):
         processes, modes = self.conditioned.processes, self.conditioned.modes
         if modes is not None:
             modes = np.hstack([modes, [one.at(data.x[len(self.data) :]).mean for one in processes[-len(modes) :]]])
-        return condition(spec, data, self.solver, modes=modes, earlier=processes[0].factor).with_spread(self.spread)
+        post = condition(spec, data, self.solver, modes=modes, earlier=processes[0].factor)
+        return replace(post, error_shape=self.error_shape).with_spread(self.spread)
 
     def class_code(self, label: Any) -> int:
         if not self.classes:

@@ -51,12 +51,16 @@ class Categorical(Elementary):
         return categories or list(range(len(columns)))
 
     def unit(self, pairs: Pairs) -> Array:
+        if pairs.width == 1 and self.correlation == 0:  # independent groups
+            return (pairs.left(0) == pairs.right(0)).astype(float)
         unit = np.ones(pairs.shape)
         for j, correlation in enumerate(self.each("correlation", pairs.width)):
             unit *= np.where(pairs.left(j) == pairs.right(j), 1.0, correlation)
         return unit
 
     def unit_slopes(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
+        if not any(self.is_learned("correlation")):
+            return self.unit(pairs), []
         unit, correlations = self.unit(pairs), enumerate(self.each("correlation", pairs.width))
         parts = [(1 - rho) * unit * (pairs.left(j) != pairs.right(j)) for j, rho in correlations]
         return unit, self.gather("correlation", parts)

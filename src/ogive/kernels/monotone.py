@@ -88,6 +88,7 @@ class Ranked(Monotone):
 
     name = "ranked"
     _tables: tuple[tuple[int, Array, Array], ...]  # a column, its distinct knots, and their ranks
+    _ends: Array
 
     @staticmethod
     def is_sound(numbers: Sequence[float]) -> bool:
@@ -103,18 +104,17 @@ class Ranked(Monotone):
 
     def suited_to(self, inputs: Sequence[InputColumn], x: Array) -> Self:
         suited = super().suited_to(inputs, x)
-        return suited._changed(_tables=tuple((j, *_ranks(one)) for j, one in enumerate(suited.maps or ()) if one))
+        tables = tuple((j, *_ranks(one)) for j, one in enumerate(suited.maps or ()) if one)
+        ends = np.transpose([(one[0], one[-1]) if one else (-np.inf, np.inf) for one in suited.maps or ()])
+        return suited._changed(_tables=tables, _ends=ends)
 
     def _mapped(self, rows: Array) -> Array:
         mapped = rows[:, self.positions].astype(float, copy=False)
-        least, most = mapped.min(axis=0, initial=np.inf).tolist(), mapped.max(axis=0, initial=-np.inf).tolist()
+        low, high = self._ends
+        beyond = np.arcsinh((mapped - np.clip(mapped, low, high)) / (high - low))
         for j, knots, ranks in self._tables:
-            values, low, high = mapped[:, j], knots[0], knots[-1]
-            found = np.interp(values, knots, ranks)
-            if least[j] < low or most[j] > high:
-                found += np.arcsinh((values - np.clip(values, low, high)) / (high - low))
-            mapped[:, j] = found
-        return mapped
+            mapped[:, j] = np.interp(mapped[:, j], knots, ranks)
+        return np.add(mapped, beyond, out=mapped)
 
 
 def _ranks(quantiles: Sequence[float]) -> tuple[Array, Array]:

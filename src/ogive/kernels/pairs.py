@@ -53,7 +53,10 @@ class Pairs(ABC):
 
     def mismatches(self, weights: Array) -> Array:
         """The summed weights of the columns in which a and b differ, as a new array."""
-        return sum((w * (self.left(j) != self.right(j)) for j, w in enumerate(weights)), np.zeros(self.shape))
+        total = np.zeros(self.shape)
+        for column, weight in enumerate(weights):
+            total += weight * (self.left(column) != self.right(column))
+        return total
 
 
 class Aligned(Pairs):
@@ -89,7 +92,7 @@ class AllPairs(Aligned):
             return super().squared_distance(weights)
         from scipy.spatial.distance import cdist
 
-        return cdist(self.a, self.b, "sqeuclidean", w=weights)
+        return cdist(np.ascontiguousarray(self.a), np.ascontiguousarray(self.b), "sqeuclidean", w=weights)
 
     def absolute_distance(self, weights: Array) -> Array:
         from scipy.spatial.distance import cdist
@@ -101,10 +104,11 @@ class AllPairs(Aligned):
     def mismatches(self, weights: Array) -> Array:
         if self.width < 3:
             return super().mismatches(weights)
-        from scipy.spatial.distance import cdist
-
-        shares = cdist(np.ascontiguousarray(self.a), np.ascontiguousarray(self.b), "hamming", w=weights)
-        return np.multiply(shares, weights.sum(), out=shares)
+        # One product, of an indicator for each value that a column of a holds.
+        ordered = np.sort(self.a, axis=0)
+        rows, columns = np.nonzero(np.diff(ordered, axis=0, prepend=np.nan) != 0)
+        levels = ordered[rows, columns]
+        return ((self.a[:, columns] == levels) * weights[columns]) @ (self.b.T[columns] != levels[:, None]).astype(float)
 
 
 def paired(waves: Pairs, weights: Array, swap: int = 0) -> Array:

@@ -17,7 +17,8 @@ from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
 from ogive.hyperparameters.blanks import search_with_blanks
-from ogive.hyperparameters.uncertainty import with_uncertain_parameters
+from ogive.hyperparameters.error_shape import with_error_shape
+from ogive.hyperparameters.uncertainty import table_columns, with_uncertain_parameters
 from ogive.inference.spec import LikelihoodLike, MeanLike, Spec
 from ogive.kernels.base import Kernel
 from ogive.kernels.occasions import Occasions
@@ -189,4 +190,6 @@ def fit_rows(template: Spec, data: Data, open: set[str], occasions: Occasions | 
         data = open_rows(spec.closed, data)
         spec = for_target(spec, data)
     post, notes = search_with_blanks(lambda rows: choose(spec, rows, open, (), occasions), spec, data)
+    if table_columns(post.spec) and not any(column.is_time for column in data.inputs.columns):
+        post = with_error_shape(post)
     return presented(with_uncertain_parameters(post), notes)

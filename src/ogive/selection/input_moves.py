@@ -25,7 +25,8 @@ ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apa
 MOST_CHOSEN_COLUMNS = 6
 ROWS_FOR_TWO_SCALES = 150
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
-QUIET = 0.1  # held-out error, as a share of the target's spread, below which the finer points of smoothness show
+MOST_COLUMNS_BESIDE_A_FIELD = 10  # with more it is a table that has coordinates, and every move on the field is slow
+QUIET = 0.2  # held-out error, as a share of the target's spread, below which the finer points of a law show
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
 OFF_THE_SPHERE = 5.0  # the log odds against a direction, for which the degrees have to be taken for a plane
@@ -36,7 +37,8 @@ _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
 def main_term(search: Search) -> tuple[str, Radial] | None:
     """A map's field, or else the term of the numbers and categories: its name, and its radial factor."""
     terms = search.best.terms
-    name = FIELD if FIELD in terms and MOVING not in terms else EFFECTS
+    is_map = FIELD in terms and MOVING not in terms and len(search.columns.others) <= MOST_COLUMNS_BESIDE_A_FIELD
+    name = FIELD if is_map else EFFECTS
     if name not in terms or len(search.rows) < FEWEST_ROWS:
         return None
     kernel = radial_of(terms[name])
@@ -246,7 +248,7 @@ def _interpolates(search: Search) -> bool:
 def plain_inputs(search: Search) -> Iterator[Rival]:
     """A physical law may well be straight or smooth in a skewed input."""
     term, main = search.best.terms.get(EFFECTS), main_term(search)
-    if not isinstance(term, Unskewed) or main is None or not isinstance(term.kernel, Radial):
+    if not isinstance(term, Unskewed) or main is None or not isinstance(term.kernel, Radial) or not _is_quiet(search):
         return
     x, kernel = search.rows.x, term.kernel
     stretches = x[:, term.positions].std(axis=0) / np.maximum(term.features(x).std(axis=0), 1e-300)

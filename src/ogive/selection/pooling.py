@@ -11,33 +11,52 @@ from ogive.kernels.additive import Additive
 from ogive.kernels.base import Kernel
 from ogive.kernels.monotone import Ranked
 from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
+from ogive.likelihoods.noise import Noise
 from ogive.queries.terms import columns_of
+from ogive.selection import candidates
+from ogive.selection.candidates import Candidate
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import EFFECTS, STEPS, TABLE_COLUMNS
 
 FEWEST_ROWS = 20
 FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around half of its variance
-NAME = "pooling with an additive term on ranks"
+FIRM_NOISE = 0.2
 
 
-def with_steps(search: Search) -> Iterator[Rival]:
-    best, columns, rows = search.best, search.columns, search.rows
-    positions = sorted({*columns.others, *columns.groups, *columns_of(best.terms.get(EFFECTS, Additive()))})
-    is_dated = columns.time is not None and rows.inputs.columns[columns.time].is_time
-    if len(positions) < TABLE_COLUMNS or not columns.others or is_dated or len(rows) < FEWEST_ROWS or search.alone:
-        return
-    steps = {STEPS: Ranked(Additive(), columns=search.make.named(positions))}
-    likelihood = search.template.likelihood if best.spec.is_exact else best.spec.likelihood
-    alone = search.learned(best.without(EFFECTS) | steps, likelihood=likelihood, mean=search.template.mean)
-    if alone is None or EFFECTS not in best.terms:
-        yield Rival("an additive term on ranks", alone)
+def steps_alone(search: Search) -> Iterator[Rival]:
+    if EFFECTS not in search.best.terms and _positions(search):
+        yield Rival("an additive term on ranks", _with_steps(search))
+
+
+def pooled(search: Search) -> Iterator[Rival]:
+    best = search.best
+    if EFFECTS not in best.terms or not _positions(search) or (alone := _with_steps(search)) is None:
         return
     halves = {EFFECTS: _half(best.terms[EFFECTS]), STEPS: _half(alone.terms[STEPS])}
-    noisier = max(best, alone, key=lambda one: one.spec.noise.sd if one.spec.is_exact else 0.0)
-    pooled = search.climbed(best.terms | halves, likelihood=noisier.spec.likelihood)
-    # Its lengths look given, but were learned: it pays for them as the two models do on average.
-    paid = sum(one.fit - one.score for one in (best, alone)) / 2
-    yield Rival(NAME, pooled, 0.0 if pooled is None else paid - (pooled.fit - pooled.score))
+    likelihood = best.spec.likelihood
+    if best.spec.is_exact and likelihood.learned():
+        noise = math.hypot(best.spec.noise.sd, alone.spec.noise.sd) / math.sqrt(2)
+        likelihood = Noise(Learn(noise, prior=LogNormal(noise, FIRM_NOISE)))
+    spec = search.spec_of(best.terms | halves, likelihood=likelihood)
+    rival = candidates.climbed(tuple(best.terms | halves), spec, search.rows, modes=best.modes)
+    yield Rival("pooling with an additive term on ranks", rival)
+
+
+def _positions(search: Search) -> list[int]:
+    """Of the additive term, if there is to be one."""
+    columns, rows = search.columns, search.rows
+    positions = {*columns.others, *columns.groups, *columns_of(search.best.terms.get(EFFECTS, Additive()))}
+    is_dated = columns.time is not None and rows.inputs.columns[columns.time].is_time
+    if len(positions) < TABLE_COLUMNS or not columns.others or is_dated or len(rows) < FEWEST_ROWS or search.alone:
+        return []
+    return sorted(positions)
+
+
+def _with_steps(search: Search) -> Candidate | None:
+    """The best model with the additive term in place of the smooth one."""
+    best, steps = search.best, Ranked(Additive(), columns=search.make.named(_positions(search)))
+    likelihood = search.template.likelihood if best.spec.is_exact else best.spec.likelihood
+    return search.learned(best.without(EFFECTS) | {STEPS: steps}, likelihood=likelihood, mean=search.template.mean)
 
 
 def _half(term: Kernel) -> Kernel:

@@ -24,13 +24,14 @@ from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.bounds import Bounds
 from ogive.likelihoods.catalogue import as_likelihood
 from ogive.likelihoods.labels import as_label
+from ogive.likelihoods.shaped import ErrorShape
 from ogive.likelihoods.transforms import name_of
 from ogive.solvers.choice import check_solver_name
 from ogive.storage import blanks
 from ogive.storage.archive import archive_bytes, restoring, write_archive
 
 _OPTIONAL_KEYS = ("role", "twin", "added", "ordered")
-_OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread", *blanks.ARRAYS)  # any other is a likelihood's extra
+_OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread", "error_shape", *blanks.ARRAYS)  # any other is a likelihood's extra
 
 
 def save(post: FittedModel, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:
@@ -49,6 +50,8 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
         arrays["sites"] = post.conditioned.sites
     if post.spread is not None:
         arrays["spread"] = np.column_stack([post.spread.scales, post.spread.points])
+    if post.error_shape is not None:
+        arrays["error_shape"] = post.error_shape.as_array()
     header = {
         "kernel": spec.kernel.text(),
         "components": spec.components,
@@ -89,12 +92,13 @@ def restored(
         sites = sites_from(arrays, modes)
         spec.require_values()
         spread = Spread.of(arrays["spread"], len(spec.learned())) if "spread" in arrays else None
+        shape = ErrorShape.of(arrays["error_shape"]) if "error_shape" in arrays else None
         solver, notes = str(header["solver"]["used"]), dict(header["notes"])
         evidence = float(header["log_evidence"])
         if check_solver_name(solver) == "auto":
             raise ValueError("it does not name its solver")
     found = infer(spec, data, solver, modes=modes, settled=modes is not None, sites=sites, version_1=sites is None)
-    post = FittedModel(spec, data, found).with_spread(spread)
+    post = FittedModel(spec, data, found, error_shape=shape).with_spread(spread)
     if custom and not post.jitter and not math.isclose(post.log_evidence, evidence, rel_tol=1e-4, abs_tol=1e-2):
         raise OgiveError(
             f"with the code in custom=, the model's log evidence is {post.log_evidence:.6g}, but it was saved "
