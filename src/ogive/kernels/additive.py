@@ -17,6 +17,7 @@ from ogive.kernels.pairs import ColumnSlope, Pairs, Slope
 from ogive.kernels.parameters import AMPLITUDE, Guess, ParameterLike, Role
 
 APART = 0.5  # two different categories, as the ranks of a column with two values are
+LONG = 8  # the length of the first two layers, at which they hardly hold an interaction
 FINER = 5  # how many times shorter the local layer's length is
 LAYERS = ("smooth", "joint", "local")
 WEIGHT_SCATTER = 0.7  # of the log weights, before any data
@@ -27,7 +28,7 @@ class Additive(Elementary):
 
     With D and Q the weighted means over the columns of |a − b| and (a − b)², it is proportional to
 
-        exp(−D) + smooth² exp(−Q) + joint² exp(−D / length) + local² exp(−5 D / length).
+        exp(−D / 8) + smooth² exp(−Q / 8) + joint² exp(−D / length) + local² exp(−5 D / length).
 
     The first layer is close to a sum of one random walk for each column, and the second to a plane. The others
     hold interactions. All share the weights, so there is little to overfit. `og.Ranked` gives it suitable columns.
@@ -55,8 +56,8 @@ class Additive(Elementary):
         "weight": Role(per_column=True),
         "length": Role(typical=0.6),
         "smooth": Role(typical=1.5),
-        "joint": Role(typical=0.6),
-        "local": Role(typical=0.5),
+        "joint": Role(typical=0.2),
+        "local": Role(typical=0.17),
     }
     takes_categories = True
     stationary = True
@@ -78,7 +79,7 @@ class Additive(Elementary):
         if name == "weight":
             return Guess.around(1.0, WEIGHT_SCATTER, 1e4)
         if name == "sd":
-            return Guess.around(1.5 * scales.amplitude, 1.5, 1e6)
+            return Guess.around(4 * scales.amplitude, 1.5, 1e6)
         return super().guess(name, columns, scales)
 
     @property
@@ -102,7 +103,8 @@ class Additive(Elementary):
             squares += APART * unlike
         joint = np.exp(np.maximum(distance / -self.length, -FORGOTTEN / FINER))
         local = np.square(np.square(joint)) * joint
-        layers = [np.exp(-np.minimum(distance, FORGOTTEN)), np.exp(-np.minimum(squares, FORGOTTEN)), joint, local]
+        first, smooth = (np.exp(np.maximum(one / -LONG, -FORGOTTEN)) for one in (distance, squares))
+        layers = [first, smooth, joint, local]
         for layer, share in zip(layers, self.shares, strict=True):
             layer *= share
         return distance, layers
@@ -119,7 +121,7 @@ class Additive(Elementary):
         if any(learned := self.is_learned("weight")):
             labels = tuple(self.categories())
             each = ColumnSlope(
-                smooth, -self._weights(pairs.width), pairs, labels=labels, apart=APART, absolute=first + falls
+                smooth, -self._weights(pairs.width) / LONG, pairs, labels=labels, apart=APART, absolute=first + LONG * falls
             )
             is_all = len(learned) == pairs.width and all(learned)
             slopes += [each] if is_all else self.gather("weight", each.arrays())
@@ -132,7 +134,7 @@ class Additive(Elementary):
 
     def unit_gradient(self, pairs: Pairs) -> Iterable[Array]:
         first, smooth, joint, local = self._layers(pairs)[1]
-        falls, weights = first + (joint + FINER * local) / self.length, self._weights(pairs.width)
+        falls, weights = first + (joint + FINER * local) * (LONG / self.length), self._weights(pairs.width) / LONG
         weights[self.categories()] = 0
         gaps = map(pairs.gap, range(pairs.width))
         return [-w * (falls * np.sign(gap) + 2 * smooth * gap) for w, gap in zip(weights, gaps, strict=True)]
@@ -141,7 +143,7 @@ class Additive(Elementary):
         """In each layer the columns' frequencies are independent: Cauchy, or in the smooth one Gaussian."""
         weights, labels = self._weights(len(self.positions)), self.categories()
         layer = np.arange(count) % len(self.shares)
-        rates = np.array([1.0, 1.0, 1 / self.length, FINER / self.length])[layer, None] * weights
+        rates = np.array([1 / LONG, 1 / LONG, 1 / self.length, FINER / self.length])[layer, None] * weights
         is_smooth = (layer == 1)[:, None]
         # Most of what dense data leaves uncertain lies far out, so the Cauchy tails get more than their share.
         tails = rng.random(rates.shape)

@@ -17,7 +17,7 @@ from ogive.kernels.parametrised import option_text
 from ogive.kernels.warped import Warped
 
 KNOTS = 17
-EVEN_SHARE = 0.2  # of a rank, which follows the column's own scale so that a gap in the data stays a gap
+EVEN_SHARE = 0.35  # of a rank, which follows the column's own scale so that a gap in the data stays a gap
 MOST_SKEW = 0.5
 BENDS = (0.004, 30.0)  # the range of an unskewing map's unit, in sds
 

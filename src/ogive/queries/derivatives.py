@@ -13,6 +13,7 @@ from ogive.gaussian import Covariance, Gaussian
 from ogive.inference.blanks import over_blanks
 from ogive.inference.fitted import Fitted
 from ogive.inference.spec import Spec
+from ogive.kernels.additive import Additive
 from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.durations import Duration
@@ -26,6 +27,7 @@ from ogive.queries.terms import columns_of, parts_of, short_text
 from ogive.solvers.target import Target
 
 MOST_WINDOWS = 5000
+STEPS_WINDOW = 0.5  # in the column's sds, for a term that may have steps and so has no slope at a point
 WINDOWS_AT_ONCE = 250
 NODES = (np.arange(41)[:, None] + 0.5) / 41  # across the values within so many sds:
 NODES_REACH = 5.125
@@ -43,15 +45,17 @@ class Derivative:
         self.window = None if window is None else _distance(post, self.column, "window", window)
         field = post.inputs.fields[self.column]
         step = per or (field.name if field.kind == "number" else "day")
-        self.subject = Subject(
-            f"{'relative ' if relative else ''}change in {post.data.target} per {step}", "change"
-        )
+        label = f"{'relative ' if relative else ''}change in {post.data.target} per {step}"
         terms = post.spec.kernel.terms
         chosen = terms if self.selection is None else [terms[term] for term in self.selection.terms]
-        if window is None:
-            _require_smooth(post, self.column, chosen)
-        lengths = [one.value for term in chosen for one in term.parameters() if one.role.is_distance]
         spread = spread_of(post.data.x[:, self.column])
+        if window is None and any(one.within(Additive) and self.column in columns_of(one) for one in chosen):
+            self.window = float(f"{STEPS_WINDOW * spread:.2g}")
+            label += f", over a window of {self.window:g}"
+        elif window is None:
+            _require_smooth(post, self.column, chosen)
+        self.subject = Subject(label, "change")
+        lengths = [one.value for term in chosen for one in term.parameters() if one.role.is_distance]
         # Other columns' lengths are in other units, which the floor keeps from doing harm.
         self.scale = max(min([spread, *filter(None, lengths)]), spread * min(1e-2, 1 / len(post.data)))
 

@@ -19,8 +19,8 @@ from ogive.selection.search import Rival, Search
 from ogive.selection.terms import EFFECTS, STEPS, TABLE_COLUMNS
 
 FEWEST_ROWS = 20
-FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around half of its variance
-FIRM_NOISE = 0.2
+FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around its share of its variance
+FIRM_NOISE, LEAST_SHARE = 0.3, 0.1
 
 
 def steps_alone(search: Search) -> Iterator[Rival]:
@@ -32,13 +32,16 @@ def pooled(search: Search) -> Iterator[Rival]:
     best = search.best
     if EFFECTS not in best.terms or not _positions(search) or (alone := _with_steps(search)) is None:
         return
-    halves = {EFFECTS: _half(best.terms[EFFECTS]), STEPS: _half(alone.terms[STEPS])}
+    # Evidence alone would give all to one of them, though their errors differ enough to cancel in part.
+    lead = (alone.score - best.score) / math.sqrt(len(search.rows))
+    share = min(max((1 + math.tanh(lead / 2)) / 2, LEAST_SHARE), 1 - LEAST_SHARE)
+    terms = best.terms | {EFFECTS: _held(best.terms[EFFECTS], 1 - share), STEPS: _held(alone.terms[STEPS], share)}
     likelihood = best.spec.likelihood
     if best.spec.is_exact and likelihood.learned():
-        noise = math.hypot(best.spec.noise.sd, alone.spec.noise.sd) / math.sqrt(2)
+        noise = math.sqrt((1 - share) * best.spec.noise.sd**2 + share * alone.spec.noise.sd**2)
         likelihood = Noise(Learn(noise, prior=LogNormal(noise, FIRM_NOISE)))
-    spec = search.spec_of(best.terms | halves, likelihood=likelihood)
-    rival = candidates.climbed(tuple(best.terms | halves), spec, search.rows, modes=best.modes)
+    spec = search.spec_of(terms, likelihood=likelihood)
+    rival = candidates.climbed(tuple(terms), spec, search.rows, modes=best.modes)
     yield Rival("pooling with an additive term on ranks", rival)
 
 
@@ -49,6 +52,8 @@ def _positions(search: Search) -> list[int]:
     is_dated = columns.time is not None and rows.inputs.columns[columns.time].is_time
     if len(positions) < TABLE_COLUMNS or not columns.others or is_dated or len(rows) < FEWEST_ROWS or search.alone:
         return []
+    if columns.time is not None and len(columns.others) >= TABLE_COLUMNS:
+        positions.add(columns.time)
     return sorted(positions)
 
 
@@ -59,10 +64,12 @@ def _with_steps(search: Search) -> Candidate | None:
     return search.learned(best.without(EFFECTS) | {STEPS: steps}, likelihood=likelihood, mean=search.template.mean)
 
 
-def _half(term: Kernel) -> Kernel:
+def _held(term: Kernel, share: float) -> Kernel:
+    """At that share of its variance, with all but its amplitude fixed."""
+
     def setting(one: Parameter) -> Setting:
         assert one.value is not None
-        size = one.value / math.sqrt(2)
+        size = one.value * math.sqrt(share)
         return Learn(size, prior=LogNormal(size, FIRM)) if one.name == "sd" and one.learned else one.value
 
     return term.with_settings(map(setting, term.parameters()))
