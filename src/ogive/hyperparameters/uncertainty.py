@@ -39,7 +39,9 @@ def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     is_unordered = bool(post.classes) and not post.spec.likelihood.ordered
     if is_unordered or not post.spec.learned():
         return post
-    share = float(np.clip((1 - len(post.data) / (MOST_ROWS_OF_A_SERIES if rests_on_little else MOST_ROWS)) / FADING, 0, 1))
+    share = float(
+        np.clip((1 - len(post.data) / (MOST_ROWS_OF_A_SERIES if rests_on_little else MOST_ROWS)) / FADING, 0, 1)
+    )
     columns = table_columns(post.spec)
     is_pooled = bool(columns and post.spec.is_exact and post.spec.amplitudes().all())
     optimism = 1 + OPTIMISM * columns / (len(post.data) + columns) * (1 if _has_held_lengths(post) else 1 - share)

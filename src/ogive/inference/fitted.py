@@ -250,7 +250,9 @@ class FittedModel(Fitted):
         if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
             raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
         rows = self.spec.on_its_scale(self.data).observed
-        return self._observed(self.spec.likelihood.predictive(self.cavities, rows, True), self.cavities[0], self.data)
+        return self._observed(
+            self.spec.likelihood.predictive(self.cavities, rows, True), self.cavities[0], self.data
+        )
 
     @cached_property
     def taken_apart(self) -> "FittedModel":

@@ -121,7 +121,12 @@ class Additive(Elementary):
         if any(learned := self.is_learned("weight")):
             labels = tuple(self.categories())
             each = ColumnSlope(
-                smooth, -self._weights(pairs.width) / LONG, pairs, labels=labels, apart=APART, absolute=first + LONG * falls
+                smooth,
+                -self._weights(pairs.width) / LONG,
+                pairs,
+                labels=labels,
+                apart=APART,
+                absolute=first + LONG * falls,
             )
             is_all = len(learned) == pairs.width and all(learned)
             slopes += [each] if is_all else self.gather("weight", each.arrays())

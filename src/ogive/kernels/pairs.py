@@ -108,7 +108,9 @@ class AllPairs(Aligned):
         ordered = np.sort(self.a, axis=0)
         rows, columns = np.nonzero(np.diff(ordered, axis=0, prepend=np.nan) != 0)
         levels = ordered[rows, columns]
-        return ((self.a[:, columns] == levels) * weights[columns]) @ (self.b.T[columns] != levels[:, None]).astype(float)
+        return ((self.a[:, columns] == levels) * weights[columns]) @ (self.b.T[columns] != levels[:, None]).astype(
+            float
+        )
 
 
 def paired(waves: Pairs, weights: Array, swap: int = 0) -> Array:

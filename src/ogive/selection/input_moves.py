@@ -25,7 +25,9 @@ ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apa
 MOST_CHOSEN_COLUMNS = 6
 ROWS_FOR_TWO_SCALES = 150
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
-MOST_COLUMNS_BESIDE_A_FIELD = 10  # with more it is a table that has coordinates, and every move on the field is slow
+MOST_COLUMNS_BESIDE_A_FIELD = (
+    10  # with more it is a table that has coordinates, and every move on the field is slow
+)
 QUIET = 0.2  # held-out error, as a share of the target's spread, below which the finer points of a law show
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
@@ -248,7 +250,12 @@ def _interpolates(search: Search) -> bool:
 def plain_inputs(search: Search) -> Iterator[Rival]:
     """A physical law may well be straight or smooth in a skewed input."""
     term, main = search.best.terms.get(EFFECTS), main_term(search)
-    if not isinstance(term, Unskewed) or main is None or not isinstance(term.kernel, Radial) or not _is_quiet(search):
+    if (
+        not isinstance(term, Unskewed)
+        or main is None
+        or not isinstance(term.kernel, Radial)
+        or not _is_quiet(search)
+    ):
         return
     x, kernel = search.rows.x, term.kernel
     stretches = x[:, term.positions].std(axis=0) / np.maximum(term.features(x).std(axis=0), 1e-300)

@@ -135,7 +135,12 @@ MOVES = (
     ),
     Move("at most six of the columns", "there are fewer than four rows for each", input_moves.fewer_columns, 3.0),
     Move("no effect of the numbers and categories", "the fit gains little by them", input_moves.no_effects, -1.0),
-    Move("the inputs on their own scales", "skewed ones began on a log-like scale, and there is little noise", input_moves.plain_inputs, 3.0),
+    Move(
+        "the inputs on their own scales",
+        "skewed ones began on a log-like scale, and there is little noise",
+        input_moves.plain_inputs,
+        3.0,
+    ),
     Move(
         "a linear mean",
         "a plane explains 30% of the variance, and no input is on a log-like scale",
@@ -161,12 +166,11 @@ MOVES = (
     Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
     Move(
         "an additive term on ranks, pooled with the smooth one",
-        "there are three or more numbers, categories and groups, and no dates",
+        "there are three or more numbers, categories and groups, no dates, and that term alone is not far worse",
         pooling.pooled,
-        0.0,
-        by="held-out CRPS",
+        -5.0,
     ),
-    Move("an additive term on ranks alone", "the same, and the smooth one was left out", pooling.steps_alone, 0.0),
+    Move("an additive term on ranks alone", "the smooth one was left out", pooling.steps_alone, 0.0),
     Move(
         "noise that varies, or differs by group",
         "the errors' size does, on 40 rows or more",

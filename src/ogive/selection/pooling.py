@@ -21,6 +21,8 @@ from ogive.selection.terms import EFFECTS, STEPS, TABLE_COLUMNS
 FEWEST_ROWS = 20
 FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around its share of its variance
 FIRM_NOISE, LEAST_SHARE = 0.3, 0.1
+HOPELESS = -4.0  # the additive model's lead in log evidence, over the root of the rows
+POOLING = "pooling with an additive term on ranks"
 
 
 def steps_alone(search: Search) -> Iterator[Rival]:
@@ -34,6 +36,9 @@ def pooled(search: Search) -> Iterator[Rival]:
         return
     # Evidence alone would give all to one of them, though their errors differ enough to cancel in part.
     lead = (alone.score - best.score) / math.sqrt(len(search.rows))
+    if lead < HOPELESS:
+        yield Rival(POOLING, None)
+        return
     share = min(max((1 + math.tanh(lead / 2)) / 2, LEAST_SHARE), 1 - LEAST_SHARE)
     terms = best.terms | {EFFECTS: _held(best.terms[EFFECTS], 1 - share), STEPS: _held(alone.terms[STEPS], share)}
     likelihood = best.spec.likelihood
@@ -42,7 +47,7 @@ def pooled(search: Search) -> Iterator[Rival]:
         likelihood = Noise(Learn(noise, prior=LogNormal(noise, FIRM_NOISE)))
     spec = search.spec_of(terms, likelihood=likelihood)
     rival = candidates.climbed(tuple(terms), spec, search.rows, modes=best.modes)
-    yield Rival("pooling with an additive term on ranks", rival)
+    yield Rival(POOLING, rival)
 
 
 def _positions(search: Search) -> list[int]:

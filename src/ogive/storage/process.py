@@ -31,7 +31,16 @@ from ogive.storage import blanks
 from ogive.storage.archive import archive_bytes, restoring, write_archive
 
 _OPTIONAL_KEYS = ("role", "twin", "added", "ordered")
-_OWN_ARRAYS = ("x", "y", "kept", "state", "sites", "spread", "error_shape", *blanks.ARRAYS)  # any other is a likelihood's extra
+_OWN_ARRAYS = (
+    "x",
+    "y",
+    "kept",
+    "state",
+    "sites",
+    "spread",
+    "error_shape",
+    *blanks.ARRAYS,
+)  # any other is a likelihood's extra
 
 
 def save(post: FittedModel, path: str | os.PathLike[str], notes: dict[str, Any]) -> None:

@@ -166,6 +166,9 @@ def _about(
     facts |= {"checks": checks.to_dict(), "search": list(search), "uncertain_parameters": post.spread is not None}
     if post.spread is not None:
         lines.append(("intervals", "allow for uncertain parameters"))
+    facts["error_shape"] = post.error_shape is not None
+    if post.error_shape is not None:
+        lines.append(("errors", "shaped like the leave-one-out errors near each predicted value"))
     if checks.scores:
         facts["leave_one_out"] = checks.scores
         lines.append(("leave-one-out", checks.headline))
