@@ -45,7 +45,7 @@ def holed():
 
 def test_houses_without_an_area_are_covered():
     houses, covered = pd.read_csv(HOUSES).dropna(), []
-    for seed in range(4):
+    for seed in range(12):
         x = houses.sample(frac=1, random_state=seed)
         y = x.pop("price").to_numpy()
         covered.append(coverage(og.fit(x[:70], y[:70]).predict(x[70:].assign(area=np.nan)), y[70:]))

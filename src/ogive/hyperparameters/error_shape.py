@@ -1,4 +1,4 @@
-"""Learns the shape of a table's errors from leave-one-out, and keeps it if it predicts other rows' errors better."""
+"""Learns the shape of a table's errors from leave-one-out, and keeps it if it holds for other rows."""
 
 from dataclasses import replace
 

@@ -27,8 +27,8 @@ from ogive.likelihoods.closed import Closed
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
-from ogive.likelihoods.transforms import Transform
 from ogive.likelihoods.shaped import Bent, ErrorShape, Shaped
+from ogive.likelihoods.transforms import Transform
 from ogive.solvers.base import Factor
 from ogive.solvers.target import FUNCTION, Target
 
