@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := -q -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-installed test-oldest lint benchmark
+.PHONY: demo test test-installed test-oldest lint docs benchmark
 
 demo: .venv/.ogive
 	mkdir -p out
@@ -28,6 +28,11 @@ lint: .venv/.lint .venv/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The site, in out/site. It runs the gallery, and any warning is an error.
+docs: .venv/.docs
+	rm -rf out/site docs/generated
+	OMP_NUM_THREADS=1 $(BIN)/sphinx-build --quiet --fail-on-warning docs out/site
+
 # make benchmark [NAME=series] [DATA=folder]: docs/performance.md lists the benchmarks and their data.
 NAME ?= dense
 benchmark: .venv/.peers
@@ -39,6 +44,6 @@ benchmark: .venv/.peers
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.test .venv/.lint .venv/.peers: .venv/.%: .venv/.ogive
+.venv/.test .venv/.lint .venv/.docs .venv/.peers: .venv/.%: .venv/.ogive
 	$(BIN)/pip install --quiet --group $*
 	touch $@

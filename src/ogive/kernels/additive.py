@@ -26,7 +26,7 @@ WEIGHT_SCATTER = 0.7  # of the log weights, before any data
 class Additive(Elementary):
     """Effects that mostly add up and may have steps, as boosted trees find them, on columns that run from 0 to 1.
 
-    With D and Q the weighted means over the columns of |a − b| and (a − b)², it is proportional to
+    With D and Q the weighted means over the columns of abs(a − b) and (a − b)², it is proportional to
 
         exp(−D / 8) + smooth² exp(−Q / 8) + joint² exp(−D / length) + local² exp(−5 D / length).
 
