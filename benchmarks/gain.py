@@ -1,67 +1,105 @@
-"""How near `result.gain` comes to what is really left after a dozen trials, on functions whose minimum is known.
+"""Whether a search beats chance on pools, and whether the upper end of `result.gain` holds what is really left.
 
-The trials are three rounds of four suggestions, or random as a user's own might be. Half of the searches have
-noise. Ratios are taken after adding a small floor to both gains, so that two negligible ones count as equal.
+Pools are judged after 12 and 30 runs, and test functions after 12 trials and at their budget. Every other search
+reports as `ogive suggest` does, taking its readings for noisy. A spread is the gap from the best value to the
+median. The upper end may miss by a thousandth of it, and ratios add a two-hundredth to both gains, so that
+negligible ones count as equal.
 """
 
-from itertools import product
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import comb
 
 import ogive as og
-from benchmarks.harness import print_table
+from benchmarks.harness import options, print_table
+from benchmarks.optimisation import RANGES, Ogive
+from benchmarks.optimisation_front_problems import lab_pool
+from benchmarks.optimisation_problems import FUNCTIONS, Problem
 
-
-def ackley(x):
-    z = 8 * x - 3
-    return 20 + np.e - 20 * np.exp(-0.2 * np.sqrt(np.mean(z**2))) - np.exp(np.mean(np.cos(2 * np.pi * z)))
-
-
-def beale(x):
-    a, b = 4 * x[0], 3 * x[1] - 1.5
-    return sum((c - a + a * b**k) ** 2 for k, c in enumerate((1.5, 2.25, 2.625), 1))
-
-
-def reaction(x):
-    time, heat, dose = x
-    return (
-        -100
-        * (1 - np.exp(-5 * time * np.exp(heat - 1)))
-        * np.exp(-4 * (heat - 1) ** 2 * dose - 2 * (dose - 0.4) ** 2)
-    )
-
-
-FUNCTIONS = [  # on the unit cube: the function, its width and its minimum
-    (ackley, 3, 0),
-    (lambda x: np.polyval([1, 0, -16, 5, 0], 8 * x - 4).sum() / 2, 3, -117.5),
-    (reaction, 3, -99.33),
-    (beale, 2, 0),
-    (lambda x: np.abs(x - [0.1, 0.35, 0.8, 0.6]).sum() ** 1.5, 4, 0),
-    (lambda x: 50 + 40 * np.square(x - [0.8, 0.25]).sum() ** 2, 2, 50),
+POOLS = [
+    *("alkox", "buchwald_a", "crossed_barrel", "hplc", "perovskite", "photo_pce10"),
+    *("direct_arylation", "fullerenes", "oer_plate_3496", "p3ht", "suzuki_edbo"),
 ]
+EARLY, RUNS = 12, 30
 
 
-def verdicts(function, width: int, least: float, noise: float, seed: int, suggested: bool) -> list[bool]:
-    low, middle = np.quantile([function(x) for x in np.random.default_rng(0).random((500, width))], [0.05, 0.5])
-    rng, names, spread = np.random.default_rng(seed), "abcd"[:width], middle - low
-    search = og.Optimizer(dict.fromkeys(names, og.Real(0, 1)), rng=seed)
-    own = rng.random((3, 4, width)) if not suggested else None
-    for batch in range(3):
-        for x in [np.array([*one.values()]) for one in search.ask(4)] if own is None else own[batch]:
-            search.tell(dict(zip(names, x, strict=True)), function(x) + noise * spread * rng.normal())
-    result = search.result(noisy_if_unknown=bool(noise) or not suggested)
-    left = function(np.array([*result.best_params.values()])) - least
-    ratio = (result.gain.median + 0.005 * spread) / (left + 0.005 * spread)
-    return [ratio > 4, ratio < 1 / 4, left <= result.gain.upper + 0.002 * spread]
+def judged(
+    search: og.Optimizer, measure: Callable[..., float], regret: Callable[..., float], stops: list[int], seed: int
+) -> Iterator[dict[str, Any]]:
+    for stop in stops:
+        og.minimize(measure, search, stop - len(search.trials))
+        result = search.result(noisy_if_unknown=seed % 2 == 1)
+        yield {"late": stop > EARLY, "left": regret(result.best_params), "upper": result.gain.upper}
+
+
+def on_pool(data: Path, name: str, seeds: int, judged_seeds: int) -> tuple[list[Any], list[dict[str, Any]]]:
+    """A row of the comparison with random choice, whose mean is exact; and the gains, in spreads."""
+    candidates, values = lab_pool(data, name)
+    y = (values[:, 0] - values.min()) / (np.median(values) - values.min())
+    pool, by_setting = og.Pool(candidates), dict(zip(candidates.itertuples(index=False, name=None), y, strict=True))
+    raw, spread = dict(zip(by_setting, values[:, 0], strict=True)), np.median(values) - values.min()
+    sign = -1 if values.max() <= 0 else 1  # yields are told as they were measured, and raised
+    found, gains = [], []
+    for seed in range(seeds):
+        search = og.Optimizer(pool, maximize=sign < 0, rng=seed)
+
+        def measure(**params: Any) -> float:
+            return sign * raw[tuple(params.values())]
+
+        if seed < judged_seeds:
+            for one in judged(
+                search, measure, lambda params: by_setting[tuple(params.values())], [EARLY, RUNS], seed
+            ):
+                gains.append(one | {"case": name, "upper": one["upper"] / spread})
+        else:
+            og.minimize(measure, search, RUNS)
+        found.append(min(by_setting[tuple(trial.params.values())] for trial in search.trials))
+    chance = float(np.sort(y) @ comb(len(y) - 1 - np.arange(len(y)), RUNS - 1) / comb(len(y), RUNS))
+    mean, error = float(np.mean(found)), float(np.std(found, ddof=1) / np.sqrt(seeds))
+    return [name, len(y), seeds, mean, error, chance, mean - error <= chance], gains
+
+
+def on_function(name: str, seed: int) -> Iterator[dict[str, Any]]:
+    problem = Problem(FUNCTIONS[name], seed)
+    search = Ogive({own: RANGES[kind] for own, kind in problem.kinds.items()}, seed).search
+    rows = search.space.sample(200, np.random.default_rng(0))
+    spread = np.median([problem.regret(search.space.decode(row)) for row in rows])
+    for one in judged(search, problem, problem.regret, [EARLY, problem.budget], seed):
+        yield one | {"case": name, "left": one["left"] / spread, "upper": one["upper"] / spread}
+
+
+def summary(name: str, gains: pd.DataFrame) -> list[Any]:
+    holds, ratios = gains["left"] <= gains["upper"] + 0.001, (gains["upper"] + 0.005) / (gains["left"] + 0.005)
+    worthwhile = ratios[gains["left"] > 0.005]
+    return [name, len(gains), f"{holds.mean():.0%}", ratios.median(), worthwhile.median(), gains["upper"].median()]
 
 
 def main() -> None:
-    rows = []
-    for name, suggested in ("suggested", True), ("random", False):
-        cases = product(FUNCTIONS, (0, 0.05), range(10, 16))
-        found = [verdicts(*function, noise, seed, suggested) for function, noise, seed in cases]
-        rows.append([name, len(found), *(f"{share:.0%}" for share in np.mean(found, axis=0))])
-    print_table(["trials", "searches", "over 4 times too high", "under a quarter", "below the upper end"], rows)
+    parser = options(__doc__, [*POOLS, *FUNCTIONS])
+    parser.add_argument("--seeds", type=int, default=6, help="for the gain")
+    parser.add_argument("--pool-seeds", type=int, default=20, help="for the comparison with random choice")
+    given, rows, gains = parser.parse_args(), [], []
+    for name in given.only:
+        if name in POOLS:
+            row, found = on_pool(given.data, name, given.pool_seeds, given.seeds)
+            rows.append(row)
+            gains += found
+        else:
+            gains += [one for seed in range(given.seeds) for one in on_function(name, seed)]
+    print_table(
+        ["pool", "rows", "seeds", "best of 30, in spreads", "its standard error", "random", "no worse"], rows
+    )
+    table = pd.DataFrame(gains)
+    is_pool = table["case"].isin(POOLS)
+    parts = {"pools": is_pool, "functions": ~is_pool, "after 12": ~table["late"], "at the end": table["late"]}
+    summaries = [summary(str(name), part) for name, part in table.groupby("case", sort=False)]
+    summaries += [summary(name, table[chosen]) for name, chosen in parts.items() if chosen.any()]
+    header = ["", "searches", "upper end holds", "median ratio", "where something is left", "median, in spreads"]
+    print_table(header, [*summaries, summary("all", table)])
 
 
 if __name__ == "__main__":

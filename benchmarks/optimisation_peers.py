@@ -3,6 +3,7 @@
 A space maps each name to ("real", low, high), ("log", low, high), ("integer", low, high) or ("choice", labels).
 """
 
+import logging
 import warnings
 from typing import Any
 
@@ -47,6 +48,74 @@ class Study:
 
     def recommend(self) -> dict[str, Any]:
         return self.study.best_params
+
+
+class StudyOfFront:
+    """GPSampler on a problem with several objectives, and limits that are met at or below zero."""
+
+    def __init__(self, problem: Any, seed: int) -> None:
+        sampler = optuna.samplers.GPSampler(seed=seed)
+        self.study = optuna.create_study(sampler=sampler, directions=["minimize"] * problem.objectives)
+        self.distributions = {name: DISTRIBUTIONS[kind](*rest) for name, (kind, *rest) in problem.space.items()}
+
+    def ask(self) -> dict[str, Any]:
+        self.trial = self.study.ask(self.distributions)
+        return self.trial.params
+
+    def tell(self, params: dict[str, Any], values: list[float], limits: list[float]) -> None:
+        if self.trial.params != params:  # a pool's nearest candidate was run in its place
+            self.study.tell(self.trial, state=optuna.trial.TrialState.FAIL)
+            self.study.add_trial(
+                optuna.create_trial(params=params, distributions=self.distributions, values=values)
+            )
+            return
+        for j, limit in enumerate(limits):
+            self.trial.set_constraint(f"g{j}", limit)
+        self.study.tell(self.trial, values)
+
+
+class Ax:
+    """Ax's client with its default strategy."""
+
+    def __init__(self, space: dict[str, tuple], seed: int, objectives: int = 1, limits: int = 0) -> None:
+        from ax import ChoiceParameterConfig, Client, RangeParameterConfig
+
+        logging.disable(logging.WARNING)
+        self.client, self.names = Client(random_seed=seed), [f"f{j}" for j in range(objectives)]
+        self.client.configure_experiment(
+            [
+                ChoiceParameterConfig(name, rest[0], "str", is_ordered=False)
+                if kind == "choice"
+                else RangeParameterConfig(name, tuple(rest), "int" if kind == "integer" else "float")
+                for name, (kind, *rest) in space.items()
+            ]
+        )
+        goal = ", ".join(f"-{name}" for name in self.names)
+        self.client.configure_optimization(goal, [f"g{j} <= 0" for j in range(limits)])
+        self.names += [f"g{j}" for j in range(limits)]
+
+    def ask(self) -> dict[str, Any]:
+        with warnings.catch_warnings(action="ignore"):
+            ((self.index, self.asked),) = self.client.get_next_trials(1).items()
+        return dict(self.asked)
+
+    def tell(self, params: dict[str, Any], *readings: float) -> None:
+        if params != self.asked:  # a failed trial, unlike an abandoned one, does not count as pending
+            self.client.mark_trial_failed(self.index)
+            self.index = self.client.attach_trial(params)
+        self.client.complete_trial(self.index, dict(zip(self.names, readings, strict=True)))
+
+    def recommend(self) -> dict[str, Any]:
+        with warnings.catch_warnings(action="ignore"):
+            return dict(self.client.get_best_parameterization()[0])
+
+
+class AxFront(Ax):
+    def __init__(self, problem: Any, seed: int) -> None:
+        super().__init__(problem.space, seed, problem.objectives, problem.limits)
+
+    def tell(self, params: dict[str, Any], values: list[float], limits: list[float]) -> None:
+        super().tell(params, *values, *limits)
 
 
 class BoTorch:
@@ -97,5 +166,7 @@ class BoTorch:
         return dict(zip(self.names, self.x[int(np.argmin(self.y))], strict=True))
 
 
-def peer(name: str, space: dict[str, tuple], seed: int) -> Study | BoTorch:
-    return BoTorch(space, seed) if name == "BoTorch" else Study(SAMPLERS[name](seed=seed), space)
+def peer(name: str, space: dict[str, tuple], seed: int) -> Study | BoTorch | Ax:
+    if name in SAMPLERS:
+        return Study(SAMPLERS[name](seed=seed), space)
+    return {"BoTorch": BoTorch, "Ax": Ax}[name](space, seed)

@@ -47,14 +47,18 @@ _HOMES = {
     "preferences.model": ["Preferences"],
     "optimize": [
         "Choice",
+        "Condition",
         "Constraint",
         "Integer",
         "Measured",
         "Mixture",
+        "Nonzero",
         "Optimizer",
         "Pool",
         "Real",
         "SpaceExhausted",
+        "Target",
+        "design",
         "maximize",
         "minimize",
     ],
@@ -126,14 +130,18 @@ if TYPE_CHECKING:
     from ogive.model.prediction import Prediction as Prediction
     from ogive.multioutput.outputs import Outputs as Outputs
     from ogive.optimize import Choice as Choice
+    from ogive.optimize import Condition as Condition
     from ogive.optimize import Constraint as Constraint
     from ogive.optimize import Integer as Integer
     from ogive.optimize import Measured as Measured
     from ogive.optimize import Mixture as Mixture
+    from ogive.optimize import Nonzero as Nonzero
     from ogive.optimize import Optimizer as Optimizer
     from ogive.optimize import Pool as Pool
     from ogive.optimize import Real as Real
     from ogive.optimize import SpaceExhausted as SpaceExhausted
+    from ogive.optimize import Target as Target
+    from ogive.optimize import design as design
     from ogive.optimize import maximize as maximize
     from ogive.optimize import minimize as minimize
     from ogive.optimize.pairs import PairOptimizer as PairOptimizer

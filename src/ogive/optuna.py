@@ -30,7 +30,7 @@ MOST_SEARCHES = 64
 
 
 class OgiveSampler(BaseSampler):
-    """Gaussian-process optimisation of one objective, under any constraints that trials set.
+    """Gaussian-process optimisation of up to four objectives, under any constraints that trials set.
 
     The parameters that every trial has are chosen together. Conditional ones are chosen when they are asked for,
     from the trials that had them, given the values so far. The options are those of `og.Optimizer`.
@@ -59,13 +59,11 @@ class OgiveSampler(BaseSampler):
         self._rng = generator(None)
 
     def infer_relative_search_space(self, study: Study, trial: FrozenTrial) -> dict[str, BaseDistribution]:
-        self._raise_error_if_multi_objective(study)
         return _shared(study.get_trials(deepcopy=False))
 
     def sample_relative(
         self, study: Study, trial: FrozenTrial, search_space: dict[str, BaseDistribution]
     ) -> dict[str, Any]:
-        self._raise_error_if_multi_objective(study)
         if not search_space:
             return {}
         with self._lock:
@@ -80,7 +78,6 @@ class OgiveSampler(BaseSampler):
     def sample_independent(
         self, study: Study, trial: FrozenTrial, param_name: str, param_distribution: BaseDistribution
     ) -> Any:
-        self._raise_error_if_multi_objective(study)
         with self._lock:
             trials, wanted = study.get_trials(deepcopy=False), {param_name: param_distribution}
             plan = _plan_of(study._storage.get_trial(trial._trial_id))
@@ -120,11 +117,12 @@ class OgiveSampler(BaseSampler):
         limits = sorted({name for trial in complete for name in trial.constraints})
         began = trials[0].datetime_start if trials else None  # tells apart studies of one name
         key = study.study_name, began, repr(sorted(space.items())), *limits
-        maximize = study.direction == StudyDirection.MAXIMIZE
+        signs = [-1 if direction == StudyDirection.MAXIMIZE else 1 for direction in study.directions]
         if key not in self._searches:
             parameters = {name: _parameter(space[name]) for name in sorted(space)}
             measured = [Measured(name, at_most=0) for name in limits]
-            new = Optimizer(parameters, maximize=maximize, constraints=measured, rng=self._rng, **self._options)
+            goals = {f"objective {j}": "max" if sign < 0 else "min" for j, sign in enumerate(signs)}
+            new = Optimizer(parameters, objectives=goals, constraints=measured, rng=self._rng, **self._options)
             self._searches = dict([*self._searches.items(), (key, (new, set()))][-MOST_SEARCHES:])
         search, told = self._searches[key] = self._searches.pop(key)  # the longest unused is dropped first
         for params in search.pending:
@@ -140,7 +138,7 @@ class OgiveSampler(BaseSampler):
                 else _external(_plan_of(trial), space) | trial.params
             )
             params = {name: known[name] for name in space if name in known}
-            if (value := _outcome(trial, complete, maximize)) is None:
+            if (value := _outcome(trial, complete, signs[0])) is None:
                 waiting.append(params)
                 continue
             told.add(trial.number)
@@ -152,16 +150,19 @@ class OgiveSampler(BaseSampler):
         return search
 
 
-def _outcome(trial: FrozenTrial, complete: Sequence[FrozenTrial], maximize: bool) -> float | None:
-    """A trial's value, NaN if it failed, or None if that is still open.
+def _outcome(trial: FrozenTrial, complete: Sequence[FrozenTrial], sign: int) -> float | list[float] | None:
+    """A trial's value or values, NaN if it failed, or None if that is still open.
 
-    A pruned trial counts as its last report, but as no better than the median of the complete ones.
+    A pruned trial counts as its last report, but as no better than the median of the complete ones. Optuna
+    takes reports only with one objective, whose `sign` is −1 if it is raised.
     """
     if not trial.state.is_finished():
         return None
+    if trial.state == TrialState.COMPLETE:
+        return trial.values if len(trial.values) > 1 else trial.value
     if trial.state != TrialState.PRUNED or trial.last_step is None:
-        return trial.value if trial.state == TrialState.COMPLETE else math.nan
-    sign, last = -1 if maximize else 1, trial.intermediate_values[trial.last_step]
+        return math.nan
+    last = trial.intermediate_values[trial.last_step]
     values = [sign * one.value for one in complete if one.value is not None and math.isfinite(one.value)]
     if len(values) < 2:
         return None

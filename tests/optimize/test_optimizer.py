@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.spatial.distance import pdist
 
 import ogive as og
 from ogive.figures import render
@@ -256,3 +257,32 @@ def test_the_gain_on_a_dozen_steep_readings_is_of_the_right_size():
             search.tell({"a": a, "b": b}, steep(a, b))
         gains.append(search.result().gain.median)
     assert np.median(gains) < 0.5  # the best readings are between 1 and 1.5, and the lowest value is 1
+
+
+def test_a_minimum_in_a_corner_is_not_measured_again_and_again():
+    result = og.minimize(lambda **x: sum(x.values()), dict.fromkeys("abcdefghij", og.Real(0, 1)), 40, rng=0)
+    assert result.best_value == 0 and pdist(result.surrogates.history.x, "chebyshev").min() > 1e-3
+
+
+def test_a_needle_that_the_trend_points_away_from_is_still_found():
+    """30 runs of 100 hit one of three needles two times in three. A search that trusts its model seldom does."""
+    needles, grid = [(7, 2), (6, 7), (2, 7)], dict.fromkeys("ij", og.Integer(0, 9))
+    results = [
+        og.minimize(lambda i, j: -20 if (i, j) in needles else i + j, grid, 30, rng=seed) for seed in range(10)
+    ]
+    assert sum(result.best_value == -20 for result in results) >= 3
+
+
+def test_a_stalled_search_changes_one_parameter_of_the_best_by_far():
+    search = og.Optimizer(dict.fromkeys("ijk", og.Integer(0, 9)), rng=0)
+    og.minimize(lambda i, j, k: -20 if (i > 5 and j == k == 0) else i + j + k, search, 26)
+    assert search.result().best_value == -20  # 4 settings in 1,000
+
+
+def test_the_gain_allows_for_what_rough_values_may_hide():
+    held = 0
+    for seed in range(10):
+        values = np.random.default_rng(seed).lognormal(size=(10, 10)) * np.linspace(1, 2, 10)
+        result = og.maximize(lambda i, j, v=values: v[i, j], dict.fromkeys("ij", og.Integer(0, 9)), 15, rng=seed)
+        held += values.max() - result.best_value <= result.gain.upper
+    assert held >= 8

@@ -205,3 +205,36 @@ def test_a_new_measured_limit_says_what_the_sheet_needs(folder):
     assert "add it to the sheet's header, and leave it empty" in suggest().stderr
     (folder / "runs.csv").write_text(f"{HEADER.strip()},cost\n20,1,water,5\n")
     assert suggest().exit_code == 0 and len(rows()) == 2
+
+
+def test_several_objectives_get_a_front_and_each_run_its_chance(folder):
+    (folder / "space.toml").write_text(
+        'maximize = ["yield"]\ntarget = { ph = 7 }\n[parameters]\nx = { low = 0, high = 10 }\n'
+        '[[constraints]]\nmeasured = "heat"\nat_most = 17'
+    )
+    runs = "".join(f"{x},{10 * x},{4 + x / 2},{2 * x}\n" for x in (0, 2, 4, 6, 7, 8, 10))
+    (folder / "runs.csv").write_text(f"x,yield,ph,heat\n{runs}1,10,,\n3,failed,5,\n")
+    report = json.loads(suggest("--json", "--dry-run").stdout)
+    assert (report["done"], report["failed"], report["pending"]) == (7, 1, 1)
+    assert [(run["row"], run["reading"]["ph"]) for run in report["front"]] == [(7, 8), (6, 7.5), (5, 7)]
+    (run,) = report["runs"]
+    x, expected = run["params"]["x"], run["expected"] | run["measured"]
+    assert 6 < x < 8.6 and (run["chance"] > 0.5) == (x < 8.5)
+    assert [one["median"] for one in expected.values()] == pytest.approx([10 * x, 4 + x / 2, 2 * x], rel=0.02)
+    text = suggest("--plot", "front.svg").stdout
+    assert all(
+        words in text for words in ("Best trade-offs", "expected ph", "expected heat", "chance within limits")
+    )
+
+
+def test_a_design_is_printed_and_then_learned_from(folder):
+    (folder / "space.toml").write_text(
+        'learn = "yield"\n[parameters]\na = { choices = [0, 20, 50] }\nb = { low = 0, high = 100 }\n'
+        'c = { low = 0, high = 100 }\n[[constraints]]\nsum = ["a", "b", "c"]\nequals = 100\n'
+        '[[constraints]]\nnonzero = ["a", "b", "c"]\nat_most = 2\n[[constraints]]\ncondition = "b < 90"'
+    )
+    (folder / "runs.csv").write_text(CliRunner().invoke(app, ["design", "--space", "space.toml", "-n", "7"]).stdout)
+    fill_in(lambda row: float(row["a"]) + float(row["b"]) / 2)
+    assert "typically off by" in suggest("-n", "2", "--plot", "check.svg").stdout
+    mixes = [[float(row[name]) for name in "abc"] for row in rows()]
+    assert len(mixes) == 9 and all(sum(mix) == pytest.approx(100) and 0 in mix and mix[1] < 90 for mix in mixes)

@@ -53,7 +53,8 @@ def test_a_search_goes_on_as_it_did(name):
     ]
     assert as_json([trials, search.pending]) == [expected["trials"], expected["pending"]]
     assert search.result().best_params == expected["best"]
-    assert search.ask() == near(expected["next"])
+    # In one of them, release 0.2.0 went on to a tenth near-repeat of the minimum. A search now looks elsewhere.
+    assert (search.ask() == near(expected["next"])) == (name != "search")
 
 
 @pytest.mark.parametrize("name", EXPECTED["pair_searches"])

@@ -14,6 +14,7 @@ import ogive
 from ogive.cli.anomalies import anomalies
 from ogive.cli.cluster import cluster
 from ogive.cli.compare import compare
+from ogive.cli.design import design
 from ogive.cli.explain import explain
 from ogive.cli.explore import explore
 from ogive.cli.fit import fit
@@ -103,5 +104,6 @@ app.command()(parameters)
 app.command()(compare)
 app.command()(cluster)
 app.command()(rank)
+app.command()(design)
 app.command()(suggest)
 app.command()(explore)

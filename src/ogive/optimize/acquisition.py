@@ -49,6 +49,11 @@ def log_probability(mean: Array, sd: Array, best: float) -> tuple[Array, Array, 
     return log_ndtr(z), slope, slope * z
 
 
+def expected_gain(mean: Array, sd: Array, best: float) -> tuple[Array, Array, Array]:
+    """How far the mean lies below the best."""
+    return best - mean, np.full_like(mean, -1.0), np.zeros_like(sd)
+
+
 def optimistic_gain(mean: Array, sd: Array, best: float) -> tuple[Array, Array, Array]:
     """How far the lower confidence bound lies below the best."""
     return best - mean + BOUND_WIDTH * sd, np.full_like(mean, -1.0), np.full_like(mean, BOUND_WIDTH)

@@ -1,11 +1,15 @@
-"""Limits on a search: linear ones that are known beforehand, and ones that each trial measures."""
+"""Limits on a search: ones that are known beforehand, and ones that each trial measures."""
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import KW_ONLY, dataclass
+from itertools import combinations
+from typing import Any, TypeAlias
 
-from ogive.errors import OgiveError
-from ogive.optimize.parameters import finite_number
+from ogive.errors import OgiveError, alternatives
+from ogive.gaussian.inputs import count
+from ogive.optimize.conditions import Condition
+from ogive.optimize.parameters import Parameter, Real, finite_number
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,7 +44,7 @@ class Limited:
 
 @dataclass(frozen=True, init=False)
 class Constraint(Limited):
-    """Limits a weighted sum of parameters, in their own units. A list of names gives each the weight 1."""
+    """Limits a weighted sum of parameters, in their own units. Names alone, or a space, give weights of 1."""
 
     weights: dict[str, float]
 
@@ -53,12 +57,12 @@ class Constraint(Limited):
         equals: float | None = None,
     ) -> None:
         if isinstance(weights, str) or not isinstance(weights, Iterable):
-            raise OgiveError(f'a constraint takes names, as in ["a", "b"] or {{"a": 1, "b": 2}}, got {weights!r}')
-        if not isinstance(weights, Mapping):
-            names = list(weights)
-            if not all(isinstance(name, str) and names.count(name) == 1 for name in names):
-                raise OgiveError(f"a constraint must name each parameter once, got {names!r}")
-            weights = dict.fromkeys(names, 1.0)
+            raise OgiveError(
+                f'a constraint takes names, as in ["a", "b"] or {{"a": 1, "b": 2}}, got {weights!r}; '
+                "for a formula or a function, use a condition (og.Condition)"
+            )
+        if not isinstance(weights, Mapping) or any(isinstance(one, Parameter) for one in weights.values()):
+            weights = dict.fromkeys(_distinct_names(weights), 1.0)
         checked = {name: finite_number(weight, f"the weight of {name!r}") for name, weight in weights.items()}
         object.__setattr__(self, "weights", {name: weight for name, weight in checked.items() if weight})
         if not self.weights:
@@ -69,6 +73,10 @@ class Constraint(Limited):
             at_least = at_most = finite_number(equals, f"the total of {self._sum}")
         super().__init__(at_least=at_least, at_most=at_most)
         self._check_ends(self._sum)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.weights)
 
     @property
     def _sum(self) -> str:
@@ -89,6 +97,36 @@ class Mixture(Constraint):
         super().__init__(names, equals=total)
 
 
+@dataclass(frozen=True, init=False)
+class Nonzero:
+    """Limits how many of some parameters are above zero.
+
+    Parameters
+    ----------
+    names : list of str
+        The ingredients. None of their ranges may reach below zero.
+    at_most : int
+        How many of them one setting may use.
+
+    Examples
+    --------
+    >>> metals = ["nickel", "iron", "cobalt", "cerium"]
+    >>> constraints = [og.Mixture(metals, 100), og.Nonzero(metals, at_most=2)]
+    """
+
+    names: tuple[str, ...]
+    at_most: int
+
+    def __init__(self, names: Iterable[str], *, at_most: int) -> None:
+        if isinstance(names, str) or not isinstance(names, Iterable):
+            raise OgiveError(f'the ingredients must be a list of names, as in ["a", "b", "c"], got {names!r}')
+        object.__setattr__(self, "names", _distinct_names(names))
+        object.__setattr__(self, "at_most", count(at_most, "at_most"))
+
+    def __str__(self) -> str:
+        return f"at most {self.at_most} of {', '.join(self.names)} above zero"
+
+
 @dataclass(frozen=True)
 class Measured(Limited):
     """Limits a quantity that is known only once a trial has measured it."""
@@ -105,3 +143,45 @@ class Measured(Limited):
 
     def __str__(self) -> str:
         return self._text(self.name)
+
+
+Restriction: TypeAlias = Constraint | Nonzero | Condition  # what is known of a setting before it is tried
+
+
+def sorted_out(constraints: Any) -> tuple[list[Restriction], list[Measured]]:
+    """A user's constraints: those on the settings, and those on what trials measure."""
+    several = isinstance(constraints, Iterable) and not isinstance(constraints, str)
+    listed = list(constraints) if several else [constraints]
+    for constraint in listed:
+        if not isinstance(constraint, Restriction | Measured):
+            raise OgiveError(
+                "a constraint must be an og.Constraint, og.Mixture, og.Nonzero, og.Condition or og.Measured, "
+                f"got {constraint!r}; put a function or a formula inside og.Condition"
+            )
+    limits = [one for one in listed if isinstance(one, Measured)]
+    for first, second in combinations(limits, 2):
+        if first.name == second.name and max(first.low, second.low) >= min(first.high, second.high):
+            raise OgiveError(f"the limits {first} and {second} conflict; loosen or remove one")
+    return [one for one in listed if not isinstance(one, Measured)], limits
+
+
+def numbers_named(constraint: Constraint | Nonzero, parameters: Mapping[str, Parameter]) -> dict[str, Real]:
+    named = {}
+    for name in constraint.names:
+        if name not in parameters:
+            raise OgiveError(
+                f"the constraint {constraint} names {name!r}, which is no parameter; "
+                + alternatives(name, parameters)
+            )
+        parameter = parameters[name]
+        if not isinstance(parameter, Real):
+            raise OgiveError(f"the constraint {constraint} needs numbers, but {name!r} is a choice of other things")
+        named[name] = parameter
+    return named
+
+
+def _distinct_names(names: Iterable[str]) -> tuple[str, ...]:
+    names = list(names)
+    if not all(isinstance(name, str) and names.count(name) == 1 for name in names):
+        raise OgiveError(f"a constraint must name each parameter once, got {names!r}")
+    return tuple(names)

@@ -3,30 +3,37 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from ogive.errors import OgiveError, alternatives
-from ogive.optimize.constraints import Constraint, Measured
-from ogive.optimize.parameters import Choice, Integer, Parameter, Real
+from ogive.optimize.conditions import Condition
+from ogive.optimize.constraints import Constraint, Measured, Nonzero, Restriction, sorted_out
+from ogive.optimize.objectives import Goal, Target, objectives_from
+from ogive.optimize.parameters import Amounts, Choice, Integer, Parameter, Real
 
 MOST_BYTES = 2_000_000
 # tomllib's time and memory grow with the square of a dotted key's length.
 _LONG_KEY = re.compile(rb"""(?:\.\s*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')\s*){30}""")
+_GOALS = {"maximize": "max", "minimize": "min", "learn": "learn"}
 _EXAMPLE = 'temperature = { low = 20, high = 80, step = 5 } or solvent = { choices = ["water", "ethanol"] }'
 
 
 @dataclass(frozen=True)
 class Description:
     parameters: dict[str, Parameter]
-    constraints: list[Constraint]
+    constraints: list[Restriction]
     limits: list[Measured]
     pool: str | None  # the path of a table of candidates, in place of parameters
-    target: str | None  # the column of results
-    maximize: bool
+    objectives: dict[str, Goal]  # by the columns of results
     noisy: bool | None
+
+    @property
+    def outcomes(self) -> list[str]:
+        """The columns that are filled in after a run."""
+        return list(dict.fromkeys([*self.objectives, *(limit.name for limit in self.limits)]))
 
 
 def read_description(path: str) -> Description:
@@ -44,11 +51,9 @@ def read_description(path: str) -> Description:
     except (ValueError, RecursionError) as error:
         raise OgiveError(f"cannot read {path} as TOML in UTF-8: {error}") from None
     with naming(path):
-        _require_keys(entries, ["minimize", "maximize", "noisy", "parameters", "pool", "constraints"])
-        targets = [entries[name] for name in ("minimize", "maximize") if name in entries]
-        if len(targets) > 1 or not all(isinstance(target, str) and target.strip() for target in targets):
-            raise OgiveError('name the column of results once, as in maximize = "yield" or minimize = "cost"')
+        _require_keys(entries, [*_GOALS, "target", "noisy", "parameters", "pool", "constraints"])
         for name, kind, example in [
+            ("target", dict, "target = { ph = 7 }"),
             ("noisy", bool, "noisy = true"),
             ("pool", str, 'pool = "candidates.csv"'),
             ("parameters", dict, f"[parameters], then {_EXAMPLE}"),
@@ -60,16 +65,40 @@ def read_description(path: str) -> Description:
             raise OgiveError("it has both a pool and [parameters]; keep one")
         if "pool" not in entries and not entries.get("parameters"):
             raise OgiveError(f"the space is empty; add [parameters], then lines such as {_EXAMPLE}")
-        constraints = [constraint_from(entry) for entry in entries.get("constraints", [])]
+        constraints, limits = sorted_out(map(constraint_from, entries.get("constraints", [])))
         return Description(
             parameters_from(entries.get("parameters", {})),
-            [one for one in constraints if isinstance(one, Constraint)],
-            [one for one in constraints if isinstance(one, Measured)],
+            constraints,
+            limits,
             os.path.join(os.path.dirname(path), entries["pool"]) if "pool" in entries else None,
-            targets[0] if targets else None,
-            "maximize" in entries,
+            _objectives_in(entries),
             entries.get("noisy"),
         )
+
+
+def _objectives_in(entries: Mapping[str, Any]) -> dict[str, Goal]:
+    """In the order in which the file gives them."""
+    goals: list[tuple[str, Goal]] = []
+    for key, entry in entries.items():
+        if key in _GOALS:
+            goals += [(name, _GOALS[key]) for name in (entry if isinstance(entry, list) else [entry])]
+        elif key == "target":
+            goals += [(name, Target(value)) for name, value in entry.items()]
+    names = [name for name, _ in goals]
+    for name in names:
+        if not isinstance(name, str) or not name.strip():
+            raise OgiveError(f'{name!r} names no column; write maximize = "yield", or minimize = ["cost", "time"]')
+        if names.count(name) > 1:
+            raise OgiveError(f"{name!r} has two goals; keep one")
+    return {one.name: one.goal for one in objectives_from(dict(goals), False)} if goals else {}
+
+
+def goal_from(entry: Any) -> Goal:
+    return Target(entry["target"]) if isinstance(entry, dict) else entry
+
+
+def goal_entry(goal: Goal) -> Any:
+    return {"target": goal.value} if isinstance(goal, Target) else goal
 
 
 @contextmanager
@@ -105,24 +134,41 @@ def _parameter_from(entry: Any) -> Parameter:
 
 
 def parameter_entry(parameter: Parameter) -> dict[str, Any]:
-    if isinstance(parameter, Choice):
+    if isinstance(parameter, Choice | Amounts):
         return {"choices": list(parameter.options)}
     scale = {"log": bool(parameter.log), "step": parameter.step, "integer": isinstance(parameter, Integer)}
     return {"low": parameter.low, "high": parameter.high, **scale}
 
 
-def constraint_from(entry: Any) -> Constraint | Measured:
-    if not isinstance(entry, dict) or ("sum" in entry) == ("measured" in entry):
-        raise OgiveError(f'a constraint needs either sum = ["a", "b"] or measured = "column", got {entry!r}')
-    subject = "sum" if "sum" in entry else "measured"
+_CONSTRAINTS: dict[str, tuple[Callable[..., Restriction | Measured], list[str]]] = {
+    "sum": (Constraint, ["at_least", "at_most", "equals"]),
+    "measured": (Measured, ["at_least", "at_most"]),
+    "nonzero": (Nonzero, ["at_most"]),
+    "condition": (Condition, []),
+}
+
+
+def constraint_from(entry: Any) -> Restriction | Measured:
+    subjects = [name for name in _CONSTRAINTS if isinstance(entry, dict) and name in entry]
+    if len(subjects) != 1:
+        raise OgiveError(
+            'a constraint needs one of sum = ["a", "b"], nonzero = ["a", "b", "c"], condition = "a * b <= 3" '
+            f'and measured = "column", got {entry!r}'
+        )
+    subject = subjects[0]
+    kind, limits = _CONSTRAINTS[subject]
     with naming(f"the constraint on {entry[subject]!r}"):
-        limits = ["at_least", "at_most", "equals"] if subject == "sum" else ["at_least", "at_most"]
         _require_keys(entry, [subject, *limits])
-    ends = {name: value for name, value in entry.items() if name != subject}
-    return (Constraint if subject == "sum" else Measured)(entry[subject], **ends)
+        if subject == "nonzero" and "at_most" not in entry:
+            raise OgiveError("it needs a line such as at_most = 2")
+    return kind(entry[subject], **{name: value for name, value in entry.items() if name != subject})
 
 
-def constraint_entry(constraint: Constraint | Measured) -> dict[str, Any]:
+def constraint_entry(constraint: Restriction | Measured) -> dict[str, Any]:
+    if isinstance(constraint, Condition):
+        return {"condition": constraint.rule}
+    if isinstance(constraint, Nonzero):
+        return {"nonzero": list(constraint.names), "at_most": constraint.at_most}
     subject = {"sum": constraint.weights} if isinstance(constraint, Constraint) else {"measured": constraint.name}
     return {**subject, "at_least": constraint.at_least, "at_most": constraint.at_most}
 

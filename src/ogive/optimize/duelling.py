@@ -13,8 +13,8 @@ from ogive.kernels.pairs import AllPairs
 from ogive.kernels.parameters import Learn, LogNormal
 from ogive.kernels.radial import Matern, Radial
 from ogive.optimize.acquisition import log_improvement
-from ogive.optimize.search import CANDIDATES, Criterion, best_setting, scattered, whole
-from ogive.optimize.space import Space, keys
+from ogive.optimize.search import CANDIDATES, Criterion, best_setting, scattered
+from ogive.optimize.space import Space, keys, whole
 from ogive.preferences.duels import Duels, Options
 from ogive.preferences.evidence import DuelEvidence, likelihood_for, model_of
 from ogive.preferences.fitted import FittedPreferences

@@ -1,7 +1,7 @@
 """A whole search in one call."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ogive.errors import OgiveError
@@ -14,11 +14,29 @@ PATIENCE = 20  # trials that may all raise before the function itself is taken t
 
 
 def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **options: Any) -> Result:
-    """Calls `function(**params)` up to `budget` times, and returns the best setting with its value.
+    """Calls `function(**params)` up to `budget` times.
 
-    The function returns a number, or under `Measured` limits a number and a dict of those quantities. NaN or
-    an exception is a failed trial. The options are those of `Optimizer`. `space` may be an `Optimizer`, which
-    then runs `budget` more trials, and keeps them even if the run is interrupted.
+    Parameters
+    ----------
+    function : callable
+        Returns a number; with `objectives=`, a dict of them and of any measured quantities. A pair of a value
+        and a dict of measured quantities will do too. NaN or an exception is a failed trial.
+    space : dict, Pool or Optimizer
+        An `Optimizer` runs `budget` more trials, and keeps them even if the run is interrupted.
+    budget : int
+    **options
+        Those of `Optimizer`.
+
+    Returns
+    -------
+    Result
+        The best setting and its value, or with several objectives the `front` of best trade-offs.
+
+    Examples
+    --------
+    >>> og.minimize(lambda x: (x - 2) ** 2, {"x": og.Real(0, 5)}, 12, rng=0).best_params
+    >>> goals = {"yield": "max", "cost": "min"}
+    >>> og.minimize(lambda x: {"yield": x**0.5, "cost": x}, {"x": og.Real(0, 5)}, 12, objectives=goals).front
     """
     if not callable(function):
         raise OgiveError(f"the first argument must be the function to optimise, got {function!r}")
@@ -46,7 +64,11 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
         except BaseException:
             search.cancel(params)
             raise
-        value, measured = outcome if isinstance(outcome, tuple) and len(outcome) == 2 else (outcome, None)
+        is_pair = isinstance(outcome, tuple) and len(outcome) == 2
+        has_measured = is_pair and (
+            isinstance(outcome[1], Mapping) or (outcome[1] is None and len(search.objectives) == 1)
+        )
+        value, measured = outcome if has_measured else (outcome, None)
         search.tell(params, value, measured=measured)
         if done + 1 in (PATIENCE, budget) and all(trial.error for trial in search.trials):
             raise OgiveError(
@@ -61,5 +83,5 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
 
 
 def maximize(function: Callable[..., Any], space: Any, budget: int = 60, **options: Any) -> Result:
-    """`minimize`, for the highest value."""
+    """`minimize`, for the highest value. Named `objectives` keep their own goals."""
     return minimize(function, space, budget, **options | {"maximize": True})

@@ -1,13 +1,11 @@
 """Ask for a setting, try it, and tell how it went."""
 
 import math
-import numbers
 import os
-import sys
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 
@@ -15,60 +13,91 @@ from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError, alternatives
 from ogive.gaussian.inputs import count, generator
 from ogive.optimize import storage
-from ogive.optimize.constraints import Constraint, Measured
-from ogive.optimize.description import constraint_entry, constraint_from
+from ogive.optimize.conditions import Condition
+from ogive.optimize.constraints import Measured, Restriction, sorted_out
+from ogive.optimize.description import goal_entry, goal_from
 from ogive.optimize.history import History, Trial
-from ogive.optimize.parameters import finite_number
+from ogive.optimize.models import Surrogates
+from ogive.optimize.objectives import Goal, objectives_from
+from ogive.optimize.pool import as_space
+from ogive.optimize.readings import early_values, trial_from
 from ogive.optimize.result import Result
-from ogive.optimize.search import SpaceExhausted, spread_out, whole
-from ogive.optimize.space import Params, Space, as_space, keys
-from ogive.optimize.strategy import ACQUISITIONS, Surrogates, first_trials, next_setting
+from ogive.optimize.search import SpaceExhausted, spread_out
+from ogive.optimize.space import Params, Space, keys, whole
+from ogive.optimize.strategy import ACQUISITIONS, Strategy, first_trials
 from ogive.optimize.surrogate import Memory
 from ogive.threads import entry_point
 
-FORMAT = "ogive search 1"
+KIND = "ogive search"
 MOST_AT_ONCE = 1000
+
+
+class _Pending(NamedTuple):
+    params: Params
+    row: Array
+    known: dict[str, float]
 
 
 class Optimizer:
     """Chooses each next setting from the trials so far. Threads may share one.
 
-    `space` is a dict of `Real`, `Integer` and `Choice` parameters, or a `Pool`. `constraints` lists `Constraint`,
-    `Mixture` and `Measured` limits. `noisy` says whether a repeated trial would differ; left out, replicates
-    settle it. `acquisition` is "ei", "pi", "ucb" or "thompson". `initial` trials are spread out at first.
+    Parameters
+    ----------
+    space : dict or Pool
+        `Real`, `Integer` and `Choice` parameters by name, or a table of candidates.
+    objectives : dict, optional
+        Up to four quantities by name, each with its goal: "max", "min", a `Target`, or "learn" for a model that
+        is good everywhere. Left out, there is one unnamed value.
+    maximize : bool
+        Whether that unnamed value is raised, not lowered.
+    constraints : list
+        `Constraint`, `Mixture`, `Nonzero` and `Condition` on the settings; `Measured` on what trials measure.
+    noisy : bool, optional
+        Whether a repeated trial would differ. Left out, replicates settle it.
+    acquisition : {"ei", "pi", "ucb", "thompson"}
+        The last three are for one objective that is raised or lowered.
+    initial : int, optional
+        How many trials are spread out before a model is trusted.
+    rng : int or Generator, optional
+
+    Examples
+    --------
+    >>> search = og.Optimizer({"dose": og.Real(0, 10)}, objectives={"yield": "max", "cost": "min"}, rng=0)
+    >>> for params in search.ask(6):
+    ...     search.tell(params, {"yield": params["dose"] ** 0.5, "cost": 2 * params["dose"]})
+    >>> front = search.result().front
     """
 
     def __init__(
         self,
         space: Any,
         *,
+        objectives: Mapping[str, Goal] | None = None,
         maximize: bool = False,
-        constraints: Iterable[Constraint | Measured] = (),
+        constraints: Iterable[Restriction | Measured] = (),
         noisy: bool | None = None,
         acquisition: str = "ei",
         initial: int | None = None,
         rng: Seed = None,
     ) -> None:
-        listed = list(constraints) if isinstance(constraints, Iterable) else [constraints]
-        for constraint in listed:
-            if not isinstance(constraint, Constraint | Measured):
-                raise OgiveError(
-                    f"a constraint must be an og.Constraint, og.Mixture or og.Measured, got {constraint!r}"
-                )
+        restrictions, limits = sorted_out(constraints)
         if acquisition not in ACQUISITIONS:
             raise OgiveError(f"there is no acquisition {acquisition!r}; {alternatives(acquisition, ACQUISITIONS)}")
         if maximize not in (True, False) or noisy not in (True, False, None):
             raise OgiveError(f"maximize and noisy must be True or False, got {maximize!r} and {noisy!r}")
-        self.space = as_space(space, [one for one in listed if isinstance(one, Constraint)])
-        self.limits = tuple(one for one in listed if isinstance(one, Measured))
-        self.maximize, self.acquisition = bool(maximize), acquisition
+        self.space, self.limits = as_space(space, restrictions), tuple(limits)
+        self.objectives = objectives_from(objectives, maximize)
+        self._names = [one.name for one in self.objectives]
+        if acquisition != "ei" and not (len(self.objectives) == 1 and self.objectives[0].is_extreme):
+            raise OgiveError(f"acquisition={acquisition!r} needs one objective to raise or lower; leave it out")
+        self.maximize, self.acquisition = all(one.goal == "max" for one in self.objectives), acquisition
         self.noisy = None if noisy is None else bool(noisy)
         self.initial = first_trials(self.space) if initial is None else count(initial, "initial")
         self._rng = np.random.default_rng(generator(rng).integers(2**63))
         self._trials: list[Trial] = []
         self._rows: list[Array] = []
         self._tried: set[bytes] = set()
-        self._pending: list[tuple[Params, Array]] = []
+        self._pending: list[_Pending] = []
         self._memories: dict[str, Memory] = {}  # what fits of the present trials start from
         self._next_memories = self._memories  # only `ask` moves these on: a look must not change the search
         self._surrogates: Surrogates | None = None
@@ -81,7 +110,7 @@ class Optimizer:
     @property
     def pending(self) -> list[Params]:
         """The settings that were asked for and have no result yet."""
-        return [dict(params) for params, _ in self._pending]
+        return [dict(one.params) for one in self._pending]
 
     @overload
     def ask(self, n: None = None, *, fixed: Mapping[str, Any] | None = None) -> Params: ...
@@ -119,8 +148,10 @@ class Optimizer:
 
     def _next(self, box: Array) -> Array:
         history = self._surrogates.history if self._surrogates else self._history()
-        pending = np.array([row for _, row in self._pending]).reshape(-1, self.space.width)
-        noisy = history.noisy if self.noisy is None else self.noisy
+        pending = np.array([one.row for one in self._pending]).reshape(-1, self.space.width)
+        noisy = self.noisy
+        if noisy is None and any(one is not None for one in history.noisy):
+            noisy = any(history.noisy)
         taken = self._tried.union(keys(pending))
         try:
             if len(history) + len(pending) < self.initial or not _informative(history, self.initial):
@@ -133,17 +164,32 @@ class Optimizer:
         surrogates = self._fitted(history)
         self._next_memories = surrogates.memories
         taken = set() if noisy else taken
-        return next_setting(surrogates, self.space, self._rng, pending, taken, box, self.acquisition, noisy)
+        return Strategy(surrogates, self.space, self._rng, pending, taken, box, noisy).next_setting(
+            self.acquisition
+        )
 
     def _history(self) -> History:
-        trials, sign = self._trials, -1.0 if self.maximize else 1.0
-        measured = [[trial.measured.get(limit.name, math.nan) for trial in trials] for limit in self.limits]
+        trials, names, early = self._trials, self._names, [one for one in self._pending if one.known]
+        signs = np.array([one.sign for one in self.objectives])
+
+        def table(rows: Sequence[Any], width: int) -> Array:
+            return np.array(rows, float).reshape(len(rows), width)
+
+        def signed(rows: Sequence[Any]) -> Array:
+            return signs * np.clip(table(rows, len(names)), -1e200, 1e200)
+
+        def measured(trial: Trial, name: str) -> float:
+            return trial.measured.get(name, trial.values[names.index(name)] if name in names else math.nan)
+
         return History(
-            np.array(self._rows).reshape(-1, self.space.width),
-            sign * np.clip([trial.value for trial in trials], -1e200, 1e200),
-            np.array([trial.sd for trial in trials]),
-            np.array(measured).reshape(len(self.limits), len(trials)).T,
+            table(self._rows, self.space.width),
+            signed([trial.values for trial in trials]),
+            table([trial.sds for trial in trials], len(names)),
+            table([[measured(trial, limit.name) for limit in self.limits] for trial in trials], len(self.limits)),
+            self.objectives,
             self.limits,
+            table([one.row for one in early], self.space.width),
+            signed([[one.known.get(name, math.nan) for name in names] for one in early]),
         )
 
     def _fitted(self, history: History) -> Surrogates:
@@ -154,43 +200,37 @@ class Optimizer:
     def tell(
         self,
         params: Mapping[str, Any],
-        value: float | Exception | None,
+        value: float | Mapping[str, float | None] | Sequence[float] | Exception | None,
         *,
-        sd: float | None = None,
+        sd: float | Mapping[str, float] | None = None,
         measured: Mapping[str, float] | None = None,
     ) -> None:
         """Records a trial, asked for or not. None, NaN, an infinity or an exception says that it failed.
 
-        `sd` is the value's known standard error, and `measured` holds the quantities that `Measured` limits name.
+        With named objectives, `value` is a dict of them all, and may hold measured quantities too. `sd` is the
+        known standard error, by name if there are several. `measured` holds what `Measured` limits name.
         """
-        row, error = self.space.encode(params), repr(value) if isinstance(value, Exception) else None
-        number = _reading(None if error else value, "the value")
-        number = number if math.isfinite(number) else math.nan
-        if sd is not None and not math.isnan(number) and finite_number(sd, "sd") < 0:
-            raise OgiveError(f"sd must be zero or more, got {sd!r}")
-        measured = {} if measured is None else measured
-        if not isinstance(measured, Mapping):
-            raise OgiveError(f'measured must be a dict such as {{"cost": 3.2}}, got {measured!r}')
-        for limit in self.limits:
-            if limit.name not in measured and not math.isnan(number):
-                raise OgiveError(
-                    f"the trial lacks {limit.name!r}; pass measured={{{limit.name!r}: ...}}, NaN if unknown"
-                )
-        readings = {name: _reading(reading, name) for name, reading in measured.items()}
-        sd = 0.0 if sd is None or math.isnan(number) else float(sd)
+        row = self.space.encode(params)
+        setting = {name: params[name] for name in self.space.names}
+        trial = trial_from(setting, value, sd, measured, self._names, self.limits)
         with self._lock:
             self._release(row, 0.01)
-            self._trials.append(
-                Trial({name: params[name] for name in self.space.names}, number, sd, readings, error)
-            )
+            self._trials.append(trial)
             self._rows.append(row)
             self._tried.update(keys(row[None]))
             self._surrogates, self._memories = None, self._next_memories
 
-    def add_pending(self, params: Mapping[str, Any]) -> None:
-        """Notes a trial that is under way, so that suggestions keep clear of it. `ask` does this for its own."""
+    def add_pending(self, params: Mapping[str, Any], known: Mapping[str, float] | None = None) -> None:
+        """Notes a trial that is under way, so that suggestions keep clear of it. `ask` does this for its own.
+
+        `known` holds those of its objectives that are in already. If the setting is pending, they are added to it.
+        """
+        row, values = self.space.encode(params), {} if known is None else early_values(known, self._names)
         with self._lock:
-            self._pending.append((dict(params), self.space.encode(params)))
+            if values:
+                earlier = self._release(row, 0.01)
+                values, self._surrogates = (earlier.known if earlier else {}) | values, None
+            self._pending.append(_Pending(dict(params), row, values))
 
     def cancel(self, params: Mapping[str, Any]) -> None:
         """Drops a pending setting that will not be tried."""
@@ -198,58 +238,64 @@ class Optimizer:
             if not self._release(self.space.encode(params), 1e-9):
                 raise OgiveError(f"{dict(params)} is not pending; the pending settings are in `.pending`")
 
-    def _release(self, row: Array, tolerance: float) -> bool:
+    def _release(self, row: Array, tolerance: float) -> _Pending | None:
         """Ends the wait for the nearest pending setting. One that was rounded before it was run still counts."""
         tolerances = self.space.tolerances(tolerance)
-        gaps = [(np.abs(row - waiting) / tolerances).max() for _, waiting in self._pending]
-        if found := min(gaps, default=math.inf) <= 1:
-            del self._pending[int(np.argmin(gaps))]
-        return found
+        gaps = [(np.abs(row - one.row) / tolerances).max() for one in self._pending]
+        if min(gaps, default=math.inf) > 1:
+            return None
+        released = self._pending.pop(int(np.argmin(gaps)))
+        if released.known:
+            self._surrogates = None
+        return released
 
     @entry_point
     def result(self, *, noisy_if_unknown: bool = False) -> Result:
-        """The best setting so far, how sure that is, and the model behind it."""
+        """The best setting so far or the best trade-offs, how sure they are, and the models behind them."""
         with self._lock:
             history = self._history()
             if not history.usable.any():
                 errors = [trial.error for trial in self._trials if trial.error]
                 why = f"; the first error was {errors[0]}" if errors else "; go on until one does"
                 raise OgiveError(f"there is no result: none of the {len(history):,} trials has given a value{why}")
-            noisy = history.noisy if self.noisy is None else self.noisy
-            noisy = True if noisy is None and noisy_if_unknown else noisy
-            return Result(self.space, self.trials, self._fitted(history), self.maximize, noisy)
+            return Result(self.space, self.trials, self._fitted(history), self.noisy, noisy_if_unknown)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the whole state as JSON, whole or not at all. `Optimizer.load` goes on exactly as this would."""
-        constraints: list[Constraint | Measured] = [*self.space.constraints, *self.limits]
         with self._lock:
             contents = {
-                "format": FORMAT,
-                "constraints": [constraint_entry(one) for one in constraints],
-                "options": {name: getattr(self, name) for name in ("maximize", "noisy", "acquisition", "initial")},
+                "objectives": {one.name: goal_entry(one.goal) for one in self.objectives},
+                "options": {name: getattr(self, name) for name in ("noisy", "acquisition", "initial")},
                 "trials": [storage.trial_entry(trial, self.space) for trial in self._trials],
-                "pending": [storage.to_file(params, self.space) for params in self.pending],
+                "pending": [storage.to_file(one.params, self.space) for one in self._pending],
+                "known": [one.known for one in self._pending],
                 "rng": self._rng.bit_generator.state,
                 "memories": [
                     {name: asdict(memory) for name, memory in memories.items()}
                     for memories in (self._memories, self._next_memories)
                 ],
             }
-            storage.write(contents, self.space, path)
+            storage.write(KIND, contents, self.space, self.limits, path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "Optimizer":
-        return storage.read(path, FORMAT, Optimizer._restored)
+    def load(path: str | os.PathLike[str], conditions: Sequence[Condition] = ()) -> "Optimizer":
+        """A file holds no code, so any `conditions` that were Python functions must be given again."""
+        return storage.read(path, KIND, conditions, Optimizer._restored)
 
     @classmethod
-    def _restored(cls, contents: dict[str, Any], space: Space) -> "Optimizer":
-        search = cls(space, constraints=map(constraint_from, contents["constraints"]), **contents["options"])
+    def _restored(cls, contents: dict[str, Any], space: Space, limits: list[Measured]) -> "Optimizer":
+        # Version 1 has no objectives, but `maximize` among its options.
+        goals = {name: goal_from(entry) for name, entry in contents.get("objectives", {}).items()}
+        search = cls(space, objectives=goals or None, constraints=limits, **contents["options"])
         for trial in contents["trials"]:
             params = storage.from_file(trial["params"], space)
             search.tell(params, trial["value"], sd=trial["sd"], measured=storage.measured_from(trial["measured"]))
             search._trials[-1] = replace(search._trials[-1], error=trial["error"])
-        for stored in contents["pending"]:
-            search.add_pending(storage.from_file(stored, space))
+        for stored, known in zip(
+            contents["pending"], contents.get("known", [{}] * len(contents["pending"])), strict=True
+        ):
+            params = storage.from_file(stored, space)
+            search._pending.append(_Pending(params, space.encode(params), early_values(known, search._names)))
         search._rng.bit_generator.state = contents["rng"]
         search._memories, search._next_memories = (
             {name: storage.memory_from(name, entry, space) for name, entry in memories.items()}
@@ -270,17 +316,7 @@ class Optimizer:
 def _informative(history: History, initial: int) -> bool:
     """Whether enough values are in, and differ, for a model to say anything."""
     values = history.y[history.usable]
-    varied = len(values) > 0 and (values.min() < values.max() or len(values) < len(history) or bool(history.limits))
+    varied = len(values) > 0 and (
+        np.ptp(values, axis=0).any() or len(values) < len(history) or bool(history.limits)
+    )
     return varied and 2 * len(history) >= initial
-
-
-def _reading(value: Any, what: str) -> float:
-    """A number, or NaN if there is none."""
-    if (hasattr(value, "item") and np.size(value) == 1) or (hasattr(value, "numel") and value.numel() == 1):
-        value = value.item()
-    if (value is not None and not isinstance(value, numbers.Number)) or isinstance(value, complex):
-        raise OgiveError(f"{what} must be one number, or NaN if the trial failed, got {value!r}")
-    number: Any = math.nan if value is None or value != value else value
-    if abs(number) > sys.float_info.max:
-        return math.inf if number > 0 else -math.inf
-    return float(number)

@@ -30,7 +30,7 @@ class PairResult:
         self.space, self._preferences, rows = space, preferences, preferences.duels.options.rows
         given = dict(zip(keys(np.array([space.encode(params) for params in settings])), settings, strict=True))
         self._settings, means = [given[key] for key in keys(rows)], preferences.utility(rows).mean
-        self._order = np.lexsort([-means, ~space.allows(rows)])
+        self._order = np.lexsort([-means, ~space.allows(rows, self._settings)])
         self.best_params: Params = dict(self._settings[self._order[0]])
         self.best_value = float(means[self._order[0]])
 

@@ -1,7 +1,7 @@
 """Ask for two settings, and tell which was better."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, overload
 
@@ -11,18 +11,19 @@ from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
 from ogive.optimize import storage
-from ogive.optimize.constraints import Constraint
-from ogive.optimize.description import constraint_entry, constraint_from
+from ogive.optimize.conditions import Condition
+from ogive.optimize.constraints import Restriction, sorted_out
 from ogive.optimize.duelling import next_pair, preferences_from
 from ogive.optimize.pair_result import PairResult
+from ogive.optimize.pool import as_space
 from ogive.optimize.search import SpaceExhausted, spread_out
-from ogive.optimize.space import Params, Space, as_space, keys
+from ogive.optimize.space import Params, Space, keys
 from ogive.preferences.fitted import FittedPreferences
 from ogive.threads import entry_point
 
 Pair: TypeAlias = tuple[Params, Params]
 
-FORMAT = "ogive search by comparisons 1"
+KIND = "ogive search by comparisons"
 MOST_AT_ONCE = 100
 FIRST_PAIRS = 2  # spread over the space before a model is trusted
 
@@ -37,18 +38,17 @@ class ComparedPair:
 class PairOptimizer:
     """Finds the setting that somebody likes best, from choices between two. Some choices may be mistaken.
 
-    `space` is a dict of `Real`, `Integer` and `Choice` parameters, or a `Pool`. `constraints` lists `Constraint`
-    and `Mixture` limits.
+    `space` is a dict of `Real`, `Integer` and `Choice` parameters, or a `Pool`. `constraints` lists `Constraint`,
+    `Mixture`, `Nonzero` and `Condition` limits.
     """
 
-    def __init__(self, space: Any, *, constraints: Iterable[Constraint] = (), rng: Seed = None) -> None:
-        listed = list(constraints) if isinstance(constraints, Iterable) else [constraints]
-        for constraint in listed:
-            if not isinstance(constraint, Constraint):
-                raise OgiveError(
-                    f"a search by comparisons measures nothing, so it cannot keep {constraint!r}; "
-                    "give an og.Constraint or og.Mixture, or let a setting that breaks a limit lose"
-                )
+    def __init__(self, space: Any, *, constraints: Iterable[Restriction] = (), rng: Seed = None) -> None:
+        listed, measured = sorted_out(constraints)
+        if measured:
+            raise OgiveError(
+                f"a search by comparisons measures nothing, so it cannot keep {measured[0]!r}; "
+                "give an og.Constraint or og.Mixture, or let a setting that breaks a limit lose"
+            )
         self.space = as_space(space, listed)
         if (few := self.space.listed(1)) is not None and len(few) < 2:
             raise OgiveError("the space has only one setting, so there is nothing to compare; widen it")
@@ -153,8 +153,6 @@ class PairOptimizer:
         """Writes the whole state as JSON, whole or not at all. `load` goes on exactly as this would."""
         space = self.space
         contents = {
-            "format": FORMAT,
-            "constraints": [constraint_entry(one) for one in space.constraints],
             "comparisons": [
                 [storage.to_file(one.winner, space), storage.to_file(one.loser, space), one.tie]
                 for one in self.comparisons
@@ -162,16 +160,16 @@ class PairOptimizer:
             "pending": [[storage.to_file(params, space) for params in pair] for pair in self.pending],
             "rng": self._rng.bit_generator.state,
         }
-        storage.write(contents, space, path)
+        storage.write(KIND, contents, space, (), path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str]) -> "PairOptimizer":
-        return storage.read(path, FORMAT, PairOptimizer._restored)
+    def load(path: str | os.PathLike[str], conditions: Sequence[Condition] = ()) -> "PairOptimizer":
+        """A file holds no code, so any `conditions` that were Python functions must be given again."""
+        return storage.read(path, KIND, conditions, PairOptimizer._restored)
 
     @classmethod
-    def _restored(cls, contents: dict[str, Any], space: Space) -> "PairOptimizer":
-        constraints: list[Any] = [constraint_from(entry) for entry in contents["constraints"]]
-        search = cls(space, constraints=constraints)
+    def _restored(cls, contents: dict[str, Any], space: Space, limits: list[Any]) -> "PairOptimizer":
+        search = cls(space, constraints=limits)
         for winner, loser, tie in contents["comparisons"]:
             search.tell(storage.from_file(winner, space), storage.from_file(loser, space), tie=tie)
         for a, b in contents["pending"]:

@@ -61,6 +61,10 @@ class Real:
             return math.inf if self.high > self.low else 1
         return math.floor((_written(self.high) - _written(self.low)) / _written(self.step) + Decimal("1e-9")) + 1
 
+    @property
+    def is_stepped(self) -> bool:
+        return self.step is not None
+
     @cached_property
     def last(self) -> float:
         """The largest value, which a step may keep short of `high`."""
@@ -167,6 +171,44 @@ class Integer(Real):
 
 
 @dataclass(frozen=True, init=False)
+class Amounts(Real):
+    """One of some listed numbers. A choice among numbers becomes this when a constraint adds or counts it."""
+
+    options: tuple[float, ...] = ()
+
+    def __init__(self, options: Iterable[float]) -> None:
+        object.__setattr__(self, "options", tuple(sorted(options)))
+        super().__init__(self.options[0], self.options[-1])
+
+    @cached_property
+    def count(self) -> float:
+        return len(self.options)
+
+    @property
+    def is_stepped(self) -> bool:
+        return True
+
+    @cached_property
+    def numbers(self) -> Array:
+        return np.array([finite_number(option, "an amount") for option in self.options])
+
+    def _nearest(self, values: Array) -> Array:
+        return np.searchsorted((self.numbers[1:] + self.numbers[:-1]) / 2, values)
+
+    def rounded(self, values: Array) -> Array:
+        return self.numbers[self._nearest(values)]
+
+    def spread(self, uniform: Array) -> Array:
+        return self.levels()[(uniform * self.count).astype(int)]
+
+    def levels(self) -> Array:
+        return self.codes(self.numbers)
+
+    def decode(self, code: float) -> Any:
+        return self.options[self._nearest(self.values(np.array(code)))]
+
+
+@dataclass(frozen=True, init=False)
 class Choice:
     """One of several options, which have no order."""
 
@@ -190,6 +232,10 @@ class Choice:
     @property
     def top(self) -> float:
         return self.count - 1
+
+    @property
+    def holds_numbers(self) -> bool:
+        return all(type(option) in (int, float) and math.isfinite(option) for option in self.options)
 
     @cached_property
     def _positions(self) -> dict[Any, int]:

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.errors import OgiveError, alternatives
-from ogive.optimize.constraints import Constraint
-from ogive.optimize.parameters import Parameter, Real
+from ogive.optimize.constraints import Constraint, numbers_named
+from ogive.optimize.parameters import Amounts, Parameter, Real
 
 TOLERANCE = 1e-12  # of a sum, relative to the size of its terms
 ROUNDS = 3
@@ -20,22 +19,14 @@ class Polytope:
     def __init__(self, parameters: Mapping[str, Parameter], constraints: Sequence[Constraint]) -> None:
         named: dict[str, Real] = {}
         for constraint in constraints:
-            for name in constraint.weights:
-                if name not in parameters:
-                    raise OgiveError(
-                        f"the constraint {constraint} names {name!r}, which is no parameter; "
-                        + alternatives(name, parameters)
-                    )
-                parameter = parameters[name]
-                if not isinstance(parameter, Real):
-                    raise OgiveError(f"the constraint {constraint} needs numbers, but {name!r} is a choice")
-                named[name] = parameter
+            named |= numbers_named(constraint, parameters)
         self.constraints, self.parameters = list(constraints), list(named.values())
         self.columns = [list(parameters).index(name) for name in named]
         self.weights = np.array([[c.weights.get(name, 0.0) for name in named] for c in constraints])
         self.limits = np.array([[c.low, c.high] for c in constraints]).T
         self.ends = np.array([[p.low, p.last] for p in self.parameters], dtype=float).T
         self.steps = np.array([p.step or 0 for p in self.parameters], dtype=float)
+        self.is_stepped = np.array([p.is_stepped for p in self.parameters])
 
     def values(self, x: Array) -> Array:
         return np.column_stack([p.values(x[:, j]) for j, p in zip(self.columns, self.parameters, strict=True)])
@@ -63,13 +54,13 @@ class Polytope:
         A limit or a range's end that a row runs into stays in force for the rest of a round, so a round is short.
         A row that is left illegal fails `holds`.
         """
-        values, rows = values.copy(), np.arange(len(values))
+        values, rows, free = values.copy(), np.arange(len(values)), np.broadcast_to(free, values.shape)
         rates = np.column_stack([p.rates(column) for p, column in zip(self.parameters, values.T, strict=True)])
         for _ in range(ROUNDS):
             rows = rows[~self.holds(values[rows], TOLERANCE / 100)]
             if not len(rows):
                 break
-            moving, ease = values[rows], (rates[rows] / rates.max()) ** 2 * free
+            moving, ease = values[rows], (rates[rows] / rates.max()) ** 2 * free[rows]
             active = np.tile(self.limits[0] == self.limits[1], (len(rows), 1))
             while True:
                 sums = moving @ self.weights.T
@@ -91,11 +82,11 @@ class Polytope:
 
     def rounded(self, values: Array, free: Array, parameters: Sequence[Real] | None = None) -> Array:
         """Rounds one stepped parameter at a time, coarsest first, and lets the others make up for it."""
-        parameters, free = parameters or self.parameters, free.copy()
+        parameters, free = parameters or self.parameters, np.broadcast_to(free, values.shape).copy()
         values = self.projected(values, free)
-        for j in sorted(np.flatnonzero(free).tolist(), key=lambda j: parameters[j].count):
-            if parameters[j].step is not None:
-                values[:, j], free[j] = parameters[j].rounded(values[:, j]), False
+        for j in sorted(np.flatnonzero(free.any(axis=0)).tolist(), key=lambda j: parameters[j].count):
+            if parameters[j].is_stepped:
+                values[:, j], free[:, j] = parameters[j].rounded(values[:, j]), False
                 values = self.projected(values, free)
         return values
 
@@ -123,23 +114,35 @@ class Polytope:
         weights = self.weights[chosen] * unit
         scale = np.abs(weights).max(axis=1)
         limits = (self.limits[:, chosen] - self.weights[chosen] @ low) / scale
-        # The unknowns are the counts of units, then how far each lies above and below its aim.
+        # The unknowns: counts of units, how far each lies above and below its aim, and 0 or 1 per listed amount.
         aim, eye = (np.zeros(size) if near is None else (near - low) / unit), np.eye(size)
         cost = np.zeros(size) if near is None else unit / np.maximum(span, unit)
+        owners, amounts = self._listed_amounts()
+        picks, is_listed = len(amounts), owners.any(axis=1)
         found = milp(
-            np.concatenate([np.zeros(size), cost, cost]),
-            integrality=np.concatenate([self.steps > 0, np.zeros(2 * size)]),
-            bounds=(0, np.concatenate([np.round(span / unit), np.full(2 * size, np.inf)])),
+            np.concatenate([np.zeros(size), cost, cost, np.zeros(picks)]),
+            integrality=np.concatenate([self.steps > 0, np.zeros(2 * size), np.ones(picks)]),
+            bounds=(0, np.concatenate([np.round(span / unit), np.full(2 * size, np.inf), np.ones(picks)])),
             constraints=[
-                (np.hstack([weights / scale[:, None], np.zeros((len(chosen), 2 * size))]), *limits),
-                (np.hstack([eye, -eye, eye]), aim, aim),
+                (np.hstack([weights / scale[:, None], np.zeros((len(chosen), 2 * size + picks))]), *limits),
+                (np.hstack([eye, -eye, eye, np.zeros((size, picks))]), aim, aim),
+                (np.hstack([np.diag(is_listed), np.zeros((size, 2 * size)), -(owners * amounts)]), 0, 0),
+                (np.hstack([np.zeros((size, 3 * size)), owners]), is_listed, is_listed),
             ],
             options={"time_limit": SOLVER_SECONDS, "mip_rel_gap": 0.5},
         )
         if found.x is None:
             return None
         values = low + unit * np.where(self.steps > 0, np.rint(found.x[:size]), found.x[:size])
-        return self.projected(np.clip(values, *self.ends)[None], self.steps == 0)[0]
+        values = np.array(
+            [parameter.rounded(value) for parameter, value in zip(self.parameters, values, strict=True)]
+        )
+        return self.projected(values[None], ~self.is_stepped)[0]
+
+    def _listed_amounts(self) -> tuple[Array, Array]:
+        """The codes of all listed amounts, after a matrix that marks the parameter of each."""
+        levels = [p.levels() if isinstance(p, Amounts) else np.zeros(0) for p in self.parameters]
+        return np.repeat(np.eye(len(levels)), list(map(len, levels)), axis=1), np.concatenate(levels)
 
     def contradiction(self) -> str:
         """Names a smallest set of constraints that no setting meets."""
@@ -148,7 +151,7 @@ class Polytope:
             if (others := [j for j in needed if j != one]) and self.solved(among=others) is None:
                 needed = others
         listed = " and ".join(str(self.constraints[j]) for j in needed)
-        stepped = (self.weights[needed] * self.steps).any()
+        stepped = (self.weights[needed] * self.is_stepped).any()
         message = (
             f"the space is empty: no setting within the ranges{' and steps' if stepped else ''} meets {listed}"
         )

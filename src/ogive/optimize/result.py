@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from ogive.arrays import Array
-from ogive.gaussian import inputs
-from ogive.optimize.history import Trial
-from ogive.optimize.search import scattered, whole
+from ogive.errors import OgiveError, alternatives
+from ogive.optimize.best import Best
+from ogive.optimize.estimates import Quantity, ValueEstimate
+from ogive.optimize.history import Trial, replicates_differ
+from ogive.optimize.hypervolume import non_dominated
+from ogive.optimize.models import Surrogates
 from ogive.optimize.space import Params, Space, keys
-from ogive.optimize.strategy import Surrogates, first_trials
+from ogive.optimize.strategy import first_trials
 from ogive.threads import entry_point
 
 if TYPE_CHECKING:
@@ -20,142 +22,198 @@ if TYPE_CHECKING:
 
     from ogive.figures import Figure
 
-DRAWS = 1000
-CONTENDERS = 200
-FEW_TRIALS = 50
-
-
-class ValueEstimate(NamedTuple):
-    """A median and an interval, in the value's own units."""
-
-    median: float
-    lower: float
-    upper: float
-
-    def __str__(self) -> str:
-        width = self.upper - self.lower
-        size = max(abs(self.lower), abs(self.upper))
-        digits = int(np.clip(np.ceil(np.log10(size / width)) + 2, 3, 10)) if 0 < width < np.inf else 6
-        return f"{self.median:.{digits}g} ({self.lower:.{digits}g} to {self.upper:.{digits}g})"
-
 
 @entry_point
 class Result:
-    """`best_params` is one of the settings that were tried.
+    """The best of the settings that were tried, and a model of each objective and measured quantity.
 
-    With noise it is the one that the model expects most of, and `best_value` is that expectation, since the best
-    reading is usually a lucky one. Otherwise both are those of the best reading.
+    With one objective, see `best_params`, `best_value`, `interval` and `gain`. With several, `front` has the best
+    trade-offs, and `result["cost"]` has those four for the cost alone.
     """
 
     def __init__(
-        self, space: Space, trials: Sequence[Trial], surrogates: Surrogates, maximize: bool, noisy: bool | None
+        self,
+        space: Space,
+        trials: Sequence[Trial],
+        surrogates: Surrogates,
+        noisy: bool | None,
+        noisy_if_unknown: bool,
     ) -> None:
-        self.space, self.trials, self.surrogates, self.maximize, self.noisy = (
-            space,
-            trials,
-            surrogates,
-            maximize,
-            noisy,
-        )
-        self._sign, history = -1.0 if maximize else 1.0, surrogates.history
-        self._model = surrogates.of_noisy_values(space) if noisy else surrogates.value
-        allowed = history.usable & space.allows(history.x)
+        self.space, self.trials, self.surrogates = space, trials, surrogates
+        self._noisy, self._noisy_if_unknown, history = noisy, noisy_if_unknown, surrogates.history
+        self.objectives, self.is_learning = history.objectives, history.objectives[0].goal == "learn"
+        allowed = history.usable & space.allows(history.x, [trial.params for trial in trials])
         allowed = allowed if allowed.any() else history.usable
-        eligible = allowed & history.feasible
-        self.feasible = bool(eligible.any())
-        rows = np.flatnonzero(eligible if self.feasible else allowed)
-        ranks = self._model.surface.mean(history.x[rows]) if noisy else history.y[rows]
+        self._eligible = np.flatnonzero(allowed & history.feasible)
+        self.feasible = bool(len(self._eligible))
         if not self.feasible:
-            ranks = -sum((chance(history.x[rows]) for chance in surrogates.chances()), np.zeros(len(rows)))
+            self._eligible = np.flatnonzero(allowed)[[np.argmax(surrogates.log_chance(history.x[allowed]))]]
         values = history.y[history.usable]
-        self.informed = len(values) >= first_trials(space) and bool(np.ptp(values))  # else the model is a guess
-        self.best_trial = int(rows[np.argmin(ranks)])
-        self._best_row = history.x[self.best_trial]
-        self.best_params: Params = dict(trials[self.best_trial].params)
-        self.best_value = self.predict(self.best_params).median if noisy else trials[self.best_trial].value
-
-    def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """Where the noise-free value of the best setting lies."""
-        if self.noisy is False:
-            return self.best_value, self.best_value
-        _, lower, upper = self.predict(self.best_params, level)
-        if self.noisy:
-            return lower, upper
-        return min(lower, self.best_value), max(upper, self.best_value)  # the reading may well be exact
-
-    def predict(self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False) -> ValueEstimate:
-        """The value at a setting; with `noise`, one reading of it."""
-        return ValueEstimate(*self.bands(self.space.encode(params)[None], level, noise)[:, 0].tolist())
-
-    def bands(self, x: Array, level: float = 0.95, noise: bool = False) -> Array:
-        """The median, lower and upper end at encoded rows, as three rows."""
-        mean, sd = self._model.surface(x)
-        reach = self._sign * ndtri(0.5 + inputs.level(level) / 2) * np.hypot(sd, self._model.noise * noise)
-        return self._sign * self._model.warp.inverse(np.array([mean, mean - reach, mean + reach]))
+        self.informed = len(values) >= first_trials(space) and bool(np.ptp(values, axis=0).any())  # else a guess
+        self._bests = {
+            objective.name: Best(
+                space,
+                trials,
+                surrogates,
+                j,
+                self._eligible,
+                history.noisy[j] if noisy is None else noisy,
+                noisy_if_unknown,
+            )
+            for j, objective in enumerate(self.objectives)
+        }
 
     @cached_property
     @entry_point
-    def gain(self) -> ValueEstimate:
-        """By how much the best setting in the whole space beats `best_params`, with a 90% interval.
+    def quantities(self) -> dict[str, Quantity]:
+        """The objectives, then the limited quantities that some trial has measured."""
+        found: dict[str, Quantity] = dict(self._bests)
+        history = self.surrogates.history
+        for j, (limit, model) in enumerate(zip(history.limits, self.surrogates.measured, strict=True)):
+            if model and limit.name not in found:
+                readings = history.measurements(j)
+                noisy = replicates_differ(*readings[:2]) if self._noisy is None else self._noisy
+                noisy = self._noisy_if_unknown if noisy is None else noisy
+                found[limit.name] = Quantity(self.space, limit.name, readings, model, noisy)
+        return found
 
-        This is the model's view, from joint draws at the most promising settings. It cannot know of a narrow
-        optimum far from every trial.
+    def __getitem__(self, name: str) -> Any:
+        """One objective or measured quantity by itself."""
+        if name not in self.quantities:
+            raise OgiveError(f"the search has no model of {name!r}; {alternatives(name, self.quantities)}")
+        return self.quantities[name]
+
+    @property
+    def _best(self) -> Best:
+        first = self.objectives[0].name
+        if self.is_learning:
+            raise OgiveError(
+                f"no setting is best, since {first} is only learned; use predict, or result[{first!r}].error"
+            )
+        if len(self.objectives) > 1:
+            raise OgiveError(
+                f"no one setting is best at {' and '.join(self._bests)}; choose a row of result.front, or take one "
+                f"objective alone, as in result[{first!r}].best_params"
+            )
+        return self._bests[first]
+
+    @property
+    def best_trial(self) -> int:
+        return self._best.best_trial
+
+    @property
+    def best_params(self) -> Params:
+        return self._best.best_params
+
+    @property
+    def best_value(self) -> float:
+        return self._best.best_value
+
+    @property
+    def gain(self) -> ValueEstimate:
+        """By how much the best setting in the whole space beats `best_params`, with a 90% interval."""
+        return self._best.gain
+
+    @property
+    def noisy(self) -> bool | None:
+        """Whether any objective's readings are taken to be noisy, or None if that is unknown."""
+        return max((one.noisy for one in self._bests.values() if one.noisy is not None), default=None)
+
+    def interval(self, level: float = 0.95) -> tuple[float, float]:
+        """Where the noise-free value of the best setting lies."""
+        return self._best.interval(level)
+
+    def predict(self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False) -> Any:
+        """The `ValueEstimate` at a setting, or a dict of them if there are several objectives.
+
+        With `noise`, it is of one reading.
         """
-        space, rng, model = self.space, np.random.default_rng(0), self._model
-        if (x := space.listed(5000)) is None:
-            near = [scattered(self._best_row[None], space, rng, whole(space), model.lengths) for _ in range(8)]
-            x = np.vstack([space.sample(2000, rng), space.legal(np.vstack(near))])
-        x = x[sum((chance(x) for chance in self.surrogates.chances()), np.zeros(len(x))) > np.log(0.1)]
-        if not self.noisy:
-            tried = set(keys(self.surrogates.history.x))
-            x = x[np.array([key not in tried for key in keys(x)], dtype=bool)]
-        if not len(x):
-            return ValueEstimate(0.0, 0.0, 0.0)
-        # A few trials leave the form open, and how far below them a function may dip depends on that most.
-        rivals, gains = [(model, 1.0)], []
-        if len(self.trials) <= FEW_TRIALS:
-            rivals = [
-                (one.with_likely_noise() if self.noisy else one, w) for one, w in self.surrogates.rivals(space)
-            ]
-        for rival, weight in rivals:
-            mean, sd = rival.surface(x)
-            rows = np.vstack([self._best_row, x[np.argsort(mean - 2.5 * sd)[:CONTENDERS]]])
-            draws = rival.warp.inverse(rival.surface.process.at(rows).sample(round(weight * DRAWS), rng=rng))
-            gains.append(draws[:, 0] - draws.min(axis=1))
-        return ValueEstimate(*np.quantile(np.concatenate(gains), [0.5, 0.05, 0.95]).tolist())
+        found = {name: one.predict(params, level, noise) for name, one in self._bests.items()}
+        return found if len(found) > 1 else found[self.objectives[0].name]
+
+    def chance(self, params: Mapping[str, Any]) -> float:
+        """That a run at this setting meets every measured limit, unless it fails. NaN if one has no reading."""
+        x, limits, chance = self.space.encode(params)[None], self.surrogates.history.limits, 1.0
+        for name in dict.fromkeys(limit.name for limit in limits):
+            if name not in self.quantities:
+                return np.nan
+            own = [limit for limit in limits if limit.name == name]
+            chance *= self[name].chance_between(x, max(one.low for one in own), min(one.high for one in own))[0]
+        return float(chance)
+
+    @cached_property
+    def front_trials(self) -> Array:
+        """The positions of the trials in `front`."""
+        if self.is_learning:
+            raise OgiveError("there is no front, since the objectives are only learned; use predict")
+        if not self.feasible:
+            return np.zeros(0, int)
+        rows = self._eligible[
+            non_dominated(np.column_stack([one.losses[self._eligible] for one in self._bests.values()]))
+        ]
+        firsts = dict(zip(keys(self.surrogates.history.x[rows[::-1]]), rows[::-1], strict=True))
+        return rows[np.isin(rows, list(firsts.values()))]
+
+    @property
+    def front(self) -> "pd.DataFrame":
+        """The trials within the limits that no other beats at every objective, best at the first one first.
+
+        Each objective comes with the ends of a 95% interval, as `name_lower` and `name_upper`. With noise, the
+        values are what the models expect, not the readings. The index is each trial's position in `trials`.
+        """
+        rows, results = self.front_trials, {}
+        for name, one in self._bests.items():
+            results[name], (results[f"{name}_lower"], results[f"{name}_upper"]) = (
+                one.values[rows],
+                one.intervals(rows),
+            )
+        for name in dict.fromkeys(name for trial in self.trials for name in trial.measured):
+            results.setdefault(name, np.array([self.trials[row].measured.get(name, np.nan) for row in rows]))
+        return self._beside_settings(results, rows.tolist())
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each trial: its setting, its value (NaN if it failed) and whatever else it measured."""
+        """A row for each trial: its setting, its values (NaN if it failed) and whatever else it measured."""
+        results = [dict(zip(self._bests, trial.values, strict=True)) | trial.measured for trial in self.trials]
+        return self._beside_settings(results, range(len(self.trials)))
+
+    def _beside_settings(self, results: Any, rows: Sequence[int]) -> "pd.DataFrame":
         import pandas as pd
 
-        results = pd.DataFrame([{"value": trial.value, **trial.measured} for trial in self.trials])
-        settings = pd.DataFrame([trial.params for trial in self.trials])
+        results = pd.DataFrame(results, index=rows)
+        settings = pd.DataFrame([self.trials[row].params for row in rows], index=rows, columns=self.space.names)
         return pd.concat([settings.rename(columns={n: f"{n} (parameter)" for n in results}), results], axis=1)
 
-    def figures(self, label: str = "value") -> list["Figure"]:
-        """What `plot` draws, as plain data: the progress, then the effect of each parameter."""
-        from ogive.optimize.pictures import effects, progress
+    def figures(self) -> list["Figure"]:
+        """What `plot` draws, as plain data."""
+        from ogive.optimize.pictures import effects, learned, progress, trade_offs
 
-        history = self.surrogates.history
-        # With noise, the best reading so far would show luck as progress.
-        levels = self._sign * self.bands(history.x)[0] if self.noisy else history.y
-        return [progress(history, levels, self._sign, label), *effects(self, label)]
+        history, bests = self.surrogates.history, list(self._bests.values())
+        if self.is_learning:
+            return [figure for one in bests for figure in learned(one, history, len(bests))]
+        if len(bests) == 1:
+            return [progress(history, bests[0]), *effects(bests[0], self.objectives[0].name)]
+        return [*trade_offs(history, bests, self.front_trials), *(progress(history, one) for one in bests)]
 
     def plot(self) -> Any:
-        """Draws the progress, and the value along each parameter through the best setting. Returns the axes."""
+        """Draws the progress, and the front or the value along each parameter. Returns the axes."""
         from ogive.figures import draw_panels
 
         return draw_panels(self.figures())
 
     def __repr__(self) -> str:
         failed = sum(trial.failed for trial in self.trials)
-        value = (
-            f"{self.best_value:.6g}" if not self.noisy else str(ValueEstimate(self.best_value, *self.interval()))
-        )
+        trials = f"{len(self.trials)} trials" + (f", {failed} failed" if failed else "")
+        unmet = "" if self.feasible else f"; none has met {' and '.join(map(str, self.surrogates.history.limits))}"
+        return f"Result({self._headline()}; {trials}{unmet})"
+
+    def _headline(self) -> str:
+        if self.is_learning:
+            return ", ".join(f"{name} is predicted to about ±{one.error:.2g}" for name, one in self._bests.items())
+        if len(self._bests) > 1:
+            return f"{len(self.front_trials)} on the front of {', '.join(self._bests)}"
+        value = str(ValueEstimate(self.best_value, *self.interval())) if self.noisy else f"{self.best_value:.6g}"
         setting = ", ".join(
             f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value!r}"
             for name, value in self.best_params.items()
         )
-        trials = f"{len(self.trials)} trials" + (f", {failed} failed" if failed else "")
-        unmet = "" if self.feasible else f"; none has met {' and '.join(map(str, self.surrogates.history.limits))}"
-        return f"Result(best {value} at {setting}; {trials}{unmet})"
+        return f"best {value} at {setting}"

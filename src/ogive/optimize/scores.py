@@ -73,6 +73,26 @@ class Total(Criterion):
         return sum(values[1:], values[0]), sum(gradients[1:], gradients[0])
 
 
+class VarianceReduction(Criterion):
+    """The log of how much a reading would take off the variance at `witnesses`, on weighted average (Cohn 1996).
+
+    Each model comes with its noise. Their values are standardised, so their reductions can be added.
+    """
+
+    def __init__(self, models: Sequence[tuple[Surface, float]], witnesses: Array, weights: Array) -> None:
+        self.models = [(surface.covariance_with(witnesses), noise) for surface, noise in models]
+        self.weights = weights
+
+    def __call__(self, x: Array) -> Array:
+        if len(x) > 4096:
+            return np.concatenate([self(half) for half in np.array_split(x, 2)])
+        total = np.full(len(x), 1e-100)
+        for covariance_at, noise in self.models:
+            sd, covariance = covariance_at(x)
+            total += covariance**2 @ self.weights / (sd**2 + noise**2)
+        return np.log(total)
+
+
 def chance_above(mean: Array, sd: Array, level: float) -> tuple[Array, Array, Array]:
     """log P(f > level)."""
     value, by_mean, by_sd = log_probability(-mean, sd, -level)

@@ -1,13 +1,13 @@
 """Finds the legal setting with the highest score: random candidates, a climb from the best, then discrete moves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Set
+from collections.abc import Callable, Set
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.errors import OgiveError
-from ogive.optimize.space import Space, keys, within
+from ogive.optimize.space import Space, keys, whole, within
 
 CANDIDATES = 128  # all over the box, and as many again around the given rows
 STARTS = 6
@@ -38,11 +38,6 @@ class Criterion(ABC):
         return values[0], gradient
 
 
-def whole(space: Space) -> Array:
-    """The box of lower and upper codes that holds every setting."""
-    return np.array([np.zeros(space.width), space.top])
-
-
 def best_setting(
     score: Criterion,
     space: Space,
@@ -71,9 +66,9 @@ def best_setting(
         # Half of the starts come from afar, where scores are lower at first but may climb higher.
         picks = [np.argsort(-part)[: STARTS // 2] for part in np.split(values, groups)]
         starts = rows[np.concatenate([picks[0], picks[1] + groups[0]])]
-        peaks = space.legal(climb(score, starts, space, box, scales), box)
-        rows, values = np.vstack([rows, peaks]), np.concatenate([values, score(peaks) if len(peaks) else []])
-        if space.is_discrete.any():
+        tops = peaks(score, starts, space, box, scales)
+        rows, values = np.vstack([rows, tops]), np.concatenate([values, score(tops) if len(tops) else []])
+        if space.is_discrete.any() or space.sparsity:
             rows, values = _with_discrete_moves(score, rows, values, space, box, scales)
         for place in np.argsort(-values):
             row = space.finished(rows[place])
@@ -92,6 +87,16 @@ def scattered(around: Array, space: Space, rng: np.random.Generator, box: Array,
     return np.where(switched, np.floor(rng.random(x.shape) * (space.top + 1)), x)
 
 
+def peaks(score: Criterion, x: Array, space: Space, box: Array, scales: Array, held: Array | None = None) -> Array:
+    """The legal rows that climbs from x end at. A climb is blind to conditions, so it stops at their edge."""
+    tops = climb(score, x, space, box, scales, held)
+    return (
+        np.vstack([space.legal(tops, box), space.furthest(x, tops, box)])
+        if space.conditions
+        else space.legal(tops, box)
+    )
+
+
 def climb(score: Criterion, x: Array, space: Space, box: Array, scales: Array, held: Array | None = None) -> Array:
     """Projected BFGS from every row at once, as if numbers had no steps. Choices and `held` columns stay."""
     free = ~space.is_choice & (box[1] > box[0]) & (True if held is None else ~held)
@@ -103,7 +108,7 @@ def climb(score: Criterion, x: Array, space: Space, box: Array, scales: Array, h
     def assess(x: Array) -> tuple[Array, Array]:
         value, gradient = score.with_gradient(x, free)
         gradient *= free
-        if not space.polytope:
+        if not (space.polytope or space.sparsity):
             return value, gradient * np.where(gradient > 0, x < box[1], x > box[0])
         nudge = 1e-6 / (np.abs(gradient).max(axis=1, keepdims=True) + 1e-100)
         return value, (space.relaxed(x + nudge * gradient, box) - x) / nudge
@@ -148,12 +153,17 @@ def _with_discrete_moves(
         if values.max() < values[best] + score.tolerance:
             break
     start = rows[None, np.argmax(values)]
-    peak = space.legal(climb(score, start, space, box, scales, space.is_discrete), box)
+    peak = peaks(score, start, space, box, scales, space.is_discrete)
     return np.vstack([rows, peak]), np.concatenate([values, score(peak) if len(peak) else []])
 
 
 def spread_out(
-    space: Space, rng: np.random.Generator, tried: Array, taken: Set[bytes], box: Array | None = None
+    space: Space,
+    rng: np.random.Generator,
+    tried: Array,
+    taken: Set[bytes],
+    box: Array | None = None,
+    log_chance: Callable[[Array], Array] | None = None,
 ) -> Array:
     """A setting for when there is no model yet: first the middle, then each far from those `tried`."""
     box = whole(space) if box is None else box
@@ -163,10 +173,16 @@ def spread_out(
         near = space.legal(middle[None], box) if listed is None else listed[within(listed, box)]
         rows = np.vstack([rows, near])
         return space.finished(rows[np.argmin(np.square(rows - middle).sum(axis=1))])
+    return most_remote(space, rows, tried, log_chance)
+
+
+def most_remote(space: Space, rows: Array, tried: Array, log_chance: Callable[[Array], Array] | None) -> Array:
+    """The row farthest from those tried. Distances count for less where the chance of a useful trial is low."""
     gaps = np.abs(rows[:, None] - tried[-500:])
     # Distances wrap around, or the farthest rows would all lie in corners.
     gaps = np.where(space.is_choice, 0.5 * (gaps > 0), np.minimum(gaps, np.abs(1.2 - gaps)))
-    return rows[np.argmax(np.square(gaps).sum(axis=2).min(axis=1))]
+    room = np.log(np.square(gaps).sum(axis=2).min(axis=1) + 1e-300)
+    return rows[np.argmax(room + log_chance(rows) if log_chance else room)]
 
 
 def _anywhere(space: Space, rng: np.random.Generator, taken: Set[bytes], box: Array, count: int) -> Array:

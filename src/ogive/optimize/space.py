@@ -1,7 +1,7 @@
 """The settings that a search may try, as encoded rows: a column for each parameter."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -11,37 +11,73 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.inputs import Field, Inputs
 from ogive.errors import OgiveError, alternatives
-from ogive.optimize.constraints import Constraint
-from ogive.optimize.parameters import Choice, Label, Parameter, Real
-from ogive.optimize.polytope import Polytope
+from ogive.optimize.conditions import Condition
+from ogive.optimize.constraints import Constraint, Nonzero, Restriction
+from ogive.optimize.parameters import Amounts, Choice, Parameter, Real
+from ogive.optimize.polytope import TOLERANCE, Polytope
+from ogive.optimize.sparsity import Sparsity
 
 Params: TypeAlias = dict[str, Any]
 
 MOST_PARAMETERS = 500
 MOST_LISTED = 500_000
+LOOKS = (16, 256, 4096, 65_536)  # random rows at a time, in the hunt for the first legal ones
+ANCHORS = 8
+BISECTIONS = 8
 DIGITS = 4  # of a parameter's range, in settings for people
 
 
 class Space:
-    """Named parameters under linear constraints. With `tidy`, real values come in few digits."""
+    """Named parameters under constraints. With `tidy`, real values come in few digits."""
 
     def __init__(
-        self, parameters: Mapping[str, Parameter], constraints: Sequence[Constraint] = (), tidy: bool = False
+        self, parameters: Mapping[str, Parameter], constraints: Sequence[Restriction] = (), tidy: bool = False
     ) -> None:
         _check_parameters(parameters)
-        self.parameters, self.constraints, self.tidy = dict(parameters), tuple(constraints), tidy
-        self.names, self._each = list(parameters), list(parameters.values())
+        added = {name for one in constraints if not isinstance(one, Condition) for name in one.names}
+        self.parameters = {
+            name: Amounts(p.options) if name in added and isinstance(p, Choice) and p.holds_numbers else p
+            for name, p in parameters.items()
+        }
+        self.names, self._each, self.tidy = list(parameters), list(self.parameters.values()), tidy
         self.top = np.array([parameter.top for parameter in self._each], dtype=float)
         self.is_choice = np.array([isinstance(parameter, Choice) for parameter in self._each])
         self.is_discrete = np.array([parameter.count < math.inf for parameter in self._each])
         self.grid_size = math.prod(float(parameter.count) for parameter in self._each)
-        self._stepped = [(j, p) for j, p in enumerate(self._each) if isinstance(p, Real) and p.step is not None]
-        self.polytope = Polytope(parameters, constraints) if constraints else None
-        self._require_a_setting()
+        self._stepped = [(j, p) for j, p in enumerate(self._each) if isinstance(p, Real) and p.is_stepped]
+        self._constrain(constraints)
+        self._anchors = self._first_settings() if constraints else np.zeros((0, self.width))
 
-    def _require_a_setting(self) -> None:
-        if self.polytope and not len(self.sample(16, np.random.default_rng(0))):
-            raise OgiveError(self.polytope.contradiction())
+    def _constrain(self, constraints: Sequence[Restriction]) -> None:
+        self.constraints = tuple(constraints)
+        sums = [one for one in constraints if isinstance(one, Constraint)]
+        counts = [one for one in constraints if isinstance(one, Nonzero)]
+        self.polytope = Polytope(self.parameters, sums) if sums else None
+        self.sparsity = Sparsity(self.parameters, counts) if counts else None
+        self.conditions = [(one, one.names(self.parameters)) for one in constraints if isinstance(one, Condition)]
+
+    def under(self, constraints: Sequence[Restriction]) -> "Space":
+        """With these constraints as well."""
+        return Space(self.parameters, [*self.constraints, *constraints], self.tidy)
+
+    def _first_settings(self) -> Array:
+        """Some legal rows, from which a search can reach others however few there are."""
+        rng, box, found = np.random.default_rng(0), whole(self), np.zeros((0, self.width))
+        for count in LOOKS:
+            rows = self.placed(rng.random((count, self.width)), rng, box)
+            if not len(rows) and self.polytope and self.polytope.solved() is None:
+                raise OgiveError(self.polytope.contradiction())
+            found = np.vstack([found, rows[self.meets(rows)]])
+            if len(found) >= (ANCHORS if self.conditions else 1):
+                break
+        found = found if len(found) or self.rows is None else self.rows
+        if not len(found):
+            listed = " and ".join(map(str, self.constraints))
+            raise OgiveError(
+                f"the space seems empty: no setting that meets {listed} was found; loosen a constraint, or narrow "
+                "the ranges to where they hold (an exact total needs a sum)"
+            )
+        return found[: 8 * ANCHORS]
 
     @property
     def width(self) -> int:
@@ -74,14 +110,14 @@ class Space:
         return dict(fixed)
 
     def decode(self, row: Array) -> Params:
-        params = {
-            name: p.decode(code) for (name, p), code in zip(self.parameters.items(), row.tolist(), strict=True)
+        return {
+            name: self._value(j, code) for j, (name, code) in enumerate(zip(self.names, row.tolist(), strict=True))
         }
-        if self.tidy:  # encoding leaves an error in the last digits
-            for name, value in params.items():
-                if not self.is_discrete[self.names.index(name)]:
-                    params[name] = self._shortest(name, value)
-        return params
+
+    def _value(self, column: int, code: float) -> Any:
+        value = self._each[column].decode(code)
+        # Encoding leaves an error in the last digits.
+        return self._shortest(self.names[column], value) if self.tidy and not self.is_discrete[column] else value
 
     def _shortest(self, name: str, value: float) -> float:
         parameter = self.parameters[name]
@@ -89,57 +125,125 @@ class Space:
         size = value if parameter.log else max(abs(parameter.low), abs(parameter.high))
         return min(max(round(value, 13 - math.floor(math.log10(size))), parameter.low), parameter.high) + 0.0
 
-    def allows(self, x: Array) -> Array:
-        """Which rows lie within the ranges and constraints, give or take what measuring them out adds."""
+    def allows(self, x: Array, settings: Sequence[Params]) -> Array:
+        """Which settings, encoded as x, are legal, give or take what measuring them out adds."""
         inside = ((x > -0.01) & (x < self.top + 0.01)).all(axis=1)
-        return inside & self.polytope.holds(self.polytope.values(x), 0.005) if self.polytope else inside
+        return inside & self._holds(x, 0.005) & self._meets(settings)
+
+    def _holds(self, x: Array, tolerance: float = TOLERANCE) -> Array:
+        """Which rows keep to the sums and the counts."""
+        holds = self.sparsity.holds(x) if self.sparsity else np.ones(len(x), bool)
+        return holds & self.polytope.holds(self.polytope.values(x), tolerance) if self.polytope else holds
+
+    def _meets(self, settings: Sequence[Params]) -> Array:
+        met = np.ones(len(settings), bool)
+        for condition, names in self.conditions:
+            met &= condition.holds({name: one[name] for name in names} for one in settings)
+        return met
+
+    def meets(self, x: Array) -> Array:
+        """Which rows meet the conditions, at the very values that would be handed out."""
+        met = np.ones(len(x), bool)
+        for condition, names in self.conditions:
+            columns = [self.names.index(name) for name in names]
+            distinct, places = np.unique(x[met][:, columns], axis=0, return_inverse=True)
+            settings = [dict(zip(names, map(self._value, columns, row), strict=True)) for row in distinct.tolist()]
+            met[met] = condition.holds(settings)[places.ravel()]
+        return met
 
     def tolerances(self, share: float) -> Array:
         """How far each code may be off in what is still the same setting. Only real values get rounded."""
-        return np.where(self.is_discrete | isinstance(self, Pool), 1e-9, share)
+        return np.where(self.is_discrete, 1e-9, share)
 
     def sample(self, count: int, rng: np.random.Generator, box: Array | None = None) -> Array:
         """Up to `count` random legal rows. `box` holds lower and upper codes; equal ones hold a column fixed."""
-        x = rng.random((count, self.width))
+        box = whole(self) if box is None else box
+        x = self.placed(rng.random((count, self.width)), rng, box)
+        met = self.meets(x)
+        if 4 * met.sum() >= count or (len(x) and not self.conditions):
+            return x[met]
+        anchors = np.vstack([x[met], self.legal(self._anchors, box)])
+        if self.conditions and not len(anchors) and count < LOOKS[2]:  # fixed values rule out those that were known
+            return self.sample(LOOKS[2], rng, box)[:count]
+        if met.all() or not len(anchors):
+            return anchors[:count]
+        # Few random rows are legal, so the others are drawn towards some that are.
+        inside = anchors[rng.integers(len(anchors), size=np.count_nonzero(~met))]
+        drawn = self.furthest(inside, x[~met], box, rng)
+        return np.vstack([x[met], drawn])
+
+    def placed(self, uniform: Array, rng: np.random.Generator, box: Array) -> Array:
+        """Rows from points of the unit cube. They keep to every constraint but the conditions; some may be lost."""
+        x, count = uniform.copy(), len(uniform)
         for j in np.flatnonzero(self.is_discrete):
             x[:, j] = self._each[j].spread(x[:, j])
-        if box is not None:
-            x = np.where(self.is_choice, np.clip(x, *box), box[0] + x * (box[1] - box[0]))
+        x = np.where(self.is_choice, np.clip(x, *box), box[0] + x * (box[1] - box[0]))
+        dropped = self._dropped(rng.random(x.shape), box) if self.sparsity else np.zeros(x.shape, bool)
+        x[dropped] = 0
         if not self.polytope:
-            return self.legal(x)
-        # Projection leaves rows on the boundary, and blends of those lie inside.
+            return self._repaired(x, box)[0]
         columns, values = self.polytope.columns, self.polytope.values(x)
         outside = ~self.polytope.holds(values)
-        values = self.polytope.projected(values, self._free(box))
-        share = rng.random((count, 1)) * (outside & (rng.random(count) < 0.7))[:, None]
-        values += share * (values[rng.permutation(count)] - values)
-        found = self.legal(self.polytope.placed(values, x), box)
-        if not len(found) and (solved := self.polytope.solved(values[0])) is not None:
-            found = self.legal(self.polytope.placed(solved[None], x[:1]), box)
-            held = [j for j in columns if box is not None and box[0, j] == box[1, j]]
-            return found[np.isclose(found[:, held], x[0, held]).all(axis=1)]
-        return found
+        values = self.polytope.projected(values, self._free(box, dropped))
+        if not self.sparsity:  # projection leaves rows on the boundary, and blends of those lie inside
+            share = rng.random((count, 1)) * (outside & (rng.random(count) < 0.7))[:, None]
+            values += share * (values[rng.permutation(count)] - values)
+        found, holds = self._repaired(self.polytope.placed(values, x), box)
+        if not holds.any() and (solved := self.polytope.solved(values[0])) is not None:
+            found, holds = self._repaired(self.polytope.placed(solved[None], x[:1]), box)
+            held = [j for j in columns if box[0, j] == box[1, j]]
+            holds &= np.isclose(found[:, held], x[0, held]).all(axis=1)
+        return found[holds]
 
-    def _free(self, box: Array | None) -> Array:
+    def _dropped(self, priority: Array, box: Array) -> Array:
+        return self.sparsity.dropped(priority, box) if self.sparsity else np.zeros(priority.shape, bool)
+
+    def _free(self, box: Array, dropped: Array) -> Array:
+        """Which entries may move to meet the sums."""
         assert self.polytope
-        return (self.top > 0 if box is None else box[1] > box[0])[self.polytope.columns]
+        return ((box[1] > box[0]) & ~dropped)[:, self.polytope.columns]
 
     def relaxed(self, x: Array, box: Array) -> Array:
-        """The rows moved into the box and then into the constraints, with no regard for steps."""
+        """The rows moved into the box and then into the sums and counts, with no regard for steps or conditions."""
         x = np.minimum(np.maximum(x, box[0]), box[1])
+        if not (self.polytope or self.sparsity):
+            return x
+        dropped = self._dropped(x, box)
+        x[dropped] = 0
         if not self.polytope:
             return x
-        return self.polytope.placed(self.polytope.projected(self.polytope.values(x), self._free(box)), x)
+        return self.polytope.placed(self.polytope.projected(self.polytope.values(x), self._free(box, dropped)), x)
+
+    def _repaired(self, x: Array, box: Array) -> tuple[Array, Array]:
+        """Each row moved onto the steps and into the sums and counts, and whether that worked."""
+        x = np.clip(x, *box)
+        dropped = self._dropped(x, box)
+        x[dropped] = 0
+        holds = self.sparsity.holds(x) if self.sparsity else np.ones(len(x), bool)
+        if self.polytope:
+            values = self.polytope.rounded(self.polytope.values(x), self._free(box, dropped))
+            x, holds = self.polytope.placed(values, x), holds & self.polytope.holds(values)
+        for j, parameter in self._stepped:
+            x[:, j] = parameter.snapped(x[:, j])
+        return x, holds
 
     def legal(self, x: Array, box: Array | None = None) -> Array:
         """Each row moved to a legal one nearby. Rows for which none is found are dropped."""
-        x = np.clip(x, 0, self.top) if box is None else np.clip(x, *box)
-        if self.polytope:
-            values = self.polytope.rounded(self.polytope.values(x), self._free(box))
-            x = self.polytope.placed(values, x)[self.polytope.holds(values)]
-        for j, parameter in self._stepped:
-            x[:, j] = parameter.snapped(x[:, j])
-        return x
+        x, holds = self._repaired(x, whole(self) if box is None else box)
+        return x[holds][self.meets(x[holds])]
+
+    def furthest(self, inside: Array, aims: Array, box: Array, rng: np.random.Generator | None = None) -> Array:
+        """Legal rows on the way from each one `inside` to its aim: as far as bisection gets, or else at random."""
+        found, near, far = inside.copy(), np.zeros(len(inside)), np.ones(len(inside))
+        for _ in range(BISECTIONS):
+            rows = np.flatnonzero(near == 0) if rng else np.arange(len(inside))
+            share = far[rows] * rng.random(len(rows)) if rng else (near + far) / 2
+            x = inside[rows] + share[:, None] * (aims - inside)[rows]
+            choices = np.where(share[:, None] > 0.5, aims[rows], inside[rows])
+            x, legal = self._repaired(np.where(self.is_choice, choices, x), box)
+            legal[legal] = self.meets(x[legal])
+            found[rows[legal]], near[rows[legal]], far[rows[~legal]] = x[legal], share[legal], share[~legal]
+        return found
 
     def finished(self, row: Array) -> Array:
         """A legal row as it is handed out: if the space is tidy, in as few digits as its constraints allow."""
@@ -147,17 +251,19 @@ class Space:
             return row
         for digits in range(DIGITS, 13, 2):
             coarse = [_coarsened(p, code, digits) for p, code in zip(self._each, row, strict=True)]
-            short = row.copy()
+            short = row[None].copy()
             for j, (parameter, grid) in enumerate(zip(self._each, coarse, strict=True)):
                 if isinstance(parameter, Real) and isinstance(grid, Real):
-                    short[j] = parameter.codes(grid.rounded(parameter.values(row[j])))
-            if not self.polytope:
-                return short
-            constrained = (coarse[j] for j in self.polytope.columns)
-            grids = [grid for grid in constrained if isinstance(grid, Real)]
-            values = self.polytope.rounded(self.polytope.values(row[None]), self._free(None), grids)
-            if self.polytope.holds(values)[0]:
-                return self.polytope.placed(values, short[None])[0]
+                    short[0, j] = parameter.codes(grid.rounded(parameter.values(row[j])))
+            if self.polytope:
+                constrained = (coarse[j] for j in self.polytope.columns)
+                grids = [grid for grid in constrained if isinstance(grid, Real)]
+                free = self._free(whole(self), self._dropped(row[None], whole(self)))
+                short = self.polytope.placed(
+                    self.polytope.rounded(self.polytope.values(row[None]), free, grids), short
+                )
+            if self._holds(short)[0] and self.meets(short)[0]:
+                return short[0]
         return row
 
     @cached_property
@@ -177,21 +283,22 @@ class Space:
             levels = self._each[j].levels()
             rows = np.repeat(rows, len(levels), axis=0)
             rows[:, j] = np.tile(levels, len(rows) // len(levels))
-        return rows
+        rows = rows[self.sparsity.holds(rows)] if self.sparsity else rows
+        return rows[self.meets(rows)]
 
     def listed(self, most: int) -> Array | None:
         """Every legal row, if a search should simply score them all."""
-        if not self.polytope and self.grid_size > most:
+        if not (self.polytope or self.sparsity) and self.grid_size > most:
             return None
         return self.rows if self.rows is not None and len(self.rows) <= most else None
 
     def neighbours(self, row: Array, most: int = 32) -> Array:
-        """The rows that differ from this one in a single discrete parameter. They may break a constraint."""
-        found = []
+        """The rows that differ from this one in one discrete parameter or ingredient, legal or not."""
+        found = self.sparsity.swaps(row) if self.sparsity else []
         for j in np.flatnonzero(self.is_discrete & (self.top > 0)):
             parameter = self._each[j]
-            if isinstance(parameter, Real) and parameter.count > most:
-                strides = (parameter.step or 0) * 2.0 ** np.arange(math.log2(parameter.count))
+            if isinstance(parameter, Real) and parameter.step and parameter.count > most:
+                strides = parameter.step * 2.0 ** np.arange(math.log2(parameter.count))
                 levels = parameter.codes(parameter.rounded(parameter.values(row[j]) + np.r_[strides, -strides]))
             else:
                 levels = parameter.levels()
@@ -200,57 +307,9 @@ class Space:
         return np.vstack(found) if found else row[None]
 
 
-class Pool(Space):
-    """A finite set of candidates: a data frame, a dict of columns or a list of dicts. Equal rows count once.
-
-    `log` names the columns that are best compared by their logarithms. A column with another text in every row
-    is carried along as a name, unless it is needed to tell the candidates apart.
-    """
-
-    def __init__(self, candidates: Any, log: Iterable[str] = ()) -> None:
-        self.columns, self.log = _columns_of(candidates), [log] if isinstance(log, str) else list(log)
-        if unknown := set(self.log) - self.columns.keys():
-            name = min(unknown, key=str)
-            raise OgiveError(f"the pool has no column {name!r}; {alternatives(name, self.columns)}")
-        found = {name: _parameter_for(name, cells, name in self.log) for name, cells in self.columns.items()}
-        codes = {
-            name: p.codes(np.array(cells, float)) if isinstance(p, Real) else [p.encode(c, name) for c in cells]
-            for (name, cells), p in zip(self.columns.items(), found.values(), strict=True)
-        }
-        # To a model, a name for each candidate would only make them all look unlike.
-        count = len(next(iter(codes.values())))
-        names = [name for name, p in found.items() if isinstance(p, Choice) and _all_text(p.options, count)]
-        others = [column for name, column in codes.items() if name not in names]
-        if names and others and len(set(keys(np.column_stack(others)))) == count:
-            found |= {name: Label(self.columns[name]) for name in names}
-            codes |= dict.fromkeys(names, np.zeros(count))
-        super().__init__(found)
-        x = np.column_stack(list(codes.values()))
-        self._places = {key: place for place, key in reversed(list(enumerate(keys(x))))}
-        self._rows = x[sorted(self._places.values())]
-
-    @cached_property
-    def rows(self) -> Array:
-        return self._rows
-
-    def listed(self, most: int) -> Array:
-        return self.rows
-
-    def sample(self, count: int, rng: np.random.Generator, box: Array | None = None) -> Array:
-        rows = self.rows if box is None else self.rows[within(self.rows, box)]
-        return rows[rng.choice(len(rows), min(count, len(rows)), replace=False)]
-
-    def implied(self, fixed: Mapping[str, Any]) -> Params:
-        for name, value in super().implied(fixed).items():
-            label = self.parameters[name]
-            if isinstance(label, Label):
-                place = label.position(value, name)
-                return {own: cells[place] for own, cells in self.columns.items()} | dict(fixed)
-        return dict(fixed)
-
-    def decode(self, row: Array) -> Params:
-        place = self._places[keys(row[None])[0]]
-        return {name: cells[place] for name, cells in self.columns.items()}
+def whole(space: Space) -> Array:
+    """The box of lower and upper codes that holds every setting."""
+    return np.array([np.zeros(space.width), space.top])
 
 
 def keys(x: Array) -> list[bytes]:
@@ -260,23 +319,6 @@ def keys(x: Array) -> list[bytes]:
 
 def within(x: Array, box: Array) -> Array:
     return ((x >= box[0] - 1e-10) & (x <= box[1] + 1e-10)).all(axis=1)
-
-
-def as_space(space: Any, constraints: Sequence[Constraint] = ()) -> Space:
-    """A space from what a user may give: a dict of parameters, a table of candidates, or a space."""
-    if isinstance(space, list) or (hasattr(space, "columns") and not isinstance(space, Space)):
-        space = Pool(space)
-    if not isinstance(space, Space):
-        return Space(space, constraints)
-    if not constraints:
-        return space
-    if not isinstance(space, Pool):
-        return Space(space.parameters, [*space.constraints, *constraints], space.tidy)
-    polytope = Polytope(space.parameters, constraints)
-    kept = [space.decode(row) for row in space.rows[polytope.holds(polytope.values(space.rows))]]
-    if not kept:
-        raise OgiveError(f"no candidate in the pool meets {' and '.join(map(str, constraints))}; loosen that")
-    return Pool(kept, space.log)
 
 
 def _check_parameters(parameters: Any) -> None:
@@ -308,42 +350,3 @@ def _coarsened(parameter: Parameter, code: float, digits: int) -> Parameter:
     step = 10.0 ** (math.floor(math.log10(size)) + 1 - digits)
     low = math.ceil(parameter.low / step - 1e-9) * step
     return replace(parameter, low=min(max(low, parameter.low), parameter.high), step=step)
-
-
-def _columns_of(candidates: Any) -> dict[str, list[Any]]:
-    if isinstance(candidates, list) and all(isinstance(row, Mapping) for row in candidates):
-        for place, row in enumerate(candidates):
-            if row.keys() != candidates[0].keys():
-                raise OgiveError(
-                    f"candidate {place} has {list(row)}, the first {list(candidates[0])}; make them equal"
-                )
-        candidates = {name: [row[name] for row in candidates] for name in (candidates[0] if candidates else ())}
-    names = list(candidates) if isinstance(candidates, Mapping) else list(getattr(candidates, "columns", [None]))
-    if None in names or not all(np.iterable(candidates[name]) for name in names) or len(set(names)) < len(names):
-        raise OgiveError("a pool must be a data frame, a dict of columns or a list of dicts, with distinct names")
-    columns = {
-        str(name): [cell.item() if isinstance(cell, np.generic) else cell for cell in candidates[name]]
-        for name in names
-    }
-    lengths = {len(cells) for cells in columns.values()}
-    if len(lengths) > 1:
-        raise OgiveError(f"the pool's columns have {sorted(lengths)} rows; make them equally long")
-    if not any(lengths):
-        raise OgiveError("the pool is empty; give it at least one candidate")
-    return columns
-
-
-def _all_text(options: Sequence[Any], count: int) -> bool:
-    return len(options) == count and all(isinstance(option, str) for option in options)
-
-
-def _parameter_for(name: str, cells: list[Any], log: bool) -> Parameter:
-    for row, cell in enumerate(cells):
-        if isinstance(cell, float) and not math.isfinite(cell):
-            raise OgiveError(f"the pool's column {name!r} is {cell} in row {row}; fill it in or drop the row")
-    try:
-        if all(type(cell) in (int, float) for cell in cells):
-            return Real(min(cells), max(cells), log=log)
-        return Choice({repr(cell): cell for cell in cells}.values())
-    except OgiveError as error:
-        raise OgiveError(f"the pool's column {name!r}: {error}") from None

@@ -61,6 +61,19 @@ class Surface:
         sd = np.sqrt(np.maximum(variance, LEAST_VARIANCE * prior))
         return self._level + cross @ self._alpha, sd, white, unexplained
 
+    def covariance_with(self, others: Array) -> Callable[[Array], tuple[Array, Array]]:
+        """A function from rows to their sds, and their covariances with these others."""
+        features = self._features(others)
+        *_, white, unexplained = self._moments(self._radial.unit(AllPairs(others, self.x)), features)
+
+        def at(x: Array) -> tuple[Array, Array]:
+            own = self._features(x)
+            _, sd, own_white, own_unexplained = self._moments(self._radial.unit(AllPairs(x, self.x)), own)
+            prior = self._variance * self._radial.unit(AllPairs(x, others)) + own @ features.T
+            return sd, prior - own_white.T @ white + self._level_variance * np.outer(own_unexplained, unexplained)
+
+        return at
+
     def with_gradient(self, x: Array) -> tuple[Array, Array, Callable[[Array, Array], Array]]:
         """The mean, the sd, and a function from derivatives by those two to gradients by x."""
         profile, slope = self._radial.profile_and_slope(self._radial.squared_distance(AllPairs(x, self.x)))

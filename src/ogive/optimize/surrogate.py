@@ -49,6 +49,11 @@ class Surrogate:
     def noise(self) -> float:
         return self.spec.noise.sd
 
+    @property
+    def log_evidence(self) -> float:
+        """Of the values before they were warped."""
+        return self.surface.process.log_evidence + np.log(self.warp.slope(self.warp.inverse(self.data.y))).sum()
+
     def with_likely_noise(self) -> "Surrogate":
         """For readings that are known to be noisy: the noise variance at its posterior mean.
 

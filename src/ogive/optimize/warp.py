@@ -5,8 +5,15 @@ from scipy.special import boxcox1p, inv_boxcox1p
 
 from ogive.arrays import Array
 
-# Box-Cox powers and knees. Bending starts at the knee, in units of the gap from the best value to the median.
-SHAPES = {"plain": (1.0, 1.0), "root": (0.5, 0.1), "log": (0.0, 1.0), "sharp": (0.0, 0.1)}
+# Box-Cox powers, knees and sides. Bending starts at the knee, in units of the gap from the best to the median.
+# A side of −1 is the mirror image, for values of which most are poor and a few are far better.
+SHAPES = {
+    "plain": (1.0, 1.0, 1),
+    "root": (0.5, 0.1, 1),
+    "log": (0.0, 1.0, 1),
+    "sharp": (0.0, 0.1, 1),
+    "peaked": (0.0, 1.0, -1),
+}
 WILD = 100.0
 FARTHEST = 1e100  # beyond this, squares would overflow
 
@@ -15,30 +22,31 @@ class Warp:
     """Straight below the best value, and bent above it. The values that it is made from get mean 0 and sd 1."""
 
     def __init__(self, shape: str, values: Array) -> None:
-        self.power, knee = SHAPES[shape]
-        ordered = np.sort(values)
-        self.best = ordered[0]
-        worse = ordered[ordered > self.best] - self.best
-        self.unit = knee * (worse[len(worse) // 2] if len(worse) else abs(self.best) or 1.0)
+        self.power, knee, self.side = SHAPES[shape]
+        self.best, ordered = values.min(), np.sort(self.side * values)
+        self._origin = ordered[0]
+        beyond = ordered[ordered > self._origin] - self._origin
+        self.unit = knee * (beyond[len(beyond) // 2] if len(beyond) else abs(self._origin) or 1.0)
         bent = self._bent(values)
         self.level, self.spread = bent.mean(), bent.std() or 1.0
 
+    def _above(self, values: Array) -> Array:
+        return (self.side * values - self._origin) / self.unit
+
     def _bent(self, values: Array) -> Array:
-        above = (values - self.best) / self.unit
-        return np.minimum(above, 0) + boxcox1p(np.clip(above, 0, FARTHEST), self.power)
+        above = self._above(values)
+        return self.side * (np.minimum(above, 0) + boxcox1p(np.clip(above, 0, FARTHEST), self.power))
 
     def __call__(self, values: Array) -> Array:
         return (self._bent(values) - self.level) / self.spread
 
     def slope(self, values: Array) -> Array:
-        return (1 + np.clip((values - self.best) / self.unit, 0, FARTHEST)) ** (self.power - 1) / (
-            self.unit * self.spread
-        )
+        return (1 + np.clip(self._above(values), 0, FARTHEST)) ** (self.power - 1) / (self.unit * self.spread)
 
     def inverse(self, warped: Array) -> Array:
-        bent = warped * self.spread + self.level
+        bent = self.side * (warped * self.spread + self.level)
         above = inv_boxcox1p(np.clip(bent, 0, boxcox1p(FARTHEST, self.power)), self.power)
-        return self.best + self.unit * (np.minimum(bent, 0) + above)
+        return self.side * (self._origin + self.unit * (np.minimum(bent, 0) + above))
 
 
 def wild(values: Array) -> Array:

@@ -2,17 +2,21 @@
 
 import math
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ogive.errors import OgiveError, alternatives
 from ogive.optimize.description import Description, naming
 from ogive.optimize.parameters import Choice, Label, Parameter, Real
-from ogive.optimize.space import Params, Pool, Space, as_space
+from ogive.optimize.pool import Pool, as_space
+from ogive.optimize.space import Params, Space
 from ogive.tables.accounts import account_of
 from ogive.tables.cells import key, matches, present, tidy
 from ogive.tables.guessing import is_named_as_id
@@ -21,6 +25,9 @@ from ogive.tables.table import Table
 from ogive.tables.writing import append_rows, check_table_name, write_table
 from ogive.words import counted
 
+if TYPE_CHECKING:
+    from ogive.tables.workbook import Worksheet
+
 FAILED = ["failed", "fail", "failure", "error", "nan", "inf", "-inf"]
 
 
@@ -28,15 +35,20 @@ FAILED = ["failed", "fail", "failure", "error", "nan", "inf", "-inf"]
 class Run:
     row: int  # as a spreadsheet numbers it
     params: Params
-    value: float | None  # None while it is pending, NaN if it failed
+    values: dict[str, float]  # of the objectives that are filled in: NaN where the cell says that the run failed
     measured: dict[str, float]
+    pending: bool
+
+    @property
+    def failed(self) -> bool:
+        return any(map(math.isnan, self.values.values()))
 
 
 def space_of(description: Description) -> Space:
     """The space that a file describes, with settings in few digits."""
     if description.pool is None:
         return Space(description.parameters, description.constraints, tidy=True)
-    outcomes = {key(name) for name in (description.target or "", *(limit.name for limit in description.limits))}
+    outcomes = {key(name) for name in description.outcomes}
     table = Table(description.pool, ReadOptions(missing=["none"]))
     table.require_rows()
     columns = {
@@ -57,12 +69,14 @@ def _holds_names(table: Table, name: str) -> bool:
 
 
 class Sheet:
-    """A text file with these columns among its own. If it is missing or empty, `add` starts it."""
+    """A text file or a workbook with these columns among its own. If it is missing or empty, `add` starts it."""
 
     def __init__(self, path: str, columns: Sequence[str], options: ReadOptions | None = None) -> None:
         self.path, self.columns, options = os.path.expanduser(path), list(columns), options or ReadOptions()
-        if path == "-" or path.lower().endswith((".xlsx", ".xls", ".xlsm", ".ods", ".parquet", ".gz")):
-            raise OgiveError(f"rows can be added only to a plain text file, not to {path}; save the sheet as CSV")
+        if path == "-" or path.lower().endswith((".xls", ".xlsb", ".ods", ".parquet", ".gz")):
+            raise OgiveError(f"rows cannot be added to {path}; save the sheet as .xlsx or CSV")
+        self.is_workbook = path.lower().endswith((".xlsx", ".xlsm"))
+        self.awaited: dict[int, list[str]] = {}  # by row, the empty cells that formulas rest on
         for name in self.columns:
             if [key(other) for other in self.columns].count(key(name)) > 1:
                 raise OgiveError(f"the space needs two columns named {name!r}; give each its own name")
@@ -73,8 +87,28 @@ class Sheet:
             self.table = Table(
                 self.path, replace(options, missing=[*options.missing, "none", *words]), self.columns
             )
+            if self.is_workbook:
+                self._compute(self.table)
         else:
             check_table_name(self.path)
+
+    def _worksheet(self, table: Table) -> AbstractContextManager["Worksheet"]:
+        from ogive.tables.workbook import opened
+
+        return opened(self.path, table.grid.sheet, {name: at + 1 for name, at in table.layout.columns.items()})
+
+    def _compute(self, table: Table) -> None:
+        """Puts right the cells whose formulas have no stored value, or one that rests on an empty cell."""
+        columns, wanted = list(table.grid.columns), set(map(key, self.columns))
+        with self._worksheet(table) as sheet, naming(self.path):
+            for at in (at for name, at in table.layout.columns.items() if key(name) in wanted):
+                cells = columns[at].to_pylist()
+                for row in self.rows:
+                    if (text := sheet.computed(row, at + 1)) is not None:
+                        cells[row - 1] = text
+                        self.awaited.setdefault(row, []).extend(sheet.awaited(row, at + 1))
+                columns[at] = pa.array(cells, pa.string())
+        table.grid = replace(table.grid, columns=columns)
 
     def _state(self) -> tuple[int, int] | None:
         if not os.path.exists(self.path):
@@ -131,35 +165,69 @@ class Sheet:
                 found.append(_option(cell, parameter) if cell else None)
         return found
 
-    def runs(self, space: Space, target: str, measured: Sequence[str] = ()) -> list[Run]:
-        """Rows with neither a setting nor a result are left out."""
+    def runs(self, space: Space, objectives: Sequence[str], measured: Sequence[str] = ()) -> list[Run]:
+        """A run is pending until it has failed or has every objective. Rows with no setting are no runs."""
         self.require(space.names, "and fill in the value that the earlier runs had")
-        self.require([target, *measured], "and leave it empty for runs that did not measure it")
+        self.require([*objectives, *measured], "and leave it empty for runs that did not measure it")
         settings = {name: self.values(name, parameter) for name, parameter in space.parameters.items()}
-        others, runs = {name: self.numbers(name) for name in measured}, []
-        cells = self.cells(target)
-        try:
-            results = self.numbers(target)
-        except OgiveError as error:
-            raise OgiveError(f'{error}. If the run gave no result, write "failed"') from None
-        for at, (row, cell, value) in enumerate(zip(self.rows, cells, results, strict=True)):
-            params = {name: values[at] for name, values in settings.items() if values[at] is not None}
-            pending = math.isnan(value) and cell.lower() not in FAILED and not cell.startswith("#")
-            if params or not pending:
+        others, results = {name: self.numbers(name) for name in measured}, {n: self._results(n) for n in objectives}
+        runs = []
+        for at, row in enumerate(self.rows):
+            params, values = _filled(settings, at), _filled(results, at)
+            pending = len(values) < len(objectives) and not any(map(math.isnan, values.values()))
+            if params or (values and not pending):
                 with naming(f"{self.path}, row {row}"):
                     space.encode(params)
-                runs.append(Run(row, params, None if pending else value, {n: v[at] for n, v in others.items()}))
+                runs.append(Run(row, params, values, {name: one[at] for name, one in others.items()}, pending))
         return runs
+
+    def _results(self, name: str) -> list[float | None]:
+        """None where the cell is empty, and NaN where it says that the run failed."""
+        try:
+            numbers = self.numbers(name)
+        except OgiveError as error:
+            raise OgiveError(f'{error}. If the run gave no result, write "failed"') from None
+        failed = [cell.lower() in FAILED or cell.startswith("#") for cell in self.cells(name)]
+        return [
+            None if math.isnan(number) and not lost else number
+            for number, lost in zip(numbers, failed, strict=True)
+        ]
 
     def add(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Writes the rows below the others, whole or not at all."""
         if self._state() != self._stamp:
             raise OgiveError(f"{self.path} was changed meanwhile, so nothing was added; run the command again")
-        frame = pd.DataFrame(rows)
         if self.table is None:
-            write_table(frame.reindex(columns=self.columns), self.path)
+            write_table(pd.DataFrame(rows).reindex(columns=self.columns), self.path)
+        elif self.is_workbook:
+            self._add_to_workbook(self.table, rows)
         else:
-            append_rows(self.table, frame)
+            append_rows(self.table, pd.DataFrame(rows))
+
+    def _add_to_workbook(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Rows that were prepared below the last run, with a number or formulas but no setting, are used first."""
+        from ogive.tables.workbook import seems_open
+
+        columns = {name: table.layout.columns[table.find(name, by_number=False)] + 1 for name in rows[0]}
+        used = [row for row, *cells in zip(self.rows, *map(self.cells, columns), strict=True) if any(cells)]
+        last = used[-1] if used else (table.layout.header or 0) + 1
+        places = [row for row in self.rows if row > last][: len(rows)]
+        end, missing = max(last, *self.rows, 0), len(rows) - len(places)
+        with self._worksheet(table) as sheet:
+            if missing:
+                sheet.make_room(end + 1, missing)
+            for row, params in zip([*places, *range(end + 1, end + 1 + missing)], rows, strict=True):
+                sheet.write(row, {columns[name]: value for name, value in params.items()}, last if used else None)
+            sheet.save(self.path, end, end + missing)
+        if seems_open(self.path):
+            warnings.warn(
+                f"{self.path} seems to be open in a spreadsheet; close it without saving, and open it again",
+                stacklevel=2,
+            )
+
+
+def _filled(columns: Mapping[str, Sequence[Any]], at: int) -> dict[str, Any]:
+    return {name: cells[at] for name, cells in columns.items() if cells[at] is not None}
 
 
 def _option(cell: str, choice: Choice) -> Any:
