@@ -91,7 +91,9 @@ def main() -> None:
         else:
             gains += [one for seed in range(given.seeds) for one in on_function(name, seed)]
     print_table(
-        ["pool", "rows", "seeds", "best of 30, in spreads", "its standard error", "random", "no worse"], rows
+        ["pool", "rows", "seeds", "best of 30, in spreads", "its standard error", "random", "no worse"],
+        rows,
+        "pools",
     )
     table = pd.DataFrame(gains)
     is_pool = table["case"].isin(POOLS)
@@ -99,7 +101,7 @@ def main() -> None:
     summaries = [summary(str(name), part) for name, part in table.groupby("case", sort=False)]
     summaries += [summary(name, table[chosen]) for name, chosen in parts.items() if chosen.any()]
     header = ["", "searches", "upper end holds", "median ratio", "where something is left", "median, in spreads"]
-    print_table(header, [*summaries, summary("all", table)])
+    print_table(header, [*summaries, summary("all", table)], "held")
 
 
 if __name__ == "__main__":

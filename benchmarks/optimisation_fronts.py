@@ -78,7 +78,9 @@ def main() -> None:
         )
         ratio = max(ours, FLOOR) / max(theirs, FLOOR)
         rows.append([name, ours, theirs, ratio, 1000 * our_time, 1000 * their_time, their_time / our_time])
-    print_table(["problem", "ogive", "GPSampler", "ratio", "ogive, ms", "GPSampler, ms", "times faster"], rows)
+    print_table(
+        ["problem", "ogive", "GPSampler", "ratio", "ogive, ms", "GPSampler, ms", "times faster"], rows, "problems"
+    )
     ratios, speeds = np.array([[row[3], row[6]] for row in rows]).T
     mean, speed = float(np.exp(np.log(ratios).mean())), float(np.exp(np.log(speeds).mean()))
     print()
@@ -89,6 +91,7 @@ def main() -> None:
             ["worst ratio", float(ratios.max()), 2.0, ratios.max() <= 2],
             ["geometric mean of times faster", speed, 5.0, speed >= 5],
         ],
+        "targets",
     )
 
 

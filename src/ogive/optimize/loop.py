@@ -34,9 +34,11 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
 
     Examples
     --------
-    >>> og.minimize(lambda x: (x - 2) ** 2, {"x": og.Real(0, 5)}, 12, rng=0).best_params
+    >>> space = {"x": og.Real(0, 5)}
+    >>> round(og.minimize(lambda x: (x - 2) ** 2, space, 10, rng=0).best_params["x"], 1)
+    2.0
     >>> goals = {"yield": "max", "cost": "min"}
-    >>> og.minimize(lambda x: {"yield": x**0.5, "cost": x}, {"x": og.Real(0, 5)}, 12, objectives=goals).front
+    >>> front = og.minimize(lambda x: {"yield": x**0.5, "cost": x}, space, 8, objectives=goals, rng=0).front
     """
     if not callable(function):
         raise OgiveError(f"the first argument must be the function to optimise, got {function!r}")
