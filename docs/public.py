@@ -15,6 +15,14 @@ ELSEWHERE = [
     "ogive.forecasting.totals.Totals",
     "ogive.model.components.Components",
     "ogive.multioutput.predictions.Predictions",
+    "ogive.optimize.confidence_bound",
+    "ogive.optimize.expected_improvement",
+    "ogive.optimize.log_expected_improvement",
+    "ogive.optimize.pair_result.PairResult",
+    "ogive.optimize.probability_of_improvement",
+    "ogive.optimize.result.Result",
+    "ogive.optimize.thompson_sample",
+    "ogive.optuna.OgiveSampler",
     "ogive.queries.averages.Estimate",
     "ogive.queries.checks.Checks",
     "ogive.queries.draws.FunctionDraws",
@@ -30,9 +38,9 @@ OPENING = """<!-- Written from the docstrings by `python docs/public.py`. -->
 
 # Reference
 
-Every public name, after `import ogive as og`. Those without `og.` are results. `help(og.fit)` and the site that `make docs`
-builds have each one's parameters, methods and examples. Examples take `np` and `pd` as imported, and those of a method go on
-from that of its class. [Command line](command-line.md) lists the commands."""
+Every public name, after `import ogive as og`. Those without a prefix are results. `help(og.fit)` and the site that
+`make docs` builds have each one's parameters, methods and examples. Examples take `np` and `pd` as imported, and
+that of a method goes on from that of its class. [Command line](command-line.md) lists the commands."""
 
 # The headings of the reference, and the packages under each.
 SECTIONS = {
@@ -47,7 +55,16 @@ SECTIONS = {
 }
 
 # Users write these and hand them over. Their methods serve the library, but for those that have an example.
-PARTS = ("ogive.kernels.", "ogive.likelihoods.")
+PARTS = (
+    "ogive.kernels.",
+    "ogive.likelihoods.",
+    "ogive.optimize.conditions",
+    "ogive.optimize.constraints",
+    "ogive.optimize.objectives",
+    "ogive.optimize.parameters",
+    "ogive.optimize.pool",
+    "ogive.optuna",
+)
 PROPERTIES = property | cached_property
 
 
@@ -67,7 +84,7 @@ def members(kind: type) -> dict[str, object]:
 
 
 def _is_public(kind: type, name: str, member: object) -> bool:
-    if not isinstance(member, FunctionType | classmethod | PROPERTIES):
+    if not isinstance(member, FunctionType | classmethod | staticmethod | PROPERTIES):
         return False
     text = member.__doc__ or ""
     if (name.startswith("_") and name != "__call__") or ":meta private:" in text:

@@ -50,8 +50,8 @@ def faults(thing):
     starred = {name for name, one in given.items() if one.kind in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}
     if wrong := (given.keys() - starred - described) | (described - given.keys()):
         yield f"Parameters and the signature differ in {sorted(wrong)}"
-    # `pinned` is handed on to og.fit, which has the types.
-    types = {name: one.annotation for name, one in given.items() if name != "pinned"}
+    handed_on = starred & {"pinned", "options"}  # to og.fit or og.Optimizer, which have the types
+    types = {name: one.annotation for name, one in given.items() if name not in handed_on}
     if not inspect.isclass(thing):
         types["the result"] = signature.return_annotation
         if signature.return_annotation not in (None, "None") and not section(text, "Returns"):
@@ -59,7 +59,7 @@ def faults(thing):
     yield from (f"{name} is typed Any" for name, kind in types.items() if kind in (Any, "Any"))
 
 
-@pytest.mark.parametrize("name", [name for name in PUBLIC if ".optimize" not in PUBLIC[name].__module__])
+@pytest.mark.parametrize("name", PUBLIC)
 def test_it_is_described(name):
     assert [f"{member}: {fault}" for member, thing in with_members(name).items() for fault in faults(thing)] == []
 

@@ -30,10 +30,26 @@ MOST_SEARCHES = 64
 
 
 class OgiveSampler(BaseSampler):
-    """Gaussian-process optimisation of up to four objectives, under any constraints that trials set.
+    """An Optuna sampler, for up to four objectives under any constraints that trials set.
 
     The parameters that every trial has are chosen together. Conditional ones are chosen when they are asked for,
-    from the trials that had them, given the values so far. The options are those of `og.Optimizer`.
+    from the trials that had them, given the values so far.
+
+    Parameters
+    ----------
+    seed, n_startup_trials : int, optional
+        The `rng` and `initial` of `og.Optimizer`.
+    noisy, acquisition
+        As for `og.Optimizer`.
+
+    Examples
+    --------
+    >>> import optuna
+    >>> from ogive.optuna import OgiveSampler
+    >>> study = optuna.create_study(sampler=OgiveSampler(seed=0))
+    >>> study.optimize(lambda trial: (trial.suggest_float("x", -5, 5) - 2) ** 2, n_trials=12)
+    >>> round(study.best_params["x"])
+    2
     """
 
     def __init__(

@@ -44,7 +44,21 @@ class Limited:
 
 @dataclass(frozen=True, init=False)
 class Constraint(Limited):
-    """Limits a weighted sum of parameters, in their own units. Names alone, or a space, give weights of 1."""
+    """Limits a weighted sum of parameters, in their own units.
+
+    Parameters
+    ----------
+    weights : dict or list of str
+        Each parameter's weight. A list of names gives each the weight 1.
+    at_least, at_most : float, optional
+        The ends of the sum's range.
+    equals : float, optional
+        Its exact value, in place of a range.
+
+    Examples
+    --------
+    >>> budget = og.Constraint({"resin": 3, "filler": 1}, at_most=150)
+    """
 
     weights: dict[str, float]
 
@@ -91,7 +105,19 @@ class Constraint(Limited):
 
 
 class Mixture(Constraint):
-    """Parameters that add up to `total`."""
+    """Parameters that add up to a total.
+
+    Parameters
+    ----------
+    names : list of str
+        The ingredients.
+    total : float, default 1
+        Their sum.
+
+    Examples
+    --------
+    >>> percents = og.Mixture(["resin", "filler", "water"], 100)
+    """
 
     def __init__(self, names: Iterable[str], total: float = 1.0) -> None:
         super().__init__(names, equals=total)
@@ -129,7 +155,19 @@ class Nonzero:
 
 @dataclass(frozen=True)
 class Measured(Limited):
-    """Limits a quantity that is known only once a trial has measured it."""
+    """Limits a quantity that is known only once a trial has measured it (an outcome constraint).
+
+    Parameters
+    ----------
+    name : str
+        The quantity, which gets a model of its own. It may be an objective.
+    at_least, at_most : float, optional
+        The ends of its range.
+
+    Examples
+    --------
+    >>> pure = og.Measured("impurity", at_most=2)
+    """
 
     name: str
     _: KW_ONLY

@@ -1,7 +1,9 @@
 """A first set of runs that fills the space, before anything is known."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from ogive.arrays import Array, Seed
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count, generator
 from ogive.optimize.constraints import Restriction, sorted_out
-from ogive.optimize.pool import as_space
+from ogive.optimize.pool import SpaceLike, as_space
 from ogive.optimize.space import Params, Space, keys, whole
 from ogive.threads import entry_point
 
@@ -21,7 +23,7 @@ MOST_OPTIMISED = 20_000  # runs times parameters, for which exchanges improve a 
 ROUNDS = 5
 
 
-def design(space: Any, n: int, *, constraints: Iterable[Restriction] = (), rng: Seed = None) -> "pd.DataFrame":
+def design(space: SpaceLike, n: int, *, constraints: Iterable[Restriction] = (), rng: Seed = None) -> pd.DataFrame:
     """Distinct settings that are spread over the space, and meet the constraints.
 
     Without constraints this is a Latin hypercube of low discrepancy. Otherwise the settings are picked from a
@@ -36,6 +38,7 @@ def design(space: Any, n: int, *, constraints: Iterable[Restriction] = (), rng: 
     constraints : list
         As for `Optimizer`. `Measured` limits are passed over, since nothing has been measured yet.
     rng : int or Generator, optional
+        Seeds the choices.
 
     Returns
     -------

@@ -1,5 +1,7 @@
 """A whole search in one call."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -7,14 +9,17 @@ from typing import Any
 from ogive.errors import OgiveError
 from ogive.gaussian.inputs import count
 from ogive.optimize.optimizer import Optimizer
+from ogive.optimize.pool import SpaceLike
 from ogive.optimize.result import Result
 from ogive.optimize.search import SpaceExhausted
 
 PATIENCE = 20  # trials that may all raise before the function itself is taken to be broken
 
 
-def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **options: Any) -> Result:
-    """Calls `function(**params)` up to `budget` times.
+def minimize(
+    function: Callable[..., Any], space: SpaceLike | Optimizer, budget: int = 60, **options: Any
+) -> Result:
+    """Bayesian optimisation of a Python function: calls `function(**params)` up to `budget` times.
 
     Parameters
     ----------
@@ -23,7 +28,8 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
         and a dict of measured quantities will do too. NaN or an exception is a failed trial.
     space : dict, Pool or Optimizer
         An `Optimizer` runs `budget` more trials, and keeps them even if the run is interrupted.
-    budget : int
+    budget : int, default 60
+        The most trials to run.
     **options
         Those of `Optimizer`.
 
@@ -34,11 +40,9 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
 
     Examples
     --------
-    >>> space = {"x": og.Real(0, 5)}
-    >>> round(og.minimize(lambda x: (x - 2) ** 2, space, 10, rng=0).best_params["x"], 1)
+    >>> result = og.minimize(lambda x: (x - 2) ** 2, {"x": og.Real(0, 5)}, 12, rng=0)
+    >>> round(result.best_params["x"], 1)
     2.0
-    >>> goals = {"yield": "max", "cost": "min"}
-    >>> front = og.minimize(lambda x: {"yield": x**0.5, "cost": x}, space, 8, objectives=goals, rng=0).front
     """
     if not callable(function):
         raise OgiveError(f"the first argument must be the function to optimise, got {function!r}")
@@ -84,6 +88,24 @@ def minimize(function: Callable[..., Any], space: Any, budget: int = 60, **optio
     return search.result()
 
 
-def maximize(function: Callable[..., Any], space: Any, budget: int = 60, **options: Any) -> Result:
-    """`minimize`, for the highest value. Named `objectives` keep their own goals."""
+def maximize(
+    function: Callable[..., Any], space: SpaceLike | Optimizer, budget: int = 60, **options: Any
+) -> Result:
+    """`minimize`, for the highest value. Named `objectives` keep their own goals.
+
+    Parameters
+    ----------
+    function, space, budget, **options
+        As for `minimize`.
+
+    Returns
+    -------
+    Result
+        The best setting and its value.
+
+    Examples
+    --------
+    >>> round(og.maximize(lambda x: x * (4 - x), {"x": og.Real(0, 5)}, 12, rng=0).best_value, 1)
+    4.0
+    """
     return minimize(function, space, budget, **options | {"maximize": True})

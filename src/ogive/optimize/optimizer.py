@@ -1,5 +1,7 @@
 """Ask for a setting, try it, and tell how it went."""
 
+from __future__ import annotations
+
 import math
 import os
 import threading
@@ -19,7 +21,7 @@ from ogive.optimize.description import goal_entry, goal_from
 from ogive.optimize.history import History, Trial
 from ogive.optimize.models import Surrogates
 from ogive.optimize.objectives import Goal, objectives_from
-from ogive.optimize.pool import as_space
+from ogive.optimize.pool import SpaceLike, as_space
 from ogive.optimize.readings import early_values, trial_from
 from ogive.optimize.result import Result
 from ogive.optimize.search import SpaceExhausted, spread_out
@@ -39,7 +41,9 @@ class _Pending(NamedTuple):
 
 
 class Optimizer:
-    """Chooses each next setting from the trials so far. Threads may share one.
+    """Bayesian optimisation by ask and tell: it chooses each next setting from the trials so far.
+
+    Threads may share one.
 
     Parameters
     ----------
@@ -59,18 +63,21 @@ class Optimizer:
     initial : int, optional
         How many trials are spread out before a model is trusted.
     rng : int or Generator, optional
+        Seeds the choices.
 
     Examples
     --------
-    >>> search = og.Optimizer({"dose": og.Real(0, 10)}, objectives={"yield": "max", "cost": "min"}, rng=0)
-    >>> for params in search.ask(6):
-    ...     search.tell(params, {"yield": params["dose"] ** 0.5, "cost": 2 * params["dose"]})
-    >>> front = search.result().front
+    >>> search = og.Optimizer({"dose": og.Real(0, 10)}, maximize=True, rng=0)
+    >>> for _ in range(10):
+    ...     params = search.ask()
+    ...     search.tell(params, -((params["dose"] - 7) ** 2))
+    >>> round(search.result().best_params["dose"])
+    7
     """
 
     def __init__(
         self,
-        space: Any,
+        space: SpaceLike,
         *,
         objectives: Mapping[str, Goal] | None = None,
         maximize: bool = False,
@@ -105,6 +112,7 @@ class Optimizer:
 
     @property
     def trials(self) -> tuple[Trial, ...]:
+        """The finished trials, each with its `params`, `value`, `sd` and `measured`."""
         return tuple(self._trials)
 
     @property
@@ -120,9 +128,24 @@ class Optimizer:
 
     @entry_point
     def ask(self, n: int | None = None, *, fixed: Mapping[str, Any] | None = None) -> Params | list[Params]:
-        """The next setting, or a list of `n` to try side by side. `fixed` holds some parameters at given values.
+        """Suggests what to try next. It is pending until it is told, and later suggestions keep clear of it.
 
-        A list is shorter if the space runs out, and `SpaceExhausted` is raised once nothing is left.
+        Parameters
+        ----------
+        n : int, optional
+            How many to try side by side.
+        fixed : dict, optional
+            Holds some parameters at given values.
+
+        Returns
+        -------
+        dict or list of dict
+            One setting, or with `n` a list, which is shorter if the space runs out. `SpaceExhausted` is raised once
+            nothing is left.
+
+        Examples
+        --------
+        >>> first, second = search.ask(2)
         """
         if n is not None and count(n, "n") > MOST_AT_ONCE:
             raise OgiveError(f"cannot suggest {n:,} settings at once; ask for at most {MOST_AT_ONCE:,}")
@@ -205,10 +228,23 @@ class Optimizer:
         sd: float | Mapping[str, float] | None = None,
         measured: Mapping[str, float] | None = None,
     ) -> None:
-        """Records a trial, asked for or not. None, NaN, an infinity or an exception says that it failed.
+        """Records a trial, asked for or not.
 
-        With named objectives, `value` is a dict of them all, and may hold measured quantities too. `sd` is the
-        known standard error, by name if there are several. `measured` holds what `Measured` limits name.
+        Parameters
+        ----------
+        params : dict
+            The setting that was tried.
+        value : float, dict or list
+            With named objectives, a dict of them all, which may hold measured quantities too. None, NaN, an
+            infinity or an exception says that it failed.
+        sd : float or dict, optional
+            The known standard error, by name if there are several.
+        measured : dict, optional
+            What `Measured` limits name.
+
+        Examples
+        --------
+        >>> search.tell({"dose": 2.0}, -25.0)
         """
         row = self.space.encode(params)
         setting = {name: params[name] for name in self.space.names}
@@ -223,7 +259,16 @@ class Optimizer:
     def add_pending(self, params: Mapping[str, Any], known: Mapping[str, float] | None = None) -> None:
         """Notes a trial that is under way, so that suggestions keep clear of it. `ask` does this for its own.
 
-        `known` holds those of its objectives that are in already. If the setting is pending, they are added to it.
+        Parameters
+        ----------
+        params : dict
+            Its setting.
+        known : dict, optional
+            Those of its objectives that are in already. If the setting is pending, they are added to it.
+
+        Examples
+        --------
+        >>> search.add_pending({"dose": 9.0})
         """
         row, values = self.space.encode(params), {} if known is None else early_values(known, self._names)
         with self._lock:
@@ -233,7 +278,17 @@ class Optimizer:
             self._pending.append(_Pending(dict(params), row, values))
 
     def cancel(self, params: Mapping[str, Any]) -> None:
-        """Drops a pending setting that will not be tried."""
+        """Drops a pending setting that will not be tried.
+
+        Parameters
+        ----------
+        params : dict
+            One of `pending`.
+
+        Examples
+        --------
+        >>> search.cancel({"dose": 9.0})
+        """
         with self._lock:
             if not self._release(self.space.encode(params), 1e-9):
                 raise OgiveError(f"{dict(params)} is not pending; the pending settings are in `.pending`")
@@ -251,7 +306,22 @@ class Optimizer:
 
     @entry_point
     def result(self, *, noisy_if_unknown: bool = False) -> Result:
-        """The best setting so far or the best trade-offs, how sure they are, and the models behind them."""
+        """The best setting so far or the best trade-offs, how sure they are, and the models behind them.
+
+        Parameters
+        ----------
+        noisy_if_unknown : bool, default False
+            Takes the readings for noisy where neither `noisy` nor replicates have settled it.
+
+        Returns
+        -------
+        Result
+            Of the trials so far.
+
+        Examples
+        --------
+        >>> lower, upper = search.result().interval()
+        """
         with self._lock:
             history = self._history()
             if not history.usable.any():
@@ -261,7 +331,17 @@ class Optimizer:
             return Result(self.space, self.trials, self._fitted(history), self.noisy, noisy_if_unknown)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole state as JSON, whole or not at all. `Optimizer.load` goes on exactly as this would."""
+        """Writes the whole state as JSON. `Optimizer.load` goes on exactly as this would.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced whole or not at all.
+
+        Examples
+        --------
+        >>> search.save("search.json")
+        """
         with self._lock:
             contents = {
                 "objectives": {one.name: goal_entry(one.goal) for one in self.objectives},
@@ -278,12 +358,30 @@ class Optimizer:
             storage.write(KIND, contents, self.space, self.limits, path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str], conditions: Sequence[Condition] = ()) -> "Optimizer":
-        """A file holds no code, so any `conditions` that were Python functions must be given again."""
+    def load(path: str | os.PathLike[str], conditions: Sequence[Condition] = ()) -> Optimizer:
+        """Resumes a search that was saved.
+
+        Parameters
+        ----------
+        path : str or path-like
+            What `save` wrote.
+        conditions : list of Condition, optional
+            Any that were Python functions, since a file holds no code.
+
+        Returns
+        -------
+        Optimizer
+            With its trials and its pending settings.
+
+        Examples
+        --------
+        >>> og.Optimizer.load("search.json").ask() == search.ask()
+        True
+        """
         return storage.read(path, KIND, conditions, Optimizer._restored)
 
     @classmethod
-    def _restored(cls, contents: dict[str, Any], space: Space, limits: list[Measured]) -> "Optimizer":
+    def _restored(cls, contents: dict[str, Any], space: Space, limits: list[Measured]) -> Optimizer:
         # Version 1 has no objectives, but `maximize` among its options.
         goals = {name: goal_from(entry) for name, entry in contents.get("objectives", {}).items()}
         search = cls(space, objectives=goals or None, constraints=limits, **contents["options"])

@@ -1,5 +1,7 @@
 """Ask for two settings, and tell which was better."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ from ogive.optimize.conditions import Condition
 from ogive.optimize.constraints import Restriction, sorted_out
 from ogive.optimize.duelling import next_pair, preferences_from
 from ogive.optimize.pair_result import PairResult
-from ogive.optimize.pool import as_space
+from ogive.optimize.pool import SpaceLike, as_space
 from ogive.optimize.search import SpaceExhausted, spread_out
 from ogive.optimize.space import Params, Space, keys
 from ogive.preferences.fitted import FittedPreferences
@@ -36,13 +38,23 @@ class ComparedPair:
 
 
 class PairOptimizer:
-    """Finds the setting that somebody likes best, from choices between two. Some choices may be mistaken.
+    """Preferential Bayesian optimisation: finds the setting that somebody likes best, from choices between two.
 
-    `space` is a dict of `Real`, `Integer` and `Choice` parameters, or a `Pool`. `constraints` lists `Constraint`,
-    `Mixture`, `Nonzero` and `Condition` limits.
+    Some choices may be mistaken.
+
+    Parameters
+    ----------
+    space, constraints, rng
+        As for `Optimizer`, but without `Measured` limits.
+
+    Examples
+    --------
+    >>> search = og.PairOptimizer({"sugar": og.Real(0, 40)}, rng=0)
+    >>> for _ in range(6):
+    ...     search.tell(*sorted(search.ask(), key=lambda params: abs(params["sugar"] - 25)))
     """
 
-    def __init__(self, space: Any, *, constraints: Iterable[Restriction] = (), rng: Seed = None) -> None:
+    def __init__(self, space: SpaceLike, *, constraints: Iterable[Restriction] = (), rng: Seed = None) -> None:
         listed, measured = sorted_out(constraints)
         if measured:
             raise OgiveError(
@@ -59,6 +71,7 @@ class PairOptimizer:
 
     @property
     def comparisons(self) -> tuple[ComparedPair, ...]:
+        """The choices so far, each with its `winner`, `loser` and `tie`."""
         return tuple(comparison for comparison, _ in self._told)
 
     @property
@@ -74,7 +87,22 @@ class PairOptimizer:
 
     @entry_point
     def ask(self, n: int | None = None) -> Pair | list[Pair]:
-        """The next two settings, in random order, or a list of `n` such pairs. A pair may be worth repeating."""
+        """Suggests two settings to compare, in random order. A pair may be worth repeating.
+
+        Parameters
+        ----------
+        n : int, optional
+            How many pairs.
+
+        Returns
+        -------
+        (dict, dict) or list of them
+            One pair, or with `n` a list.
+
+        Examples
+        --------
+        >>> a, b = search.ask()
+        """
         if n is not None and count(n, "n") > MOST_AT_ONCE:
             raise OgiveError(f"cannot suggest {n:,} pairs at once; ask for at most {MOST_AT_ONCE}")
         found = []
@@ -111,7 +139,19 @@ class PairOptimizer:
         return self._preferences
 
     def tell(self, winner: Mapping[str, Any], loser: Mapping[str, Any], *, tie: bool = False) -> None:
-        """Records a choice, asked for or not. With `tie`, neither was better. Let a setting that failed lose."""
+        """Records a choice, asked for or not. Let a setting that failed lose.
+
+        Parameters
+        ----------
+        winner, loser : dict
+            The two settings.
+        tie : bool, default False
+            Whether neither was better.
+
+        Examples
+        --------
+        >>> search.tell({"sugar": 24}, {"sugar": 26}, tie=True)
+        """
         rows = self._encoded(winner, loser)
         if tie not in (True, False):
             raise OgiveError(f"tie must be True or False, got {tie!r}")
@@ -121,12 +161,32 @@ class PairOptimizer:
         self._preferences = None
 
     def add_pending(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> None:
-        """Notes a comparison that is under way, so that suggestions ask something else. `ask` does this too."""
+        """Notes a comparison that is under way, so that suggestions ask something else. `ask` does this too.
+
+        Parameters
+        ----------
+        a, b : dict
+            The two settings.
+
+        Examples
+        --------
+        >>> search.add_pending({"sugar": 10}, {"sugar": 20})
+        """
         rows = self._encoded(a, b)
         self._pending.append(((dict(a), dict(b)), rows))
 
     def cancel(self, a: Mapping[str, Any], b: Mapping[str, Any]) -> None:
-        """Drops a pending pair that will not be compared."""
+        """Drops a pending pair that will not be compared.
+
+        Parameters
+        ----------
+        a, b : dict
+            One of `pending`.
+
+        Examples
+        --------
+        >>> search.cancel({"sugar": 10}, {"sugar": 20})
+        """
         if not self._release(self._encoded(a, b), 1e-9):
             raise OgiveError(f"{dict(a)} and {dict(b)} are no pending pair; those are in `.pending`")
 
@@ -143,14 +203,34 @@ class PairOptimizer:
 
     @entry_point
     def result(self) -> PairResult:
-        """The best of the settings compared, how sure that is, and the utility behind it."""
+        """The best of the settings compared, how sure that is, and the utility behind it.
+
+        Returns
+        -------
+        PairResult
+            Of the comparisons so far.
+
+        Examples
+        --------
+        >>> best = search.result().best_params
+        """
         if not self._told:
             raise OgiveError("there is no result before the first comparison; tell a winner and its loser")
         settings = [params for one in self.comparisons for params in (one.winner, one.loser)]
         return PairResult(self.space, settings, self._fitted())
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the whole state as JSON, whole or not at all. `load` goes on exactly as this would."""
+        """Writes the whole state as JSON. `load` goes on exactly as this would.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which is replaced whole or not at all.
+
+        Examples
+        --------
+        >>> search.save("pairs.json")
+        """
         space = self.space
         contents = {
             "comparisons": [
@@ -163,12 +243,28 @@ class PairOptimizer:
         storage.write(KIND, contents, space, (), path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str], conditions: Sequence[Condition] = ()) -> "PairOptimizer":
-        """A file holds no code, so any `conditions` that were Python functions must be given again."""
+    def load(path: str | os.PathLike[str], conditions: Sequence[Condition] = ()) -> PairOptimizer:
+        """Resumes a search that was saved.
+
+        Parameters
+        ----------
+        path, conditions
+            As for `Optimizer.load`.
+
+        Returns
+        -------
+        PairOptimizer
+            With its comparisons and its pending pairs.
+
+        Examples
+        --------
+        >>> len(og.PairOptimizer.load("pairs.json").comparisons)
+        7
+        """
         return storage.read(path, KIND, conditions, PairOptimizer._restored)
 
     @classmethod
-    def _restored(cls, contents: dict[str, Any], space: Space, limits: list[Any]) -> "PairOptimizer":
+    def _restored(cls, contents: dict[str, Any], space: Space, limits: list[Any]) -> PairOptimizer:
         search = cls(space, constraints=limits)
         for winner, loser, tie in contents["comparisons"]:
             search.tell(storage.from_file(winner, space), storage.from_file(loser, space), tie=tie)

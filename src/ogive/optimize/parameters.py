@@ -27,7 +27,21 @@ def finite_number(value: Any, what: str) -> float:
 
 @dataclass(frozen=True)
 class Real:
-    """A number from `low` to `high`: on a log scale with `log`, and `low` plus whole steps with `step`."""
+    """A parameter that is a number in a range.
+
+    Parameters
+    ----------
+    low, high : float
+        The ends, both included.
+    log : bool, default False
+        Searches on a log scale.
+    step : float, optional
+        Keeps to `low` plus whole steps.
+
+    Examples
+    --------
+    >>> space = {"rate": og.Real(1e-5, 1, log=True), "heat": og.Real(20, 80, step=5)}
+    """
 
     low: float
     high: float
@@ -128,7 +142,21 @@ class Real:
 
 @dataclass(frozen=True)
 class Integer(Real):
-    """A whole number from `low` to `high`, both included."""
+    """A parameter that is a whole number in a range.
+
+    Parameters
+    ----------
+    low, high : int
+        The ends, both included.
+    log : bool, default False
+        Searches on a log scale.
+    step : int, default 1
+        Keeps to `low` plus whole steps.
+
+    Examples
+    --------
+    >>> space = {"depth": og.Integer(1, 12)}
+    """
 
     _: KW_ONLY
     step: int = 1
@@ -210,7 +238,17 @@ class Amounts(Real):
 
 @dataclass(frozen=True, init=False)
 class Choice:
-    """One of several options, which have no order."""
+    """A parameter that is one of several options, which have no order.
+
+    Parameters
+    ----------
+    options : list
+        Of any type, each once.
+
+    Examples
+    --------
+    >>> space = {"solvent": og.Choice(["water", "ethanol"])}
+    """
 
     options: tuple[Any, ...]
 

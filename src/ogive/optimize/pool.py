@@ -1,13 +1,15 @@
 """A space that is a table of candidates."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Array
+from ogive.arrays import Array, TableLike
 from ogive.errors import OgiveError, alternatives
 from ogive.optimize.constraints import Restriction
 from ogive.optimize.parameters import Choice, Label, Parameter, Real
@@ -15,13 +17,26 @@ from ogive.optimize.space import Params, Space, keys, within
 
 
 class Pool(Space):
-    """A finite set of candidates: a data frame, a dict of columns or a list of dicts. Equal rows count once.
+    """A finite set of candidates to choose from, in place of a space of parameters.
 
-    `log` names the columns that are best compared by their logarithms. A column with another text in every row
-    is carried along as a name, unless it is needed to tell the candidates apart.
+    Equal rows count once. A column with another text in every row is carried along as a name, unless it is
+    needed to tell the candidates apart.
+
+    Parameters
+    ----------
+    candidates : table
+        A data frame, a dict of columns or a list of dicts.
+    log : list of str, optional
+        The columns that are best compared by their logarithms.
+
+    Examples
+    --------
+    >>> pool = og.Pool({"dose": [1, 10, 100], "hours": [8, 2, 4]}, log=["dose"])
+    >>> len(og.Optimizer(pool, rng=0).ask(5))
+    3
     """
 
-    def __init__(self, candidates: Any, log: Iterable[str] = ()) -> None:
+    def __init__(self, candidates: TableLike, log: Iterable[str] = ()) -> None:
         self.columns, self.log = _columns_of(candidates), [log] if isinstance(log, str) else list(log)
         if unknown := set(self.log) - self.columns.keys():
             name = min(unknown, key=str)
@@ -43,7 +58,7 @@ class Pool(Space):
         self._places = {key: place for place, key in reversed(list(enumerate(keys(x))))}
         self.rows: Array = x[sorted(self._places.values())]
 
-    def under(self, constraints: Sequence[Restriction]) -> "Pool":
+    def under(self, constraints: Sequence[Restriction]) -> Pool:
         """The parameters stay as they are, so that a run of a candidate that is now ruled out still teaches."""
         pool = copy(self)
         pool._constrain([*self.constraints, *constraints])
@@ -75,6 +90,9 @@ class Pool(Space):
     def decode(self, row: Array) -> Params:
         place = self._places[keys(row[None])[0]]
         return {name: cells[place] for name, cells in self.columns.items()}
+
+
+SpaceLike: TypeAlias = Mapping[str, Parameter] | Space | TableLike  # a table is taken for a pool
 
 
 def as_space(space: Any, constraints: Sequence[Restriction] = ()) -> Space:

@@ -1,5 +1,7 @@
 """What a search has found."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -19,16 +21,28 @@ from ogive.threads import entry_point
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
     from ogive.figures import Figure
 
 
 @entry_point
 class Result:
-    """The best of the settings that were tried, and a model of each objective and measured quantity.
+    """What a search has found. `og.minimize` and `Optimizer.result` make it.
 
-    With one objective, see `best_params`, `best_value`, `interval` and `gain`. With several, `front` has the best
-    trade-offs, and `result["cost"]` has those four for the cost alone.
+    With one objective, see `best_params`, `best_value`, `interval` and `gain`. With several, `front` has the
+    best trade-offs (the Pareto front), and `result["cost"]` has those four for the cost alone.
+
+    Attributes
+    ----------
+    trials : tuple of Trial
+        All that were told.
+    feasible : bool
+        Whether any has met the measured limits.
+
+    Examples
+    --------
+    >>> result = og.minimize(lambda x: (x - 2) ** 2, {"x": og.Real(0, 5)}, 12, rng=0)
     """
 
     def __init__(
@@ -66,7 +80,10 @@ class Result:
     @cached_property
     @entry_point
     def quantities(self) -> dict[str, Quantity]:
-        """The objectives, then the limited quantities that some trial has measured."""
+        """The objectives, then the limited quantities that some trial has measured.
+
+        :meta private:
+        """
         found: dict[str, Quantity] = dict(self._bests)
         history = self.surrogates.history
         for j, (limit, model) in enumerate(zip(history.limits, self.surrogates.measured, strict=True)):
@@ -99,14 +116,17 @@ class Result:
 
     @property
     def best_trial(self) -> int:
+        """The position of the best trial in `trials`."""
         return self._best.best_trial
 
     @property
     def best_params(self) -> Params:
+        """The best setting that was tried. With noise, it is the one that the model expects most of."""
         return self._best.best_params
 
     @property
     def best_value(self) -> float:
+        """The reading at `best_params`, or with noise what the model expects there."""
         return self._best.best_value
 
     @property
@@ -120,19 +140,69 @@ class Result:
         return max((one.noisy for one in self._bests.values() if one.noisy is not None), default=None)
 
     def interval(self, level: float = 0.95) -> tuple[float, float]:
-        """Where the noise-free value of the best setting lies."""
+        """Where the noise-free value of the best setting lies.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside the interval.
+
+        Returns
+        -------
+        lower, upper : float
+            The ends.
+
+        Examples
+        --------
+        >>> lower, upper = result.interval(0.9)
+        """
         return self._best.interval(level)
 
-    def predict(self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False) -> Any:
-        """The `ValueEstimate` at a setting, or a dict of them if there are several objectives.
+    def predict(
+        self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False
+    ) -> ValueEstimate | dict[str, ValueEstimate]:
+        """What the model expects at a setting.
 
-        With `noise`, it is of one reading.
+        Parameters
+        ----------
+        params : dict
+            The setting.
+        level : float, default 0.95
+            The probability inside each interval.
+        noise : bool, default False
+            True is about one reading, noise included.
+
+        Returns
+        -------
+        ValueEstimate or dict
+            A (median, lower, upper) tuple, or one for each of several objectives.
+
+        Examples
+        --------
+        >>> round(result.predict({"x": 3.0}).median)
+        1
         """
         found = {name: one.predict(params, level, noise) for name, one in self._bests.items()}
         return found if len(found) > 1 else found[self.objectives[0].name]
 
     def chance(self, params: Mapping[str, Any]) -> float:
-        """That a run at this setting meets every measured limit, unless it fails. NaN if one has no reading."""
+        """The chance that a run meets every measured limit, unless it fails.
+
+        Parameters
+        ----------
+        params : dict
+            The setting.
+
+        Returns
+        -------
+        float
+            NaN if a limited quantity has no reading.
+
+        Examples
+        --------
+        >>> result.chance({"x": 3.0})
+        1.0
+        """
         x, limits, chance = self.space.encode(params)[None], self.surrogates.history.limits, 1.0
         for name in dict.fromkeys(limit.name for limit in limits):
             if name not in self.quantities:
@@ -143,7 +213,10 @@ class Result:
 
     @cached_property
     def front_trials(self) -> Array:
-        """The positions of the trials in `front`."""
+        """The positions of the trials in `front`.
+
+        :meta private:
+        """
         if self.is_learning:
             raise OgiveError("there is no front, since the objectives are only learned; use predict")
         if not self.feasible:
@@ -155,7 +228,7 @@ class Result:
         return rows[np.isin(rows, list(firsts.values()))]
 
     @property
-    def front(self) -> "pd.DataFrame":
+    def front(self) -> pd.DataFrame:
         """The trials within the limits that no other beats at every objective, best at the first one first.
 
         Each objective comes with the ends of a 95% interval, as `name_lower` and `name_upper`. With noise, the
@@ -171,20 +244,41 @@ class Result:
             results.setdefault(name, np.array([self.trials[row].measured.get(name, np.nan) for row in rows]))
         return self._beside_settings(results, rows.tolist())
 
-    def to_frame(self) -> "pd.DataFrame":
-        """A row for each trial: its setting, its values (NaN if it failed) and whatever else it measured."""
+    def to_frame(self) -> pd.DataFrame:
+        """The trials as a table.
+
+        Returns
+        -------
+        DataFrame
+            A row for each: its setting, its values (NaN if it failed) and whatever else it measured.
+
+        Examples
+        --------
+        >>> list(result.to_frame().columns)
+        ['x', 'value']
+        """
         results = [dict(zip(self._bests, trial.values, strict=True)) | trial.measured for trial in self.trials]
         return self._beside_settings(results, range(len(self.trials)))
 
-    def _beside_settings(self, results: Any, rows: Sequence[int]) -> "pd.DataFrame":
+    def _beside_settings(self, results: Any, rows: Sequence[int]) -> pd.DataFrame:
         import pandas as pd
 
         results = pd.DataFrame(results, index=rows)
         settings = pd.DataFrame([self.trials[row].params for row in rows], index=rows, columns=self.space.names)
         return pd.concat([settings.rename(columns={n: f"{n} (parameter)" for n in results}), results], axis=1)
 
-    def figures(self) -> list["Figure"]:
-        """What `plot` draws, as plain data."""
+    def figures(self) -> list[Figure]:
+        """What `plot` draws, as plain data.
+
+        Returns
+        -------
+        list of Figure
+            One for each panel.
+
+        Examples
+        --------
+        >>> pictures = result.figures()
+        """
         from ogive.optimize.pictures import effects, learned, progress, trade_offs
 
         history, bests = self.surrogates.history, list(self._bests.values())
@@ -194,8 +288,18 @@ class Result:
             return [progress(history, bests[0]), *effects(bests[0], self.objectives[0].name)]
         return [*trade_offs(history, bests, self.front_trials), *(progress(history, one) for one in bests)]
 
-    def plot(self) -> Any:
-        """Draws the progress, and the front or the value along each parameter. Returns the axes."""
+    def plot(self) -> list[Axes]:
+        """Draws the progress, and the front or the value along each parameter.
+
+        Returns
+        -------
+        list of Axes
+            One for each panel.
+
+        Examples
+        --------
+        >>> axes = result.plot()
+        """
         from ogive.figures import draw_panels
 
         return draw_panels(self.figures())

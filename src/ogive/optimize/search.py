@@ -18,7 +18,18 @@ DESIGN_CANDIDATES = 24
 
 
 class SpaceExhausted(OgiveError):
-    """Every setting has been tried."""
+    """The `OgiveError` that `ask` raises when every setting has been tried.
+
+    Examples
+    --------
+    >>> search = og.Optimizer({"solvent": og.Choice(["water", "ethanol"])}, noisy=False)
+    >>> both = search.ask(2)
+    >>> try:
+    ...     search.ask()
+    ... except og.SpaceExhausted:
+    ...     print("nothing is left")
+    nothing is left
+    """
 
 
 class Criterion(ABC):
