@@ -7,6 +7,7 @@ environment of its own (`pip install chronos-forecasting prophet pyarrow`), so o
 
 import argparse
 import json
+import sys
 import time
 import warnings
 from functools import cache
@@ -135,11 +136,9 @@ def main():
     parser.add_argument("--store", choices=["chronos", "prophet"], help="run this peer, and store its results")
     parser.add_argument("--peer", choices=["chronos", "prophet"], default="chronos", help="the one to compare with")
     args = parser.parse_args()
-    model, ratios = {"chronos": chronos, "prophet": prophet, None: ogive}[args.store], []
+    model, rows = {"chronos": chronos, "prophet": prophet, None: ogive}[args.store], []
     warnings.simplefilter("ignore")
     scored(model, [next(jobs(args.data, "m3_yearly", "develop"))])  # whatever is loaded on first use is not timed
-    if not args.store:
-        print(f"| task | jobs | loss | over {args.peer}'s | MASE | its | 80% held | its | CPU s | its |")
     for given in args.only or json.loads((args.data / "series" / "tasks.json").read_text()):
         task, _, count = given.partition("=")
         chosen = list(islice(jobs(args.data, task, args.part), int(count) if count else None))
@@ -149,12 +148,26 @@ def main():
         theirs = stored(args.peer, task)
         own = np.mean(scored(ogive, chosen), axis=0)
         peer = np.mean([theirs.get(job.key, [np.nan] * 4) for job in chosen], axis=0)
-        ratios.append([own[0] / peer[0], peer[3] / own[3]])
-        cells = [own[0], own[0] / peer[0], own[1], peer[1], own[2], peer[2], own[3], peer[3]]
-        print(f"| {task} | {len(chosen)} | " + " | ".join(f"{cell:.3f}" for cell in cells) + " |", flush=True)
-    if ratios:
-        loss, speed = np.exp(np.log(ratios).mean(axis=0))
-        print(f"Geometric means: {loss:.3f} of the peer's loss, at {speed:.2f} times its speed.")
+        held = f"{own[2]:.0%}", f"{peer[2]:.0%}"
+        rows.append([task, len(chosen), own[0], own[0] / peer[0], own[1], peer[1], *held, own[3], peer[3] / own[3]])
+        print(*rows[-1], file=sys.stderr, flush=True)
+    if rows:
+        from benchmarks.harness import print_table
+
+        loss, speed = np.exp(np.log([[row[3], row[-1]] for row in rows]).mean(axis=0))
+        header = [
+            "task",
+            "forecasts",
+            "loss",
+            "over the peer's",
+            "MASE",
+            "its",
+            "80% held",
+            "its",
+            "CPU s",
+            "speed",
+        ]
+        print_table(header, [*rows, ["geometric mean", "", "", loss, *[""] * 5, speed]], args.peer)
 
 
 if __name__ == "__main__":

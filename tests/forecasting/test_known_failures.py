@@ -131,3 +131,29 @@ def test_a_lockdown_and_its_new_level_do_not_drag_the_forecast(seed):
     ahead = og.forecast(months[:-12], y[:-12], 12, backtest=False)
     assert ahead.median == pytest.approx(usual[-12:], rel=0.07)
     assert held(ahead, y[-12:]) > 0.8
+
+
+@seeds
+def test_a_jump_may_reshape_the_week(seed):
+    days, rng = pd.date_range("2020-01-06", periods=140), np.random.default_rng(seed)
+    is_weekend = days.day_of_week > 4
+    usual = np.where(np.arange(140) < 105, 100 - 40 * is_weekend, 30 + 5 * is_weekend)
+    y = usual + rng.normal(0, 2, 140)
+    ahead = og.forecast(days[:126], y[:126], 14, backtest=False)
+    assert ahead.mean == pytest.approx(usual[126:], abs=4)
+
+
+def test_a_short_straight_past_leaves_room_for_a_change():
+    years = pd.date_range("2000", periods=20, freq="YS")
+    ahead = og.forecast(
+        years, 100 + 10 * np.arange(20) + np.random.default_rng(0).normal(0, 1, 20), 5, backtest=False
+    )
+    assert ahead.median == pytest.approx(300 + 10 * np.arange(5), abs=3)
+    assert ahead.interval()[0][-1] < 310 < ahead.interval(0.5)[0][-1]
+
+
+def test_a_last_row_that_may_have_jumped_back_keeps_both_readings():
+    days, rng = pd.date_range("2024-01-01", periods=200), np.random.default_rng(0)
+    y = rng.normal(0, 0.3, 200) - 30 * ((np.arange(200) >= 120) & (np.arange(200) < 199))
+    lower, upper = og.forecast(days, y, 3, backtest=False).interval()
+    assert lower.max() < -30 and upper.min() > 0

@@ -8,7 +8,7 @@ from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.deep import Deep
 from ogive.kernels.dynamic import Oscillator, Wiener
-from ogive.kernels.finite import Indicators, Spline
+from ogive.kernels.finite import Indicators, Ramp, Spline
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.monotone import Ranked, Unskewed
 from ogive.kernels.periodic import Cosine, Periodic
@@ -39,6 +39,7 @@ KERNELS: dict[str, Any] = {
     "sphere": Sphere,
     "deep": Deep,
     "spline": Spline,
+    "ramp": Ramp,
     "indicators": Indicators,
     "days": Days,
     "week": Week,

@@ -141,6 +141,20 @@ class Spline(Finite):
         return 2 * BEND / math.sqrt(len(self.knots) - 1)
 
 
+class Ramp(Spline):
+    """A change that runs its course from each knot to the next. Before the first it is zero."""
+
+    @property
+    def count(self) -> int:
+        return len(self.knots) - 1
+
+    def features(self, own: Array) -> Array:
+        return np.clip((own - np.array(self.knots[:-1])) / np.diff(self.knots), 0, 1)
+
+    def feature_rates(self, own: Array, column: int) -> Array:
+        return ((own > np.array(self.knots[:-1])) & (own <= np.array(self.knots[1:]))) / np.diff(self.knots)
+
+
 def knots_of(values: Array, most: int = 8) -> tuple[float, ...]:
     """Half follow the rows and half the distinct values, so that a rare value, such as rain, gets some."""
     distinct = np.unique(values)

@@ -8,7 +8,7 @@ from ogive.arrays import Array
 
 # The quantiles between which the cdf is integrated. An atom at an end of the support is one of them.
 LEVELS = np.array([1e-5, 0.01, 0.16, 0.5, 0.84, 0.99, 1 - 1e-5])
-NODES = 5
+NODES, NODES_AT_ONCE = 5, 8000
 
 
 def gaussian_crps(gap: Array, sd: Array) -> Array:
@@ -18,6 +18,15 @@ def gaussian_crps(gap: Array, sd: Array) -> Array:
     with np.errstate(over="ignore"):
         z = gap / np.maximum(sd, 1e-300)
         return gap * erf(z / np.sqrt(2)) + sd * (np.sqrt(2) * np.exp(-0.5 * z**2) - 1) / np.sqrt(np.pi)
+
+
+def log_normal_crps(y: Array, mean: Array, sd: Array) -> Array:
+    """Where log y has this mean and sd (Baran and Lerch 2015)."""
+    from scipy.special import ndtr
+
+    with np.errstate(all="ignore"):
+        z = (np.log(np.maximum(y, 0)) - mean) / np.maximum(sd, 1e-300)
+        return y * (2 * ndtr(z) - 1) + 2 * np.exp(mean + sd**2 / 2) * (ndtr(-sd / np.sqrt(2)) - ndtr(z - sd))
 
 
 def crps_of_draws(draws: Array, y: Array) -> Array:
@@ -41,11 +50,13 @@ def integrated_crps(y: Array, quantiles: Array, cdf: Callable[[Array], Array], w
     if whole_numbers:
         nodes, weights = _on_whole_numbers(edges, nodes, weights)
     total = np.abs(at - median)
-    for node, weight in zip(nodes.reshape(-1, len(y)), weights.reshape(-1, len(y)), strict=True):
-        if weight.any():
-            below, is_high = cdf(node), node >= median
-            tail = np.where(is_high, 1 - below, below)
-            total = total + weight * tail * (tail - 2 * (is_high == (node < at)))
+    nodes, weights = nodes.reshape(-1, len(y)), weights.reshape(-1, len(y))
+    used = np.flatnonzero(weights.any(axis=1))
+    for some in np.array_split(used, min(1 + len(used) * len(y) // NODES_AT_ONCE, len(used))) if len(used) else ():
+        node, weight = nodes[some], weights[some]
+        below, is_high = cdf(node), node >= median
+        tail = np.where(is_high, 1 - below, below)
+        total = total + np.sum(weight * tail * (tail - 2 * (is_high == (node < at))), axis=0)
     if (y != at).any():  # between two counts the score is a straight line
         total = total + (np.nan_to_num(y) % 1) * (2 * cdf(at) - 1)
     return total

@@ -15,6 +15,7 @@ from ogive.kernels.text import parse
 from ogive.likelihoods.distribution import Distribution, NormalMarginals
 from ogive.likelihoods.moments import TINY, mapped_covariance, mapped_moments
 from ogive.likelihoods.quadrature import LOGISTIC_WIDTH, expect, log_logistic, logistic
+from ogive.likelihoods.scores import log_normal_crps
 
 
 def _text(number: float) -> str:
@@ -364,6 +365,11 @@ class Transformed(Distribution):
         value = np.where(inside, value, self.transform.inverse(np.ones(())))
         density = self.base.log_density(self.transform.forward(value)) + self.transform.log_slope(value)
         return np.where(inside, density, -np.inf)
+
+    def _crps(self, value: Array) -> Array:
+        if self.base.is_gaussian and self.transform == LOG and self.base.sd.max() < 10:
+            return log_normal_crps(value, self.base.mean, self.base.sd)
+        return super()._crps(value)
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         return self.transform.inverse(self.base.sample(count, rng))

@@ -15,10 +15,10 @@ from ogive.kernels.parameters import Learn
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
-from ogive.selection.calendar_terms import DAILY, CalendarTerms, family_of
+from ogive.selection.calendar_terms import CalendarTerms, family_of
 from ogive.selection.screening import chosen_features
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import PART
+from ogive.selection.terms import DAILY, PART
 from ogive.selection.time_moves import LEAST_GAIN_EACH, on_all_rows
 from ogive.summaries.days import window_words
 from ogive.words import in_prose
@@ -77,7 +77,7 @@ def crossed_terms(search: Search) -> Iterator[Rival]:
     if not offered:
         return
     features = [lasting_features(term.bind(rows.inputs.columns, rows.x), rows.x) for term in offered.values()]
-    cost = max(math.log(len(offered)) + LEAST_GAIN, LEAST_GAIN_EACH * len(rows))
+    cost = max(math.log(len(offered)) + LEAST_GAIN, 2 * LEAST_GAIN_EACH * len(rows))
     chosen = chosen_features(best, features, [cost] * len(offered), search.make.size)
     names = list(offered)
     terms = {names[place]: _started(offered[names[place]], size) for place, size in chosen.items()}

@@ -15,7 +15,7 @@ from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.selection.candidates import Terms
-from ogive.selection.terms import PART, Ingredients
+from ogive.selection.terms import DAILY, PART, Ingredients
 from ogive.summaries.days import DAY_NAMES
 
 ALL_KNOTS = 48  # that the known columns share
@@ -23,7 +23,6 @@ RARE = 0.15  # a flag that is set on fewer of the rows marks occasions
 OCCASION_DAYS = 2.0  # for how long the luck of one occasion lasts
 MOST_OWN = 60  # names that get an effect of their own
 MOST_CROSSED = 8  # known columns
-DAILY = "a daily season"
 
 Flag = tuple[int, str | float]  # a column that holds two values, and the rarer one
 
@@ -44,6 +43,14 @@ class CalendarTerms:
     def given(self) -> Terms:
         """Whatever the user brought stays in the model."""
         terms = {f"known {j}": self.effect(j, self.make.learn("known size", self.make.spread)) for j in self.known}
+        amounts = [
+            j for j in self.known if len(np.unique(self.x[:, j])) > 2 and isinstance(terms[f"known {j}"], Spline)
+        ]
+        for j in amounts if len(amounts) <= MOST_CROSSED else ():
+            drift = Matern(0.5, 1.0, self.line.length(self.line.span / 10), columns=self.where["columns"])
+            terms[f"known {j} drifting"] = (
+                self.effect(j, self.make.learn("drift size", self.make.size), True) * drift
+            )
         flags = list(self.flags(RARE))
         for j, value in flags:
             terms[f"known {j} each time"] = self.each_time(Indicators, of=[value], columns=self.make.named([j]))
@@ -129,13 +136,10 @@ class CalendarTerms:
 
         def by_hour(most: int) -> Kernel:
             assert daily is not None
-            shape, along = daily.leaves()[0], self.where["columns"]
-            if not isinstance(shape, Seasonal):
-                return Cosine(size, self.line.length(1), columns=along)
-            harmonics = min(shape.harmonics, most)
-            return Seasonal(
-                size, min(shape.decay, 2.0), shape.period, harmonics=harmonics, zone=shape.zone, columns=along
-            )
+            shape = daily.leaves()[0]
+            if isinstance(shape, Seasonal):
+                return self.make.shaped_like(shape, most=most)
+            return Cosine(size, self.line.length(1), columns=self.where["columns"])
 
         for words, hours, flag in self._kinds_of_day():
             if flag or daily:

@@ -22,6 +22,7 @@ from ogive.solvers.state_space.terms import objection, state_size
 Terms: TypeAlias = dict[str, Kernel]
 
 TOLERANCE = 0.05
+TOLERANCE_EACH = 4e-4  # for a row of a long series, where a move must gain far more than that
 MOST_DENSE_ROWS = 600  # a search repays loading the linear-time solver sooner than one fit does
 MOST_DENSE_ROWS_OF_A_MAP = 2000  # beyond, Vecchia learns nearly the dense solver's parameters, far sooner
 
@@ -95,7 +96,8 @@ def climbed(
     """From the present values, unless the solver or the data rule the model out. It gives up short of `goal`."""
     try:
         learner = _learner(spec, rows, modes)
-        found = learner.climb(TOLERANCE, goal)
+        is_long = learner.objective.solver.has_linear_joint
+        found = learner.climb(min(TOLERANCE_EACH * len(rows), 1.0) if is_long else TOLERANCE, goal)
     except OgiveError:
         return None
     if not np.isfinite(found.integrated_evidence):

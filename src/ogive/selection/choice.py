@@ -18,13 +18,14 @@ from ogive.kernels.related import related_in
 from ogive.model.posterior import Posterior
 from ogive.selection import candidates
 from ogive.selection.calendar_terms import CalendarTerms
-from ogive.selection.candidates import Candidate
+from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate
 from ogive.selection.moves import LAST_MOVES, MOVES
 from ogive.selection.place_moves import tiles
 from ogive.selection.scales import may_transform
 from ogive.selection.screening import calendar_seasons
 from ogive.selection.search import Search
-from ogive.selection.terms import EFFECTS, Columns, components_of
+from ogive.selection.terms import EFFECTS, RIPPLE, Columns, components_of
+from ogive.selection.time_moves import open_to_change
 from ogive.solvers.base import FEW_COLUMNS
 
 Chosen: TypeAlias = tuple[FittedModel, list[str]]  # a model, and sentences on how it was chosen
@@ -69,7 +70,7 @@ def choose(
         learned_on = "all" if search.rows is distinct else f"{len(search.rows):,}"
         notes.append(f"Chose on {len(rows):,} rows, then learned on {learned_on}.")
     notes += [f"Began with {name}." for name in search.start.names if name.endswith("season")]
-    return _on_all(search.best, data, columns), notes + [str(one) for one in search.decisions.values()]
+    return _on_all(open_to_change(search), data, columns), notes + [str(one) for one in search.decisions.values()]
 
 
 def presented(post: FittedModel, notes: list[str]) -> Posterior:
@@ -86,6 +87,8 @@ def _first(search: Search) -> Candidate:
         line = make.line
         for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
             terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
+        if line.field.kind == "date" and line.step < 0.5 and line.count > MOST_DENSE_ROWS:  # which nearly all need
+            terms[RIPPLE] = make.ripple()
         terms |= CalendarTerms(make, search.occasions).given()
         spec = search.spec_of(terms, template, likelihood=make.likelihood)
         if found := candidates.climbed(tuple(terms), spec, rows):

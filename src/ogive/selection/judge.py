@@ -43,6 +43,15 @@ class Judge:
         self.folds = [Fold(one.train, one.test[np.argsort(ranks[one.test])[:MOST_SCORED]]) for one in folds]
         self._losses: dict[Candidate, list[Losses]] = {}
 
+    def not_across(self, column: int, at: float) -> None:
+        """No model foresees a jump, so the rows that a fold would have to forecast across one judge nothing."""
+        is_later = self.rows.x[:, column] > at
+        kept = (
+            one if is_later[one.train].any() else Fold(one.train, one.test[~is_later[one.test]])
+            for one in self.folds
+        )
+        self.folds, self._losses = [one for one in kept if len(one.test)], {}
+
     def losses(self, candidate: Candidate) -> list[Losses]:
         if candidate not in self._losses:
             y, post = self.rows.y, candidate.post

@@ -71,6 +71,13 @@ MOVES = (
         "held-out CRPS",
     ),
     Move(
+        "a jump in level",
+        "some rows are far off, and a score test finds one",
+        time_moves.early_jumps,
+        3.0,
+        rounds=4,
+    ),
+    Move(
         "heavy tails",
         "a few rows outweigh all the others, and neither recur nor have neighbours that agree",
         noise.wild_rows,

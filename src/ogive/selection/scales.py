@@ -18,6 +18,7 @@ from ogive.selection.candidates import Candidate
 from ogive.selection.extremes import are_signal
 from ogive.selection.residuals import Residuals
 from ogive.selection.search import Rival, Search
+from ogive.selection.terms import RIPPLE, is_finite
 
 FEWEST_ROWS = 10
 FEW_AT_A_BOUND = 0.03  # as a share of the rows
@@ -78,7 +79,8 @@ def wild_rows_beside_limits(search: Search) -> Iterator[Rival]:
 
 def scale_again(search: Search) -> Iterator[Rival]:
     """A season or a jump that was found since may have been what spoke for a scale, or against it."""
-    if set(search.best.names) <= set(search.start.names) or not _has_gaussian_noise(search.best.spec):
+    found = (term for name, term in search.best.terms.items() if name not in (*search.start.names, RIPPLE))
+    if all(map(is_finite, found)) or not _has_gaussian_noise(search.best.spec):
         return
     if search.best.spec.transform is None:
         yield from other_scales(search)

@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.kernels.changepoint import Changepoint
 from ogive.queries.terms import period_of
 from ogive.selection.candidates import Candidate, Terms
-from ogive.selection.periods import Periodogram
+from ogive.selection.periods import MOST_HARMONICS_OF_MANY_ROWS, Periodogram
 from ogive.selection.timeline import Timeline
 
 JUMP_PLACES = 12  # that get an exact test
@@ -40,6 +40,7 @@ def calendar_seasons(line: Timeline, times: Array, values: Array) -> list[Cycle]
         spectrum = Periodogram(line, times, values)
         for name, period in calendar.items():
             harmonics, sign = spectrum.harmonics(period, [one.period for one in found])
+            harmonics = harmonics if line.shows(period) else MOST_HARMONICS_OF_MANY_ROWS
             if sign > 0 or line.span < 30 * period:  # few cycles are too few for a periodogram to judge
                 found.append(Cycle(f"a {name} season", period, harmonics, is_known=True))
     return found

@@ -12,6 +12,7 @@ from ogive.errors import OgiveError
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
+from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.linear import Constant
 from ogive.kernels.occasions import Occasions
 from ogive.selection import candidates
@@ -92,8 +93,14 @@ class Search:
             if taken or not self.was_taken(rival.name):
                 self.decisions[rival.name] = Decision(rival.name, taken, move.by, gain, log_odds)
             if taken and rival.candidate is not None:
-                self.best = rival.candidate
+                self._take(rival.candidate)
         return leader is not None and leader[2] > 0
+
+    def _take(self, candidate: Candidate) -> None:
+        for name, term in candidate.terms.items():
+            if isinstance(term, Changepoint) and name not in self.best.names:
+                self.judge.not_across(term.positions[0], term.at)
+        self.best = candidate
 
     def _weigh(self, move: Move, rival: Rival) -> tuple[float, float]:
         """What it gains, and the log odds on it after the data."""
@@ -181,7 +188,7 @@ class Search:
             make = self.ingredients(spec)
         except OgiveError:
             return None
-        terms = make.afresh(make.converted(self.best.terms, self.make))
+        terms = make.resumed(make.converted(self.best.terms, self.make))
         if self.columns.time is None or not spec.likelihood.unimodal or not terms:
             return self.learned(terms, transform=spec.transform, likelihood=spec.likelihood)
         return candidates.climbed(tuple(terms), self.spec_of(terms, spec, likelihood=make.likelihood), self.rows)

@@ -21,7 +21,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.changepoint import Changepoint
 from ogive.kernels.columns import is_named
-from ogive.kernels.finite import Finite
+from ogive.kernels.finite import Finite, Ramp
 from ogive.kernels.linear import Constant, Linear
 from ogive.kernels.monotone import Unskewed
 from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
@@ -32,13 +32,22 @@ from ogive.kernels.sphere import Sphere
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.noise import Noise
 from ogive.queries.terms import LEVEL, SEASON, columns_of, period_of
-from ogive.selection.candidates import Terms
+from ogive.selection.candidates import MOST_DENSE_ROWS, Terms
 from ogive.selection.timeline import Timeline
 
 BACKGROUND = ("slope", "trend", "wander")  # of a time
 EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"
 MOVING, SITES, SITE_SWINGS = "moving", "sites", "site_swings"  # of a place in time
-_COMPONENTS = {"slope": "trend", "curve": "trend", "wander": "swings", RIPPLE: "short_term", DETAIL: "short_term"}
+DAILY, YEARLY = "a daily season", "a yearly season"
+_COMPONENTS = {
+    "unforeseen": "trend",
+    "unsettled": "change",
+    "slope": "trend",
+    "curve": "trend",
+    "wander": "swings",
+    RIPPLE: "short_term",
+    DETAIL: "short_term",
+}
 _OF_THE_CALENDAR = ("holidays", "events", "days_off", "yearly_peaks", "days_of_month")
 MOST_NAMED_COLUMNS = 3
 TABLE_COLUMNS = 3  # fewer may be a map, and have few lengths to overfit
@@ -65,6 +74,7 @@ PRIORS = {
     "curve length": (0.25, 1.3),  # in spans
     "group size": (0.3, 1.5),
     "known size": (0.5, 1.3),  # of the whole spread
+    "drift size": (0.15, 1.2),  # of a known column's slope
     "crossed size": (0.3, 1.3),
     "event size": (1.0, 1.2),
     "own size": (0.4, 1.0),  # by which one holiday or event differs from the others
@@ -79,6 +89,7 @@ PRIORS = {
     "site memory": (10.0, 2.0),
 }
 SITE_WIDTH = 0.02  # of the sites' spacing, within which a rounded or converted place is still the same site
+UNFORESEEN, FEW_TIMES = 0.7, 25  # in half a span, as a share of the spread; set on half of M3's yearly series
 BEND_SPANS = 4  # the length of a trend whose bend outlasts the data
 
 
@@ -148,7 +159,7 @@ def is_finite(term: Kernel) -> bool:
 
 
 def is_season(term: Kernel) -> bool:
-    return period_of(term) is not None and not is_finite(term)
+    return period_of(term) is not None and not any(isinstance(leaf, Finite | Changepoint) for leaf in term.leaves())
 
 
 def components_of(terms: Terms, data: Data) -> list[str]:
@@ -337,6 +348,21 @@ class Ingredients:
         memory = self.length("season memory", max(period, line.span / line.count), line=line)
         return shape * Matern(0.5, 1.0, memory, columns=along)
 
+    def shaped_like(self, season: Seasonal, size: float | None = None, most: int | None = None) -> Kernel:
+        """A change to a season, which learns only its size."""
+        sd, harmonics = self.learn("crossed size", self.size, size), min(season.harmonics, most or season.harmonics)
+        return Seasonal(
+            sd, min(season.decay, 2.0), season.period, harmonics=harmonics, zone=season.zone, columns=self._along()
+        )
+
+    def unforeseen(self) -> Kernel:
+        """A change of slope after the last row, which a short past has had few chances to show."""
+        return self.change_ahead(UNFORESEEN * self.spread * min(FEW_TIMES / self.line.count, 1), self.line.span / 2)
+
+    def change_ahead(self, size: float, length: float) -> Kernel:
+        last = self.line.start + self.line.span
+        return Ramp(size, knots=[last, last + length], columns=self._along())
+
     def loose_cycle(self, line: Timeline, period: float) -> Kernel:
         """One that keeps its phase for only a few turns, as a star's spots or a business cycle do.
 
@@ -350,9 +376,9 @@ class Ingredients:
         shape = Seasonal(size, decay, self.length("period", period, line=line), harmonics=2, columns=along)
         return shape * Matern(1.5, 1.0, self.length("loose memory", period, line=line), columns=along)
 
-    def jump(self, after: float, before: float) -> Kernel:
+    def jump(self, after: float, before: float, size: float | None = None) -> Kernel:
         """Somewhere between two neighbouring rows."""
-        height, width = Constant(self.learn("jump size", self.size)), self.line.length(before - after)
+        height, width = Constant(size or self.learn("jump size", self.size)), self.line.length(before - after)
         return Changepoint(None, height, (after + before) / 2, width, columns=self._along())
 
     def afresh(self, terms: Terms) -> Terms:
@@ -362,6 +388,10 @@ class Ingredients:
         return {
             name: _at_prior(term) if is_season(term) else term for name, term in terms.items()
         } | self.background()
+
+    def resumed(self, terms: Terms) -> Terms:
+        """For a small change. In a long series the terms stay as they are, which saves most of the steps."""
+        return terms if "wander" in terms and self.line.count > MOST_DENSE_ROWS else self.afresh(terms)
 
     def converted(self, terms: Terms, earlier: "Ingredients") -> Terms:
         """Terms that were made in the units of another scale."""

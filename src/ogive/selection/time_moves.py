@@ -10,14 +10,17 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
+from ogive.kernels.finite import lasting_features
 from ogive.kernels.linear import Constant
 from ogive.kernels.periodic import Cosine
+from ogive.kernels.seasonal import Seasonal
 from ogive.queries.terms import LEVEL, columns_of, period_of
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Terms
-from ogive.selection.screening import LOOSE, Cycle, periods_of, suspected_cycles, suspected_jump
+from ogive.selection.residuals import GROSS, Residuals
+from ogive.selection.screening import LOOSE, Cycle, chosen_features, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import BACKGROUND, RIPPLE, is_finite, is_season, value_of
-from ogive.selection.timeline import Timeline
+from ogive.selection.terms import BACKGROUND, DAILY, RIPPLE, YEARLY, is_finite, is_season, value_of
+from ogive.selection.timeline import CALENDAR, Timeline
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import Target
 
@@ -25,7 +28,9 @@ FEWEST_TIMES = 8
 FEWEST_FOR_A_CYCLE = 20  # different values of a column that is no time
 MOST_SCREENED = 5  # such columns
 ROWS_FOR_A_RIPPLE, ROWS_FOR_A_BEND = 200, 150  # in shorter series, carrying a bend on made worse forecasts
+MOST_ROWS_FOR_A_CHANGE = 200  # beyond, the allowance for an unforeseen one is too small to matter
 LEAST_GAIN_EACH = 0.005  # on many rows nearly any term is significant, and each slows all that follows
+RESHAPING = 6.0  # the log odds against a jump's changing the season too
 LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
 CURVE_ODDS = 3.0  # against one smooth curve beneath cycles on a grid
 
@@ -40,16 +45,21 @@ def on_all_rows(search: Search) -> Candidate:
     return best if data is best.rows else Candidate(best.names, best.spec, data)
 
 
+def _worthwhile(search: Search) -> float:
+    return max(LEAST_GAIN_EACH * len(search.rows) - 3, 0)
+
+
 def without_a_season(search: Search) -> Iterator[Rival]:
     best = search.best
     for name, term in best.terms.items():
-        if is_season(term) and search.glance(best.without(name)) > best.fit - 3:
+        is_untested = name == YEARLY and not search.make.line.shows(CALENDAR["yearly"])  # by a second turn
+        if is_season(term) and not is_untested and search.glance(best.without(name)) > best.fit - 3:
             yield Rival(f"doing without {name}", search.climbed(best.without(name)))
 
 
 def cycles(search: Search) -> Iterator[Rival]:
     make, best = search.make, on_all_rows(search)
-    worthwhile = max(LEAST_GAIN_EACH * len(search.rows) - 3, 0)
+    worthwhile = _worthwhile(search)
     for line in _lines(search):
         times, known = best.rows.x[:, line.column], periods_of(best.terms)
         for cycle in suspected_cycles(line, times, _rest(search, best, line.column), best.pulls, known):
@@ -96,6 +106,13 @@ def _with(search: Search, name: str, term: Kernel) -> Candidate | None:
     return search.climbed(make.afresh(search.best.terms) | {name: term}, likelihood=make.likelihood)
 
 
+def _resumed(search: Search, added: Terms) -> Candidate | None:
+    make, terms = search.make, search.make.resumed(search.best.terms)
+    return search.climbed(
+        terms | added, likelihood=search.best.spec.likelihood if terms == search.best.terms else make.likelihood
+    )
+
+
 def _with_cycle(search: Search, name: str, line: Timeline, cycle: Cycle) -> Candidate | None:
     make, is_loose = search.make, cycle.name == LOOSE
     term = (
@@ -129,15 +146,68 @@ def _with_cycle(search: Search, name: str, line: Timeline, cycle: Cycle) -> Cand
     return rival
 
 
+def early_jumps(search: Search) -> Iterator[Rival]:
+    """The rows on either side of a large jump would otherwise pass for outliers."""
+    if _has_background(search) and search.best.spec.is_exact and Residuals(search.best.post).gross.any():
+        yield from jumps(search)
+
+
 def jumps(search: Search) -> Iterator[Rival]:
     if not _has_background(search):
         return
     line = search.make.line
-    places = math.log(line.count)  # it could have been in any gap
-    if gap := suspected_jump(on_all_rows(search), line.column, places + 1):
+    places = math.log(line.count) + _worthwhile(search)  # it could have been in any gap
+    gap = suspected_jump(on_all_rows(search), line.column, places + 1)
+    # Until it has outlasted a day, it may be just an unusual day.
+    if gap and (DAILY not in search.best.terms or line.start + line.span - gap[1] > 1):
         name = f"a changepoint (a jump in level) just before {line.place(gap[1])}"
         if name not in search.best.terms:
-            yield Rival(name, _with(search, name, search.make.jump(*gap)), places)
+            terms = {name: search.make.jump(*gap)}
+            if reshaped := _reshaped_season(search, *gap):
+                yield Rival(
+                    f"{name}, which reshapes the season",
+                    _resumed(search, terms | {f"season after {name}": reshaped}),
+                    places,
+                )
+            else:
+                yield Rival(name, _resumed(search, terms), places)
+
+
+def _reshaped_season(search: Search, after: float, before: float) -> Kernel | None:
+    """What a jump adds to the shortest season, if a score test asks for that."""
+    make, x = search.make, search.rows.x
+    shapes = [term.leaves()[0] for term in search.best.terms.values() if is_season(term)]
+    shape = min((one for one in shapes if isinstance(one, Seasonal)), key=lambda one: one.period, default=None)
+    if shape is None or shape.is_learned("period")[0]:
+        return None
+    features = lasting_features(shape, x) * (x[:, [make.line.column]] > after)
+    sizes = chosen_features(search.best, [features], [RESHAPING + _worthwhile(search)], make.size)
+    return make.shaped_like(shape, sizes[0]) * make.jump(after, before, 1.0) if sizes else None
+
+
+def open_to_change(search: Search) -> Candidate:
+    """The best model, with room for what may follow the last row. No evidence bears on that, so it is no move."""
+    best, column = search.best, search.columns.time
+    if not (search.columns.is_series and best.names and best.spec.likelihood.takes_transform):
+        return best
+    make, terms = search.make, best.terms
+    heights = [value_of(term.sides[1], "sd") for term in terms.values() if isinstance(term, Changepoint)]
+    if (
+        make.line.field.role == "time"
+        and make.line.count <= MOST_ROWS_FOR_A_CHANGE
+        and ("slope" in terms or heights)
+    ):
+        terms["unforeseen"] = make.unforeseen()
+    if heights:  # a last row that is as far off may be an outlier or the next jump
+        gaps = np.abs(best.spec.on_its_scale(best.rows).y - best.latent.at(best.rows.x).mean)
+        gap = gaps[np.argmax(best.rows.x[:, column])]
+        if GROSS * np.quantile(gaps, 0.68) < gap < 2.5 * max(heights):
+            terms["unsettled"] = make.change_ahead(0.6 * gap, make.line.step / 2)
+    return (
+        Candidate(tuple(terms), search.spec_of(terms), best.rows, best.modes)
+        if len(terms) > len(best.names)
+        else best
+    )
 
 
 def lasting_bend(search: Search) -> Iterator[Rival]:

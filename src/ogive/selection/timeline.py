@@ -13,6 +13,7 @@ CALENDAR = {"daily": DAYS_IN["d"], "weekly": DAYS_IN["w"], "yearly": DAYS_IN["y"
 # Rows in a cycle, where quarters, months, weeks, days, hours or half hours are written as plain numbers.
 USUAL_CYCLES = (4, 5, 7, 12, 24, 48, DAYS_IN["y"] / 7, 168, 336, DAYS_IN["y"])
 FEWEST_CYCLES = 1.9
+FEWEST_YEARS = 1.1  # of days or weeks, for which this time last year is worth a look
 MOST_CYCLES_A_ROW = 30
 
 
@@ -69,7 +70,8 @@ class Timeline:
 
     def calendar(self) -> dict[str, float]:
         cycles = CALENDAR if self.field.kernel_kind != "number" else {}
-        return {name: period for name, period in cycles.items() if self.shows(period)}
+        has_a_year = 0.9 < self.step < 8 and self.is_even and self.span > FEWEST_YEARS * CALENDAR["yearly"]
+        return {name: one for name, one in cycles.items() if self.shows(one) or (name == "yearly" and has_a_year)}
 
     def usual_periods(self, known: list[float]) -> list[float]:
         """Those of a calendar that plain numbers may hide. Any known period could be a day, and so have a week."""

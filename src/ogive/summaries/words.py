@@ -8,7 +8,7 @@ from ogive.inference.fitted import FittedModel
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import DAYS_IN, Duration
 from ogive.kernels.dynamic import Wiener
-from ogive.kernels.finite import Finite, Spline
+from ogive.kernels.finite import Finite, Ramp, Spline
 from ogive.kernels.linear import Linear
 from ogive.kernels.parameters import Parameter
 from ogive.kernels.warped import Warped
@@ -168,11 +168,13 @@ def _finite_term(term: Kernel, names: list[str]) -> str:
     if len(leaves) > 1:
         return f"An effect of {in_prose(names)} together."
     (leaf,) = leaves
+    if isinstance(leaf, Ramp):
+        return "It may change after the last row."
     what = leaf.input_labels[0] if isinstance(leaf, Spline) or getattr(leaf, "others", False) else when_words(leaf)
     if period_of(term):
         return f"Its shape differs with {what}."
     if len(term.leaves()) > 1:
-        return "It differs from one time to the next."
+        return "It drifts with time." if isinstance(leaf, Spline) else "It differs from one time to the next."
     return f"{'A curve in' if isinstance(leaf, Spline) and leaf.count > 1 else 'An effect of'} {what}."
 
 
