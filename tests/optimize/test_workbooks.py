@@ -132,3 +132,15 @@ def test_mistakes_leave_the_workbook_as_it_was(folder, more, message):
     (folder / "space.toml").write_text(more + SPACE)
     result = ogive("suggest")
     assert result.exit_code == 1 and message in result.stderr and (folder / "runs.xlsx").read_bytes() == before
+
+
+def test_a_table_with_totals_grows_above_them():
+    def finish(book, sheet):
+        columns = [{"header": name} for name in HEADER]
+        columns[0]["total_string"], columns[3]["total_function"], columns[3]["total_value"] = "Total", "sum", 2.2
+        sheet.add_table("A3:F6", {"columns": columns, "total_row": True})
+
+    write_book(finish)
+    assert ogive("suggest", "-n", "2").exit_code == 0 and cells()[7][0] == "Total"
+    table = part("tables/table1")
+    assert ' ref="A3:F8"' in table and '<autoFilter ref="A3:F7"' in table and 'totalsRowCount="1"' in table

@@ -215,10 +215,10 @@ class Sheet:
         end, missing = max(last, *self.rows, 0), len(rows) - len(places)
         with self._worksheet(table) as sheet:
             if missing:
-                sheet.make_room(end + 1, missing)
+                sheet.make_room(end, missing)
             for row, params in zip([*places, *range(end + 1, end + 1 + missing)], rows, strict=True):
                 sheet.write(row, {columns[name]: value for name, value in params.items()}, last if used else None)
-            sheet.save(self.path, end, end + missing)
+            sheet.save(self.path)
         if seems_open(self.path):
             warnings.warn(
                 f"{self.path} seems to be open in a spreadsheet; close it without saving, and open it again",

@@ -9,10 +9,11 @@ import os
 import re
 import tempfile
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import excelize
 
@@ -29,7 +30,23 @@ _PIECE = re.compile(
     """,
     re.VERBOSE,
 )
+_TABLE = re.compile(r"xl/tables/[^/]+\.xml")
+_RANGE = re.compile(rb' ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
 _RAW = excelize.Options(raw_cell_value=True)
+
+
+class _Growth(NamedTuple):
+    """How new rows change the ranges in an Excel table's part."""
+
+    last: int  # the row that they follow
+    moved: int  # by how many rows all below it moved
+    added: int  # to a range that ended there
+
+    def of_range(self, found: re.Match[bytes]) -> bytes:
+        top, bottom = int(found[2]), int(found[4])
+        top += self.moved if top > self.last else 0
+        bottom += self.moved if bottom > self.last else self.added if bottom == self.last else 0
+        return b' ref="%s%d:%s%d"' % (found[1], top, found[3], bottom)
 
 
 class Worksheet:
@@ -37,6 +54,7 @@ class Worksheet:
 
     def __init__(self, book: Any, name: str, columns: Mapping[str, int]) -> None:
         self._book, self._name, self._columns = book, name, {key(name): one for name, one in columns.items()}
+        self._growths: dict[str, _Growth] = {}  # by the names of this sheet's tables
 
     def _formula(self, row: int, column: int) -> str:
         return self._book.get_cell_formula(self._name, _address(row, column))
@@ -84,11 +102,16 @@ class Worksheet:
                 if {piece["row"], piece["end"] or piece["row"]} == {str(row)}:
                     yield range(first, last + 1)
 
-    def make_room(self, row: int, count: int) -> None:
-        """Moves down whatever stands in these rows of the table's columns, or below them."""
-        below = self._book.get_rows(self._name, _RAW)[row - 1 :]
-        if any(cells[column - 1] for cells in below for column in self._columns.values() if column <= len(cells)):
-            self._book.insert_rows(self._name, row, count)
+    def make_room(self, last: int, count: int) -> None:
+        """For more rows after the `last`. Whatever stands below the table moves down, and an Excel table grows."""
+        below = self._book.get_rows(self._name, _RAW)[last:]
+        blocked = any(cells[at - 1] for cells in below for at in self._columns.values() if at <= len(cells))
+        for table in self._book.get_tables(self._name):
+            (left, _), (right, _) = map(excelize.cell_name_to_coordinates, table.range.split(":"))
+            holds_runs = any(left <= column <= right for column in self._columns.values())
+            self._growths[table.name] = _Growth(last, count if blocked else 0, count if holds_runs else 0)
+        if blocked:
+            self._book.insert_rows(self._name, last + 1, count)
 
     def write(self, row: int, values: Mapping[int, Any], like: int | None) -> None:
         """The other cells get the formats of the row `like`, and those of its formulas that work along a row."""
@@ -104,20 +127,15 @@ class Worksheet:
                 if any(self._used(formula, like)):
                     self._book.set_cell_formula(self._name, address, _moved(formula, row - like))
 
-    def save(self, path: str, last: int, new_last: int) -> None:
-        """Whole or not at all. An Excel table that ended at row `last` now ends at `new_last`."""
-        names = [table.name for table in self._book.get_tables(self._name) if self._holds_runs(table.range, last)]
+    def save(self, path: str) -> None:
+        """Takes the place of the file that it was read from, whole or not at all."""
         self._book.set_calc_props(excelize.CalcPropsOptions(full_calc_on_load=True))
         with tempfile.TemporaryDirectory() as folder:  # Excelize writes only to a path
             draft = Path(folder, "draft" + Path(path).suffix.lower())
             self._book.save_as(str(draft))
-            data = draft.read_bytes()
+            data = _with_own_tables(draft, path, self._growths)
         with replacing(path) as file:
-            file.write(_with_longer_tables(data, names, last, new_last) if names else data)
-
-    def _holds_runs(self, cells: str, last: int) -> bool:
-        (left, _), (right, bottom) = map(excelize.cell_name_to_coordinates, cells.split(":"))
-        return bottom == last and any(left <= column <= right for column in self._columns.values())
+            file.write(data)
 
 
 @contextmanager
@@ -149,7 +167,7 @@ def _number(letters: str) -> int:
 
 def _as_cell(value: Any) -> Any:
     """Text is stored as text, so it never runs as a formula."""
-    return value if isinstance(value, float) or (type(value) is int and abs(value) < 2**31) else str(value)
+    return value if isinstance(value, float | bool) or (type(value) is int and abs(value) < 2**31) else str(value)
 
 
 def _moved(formula: str, rows: int) -> str:
@@ -168,15 +186,18 @@ def _moved(formula: str, rows: int) -> str:
     return _PIECE.sub(moved, formula)
 
 
-def _with_longer_tables(data: bytes, names: Sequence[str], last: int, new_last: int) -> bytes:
-    """Excelize has no call to resize a table, whose part holds its range and that of its filter."""
+def _with_own_tables(edited: Path, original: str, growths: Mapping[str, _Growth]) -> bytes:
+    """Excelize cannot resize a table, and loses its row of totals when it inserts rows. So their parts are ours."""
     contents = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(data)) as old, zipfile.ZipFile(contents, "w", zipfile.ZIP_DEFLATED) as new:
-        for part in old.namelist():
-            text = old.read(part)
-            if part.startswith("xl/tables/") and any(
-                f' name="{name}"'.encode() in text.split(b"<tableColumns")[0] for name in names
-            ):
-                text = re.sub(rb'( ref="[A-Z]+\d+:[A-Z]+)%d"' % last, rb'\g<1>%d"' % new_last, text)
-            new.writestr(part, text)
+    with (
+        zipfile.ZipFile(original) as before,
+        zipfile.ZipFile(edited) as after,
+        zipfile.ZipFile(contents, "w", zipfile.ZIP_DEFLATED) as merged,
+    ):
+        tables = {part: before.read(part) for part in before.namelist() if _TABLE.fullmatch(part)}
+        for part, text in tables.items():
+            if growth := growths.get(ElementTree.fromstring(text).attrib["name"]):
+                tables[part] = _RANGE.sub(growth.of_range, text)
+        for part in after.namelist():
+            merged.writestr(part, tables.get(part) or after.read(part))
     return contents.getvalue()
