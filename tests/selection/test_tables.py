@@ -145,3 +145,17 @@ def test_a_map_of_middling_size_is_learned_from_neighbours_and_predicted_exactly
     post, exact = og.fit(x, y), og.fit(x, y, solver="dense")
     assert (post.solver, post.gp.solver, post.approximation) == ("dense", "auto", None)
     assert post.log_evidence == pytest.approx(exact.log_evidence, abs=1.0)
+
+
+def test_the_component_that_groups_share_holds_none_of_their_own_effects():
+    rng = np.random.default_rng(5)
+    patient, week = np.repeat(np.arange(30), 6), np.tile([0, 2, 4, 8, 12, 16], 30)
+    x = pd.DataFrame({"patient": patient, "arm": np.where(patient % 2, "drug", "placebo"), "week": week})
+    own = rng.normal(0, 8, 30)[patient] + rng.normal(0, 0.25, 30)[patient] * week
+    fall = np.where(x.arm == "drug", 12, 3) * (1 - np.exp(-week / 5))
+    post = og.fit(x, 150 + own - fall + rng.normal(0, 2.5, 180))
+
+    assert np.ptp(post.component("trend", x[(x.arm == "drug") & (x.week == 16)]).mean) < 1e-6
+    ends = pd.DataFrame({"patient": 0, "arm": ["drug", "placebo", "drug", "placebo"], "week": [16, 0, 0, 16]})
+    lower, upper = 2 * np.array(post.difference(ends[:2], ends[2:], of="trend").interval())
+    assert lower < -9 * (1 - np.exp(-16 / 5)) < upper < 0

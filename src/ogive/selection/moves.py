@@ -173,7 +173,7 @@ MOVES = (
     Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
     Move(
         "an additive term on ranks, pooled with the smooth one",
-        "there are three or more numbers, categories and groups, no dates, and that term alone is not far worse",
+        "there are three or more numbers and categories, no dates, and that term alone is not far worse",
         pooling.pooled,
         -5.0,
     ),
