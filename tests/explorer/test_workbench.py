@@ -215,6 +215,7 @@ def test_any_model_opens_and_comes_back(driver, name, tmp_path, monkeypatch):
         assert np.abs(100 * found.probabilities - bench.number("answer0")).min() < 0.051
     else:
         assert bench.number("answer0") == pytest.approx(found.mean[0], abs=found.sd[0] / 10)
+    assert bench.do("kernel", text=bench["kernel"]["text"]).post.gp.kernel == post.gp.kernel
     bench.do("goal", value="highest").do("matrix", value=True).do("parameter0", value=0.2)
     if is_editable(bench.view.work):
         panel = bench.do("mode", value="edit").page["panels"][0]
@@ -256,6 +257,28 @@ def test_the_script_keeps_a_guessed_floor_from_becoming_a_limit_of_detection(dri
     names = {}
     exec(bench.do("parameter1", text="1").download("save-python").decode().replace("print(", "("), names)
     np.testing.assert_allclose(names["post"].predict(X).sd, bench.post.predict(X).sd, rtol=1e-4)
+
+
+def test_limits_and_blanks_in_a_file_outlast_an_edit(driver):
+    count = np.where(np.arange(25) % 5 == 2, np.nan, np.arange(25) % 7)
+    y = np.round(Y + np.arange(25) % 7, 2)
+    table = pd.DataFrame({"a": X, "count": count, "y": np.where(y < 0.3, "<0.3", y.astype(str))})
+    bench = driver()
+    assert bench.upload("a.csv", table.to_csv(index=False).encode()) is None
+    before = bench.finish().post.log_evidence
+    assert bench.post.data.censored.sum() == -np.sum(y < 0.3) < 0
+    assert bench.do("kernel", text=bench["kernel"]["text"]).post.log_evidence == pytest.approx(before, abs=1)
+    assert bench.do("map0", type="click", x=5, y=3.3)["at1"]["text"] == "3"
+
+
+def test_closed_days_stay_closed_through_edits(driver):
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=84)})
+    sales = (100 + np.random.default_rng(0).normal(0, 5, 84)) * (days.day.dt.day_of_week != 6)
+    bench = driver(opening.on_arrays(days, sales)).finish()
+    for _ in range(2):
+        assert bench.do("at0", text="2024-03-31").number("answer0") == 0
+        assert bench.do("at0", text="2024-03-30").number("answer0") == pytest.approx(100, abs=5)
+        bench.do("kernel", text="matern(length=30d)")
 
 
 def test_of_many_inputs_the_leading_ones_are_shown(driver):

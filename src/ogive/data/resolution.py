@@ -16,7 +16,8 @@ SECONDS = 86_400
 
 
 def nearest_possible(field: Field, seen: Array, values: Array) -> Array:
-    """Encoded values, each moved to the nearest one that is as round as those `seen`."""
+    """Encoded values, each moved to the nearest one that is as round as those `seen`, which may have gaps."""
+    seen = seen[~np.isnan(seen)]
     if field.kind == "category":
         levels = np.unique(seen)
         return levels[np.abs(values[:, None] - levels).argmin(axis=1)]

@@ -32,13 +32,18 @@ _MEANINGS = {
     "correlation": "How alike two different categories are.",
     "at": "Where the change happens.",
     "width": "How long the change takes.",
+    "weight": "How much this input matters, around 1.",
+    "smooth": "The size of a nearly plane layer, beside that of the steps.",
+    "joint": "The size of broad interactions, beside that of the steps.",
+    "local": "The size of fine interactions, beside that of the steps.",
+    "gaps": "How far apart neighbouring grades lie.",
+    "scale": "How far a usual observation falls from the function.",
     "dispersion": "How counts scatter beyond a Poisson's.",
     "periodic.length": "Short lets each cycle hold fine detail; long makes it a sine.",
     "linear.sd": "How steep the line can be.",
     "wiener.sd": "How fast the walk spreads.",
     "constant.sd": "How far the overall level can be from the mean.",
     "noise.sd": "How far an observation falls from the function.",
-    "student_t.scale": "How far a usual observation falls from the function.",
 }
 
 

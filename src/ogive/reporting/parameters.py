@@ -28,7 +28,7 @@ def by_term(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, lis
         if own:
             owners = list(dict.fromkeys(_plain(one.parameter.owner) for one in own))
             title, kinds = title_of(own[0].component, post), " × ".join(owners)
-            warps = [leaf.name for leaf in leaves if isinstance(leaf, Warped)]
+            warps = [getattr(leaf, "name", "warped") for leaf in leaves if isinstance(leaf, Warped)]
             kinds += f", on {warps[0]} inputs" if warps else ""
             names = _numbered([_name(one.parameter, len(owners) > 1) for one in own])
             rows = [Row(name, *interval_texts(post, one)) for name, one in zip(names, own, strict=True)]

@@ -46,7 +46,7 @@ def place_text(work: Work, row: Array, columns: list[int]) -> str:
 
 
 def possible(work: Work, column: int, values: Array) -> Array:
-    return nearest_possible(work.data.inputs.fields[column], work.data.x[:, column], values)
+    return nearest_possible(work.data.inputs.fields[column], work.data.marked[:, column], values)
 
 
 def moved_to(work: Work, row: Array, places: dict[int, float]) -> Array:

@@ -119,7 +119,7 @@ class Bench(View):
         return self._learning("Fitting", lambda: Posterior(fit_with_blanks(spec, rows)))
 
     def searching(self) -> Job:
-        """The search of `og.fit`. Labels, counts, given bounds and a mean that is a function stay as they are."""
+        """The search of `og.fit`. Labels, counts, given bounds, closed times and a mean that is a function stay."""
         spec, rows = self.work.spec, self.work.rows
         if not len(rows):
             self.work.require_posterior()
@@ -133,7 +133,8 @@ class Bench(View):
             }
             open = {"kernel", "transform"} | {part for part, value in kept.items() if value is None}
             bounds = spec.bounds if spec.bounds and not spec.bounds.guessed else TO_GUESS
-            return fit_rows(Spec(likelihood=kept["likelihood"], mean=kept["mean"], bounds=bounds), rows, open)
+            template = Spec(likelihood=kept["likelihood"], mean=kept["mean"], bounds=bounds)
+            return fit_rows(template.replaced(closed=spec.closed), rows, open)
 
         return self._learning("Finding a kernel", search)
 
@@ -157,7 +158,7 @@ class Bench(View):
     def taking(self, post: Posterior) -> Self:
         """Its model, on the rows as they are now."""
         held = self.heights if self.work is not self.settled else None  # a drag is under way
-        work = self.work.with_model(post.core.spec, tuple(post.notes.get("search", ())))
+        work = self.work.with_model_of(post)
         return self.but(work=work, heights=held, ranking=(), offer=None)
 
 
@@ -165,7 +166,7 @@ def _usual_row(work: Work) -> Array:
     data = work.data
     if not len(data):
         return np.mean(work.origin.window, axis=1)
-    usual = zip(data.inputs.fields, data.x.T, typical_of(data)[:, None], strict=False)
+    usual = zip(data.inputs.fields, data.marked.T, typical_of(data)[:, None], strict=False)
     return data.inputs.filled(np.array([[nearest_possible(*column)[0] for column in usual]]))[0]
 
 

@@ -1,12 +1,14 @@
 """The controls of the model: its kernel as a sum of products, its noise and its mean."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from ogive.errors import OgiveError
 from ogive.explorer.controls import Button, Note, Select, Slider, TextField
 from ogive.explorer.events import typed_number
 from ogive.explorer.meanings import KERNEL_NAMES, meaning
@@ -22,7 +24,7 @@ from ogive.kernels.parameters import Learn, Parameter, Setting, as_number
 from ogive.kernels.text import parse_kernel
 from ogive.queries.terms import value_text
 
-DIGITS = 4
+DIGITS, MOST_DIGITS = 4, 11
 _NOISES = {"noise": "Gaussian", "student_t": "With outliers", "varying_noise": "Varying"}
 _COUNTS = {"poisson": "Poisson counts", "negative_binomial": "Dispersed counts"}
 _SUCCESSES = {"binomial": "Binomial", "beta_binomial": "Dispersed successes"}
@@ -33,11 +35,11 @@ _IN_TARGET_UNITS = ("sd", "offset_sd", "scale")
 
 def model_groups(bench: Bench) -> Iterator[ControlGroup]:
     spec = bench.work.spec
-    own = [type(leaf) for leaf in spec.kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
-    written = spec.kernel.text(max([DIGITS, *map(_digits, spec.kernel.parameters())]))
+    written = _rounded(spec.kernel)
+    text = written.text(MOST_DIGITS if _has_short_text(bench.settled.spec.kernel) else None)
 
     def typed(text: str) -> Bench:
-        return _with(bench, kernel=_unrounded(parse_kernel(text, own), parse_kernel(written, own), spec.kernel))
+        return _with(bench, kernel=_unrounded(parse_kernel(text, _own_classes(spec.kernel)), written, spec.kernel))
 
     ready = bool(len(bench.work.rows))
     actions: list[Control] = [
@@ -50,7 +52,7 @@ def model_groups(bench: Bench) -> Iterator[ControlGroup]:
             Button("take", "Use the fitted one", on=partial(bench.taking, offer)),
             Button("leave", "Keep mine", on=lambda: bench.but(offer=None)),
         ]
-    yield ControlGroup("model", [*actions, TextField("kernel", "Kernel", written, code=True, on=typed)])
+    yield ControlGroup("model", [*actions, TextField("kernel", "Kernel", text, code=True, on=typed)])
     terms = [list(term.parts) if isinstance(term, Product) else [term] for term in spec.kernel.terms]
     sliders = _sliders(bench)
     for t, factors in enumerate(terms):
@@ -75,20 +77,47 @@ def _digits(parameter: Parameter) -> int:
     if parameter.is_date:
         return DIGITS
     read = as_duration if parameter.in_days else float
-    counts = range(DIGITS, 12)
+    counts = range(DIGITS, MOST_DIGITS + 1)
     return next((count for count in counts if read(value_text(parameter, digits=count)) == parameter.value), DIGITS)
 
 
+def _rounded(kernel: Kernel) -> Kernel:
+    def setting(one: Parameter) -> Setting:
+        if one.is_date or not one.value:
+            return one.setting
+        text = value_text(one, digits=_digits(one))
+        value = as_duration(text) if one.in_days else float(text)
+        return Learn(value) if one.learned else value
+
+    return kernel.with_settings(map(setting, kernel.parameters()))
+
+
+@lru_cache(maxsize=4)
+def _has_short_text(kernel: Kernel) -> bool:
+    """Whether that reads back. It leaves out the loadings of outputs and the weights of networks."""
+    try:
+        return len(parse_kernel(repr(kernel), _own_classes(kernel)).parameters()) == len(kernel.parameters())
+    except OgiveError:
+        return False
+
+
+def _own_classes(kernel: Kernel) -> list[Any]:
+    return [type(leaf) for leaf in kernel.leaves() if getattr(leaf, "name", "") not in KERNELS]
+
+
 def _unrounded(typed: Kernel, written: Kernel, exact: Kernel) -> Kernel:
-    """A number that was left as it was written gets back the digits that were not shown."""
-    pairs = zip(written.parameters(), exact.parameters(), strict=False)
-    values = {(short.name, short.value): full.value for short, full in pairs}
+    """A number that was left as it was written gets back the digits and the prior that were not shown."""
+    kept = defaultdict(list)
+    for short, full in zip(written.parameters(), exact.parameters(), strict=True):
+        kept[short.name, short.value].append(full)
 
     def setting(one: Parameter) -> Setting:
-        value = values.get((one.name, one.value))
-        if value is None or value == one.value:
+        if one.value is None or not kept[one.name, one.value]:
             return one.setting
-        return one.at(value) if one.learned else value
+        old = kept[one.name, one.value].pop(0)
+        if old.learned and one.setting == Learn(one.value):
+            return old.setting
+        return one.at(old.value or 0.0) if one.learned else old.value or 0.0
 
     return typed.with_settings(map(setting, typed.parameters()))
 
@@ -105,7 +134,7 @@ def _heading(id: str, sign: str, factor: Kernel, change: Any) -> list[Control]:
 def _with(bench: Bench, spec: Spec | None = None, **parts: Any) -> Bench:
     spec = spec or bench.work.spec
     now = {name: getattr(spec, name) for name in ("kernel", "likelihood", "mean", "transform", "bounds")}
-    return bench.but(work=bench.work.with_model(Spec(**now | parts)))
+    return bench.but(work=bench.work.with_model(Spec(**now | parts).replaced(closed=spec.closed)))
 
 
 def _with_factor(bench: Bench, terms: Sequence[list[Kernel]], t: int, f: int, text: str | None) -> Bench:

@@ -127,8 +127,16 @@ def _likely_target(table: Table, inputs: Sequence[str]) -> tuple[str, str]:
         raise OgiveError(f"{table.title} has no column left to predict; it needs an input, and numbers or labels")
     numeric = [name for name in names if table.target(name).kind == "number"]
     last = (numeric if len(numeric) == 1 else names)[-1]
-    flaw = unfit(table, last, table.target(last))
-    if flaw not in ("constant", "free text"):
+    flaw = _flaw(table, last)
+    if flaw is None:
         return last, ""
-    proposed = next((name for name in reversed(names) if not unfit(table, name, table.target(name))), last)
+    proposed = next((name for name in reversed(names) if _flaw(table, name) is None), last)
     return proposed, f"The column “{last}” is {flaw}. Choose what to predict."
+
+
+def _flaw(table: Table, name: str) -> str | None:
+    """As a target. Numbers may be written as limits, such as <0.7."""
+    column = table.target(name)
+    if column.kind == "category":
+        return unfit(table, name, column)
+    return "constant" if column.values.nunique() == 1 < len(table) else None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.closures import open_rows
 from ogive.data.inputs import Field, Inputs
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
@@ -81,8 +82,9 @@ class Work:
         if self.given is not None or not len(self.rows):
             return self.given
         spec = self.spec.suited_to(self.rows)
-        spec.fixed().require_valid(self.rows)  # here even an unlocked noise stays where its slider is
-        return Posterior(condition(spec, self.rows), self.origin.notes)
+        rows = open_rows(spec.closed, self.rows)
+        spec.fixed().require_valid(rows)  # here even an unlocked noise stays where its slider is
+        return Posterior(condition(spec, rows), self.origin.notes)
 
     @cached_property
     def scores(self) -> dict[str, float]:
@@ -109,15 +111,20 @@ class Work:
     def with_model(self, spec: Spec, findings: tuple[str, ...] = ()) -> Self:
         """Parameters without a value get the one that learning would start from. Sliders centre on the values."""
         if len(self.rows) >= FEWEST_FOR_SCALES or len(self.origin.window) > 1:
-            spec, guesses = started_from_rows(spec, self.rows if len(self.rows) else self.data)
+            rows = self.rows if len(self.rows) else self.data
+            spec, guesses = started_from_rows(spec, open_rows(spec.closed, rows))
         else:
             spec, guesses = started_across(spec, self.rows, self.origin.window[0])
         return self._edited(spec=spec, ranges=tuple(map(_range, spec.parameters(), guesses)), findings=findings)
 
+    def with_model_of(self, post: Posterior) -> Self:
+        """Its parameters, and the doubt that it finds in each row's blanks."""
+        work = replace(self, data=post.core.weighed(self.data)) if self.data.blanks else self
+        return work.with_model(post.core.spec, tuple(post.notes.get("search", ())))
+
     def with_posterior(self, post: Posterior) -> Self:
         """One that was fitted to the rows that are switched on. It is shown as it is, until the first edit."""
-        work = self.with_model(post.core.spec, tuple(post.notes.get("search", ())))
-        return replace(work, given=Posterior(post.core, self.origin.notes | dict(post.notes)))
+        return replace(self.with_model_of(post), given=Posterior(post.core, self.origin.notes | dict(post.notes)))
 
     def with_value(self, position: int, value: float) -> Self:
         parameter = self.spec.parameters()[position]
