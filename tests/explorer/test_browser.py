@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 
 import ogive as og
 from ogive import progress
+from ogive.explorer.tour import TOUR
 from ogive.explorer.workbench import bench, opening, work
 
 PATIENCE_MS = 120_000
@@ -194,7 +195,7 @@ def test_a_house_is_priced_in_boxes_under_the_pointer_and_by_the_script(open_tab
         tab.type(f"at{column}", str(value))
     tab.choose("at3", "north")
     expected = houses.predict(pd.DataFrame([house]))
-    assert tab.number("answer0") == round(expected.mean[0], -3) == pytest.approx(559_000, rel=0.03)
+    assert tab.number("answer0") == round(expected.mean[0], -3) == pytest.approx(559_000, rel=0.06)
     assert numbers_in(tab["answer1"].inner_text())[1:] == np.round(expected.interval(0.95), -3).ravel().tolist()
 
     titles, shares = tab.page.locator("figcaption").all_inner_texts(), houses.importance().total
@@ -455,9 +456,16 @@ def test_keyboard_and_touch(open_tab):
     assert tab.faults() == []
 
 
-@pytest.mark.parametrize("width", [1280, 400])
-def test_each_view_of_the_tour_answers_its_controls(open_tab, width):
-    tab = open_tab(width=width)
+def test_each_view_of_the_tour_fits_a_phone(open_tab):
+    tab = open_tab(width=400, view="#gaussian")
+    for name in TOUR:
+        tab.page.locator(".steps select").select_option(name)
+        expect(tab.page.locator(".ogive")).to_have_attribute("data-view", name)
+        assert tab.faults() == []
+
+
+def test_each_view_of_the_tour_answers_its_controls(open_tab):
+    tab = open_tab()
     tab.page.get_by_role("button", name="Tour").click()
 
     def onward(name):

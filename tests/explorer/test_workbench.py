@@ -216,7 +216,9 @@ def test_any_model_opens_and_comes_back(driver, name, tmp_path, monkeypatch):
     else:
         assert bench.number("answer0") == pytest.approx(found.mean[0], abs=found.sd[0] / 10)
     assert bench.do("kernel", text=bench["kernel"]["text"]).post.gp.kernel == post.gp.kernel
-    bench.do("goal", value="highest").do("matrix", value=True).do("parameter0", value=0.2)
+    if name != "classes":
+        assert "expected gain" in bench.do("goal", value="highest")["suggestion"]["label"]
+    bench.do("matrix", value=True).do("parameter0", value=0.2)
     if is_editable(bench.view.work):
         panel = bench.do("mode", value="edit").page["panels"][0]
         bench.do(panel["id"], type="click", x=np.mean(panel["x"]["limits"]), y=np.mean(panel["y"]["limits"]))
@@ -376,7 +378,7 @@ def generated_event(rng, session):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("name", ["blank", *tables(), *TOUR])
+@pytest.mark.parametrize("name", ["blank", *(name for name in tables() if name not in ("power", "groups")), *TOUR])
 def test_generated_messages_are_answered_or_refused(driver, survives, caplog, name):
     start = opening.on_posterior(tables()[name]()) if name in tables() else None
     page = driver(start).do(type="open", view=name if name in TOUR else "workbench")

@@ -143,6 +143,8 @@ def _switches(bench: Bench, shape: str) -> Iterator[Toggle]:
 
 
 def _next(bench: Bench, suggestion: extras.Suggestion | None) -> Iterator[Control]:
+    if bench.work.post and bench.work.post.core.has_a_process_per_class:  # no class is the highest
+        return
     yield Select("goal", "Look for", bench.goal, _GOALS, look="buttons")
     if suggestion:
         data = bench.work.data
