@@ -187,3 +187,24 @@ def test_the_command_reads_a_future_apart_or_at_the_end(ahead, tmp_path, by, apa
     done = CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
     assert done.exit_code == 0, done.stderr
     assert_allclose(pd.read_csv(io.StringIO(done.stdout))["mean"][:3], ahead.totals("1w").mean, rtol=1e-4)
+
+
+def test_a_blank_future_follows_its_own_columns_season():
+    rng, months = np.random.default_rng(0), pd.date_range("2015", periods=104, freq="MS")
+    usual = 10 - 10 * np.cos(np.pi * (months.month.to_numpy() - 1) / 6)
+    x = pd.DataFrame({"month": months, "warmth": usual + rng.normal(0, 2, 104)})
+    y = 100 + 3 * x.warmth + rng.normal(0, 1, 104)
+    ahead = og.forecast(x[:96], y[:96], future=x[96:].assign(warmth=np.nan), backtest=False)
+    assert_allclose(ahead.mean, 100 + 3 * usual[96:], atol=5)
+    assert_allclose(ahead.sd, np.hypot(3 * 2, 1), rtol=0.3)
+
+
+def test_the_blanks_of_a_period_err_together_as_their_column_does():
+    rng, days = np.random.default_rng(0), pd.date_range("2024", periods=130)
+    x = pd.DataFrame(
+        {"day": days, "price": 50 + rng.normal(0, 1, 130).cumsum(), "deal": rng.choice(["a", "b"], 130)}
+    )
+    y = 300 - 2 * x.price + 0.5 * (x.deal == "a") + rng.normal(0, 0.2, 130)
+    ahead = og.forecast(x[:100], y[:100], future=x[100:].assign(price=np.nan, deal=None), backtest=False)
+    of_a_random_walk = 2 * np.sqrt(np.sum(np.arange(1, 31) ** 2))
+    assert_allclose(ahead.totals(30).sd, of_a_random_walk, rtol=0.5)

@@ -18,6 +18,7 @@ from ogive.forecasting.backtest import backtest as replay
 from ogive.forecasting.calendar import Future
 from ogive.forecasting.horizon import Horizon
 from ogive.forecasting.known import as_given, future_for, with_time_first
+from ogive.forecasting.scenarios import over_scenarios
 from ogive.kernels.radial import Matern
 from ogive.likelihoods.extras import EXTRAS
 from ogive.model.posterior import Posterior
@@ -67,7 +68,7 @@ class Forecast(Prediction):
             inputs.warn_of_new_levels(inputs.read(future.known)[0])
             x = inputs.encode_marked(future.known)
         super().__init__(
-            Answer(posterior.core.predictive(x), Subject(data.target), data, inputs.typical(x), index=times)
+            Answer(over_scenarios(posterior.core, x), Subject(data.target), data, inputs.typical(x), index=times)
         )
         self.posterior, self.backtest, self.times, self._past = posterior, backtest, times, past or data
         self.positions, self.calendar = future.positions, future.calendar
@@ -244,8 +245,8 @@ def forecast(
         A duration ("10y", "48h"), a count ("24steps"), or a bare number: steps on dates, and otherwise a distance
         in the column's own units.
     future : DataFrame, optional
-        The times to forecast, with the known columns. A blank value widens the interval. Left out, they are the
-        rows at the end of x that have no y.
+        The times to forecast, with the known columns. A blank is forecast from its column. Left out, they are
+        the rows at the end of x that have no y.
     holidays : str, optional
         A country such as "US", or a region such as "DE-BY".
     events : DataFrame or list of dates, optional
