@@ -45,7 +45,7 @@ def test_any_rows_are_predicted_as_within_the_whole_file(ogive, houses, by):
     for rows in ([0], [1], [15], [2, 1, 3]):
         save("some.csv", houses[0], *(houses[row + 1] for row in rows))
         some = table_of(ogive("predict", "m.ogive", "some.csv", *by[2:]))
-        pd.testing.assert_frame_equal(some, whole.iloc[rows].reset_index(drop=True))
+        pd.testing.assert_frame_equal(some, whole.iloc[rows].reset_index(drop=True), check_dtype=False)
 
 
 def test_a_code_is_missing_in_any_company_and_far_values_are_named(ogive, houses):

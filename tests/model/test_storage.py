@@ -21,7 +21,7 @@ Y = [1, 3, 2, 5, 4, np.nan, 2, 1, 6, 3, 3, 4]
 @pytest.fixture
 def saved(tmp_path):
     post = og.fit(FRAME, Y, 0.1, kernel="matern + periodic(period=1y, columns='when (local)')", mean="linear")
-    post.save(tmp_path / "model", notes={"by": "test"})
+    post.save(tmp_path / "model", notes={**post.notes, "by": "test"})
     return post, tmp_path / "model"
 
 
@@ -39,7 +39,7 @@ def test_round_trip(saved):
     post, path = saved
     loaded = og.load(path)
     assert loaded.predict(FRAME).to_frame().equals(post.predict(FRAME).to_frame())
-    assert (loaded.summary(), loaded.gp, loaded.notes) == (post.summary(), post.gp, {"by": "test"})
+    assert (loaded.summary(), loaded.gp, loaded.notes) == (post.summary(), post.gp, {**post.notes, "by": "test"})
 
 
 def test_own_functions_are_saved_by_name(tmp_path):

@@ -109,7 +109,7 @@ def test_a_date_spread_over_columns(saved, content, expected):
         (["2024-01-01 10:00 XYZ", "2024-01-01 11:00 XYZ"], "row 2.*not a date"),
         (["about 8", *NORMAL], "row 2, column 'v': 'about 8' is not a number"),
         ([*NORMAL, "broken"], "row 62.*'broken'.*--missing"),
-        ([*["<0.1"] * 70, *NORMAL], r"row 2 \(and 69 more\)"),
+        ([*["low"] * 70, *NORMAL], r"row 2 \(and 69 more\)"),
         ([*range(5000), "oops", *range(5000)], "row 5002"),
         (["1.5", "2.5", "3,5"], "row 4.*'3,5' is not a number"),
         (["1 kg", "2 kg", "3 kg", "4 kg", "500 g"], "row 6.*'500 g'"),
