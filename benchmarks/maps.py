@@ -97,7 +97,7 @@ def gpboost(args):
     inputs = ["date", "x", "y"]
 
     def numbers(rows):
-        return np.column_stack([rows.date.dt.dayofyear, rows.x / 1000, rows.y / 1000])
+        return np.column_stack([rows.date.dt.day_of_year, rows.x / 1000, rows.y / 1000])
 
     theirs = peer(args, "gpboost", x=numbers(train), y=train.pm10, new=numbers(test), truth=test.pm10)
     found, seconds = clocked(lambda: og.fit(train[inputs], train.pm10).predict(test[inputs]).to_frame())

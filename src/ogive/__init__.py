@@ -37,6 +37,7 @@ _HOMES = {
     "likelihoods.labels": ["Bernoulli", "Multiclass"],
     "likelihoods.noise": ["Noise"],
     "model.explanations": ["Effect", "Importance"],
+    "model.variogram": ["Variogram"],
     "model.prediction": ["Prediction"],
     "likelihoods.student": ["StudentT"],
     "likelihoods.varying": ["VaryingNoise"],
@@ -128,6 +129,7 @@ if TYPE_CHECKING:
     from ogive.model.posterior import GP as GP
     from ogive.model.posterior import Posterior as Posterior
     from ogive.model.prediction import Prediction as Prediction
+    from ogive.model.variogram import Variogram as Variogram
     from ogive.multioutput.outputs import Outputs as Outputs
     from ogive.optimize import Choice as Choice
     from ogive.optimize import Condition as Condition

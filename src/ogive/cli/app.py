@@ -22,6 +22,7 @@ from ogive.cli.forecast import forecast
 from ogive.cli.predict import predict
 from ogive.cli.questions import average, components, derivative, parameters
 from ogive.cli.rank import rank
+from ogive.cli.sites import sites
 from ogive.cli.suggest import suggest
 from ogive.cli.terminal import say
 from ogive.cli.validate import validate
@@ -100,6 +101,7 @@ app.command()(explain)
 app.command()(components)
 app.command()(derivative)
 app.command()(average)
+app.command()(sites)
 app.command()(parameters)
 app.command()(compare)
 app.command()(cluster)

@@ -63,6 +63,14 @@ def fit(
     sample: Annotated[
         str | None, Option(metavar="COLUMN", help="For several --y: the column that names each row's sample.")
     ] = None,
+    crs: Annotated[
+        str | None,
+        Option(
+            "--crs",
+            metavar="CODE",
+            help="The coordinates' system, such as EPSG:32632. A GIS file is converted to it.",
+        ),
+    ] = None,
     solver: SolverName = "auto",
     model: Annotated[str | None, Option(metavar="OUT", help="Save the model, for ogive predict.")] = None,
     plot: Annotated[str | None, Option(metavar="OUT.png", help="Draw the fit, as .png, .svg or .pdf.")] = None,
@@ -81,17 +89,22 @@ def fit(
     extras: Asked = {"y_sd": None if y_sd is None else [y_sd], "exposure": exposure, "trials": trials}
     roles: Asked = {"y": y, "sample": sample, **extras}
     pinned = pinned_by(kernel, mean, noise, likelihood, transform, bounds, solver)
-    reading = replace(reading, roles=role or ())
+    reading = replace(reading, roles=role or (), crs=crs)
+    pinned |= {} if crs is None else {"crs": crs}
     if sample is not None and by and not group:
         raise OgiveError("--sample goes with several --y columns, which --by does not take; leave one of them out")
     if runner := runner_for(bool(by and not group), workers, scheduler, plot=plot, report=report):
         from ogive.cli.grouped_file import GroupedFile
 
         grouped = GroupedFile.of(file, reading, by or [], x or [], roles, dataset_of)
+        if grouped.whole.coordinates.crs:
+            pinned["crs"] = grouped.whole.coordinates.crs
         return _fit_groups(grouped, pinned, runner, model, json)
     data = one_dataset(file, reading, by, group, x or [], roles, dataset_of)
     say(data.account)
     columns = data.x
+    if data.schema.crs and set(data.schema.place) <= set(columns):
+        pinned["crs"] = data.schema.crs
     if sample is not None:
         pinned["sample"] = data.names["sample"]
         columns = columns.join(data.roles["sample"].rename(pinned["sample"]))

@@ -28,6 +28,19 @@ Grid = Annotated[
 ]
 Level = Annotated[float, Option(metavar="P", help="The probability between lower and upper.")]
 Above = Annotated[float | None, Option(metavar="LIMIT", help="Add prob_above, the chance of exceeding this.")]
+Mask = Annotated[
+    str | None, Option(metavar="POLYGONS", help="For a map: only inside the polygons of this GIS file.")
+]
+Rasters = Annotated[
+    list[str] | None,
+    Option(
+        "--raster", metavar="COLUMN=FILE", help="For a map: an input's raster; repeatable. The first sets the grid."
+    ),
+]
+System = Annotated[
+    str | None,
+    Option("--crs", metavar="CODE", help="The system of FILE's coordinates, or of the grid. Default: the model's."),
+]
 
 GRID_POINTS = 100
 
@@ -35,6 +48,10 @@ GRID_POINTS = 100
 def check_level(level: float) -> None:
     if not 0 < level < 1:
         raise OgiveError(f"--level must lie between 0 and 1, got {level:g}; for 90% write 0.9")
+
+
+def raster_files(specs: list[str] | None) -> list[str]:
+    return [spec.partition("=")[2] for spec in specs or []]
 
 
 def read_points(
@@ -50,7 +67,7 @@ def read_points(
     if file is not None and grid:
         raise OgiveError(f"got both {file} and --grid; give one of them")
     if grid:
-        return post.grid(*_parse_grid(post, grid))
+        return post.grid(*parse_grid(post, grid))
     if file is None:
         return _fitted_rows(post)
     x, account = read_inputs(file, schema or schema_of(post), reading)
@@ -70,7 +87,7 @@ def _fitted_rows(post: "Posterior") -> "pd.DataFrame":
     return frame if post.data.blanks is None else frame.mask(post.data.blanks.cells)
 
 
-def _parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any]]:
+def parse_grid(post: "Posterior", specs: list[str]) -> tuple[int, dict[str, Any]]:
     counts = [spec for spec in specs if spec.isdecimal() and spec not in post.inputs.names]
     ranges = parse_ranges(post.inputs, [spec for spec in specs if spec not in counts])
     return int(counts[-1]) if counts else GRID_POINTS, ranges

@@ -23,6 +23,12 @@ class Question:
     noise: bool
     extras: Mapping[str, str | None]  # by their keywords: a column, one number, or None for the fit's column
 
+    @property
+    def tags(self) -> dict[str, str]:
+        """What the names of a raster's bands leave unsaid."""
+        tags = {"of": "a new observation" if self.noise else "the function", "level": f"{self.level:g}"}
+        return tags if self.above is None else tags | {"above": str(self.above)}
+
     def with_extras(self, schema: Schema) -> tuple[Schema, Sources]:
         """The schema with the extras' columns among its inputs, and where each extra comes from."""
         sources: dict[str, str | float] = {}

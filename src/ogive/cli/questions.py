@@ -1,11 +1,11 @@
 """`ogive components`, `derivative`, `average` and `parameters`: questions to a saved model."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Option
 
 from ogive.cli.outputs import check_outputs, save_picture
-from ogive.cli.points import Above, Grid, Level, Model, Points, check_level, read_points
+from ogive.cli.points import Above, Grid, Level, Model, Points, Rasters, check_level, raster_files, read_points
 from ogive.cli.reading import Output, number_or_name, reads_a_table
 from ogive.cli.terminal import progress_bar, say
 from ogive.errors import OgiveError, alternatives, rows_numbered
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
     from ogive.model.posterior import Posterior
     from ogive.tables import ReadOptions
+
+Regions: TypeAlias = dict[str, tuple["pd.DataFrame", Any]]  # by name: some rows, and their weights or None
 
 Of = Annotated[str | None, Option(metavar="NAMES", help="Of these components alone, such as trend or level+trend.")]
 Class = Annotated[str | None, Option("--class", metavar="LABEL", help="Of this class against the rest.")]
@@ -127,6 +129,7 @@ def average(
     model: Model,
     file: Points = None,
     grid: Grid = None,
+    raster: Rasters = None,
     by: Annotated[str | None, Option(metavar="COLUMN", help="One average for each group in this column.")] = None,
     minus: Annotated[
         str | None, Option(metavar="OTHER", help="Subtract the average over another file, or with --by a group's.")
@@ -141,23 +144,28 @@ def average(
     output: Output = None,
     level: Level = 0.95,
 ) -> None:
-    """The average over the rows of a table or a grid, or the difference between two, with its joint error bar."""
+    """The average over a table's rows, a grid or polygons, or the difference of two, with its joint error bar."""
     import pandas as pd
 
-    from ogive.tables import ColumnSchema, beside, schema_of, write_table
+    from ogive.tables import beside, write_table
 
-    post = _of_class(_opened(model, level, output, file, minus if by is None else None), label)
-    kinds = ((by, ColumnSchema("category")), (weights, ColumnSchema("number")))
-    extra = {name: kind for name, kind in kinds if name is not None}
-    schema = schema_of(post).with_inputs(extra)
-    x = read_points(post, file, grid, reading, schema)
-    for name in extra:
-        if name not in x:
-            raise OgiveError(f"{name!r} is not an input of the model; give a FILE that has this column")
-    groups = {"": x} if by is None else _groups(x, by)
-    other = None
+    post = _of_class(
+        _opened(model, level, output, file, minus if by is None else None, *raster_files(raster)), label
+    )
+
+    def regions(path: str | None, apart: bool) -> Regions:
+        from ogive.cli.cells import polygon_rows
+
+        found = polygon_rows(post, path, by, grid, raster, reading.sheet, apart) if path else None
+        if found is not None and weights is not None:
+            raise OgiveError("within polygons every part counts by its area; leave out --weights")
+        if found is None and raster:
+            raise OgiveError("--raster gives an input within polygons; give a GIS file of them, or leave it out")
+        return found or _rows_of(post, path, grid if path == file else None, reading, by, weights)
+
+    groups, other = regions(file, apart=minus is None), None
     if minus is not None and by is None:
-        other = read_points(post, minus, None, reading, schema)
+        other = regions(minus, apart=False)[""]
     elif minus is not None:
         if minus not in groups:
             raise OgiveError(f"{by!r} has no group {minus!r}; {alternatives(minus, groups)}")
@@ -167,17 +175,40 @@ def average(
     with progress_bar():
         for own in groups.values():
             sides = [own] if other is None else [own, other]
-            points = [_complete(post, side) for side in sides]
-            shares = tuple(None if weights is None else side[weights] for side in sides)
+            points, shares = [_complete(post, side[0]) for side in sides], tuple(side[1] for side in sides)
             ask: Any = post.average if other is None else post.difference
             found = ask(*points, shares[0] if other is None else shares, of=of, noise=observations)
             chance = {} if above is None else {"prob_above": found.prob_above(above)}
-            rows.append({"rows": len(own)} | found.to_dict(level) | chance)
+            rows.append({"rows": len(own[0])} | found.to_dict(level) | chance)
             notes.add(found.approximation)
     if approximations := sorted(filter(None, notes)):
         say(f"The mean is exact; the rest is from {approximations[0]}.")
     results = pd.DataFrame(rows)
-    write_table(results if by is None else beside(pd.DataFrame({by: list(groups)}), results), output)
+    write_table(
+        results if by is None and "" in groups else beside(pd.DataFrame({by or "polygon": list(groups)}), results),
+        output,
+    )
+
+
+def _rows_of(
+    post: "Posterior",
+    file: str | None,
+    grid: list[str] | None,
+    reading: "ReadOptions",
+    by: str | None,
+    weights: str | None,
+) -> Regions:
+    from ogive.tables import ColumnSchema, schema_of
+
+    kinds = ((by, ColumnSchema("category")), (weights, ColumnSchema("number")))
+    extra = {name: kind for name, kind in kinds if name is not None}
+    schema = schema_of(post).with_inputs(extra)
+    x = read_points(post, file, grid, reading, schema)
+    for name in extra:
+        if name not in x:
+            raise OgiveError(f"{name!r} is not an input of the model; give a FILE that has this column")
+    groups = {"": x} if by is None else _groups(x, by)
+    return {name: (rows, None if weights is None else rows[weights]) for name, rows in groups.items()}
 
 
 def _groups(x: "pd.DataFrame", by: str) -> dict[str, "pd.DataFrame"]:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from ogive.errors import OgiveError
 
-File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, xlsx or Parquet; - for standard input.")]
+File = Annotated[str, Argument(metavar="FILE", help="CSV, TSV, xlsx, Parquet or a GIS file; - for standard input.")]
 Target = Annotated[str, Option("--y", "-y", metavar="COLUMN", help="The column to predict, by name or number.")]
 Inputs = Annotated[
     list[str] | None,
@@ -33,7 +33,15 @@ Output = Annotated[
 ]
 
 _OPTIONS = {
-    "sheet": Annotated[str | None, Option(metavar="NAME", help="The workbook's sheet, by name or number.")],
+    "sheet": Annotated[
+        str | None,
+        Option(
+            "--sheet",
+            "--layer",
+            metavar="NAME",
+            help="A workbook's sheet or a GIS file's layer, by name or number.",
+        ),
+    ],
     "header": Annotated[int | None, Option(metavar="ROW", help="The row of column names; 0 for none.")],
     "delimiter": Annotated[str | None, Option(metavar="CHAR", help="One character, or tab or space.")],
     "decimal": Annotated[str | None, Option(metavar="MARK", help="The decimal mark: . or ,")],

@@ -12,7 +12,7 @@ from ogive.arrays import Array
 from ogive.data.roles import is_a_coordinate
 from ogive.errors import OgiveError
 from ogive.geo import crs as systems
-from ogive.geo.geometries import Geometries
+from ogive.geo.geometries import Geometries, points_within
 from ogive.kernels.sphere import EARTH_RADIUS, in_space
 
 MOST_UNLIKE = 5.0  # the ratio of two coordinates' spreads, beyond which their units may differ
@@ -62,12 +62,40 @@ class Place:
         """Coordinates between which distances are straight lines."""
         return in_space(EARTH_RADIUS, points) if self.on_sphere else points
 
+    @property
+    def farthest(self) -> float | None:
+        return np.pi * EARTH_RADIUS if self.on_sphere else None
+
+    def between(self, first: Array, second: Array) -> tuple[Array, Array]:
+        """The distance along the ground between each two points, and its direction in degrees east of north."""
+        if not self.on_sphere:
+            east, north = (second - first).T
+            return np.hypot(east, north), np.degrees(np.arctan2(east, north))
+        a, b = in_space(1.0, first), in_space(1.0, second)
+        east, north = (np.einsum("ij,ij->i", b - a, axis) for axis in _compass(a + b))
+        angle = 2 * np.arctan2(np.linalg.norm(b - a, axis=1), np.linalg.norm(a + b, axis=1))
+        return EARTH_RADIUS * angle, np.degrees(np.arctan2(east, north))
+
+    def moved(self, point: Array, distances: Array, direction: float) -> Array:
+        """The points at these distances from one."""
+        heading = np.array([np.sin(np.radians(direction)), np.cos(np.radians(direction))])
+        if not self.on_sphere:
+            return point + np.outer(distances, heading)
+        start, angles = in_space(1.0, point[None]), distances[:, None] / EARTH_RADIUS
+        x, y, z = (np.cos(angles) * start + np.sin(angles) * (heading @ np.vstack(_compass(start)))).T
+        return self.wrapped(np.degrees(np.column_stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))])))
+
     def is_flat(self, points: Array) -> bool:
         """Whether the two columns serve as a plane here: away from the poles and from the longitudes' seam."""
         if not self.on_sphere:
             return True
         widths = np.cos(np.radians(points[:, 1]))
         return bool(np.ptp(points[:, 0]) < 90 and widths.max() < MOST_DISTORTION * widths.min())
+
+    def stretch(self, points: Array, across: str) -> float | None:
+        """For a picture with that column across it: how long a unit up is drawn, if the two have one scale."""
+        aspect = self.aspect(points) if self.is_flat(points) else 1.0
+        return aspect and (aspect if across == self.east else 1 / aspect)
 
     def aspect(self, points: Array) -> float | None:
         """How much longer a unit to the north is than one to the east. None if their units may differ."""
@@ -89,6 +117,13 @@ class Place:
                 "would be among them the other way round",
                 stacklevel=4,
             )
+
+
+def _compass(up: Array) -> tuple[Array, Array]:
+    """The unit vectors to the east and to the north, where these point to the sky."""
+    longitude = np.arctan2(up[:, 1], up[:, 0])
+    east = np.column_stack([-np.sin(longitude), np.cos(longitude), np.zeros(len(up))])
+    return east, np.cross(up, east) / np.maximum(np.linalg.norm(up, axis=1, keepdims=True), 1e-300)
 
 
 def coordinate_names(
@@ -130,9 +165,7 @@ def without_geometry(x: Any, place: Place | None = None) -> tuple[Any, Place | N
     geometries = Geometries.of(x)
     if geometries is None:
         return x, None
-    import pandas as pd
-
-    frame = pd.DataFrame(x.drop(columns=x.geometry.name) if x.ndim == 2 else None, index=x.index)
+    frame = _attributes(x)
     if place is None:
         points = geometries.points()
         names, again = coordinate_names(points, geometries.crs, {str(name): one for name, one in frame.items()})
@@ -142,6 +175,25 @@ def without_geometry(x: Any, place: Place | None = None) -> tuple[Any, Place | N
     else:
         points = geometries.points(place.system)
     return frame.assign(**dict(zip(place.names, points.T, strict=True))), place
+
+
+def over_polygons(x: Any, place: Place) -> tuple[Any, Array, Array] | None:
+    """For a GeoDataFrame of polygons: rows all over them, the area that each stands for, and its polygon."""
+    geometries = Geometries.of(x)
+    if geometries is None or not geometries.are_polygons:
+        return None
+    points, areas = zip(
+        *(points_within(one, place.on_sphere) for one in geometries.polygons(place.system)), strict=True
+    )
+    owners = np.repeat(np.arange(len(x)), list(map(len, areas)))
+    frame = _attributes(x).iloc[owners].assign(**dict(zip(place.names, np.vstack(points).T, strict=True)))
+    return frame, np.concatenate(areas), owners
+
+
+def _attributes(x: Any) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(x.drop(columns=x.geometry.name) if x.ndim == 2 else None, index=x.index)
 
 
 @dataclass(frozen=True, eq=False)

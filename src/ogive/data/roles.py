@@ -1,7 +1,7 @@
 """Which columns hold a time or a place. A name only hints: the values must bear it out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -59,11 +59,14 @@ def time_among(columns: Sequence[Candidate]) -> str | None:
 def place_among(columns: Iterable[Candidate]) -> tuple[str, str] | None:
     """The two coordinates of a map, east first. One without the other is no place."""
     measured = [column.name for column in columns if column.kind == "number" and _is_measured(column)]
+    return next(coordinates_named(measured), None)
+
+
+def coordinates_named(names: Sequence[str]) -> Iterator[tuple[str, str]]:
     for patterns in _COORDINATES:
-        east, north = ([name for name in measured if _is_coordinate(name, one)] for one in patterns)
+        east, north = ([name for name in names if _is_coordinate(name, one)] for one in patterns)
         if len(east) == len(north) == 1 and east != north:
-            return east[0], north[0]
-    return None
+            yield east[0], north[0]
 
 
 def is_a_coordinate(name: str) -> bool:

@@ -114,7 +114,9 @@ def _panel(panel: Panel) -> dict[str, Any]:
         "span": panel.span,
         "after": panel.after,
         "height": panel.height,
-        "aspect": abs((frame.y[1] - frame.y[0]) / (frame.x[1] - frame.x[0])) if figure.equal_aspect else None,
+        "aspect": figure.stretch * abs((frame.y[1] - frame.y[0]) / (frame.x[1] - frame.x[0]))
+        if figure.equal_aspect
+        else None,
         "marks": marks,
         "legend": list(legend.items()) if panel.legend else None,
         "colors": frame.colors,

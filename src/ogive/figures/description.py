@@ -159,3 +159,4 @@ class Figure:
     x: Axis = field(default_factory=Axis)
     y: Axis = field(default_factory=Axis)
     equal_aspect: bool = False
+    stretch: float = 1.0  # with it, how much longer a unit is up than across, as degrees need on a map

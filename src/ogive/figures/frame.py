@@ -42,7 +42,7 @@ def draw_on(ax: Axes, figure: Figure) -> None:
         ax.grid(False)
         ax.set_facecolor(palette.GRID)  # so that a blank is not taken for the palest colour
     if figure.equal_aspect:
-        ax.set_aspect("equal", anchor="NW")  # so that the title keeps the whole width
+        ax.set_aspect(figure.stretch, anchor="NW")  # so that the title keeps the whole width
     if figure.title:
         ax.set_title(
             _fitted(figure.title, 0.92 * _inches(ax, "x"), 11.5),

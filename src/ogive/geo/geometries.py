@@ -14,6 +14,8 @@ from ogive.geo import crs as systems
 from ogive.geo.extra import library
 
 ENDINGS = (".gpkg", ".geojson", ".json", ".shp", ".shp.zip", ".fgb")
+POINTS_A_POLYGON = 1000
+MOST_TESTED = 2_000_000  # points in the rectangle around a thin polygon
 _POINT, _POLYGONS = 0, (3, 6)  # Shapely's numbers for them
 
 
@@ -126,3 +128,54 @@ def _split(table: Any, name: str, crs: Any) -> tuple[Any, Geometries]:
     # A GeoPackage without a system names a stand-in.
     is_known = crs is not None and "undefined" not in str(crs)[:40].lower()
     return table.drop_columns(name), Geometries(shapes, systems.as_text(crs) if is_known else None)
+
+
+def read_geometries(path: str, layer: str | int | None = None) -> tuple[Any, Geometries | None]:
+    """Of a GIS file or GeoParquet. Any other file is not opened, and gives nothing."""
+    try:
+        if is_layer(path):
+            return read_layer(path, layer)
+        if not path.lower().endswith((".parquet", ".geoparquet")):
+            return None, None
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(os.path.expanduser(path)) as file:
+            return from_geoparquet(file.read()) if b"geo" in (file.schema_arrow.metadata or {}) else (None, None)
+    except (OSError, ValueError) as error:
+        raise OgiveError(f"cannot read {path}: {error}") from None
+
+
+def bounds_of(shapes: Any) -> Array:
+    """The lowest coordinates, and then the highest."""
+    return library("shapely").total_bounds(shapes).reshape(2, 2)
+
+
+def joined(polygons: Array) -> Any:
+    """One geometry that covers them all, ready for many tests of points."""
+    shapely = library("shapely")
+    whole = shapely.union_all(polygons)
+    shapely.prepare(whole)
+    return whole
+
+
+def points_within(polygon: Any, in_degrees: bool) -> tuple[Array, Array]:
+    """Points that are spread evenly over a polygon, and the area that each stands for."""
+    shapely, points, areas = library("shapely"), [], []
+    if not polygon.area > 0:
+        raise OgiveError("a polygon has no area; correct it or leave it out")
+    for part in shapely.get_parts(polygon):
+        if not part.area > 0:
+            continue
+        low, high = np.reshape(part.bounds, (2, 2))
+        cell = np.sqrt(max(polygon.area / POINTS_A_POLYGON, np.prod(high - low) / MOST_TESTED))
+        counts = np.ceil((high - low) / cell).astype(int)
+        axes = [
+            a + (b - a) * (np.arange(count) + 0.5) / count for a, b, count in zip(low, high, counts, strict=True)
+        ]
+        lattice = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+        shapely.prepare(part)
+        found = lattice[shapely.intersects_xy(part, lattice)]
+        points.append(found if len(found) else shapely.get_coordinates(part.representative_point()))
+        areas.append(np.full(len(points[-1]), part.area / len(points[-1])))
+    every = np.vstack(points)
+    return every, np.concatenate(areas) * (np.cos(np.radians(every[:, 1])) if in_degrees else 1.0)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -27,13 +27,16 @@ from ogive.likelihoods.transforms import name_of
 from ogive.model.components import Components
 from ogive.model.prediction import Prediction
 from ogive.model.questions import Questions
+from ogive.model.variogram import Variogram
 from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
 from ogive.queries.answers import noise_sd
 from ogive.queries.components import Names, component, peeled
 from ogive.queries.features import learned_features
 from ogive.queries.intervals import as_frame, parameter_intervals
+from ogive.queries.next_sites import next_sites
 from ogive.queries.outputs import correlations
 from ogive.queries.usual import Usual, usual_rows
+from ogive.queries.variogram import semivariances
 from ogive.summaries.summary import Summary, summarise
 from ogive.threads import entry_point
 
@@ -647,6 +650,73 @@ class Posterior(Questions):
                 "new rows need both x and y; give neither, and no extras, for the rows that were fitted"
             )
         return new_anomalies(self._core, self._usual, x, y, extras, threshold, level)
+
+    def variogram(
+        self, directions: Sequence[float] | None = None, *, bins: int = 15, cutoff: float | None = None
+    ) -> Variogram:
+        """A map's empirical variogram, beside the one that the model expects of the same pairs of rows.
+
+        Any trend and the effects of other inputs are taken out first, and stations are paired at equal times.
+
+        Parameters
+        ----------
+        directions : list of float, optional
+            Degrees clockwise from north, such as [0, 45, 90, 135]. Each takes the pairs within 22.5° of it, or
+            less if there are more than four. By default all pairs go together.
+        bins : int, default 15
+            Of equal width.
+        cutoff : float, optional
+            The longest distance, in the coordinates' unit or for degrees in km. By default a third of the diagonal.
+
+        Returns
+        -------
+        Variogram
+            With `nugget`, `sill`, `range`, `to_frame()` and `plot()`.
+
+        Examples
+        --------
+        >>> sites = np.random.default_rng(0).uniform(0, 100, (60, 2))
+        >>> soil = og.fit({"x": sites[:, 0], "y": sites[:, 1]}, np.sin(sites / 10).sum(axis=1))
+        >>> len(soil.variogram(bins=8).to_frame())
+        8
+        """
+        return Variogram(semivariances(self._core, directions, bins, cutoff))
+
+    def next_sites(self, count: int, among: TableLike | None = None, *, above: float | None = None) -> pd.DataFrame:
+        """Where new samples, taken together, would reduce a map's uncertainty the most.
+
+        Parameters
+        ----------
+        count : int
+            How many sites.
+        among : table, optional
+            The map's points, with all the inputs. They are both the candidates and what is to be known better;
+            beyond 2,048 of them, an even selection stands for the rest. By default a grid over the data.
+        above : float, optional
+            A limit. The sites then settle where it is exceeded, rather than the values everywhere.
+
+        Returns
+        -------
+        DataFrame
+            Rows of `among` under their own labels, the most useful first. `remaining` is the share of the map's
+            variance, or of the doubt about the limit, that is expected to be left after each.
+
+        Examples
+        --------
+        >>> list(soil.next_sites(3))
+        ['x', 'y', 'remaining']
+        """
+        import pandas as pd
+
+        if among is None and len(self.inputs.fields) > 2:
+            raise OgiveError("with more than two inputs, give the map's points as among=, with a value for each")
+        points: Any = self.grid(40) if among is None else among
+        rows, remaining = next_sites(self._core, count, points, above)
+        if not hasattr(points, "iloc") or points.ndim != 2:
+            inputs, matrix = self.inputs.read(points)
+            columns = {one.name: one.decode(matrix[:, j]) for j, one in enumerate(inputs.fields)}
+            points = pd.DataFrame(columns, getattr(points, "index", None) if hasattr(points, "iloc") else None)
+        return points.iloc[rows].assign(remaining=remaining)
 
     @cached_property
     def _usual(self) -> Usual:

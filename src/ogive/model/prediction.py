@@ -17,6 +17,7 @@ from ogive.queries.answers import Answer
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
     from matplotlib.axes import Axes
 
     from ogive.figures import Figure, Panels
@@ -294,6 +295,29 @@ class Prediction:
         if self._holds_labels and not own_values(self._distribution.classes):
             as_numbers = as_numbers.drop(columns=["mean", "sd"])
         return frame.assign(**{name: column.to_numpy() for name, column in as_numbers.items()})
+
+    def to_xarray(self, level: float = 0.95) -> xr.Dataset:
+        """The columns of `to_frame` as labelled arrays, for rows that lie on a grid. It needs the `geo` extra.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        xarray.Dataset
+            Its dimensions are the time, north and east, or else the inputs that vary. Cells without a row hold
+            NaN, and a known coordinate system is in `spatial_ref`.
+
+        Examples
+        --------
+        >>> p.to_xarray()["mean"].ndim
+        1
+        """
+        from ogive.queries.gridded import as_dataset
+
+        return as_dataset(self._answer, self.to_frame(level))
 
     def figures(self, level: float = 0.95, *, above: float | None = None) -> list[Figure]:
         """What `plot` draws, as plain data.

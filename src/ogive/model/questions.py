@@ -210,7 +210,7 @@ class Questions:
         Parameters
         ----------
         x : table, optional
-            The inputs. By default, the rows that were fitted.
+            The inputs. By default, the rows that were fitted. A GeoDataFrame of polygons stands for their area.
         weights : array_like, optional
             One for each row. By default they are equal.
         of : str or list of str, optional

@@ -16,6 +16,7 @@ from ogive.plots.posterior import titled
 
 if TYPE_CHECKING:
     import pandas as pd
+    import xarray as xr
     from matplotlib.axes import Axes
 
     from ogive.figures import Figure, Panels
@@ -165,6 +166,28 @@ class Predictions(ByName[Prediction]):
         import pandas as pd
 
         return pd.concat([one.to_frame(level).add_prefix(f"{name}_") for name, one in self.items()], axis=1)
+
+    def to_xarray(self, level: float = 0.95) -> xr.Dataset:
+        """Each output's `Prediction.to_xarray`, in one dataset.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability inside each interval.
+
+        Returns
+        -------
+        xarray.Dataset
+            Its variables start with the output's name.
+
+        Examples
+        --------
+        >>> list(p.to_xarray())[:2]
+        ['a_mean', 'a_sd']
+        """
+        parts = {name: one.to_xarray(level) for name, one in self.items()}
+        arrays = {f"{name}_{column}": part[column] for name, part in parts.items() for column in part}
+        return type(next(iter(parts.values())))(arrays)
 
     def figures(self, level: float = 0.95, *, above: float | None = None) -> list[Figure]:
         """What `plot` draws, as plain data.

@@ -1,11 +1,10 @@
 """Pictures of an answer at given inputs: curves along one of them, or maps over two."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.roles import perhaps_locating, place_among
+from ogive.data.assignment import place_of
+from ogive.data.roles import perhaps_locating
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.figures import Axis, Figure, Layer, Points, Role, Rule
@@ -13,7 +12,7 @@ from ogive.figures.palette import SERIES
 from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.labels import Labels
 from ogive.plots.curves import MOST_PANELS, axis_of, drawn_classes, middle_of, trace
-from ogive.plots.maps import PROBABILITIES, Colouring, map_at
+from ogive.plots.maps import PROBABILITIES, Colouring, map_at, to_scale
 from ogive.queries.answers import Answer, Subject
 
 NEUTRAL = {"change": 0.0, "factor": 1.0}
@@ -32,6 +31,8 @@ def describe(asked: Answer, above: float | None = None, level: float = 0.95) -> 
         chances = {f"Chance of exceeding {above:g}": answer.prob_above(above)}
     kinds = [data.inputs.fields[column].kind for column in columns]
     is_map = len(columns) == 2 and "category" not in kinds
+    if (place := place_of(data)) and set(columns) == set(place.columns(data.inputs.names)):
+        columns = place.columns(data.inputs.names)  # north is up
     figures = []
     if not isinstance(answer, Labels):
         figures = (_maps if is_map else _curves)(answer, data, x, columns, subject, level)
@@ -133,9 +134,6 @@ def _maps(
 
 
 def _map(data: Data, x: Array, columns: list[int], values: Array, title: str, colouring: Colouring) -> Figure:
-    """A place keeps its shape, unless that is a narrow strip."""
     across, up = (data.inputs.fields[column] for column in columns)
     figure = map_at(x[:, columns], values, (axis_of(across), axis_of(up)), colouring, title, data.x[:, columns])
-    is_place = {across.name, up.name} == set(place_among(data.inputs.candidates(data.x)) or ())
-    extents = np.ptp(x[:, columns], axis=0)
-    return replace(figure, equal_aspect=is_place and extents.max() < 4 * extents.min())
+    return to_scale(figure, data, columns)

@@ -1,18 +1,20 @@
 """Maps: any function from encoded rows to marginals, drawn over two inputs."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.assignment import place_of, points_of
+from ogive.data.rows import Data
 from ogive.figures import Axis, Figure, Heatmap, Layer, Points
 from ogive.figures.palette import ColorScale
 from ogive.plots.curves import Ask, Sweep
-from ogive.queries.grids import rows_across
+from ogive.queries.grids import EMPTIEST, lattice_of, rows_across
 
+NARROWEST = 12  # the ratio of a map's sides, beyond which nothing could be read at equal scale
 MOST_DOTS = 2000  # more would hide a map
-EMPTIEST = 30  # cells of a lattice for each point on it; beyond that the points are scattered
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def map_at(
 ) -> Figure:
     """At given places. On a lattice they fill their cells, whatever outline they make, under dots at `seen`."""
     most = EMPTIEST * len(places)
-    across, up = _lattice(places[:, 0], most), _lattice(places[:, 1], most)
+    across, up = lattice_of(places[:, 0], most), lattice_of(places[:, 1], most)
     layers: list[Layer]
     if across and up and len(across[0]) * len(up[0]) <= most:
         cells = np.full((len(up[0]), len(across[0])), np.nan)
@@ -72,19 +74,17 @@ def map_at(
     return Figure(layers, title=title, x=axes[0], y=axes[1])
 
 
+def to_scale(figure: Figure, data: Data, columns: Sequence[int]) -> Figure:
+    """A picture over these columns keeps the shape of the ground if they are the place, and no narrow strip."""
+    place, names = place_of(data), [data.inputs.names[j] for j in columns]
+    if place is None or set(names) != set(place.names):
+        return figure
+    stretch, (width, height) = place.stretch(points_of(data, place), names[0]), np.ptp(data.x[:, columns], axis=0)
+    if stretch is None or not width / NARROWEST < stretch * height < width * NARROWEST:
+        return figure
+    return replace(figure, equal_aspect=True, stretch=stretch)
+
+
 def _heatmap(across: Array, up: Array, values: Array, colouring: Colouring) -> Heatmap:
     cells = values.reshape(len(up), len(across))
     return Heatmap(across, up, cells, scale=colouring.scale, value_label=colouring.label, limits=colouring.limits)
-
-
-def _lattice(values: Array, most: int) -> tuple[Array, Array] | None:
-    """Evenly spaced positions and each value's place among them, or None if the values are not so spaced."""
-    low, extent = values.min(), np.ptp(values)
-    gaps = np.diff(np.unique(values))
-    if extent > most * gaps.min():
-        return None
-    count = int(np.rint(gaps / gaps.min()).sum())
-    steps = (values - low) / extent * count
-    if np.abs(steps - np.rint(steps)).max() >= 0.1:
-        return None
-    return np.linspace(low, low + extent, count + 1), np.rint(steps).astype(int)

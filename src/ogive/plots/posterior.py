@@ -7,7 +7,6 @@ from typing import Any, Literal
 import numpy as np
 
 from ogive.arrays import Array, Seed
-from ogive.data.assignment import columns_with
 from ogive.data.inputs import MISSING_LEVEL
 from ogive.data.rows import Data
 from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Text
@@ -17,7 +16,7 @@ from ogive.kernels.data_scales import spread_of
 from ogive.kernels.sphere import is_latitude
 from ogive.likelihoods.labels import Labels
 from ogive.plots.curves import MOST_PANELS, Sweep, drawn_classes, trace
-from ogive.plots.maps import MOST_DOTS, PROBABILITIES, Colouring, Plane
+from ogive.plots.maps import MOST_DOTS, PROBABILITIES, Colouring, Plane, to_scale
 from ogive.queries.grids import typical_row
 from ogive.queries.outputs import by_output, own_columns
 
@@ -221,7 +220,7 @@ def fit_maps(post: Fitted, reach: Array) -> list[Figure]:
 
     def panel(title: str, values: Array, colouring: Colouring, at_the_data: Array | None = None) -> Figure:
         dots = [Points(data.x[:, 0], data.x[:, 1], values=at_the_data)] if len(data) <= MOST_DOTS else []
-        return replace(plane.figure(values, colouring, title, dots), equal_aspect=is_flat_place(post))
+        return to_scale(plane.figure(values, colouring, title, dots), data, [0, 1])
 
     if isinstance(function, Labels):
         titles = {
@@ -250,16 +249,15 @@ def fit_maps(post: Fitted, reach: Array) -> list[Figure]:
     ]
 
 
-def is_flat_place(post: Fitted) -> bool:
-    """Whether the two inputs are coordinates in one unit, which degrees east and north are not."""
-    in_degrees = any(is_latitude(post.spec.kernel, name) for name in post.inputs.names)
-    return len(columns_with(post.data, "place")) == 2 and not in_degrees
-
-
 def _sweep(post: Fitted, reach: Array, column: int, count: int, margin: float = 0.0) -> Sweep:
     """Over the rows in `reach`, and not beyond the poles."""
     values = reach[:, column]
-    edge = 90.0 if is_latitude(post.spec.kernel, post.inputs.names[column]) else np.inf
+    place, name = post.inputs.place, post.inputs.names[column]
+    edge = (
+        90.0
+        if is_latitude(post.spec.kernel, name) or (place and place.on_sphere and name == place.north)
+        else np.inf
+    )
     pad = margin * np.ptp(values) if np.ptp(values) else spread_of(values)
     limits = max(values.min() - pad, -edge), min(values.max() + pad, edge)
     return Sweep.over(post.inputs.fields, post.data.x, column, count, limits)

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Array, FloatOrArray, Seed
+from ogive.data.assignment import place_of
+from ogive.data.places import over_polygons
 from ogive.data.rows import read_numbers
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian, inputs
@@ -262,6 +264,13 @@ def maximum(post: Fitted, x: Any, of: Names | None, noise: bool, rng: Seed) -> E
 
 def _weighted(post: Fitted, x: Any, weights: Any) -> tuple[Array, Array]:
     """Encoded rows, and weights that sum to one."""
+    place = place_of(post.data)
+    if place is not None and (spread := over_polygons(x, place)):
+        frame, areas, owners = spread
+        x, weights = (
+            frame,
+            areas if weights is None else areas * read_numbers(weights, "weights", len(x))[1][owners],
+        )
     rows = post.data.marked if x is None else post.inputs.encode_marked(x)
     if not len(rows):
         raise OgiveError("there are no rows to take an average over; give at least one")
@@ -303,14 +312,14 @@ def weighted_sum(post: Fitted, x: Array, weights: Array, of: Names | None, noise
     lift = 1.0 if whole.is_gaussian or not noise else _lift(whole, function)
     scatter = float(weights**2 @ np.maximum(whole.var - lift**2 * function.var, 0)) if noise else 0.0
     typical = post.inputs.typical(x)
-    rows, shares = _cells(typical, weights * lift, most)
+    rows, shares = representatives(typical, weights * lift, most)
     linear = _linear_variance(answer(x[rows], False), shares)
     grouped = [f"{len(rows):,} cells in place of the {len(x):,} points"] if len(rows) < len(x) else []
     if function.is_gaussian:
         return Estimate(Gaussian(mean, var=linear + scatter), mean, grouped[0] if grouped else None)
 
     # Fewer points give the shape. They overstate the spread, by as much as they do that of the linear part.
-    rows, shares = _cells(typical, weights * lift, MOST_DRAWN)
+    rows, shares = representatives(typical, weights * lift, MOST_DRAWN)
     few = answer(x[rows], False)
     draws = _reduced(few, lambda some: some @ shares, generator)
     draws = (draws - draws.mean()) * np.sqrt(linear / (_linear_variance(few, shares) or 1.0))
@@ -350,7 +359,7 @@ def _reduced(values: Distribution, reduce: Callable[[Array], Array], rng: np.ran
     return np.concatenate([reduce(values.sample(min(batch, count - done), rng)) for done in range(0, count, batch)])
 
 
-def _cells(x: Array, weights: Array, most: int) -> tuple[Array, Array]:
+def representatives(x: Array, weights: Array, most: int) -> tuple[Array, Array]:
     """At most so many rows, each in the middle of a compact group of points, and the groups' total weights."""
     if len(x) <= most:
         return np.arange(len(x)), weights

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 MOST_POINTS = 10_000_000
+EMPTIEST = 30  # cells of a lattice for each point on it; beyond that the points are scattered
 
 
 def typical_row(post: Fitted) -> Array:
@@ -93,3 +94,16 @@ def encoded_range(field: Field, given: Any, whose: str) -> Array:
     if not (len(values) and np.isfinite(values).all()) or (field.kind != "category" and len(values) > 2):
         raise OgiveError(f"{whose} {field.name!r} is {given!r}; give one value, or the two ends of a range")
     return values
+
+
+def lattice_of(values: Array, most: int) -> tuple[Array, Array] | None:
+    """Evenly spaced positions and each value's place among them, or None if the values are not so spaced."""
+    gaps = np.diff(np.unique(values))
+    if not len(gaps) or np.ptp(values) > most * gaps.min():
+        return None
+    low, extent = values.min(), np.ptp(values)
+    count = int(np.rint(gaps / gaps.min()).sum())
+    steps = (values - low) / extent * count
+    if np.abs(steps - np.rint(steps)).max() >= 0.1:
+        return None
+    return np.linspace(low, low + extent, count + 1), np.rint(steps).astype(int)

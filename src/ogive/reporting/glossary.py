@@ -47,6 +47,12 @@ _WORDS = (
     ("Backtest", "backtest", "Forecasts made from earlier times, and compared with what then happened."),
     ("Naive forecast", "naive", "One that repeats the last value, or the last season."),
     ("Correlation", "correlation", "How closely two things move together, from −1 to 1."),
+    (
+        "Variogram",
+        "variogram",
+        "Half the mean squared difference between two sites, by their distance. It starts at the nugget, and "
+        "comes near the sill at the range.",
+    ),
     ("Solver", "solver", "The method of computing. An exact one gives the same answers as any other."),
     ("Jitter", "jitter", "A trace of noise that is added to keep the arithmetic stable."),
 )

@@ -18,6 +18,7 @@ from ogive.queries.checks import given_rows
 from ogive.queries.intervals import parameter_intervals
 from ogive.queries.outputs import by_output
 from ogive.queries.terms import short_text
+from ogive.queries.variogram import objection
 from ogive.reporting.captions import caption, without_repeats
 from ogive.reporting.findings import Doubts, FileRead, tiles_of, trials_of
 from ogive.reporting.gallery import gallery
@@ -97,6 +98,7 @@ def _contents(
     checks, intervals, fit = model.checks(row_numbers), parameter_intervals(post), model.figures(x)
     trials, shown = trials_of(checks), str if post.classes else partial(number, digits=5)
     shares = model.importance() if len(post.inputs.fields) > 1 else None
+    variogram = None if objection(post) else model.variogram()
     return {
         "post": post,
         "targets": post.data.target,
@@ -112,6 +114,7 @@ def _contents(
         "doubts": Doubts.of(post, post.data, checks, file),
         "caption": caption(post, fit),
         "fit": gallery(without_repeats(post, fit)),
+        "variogram": variogram and (str(variogram), gallery(variogram.figures())),
         "opening": words.opening(post),
         "parts": words.parts(post, intervals),
         "components": None if words.acts_on_odds(post) else gallery(component_figures(post), most_across=2),

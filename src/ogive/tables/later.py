@@ -7,12 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ogive.errors import OgiveError
+from ogive.data.roles import are_named_in_degrees, coordinates_named
+from ogive.errors import OgiveError, rows_numbered
+from ogive.geo import crs as systems
 from ogive.tables.accounts import account_of, describe_inputs, remarks_on
 from ogive.tables.cells import key
 from ogive.tables.columns import Column
 from ogive.tables.layout import named_rows
 from ogive.tables.options import ReadOptions
+from ogive.tables.places import system_note
 from ogive.tables.schema import ColumnSchema, Schema
 from ogive.tables.table import Table
 from ogive.words import counted
@@ -31,6 +34,8 @@ def file_schema(
         numbered=table.layout.header is None,
         delimiter=table.dialect.delimiter if table.dialect else None,
         encoding=table.dialect.encoding if table.dialect else None,
+        place=table.coordinates.names,
+        crs=table.coordinates.crs,
     )
 
 
@@ -61,14 +66,39 @@ def later_table(
 
 
 def inputs_of(table: Table, schema: Schema) -> dict[str, Column]:
-    inputs = {}
+    inputs, converted = {}, _converted(table, schema)
     for name, known in schema.inputs.items():
-        if known.parts and set(map(key, known.parts.values())) <= set(map(key, table.names)):
+        if name in converted:
+            column = converted[name]
+        elif known.parts and set(map(key, known.parts.values())) <= set(map(key, table.names)):
             column = table.assembled({part: table.find(source) for part, source in known.parts.items()}, known)
         else:
             column = table.column(table.find(name, by_number=table.layout.header is None), known)
         inputs[name] = replace(column, notes=column.notes + _on_far_values(table, column.values, known))
     return inputs
+
+
+def _converted(table: Table, schema: Schema) -> dict[str, Column]:
+    """Columns of coordinates whose system the options give, in the model's. They may have the names of either."""
+    if table.options.crs is None or table.coordinates.names:
+        return {}
+    if not schema.place or schema.crs is None:
+        raise OgiveError("the model has no coordinate system to convert to; fit it again with --crs")
+    source = systems.as_text(table.options.crs)
+    usual = (
+        names
+        for names in coordinates_named(table.names)
+        if are_named_in_degrees(*names) == systems.is_geographic(source)
+    )
+    east, north = next(usual, None) or map(table.find, schema.place)
+    points = np.column_stack([table.column(name, kind="number").values for name in (east, north)])
+    with rows_numbered((table.layout.rows + 1).tolist()):
+        systems.require_plausible(points, source, (east, north))
+    found, note = systems.converted(points, source, schema.crs), system_note(source, schema.crs).strip()
+    return {
+        name: Column(pd.Series(values), schema.inputs[name], [] if source == schema.crs else [note])
+        for name, values in zip(schema.place, found.T, strict=True)
+    }
 
 
 def _on_far_values(table: Table, values: pd.Series, known: ColumnSchema) -> list[str]:

@@ -30,6 +30,7 @@ class ReadOptions:
     categories: Sequence[str] = ()
     order: Sequence[str] = ()  # "size=S,M,L" lists a column's labels from the lowest; without a name, the target's
     roles: Sequence[str] = ()  # "patient=group"
+    crs: str | None = None  # of coordinates that come without one; for a fit, also the one to convert points to
 
     def __post_init__(self) -> None:
         for name in ("missing", "categories", "order", "roles"):

@@ -2,6 +2,7 @@
 
 import json
 import uuid
+from collections.abc import Sequence
 
 import pandas as pd
 import pyarrow as pa
@@ -17,7 +18,8 @@ def is_parquet(data: Bytes) -> bool:
     return data[:5] == b"PAR1\x15"
 
 
-def read_parquet(data: Bytes) -> tuple[Layout, Typed]:
+def read_parquet(data: Bytes) -> tuple[pa.Table, list[str]]:
+    """The table, and its columns of plain text, which are held as dictionaries."""
     import pyarrow.parquet
 
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
@@ -28,16 +30,20 @@ def read_parquet(data: Bytes) -> tuple[Layout, Typed]:
     texts = [field.name for field in file.schema_arrow if _has_any_length(field.type)]
     table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=texts).read()
     check_bytes(sum(_unpacked_bytes(chunk) for column in table.columns for chunk in column.chunks))
+    return table, texts
+
+
+def typed_columns(table: pa.Table, texts: Sequence[str]) -> tuple[Layout, Typed]:
     # Parquet itself has no categories of numbers, so pandas notes them.
-    noted = (file.schema_arrow.pandas_metadata or {}).get("columns", [])
+    noted = (table.schema.pandas_metadata or {}).get("columns", [])
     categories = {one.get("field_name") for one in noted if one.get("pandas_type") == "categorical"}
     columns: list[pa.ChunkedArray | pa.Array] = []
     names, labels, orders, notes = [], set(), {}, []
-    for field, column in zip(file.schema_arrow, table.columns, strict=True):
+    for field, column in zip(table.schema, table.columns, strict=True):
         if pa.types.is_nested(getattr(field.type, "storage_type", field.type)):
             notes.append(f"column {field.name!r} skipped, since it holds lists or records")
             continue
-        if pa.types.is_dictionary(field.type) or field.name in categories:
+        if (pa.types.is_dictionary(field.type) and field.name not in texts) or field.name in categories:
             labels.add(len(columns))
         if pa.types.is_dictionary(field.type) and field.type.ordered:
             levels = (tidy(level) for chunk in column.chunks for level in _labels(chunk.dictionary).to_pylist())

@@ -30,6 +30,7 @@ class Subtable(Table):
     def __init__(self, table: Table, names: Sequence[str]) -> None:
         self.path, self.title, self.options, self.dialect = table.path, table.title, table.options, table.dialect
         self.layout, self.decimal, self.spread, self._notes = table.layout, table.decimal, table.spread, table.notes
+        self.coordinates = table.coordinates
         self._fitted, self._typed = table._fitted, replace(table._typed, columns=[])
         parts = [part for name in names for part in table.spread.get(name, {name: name}).values()]
         self._values = {name: table._parsed(name) if table.dialect is None else table.cells(name) for name in parts}

@@ -54,6 +54,8 @@ class Schema:
     by_position: bool = False  # the model was fitted to an array
     delimiter: str | None = None
     encoding: str | None = None
+    place: tuple[str, ...] = ()  # the inputs that run east and north
+    crs: str | None = None
 
     def with_inputs(self, more: Mapping[str, ColumnSchema]) -> "Schema":
         """Those that it has already stay as they are."""

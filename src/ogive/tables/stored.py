@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ogive.data.assignment import place_of
 from ogive.errors import OgiveError
 from ogive.tables.dates import century_around
 from ogive.tables.numbers import CURRENCIES
@@ -20,6 +21,11 @@ _FIRST_OFFSETS = {"CST": -6.0, "CDT": -5.0, "PST": -8.0}  # as the first release
 
 def schema_of(post: "Posterior | Outputs") -> Schema:
     """The schema that was saved with a model, or else what the model itself knows of its inputs."""
+    schema, place = _without_place(post), place_of((post.joint if isinstance(post, Mapping) else post).data)
+    return schema if place is None else replace(schema, place=place.names, crs=place.system)
+
+
+def _without_place(post: "Posterior | Outputs") -> Schema:
     if "schema" in post.notes:
         return schema_in(post.notes)
     own, first_years = {}, {}

@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ogive.errors import OgiveError, alternatives
+from ogive.geo.geometries import Geometries, from_geoparquet, is_layer, read_layer
 from ogive.tables import dates, months, numbers, zones
 from ogive.tables.cells import CellError, key, keys_in, matches, present, quoted, sample, tidy
 from ogive.tables.clocks import Clocks
@@ -22,7 +23,8 @@ from ogive.tables.columns import Column, Converter
 from ogive.tables.grid import Dialect, Grid
 from ogive.tables.layout import find_layout
 from ogive.tables.options import ReadOption, ReadOptions
-from ogive.tables.parquet import is_parquet, read_parquet
+from ogive.tables.parquet import is_parquet, read_parquet, typed_columns
+from ogive.tables.places import Coordinates, with_coordinates
 from ogive.tables.regular import read_regular
 from ogive.tables.schema import ColumnSchema, Kind, Schema
 from ogive.tables.sources import is_workbook, read_bytes, read_grid, refusing_damage
@@ -50,20 +52,23 @@ class Table:
         self.title = "standard input" if self.path == "-" else os.path.basename(self.path) or self.path
         self._wanted, self._fitted, self._typed = wanted, fitted, Typed([])
         self.dialect: Dialect | None = None
+        self.coordinates = Coordinates()
         try:
-            self._data = read_bytes(self.path)
+            self._data = b"" if is_layer(self.path) else read_bytes(self.path)
             self._open()
         except OgiveError as error:
             raise OgiveError(f"cannot read {self.title if self.path == '-' else self.path}: {error}") from None
 
     def _open(self) -> None:
         data, options = self._data, self.options
+        if is_layer(self.path):
+            return self._take(*read_layer(self.path, options.sheet))
         if options.sheet is not None and not is_workbook(data):
             raise OgiveError("it is not a workbook; leave out --sheet")
         if is_parquet(data):
             with refusing_damage():
-                self.layout, self._typed = read_parquet(data[:])
-            return
+                table, texts = read_parquet(data[:])
+                return self._take(*from_geoparquet(table), texts)
         if not is_workbook(data) and (regular := read_regular(data, options, self._wanted, self._fitted)):
             self.dialect, self.layout, self._typed = regular.dialect, regular.layout, regular.typed
             self.decimal = regular.decimal
@@ -75,6 +80,13 @@ class Table:
         else:
             fitted = self.layout.fitted(self._fitted)
             self.layout = without_later_totals(self.grid, self.layout, fitted, options.missing_words)
+
+    def _take(self, table: pa.Table, geometries: Geometries | None, texts: Sequence[str] = ()) -> None:
+        """Columns that come with their types."""
+        if geometries is not None:
+            wanted = [name for entry in self._wanted for name in entry.split(",")]
+            table, self.coordinates = with_coordinates(table, geometries, self.options.crs, wanted, self._fitted)
+        self.layout, self._typed = typed_columns(table, texts)
 
     def _categories(self) -> list[str]:
         """Those of the file's own columns that the options name, before any date is put together."""
@@ -99,7 +111,7 @@ class Table:
         notes = [f"sheet {self.grid.sheet!r}"] if is_workbook(self._data) and self.grid.sheet else []
         if self.dialect and not self.dialect.encoding.startswith("utf") and not self.options.encoding:
             notes.append(f"encoding {self.dialect.encoding}")
-        notes += self.layout.notes + self.layout.on_skipped
+        notes += [*self.coordinates.notes, *self.layout.notes, *self.layout.on_skipped]
         return notes + (["decimal commas"] if self.decimal == "," else [])
 
     @property
@@ -175,8 +187,11 @@ class Table:
 
     @cached_property
     def roles(self) -> dict[str, str]:
-        """Those that the options give to inputs."""
-        return {name: role for columns, role in self.options.given_roles for name in self.find_all([columns])}
+        """Those that the options give to inputs, and that of any points."""
+        points = dict.fromkeys(self.coordinates.names, "place")
+        return points | {
+            name: role for columns, role in self.options.given_roles for name in self.find_all([columns])
+        }
 
     @cached_property
     def _orders(self) -> dict[str, tuple[str, ...]]:
@@ -190,7 +205,7 @@ class Table:
 
     def holds_codes(self, name: str) -> bool:
         """Whether its cells are digits that Parquet declares to be text."""
-        declared = is_parquet(self._data) and self._parsed(name).type == pa.string()
+        declared = (is_parquet(self._data) or is_layer(self.path)) and self._parsed(name).type == pa.string()
         return declared and bool(matches(self._few(name), r"\d+").all())
 
     def day_first(self, name: str) -> bool | None:

@@ -1,6 +1,6 @@
 """The workbench's optional pictures: components, covariance matrices, and where to look next."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from ogive.figures import Axis, Band, Figure, Layer, Line, Points, Rule
 from ogive.kernels.pairs import AllPairs
 from ogive.kernels.pictures import matrix_picture
 from ogive.plots.curves import Sweep, axis_of, trace
-from ogive.plots.maps import Colouring, Plane
-from ogive.plots.posterior import is_flat_place, shown_values
+from ogive.plots.maps import Colouring, Plane, to_scale
+from ogive.plots.posterior import shown_values
 from ogive.queries.improvement import expected_gain
 from ogive.queries.terms import LEVEL
 
@@ -85,7 +85,7 @@ def suggest(bench: Bench) -> Suggestion:
     elif shape == "maps":
         mark = Rule(x=rows[best, 0], y=rows[best, 1], role="accent", label="next")
         figure = _plane(bench).figure(gains, Colouring(label), title, [mark])
-        figure = replace(figure, equal_aspect=is_flat_place(post.core))
+        figure = to_scale(figure, post.data, [0, 1])
     else:
         means = post.core.predictive(rows, noise=False).mean
         layers = [Points(means, gains, role="muted", label=f"{CANDIDATES:,} random settings")]
