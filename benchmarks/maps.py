@@ -100,8 +100,11 @@ def gpboost(args):
         return np.column_stack([rows.date.dt.day_of_year, rows.x / 1000, rows.y / 1000])
 
     theirs = peer(args, "gpboost", x=numbers(train), y=train.pm10, new=numbers(test), truth=test.pm10)
-    found, seconds = clocked(lambda: og.fit(train[inputs], train.pm10).predict(test[inputs]).to_frame())
-    return race("GPBoost on PM10", theirs, seconds, rmse(found["mean"], test.pm10))
+    rows = []
+    for title, fit in [("its own kernel", og.GP(og.Matern(0.5)).fit), ("og.fit", og.fit)]:
+        found, seconds = clocked(lambda fit=fit: fit(train[inputs], train.pm10).predict(test[inputs]).to_frame())
+        rows += race(f"GPBoost on PM10, {title}", theirs, seconds, rmse(found["mean"], test.pm10))
+    return rows
 
 
 def simulated(seed, count, length=0.15):
