@@ -143,7 +143,8 @@ def main() -> None:
     if args.save:
         results.to_csv(args.save, index=False)
     shown = results.drop(columns=["model", "loss", "rmse"], errors="ignore")
-    print_table(list(shown), shown.itertuples(index=False))
+    part = "labels" if args.labels else "all_rows" if args.all_rows else "numbers"
+    print_table(list(shown), shown.itertuples(index=False), part)
     ratios = results["loss ratio"]
     print(
         f"\nLoss over CatBoost's: median {ratios.median():.3f}, "

@@ -135,7 +135,9 @@ def test_draws_of_the_additive_kernel_have_its_variogram():
     assert_allclose(np.var(draws[1:] - draws[0], axis=1), expected, rtol=0.12)
 
 
-@pytest.mark.parametrize("text", ["ranked(rbf, maps=[[2, 1]])", "unskewed(rbf, maps=[[0, 0]])", "ranked(rbf, maps=3)"])
+@pytest.mark.parametrize(
+    "text", ["ranked(rbf, maps=[[2, 1]])", "unskewed(rbf, maps=[[0, 0]])", "ranked(rbf, maps=3)"]
+)
 def test_damaged_maps_are_refused(text):
     with pytest.raises(og.OgiveError, match="leave them out"):
         og.parse_kernel(text)

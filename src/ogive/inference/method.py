@@ -10,6 +10,7 @@ from ogive.inference.laplace import LaplaceEvidence
 from ogive.inference.objective import Objective
 from ogive.inference.spec import Spec
 from ogive.kernels.data_scales import varying_columns
+from ogive.kernels.monotone import Unskewed
 from ogive.kernels.radial import Radial
 from ogive.solvers.base import FEW_COLUMNS, Factor, Solver
 from ogive.solvers.choice import choose_solver
@@ -45,7 +46,8 @@ def learning_objective(spec: Spec, data: Data) -> Objective:
     No block would show a second, broader term, and a posterior with several modes needs all the rows together.
     """
     whole = objective(spec, data)
-    is_plain = isinstance(spec.kernel, Radial) and spec.likelihood.unimodal
+    kernel = spec.kernel.kernel if isinstance(spec.kernel, Unskewed) else spec.kernel
+    is_plain = isinstance(kernel, Radial) and spec.likelihood.unimodal
     if not is_plain or whole.solver.is_exact or varying_columns(data.x) <= FEW_COLUMNS:
         return whole
     return BlockEvidence(whole, lambda rows: objective(spec, data.take(rows), "dense"))

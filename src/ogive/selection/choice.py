@@ -24,15 +24,18 @@ from ogive.selection.place_moves import tiles
 from ogive.selection.scales import may_transform
 from ogive.selection.screening import calendar_seasons
 from ogive.selection.search import Search
-from ogive.selection.terms import EFFECTS, RIPPLE, Columns, components_of
+from ogive.selection.terms import EFFECTS, RIPPLE, STEPS, Columns, components_of
 from ogive.selection.time_moves import open_to_change
-from ogive.solvers.base import FEW_COLUMNS
+from ogive.solvers.base import FEW_COLUMNS, MOST_EXACT_ROWS
+from ogive.solvers.choice import MOST_DENSE_ROWS
 
 Chosen: TypeAlias = tuple[FittedModel, list[str]]  # a model, and sentences on how it was chosen
 
 SEARCH_ROWS, SEARCH_ROWS_OF_A_SERIES = 1500, 2400
 LEARNING_ROWS, LEARNING_ROWS_OF_A_SERIES = 3000, 15_000  # for sums of terms, whose steps are slow on more
 SEARCH_ROWS_IN_SPACE_AND_TIME, LEARNING_ROWS_IN_SPACE_AND_TIME = 1000, 2000  # where the terms are many
+SEARCH_ROWS_OF_A_TABLE, LEARNING_ROWS_OF_A_TABLE = 1000, 1500
+LEARNED_SHARE = 0.4  # of a large table, where one smooth term has lengths to refine
 FEWEST_ROWS = 4
 RUNS = 6
 
@@ -56,6 +59,7 @@ def choose(
     distinct = _without_copies(data) if template.is_exact and not alone else data
     columns = Columns(None, [], [], []) if related_in(template.kernel) else Columns.of(distinct)
     most = SEARCH_ROWS_IN_SPACE_AND_TIME if columns.in_space_and_time else SEARCH_ROWS
+    most = SEARCH_ROWS_OF_A_TABLE if columns.is_table else most
     rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if columns.is_series else most)
     search = Search(template, distinct, rows, frozenset(open), columns, alone, occasions or Occasions())
     search.start = search.best = _first(search)
@@ -102,6 +106,9 @@ def _learn_on_more(search: Search) -> None:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_OF_A_SERIES)
     elif search.columns.in_space_and_time and best.names:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_IN_SPACE_AND_TIME)
+    elif search.columns.is_table and best.names:
+        share = LEARNED_SHARE if len(best.names) == 1 and STEPS not in best.names else 0.0
+        search.rows = sample_of(data, search.columns, max(LEARNING_ROWS_OF_A_TABLE, int(share * len(data))))
     elif (
         len(best.names) > 1
         and not search.alone
@@ -110,7 +117,8 @@ def _learn_on_more(search: Search) -> None:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS)
     else:
         search.rows = data
-    found = candidates.climbed(best.names, best.spec, search.rows) if search.columns.in_space_and_time else None
+    is_near = search.columns.in_space_and_time or (search.columns.is_table and len(search.rows) <= MOST_DENSE_ROWS)
+    found = candidates.climbed(best.names, best.spec, search.rows) if is_near else None
     search.sampled, search.best = best, found or candidates.learned(best.names, best.spec, search.rows)
     search.run(LAST_MOVES)
 
@@ -120,6 +128,13 @@ def _on_all(best: Candidate, data: Data, columns: Columns) -> FittedModel:
     # A map is learned from neighbours, and then predicted exactly if it can be.
     is_quick = data.x.shape[1] == 1 or columns.is_series
     solver = candidates.quick_solver(spec, data) if is_quick else spec.solver
+    if (
+        STEPS in best.names
+        and solver == "auto"
+        and spec.is_exact
+        and MOST_DENSE_ROWS < len(data) <= MOST_EXACT_ROWS
+    ):
+        solver = "dense"  # neighbours would take longer to find that they are too few
     if best.rows is data and solver == candidates.quick_solver(spec, data):
         return replace(best.post, spec=spec)
     return condition(spec, data, solver, modes=best.modes if best.rows is data else None)

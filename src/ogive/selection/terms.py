@@ -123,6 +123,10 @@ class Columns:
         return cls(times[0] if times else None, place, groups, others, sites=sites)
 
     @property
+    def is_table(self) -> bool:
+        return len(self.others) > TABLE_COLUMNS and not self.in_space_and_time
+
+    @property
     def is_series(self) -> bool:
         return self.time is not None and not self.place + self.groups + self.others
 

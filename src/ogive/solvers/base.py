@@ -18,6 +18,7 @@ from ogive.gaussian import Covariance
 from ogive.kernels.base import Kernel
 from ogive.solvers.target import Target
 
+MOST_EXACT_ROWS = 10_000  # that are factorised once, for predictions
 FEW_COLUMNS = 3  # beyond, a row's nearest neighbours are no longer near
 MOST_FACTORISED = 6000  # points, for a draw
 

@@ -20,7 +20,7 @@ from ogive.kernels.radial import Radial
 from ogive.kernels.sphere import Sphere
 from ogive.memory import available_memory
 from ogive.parallel import for_each, spans
-from ogive.solvers.base import FEW_COLUMNS, Factor, Predictor, Score, Weigh, shuffled_rows
+from ogive.solvers.base import FEW_COLUMNS, MOST_EXACT_ROWS, Factor, Predictor, Score, Weigh, shuffled_rows
 from ogive.solvers.dense import Dense, DenseFactor
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.vecchia.inducing import on_inducing_points
@@ -29,7 +29,7 @@ from ogive.solvers.vecchia.trend import is_trend, posterior_spread
 
 MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
 MOST_IN_SPACE_AND_TIME = 128  # more refine only a site's own past, at a cost that grows with their cube
-MOST_EXACT_ROWS, MOST_EXACT_NUMBERS = 10_000, 200_000_000
+MOST_EXACT_NUMBERS = 200_000_000
 MOST_INDUCING = 500  # for one term
 ROWS_FOR_EACH_INDUCING = 4
 MOST_NUMBERS = 25_000_000  # in Φ
