@@ -141,3 +141,17 @@ def test_draws_of_the_additive_kernel_have_its_variogram():
 def test_damaged_maps_are_refused(text):
     with pytest.raises(og.OgiveError, match="leave them out"):
         og.parse_kernel(text)
+
+
+def test_many_large_errors_are_part_of_the_shape_and_are_covered():
+    x, f, _ = table(1400, 8)
+    rng = np.random.default_rng(0)
+    y = f + rng.normal(0, 0.1, 1400) + (rng.random(1400) < 0.1) * rng.uniform(2, 6, 1400)
+    lower, upper = og.fit(x[:400], y[:400]).predict(x[400:]).interval()
+    assert np.mean((lower <= y[400:]) & (y[400:] <= upper)) > 0.92
+
+
+def test_a_heavy_tailed_quantile_next_to_the_median_is_found():
+    x, _, y = table(40, 9)
+    found = og.GP(og.Matern(), og.StudentT()).fit(x, y).predict(x)
+    assert_allclose(found.quantile(np.nextafter(0.5, 0)), found.mean)

@@ -177,7 +177,7 @@ class HeavyTailed(Distribution):
 
         tail, sd = np.minimum(share, 1 - share), self.latent.sd
         distance = np.where(tail > 0, 0.0, np.inf)
-        if (inner := (tail > 0) & (tail < 0.5)).any():
+        if (inner := (tail > 0) & (tail < 0.5 - 1e-7)).any():  # any nearer, and rounding loses the root
             tail, sd, scale = (np.broadcast_to(one, share.shape)[inner] for one in (tail, sd, self.scale))
             # The sum lies further out than either part, and less far than both at half the probability.
             least = np.maximum(-sd * ndtri(tail), -scale * stdtrit(self.nu, tail))

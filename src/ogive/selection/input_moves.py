@@ -24,6 +24,7 @@ FEWEST_ROWS = 10
 ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
 MOST_CHOSEN_COLUMNS = 6
 ROWS_FOR_TWO_SCALES = 150
+MOST_COLUMNS_TO_REFIT = 20
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
 MOST_COLUMNS_BESIDE_A_FIELD = (
     10  # with more it is a table that has coordinates, and every move on the field is slow
@@ -99,8 +100,8 @@ def interactions(search: Search) -> Iterator[Rival]:
     """Terms of two roles are multiplied only when the data asks."""
     best, columns, make = search.best, search.columns, search.make
     roles = [columns.time is not None, bool(columns.place), bool(columns.groups), bool(columns.others)]
-    is_left_to_steps = columns.time is None and len(columns.others) > MOST_COLUMNS_OF_A_CURVE
-    if sum(roles) < 2 or len(search.rows) < FEWEST_ROWS or is_left_to_steps:
+    is_too_wide = columns.time is None and len(columns.others) > MOST_COLUMNS_TO_REFIT
+    if sum(roles) < 2 or len(search.rows) < FEWEST_ROWS or is_too_wide:
         return
     if SITES in best.terms:  # one smooth term has nothing of a site's own, so it would be too sure of new sites
         return

@@ -19,6 +19,7 @@ ROWS_FOR_TAILS, ROWS_FOR_UNEVEN = 8, 40
 # A fit that follows the rows more closely errs by its own gaps, not by noise, and hides the noise's shape.
 MOST_LEVERAGE = 0.3
 LEAST_SIGN, LEAST_SIGN_EACH = 3.0, 0.04  # of a rise in log evidence; these models are slower, and approximate
+MANY_GROSS = 15
 TAILS = "heavy-tailed noise, which discounts outliers"
 
 
@@ -38,14 +39,26 @@ def _least_sign(search: Search) -> float:
 
 def wild_rows(search: Search) -> Iterator[Rival]:
     """A few rows that outweigh all the others would sway every later move."""
-    if (residuals := _residuals(search, ROWS_FOR_TAILS)) and residuals.bent:
+    if (residuals := _residuals(search, ROWS_FOR_TAILS)) and residuals.bent and not _are_many(search, residuals):
         yield _heavy_tails(search)
 
 
 def heavy_tails(search: Search) -> Iterator[Rival]:
     residuals = _residuals(search, ROWS_FOR_TAILS)
-    if residuals and (residuals.wild.any() or residuals.tail_gain() > _least_sign(search)):
+    if residuals is None or _are_many(search, residuals):
+        return
+    if residuals.wild.any() or residuals.tail_gain() > _least_sign(search):
         yield _heavy_tails(search)
+
+
+def _are_many(search: Search, residuals: Residuals) -> bool:
+    """More than a 95% interval may leave out. A table's errors then take that shape instead."""
+    count = residuals.gross.sum()
+    return (
+        search.columns.is_table
+        and not residuals.wild.any()
+        and bool(count > max(MANY_GROSS, 0.05 * len(search.rows)))
+    )
 
 
 def _heavy_tails(search: Search) -> Rival:

@@ -53,8 +53,8 @@ def pooled(search: Search) -> Iterator[Rival]:
 def _positions(search: Search) -> list[int]:
     """Of the additive term, if there is to be one."""
     columns, rows = search.columns, search.rows
-    # It joins the component that all groups share, which must not hold their random effects.
-    positions = {*columns.others, *columns_of(search.best.terms.get(EFFECTS, Additive()))} - set(columns.groups)
+    # It joins the component that all groups share, so it sees a group only if the smooth term does.
+    positions = {*columns.others, *columns_of(search.best.terms.get(EFFECTS, Additive()))}
     is_dated = columns.time is not None and rows.inputs.columns[columns.time].is_time
     if len(positions) < TABLE_COLUMNS or not columns.others or is_dated or len(rows) < FEWEST_ROWS or search.alone:
         return []
