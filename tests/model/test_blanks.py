@@ -202,6 +202,10 @@ def test_related_outputs_allow_for_blanks(holed, tmp_path):
     model = og.load(tmp_path / "model")
     assert_allclose(model.predict(BLANK)["up"].sd, SPREAD, rtol=0.25)
     assert model.predict(BLANK.assign(a=0.0))["up"].sd.max() < 2 * NOISE
+    updated = model.update(x[:30], both[:30])  # all of which have a blank
+    updated.save(tmp_path / "updated")
+    for one in (updated, og.load(tmp_path / "updated")):
+        assert_allclose(one.predict(x[200:])["up"].mean, model.predict(x[200:])["up"].mean, atol=NOISE / 5)
 
 
 @pytest.mark.parametrize("seed", range(3))

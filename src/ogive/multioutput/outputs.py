@@ -427,9 +427,9 @@ def _with_rows(post: Posterior, inputs: Inputs, x: Array, y: Array, extras: Give
 
 
 def _extended(post: Posterior, data: Data) -> Posterior:
-    core = post.core
-    if not np.array_equal(data.x[: len(core.data)], core.data.x):  # what passed for one sample is now replicates
-        core = condition(core.spec, data, core.solver).with_spread(core.spread)
-    elif len(data) > len(core.data):
-        core = core.extended_to(data)
-    return Posterior(replace(core, data=data), post.notes)
+    core, count = post.core, len(post.data)
+    if np.array_equal(data.x[:count], core.data.x):
+        return Posterior(core.extended_to(data), post.notes)
+    # What passed for one sample is now replicates.
+    core = condition(core.spec, core.weighed(data, count), core.solver).with_spread(core.spread)
+    return Posterior(core, post.notes)
