@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 
 import ogive as og
 from ogive.cli.app import app
+from ogive.data.events import read_events
 
 DAYS = pd.date_range("2024-01-01", periods=100)
 _rng = np.random.default_rng(0)

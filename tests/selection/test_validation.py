@@ -42,6 +42,13 @@ def test_a_test_row_sways_neither_the_support_nor_the_scale():
     assert (other.lower > 0).all() and np.isfinite(other.crps).all()
 
 
+def test_folds_and_backtests_know_a_percentage_by_its_name():
+    x = np.linspace(0, 10, 40)
+    y = pd.Series((100 / (1 + np.exp(2 - x)) + np.random.default_rng(0).normal(0, 2, 40)).clip(1, 99.9), name="%")
+    assert og.cross_validate(x, y, by="time", folds=2, **QUICK).to_frame().upper.max() <= 100
+    assert all(one.prediction.interval()[1].max() <= 100 for one in og.forecast(x, y, 4, **QUICK).backtest.replays)
+
+
 def test_later_times_stand_beside_the_seasonal_naive_value():
     months = pd.Series(pd.date_range("2015", periods=60, freq="MS"), name="month")
     y = 5 * np.sin(np.arange(60) * np.pi / 6) + np.random.default_rng(0).normal(0, 0.5, 60)

@@ -100,6 +100,11 @@ class Data:
         return Observed(self.y, self.extras, self.classes, self.x)
 
     @property
+    def named_y(self) -> Any:
+        """The target as `og.fit` takes it. Its name may tell its bounds."""
+        return {self.target: self.y}
+
+    @property
     def error_bars(self) -> Array | None:
         return self.extras.get(ERROR_BARS.name)
 

@@ -296,14 +296,14 @@ def forecast(
 
     def refit(past: Data) -> Posterior:
         rows, given = as_given(data.inputs, past.marked), {**past.extras, **pinned}
-        found = fit(rows, past.y, **given)
+        found = fit(rows, past.named_y, **given)
         try:
             spec = found.core.spec.replaced(kernel=Matern()).bound_to(data)
             spec.require_valid(open_rows(spec.closed, data))
         except OgiveError:  # the past alone chose a model under which later rows cannot be
             transform = None if post.core.spec.closed else post.gp.transform
             given |= {"transform": transform or "none", "likelihood": given.get("likelihood") or "gaussian"}
-            return fit(rows, past.y, **given)
+            return fit(rows, past.named_y, **given)
         return found
 
     tested = replay(post, data, ahead.positions[-1] - data.x[:, 0].max(), refit) if backtest else None

@@ -297,7 +297,7 @@ def _fitted(x: Any, y: Any, data: Data, fold: Fold, options: Mapping[str, Any]) 
     keywords = {**options, **extras, "roles": {**(options.get("roles") or {}), **unknown}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the fit to all the rows has given them
-        return fit(take_rows(x, given), take_rows(y, given) if data.classes else rows.y, **keywords).core
+        return fit(take_rows(x, given), take_rows(y, given) if data.classes else rows.named_y, **keywords).core
 
 
 def _of_model(post: FittedModel, x: Any, data: Data, fold: Fold) -> _Tested:
