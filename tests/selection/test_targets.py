@@ -75,6 +75,13 @@ def test_many_counts_are_still_counts():
     assert found.quantile(0.9).tolist() == expected.ppf(0.9).tolist()
 
 
+def test_whole_numbers_that_may_be_negative_are_no_counts(tmp_path):
+    x = np.arange(60.0)
+    y = np.random.default_rng(0).poisson(np.exp(1.5 * np.sin(x / 5)))
+    og.fit(x, y, kernel="matern", bounds=np.array([-3, np.inf])).save(tmp_path / "model")
+    assert -3 <= og.load(tmp_path / "model").predict(x).interval()[0].min() < 0
+
+
 def test_one_zero_among_many_skewed_rows():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 6, 4000)

@@ -27,7 +27,8 @@ def as_counts(search: Search) -> Iterator[Rival]:
     Along a time, larger counts may also run straight all the way down.
     """
     bounds, mean = search.template.bounds, float(f"{search.data.y.mean():.2g}")
-    if not may_be_counts(search.data) or bounds.high < np.inf or search.best.spec.outputs is not None:
+    has_other_bounds = bounds and bounds.pair != (0, None)
+    if not may_be_counts(search.data) or has_other_bounds or search.best.spec.outputs is not None:
         return
     knees = {"taking the target for counts": mean}
     if search.columns.time is not None and mean > SMALL_MEAN:

@@ -158,8 +158,10 @@ def fit(
         remedy = "fit each column of y by itself" if wide else 'leave it out, or add days(holidays="US") to it'
         raise OgiveError(f"holidays and events are terms of the kernel that is chosen for one series; {remedy}")
     extras["y_sd"] = y_sd
+    if bounds is not None and classify is None:
+        classify = False
     if free and not wide:
-        likelihood = implied_likelihood(y, extras, transform, False if bounds and classify is None else classify)
+        likelihood = implied_likelihood(y, extras, transform, classify)
     ends = TO_GUESS if bounds is None else bounds
     spec = Spec(kernel, likelihood, mean, solver, transform, noise=noise, bounds=ends)
     given = {
