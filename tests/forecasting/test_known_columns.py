@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
 import ogive as og
+from ogive.data.events import read_events
 from ogive.cli.app import app
 from ogive.data.events import read_events
 
@@ -116,6 +117,11 @@ def test_events_bring_the_days_around_them_and_a_new_one_is_like_the_rest():
     ahead = og.forecast(days[:300], y[:300], 30, events=events, **PLAIN)
     assert ahead.mean[:15] == pytest.approx(usual[300:315], abs=5)
     assert ahead.mean[20] > 140 and ahead.sd[20] > 2 * ahead.sd[5]
+
+
+@pytest.mark.parametrize("nothing", [[], {}, pd.DataFrame()])
+def test_an_empty_table_has_no_events(nothing):
+    assert read_events(nothing, None) == ()
 
 
 def test_easter_moves_between_months():

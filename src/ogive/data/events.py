@@ -36,7 +36,7 @@ def read_events(given: Any, zone: str | None) -> Events:
     _, names, columns = split(given, "events")
     names = names or [f"column {j + 1}" for j in range(len(columns))]
     read = [_days(column, name, zone) for name, column in zip(names, columns, strict=True)]
-    if not len(columns[0]):
+    if not columns or not len(columns[0]):
         return ()
     dates = [one for one in read if one is not None]
     labels = [column for column, one in zip(columns, read, strict=True) if one is None]
