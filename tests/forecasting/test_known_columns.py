@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
 import ogive as og
-from ogive.data.events import read_events
 from ogive.cli.app import app
 from ogive.data.events import read_events
 

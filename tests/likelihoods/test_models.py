@@ -73,7 +73,10 @@ def test_numbers_stay_numbers_when_anything_says_so():
 def test_several_classes_with_gaps():
     x = pd.DataFrame({"time": np.sort(X), "other": NOISE})
     post = og.fit(
-        x, pd.Series([None, *np.asarray(PETS)[np.argsort(X)][1:]], name="pet", dtype="category"), kernel="matern", roles={"time": "time"}
+        x,
+        pd.Series([None, *np.asarray(PETS)[np.argsort(X)][1:]], name="pet", dtype="category"),
+        kernel="matern",
+        roles={"time": "time"},
     )
     with pytest.warns(UserWarning, match="row 1"):
         found = post.predict({"time": [1.0, np.nan, 3.0, 1e4], "other": [0.0] * 4})

@@ -215,7 +215,8 @@ def _data(header: dict[str, Any], arrays: dict[str, Array], likelihood: Likeliho
     if classes and not np.isin(y, range(len(classes))).all():
         raise ValueError("its labels are out of range")
     for field, codes in zip(inputs.fields, x.T, strict=False):  # flags of blanks follow the fields' columns
-        if (field.kind == "category" or field.levels) and not 0 <= codes.min() <= codes.max() <= len(field.levels) - 1:
+        has_levels = field.kind == "category" or field.levels
+        if has_levels and not 0 <= codes.min() <= codes.max() <= len(field.levels) - 1:
             raise ValueError("its categories do not match its rows")
     extras = read_extras(extras, likelihood, len(x))
     return Data(inputs, x, y, extras, str(header["target"]), kept, int(header["filled"]), classes)
