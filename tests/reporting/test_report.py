@@ -82,3 +82,10 @@ def test_a_forecast_comes_first(tmp_path):
     found = og.forecast(np.arange(30), rng.normal(size=30), 3, kernel=og.RBF(1, 1), noise=1.0, transform="none")
     text = Page(found, tmp_path).text
     assert text.index(found.backtest.describe(0.95)) < text.index("The fit")
+
+
+def test_closed_days_are_not_taken_for_lost_rows(tmp_path):
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=84)})
+    sales = (100 + np.arange(84) + np.random.default_rng(0).normal(0, 5, 84)) * (days.day.dt.day_of_week != 6)
+    text = Page(og.fit(days, sales), tmp_path).text
+    assert "12 rows at closed times" in text and "misleads" not in text

@@ -183,7 +183,10 @@ class Centred(Covariance):
 
 def title_of(name: str, post: FittedModel) -> str:
     """A column's name stays as it is."""
-    own = any(name.startswith(column) for column in post.inputs.names)
+    own = any(
+        name == column or name.startswith((f"{column}_", f"{column}:", f"{column} "))
+        for column in post.inputs.names
+    )
     return name if own and name not in ("trend", "season") else name.replace("_", " ").capitalize()
 
 

@@ -95,8 +95,10 @@ class Doubts:
     @classmethod
     def of(cls, post: Fitted, data: Data, checks: Checks, file: FileRead) -> "Doubts":
         problems, limits = list(checks.problems), list[str]()
-        if left_out := data.left_out + file.left_out:
-            given = len(data) + left_out
+        given, closed = len(data) + data.left_out + file.left_out, data.left_out if post.spec.closed else 0
+        if closed:
+            limits.append(f"The scores leave out {counted(closed, 'row')} at closed times or without a value.")
+        if left_out := given - len(data) - closed:
             words = f"The fit leaves out {left_out:,} of {given:,} rows, and misleads if those are unlike the rest."
             (problems if left_out > MANY_LEFT_OUT * given else limits).append(words)
         if data.filled:

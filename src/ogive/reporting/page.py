@@ -8,6 +8,7 @@ from typing import Any
 
 from ogive import __version__
 from ogive.arrays import ColumnLike, TableLike
+from ogive.data.assignment import columns_with
 from ogive.errors import OgiveError
 from ogive.files import PAGE_ENDINGS, replacing, require_ending
 from ogive.forecasting.forecast import Forecast
@@ -97,8 +98,9 @@ def _contents(
     post.spec.require_one_output("report")
     checks, intervals, fit = model.checks(row_numbers), parameter_intervals(post), model.figures(x)
     trials, shown = trials_of(checks), str if post.classes else partial(number, digits=5)
-    shares = model.importance() if len(post.inputs.fields) > 1 else None
     variogram = None if objection(post) else model.variogram()
+    has_one_input = len(post.inputs.fields) in (1, len(columns_with(post.data, "place")))  # a place counts as one
+    shares = None if has_one_input else model.importance()
     return {
         "post": post,
         "targets": post.data.target,
@@ -108,7 +110,7 @@ def _contents(
         "influence": influence(post, checks, shares.core).sentences if shares else (),
         "shares": gallery(shares.figures(), wide=False) if shares else None,
         "predictions": words.predictions(post),
-        "is_found_in_parts": len(post.inputs.fields) == 1,
+        "is_found_in_parts": has_one_input,
         "tiles": tiles_of(post.data, file, trials),
         "trials": trials,
         "doubts": Doubts.of(post, post.data, checks, file),

@@ -96,15 +96,15 @@ def predictions(post: FittedModel) -> str:
         shares = in_prose([f"{mean:.2f} for {label}" for label, mean in means], 8)
         return f"{where}, the predicted probabilities of {data.target} average {shares}."
     if isinstance(found, Labels):
-        name, chances = f"probability that {data.target} is {post.classes[1]}", found.probabilities[:, 1]
+        name, chances = f"probabilities that {data.target} is {post.classes[1]}", found.probabilities[:, 1]
         mean, least, most = (f"{value:.2f}" for value in (chances.mean(), chances.min(), chances.max()))
     else:
-        name = data.target if data.size is None else f"{data.target} per {data.size.removesuffix('s')}"
+        name = f"values of {data.target}" + (f" per {data.size.removesuffix('s')}" if data.size else "")
         values = found.mean
         mean, least, most = (
             rounded(one, np.ptp(values) / 10) for one in (values.mean(), values.min(), values.max())
         )
-    return f"{where}, the predicted {name} averages {mean}, and runs from {least} to {most}."
+    return f"{where}, the predicted {name} average {mean}, and run from {least} to {most}."
 
 
 def parts(post: FittedModel, intervals: list[Interval]) -> list[tuple[str, str]]:
