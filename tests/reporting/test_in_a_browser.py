@@ -100,6 +100,8 @@ def test_a_maps_skill_agrees_with_its_error(report, page):
     own = scores_of({"rmse": error, "coverage": checks.coverage}, baseline)
     assert_says(page.locator(".tiles"), 60, *own)
     assert_says(page.locator(".trials"), *own, *scores_of(checks.held_out.scores, checks.held_out.baseline_error))
+    variogram = post.variogram()
+    assert_says(page.locator("#variogram > p").first, variogram.nugget, variogram.sill, variogram.range)
     assert page.locator("h2").all_inner_texts()[:3] == ["What was found", "How good it is", "What to distrust"]
     assert faults(page) == []
 
