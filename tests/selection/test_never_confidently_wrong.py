@@ -171,3 +171,15 @@ def test_roles_can_be_given_and_are_stored(tmp_path):
     for roles, message in [({"doze": "time"}, "did you mean 'dose'"), ({"dose": "grup"}, "did you mean 'group'")]:
         with pytest.raises(og.OgiveError, match=message):
             og.fit(x, y, roles=roles)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_target_that_most_rows_repeat_exactly_is_covered(seed):
+    """A subject's baseline is the same at every visit, and two subjects came only once."""
+    rng = np.random.default_rng(seed)
+    subject = rng.permutation([*np.arange(40).repeat(6), 40, 41])
+    x = pd.DataFrame({"subject": subject, "arm": subject % 2, "week": rng.integers(0, 5, 242)})
+    x["score"] = rng.normal(size=242)
+    y = np.where(subject < 40, rng.lognormal(5, 0.5, 50)[subject], 20)
+    lower, upper = og.fit(x[:160], y[:160], roles={"subject": "group"}).predict(x[160:]).interval(0.95)
+    assert np.mean((lower <= y[160:]) & (y[160:] <= upper)) > 0.88

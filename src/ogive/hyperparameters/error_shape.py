@@ -17,6 +17,7 @@ LEAST_SLOPE, TAIL_SLOPES = 0.05, (0.7, 1.5)
 USUAL = 0.95  # the share of the rows whose sds count as usual
 FOLDS = 5
 LEAST_SIGN = 1.5  # of the gain in CRPS, in standard errors
+MOST_MISSED = 0.1  # by its 95% intervals
 SCORES = np.linspace(-2.25, 2.25, 19)  # at whose quantiles the CRPS is summed
 
 
@@ -44,6 +45,10 @@ def with_error_shape(post: FittedModel) -> FittedModel:
 
     gains = losses(SCORES[:, None]) - losses(bent(tables, np.tile(SCORES[:, None], len(data))))
     if not gains.mean() > LEAST_SIGN * gains.std() / np.sqrt(len(gains)):
+        return post
+    # The CRPS hardly minds a narrow miss: where most rows are predicted exactly, a shape can exclude them all.
+    lower, upper = bent(tables, np.tile([[-1.96], [1.96]], len(data)))
+    if np.mean((errors < lower) | (errors > upper)) > max(MOST_MISSED, np.mean(np.abs(errors) > 1.96)):
         return post
     return replace(post, error_shape=shape_of(mean, sd, errors))
 
