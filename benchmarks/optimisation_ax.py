@@ -13,7 +13,7 @@ from benchmarks.optimisation import final_regret
 from benchmarks.optimisation_fronts import searched
 from benchmarks.optimisation_problems import FUNCTIONS
 
-CASES = ["noisy-styblinski-tang-3", "mixed-rosenbrock-6", "coco-f8-3", "coco-f18-2", "i-beam"]
+CASES = ["noisy-styblinski-tang-3", "mixed-rosenbrock-6", "coco-f8-3", "i-beam"]
 TRIALS = 40
 
 
