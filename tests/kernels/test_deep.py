@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 import ogive as og
 from ogive.data.rows import Data
-from ogive.hyperparameters.landscape import integrated_evidence
+from ogive.hyperparameters.landscape import Landscape
 from ogive.hyperparameters.learning import Learner
 from ogive.hyperparameters.networks import Trainer
 from ogive.inference.fitted import condition
@@ -98,7 +98,7 @@ def test_a_refit_may_change_the_likelihood(post):
 def test_comparison_charges_for_the_weights(post):
     frozen = post.gp.kernel.held()
     held = condition(og.GP(frozen, post.gp.likelihood).spec.bound_to(post.data), post.data)
-    assert integrated_evidence(post.core) < integrated_evidence(held) - 10
+    assert Landscape(post.core).laplace_evidence() < Landscape(held).laplace_evidence() - 10
 
 
 def test_learns_nothing_from_noise():

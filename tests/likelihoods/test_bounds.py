@@ -8,7 +8,7 @@ from scipy import integrate, stats
 
 import ogive as og
 from ogive.data.rows import Data
-from ogive.data.support import support_of
+from ogive.data.support import guessed_bounds
 from ogive.gaussian import Gaussian
 from ogive.likelihoods.base import Observed
 from ogive.likelihoods.bounds import Clipped
@@ -183,22 +183,22 @@ SPREAD = _RNG.beta(2, 1, 100)
 
 
 @pytest.mark.parametrize(
-    ("name", "y", "kind", "bounds"),
+    ("name", "y", "bounds"),
     [
-        ("change", SPREAD - 0.5, "any", (None, None)),
-        ("rain", np.maximum(3 * SPREAD - 1.5, 0), "not negative", (0, None)),
-        ("price", _RNG.lognormal(size=100), "positive", (0, None)),
-        ("summer", 22 + 3 * _RNG.standard_normal(100), "positive", (None, None)),
-        ("visits", _RNG.poisson(2, 100), "count", (0, None)),
-        ("rescaled", SPREAD / SPREAD.max(), "positive", (0, None)),
-        ("share_sold", SPREAD, "share", (0, 1)),
-        ("mark", np.minimum(120 * SPREAD, 100), "percentage", (0, 100)),
-        ("humidity (%)", 100 * SPREAD, "percentage", (0, 100)),
+        ("change", SPREAD - 0.5, (None, None)),
+        ("rain", np.maximum(3 * SPREAD - 1.5, 0), (0, None)),
+        ("price", _RNG.lognormal(size=100), (0, None)),
+        ("summer", 22 + 3 * _RNG.standard_normal(100), (None, None)),
+        ("visits", _RNG.poisson(2, 100), (0, None)),
+        ("rescaled", SPREAD / SPREAD.max(), (0, None)),
+        ("share_sold", SPREAD, (0, 1)),
+        ("mark", np.minimum(120 * SPREAD, 100), (0, 100)),
+        ("humidity (%)", 100 * SPREAD, (0, 100)),
     ],
 )
-def test_the_guessed_support(name, y, kind, bounds):
-    found = support_of(Data.of(np.arange(100), pd.Series(y, name=name)))
-    assert (found.kind, found.bounds.pair) == (kind, bounds)
+def test_the_guessed_support(name, y, bounds):
+    found = guessed_bounds(Data.of(np.arange(100), pd.Series(y, name=name)))
+    assert found.pair == bounds
 
 
 def test_a_guessed_floor_is_printed_stored_and_gives_way(tmp_path):

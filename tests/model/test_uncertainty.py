@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 import ogive as og
-from ogive.hyperparameters.landscape import Landscape, integrated_evidence
+from ogive.hyperparameters.landscape import Landscape
 from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 
 GRID = np.linspace(-0.5, 1.5, 9)
@@ -96,6 +96,6 @@ def test_integrated_evidence_against_quadrature():
     height = stats.norm.logpdf(y @ axes, 0, spreads).sum(axis=-1)
     height += stats.norm.logpdf(log_sd) + stats.norm.logpdf(log_noise, np.log(0.2))
     expected = special.logsumexp(height) + 2 * np.log(0.05)
-    assert integrated_evidence(post.core) == pytest.approx(expected, abs=0.1)
+    assert Landscape(post.core).laplace_evidence() == pytest.approx(expected, abs=0.1)
     sampled, error = Landscape(post.core).sampled_evidence(300, np.random.default_rng(0))
     assert abs(sampled - expected) < 3 * error < 0.2

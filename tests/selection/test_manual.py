@@ -3,9 +3,14 @@
 import re
 from pathlib import Path
 
-from ogive.selection.moves import as_markdown
+from ogive.selection.moves import LAST_MOVES, MOVES
 
 PAGE = Path(__file__).parents[2] / "docs" / "choosing.md"
+
+
+def as_markdown():
+    rows = [f"| {one.what} | {one.when} | {one.by} | {one.log_odds:g} |" for one in (*MOVES, *LAST_MOVES)]
+    return "\n".join(["| move | tried when | judged by | log odds against |", "|---|---|---|---|", *rows])
 
 
 def up_to_date(text):

@@ -1,8 +1,5 @@
 """What a target can be, as far as its values tell."""
 
-from dataclasses import dataclass, field
-from typing import Literal
-
 import numpy as np
 
 from ogive.data.roles import has_word
@@ -13,33 +10,19 @@ from ogive.likelihoods.bounds import Bounds
 FEWEST_ROWS, FEWEST_WITH_A_ZERO = 5, 3
 NEAR = 3.0  # in the target's sds; benchmarks/targets.py measures what other distances cost
 _SHARES = "percent|percentage|pct|perc|share|proportion|fraction|probability|humidity"
-
-Kind = Literal["any", "not negative", "positive", "share", "percentage", "count", "labels"]
-CEILINGS: dict[float, Kind] = {1.0: "share", 100.0: "percentage"}
+CEILINGS = 1.0, 100.0  # of a share and of a percentage
 
 
-@dataclass(frozen=True)
-class Support:
-    """A `positive` target may have a log scale. It has a floor only if it comes near zero."""
-
-    kind: Kind
-    bounds: Bounds = field(default_factory=Bounds)
-
-
-def support_of(data: Data) -> Support:
+def guessed_bounds(data: Data) -> Bounds:
+    """A positive target has a floor only if it comes near zero."""
     y = data.y
-    if data.classes:
-        return Support("labels")
-    if y.min() < 0 or (y[data.censored < 0] == 0).any():
-        return Support("any")
-    is_near = len(y) >= (FEWEST_ROWS if y.all() else FEWEST_WITH_A_ZERO) and y.min() <= NEAR * y.std()
-    floor = Bounds(0.0, guessed=True) if is_near else Bounds()
-    for ceiling, kind in CEILINGS.items():
+    if data.classes or y.min() < 0 or (y[data.censored < 0] == 0).any():
+        return Bounds()
+    for ceiling in CEILINGS:
         if _stops_at(ceiling, data):
-            return Support(kind, Bounds(0.0, ceiling, guessed=True))
-    if data.error_bars is None and not data.censored.any() and (y == np.round(y)).all():
-        return Support("count", floor)
-    return Support("positive" if y.min() > 0 else "not negative", floor)
+            return Bounds(0.0, ceiling, guessed=True)
+    is_near = len(y) >= (FEWEST_ROWS if y.all() else FEWEST_WITH_A_ZERO) and y.min() <= NEAR * y.std()
+    return Bounds(0.0, guessed=True) if is_near else Bounds()
 
 
 def _stops_at(ceiling: float, data: Data) -> bool:

@@ -159,11 +159,3 @@ class Landscape:
         bounds[:, index] = np.clip(start[index], *bounds[:, index])
         optimum = maximise(self.learner.evaluate, start, bounds, self.priors.strides, 0.05)
         return optimum.point, optimum.value
-
-
-def integrated_evidence(post: FittedModel) -> float:
-    """log p(y | x) with the learned parameters integrated over their priors, by Laplace's method.
-
-    It costs one gradient for each parameter, and one more.
-    """
-    return Landscape(post).laplace_evidence() if post.spec.learned() else post.log_evidence

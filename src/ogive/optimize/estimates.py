@@ -8,7 +8,7 @@ from scipy.special import ndtr, ndtri
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.data.support import support_of
+from ogive.data.support import guessed_bounds
 from ogive.gaussian import inputs
 from ogive.likelihoods.bounds import Bounds
 from ogive.optimize.history import Readings
@@ -45,7 +45,7 @@ class Quantity:
         self.space, self.model, self.sign, self.noisy, self.bounds = space, model, sign, noisy, Bounds()
         if noisy:  # a sharp warp helps a search, but would hide the noise in the best readings
             self.model = Modeller(space, GENTLE_FORMS).fit(*readings)[0].with_likely_noise()
-            self.bounds = support_of(Data(space.inputs, readings[0], sign * readings[1], target=name)).bounds
+            self.bounds = guessed_bounds(Data(space.inputs, readings[0], sign * readings[1], target=name))
 
     def predict(self, params: Mapping[str, Any], level: float = 0.95, noise: bool = False) -> ValueEstimate:
         """The value at a setting; with `noise`, one reading of it."""

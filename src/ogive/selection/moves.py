@@ -213,8 +213,3 @@ LAST_MOVES = (
         by="held-out CRPS",
     ),
 )
-
-
-def as_markdown() -> str:
-    rows = [f"| {one.what} | {one.when} | {one.by} | {one.log_odds:g} |" for one in (*MOVES, *LAST_MOVES)]
-    return "\n".join(["| move | tried when | judged by | log odds against |", "|---|---|---|---|", *rows])

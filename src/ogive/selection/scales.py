@@ -6,7 +6,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.rows import Data
-from ogive.data.support import support_of
+from ogive.data.support import guessed_bounds
 from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.powers import best_power
 from ogive.inference.fitted import FittedModel
@@ -30,7 +30,7 @@ STRAY_ZEROS = 0.005  # as a share of the rows; so few must not bar a target from
 def for_target(template: Spec, data: Data) -> Spec:
     """What a search starts from: with the bounds that are left to guess, and any power that is left to learn."""
     if template.bounds == TO_GUESS:
-        template = template.replaced(bounds=support_of(data).bounds)
+        template = template.replaced(bounds=guessed_bounds(data))
     if template.transform and template.transform.is_learned:
         template = template.replaced(transform=fit_model(template, data).spec.transform)
     return template.suited_to(data)

@@ -186,11 +186,11 @@ def shuffled_rows(x: Array) -> Array:
     return np.lexsort(x.T)[np.random.default_rng(0).permutation(len(x))]
 
 
-def nested_subsets(x: Array, smallest: int, ratio: float, largest: int | None = None) -> list[Array]:
+def nested_subsets(x: Array, smallest: int, ratio: float) -> list[Array]:
     """Random sets of rows, each `ratio` times the one before. They do not depend on the order of the rows."""
     order = shuffled_rows(x)
     sizes = []
-    size = min(len(x) / ratio, largest or len(x))
+    size = len(x) / ratio
     while size >= smallest:
         sizes.append(int(size))
         size /= ratio
