@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.codes import relative_ranks
 from ogive.data.places import Place, Sites
 from ogive.data.roles import Role, are_named_in_degrees, has_word, leading_time, name_words, place_among
 from ogive.data.rows import Data
@@ -166,7 +167,7 @@ def _labels_groups(data: Data, column: int) -> bool:
         return True
     # An amount that goes with other columns leaves a ragged remainder too, but is in order before that.
     return (
-        _pattern(values, _shares(data.y)) != "ordered"
+        _pattern(values, relative_ranks(data.y)) != "ordered"
         and _pattern(values, _without_other_effects(data, column)) == "unordered"
     )
 
@@ -175,20 +176,14 @@ def _without_other_effects(data: Data, column: int) -> Array:
     """The target's ranks, less a step function of each other column that is not just as fine a label."""
     from scipy.special import ndtri
 
-    left = ndtri(_shares(data.y))
+    left = ndtri(relative_ranks(data.y))
     others = [one for j, one in enumerate(data.x.T) if j != column and not is_nested(one, data.x[:, column])]
-    bins = [np.unique(np.floor(BINS * _shares(one)), return_inverse=True)[1] for one in others]
+    bins = [np.unique(np.floor(BINS * relative_ranks(one)), return_inverse=True)[1] for one in others]
     for _ in range(3):  # all at once and by halves, so that the columns' order plays no part
         steps = [(np.bincount(own, left) / np.bincount(own))[own] for own in bins]
         total = np.sum(steps, axis=0) if steps else np.zeros(len(left))
         left = left - total * (total @ left) / (total @ total or 1.0)
     return left
-
-
-def _shares(values: Array) -> Array:
-    """Middle ranks, between 0 and 1."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ((np.cumsum(counts) - counts / 2) / len(values))[places]
 
 
 def _pattern(values: Array, y: Array) -> Literal["alike", "ordered", "unordered"]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.assignment import FEWEST_GROUPS, columns_with, with_roles
+from ogive.data.codes import row_codes
 from ogive.data.frames import read_cells, split
 from ogive.data.rows import Data
 from ogive.errors import OgiveError, alternatives
@@ -135,7 +136,7 @@ def series_of(data: Data, time: int) -> Array:
     labels = columns_with(data, "group", "category", "place")
     if not labels or len(np.unique(data.x[:, time])) == len(data):
         return np.zeros(len(data), int)
-    return np.unique(data.x[:, labels], axis=0, return_inverse=True)[1].ravel()
+    return row_codes(data.x[:, labels])
 
 
 def later_times(times: Array, count: int = FOLDS) -> list[Fold]:

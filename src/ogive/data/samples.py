@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.codes import row_codes
 from ogive.data.frames import read_cells, split
 from ogive.data.inputs import NEW_SAMPLE
 from ogive.data.rows import Data
@@ -72,7 +73,7 @@ def with_samples(long: Data, named: SampleNames | None = None) -> Data:
     """Rows with the same inputs are one sample if they have one name, or no names and no output in common."""
     rows, outputs = cells_of(long)
     names = [None if named is None else named.names[row] for row in rows]
-    places = _places(inputs_of(long)).tolist()
+    places = row_codes(inputs_of(long)).tolist()
     unnamed = [(place, output) for place, output, name in zip(places, outputs, names, strict=True) if name is None]
     replicated = {place for (place, _), count in Counter(unnamed).items() if count > 1}
     seen: dict[int, dict[str | int | None, int]] = {}
@@ -85,14 +86,14 @@ def with_samples(long: Data, named: SampleNames | None = None) -> Data:
 
 def lone_samples(long: Data, output: int, x: Array) -> Array:
     """For each row of inputs, the only sample there if it lacks this output, and otherwise a new one."""
-    fitted, asked = np.split(_places(np.vstack([inputs_of(long), x])), [len(long)])
+    fitted, asked = np.split(row_codes(np.vstack([inputs_of(long), x])), [len(long)])
     ruled_out = fitted[(long.x[:, -1] != 0) | (cells_of(long)[1] == output)]
     return np.where(np.isin(asked, fitted) & ~np.isin(asked, ruled_out), 0.0, NEW_SAMPLE)
 
 
 def named_samples(long: Data, fitted: Names, x: Array, names: Names) -> Array:
     """For each row of inputs, the sample with those inputs and that name, or else a new one. NaN for no name."""
-    old, new = np.split(_places(np.vstack([inputs_of(long), x])), [len(long)])
+    old, new = np.split(row_codes(np.vstack([inputs_of(long), x])), [len(long)])
     keys = zip(old.tolist(), (fitted[row] for row in cells_of(long)[0]), strict=True)
     known = dict(zip(keys, long.x[:, -1], strict=True))
     asked = zip(new.tolist(), names, strict=True)
@@ -122,8 +123,3 @@ def cells_of(long: Data) -> tuple[Array, Array]:
 def inputs_of(long: Data) -> Array:
     """Each value's inputs, without the columns of its output and its sample."""
     return np.delete(long.x if long.inputs.sample is None else long.x[:, :-1], len(long.inputs.fields) - 1, axis=1)
-
-
-def _places(x: Array) -> Array:
-    """Equal rows get one number."""
-    return np.unique(x, axis=0, return_inverse=True)[1].ravel()

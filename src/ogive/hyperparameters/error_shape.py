@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.codes import relative_ranks
 from ogive.data.folds import shuffled
 from ogive.inference.fitted import FittedModel
 from ogive.likelihoods.shaped import KNOTS, ErrorShape, bent, centred
@@ -56,9 +57,8 @@ def with_error_shape(post: FittedModel) -> FittedModel:
 def shape_of(mean: Array, sd: Array, errors: Array) -> ErrorShape:
     """Local quantiles of the standardised errors, shrunk towards one shape for all at the local size."""
     from scipy.special import ndtr
-    from scipy.stats import rankdata
 
-    count, ranks, grid = len(mean), (rankdata(mean) - 0.5) / len(mean), np.linspace(0, 1, CENTERS)
+    count, ranks, grid = len(mean), relative_ranks(mean), np.linspace(0, 1, CENTERS)
     near = np.exp(-0.5 * ((grid[:, None] - ranks) / (BANDWIDTH * count**-0.2)) ** 2)
     totals, sizes = near.sum(axis=1), np.abs(errors) * np.sqrt(np.pi / 2)
     sizes = (near @ sizes + PRIOR_ROWS * sizes.mean()) / (totals + PRIOR_ROWS)

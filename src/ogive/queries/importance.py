@@ -15,9 +15,9 @@ import numpy as np
 from numpy.random import Generator
 
 from ogive.arrays import Array
+from ogive.data.codes import ranks
 from ogive.gaussian import inputs as checks
 from ogive.inference.fitted import Fitted
-from ogive.queries.leakage import ranks
 from ogive.queries.population import Population, Ranges, even_points, power_of_two
 from ogive.queries.surface import SurfaceDraws, affordable, surface
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.data.codes import ranks
 from ogive.data.roles import perhaps_locating
 from ogive.data.rows import Data
 
@@ -33,12 +34,6 @@ def near_copies(data: Data) -> tuple[str, ...]:
         if likeness >= LIKENESS:
             found.append(field.name)
     return tuple(found)
-
-
-def ranks(values: Array) -> Array:
-    """Equal values share their middle rank. Importing scipy.stats for this would slow every summary by 0.3 s."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[places]
 
 
 def _blocks(values: Array, y: Array, classes: int) -> Array:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ogive.data.codes import row_codes
 from ogive.data.folds import Fold, Scheme
 from ogive.inference.fitted import Fitted, condition
 from ogive.queries.baselines import baseline_for
@@ -24,7 +25,7 @@ def at_unsampled_inputs(outputs: Mapping[str, Fitted]) -> dict[str, HeldOut]:
     if not borrowing:
         return {}
     joint = next(iter(borrowing.values())).whole
-    places = np.unique(own_columns(joint, joint.data.x), axis=0, return_inverse=True)[1].ravel()
+    places = row_codes(own_columns(joint, joint.data.x))
     if places.max() + 1 < FEWEST_ROWS:
         return {}
     assert joint.spec.outputs is not None

@@ -8,6 +8,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.assignment import with_roles
+from ogive.data.codes import row_codes
 from ogive.data.folds import shuffled
 from ogive.data.rows import Data
 from ogive.hyperparameters.fitting import fit_model
@@ -162,7 +163,7 @@ def _together(data: Data, columns: Columns) -> Array | None:
     """A number for each set of rows that tell little unless they are seen together: a small group, or a sample."""
     own = [j for j, field in enumerate(data.inputs.fields) if not field.added]
     for chosen in [[j] for j in columns.groups] + ([own] if len(own) < len(data.inputs.fields) else []):
-        numbers = np.unique(data.x[:, chosen], axis=0, return_inverse=True)[1].ravel()
+        numbers = row_codes(data.x[:, chosen])
         if numbers.max() > SEARCH_ROWS / 10:
             return numbers
     return None
