@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
@@ -72,7 +71,7 @@ class _Profile:
         basis = self.process.design.columns[:, 1:]
         values = values - values.mean(axis=0) if basis.size else values
         sizes = np.where(values.any(axis=0), np.abs(values).max(axis=0), 1.0)
-        gram = self._without_the_mean(np.column_stack([self.beyond, values / sizes]), basis)
+        gram = self.process.gram(np.column_stack([self.beyond, values / sizes]))
         count = max(int(self.measured.sum()), 1)
         for j, scale in enumerate(scales, 1):
             square, cross = max(gram[j, j], 1e-200), gram[0, j]
@@ -80,9 +79,3 @@ class _Profile:
             jacobian = 0.0 if scale is None else scale.log_slope(self.y[self.measured]).sum()
             value = jacobian + count * np.log(shrink / sizes[j - 1]) - shrink * (shrink * square / 2 + cross)
             yield float(value), float(sizes[j - 1] / shrink)
-
-    def _without_the_mean(self, columns: Array, basis: Array) -> Array:
-        """The columns' Gram matrix under the fit's precision, once the mean's weights are integrated out."""
-        width, gram = columns.shape[1], self.process.factor.evidence_terms(np.hstack([columns, basis]))[1]
-        explained = gram[:width, width:] @ self.process.weights.root
-        return gram[:width, :width] - explained @ explained.T

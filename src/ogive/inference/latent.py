@@ -160,6 +160,19 @@ class Latent:
         errors, variances = self.left_out()
         return Gaussian.lazy(self.design.values - errors, DiagonalCovariance(variances - self.factor.noise))
 
+    def precisions(self, columns: Array) -> Array:
+        """cᵀPc for each column c, where P is the rows' precision once the mean's weights are integrated out."""
+        solved = self.factor.solve(columns)
+        through_the_mean = solved.T @ self.design.columns[:, 1:] @ self.weights.root
+        return np.einsum("ij,ij->j", columns, solved) - np.square(through_the_mean).sum(axis=1)
+
+    def gram(self, columns: Array) -> Array:
+        """The whole of CᵀPC, from the solver's pass for the evidence, which is cheaper than a solve."""
+        width, basis = columns.shape[1], self.design.columns[:, 1:]
+        gram = self.factor.evidence_terms(np.hstack([columns, basis]))[1]
+        through_the_mean = gram[:width, width:] @ self.weights.root
+        return gram[:width, :width] - through_the_mean @ through_the_mean.T
+
     def sd_of_average(self) -> float:
         """Over the observed rows. There the covariance is N − N P N, for the noise N and the precision P."""
         noise, weights = self.factor.noise, self.weights

@@ -158,9 +158,7 @@ def _most_shifted(post: FittedModel, order: Array, series: Array) -> Array | Non
         start = int(np.argmax(allowed * sums / np.sqrt(np.maximum(weights[length:] - weights[:-length], 1e-300))))
         rows, indicator = order[start : start + length], np.zeros((len(order), 1))
         indicator[rows] = 1
-        solved = process.factor.solve(indicator)[:, 0]
-        through_the_mean = np.square(solved @ process.design.columns[:, 1:] @ process.weights.root).sum()
-        score = sums[start] / np.sqrt(max(solved[rows].sum() - through_the_mean, 1e-300))
+        score = sums[start] / np.sqrt(max(process.precisions(indicator)[0], 1e-300))
         if score > best:
             best, window = score, rows
     return window

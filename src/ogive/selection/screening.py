@@ -82,10 +82,7 @@ def suspected_jump(best: Candidate, column: int, least_gain: float) -> tuple[flo
     places = np.argsort(-np.abs(beyond) * allowed, kind="stable")[: min(JUMP_PLACES, allowed.sum())]
     if not len(places):
         return None
-    steps = (times[:, None] > ordered[places]).astype(float)
-    solved = latent.factor.solve(steps)
-    taken_by_mean = solved.T @ latent.design.columns[:, 1:] @ latent.weights.root
-    precisions = np.einsum("ij,ij->j", steps, solved) - np.square(taken_by_mean).sum(axis=1)
+    precisions = latent.precisions((times[:, None] > ordered[places]).astype(float))
     gains = np.divide(beyond[places] ** 2, 2 * precisions, out=np.zeros(len(places)), where=precisions > 0)
     place = places[np.argmax(gains)]
     if gains.max() <= least_gain:
@@ -102,11 +99,8 @@ def chosen_features(best: Candidate, offered: list[Array], costs: list[float], s
     With the other parameters held, each gain in log evidence follows from one Gram matrix (Tipping and Faul 2003).
     """
     latent, edges = best.latent, np.cumsum([0, *(one.shape[1] for one in offered)])
-    own = latent.design.columns.shape[1]
-    gram = latent.factor.evidence_terms(np.hstack([latent.design.columns, *offered]))[1]
-    through_the_mean = gram[:, 1:own] @ latent.weights.root
-    gram -= through_the_mean @ through_the_mean.T
-    spans, chosen, misfit = [slice(own + a, own + b) for a, b in pairwise(edges)], dict[int, float](), gram[0, 0]
+    gram = latent.gram(np.hstack([latent.design.columns[:, :1], *offered]))
+    spans, chosen, misfit = [slice(1 + a, 1 + b) for a, b in pairwise(edges)], dict[int, float](), gram[0, 0]
 
     def gain(place: int) -> tuple[float, float, int]:
         sizes, axes = np.linalg.eigh(gram[spans[place], spans[place]])
