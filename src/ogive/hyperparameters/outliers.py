@@ -27,7 +27,8 @@ def rival_start(spec: Spec, learned: Spec, data: Data, mode: Array) -> tuple[Spe
     far = np.flatnonzero(sides)
     if len(far) < 2:
         return None
-    supported = sides[_nearest(data.x, far)] == sides[far]
+    first, second = nearest_rows(data.x, far, 2).T
+    supported = sides[np.where(first == far, second, first)] == sides[far]
     if supported.mean() < 1 / 3:
         return None
     trusted = data.take(np.setdiff1d(np.arange(len(data)), far[~supported]))
@@ -38,11 +39,10 @@ def rival_start(spec: Spec, learned: Spec, data: Data, mode: Array) -> tuple[Spe
     return plain.replaced(likelihood=likelihood), exact.condition(plain, trusted, solver).at(data.x).mean[None]
 
 
-def _nearest(x: Array, rows: Array) -> Array:
-    """For each of these rows, the nearest other row."""
+def nearest_rows(x: Array, rows: Array, count: int) -> Array:
+    """For each of these rows, so many of the nearest, itself among them. Each column counts by its spread."""
     from scipy.spatial import KDTree
 
     spread = (x - x[0]).std(axis=0)
     scaled = (x - x[0]) / np.where(spread > 0, spread, 1)
-    first, second = KDTree(scaled).query(scaled[rows], 2)[1].T
-    return np.where(first == rows, second, first)
+    return KDTree(scaled).query(scaled[rows], min(count, len(x)))[1]

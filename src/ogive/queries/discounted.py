@@ -7,7 +7,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.assignment import columns_with
 from ogive.data.rows import Data
-from ogive.hyperparameters.outliers import FAR
+from ogive.hyperparameters.outliers import FAR, nearest_rows
 from ogive.inference.fitted import FittedModel, condition
 from ogive.likelihoods.base import NonGaussian
 from ogive.likelihoods.noise import Noise
@@ -63,9 +63,5 @@ def _in_runs(data: Data, far: Array, signs: Array) -> Array:
 
 def neighbours(data: Data, rows: Array) -> Array:
     """The nearest rows to each, itself among them: in time or space if the roles have one."""
-    from scipy.spatial import KDTree
-
     x = data.x[:, columns_with(data, "time", "place") or slice(None)]
-    spread = (x - x[0]).std(axis=0)
-    scaled = (x - x[0]) / np.where(spread > 0, spread, 1)
-    return KDTree(scaled).query(scaled[rows], min(3 if x.shape[1] == 1 else 5, len(x)))[1]
+    return nearest_rows(x, rows, 3 if x.shape[1] == 1 else 5)

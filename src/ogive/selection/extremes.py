@@ -9,8 +9,7 @@ from ogive.data.assignment import columns_with
 from ogive.hyperparameters.outliers import FAR
 from ogive.inference.fitted import FittedModel
 from ogive.kernels.durations import DAYS_IN
-from ogive.likelihoods.base import NonGaussian
-from ogive.queries.discounted import neighbours
+from ogive.queries.discounted import neighbours, outlyingness
 
 ALIKE = 0.2  # a row agrees with an extreme one if it is off the same way, by at least this share as much
 # Days after which something may recur, and by how many the calendar may be off.
@@ -19,9 +18,7 @@ LAGS = ((1.0, 0.0), (7.0, 0.0), (DAYS_IN["y"] / 12, 2.5), (DAYS_IN["y"], 1.0))
 
 def are_signal(post: FittedModel) -> bool:
     """Whether most of what a heavy-tailed model dismisses recurs on the calendar, or has neighbours that agree."""
-    likelihood, rows = post.spec.likelihood, post.spec.on_its_scale(post.data)
-    assert isinstance(likelihood, NonGaussian) and post.conditioned.modes is not None
-    sizes = likelihood.outlyingness(rows.observed, post.conditioned.modes[0])
+    sizes = outlyingness(post)
     far = np.flatnonzero(np.abs(sizes) > FAR)
     if len(far) < 2:
         return False
