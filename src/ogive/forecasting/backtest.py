@@ -114,7 +114,7 @@ def backtest(post: Posterior, data: Data, reach: float, refit: Callable[[Data], 
         rows = data.take(ahead[np.argsort(times[ahead], kind="stable")])
         marked = past.inputs.encode_marked(as_given(data.inputs, rows.marked))
         x = past.inputs.typical(marked)
-        found = past.core.predictive_from(past.core.latents_at(marked), x, True, rows.extras, rows)
+        found = past.core.predictive_of(rows, marked)
         answer = Answer(found, Subject(data.target), past.data, x)
         folds.append((origin, rows, Prediction(answer)))
 

@@ -83,9 +83,13 @@ class Fitted(ABC):
         """New observations, or without `noise` their expected values, in the target's own units."""
         return self.predictive_from(self.latents_at(x, noise), x, noise, extras)
 
-    def predictive_of(self, rows: Data) -> Distribution:
-        """Rows that were held out, as they would be recorded: with their extras, and within their limits."""
-        return self.predictive_from(self.latents_at(rows.marked), rows.x, True, rows.extras, rows)
+    def predictive_of(self, rows: Data, marked: Array | None = None) -> Distribution:
+        """Rows that were held out, as they would be recorded: with their extras, and within their limits.
+
+        `marked` has their inputs as this model encodes them, if it was not fitted to the same `Data`.
+        """
+        marked, x = (rows.marked, rows.x) if marked is None else (marked, self.inputs.typical(marked))
+        return self.predictive_from(self.latents_at(marked), x, True, rows.extras, rows)
 
     def predictive_from(
         self,

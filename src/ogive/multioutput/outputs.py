@@ -148,7 +148,7 @@ class Outputs(ByName[Questions]):
     @property
     def inputs(self) -> Inputs:
         """The inputs' `names`, and how each is encoded."""
-        return replace(self.joint.inputs, fields=self.joint.inputs.fields[:-1], sample=None)
+        return self.joint.inputs.as_given
 
     def predict(self, x: TableLike, noise: bool = True, **extras: ColumnLike | None) -> Predictions:
         """New observations of every output.

@@ -188,7 +188,7 @@ def given_rows(data: Data, row_numbers: Any) -> Array:
 def left_out_scores(post: Fitted) -> dict[str, float]:
     """`check(post).scores`, without the cost of the other checks."""
     if outputs := by_output(post):
-        return joined({name: check(one) for name, one in outputs.items()}).scores
+        return joined({name: Checks(left_out_scores(one)) for name, one in outputs.items()}).scores
     return Scored.of(post.left_out(), post.data.y).scores if _can_leave_out(post) else {}
 
 

@@ -86,12 +86,9 @@ def uneven_noise(search: Search) -> Iterator[Rival]:
     columns = [int(j) for j in np.argsort(-gains)[:2] if gains[j] > _least_sign(search)]
     if not columns:
         return
-    name, kernel = (
-        "noise that varies with the inputs",
-        Matern(columns=search.make.named(columns) if len(gains) > 2 else None),
-    )
-    rival: Kernel = kernel
+    name = "noise that varies with the inputs"
+    kernel: Kernel = Matern(columns=search.make.named(columns) if len(gains) > 2 else None)
     if columns[0] in search.columns.groups:
         name = f"noise of its own for each {best.rows.inputs.names[columns[0]]}"
-        rival = Categorical(correlation=0.0, columns=search.make.named(columns[:1]))
-    yield Rival(name, search.learned(best.terms, likelihood=VaryingNoise(rival)))
+        kernel = Categorical(correlation=0.0, columns=search.make.named(columns[:1]))
+    yield Rival(name, search.learned(best.terms, likelihood=VaryingNoise(kernel)))

@@ -303,7 +303,7 @@ def _fitted(x: Any, y: Any, data: Data, fold: Fold, options: Mapping[str, Any]) 
 def _of_model(post: FittedModel, x: Any, data: Data, fold: Fold) -> _Tested:
     rows = data.take(fold.test)
     marked = post.inputs.encode_marked(take_rows(x, np.flatnonzero(data.used)[fold.test]))
-    found = post.predictive_from(post.latents_at(marked), post.inputs.typical(marked), True, rows.extras, rows)
+    found = post.predictive_of(rows, marked)
     if not isinstance(found, Labels):
         return _Tested(Scored.of(found, rows.y), found.crps(rows.y), np.array(found.interval(0.95)))
     chances = np.full((len(rows), len(data.classes)), UNSEEN / len(fold.train))
