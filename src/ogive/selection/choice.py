@@ -21,11 +21,12 @@ from ogive.selection import candidates
 from ogive.selection.calendar_terms import CalendarTerms
 from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate
 from ogive.selection.moves import LAST_MOVES, MOVES
+from ogive.selection.naming import component_names
 from ogive.selection.place_moves import tiles
 from ogive.selection.scales import may_transform
 from ogive.selection.screening import calendar_seasons
 from ogive.selection.search import Search
-from ogive.selection.terms import EFFECTS, RIPPLE, STEPS, Columns, components_of
+from ogive.selection.terms import EFFECTS, RIPPLE, STEPS, Columns
 from ogive.selection.time_moves import open_to_change
 from ogive.solvers.base import FEW_COLUMNS, MOST_EXACT_ROWS
 from ogive.solvers.choice import MOST_DENSE_ROWS
@@ -58,7 +59,7 @@ def choose(
         return fit_model(template, data), []
     template.bound_to(data).require_valid(data)
     distinct = _without_copies(data) if template.is_exact and not alone else data
-    columns = Columns(None, [], [], []) if related_in(template.kernel) else Columns.of(distinct)
+    columns = Columns() if related_in(template.kernel) else Columns.of(distinct)
     most = SEARCH_ROWS_IN_SPACE_AND_TIME if columns.in_space_and_time else SEARCH_ROWS
     most = SEARCH_ROWS_OF_A_TABLE if columns.is_table else most
     rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if columns.is_series else most)
@@ -125,7 +126,7 @@ def _learn_on_more(search: Search) -> None:
 
 
 def _on_all(best: Candidate, data: Data, columns: Columns) -> FittedModel:
-    spec = best.spec.named(components_of(best.terms, data) if best.spec.outputs is None else ())
+    spec = best.spec.named(component_names(best.terms, data) if best.spec.outputs is None else ())
     # A map is learned from neighbours, and then predicted exactly if it can be.
     is_quick = data.x.shape[1] == 1 or columns.is_series
     solver = candidates.quick_solver(spec, data) if is_quick else spec.solver

@@ -124,8 +124,8 @@ def _with_more_logs(spec: Spec, wide: Wide, rows: Data, transforms: Scales, rela
     rival = {name: own or ("log" if positive[name] else None) for name, own in transforms.items()}
     if rival == transforms or not {"log", "log1p"} & set(transforms.values()):
         return transforms
-    before = sample_of(wide.long(rows, transforms), Columns(None, [], [], []), SEARCH_ROWS)
-    after = sample_of(wide.long(rows, rival), Columns(None, [], [], []), SEARCH_ROWS)
+    before = sample_of(wide.long(rows, transforms), Columns(), SEARCH_ROWS)
+    after = sample_of(wide.long(rows, rival), Columns(), SEARCH_ROWS)
     old, new = (fit_model(spec.replaced(kernel=Matern() * related), data).log_evidence for data in (before, after))
     jacobian = -after.y[after.y != before.y].sum()
     return rival if new + jacobian > old + WORTH_A_LOG else transforms

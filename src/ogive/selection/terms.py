@@ -31,7 +31,7 @@ from ogive.kernels.seasonal import Seasonal
 from ogive.kernels.sphere import Sphere
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.noise import Noise
-from ogive.queries.terms import LEVEL, SEASON, columns_of, period_of
+from ogive.queries.terms import period_of
 from ogive.selection.candidates import MOST_DENSE_ROWS, Terms
 from ogive.selection.timeline import Timeline
 
@@ -39,17 +39,6 @@ BACKGROUND = ("slope", "trend", "wander")  # of a time
 EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"
 MOVING, SITES, SITE_SWINGS = "moving", "sites", "site_swings"  # of a place in time
 DAILY, YEARLY = "a daily season", "a yearly season"
-_COMPONENTS = {
-    "unforeseen": "trend",
-    "unsettled": "change",
-    "slope": "trend",
-    "curve": "trend",
-    "wander": "swings",
-    RIPPLE: "short_term",
-    DETAIL: "short_term",
-}
-_OF_THE_CALENDAR = ("holidays", "events", "days_off", "yearly_peaks", "days_of_month")
-MOST_NAMED_COLUMNS = 3
 TABLE_COLUMNS = 3  # fewer may be a map, and have few lengths to overfit
 SCATTER = 0.8  # of the logs of their lengths
 PART = ": "  # in the name of a term, after that of its component
@@ -97,10 +86,10 @@ BEND_SPANS = 4  # the length of a trend whose bend outlasts the data
 class Columns:
     """The positions of the inputs, by what the model makes of them. A sole number is modelled as a time is."""
 
-    time: int | None
-    place: list[int]
-    groups: list[int]
-    others: list[int]
+    time: int | None = None
+    place: list[int] = field(default_factory=list)
+    groups: list[int] = field(default_factory=list)
+    others: list[int] = field(default_factory=list)
     known: list[int] = field(default_factory=list)  # the other columns of one evenly spaced series
     sites: Sites | None = field(default=None, kw_only=True)
 
@@ -114,7 +103,7 @@ class Columns:
         if times and others and not place + groups:
             line = Timeline.of(data, times[0])
             if line.is_even and line.count > 0.9 * len(data):
-                return cls(times[0], [], [], [], others)
+                return cls(times[0], known=others)
         sites = sites_of(data) if place else None
         if sites and times and sites.are_stations:  # the sites' own terms say all that their names could
             labels = groups + [j for j in others if kinds[j] == "category"]
@@ -164,33 +153,6 @@ def is_finite(term: Kernel) -> bool:
 
 def is_season(term: Kernel) -> bool:
     return period_of(term) is not None and not any(isinstance(leaf, Finite | Changepoint) for leaf in term.leaves())
-
-
-def components_of(terms: Terms, data: Data) -> list[str]:
-    """The component to which each term belongs, by which users ask for it."""
-    names = data.inputs.names
-
-    def component(name: str, term: Kernel) -> str:
-        own = [names[j] for j in columns_of(term) if j < len(names)]
-        if name in _COMPONENTS or name in ("trend", LEVEL, MOVING, SITES, SITE_SWINGS):
-            return _COMPONENTS.get(name, name)
-        if period_of(term):
-            return SEASON
-        if name.partition(PART)[0] in _OF_THE_CALENDAR:
-            return name.partition(PART)[0]
-        if name.startswith("known "):
-            own = [data.inputs.columns[int(name.split()[1])].label]
-        if term.within(Changepoint):
-            return "change"
-        if name in (EFFECTS, FIELD) and not {"slope", "curve", EFFECTS, FIELD, MOVING} & (terms.keys() - {name}):
-            return "trend"
-        if name == FIELD or len(own) > MOST_NAMED_COLUMNS:
-            return name
-        label = ":".join(own)
-        return f"{label}_effect" if label in (LEVEL, SEASON, "trend", "swings", "change", FIELD) else label
-
-    named = {name: component(name, term) for name, term in terms.items() if name != STEPS}
-    return [named.get(name) or named.get(EFFECTS) or component(EFFECTS, term) for name, term in terms.items()]
 
 
 class Ingredients:
