@@ -120,7 +120,7 @@ def test_lengths_that_shrink_together_have_a_correlated_prior():
     x, _, y = table(30, 7)
     core = og.GP(og.Matern(sd=1.0, scatter=0.5), noise=1.0).fit(x, y).core
     priors = Learner(core.spec, objective(core.spec, core.data)).priors
-    covariance, point = 0.25 * np.eye(4) + 4, priors.centers + [0.3, 1, -1, 2]
+    covariance, point = 0.25 * np.eye(4) + 4, np.add(priors.centers, [0.3, 1, -1, 2])
     found = priors.evaluate(point)
     assert found.value == pytest.approx(multivariate_normal(priors.centers, covariance).logpdf(point))
     assert_allclose(found.information, np.linalg.inv(covariance))

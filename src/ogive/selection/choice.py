@@ -19,7 +19,7 @@ from ogive.kernels.related import related_in
 from ogive.model.posterior import Posterior
 from ogive.selection import candidates
 from ogive.selection.calendar_terms import CalendarTerms
-from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate
+from ogive.selection.candidates import Candidate
 from ogive.selection.moves import LAST_MOVES, MOVES
 from ogive.selection.naming import component_names
 from ogive.selection.place_moves import tiles
@@ -93,7 +93,8 @@ def _first(search: Search) -> Candidate:
         line = make.line
         for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
             terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
-        if line.field.kind == "date" and line.step < 0.5 and line.count > MOST_DENSE_ROWS:  # which nearly all need
+        is_long = line.count > candidates.MOST_DENSE_ROWS
+        if line.field.kind == "date" and line.step < 0.5 and is_long:  # which nearly all need
             terms[RIPPLE] = make.ripple()
         terms |= CalendarTerms(make, search.occasions).given()
         spec = search.spec_of(terms, template, likelihood=make.likelihood)
