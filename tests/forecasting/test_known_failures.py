@@ -94,6 +94,7 @@ def test_closed_sundays_and_christmas_stay_closed(seed):
     assert not upper[~is_open[-28:]].any()
     assert (upper - lower)[is_open[-28:]] == pytest.approx(40, rel=0.2)
     assert ahead.mean[is_open[-28:]] == pytest.approx(200, abs=5)
+    assert not ahead.posterior.checks().useless
 
 
 @seeds

@@ -218,7 +218,9 @@ def check(post: Fitted, row_numbers: Any = None) -> Checks:
         constant = f"{data.target!r} hardly ever varies, so there is nothing to learn."
         return Checks(scored.scores, suspects=suspects, problems=(constant,))
 
-    useless = not _gains(scored.squares, baseline.squares) and not _gains_as_a_rule(post, loo, scored, odd)
+    # Closed times are not among the rows, and the model gets them all right.
+    is_useful = post.spec.closed is not None or _gains(scored.squares, baseline.squares)
+    useless = not is_useful and not _gains_as_a_rule(post, loo, scored, odd)
     held_out = on_matching_folds(post) if isinstance(post, FittedModel) and not useless else None
     found = discounting(post) if isinstance(post, FittedModel) else None
     copies = near_copies(data)
