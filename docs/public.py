@@ -40,7 +40,8 @@ OPENING = """<!-- Written from the docstrings by `python docs/public.py`. -->
 
 Every public name, after `import ogive as og`. Those without a prefix are results. `help(og.fit)` and the site that
 `make docs` builds have each one's parameters, methods and examples. Examples take `np` and `pd` as imported, and
-that of a method goes on from that of its class. [Command line](command-line.md) lists the commands."""
+that of a method goes on from that of its class. [Command line](command-line.md) lists the commands, and the
+[glossary](glossary.md) leads from a term to its page."""
 
 # The headings of the reference, and the packages under each.
 SECTIONS = {

@@ -13,7 +13,6 @@ import pytest
 from matplotlib import pyplot
 from typer.testing import CliRunner
 
-import ogive as og
 from ogive.cli.app import app
 
 ROOT = Path(__file__).parents[1]
@@ -88,9 +87,8 @@ def test_the_measurements_are_the_recorded_ones(monkeypatch):
     assert set(publish.PLACE.findall(page)) == {file.stem for file in publish.RECORDED.iterdir()}
 
 
-def test_every_public_name_and_command_is_listed():
-    reference, commands = (PAGES[f"docs/{name}.md"].read_text("utf-8") for name in ("reference", "command-line"))
-    assert set(og.__all__) - set(re.findall(r"`(\w+)", reference)) == set()
+def test_every_command_is_listed():
+    commands = PAGES["docs/command-line.md"].read_text("utf-8")
     assert {one.callback.__name__ for one in app.registered_commands} - set(
         re.findall(r"`(\w+)`", commands)
     ) == set()

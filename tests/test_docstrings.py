@@ -18,7 +18,8 @@ from matplotlib import pyplot
 
 import ogive as og
 
-public = runpy.run_path(Path(__file__).parents[1] / "docs" / "public.py")
+DOCS = Path(__file__).parents[1] / "docs"
+public = runpy.run_path(DOCS / "public.py")
 PUBLIC, members, is_part = public["PUBLIC"], public["members"], public["is_part"]
 
 
@@ -72,3 +73,7 @@ def test_its_examples_run(name, tmp_path, monkeypatch):
     failed, _ = doctest.DocTestRunner(verbose=False, optionflags=doctest.NORMALIZE_WHITESPACE).run(examples)
     pyplot.close("all")
     assert not failed
+
+
+def test_the_reference_is_up_to_date():
+    assert (DOCS / "reference.md").read_text("utf-8") == public["reference"](), "run python docs/public.py"

@@ -34,7 +34,7 @@ ahead.plot()
 print(ahead.effects().round(2).to_string())
 
 # %%
-# The days err together, so a month's interval is not the sum of theirs. ``totals`` takes it from the joint forecast.
+# The days err together, so a month's interval is not the sum of theirs. ``totals`` allows for that.
 
 months = ahead.totals("1mo").to_frame()
 months["sold"] = later.groupby(later.day.dt.month).sales.sum().to_numpy()

@@ -84,7 +84,7 @@ class Forecast(Prediction):
 
         Returns
         -------
-        Prediction
+        Totals
             A row for each period. It also has `times`, their starts; `steps`, the rows in each; and `complete`,
             which is false where the forecast covers only part of the period.
 

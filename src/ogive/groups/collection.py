@@ -244,8 +244,8 @@ class Groups(Mapping[Label, Posterior]):
 
         Parameters
         ----------
-        horizon : int or duration
-            A number of steps, or a span such as "6mo".
+        horizon : str or number
+            As for `og.forecast`, such as "6mo".
         level : float, default 0.95
             The probability inside each interval.
         executor, workers
