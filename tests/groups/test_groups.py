@@ -179,3 +179,7 @@ def test_a_line_break_in_a_label_does_not_tear_the_summary(curves):
     table = curves(2).replace({"g": {0: "up\nstairs", 1: "down"}})
     header, first, second = og.fit_groups(table, "y", "g", kernel="rbf").summary().splitlines()[:3]
     assert first.startswith(r"up\nstairs") and header.index("rows") == first.index("15") == second.index("15")
+
+
+def test_the_summary_counts_groups_and_rows(curves):
+    assert "Fitted 2 groups to 30 rows." in og.fit_groups(curves(2), "y", "g", kernel="rbf").summary()

@@ -82,7 +82,7 @@ def _model(facts: Facts) -> str:
 def _totals(facts: Mapping[Label, Facts], failed: Mapping[Label, str]) -> list[str]:
     rows = sum(one["rows"] for one in facts.values())
     failures = f"; {len(failed):,} failed" if failed else ""
-    lines = [f"GroupResult {counted(len(facts), 'group')} to {counted(rows, 'row')}{failures}."]
+    lines = [f"Fitted {counted(len(facts), 'group')} to {counted(rows, 'row')}{failures}."]
     if scored := [one["coverage"] for one in facts.values() if {"rmse", "coverage"} <= one.keys()]:
         lines.append(
             f"Scores are leave-one-out. On average, the 95% intervals held {np.mean(scored):.0%} of the values."
