@@ -189,3 +189,11 @@ def test_a_constant_has_no_shares():
 def test_bad_questions(post, ask, message):
     with pytest.raises(og.OgiveError, match=message):
         ask(post)
+
+
+def test_a_place_that_matters_most_is_named_first():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.uniform(0, 3, (60, 3)), columns=["easting", "northing", "height"])
+    post = og.fit(x, 2 * np.sin(2 * x.easting) + x.northing + 0.6 * x.height + rng.normal(0, 0.1, 60), kernel="rbf")
+    first, second = post.summary().to_dict()["influence"]
+    assert first.startswith("easting and northing") and "fitted variation" in first and second.startswith("height")

@@ -44,14 +44,18 @@ def influence(post: Fitted, checks: Checks, indices: Indices | None = None) -> I
     sets = [row for row in clear if len(row[0]) > 1][:MOST_SETS]
     if not clear:
         return Influence(shares, (f"No input is clearly seen to move {post.data.target}.",))
-    sentences = []
-    for place, (block, name, (alone, total)) in enumerate(named):
-        of = "" if place else " of the fitted variation"
-        sentences.append(f"{name} ({_percent(total)}{of}): {_how(indices.population, block[0], alone / total)}.")
-    for block, _, (_, total) in sets:
-        names = in_prose([post.inputs.names[j] for j in block])
-        why = "as a place" if fields[block[0]].role == "place" else "which move together in the rows"
-        sentences.append(f"{names}, {why}: {_percent(total)} between them.")
+    sentences: list[str] = []
+    # A place counts as one input. Other sets follow their members, which they would only repeat.
+    places = [row for row in sets if fields[row[0][0]].role == "place"]
+    ranked = sorted(named + places, key=lambda row: -row[2][1]) + [row for row in sets if row not in places]
+    for block, name, (alone, total) in ranked:
+        share = _percent(total) + ("" if sentences else " of the fitted variation")
+        if len(block) == 1:
+            sentences.append(f"{name} ({share}): {_how(indices.population, block[0], alone / total)}.")
+        else:
+            names = in_prose([post.inputs.names[j] for j in block])
+            why = "as a place" if fields[block[0]].role == "place" else "which move together in the rows"
+            sentences.append(f"{names}, {why}: {share} between them.")
     told = {j for block, _, _ in named + sets for j in block}
     if rest := [(name, total) for block, name, (_, total) in rows if len(block) == 1 and block[0] not in told]:
         names = in_prose([name for name, _ in rest]) if len(rest) <= 3 else counted(len(rest), "other input")
