@@ -231,6 +231,27 @@ def test_limits_written_in_the_target_are_censored_rows():
     assert og.fit(x, np.where(y > 2, ">2", np.where(y > 0, "1", "0"))).classes == ("0", "1", ">2")
 
 
+def test_a_few_grades_with_limits_keep_their_order():
+    grades = ["<1", "1", "2", "10", ">10"]
+    found = og.fit(np.arange(30.0), np.repeat(grades, 6), kernel="linear").predict([0, 29])
+    assert list(found.classes) == grades and list(found.median) == ["<1", ">10"]
+
+
+def test_a_word_among_limits_is_the_cell_that_is_named():
+    written = ["<0.7", *map(str, np.arange(1, 20) / 2 + 1), "ND"]
+    with pytest.raises(og.OgiveError, match=r"row 20 has 'ND'.*<0.7"):
+        og.fit(np.arange(21.0), written)
+
+
+def test_predictions_score_values_that_are_written_as_limits():
+    found = og.GP("rbf(1, 1)", 0.5, mean=1.0).fit([0.0, 1], [0.8, 1.5]).predict([0.2, 0.5, 3])
+    written, normal = pd.Series(["<0.7", "1.2", ">2"], [7, 8, 9]), stats.norm(found.mean, found.sd)
+    assert_allclose(found.logpdf(written), [normal.logcdf(0.7)[0], normal.logpdf(1.2)[1], normal.logsf(2)[2]])
+    at = np.linspace(0.7, 2, 5001)[:, None]
+    exact = np.trapezoid((normal.cdf(at) - (at >= [0.7, 1.2, 2.1])) ** 2, at, axis=0)
+    assert_allclose(found.crps(written), exact, rtol=5e-3)
+
+
 X, Y = np.arange(6.0), np.array([1.0, 2, 3, 140, 5, 6])
 
 

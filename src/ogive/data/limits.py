@@ -6,13 +6,17 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.frames import split
+from ogive.errors import RowError
 
 BELOW, ABOVE = r"\s*(?:<=?|≤)\s*", r"\s*(?:>=?|≥)\s*"
 FEW_VALUES = 10
 
 
 def split_limits(y: Any) -> tuple[Any, Array] | None:
-    """A column's numbers, and -1, 0 or 1 for each. None unless it holds numbers of which some are limits."""
+    """A column's numbers, and -1, 0 or 1 for each. None unless it holds numbers of which some are limits.
+
+    A stray word among many such numbers, such as ND, is refused.
+    """
     _, names, columns = split(y, "y")
     if len(columns) != 1 or getattr(getattr(columns[0], "dtype", None), "kind", "O") in "biufmM":
         return None
@@ -22,10 +26,16 @@ def split_limits(y: Any) -> tuple[Any, Array] | None:
     sides = 1.0 * cells.str.match(ABOVE, na=False).to_numpy(bool) - cells.str.match(BELOW, na=False).to_numpy(bool)
     if not sides.any():
         return None
+    bare = cells.str.replace(f"^(?:{BELOW}|{ABOVE})", "", regex=True).fillna("nan")
     try:
-        return cells.str.replace(f"^(?:{BELOW}|{ABOVE})", "", regex=True).fillna("nan").astype(float), sides
+        return bare.astype(float), sides
     except ValueError:
+        values = pd.to_numeric(bare, errors="coerce").astype(float)
+    if values.nunique() <= FEW_VALUES or str(getattr(columns[0], "dtype", "")) == "category":
         return None
+    row = int(np.argmax(values.isna() & cells.notna()))
+    remedy = "write it as a number or with its limit, as in <0.7, or clear it"
+    raise RowError(f"{cells.name or 'y'} should hold numbers, but row ", row, f" has {cells[row]!r}; {remedy}")
 
 
 def are_measurements(values: Array, sides: Array) -> bool:

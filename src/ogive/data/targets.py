@@ -76,6 +76,8 @@ def _in_numeric_order(classes: tuple[str, ...], name: str) -> tuple[str, ...]:
     """The alphabet is no order of grades."""
     if all(map(_is_number, classes)):
         return tuple(sorted(classes, key=float))
+    if limited := split_limits(list(classes)):
+        return tuple(classes[j] for j in np.lexsort((limited[1], limited[0])))
     raise OgiveError(
         f"{name} holds text, such as {classes[0]!r}, whose order is not known; list the classes from lowest to "
         "highest, in pd.Categorical(y, classes, ordered=True) or with --order"
@@ -101,4 +103,4 @@ def implied_likelihood(
         classify = transform in (None, "none") and not is_measured and holds_labels(y)
     if not classify:
         return None
-    return "ordinal" if declared_order(one_column(y, "y")[1]) else "multiclass"
+    return "ordinal" if declared_order(one_column(y, "y")[1]) or split_limits(y) else "multiclass"

@@ -9,11 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ogive.arrays import Array, Seed
+from ogive.data.limits import split_limits
 from ogive.errors import MissingAttribute, OgiveError
 from ogive.gaussian.inputs import numbers, require
+from ogive.likelihoods.bounds import Clipped
+from ogive.likelihoods.censored import recording_limits
 from ogive.likelihoods.labels import Labels, codes_of
+from ogive.likelihoods.moments import TINY
 from ogive.likelihoods.ordinal import OrderedLabels, own_values
 from ogive.queries.answers import Answer
+from ogive.queries.scoring import tail_chances
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -163,6 +168,7 @@ class Prediction:
         ----------
         y : array_like
             What was observed: one value for each row, or one for all.
+            One that is written as a limit, such as `<0.7`, gets the log probability of lying beyond it.
 
         Returns
         -------
@@ -173,7 +179,13 @@ class Prediction:
         --------
         >>> score = p.logpdf([1.1, -0.8]).mean()
         """
-        return self._placed(self._distribution.log_density(self._outcomes(y)))
+        values, sides = self._outcomes(y)
+        found = self._distribution
+        scores = found.log_density(values)
+        if sides.any():
+            below, above = tail_chances(found, np.where(sides, values, 0))
+            scores = np.where(sides, np.log(np.maximum(np.where(sides < 0, below, above), TINY)), scores)
+        return self._placed(scores)
 
     def crps(self, y: ArrayLike) -> Array:
         """The continuous ranked probability score: an absolute error that also judges the spread.
@@ -184,6 +196,7 @@ class Prediction:
         ----------
         y : array_like
             What was observed: one value for each row, or one for all.
+            If some are written as limits, such as `<0.7`, the predictions are scored as stopping there too.
 
         Returns
         -------
@@ -195,9 +208,11 @@ class Prediction:
         >>> p.crps([1.1, -0.8]).round(1)
         array([0.1, 0.3])
         """
-        values = self._outcomes(y)
-        missing = np.isnan(values)
-        return self._placed(np.where(missing, np.nan, self._distribution.crps(np.where(missing, 0, values))))
+        values, sides = self._outcomes(y)
+        found, missing = self._distribution, np.isnan(values)
+        if sides.any():
+            found = Clipped(found, None, *recording_limits(values, sides))
+        return self._placed(np.where(missing, np.nan, found.crps(np.where(missing, 0, values))))
 
     def sample(self, count: int | None = None, rng: Seed = None) -> Array:
         """Joint draws, which keep the correlation between the rows.
@@ -418,8 +433,14 @@ class Prediction:
         named[..., self._known] = self.classes[codes]
         return named
 
-    def _outcomes(self, y: ArrayLike) -> Array:
-        return self._picked(codes_of(y, self._distribution.classes, "y") if self._holds_labels else y)
+    def _outcomes(self, y: ArrayLike) -> tuple[Array, Array]:
+        """The values, and for those written as limits the side on which the truth lies."""
+        if self._holds_labels:
+            return self._picked(codes_of(y, self._distribution.classes, "y")), np.zeros(())
+        is_column = np.ndim(y) == 1 or isinstance(y, str)
+        limited = split_limits(np.atleast_1d(y)) if is_column else None
+        values, sides = limited or (y, 0)
+        return self._picked(values), self._picked(sides)
 
     def _picked(self, given: ArrayLike) -> Array:
         values = numbers(given, "the value")
