@@ -89,3 +89,15 @@ def test_counts_and_labels():
 def test_refusals(asked, words):
     with pytest.raises(og.OgiveError, match=words):
         og.GP(og.RBF(3, 20), 1.0).fit(TIMES, readings(0)).anomalies(**asked)
+
+
+def test_each_of_several_outputs_lists_its_own_odd_rows():
+    rng, x = np.random.default_rng(0), np.linspace(0, 6, 50)
+    table = pd.DataFrame(np.sin(x)[:, None] + rng.normal(0, 0.1, (50, 2)), 100 + np.arange(50), ["a", "b"])
+    table.loc[:104, "a"] = np.nan
+    table.loc[130, "a"] += 1
+    model = og.fit(pd.DataFrame({"x": x}, table.index), table, kernel="rbf * related")
+    assert not model.alone and model["a"].anomalies().index.tolist() == [130]
+    assert model["b"].anomalies({"x": [1.5, 4.7]}, [1.0, 1.0]).index.tolist() == [1]
+    with pytest.raises(og.OgiveError, match=r"model\[name\].anomalies"):
+        model.anomalies()

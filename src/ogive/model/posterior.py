@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
-from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -28,14 +27,12 @@ from ogive.model.components import Components
 from ogive.model.prediction import Prediction
 from ogive.model.questions import Questions
 from ogive.model.variogram import Variogram
-from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
 from ogive.queries.answers import noise_sd
 from ogive.queries.components import Names, component, peeled
 from ogive.queries.features import learned_features
 from ogive.queries.intervals import as_frame, parameter_intervals
 from ogive.queries.next_sites import next_sites
 from ogive.queries.outputs import correlations
-from ogive.queries.usual import Usual, usual_rows
 from ogive.queries.variogram import semivariances
 from ogive.summaries.summary import Summary, summarise
 from ogive.threads import entry_point
@@ -605,52 +602,6 @@ class Posterior(Questions):
         """
         return learned_features(self._core, x)
 
-    def anomalies(
-        self,
-        x: TableLike | None = None,
-        y: ColumnLike | None = None,
-        *,
-        threshold: float = THRESHOLD,
-        level: float = 0.95,
-        **extras: ColumnLike | None,
-    ) -> pd.DataFrame:
-        """The surprising rows, among the fitted ones or among new ones.
-
-        They are judged by this model, learned again without the rows that stand out, so that neither wide noise nor
-        a rough term can hide them.
-
-        Parameters
-        ----------
-        x, y : optional
-            New rows and their values. By default, the rows that were fitted.
-        threshold : float, default 0.001
-            The highest chance that is listed, and so about the share of sound rows that are. 1 lists every row.
-        level : float, default 0.95
-            The probability between `lower` and `upper`.
-        **extras
-            For new rows, `y_sd`, `exposure`, `trials` and the like.
-
-        Returns
-        -------
-        DataFrame
-            Under the rows' own labels and in their order: the inputs, `value`, `expected`, `lower`, `upper`, and
-            the `chance` of a value so far out on either side. Fitted rows that are off together in time share a
-            number in `run`, which is 0 for the others, and have at most the chance of the run as a whole.
-
-        Examples
-        --------
-        >>> post.anomalies([2.5, 3.5], [2.2, 9.0]).index.tolist()
-        [1]
-        """
-        require_threshold(threshold)
-        if x is None and y is None and all(column is None for column in extras.values()):
-            return fitted_anomalies(self.data, self._usual, threshold, level)
-        if x is None or y is None:
-            raise OgiveError(
-                "new rows need both x and y; give neither, and no extras, for the rows that were fitted"
-            )
-        return new_anomalies(self._core, self._usual, x, y, extras, threshold, level)
-
     def variogram(
         self, directions: Sequence[float] | None = None, *, bins: int = 15, cutoff: float | None = None
     ) -> Variogram:
@@ -717,10 +668,6 @@ class Posterior(Questions):
             columns = {one.name: one.decode(matrix[:, j]) for j, one in enumerate(inputs.fields)}
             points = pd.DataFrame(columns, getattr(points, "index", None) if hasattr(points, "iloc") else None)
         return points.iloc[rows].assign(remaining=remaining)
-
-    @cached_property
-    def _usual(self) -> Usual:
-        return usual_rows(self._core)
 
     def summary(self, row_numbers: ColumnLike | None = None) -> Summary:
         """The model, its hyperparameters and how well it predicts.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ogive.arrays import ColumnLike, DurationLike, Seed, TableLike
@@ -14,6 +15,7 @@ from ogive.inference.fitted import Fitted
 from ogive.model.explanations import Effect, Importance
 from ogive.model.prediction import Prediction
 from ogive.queries import averages
+from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
 from ogive.queries.answers import Answer, Subject, at_rows, predicted
 from ogive.queries.averages import Estimate
 from ogive.queries.checks import Checks, check
@@ -23,6 +25,7 @@ from ogive.queries.effects import partial_dependence
 from ogive.queries.grids import grid_of
 from ogive.queries.importance import sobol_indices
 from ogive.queries.population import Ranges
+from ogive.queries.usual import Usual, usual_rows
 from ogive.threads import calls_one_thread, entry_point
 
 if TYPE_CHECKING:
@@ -376,6 +379,57 @@ class Questions:
         (5,)
         """
         return grid_of(self._core, count, ranges or {})
+
+    def anomalies(
+        self,
+        x: TableLike | None = None,
+        y: ColumnLike | None = None,
+        *,
+        threshold: float = THRESHOLD,
+        level: float = 0.95,
+        **extras: ColumnLike | None,
+    ) -> pd.DataFrame:
+        """The surprising rows, among the fitted ones or among new ones.
+
+        They are judged by this model, learned again without the rows that stand out, so that neither wide noise nor
+        a rough term can hide them.
+
+        Parameters
+        ----------
+        x, y : optional
+            New rows and their values. By default, the rows that were fitted.
+        threshold : float, default 0.001
+            The highest chance that is listed, and so about the share of sound rows that are. 1 lists every row.
+        level : float, default 0.95
+            The probability between `lower` and `upper`.
+        **extras
+            For new rows, `y_sd`, `exposure`, `trials` and the like.
+
+        Returns
+        -------
+        DataFrame
+            Under the rows' own labels and in their order: the inputs, `value`, `expected`, `lower`, `upper`, and
+            the `chance` of a value so far out on either side. Fitted rows that are off together in time share a
+            number in `run`, which is 0 for the others, and have at most the chance of the run as a whole.
+
+        Examples
+        --------
+        >>> post.anomalies([2.5, 3.5], [2.2, 9.0]).index.tolist()
+        [1]
+        """
+        require_threshold(threshold)
+        if x is None and y is None and all(column is None for column in extras.values()):
+            return fitted_anomalies(self._core, self._usual, threshold, level)
+        if x is None or y is None:
+            raise OgiveError(
+                "new rows need both x and y; give neither, and no extras, for the rows that were fitted"
+            )
+        return new_anomalies(self._core, self._usual, x, y, extras, threshold, level)
+
+    @cached_property
+    def _usual(self) -> Usual | None:
+        """None for one of several outputs, which is not learned again."""
+        return usual_rows(self._core.whole) if self._core is self._core.whole else None
 
     def checks(self, row_numbers: ColumnLike | None = None) -> Checks:
         """Diagnostics: error and coverage on held-out rows, suspect rows, and inputs that copy the target.

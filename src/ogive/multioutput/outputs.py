@@ -44,7 +44,7 @@ if TYPE_CHECKING:
 
 @entry_point
 class Output(Questions):
-    """One output of a joint model, with `predict`, `loo`, `checks`, `plot`, `derivative` and the averages."""
+    """One output of a joint model, with `predict`, `loo`, `checks`, `anomalies`, `plot` and the other questions."""
 
     _core: FittedOutput
 
@@ -403,6 +403,10 @@ class Outputs(ByName[Questions]):
         }
         arrays = {f"{j}.{name}": array for j, (_, own) in enumerate(models) for name, array in own.items()}
         archive.write_archive(path, header, arrays)
+
+    def __getattr__(self, name: str) -> Any:
+        hint = f"; ask one of them, as in model[name].{name}" if hasattr(Questions, name) else ""
+        raise MissingAttribute(f"a model of several outputs has no {name!r}{hint}")
 
     def __repr__(self) -> str:
         return f"Outputs({list(self)}, {len(self._present):,} rows, {self.joint.gp!r})"

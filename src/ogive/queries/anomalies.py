@@ -10,7 +10,7 @@ from ogive.arrays import Array
 from ogive.data.frames import shared_index
 from ogive.data.rows import Blanks, Data, Given
 from ogive.errors import OgiveError
-from ogive.inference.fitted import FittedModel
+from ogive.inference.fitted import Fitted
 from ogive.likelihoods.distribution import Distribution
 from ogive.queries.row_table import row_table
 from ogive.queries.scoring import Scored
@@ -27,14 +27,16 @@ def require_threshold(threshold: Any) -> None:
         raise OgiveError(f"the threshold is a chance above 0 and at most 1, got {threshold!r}; 3 sds are 0.0027")
 
 
-def fitted_anomalies(data: Data, usual: Usual, threshold: float, level: float) -> "pd.DataFrame":
+def fitted_anomalies(post: Fitted, usual: Usual | None, threshold: float, level: float) -> "pd.DataFrame":
     """A usual row is judged by the other usual ones, and a row that was set aside by all of them."""
-    aside = np.setdiff1d(np.arange(len(data)), usual.rows)
-    parts = [(usual.rows, usual.post.left_out())]
+    data = post.data
+    judge, kept, shifted = (usual.post, usual.rows, usual.runs) if usual else (post, np.arange(len(data)), ())
+    aside = np.setdiff1d(np.arange(len(data)), kept)
+    parts = [(kept, judge.left_out())]
     if len(aside):
-        parts.append((aside, usual.post.predictive_of(data.take(aside))))
+        parts.append((aside, judge.predictive_of(data.take(aside))))
     runs, of_runs = np.zeros(len(data), int), np.ones(len(data))
-    for number, run in enumerate(sorted(usual.runs, key=lambda run: run.rows.min()), 1):
+    for number, run in enumerate(sorted(shifted, key=lambda run: run.rows.min()), 1):
         runs[run.rows], of_runs[run.rows] = number, run.chance
     order = np.argsort(np.concatenate([rows for rows, _ in parts]))
     found = [_described(one, data.y[rows], level) for rows, one in parts]
@@ -43,7 +45,7 @@ def fitted_anomalies(data: Data, usual: Usual, threshold: float, level: float) -
 
 
 def new_anomalies(
-    post: FittedModel, usual: Usual, x: Any, y: Any, extras: Given, threshold: float, level: float
+    post: Fitted, usual: Usual | None, x: Any, y: Any, extras: Given, threshold: float, level: float
 ) -> "pd.DataFrame":
     """Each row is judged by itself. Those without a value, a time or a place are passed over."""
     likelihood, data = post.spec.likelihood, post.data
@@ -65,7 +67,8 @@ def new_anomalies(
         kept=kept,
         index=shared_index(x, y=y, **extras or {}),
     )
-    return _table(new, _described(usual.post.predictive_of(new), new.y, level), threshold)
+    judge = usual.post if usual else post
+    return _table(new, _described(judge.predictive_of(new), new.y, level), threshold)
 
 
 def _described(found: Distribution, y: Array, level: float) -> dict[str, Array]:
