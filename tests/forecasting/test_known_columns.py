@@ -39,6 +39,11 @@ def test_curved_effects_serve_the_forecast_and_its_backtest(ahead):
     assert np.corrcoef(ahead.posterior.component("temp", FUTURE).mean, (FUTURE.temp - 15) ** 2)[0, 1] > 0.99
 
 
+def test_the_report_shows_each_effect(ahead, tmp_path):
+    og.report(ahead, tmp_path / "page.html")
+    assert f"<td>{ahead.effects().when[0]}</td>" in (tmp_path / "page.html").read_text()
+
+
 def test_the_future_may_be_the_last_rows_or_on_an_index(ahead):
     blank = np.where(np.arange(100) < 86, Y, np.nan)
     assert_allclose(og.forecast(TABLE, blank, **PLAIN).mean, ahead.mean)
@@ -80,6 +85,11 @@ def test_what_is_wrong_is_named(options, message):
         og.forecast(PAST, Y[:86], **options)
 
 
+def test_events_are_read_in_any_order_beside_other_columns():
+    table = {"remarks": ["", "wet"], "last": ["1970-01-03", "1970-01-09"], "first": ["1970-01-02", "1970-01-09"]}
+    assert read_events(table | {"Event name": ["fair", "sale"]}, None) == (("fair", (1, 2)), ("sale", (8,)))
+
+
 def test_holidays_need_dates():
     with pytest.raises(og.OgiveError, match="holidays fall on dates"):
         og.forecast(Y, horizon=5, holidays="US")
@@ -99,8 +109,6 @@ def test_holidays_are_like_sundays_at_any_date_and_after_loading(tmp_path):
     ahead.posterior.update(days[500:600], y[500:600]).save(tmp_path / "model.ogive")
     easter = (days >= "2026-03-30") & (days < "2026-04-10")
     assert og.load(tmp_path / "model.ogive").predict(days[easter]).mean == pytest.approx(usual[easter], abs=6)
-    og.report(ahead, tmp_path / "page.html")
-    assert "<td>Corpus Christi</td>" in (tmp_path / "page.html").read_text()
 
 
 def test_events_bring_the_days_around_them_and_a_new_one_is_like_the_rest():

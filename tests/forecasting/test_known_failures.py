@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.ndimage import gaussian_filter1d
 
 import ogive as og
 
@@ -80,6 +81,18 @@ def test_known_rain_scales_the_level_however_far_ahead(seed):
     assert ahead.mean[wet].mean() == pytest.approx(rate[650:][wet].mean(), rel=0.1)
     assert ahead.mean[~wet] == pytest.approx(rate[650:][~wet], rel=0.15)
     assert held(ahead, y[650:]) > 0.88
+
+
+@seeds
+def test_rain_that_tells_before_and_after_it_falls_has_its_whole_effect(seed):
+    rng, hours = np.random.default_rng(seed), pd.date_range("2024-06-01", periods=900, freq="h")
+    wet = np.repeat(rng.random(150) < 0.12, 6)
+    y = 1000 - 900 * np.minimum(1.6 * gaussian_filter1d(1.0 * wet, 2), 1) + rng.normal(0, 10, 900)
+    table = pd.DataFrame({"hour": hours, "rain": wet * rng.exponential(2, 900).round(1) + 0.1 * wet})
+    ahead = og.forecast(
+        table[:650], y[:650], future=table[650:], backtest=False, transform="none", likelihood="gaussian"
+    )
+    assert ahead.mean[wet[650:]].mean() == pytest.approx(y[650:][wet[650:]].mean(), abs=100)
 
 
 @seeds

@@ -125,6 +125,7 @@ def _side_files(
         table = Table(
             path, ReadOptions(missing=reading.missing, timezone=reading.timezone, day_first=reading.day_first)
         )
+        table.require_rows()
         try:
             labels = table.find_all(by)
         except OgiveError:
@@ -138,7 +139,6 @@ def _side_files(
     options: dict[str, Callable[[Any], Any]] = {}
     if future:
         table, names, ahead = cut(future)
-        table.require_rows()
         whole = Subtable(table, names)
         options["future"] = lambda label: whole.take(ahead(label))
     if events:

@@ -8,6 +8,7 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.assignment import columns_with
 from ogive.data.frames import label_of, read_cells, split
+from ogive.data.roles import has_word
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.kernels.calendar import MINUTES_A_DAY, local_minutes
@@ -15,7 +16,8 @@ from ogive.kernels.occasions import ANY, Events, Occasions, as_country
 
 UNNAMED = "event"
 MOST_DAYS = 10_000  # of all the events; they are written into the kernel
-_SHAPE = "give a column of dates, then if you like one of last days and one of names"
+_SHAPE = "give a column of dates, then if you like one of last days and one called name"
+_NAME_WORDS = "name|event|holiday|label|title"
 
 
 def occasions_for(data: Data, holidays: Any, events: Any) -> Occasions:
@@ -39,11 +41,14 @@ def read_events(given: Any, zone: str | None) -> Events:
     if not columns or not len(columns[0]):
         return ()
     dates = [one for one in read if one is not None]
-    labels = [column for column, one in zip(columns, read, strict=True) if one is None]
-    if not 1 <= len(dates) <= 2 or len(labels) > 1:
+    others = {name: column for name, column, one in zip(names, columns, read, strict=True) if one is None}
+    labels = [column for name, column in others.items() if len(others) == 1 or has_word(name, _NAME_WORDS)]
+    if not 1 <= len(dates) <= 2 or len(labels) != min(len(others), 1):
         raise OgiveError(
-            f"events has {len(dates)} columns of dates and {len(labels)} others ({', '.join(names)}); {_SHAPE}"
+            f"events has {len(dates)} columns of dates and {len(others)} others ({', '.join(names)}); {_SHAPE}"
         )
+    if np.nansum(dates[0] - dates[-1]) > 0 and len(dates[0]) > 1 and not (dates[0] < dates[-1]).any():
+        dates.reverse()
     starts, ends = dates[0], np.where(np.isnan(dates[-1]), dates[0], dates[-1])
     if not (ends >= starts).all():
         row = int(np.argmin(ends >= starts))

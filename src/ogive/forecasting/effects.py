@@ -58,7 +58,7 @@ def _in_own_units(post: FittedModel, gaps: Gaussian, level: float) -> Array:
 
 
 def _of_days(post: FittedModel) -> Iterator[Contrast]:
-    """Each window's latest turn on working days, or else its next, against the same days of an ordinary week."""
+    """Each window's latest turn in the data, on working days if it has any, against an ordinary week."""
     terms, line = post.spec.kernel.terms, Timeline.of(post.data)
     lasting = {j: one for j, one in enumerate(terms) if isinstance(one, Days)}
     if not lasting:
@@ -75,27 +75,27 @@ def _of_days(post: FittedModel) -> Iterator[Contrast]:
             covers_the_day = window.first <= 0 <= window.last and kernel.schedule.occasions.apart()
             if not holds.any() or (covers_the_day and window.name == ANY):
                 continue
-            is_best = holds & (grid[:, 0] <= line.start + line.span + 0.5) & (((days + 3) % 7 < 5) | (not is_daily))
-            latest = np.flatnonzero(is_best)[-1] if is_best.any() else np.argmax(holds)
+            at_work = holds & (((days + 3) % 7 < 5) | (not is_daily))
+            latest = np.flatnonzero(at_work if at_work.any() else holds)[-1]
             during = np.flatnonzero(holds & (np.abs(days - days[latest]) <= window.last - window.first))
             usual = [
                 np.lexsort((np.abs(days - day), busy, is_daily * ((days - day) % 7 != 0)))[0]
                 for day in days[during]
             ]
-            words = window.name if covers_the_day and not is_daily else window_words(window)
+            words = (
+                window.name if covers_the_day and not is_daily else window_words(window, kernel.schedule.occasions)
+            )
             yield Contrast(
                 components[j], words, _whole_days(grid[during], line), _whole_days(grid[usual], line), tuple(own)
             )
 
 
 def _days_around(post: FittedModel, line: Timeline) -> Array:
-    """The last row at noon on each day of the data and of two years after, or at each step if those are longer."""
+    """The last row at noon on each day of the data, or at each step if those are longer."""
     step, last = max(line.step, 1), post.data.x[np.argmax(post.data.x[:, 0])]
-    grid = np.tile(last, (int((line.span + 2 * 366) / step) + 1, 1))
+    grid = np.tile(last, (round(line.span / step) + 1, 1))
     minutes = local_minutes(last[:1], line.field.zone)[0]
-    grid[:, 0] += (
-        0.5 - minutes % MINUTES_A_DAY / MINUTES_A_DAY + step * (np.arange(len(grid)) - int(line.span / step))
-    )
+    grid[:, 0] += 0.5 - minutes % MINUTES_A_DAY / MINUTES_A_DAY + step * (np.arange(len(grid)) + 1 - len(grid))
     if step > 27:  # to the middle of the month, since months differ in length
         day = np.datetime64(int(minutes // MINUTES_A_DAY), "D")
         grid[:, 0] += 14 - (day - day.astype("M8[M]")).astype(int)
@@ -112,9 +112,10 @@ def _whole_days(noons: Array, line: Timeline) -> Array:
 def _of_columns(post: FittedModel) -> Iterator[Contrast]:
     """The latest rows, with one column at each of its levels, or at its tenth and ninetieth percentiles."""
     x, terms = post.data.x, post.spec.kernel.terms
+    swings = [k for k, name in enumerate(post.spec.components) if name in ("trend", "swings", "short_term")]
     recent = x[np.argsort(x[:, 0])][-ROWS_COMPARED:]
     for j, field in list(enumerate(post.inputs.fields))[1:]:
-        own = tuple(k for k, term in enumerate(terms) if j in columns_of(term))
+        own = tuple(k for k, term in enumerate(terms) if j in columns_of(term) and k not in swings)
         values, counts = np.unique(x[:, j], return_counts=True)
         if field.kind == "category" or len(values) == 2:
             base, *tried = values[np.argsort(-counts, kind="stable")][:MOST_LEVELS]

@@ -169,17 +169,22 @@ def knots_of(values: Array, most: int = 8) -> tuple[float, ...]:
 
 
 class Indicators(Finite):
-    """An independent level for each of these values of a column. With `others`, the rest share one more."""
+    """An independent level for each of these values of a column. With `others`, the rest share one more.
+
+    `negated` leaves only that one.
+    """
 
     takes_categories = True
 
-    def __init__(self, sd: Any = None, *, of: Any = None, others: bool = False, columns: Any = None) -> None:
+    def __init__(
+        self, sd: Any = None, *, of: Any = None, others: bool = False, negated: bool = False, columns: Any = None
+    ) -> None:
         super().__init__(sd, columns=columns)
         self.of: Any = None if of is None else tuple(as_label("a value in of", one) for one in listed("of", of))
-        self.others = as_flag("others", others)
+        self.others, self.negated = as_flag("others", others), as_flag("negated", negated)
 
     def options(self) -> dict[str, Any]:
-        written = {"of": self.of and list(self.of), "others": self.others}
+        written = {"of": self.of and list(self.of), "others": self.others, "negated": self.negated}
         return {name: value for name, value in written.items() if value} | super().options()
 
     def bind(self, columns: Sequence[InputColumn], x: Array) -> Self:
@@ -192,11 +197,12 @@ class Indicators(Finite):
 
     @property
     def count(self) -> int:
-        return len(self.of) + self.others
+        return 1 if self.negated else len(self.of) + self.others
 
     def features(self, own: Array) -> Array:
         found = own == np.array([code_in(self._inputs[0], one) for one in self.of])
-        return 1.0 * (np.column_stack([found, ~found.any(axis=1)]) if self.others else found)
+        rest = ~found.any(axis=1, keepdims=True)
+        return 1.0 * (rest if self.negated else np.hstack([found, rest]) if self.others else found)
 
 
 def label_in(column: InputColumn, code: float) -> str | float:

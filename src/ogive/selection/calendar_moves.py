@@ -3,28 +3,34 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
+from ogive.data.folds import later_times
 from ogive.data.recurring import recurring_windows
 from ogive.kernels.base import Kernel
 from ogive.kernels.calendar import Days, Window
-from ogive.kernels.finite import lasting_features
+from ogive.kernels.finite import Indicators, label_in, lasting_features
 from ogive.kernels.occasions import EASTER, YEAR, Occasions, years_of
 from ogive.kernels.parameters import Learn
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
+from ogive.queries.terms import SWINGS_OF_A_TREND
 from ogive.selection.calendar_terms import CalendarTerms, family_of
+from ogive.selection.candidates import climbed
 from ogive.selection.screening import chosen_features
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import DAILY, PART
+from ogive.selection.terms import DAILY, PART, RIPPLE, value_of
 from ogive.selection.time_moves import LEAST_GAIN_EACH, on_all_rows
+from ogive.solvers.target import Target
 from ogive.summaries.days import window_words
 from ogive.words import in_prose
 from ogive.zones import on_the_clock
 
 LEAST_GAIN = 3.0
+FEWEST_SPELLS = 4
 MOST_ROWS_TOGETHER = 1000  # for a term that only the dense solver takes
 RECURS = "what recurs"
 
@@ -57,7 +63,7 @@ def recurring_days(search: Search) -> Iterator[Rival]:
     terms, words = search.best.terms, list[str]()
     for (family, source), found in families.items():
         name, (windows, sizes) = f"{family}{PART}{RECURS}", zip(*found, strict=True)
-        words += map(window_words, windows)
+        words += [window_words(one, source) for one in windows]
         earlier = terms.get(name)
         every = [*earlier.schedule.windows, *windows] if isinstance(earlier, Days) else list(windows)
         terms[name] = calendar.windows(source, every, max(sizes))
@@ -106,6 +112,39 @@ def known_together(search: Search) -> Iterator[Rival]:
                 "one term for the known columns together",
                 search.climbed(best.without(*products) | {"together": term}),
             )
+
+
+def spells_apart(search: Search) -> Iterator[Rival]:
+    """Rain empties the streets before it falls and after, so swings that run through a shower take its effect.
+
+    Left out of the swings, the wet rows show how far they lie from the dry ones, which is what a forecast needs.
+    """
+    best, x = search.best, search.rows.x
+    fast = tuple(
+        place
+        for place, term in enumerate(best.terms.values())
+        if search.columns.known and best.names[place] in ("trend", "wander", RIPPLE)
+        if best.names[place] != "trend" or value_of(term, "length") < search.make.line.span / SWINGS_OF_A_TREND
+    )
+    for j in search.columns.known if fast else ():
+        values, counts = np.unique(x[:, j], return_counts=True)
+        times, usual = x[:, search.make.line.column], values[np.argmax(counts)]
+        is_apart = x[:, j] != usual
+        spells = np.sum(np.diff(1 * is_apart[np.argsort(times)], prepend=0) > 0)
+        if is_apart.mean() > 0.5 or spells < FEWEST_SPELLS:
+            continue
+        swings = best.latent.at(x, Target(fast), with_mean=False).mean
+        gap = abs(swings[is_apart].mean() - swings[~is_apart].mean())
+        if gap > swings.std() * max(2.5 / math.sqrt(spells), 0.5):
+            make, column = search.make, search.rows.inputs.columns[j]
+            side = partial(Indicators, of=[label_in(column, usual)], columns=make.named([j]))
+            terms = best.terms | {best.names[place]: best.terms[best.names[place]] * side(1.0) for place in fast}
+            brief = Matern(0.5, 1.0, make.line.length(make.line.step), columns=make.named([make.line.column]))
+            terms[f"known {j} at all"] = side(make.learn("event size", make.size), others=True)
+            terms[f"known {j} each row"] = side(make.learn("occasion size", make.size), negated=True) * brief
+            search.judge_by(later_times(times))
+            rival = climbed(tuple(terms), search.spec_of(terms), search.rows)
+            yield Rival(f"keeping the spells of {column.label} out of the swings", rival)
 
 
 def by_the_sun(search: Search) -> Iterator[Rival]:

@@ -202,6 +202,13 @@ MOVES = (
         frozenset(),
         "held-out CRPS",
     ),
+    Move(
+        "keeping spells such as rain out of the swings, judged on later times alone",
+        "the swings are high or low whenever a known column leaves its usual value",
+        calendar_moves.spells_apart,
+        -2.0,
+        by="held-out CRPS",
+    ),
 )
 # Once a model that was chosen on a sample has been learned on all the rows.
 LAST_MOVES = (

@@ -3,20 +3,22 @@
 from ogive.kernels.base import Kernel
 from ogive.kernels.calendar import Days, Week, Window
 from ogive.kernels.finite import Indicators
-from ogive.kernels.occasions import ANY, FIRST_WEEKDAY, LAST_WEEKDAY, MONTH, YEAR
+from ogive.kernels.occasions import ANY, FIRST_WEEKDAY, LAST_WEEKDAY, MONTH, YEAR, Occasions
 from ogive.words import counted, in_prose
 
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
-def window_words(window: Window) -> str:
+def window_words(window: Window, source: Occasions) -> str:
     name, first, last = window
-    if name in (YEAR, MONTH):
+    if name in (YEAR, MONTH) and not source.apart():
         ends = [(_date if name == YEAR else _day_of_month)(offset) for offset in sorted({first, last})]
         return " to ".join(ends) + (" of each month" if name == MONTH else "")
-    what = {ANY: "any of them", FIRST_WEEKDAY: f"each month's {name}", LAST_WEEKDAY: f"each month's {name}"}.get(
-        name, name
-    )
+    what = {
+        ANY: "any holiday" if source.holidays else "any event",
+        FIRST_WEEKDAY: f"each month's {name}",
+        LAST_WEEKDAY: f"each month's {name}",
+    }.get(name, name)
     if first == last == 0:
         return what
     if first <= 0 <= last:
@@ -44,10 +46,7 @@ def when_words(kernel: Kernel) -> str:
         values = [one if isinstance(one, str) else f"{one:g}" for one in kernel.of]
         return f"{kernel.input_labels[0]} = {' or '.join(values)}"
     if isinstance(kernel, Days):
-        source = kernel.schedule.occasions
-        every = "any holiday" if source.holidays else "any event"
-        words = [window_words(one).replace("any of them", every) for one in kernel.schedule.windows]
-        return in_prose(words)
+        return in_prose([window_words(one, kernel.schedule.occasions) for one in kernel.schedule.windows])
     assert isinstance(kernel, Week)
     if (
         len(kernel.hours) == 7

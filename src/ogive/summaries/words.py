@@ -173,6 +173,8 @@ def _finite_term(term: Kernel, names: list[str]) -> str:
     what = leaf.input_labels[0] if isinstance(leaf, Spline) or getattr(leaf, "others", False) else when_words(leaf)
     if period_of(term):
         return f"Its shape differs with {what}."
+    if term.leaves()[0] is not leaf:
+        return f"A variation among the rows with {what}."
     if len(term.leaves()) > 1:
         return "It drifts with time." if isinstance(leaf, Spline) else "It differs from one time to the next."
     return f"{'A curve in' if isinstance(leaf, Spline) and leaf.count > 1 else 'An effect of'} {what}."
