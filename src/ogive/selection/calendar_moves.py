@@ -131,7 +131,7 @@ def spells_apart(search: Search) -> Iterator[Rival]:
         times, usual = x[:, search.make.line.column], values[np.argmax(counts)]
         is_apart = x[:, j] != usual
         spells = np.sum(np.diff(1 * is_apart[np.argsort(times)], prepend=0) > 0)
-        if is_apart.mean() > 0.5 or spells < FEWEST_SPELLS:
+        if is_apart.mean() > 0.5 or not FEWEST_SPELLS <= spells <= is_apart.sum() / 2:  # single rows are no spells
             continue
         swings = best.latent.at(x, Target(fast), with_mean=False).mean
         gap = abs(swings[is_apart].mean() - swings[~is_apart].mean())
