@@ -125,3 +125,12 @@ def test_each_of_several_outputs_has_its_own_floor(tmp_path):
     assert found["rain"].interval()[0].min() == 0 and found["pressure"].mean.min() < -0.5
     with pytest.raises(og.OgiveError, match=r"pressure is -0.* in row .*not negative"):
         og.fit(x, y, bounds=(0, None))
+
+
+@pytest.mark.parametrize("seed", [8, 12, 15])
+def test_one_poor_fold_does_not_cost_a_log_normal_target_its_scale(seed):
+    rng = np.random.default_rng(seed)
+    x = np.r_[np.linspace(0, 10, 80), rng.uniform(0, 10, 400)]
+    y = np.exp(2 * np.sin(x) + rng.normal(0, 0.3, 480))
+    truth = stats.lognorm(0.3, scale=np.exp(2 * np.sin(x[80:]))).logpdf(y[80:]).mean()
+    assert og.fit(x[:80], y[:80]).predict(x[80:]).logpdf(y[80:]).mean() > truth - 0.25

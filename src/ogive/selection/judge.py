@@ -14,6 +14,7 @@ from ogive.selection.candidates import Candidate
 
 MOST_SCORED = 200  # rows of each fold
 MOST_LOSS = 1.1, 1.5  # the factor by which the mean's error may grow: row by row, and in the noisier folds
+MOST_SHARPENING = 2.0  # the most by which a better scale lifts the second of those
 
 
 @dataclass(frozen=True)
@@ -76,10 +77,14 @@ class Judge:
                 / len(gains)
             )
             losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs]
-        if not (z > -1 and np.less(losses, MOST_LOSS[: len(losses)]).all()):
-            return float(gain), -math.inf
         new, old = pairs[0]
-        return float(gain), float(np.fmax(z * abs(z) / 2, new.log_score - old.log_score))
+        log_gain, (in_rows, in_folds) = new.log_score - old.log_score, MOST_LOSS
+        if rival.spec.transform != best.spec.transform and log_gain > 0:
+            # A fold's error rests on a few far rows, and must not overrule a scale that sharpens every row as much.
+            in_folds *= math.exp(min(log_gain / len(new.crps), math.log(MOST_SHARPENING)))
+        if not (z > -1 and np.less(losses, [in_rows, in_folds][: len(losses)]).all()):
+            return float(gain), -math.inf
+        return float(gain), float(np.fmax(z * abs(z) / 2, log_gain))
 
 
 def _variance(gains: Array, folds: Array) -> float:
