@@ -202,11 +202,12 @@ def _branch(
     complete = [trial for trial in trials if trial.state == TrialState.COMPLETE]
     found: tuple[dict[str, Any], dict[str, BaseDistribution]] = {}, {}
     support = 0
-    for name in shared if any(len(trial.params) > len(shared) for trial in complete) else ():
-        alike = [trial for trial in complete if trial.params.get(name) == params[name]]
-        further = {other: one for other, one in _shared(alike).items() if other not in shared}
-        if further and len(alike) > max(support, 1) and not isinstance(shared[name], FloatDistribution):
-            found, support = ({name: params[name]}, further), len(alike)
+    if any(len(trial.params) > len(shared) for trial in complete):
+        for name in shared:
+            alike = [trial for trial in complete if trial.params.get(name) == params[name]]
+            further = {other: one for other, one in _shared(alike).items() if other not in shared}
+            if further and len(alike) > max(support, 1) and not isinstance(shared[name], FloatDistribution):
+                found, support = ({name: params[name]}, further), len(alike)
     return found
 
 

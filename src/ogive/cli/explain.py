@@ -55,8 +55,9 @@ def explain(
             shares = post.importance(given, rng=seed)
             sentences = influence(post.core, post.checks(), shares.core).sentences
             table, figures = shares.to_frame(level).reset_index(), shares.figures(level)
-            for name in [name for name in shares.total if shares.total[name]][:MOST_CURVES] if plot else ():
-                figures += post.effect(name, ranges=given, rng=seed).figures(level)[:1]
+            if plot:
+                for name in [name for name in shares.total if shares.total[name]][:MOST_CURVES]:
+                    figures += post.effect(name, ranges=given, rng=seed).figures(level)[:1]
         for sentence in sentences:
             say(sentence)
     if plot:

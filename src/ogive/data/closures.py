@@ -99,10 +99,11 @@ def _values(data: Data, time: int, occasions: Occasions, is_open: Array) -> Iter
     for j in set(range(len(data.inputs.fields))) - {time}:
         column, values = data.inputs.columns[j], data.marked[:, j]
         levels = np.unique(values[~np.isnan(values)])
-        for level in levels if len(levels) <= (MOST_LEVELS if column.levels else 2) else ():
-            if not data.y[values == level].any():
-                kernel = Indicators(1.0, of=[label_in(column, level)], columns=_named(data, j))
-                yield Suspect(kernel, values == level, np.sum(values == level), len(levels))
+        if len(levels) <= (MOST_LEVELS if column.levels else 2):
+            for level in levels:
+                if not data.y[values == level].any():
+                    kernel = Indicators(1.0, of=[label_in(column, level)], columns=_named(data, j))
+                    yield Suspect(kernel, values == level, np.sum(values == level), len(levels))
 
 
 def _hours(data: Data, time: int, occasions: Occasions, is_open: Array) -> Iterator[Suspect]:
@@ -133,11 +134,10 @@ def _days(data: Data, time: int, occasions: Occasions, is_open: Array) -> Iterat
     years, where = years_of(days), dict[str, Any](zone=field.zone, columns=_named(data, time))
     for source in occasions.apart():
         names = sorted(source.within(years.min(), years.max()), key=lambda name: name != ANY)
-        for name, rows in (
-            zip(names, Schedule(source, list(map(Window, names)))(days).T, strict=True) if names else ()
-        ):
-            if (times := len(np.unique(days[rows & is_open]))) >= 2 and not data.y[rows].any():
-                yield Suspect(Days.of(source, 1.0, [Window(name)], **where), rows, times, len(names))
+        if names:
+            for name, rows in zip(names, Schedule(source, list(map(Window, names)))(days).T, strict=True):
+                if (times := len(np.unique(days[rows & is_open]))) >= 2 and not data.y[rows].any():
+                    yield Suspect(Days.of(source, 1.0, [Window(name)], **where), rows, times, len(names))
     is_early = days.astype("M8[D]").astype("M8[M]").astype(int) % 12 < 2  # see `recurring.REACH`
     turns = years + ~is_early
     offsets = days - (turns - 1970).astype("M8[Y]").astype("M8[D]").astype(int)

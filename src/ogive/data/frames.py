@@ -213,7 +213,7 @@ def _read_with_pandas(column: Any, label: str, expected: Kind | None) -> Cells:
         return Cells(as_numbers.to_numpy(dtype=float, na_value=np.nan))
     are_strays = amounts.nunique() > 10 or (has_fractions and len(words) == 1)
     if expected == "number" or (are_strays and 0 < words.nunique() < amounts.nunique()):
-        remedy = "correct or clear it" + ", or give the column as pandas categories" * (expected is None)
+        remedy = "correct or clear it" + (", or give the column as pandas categories" if expected is None else "")
         raise RowError(
             f"{label} should hold numbers, but row ", words.index[0], f" has {words.iloc[0]!r}; {remedy}"
         )

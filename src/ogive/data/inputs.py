@@ -168,7 +168,8 @@ class Inputs:
     def warn_of_new_levels(self, later: "Inputs") -> None:
         """A misspelt category would otherwise pass for one that the model knows nothing about."""
         for field, extended in zip(self.fields, later.fields, strict=True):
-            for label in extended.levels[len(field.levels) :][:1]:
+            if len(extended.levels) > len(field.levels):
+                label = extended.levels[len(field.levels)]
                 known = alternatives(label, (level for level in field.levels if level != MISSING_LEVEL))
                 warnings.warn(
                     f"column {field.name!r} holds {label!r}, which is predicted as a new category; {known}",

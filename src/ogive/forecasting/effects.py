@@ -122,7 +122,9 @@ def _of_columns(post: FittedModel) -> Iterator[Contrast]:
         else:
             base, high = np.quantile(x[:, j], [0.1, 0.9], method="nearest")
             tried = [high if high > base else np.median(x[x[:, j] > base, j])] if values[-1] > base else []
-        for value in tried if own else ():
+        if not own:
+            continue
+        for value in tried:
             rows, usual = recent.copy(), recent.copy()
             rows[:, j], usual[:, j] = value, base
             first, second = (

@@ -36,9 +36,10 @@ class Occasions:
             return _landmarks(first, last)
         start, end = first_day(first), first_day(last + 1)
         named = defaultdict(list, {name: [day for day in days if start <= day < end] for name, days in self.events})
-        for year in range(max(first, 1), min(last, 9998) + 1) if self.holidays else ():
-            for name, day in _holidays(self.holidays, year):
-                named[name].append(day)
+        if self.holidays:
+            for year in range(max(first, 1), min(last, 9998) + 1):
+                for name, day in _holidays(self.holidays, year):
+                    named[name].append(day)
         named[ANY] = [day for days in named.values() for day in days]
         return {name: np.unique(days) for name, days in named.items() if days}
 

@@ -52,11 +52,12 @@ def integrated_crps(y: Array, quantiles: Array, cdf: Callable[[Array], Array], w
     total = np.abs(at - median)
     nodes, weights = nodes.reshape(-1, len(y)), weights.reshape(-1, len(y))
     used = np.flatnonzero(weights.any(axis=1))
-    for some in np.array_split(used, min(1 + len(used) * len(y) // NODES_AT_ONCE, len(used))) if len(used) else ():
-        node, weight = nodes[some], weights[some]
-        below, is_high = cdf(node), node >= median
-        tail = np.where(is_high, 1 - below, below)
-        total = total + np.sum(weight * tail * (tail - 2 * (is_high == (node < at))), axis=0)
+    if len(used):
+        for some in np.array_split(used, min(1 + len(used) * len(y) // NODES_AT_ONCE, len(used))):
+            node, weight = nodes[some], weights[some]
+            below, is_high = cdf(node), node >= median
+            tail = np.where(is_high, 1 - below, below)
+            total = total + np.sum(weight * tail * (tail - 2 * (is_high == (node < at))), axis=0)
     if (y != at).any():  # between two counts the score is a straight line
         total = total + (np.nan_to_num(y) % 1) * (2 * cdf(at) - 1)
     return total

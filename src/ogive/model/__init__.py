@@ -1,1 +1,1 @@
-"""Models, learning, posteriors and the model file."""
+"""The public fronts: `GP`, `Posterior` and their answers, which take the user's columns."""

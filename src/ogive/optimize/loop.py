@@ -49,12 +49,13 @@ def minimize(
     if not count(budget, "budget"):
         raise OgiveError("budget is 0; allow at least one trial")
     search = space if isinstance(space, Optimizer) else Optimizer(space, **options)
-    for name, value in options.items() if search is space else ():
-        if name != "maximize" or value != search.maximize:
-            raise OgiveError(
-                f"{name}={value!r} cannot change an Optimizer that exists; make a new og.Optimizer with it, and "
-                "tell that each of this one's trials, with NaN for a quantity that was not measured"
-            )
+    if search is space:
+        for name, value in options.items():
+            if name != "maximize" or value != search.maximize:
+                raise OgiveError(
+                    f"{name}={value!r} cannot change an Optimizer that exists; make a new og.Optimizer with it, "
+                    "and tell that each of this one's trials, with NaN for a quantity that was not measured"
+                )
     errors: list[Exception] = []
     for done in range(budget):
         try:

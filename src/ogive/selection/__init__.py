@@ -1,1 +1,1 @@
-"""Choosing and comparing models."""
+"""Choosing, comparing and cross-validating models."""

@@ -46,11 +46,12 @@ class CalendarTerms:
         amounts = [
             j for j in self.known if len(np.unique(self.x[:, j])) > 2 and isinstance(terms[f"known {j}"], Spline)
         ]
-        for j in amounts if len(amounts) <= MOST_CROSSED else ():
-            drift = Matern(0.5, 1.0, self.line.length(self.line.span / 10), columns=self.where["columns"])
-            terms[f"known {j} drifting"] = (
-                self.effect(j, self.make.learn("drift size", self.make.size), True) * drift
-            )
+        if len(amounts) <= MOST_CROSSED:
+            for j in amounts:
+                drift = Matern(0.5, 1.0, self.line.length(self.line.span / 10), columns=self.where["columns"])
+                terms[f"known {j} drifting"] = (
+                    self.effect(j, self.make.learn("drift size", self.make.size), True) * drift
+                )
         flags = list(self.flags(RARE))
         for j, value in flags:
             terms[f"known {j} each time"] = self.each_time(Indicators, of=[value], columns=self.make.named([j]))
@@ -147,8 +148,9 @@ class CalendarTerms:
             if daily:
                 yield f"a daily shape for {words}", by_hour(13) * self.week(1.0, [hours], flag)
         known = self.known[:MOST_CROSSED]
-        for j in known if daily else ():
-            yield f"an effect of {self.labels[j]} by time of day", by_hour(3) * self.effect(j, 1.0, True)
+        if daily:
+            for j in known:
+                yield f"an effect of {self.labels[j]} by time of day", by_hour(3) * self.effect(j, 1.0, True)
         for j, k in combinations(known, 2):
             yield (
                 f"{self.labels[j]} and {self.labels[k]} together",

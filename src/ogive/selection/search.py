@@ -81,7 +81,9 @@ class Search:
 
     def run(self, moves: Sequence[Move]) -> None:
         for move in moves:
-            for _ in range(move.rounds if move.parts <= self.open else 0):
+            if not move.parts <= self.open:
+                continue
+            for _ in range(move.rounds):
                 if not self._decide(move):
                     break
 

@@ -138,7 +138,9 @@ def _with_cycle(search: Search, name: str, line: Timeline, cycle: Cycle) -> Cand
     is_echo = is_loose and any(2 / 3 < period / other < 3 / 2 for other in periods_of(search.best.terms))
     if period > longest or is_echo:
         return None
-    for simplified in () if is_loose or cycle.is_known else (_steady, _sinusoid):
+    if is_loose or cycle.is_known:
+        return rival
+    for simplified in (_steady, _sinusoid):
         terms = rival.terms | {name: simplified(rival.terms[name])}
         if terms != rival.terms and search.glance(terms, rival.spec) > rival.fit - 2:
             simpler = search.climbed(terms, rival.spec)

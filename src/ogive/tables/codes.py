@@ -25,14 +25,16 @@ def find_codes(values: Array, ends: tuple[float, float]) -> list[float]:
             continue
         codes = [*levels[:low].tolist(), *levels[len(levels) - high :].tolist()]
         # Among a few settings, such as prices or storage temperatures, 9.99 or -80 is likely to be one more.
-        for code in codes if len(rest) <= 10 else ():
-            if not (code < 0 and _is_nines(code)) and np.abs(rest - code).min() < 10 * np.ptp(rest):
-                raise _question(values, code, rest)
+        if len(rest) <= 10:
+            for code in codes:
+                if not (code < 0 and _is_nines(code)) and np.abs(rest - code).min() < 10 * np.ptp(rest):
+                    raise _question(values, code, rest)
         return codes
-    for way in (1, -1) if len(levels) > 10 else ():
-        (stray, nearest), farthest = levels[::way][:2], levels[::way][-1]
-        if counts[::way][0] >= 3 and abs(nearest - stray) > 10 * abs(farthest - nearest):
-            raise _question(values, stray, levels[::way][1:])
+    if len(levels) > 10:
+        for way in (1, -1):
+            (stray, nearest), farthest = levels[::way][:2], levels[::way][-1]
+            if counts[::way][0] >= 3 and abs(nearest - stray) > 10 * abs(farthest - nearest):
+                raise _question(values, stray, levels[::way][1:])
     return []
 
 

@@ -131,13 +131,14 @@ class Sheet:
 
     def require(self, names: Iterable[str], remedy: str) -> None:
         """The space may have gained something since the sheet was started."""
-        for name in names if self.table is not None else ():
-            try:
-                self.cells(name)
-            except OgiveError as error:
-                raise OgiveError(
-                    f"{error}. If it is new in the space, add it to the sheet's header, {remedy}"
-                ) from None
+        if self.table is not None:
+            for name in names:
+                try:
+                    self.cells(name)
+                except OgiveError as error:
+                    raise OgiveError(
+                        f"{error}. If it is new in the space, add it to the sheet's header, {remedy}"
+                    ) from None
 
     def cells(self, name: str) -> list[str]:
         if self.table is None:

@@ -112,7 +112,9 @@ def _statistics(grid: Grid, rows: Array, used: list[int]) -> Array:
         mark = decimal_mark(sample(cells)) or "."
         values = parse(cells, mark).values
         above, own = values[:-count][np.isfinite(values[:-count])], values[-count:]
-        for at in np.flatnonzero(agrees & ~np.isnan(own)).tolist() if len(above) > 1 else ():
+        if len(above) < 2:
+            continue
+        for at in np.flatnonzero(agrees & ~np.isnan(own)).tolist():
             places = len(re.sub(r"\D.*", "", cells[at - count].as_py().partition(mark)[2]))
             rounding = min(0.51 * 10.0**-places, np.ptp(above) / 50) + 1e-9 * abs(own[at])  # more would be chance
             tried[at] = True

@@ -27,11 +27,12 @@ def with_edits_of(old: Work, new: Work) -> Work:
             x = new.data.x[own].copy()
             x[there] = old.data.x[row, here]
             new = new.moved(own, x, old.data.y[row] if same_target else new.data.y[own])
-    for row in np.flatnonzero(old.lines == ADDED) if same_target else ():
-        x = typical_of(new.data)[: len(new.data.inputs.fields)]
-        x[there] = old.data.x[row, here]
-        new = new.added(x, old.data.y[row])
-        new = new if old.active[row] else new.toggled(len(new.data) - 1)
+    if same_target:
+        for row in np.flatnonzero(old.lines == ADDED):
+            x = typical_of(new.data)[: len(new.data.inputs.fields)]
+            x[there] = old.data.x[row, here]
+            new = new.added(x, old.data.y[row])
+            new = new if old.active[row] else new.toggled(len(new.data) - 1)
     return new
 
 
