@@ -23,7 +23,7 @@ Terms: TypeAlias = dict[str, Kernel]
 
 TOLERANCE = 0.05
 TOLERANCE_EACH = 4e-4  # for a row of a long series, where a move must gain far more than that
-MOST_DENSE_ROWS = 600  # a search repays loading the linear-time solver sooner than one fit does
+MOST_DENSE_TIMES = 600  # a search repays loading the linear-time solver sooner than one fit does
 MANY_TERMS = 6
 MOST_DENSE_ROWS_OF_A_MAP = 2000  # beyond, Vecchia learns nearly the dense solver's parameters, far sooner
 
@@ -80,7 +80,7 @@ class Candidate:
 def quick_solver(spec: Spec, rows: Data) -> str:
     """For the many fits of a search."""
     is_costly = len(spec.kernel.terms) > MANY_TERMS  # the dense solver pays for each at every pair of rows
-    if spec.solver != "auto" or len(rows) <= MOST_DENSE_ROWS / (2 if is_costly else 1):
+    if spec.solver != "auto" or len(rows) <= MOST_DENSE_TIMES / (2 if is_costly else 1):
         return spec.solver
     if not objection(spec.kernel, rows.x):
         return "state_space" if state_size(spec.kernel) < len(rows) / (4 if is_costly else 8) else "auto"

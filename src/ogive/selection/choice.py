@@ -93,7 +93,7 @@ def _first(search: Search) -> Candidate:
         line = make.line
         for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
             terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
-        is_long = line.count > candidates.MOST_DENSE_ROWS
+        is_long = line.count > candidates.MOST_DENSE_TIMES
         if line.field.kind == "date" and line.step < 0.5 and is_long:  # which nearly all need
             terms[RIPPLE] = make.ripple()
         terms |= CalendarTerms(make, search.occasions).given()

@@ -31,6 +31,7 @@ from ogive.kernels.radial import RBF, Matern
 from ogive.kernels.text import as_kernel
 from ogive.model.posterior import GP, Posterior
 from ogive.queries.held_out import held_out
+from ogive.selection.judge import clustered_variance
 from ogive.threads import entry_point
 from ogive.words import aligned
 
@@ -118,8 +119,7 @@ class Comparison(Sequence[Entry]):
             together = [
                 np.full(len(one.test), k) if labels is None else labels[one.test] for k, one in enumerate(folds)
             ]
-            sums = np.bincount(np.unique(np.concatenate(together), return_inverse=True)[1], gaps - gaps.mean())
-            errors.append(math.sqrt(sums @ sums * len(sums) / max(len(sums) - 1, 1)))
+            errors.append(math.sqrt(clustered_variance(gaps, np.concatenate(together))))
         return float(gaps.sum()), float(max(errors))
 
     @property

@@ -89,6 +89,10 @@ class Judge:
 
 def _variance(gains: Array, folds: Array) -> float:
     """Of their mean. The rows of a fold can be off together."""
-    sums = np.bincount(folds, gains - gains.mean())
-    together = sums @ sums * len(sums) / (len(sums) - 1) if len(sums) > 1 else 0.0
-    return float(max(gains.var() * len(gains), together)) / len(gains) ** 2
+    return max(float(gains.var()) * len(gains), clustered_variance(gains, folds)) / len(gains) ** 2
+
+
+def clustered_variance(values: Array, clusters: Array) -> float:
+    """Of the sum of values that are independent only between clusters."""
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], values - values.mean())
+    return float(sums @ sums) * len(sums) / max(len(sums) - 1, 1)

@@ -8,7 +8,7 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.categorical import Categorical
 from ogive.kernels.radial import Matern
 from ogive.likelihoods.student import StudentT
-from ogive.likelihoods.transforms import LOGIT
+from ogive.likelihoods.transforms import Logit
 from ogive.likelihoods.varying import VaryingNoise
 from ogive.selection.extremes import are_signal
 from ogive.selection.residuals import Residuals
@@ -64,7 +64,7 @@ def _are_many(search: Search, residuals: Residuals) -> bool:
 def _heavy_tails(search: Search) -> Rival:
     """On a scale that stretches large values, Student-t noise would have no mean."""
     transform = search.best.spec.transform
-    kept = transform if transform == LOGIT or "transform" not in search.open else None
+    kept = transform if isinstance(transform, Logit) or "transform" not in search.open else None
     rival = search.on_other_scale(likelihood=StudentT(), transform=kept)
     if rival is not None and are_signal(rival.post):
         return Rival("taking the extreme rows for outliers, though they recur or have neighbours that agree", None)

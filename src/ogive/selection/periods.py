@@ -7,7 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.data_scales import periodogram
-from ogive.selection.candidates import MOST_DENSE_ROWS
+from ogive.selection.candidates import MOST_DENSE_TIMES
 from ogive.selection.timeline import Timeline
 
 OVERSAMPLING = 8
@@ -48,7 +48,7 @@ class Periodogram:
     def harmonics(self, period: float, known: Sequence[float]) -> tuple[int, float]:
         """How many harmonics of a period are worth having, and roughly their log Bayes factor."""
         base = self.line.span / period
-        few_rows = self.line.count <= MOST_DENSE_ROWS
+        few_rows = self.line.count <= MOST_DENSE_TIMES
         possible = int(
             np.clip(self.top / base + 0.05, 1, MOST_HARMONICS if few_rows else MOST_HARMONICS_OF_MANY_ROWS)
         )

@@ -32,7 +32,7 @@ from ogive.kernels.sphere import Sphere
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.noise import Noise
 from ogive.queries.terms import period_of
-from ogive.selection.candidates import MOST_DENSE_ROWS, Terms
+from ogive.selection.candidates import MOST_DENSE_TIMES, Terms
 from ogive.selection.timeline import Timeline
 
 BACKGROUND = ("slope", "trend", "wander")  # of a time
@@ -357,7 +357,7 @@ class Ingredients:
 
     def resumed(self, terms: Terms) -> Terms:
         """For a small change. In a long series the terms stay as they are, which saves most of the steps."""
-        return terms if "wander" in terms and self.line.count > MOST_DENSE_ROWS else self.afresh(terms)
+        return terms if "wander" in terms and self.line.count > MOST_DENSE_TIMES else self.afresh(terms)
 
     def converted(self, terms: Terms, earlier: "Ingredients") -> Terms:
         """Terms that were made in the units of another scale."""

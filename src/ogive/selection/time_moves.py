@@ -15,7 +15,7 @@ from ogive.kernels.linear import Constant
 from ogive.kernels.periodic import Cosine
 from ogive.kernels.seasonal import Seasonal
 from ogive.queries.terms import LEVEL, columns_of, period_of
-from ogive.selection.candidates import MOST_DENSE_ROWS, Candidate, Terms
+from ogive.selection.candidates import MOST_DENSE_TIMES, Candidate, Terms
 from ogive.selection.residuals import GROSS, Residuals
 from ogive.selection.screening import LOOSE, Cycle, chosen_features, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.search import Rival, Search
@@ -279,14 +279,14 @@ def _curved(search: Search, kept: Terms) -> Iterator[tuple[str, Candidate | None
     has_start = all(one.value is not None for one in make.likelihood.parameters())
     like = best.spec.replaced(likelihood=make.likelihood) if has_start else best.spec
     glances = [search.glance(start, like) for start in starts]
-    if len(search.rows) > MOST_DENSE_ROWS and max(glances) < best.fit - len(search.rows) / 4:
+    if len(search.rows) > MOST_DENSE_TIMES and max(glances) < best.fit - len(search.rows) / 4:
         return
     rival = search.climbed(starts[int(np.argmax(glances))], like)
     yield "one smooth curve for the trend", rival
     if rival is not None and rival.score > best.score - 6:
         size, length = (value_of(rival.terms["curve"], name) for name in ("sd", "length"))
         takes_any = best.spec.solver == "auto" or solver_class(best.spec.solver).takes_any_kernel
-        nu = math.inf if len(search.data) <= MOST_DENSE_ROWS and takes_any else 3.5
+        nu = math.inf if len(search.data) <= MOST_DENSE_TIMES and takes_any else 3.5
         smoothest = rival.terms | {"curve": make.curve(nu, 0.7 * length, size)}
         yield "one very smooth curve for the trend", search.climbed(smoothest, rival.spec)
 
