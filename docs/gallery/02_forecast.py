@@ -2,8 +2,8 @@
 A daily forecast with holidays and weather
 ==========================================
 
-A shop sells more on warm days and at weekends, and less in the rain and on public holidays. The job is next
-quarter's monthly totals. :doc:`/forecasting` has the details.
+A shop sells more on warm days and at weekends, and less in the rain and on public holidays. The job is the
+totals of the next three months. :doc:`/forecasting` has the details.
 """
 
 import holidays
