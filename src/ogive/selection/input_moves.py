@@ -290,12 +290,17 @@ def _planar_term(search: Search) -> tuple[str, Radial] | None:
 
 
 def rotation(search: Search) -> Iterator[Rival]:
+    """Of the finest scale, whose direction a thin sample may not show."""
     if (main := _planar_term(search)) is None:
         return
-    (name, kernel), term, sites = main, search.best.terms[main[0]], search.columns.sites
+    name = DETAIL if DETAIL in search.best.terms else main[0]
+    term, sites = search.best.terms[name], search.columns.sites
+    kernel = radial_of(term)
+    if kernel is None or kernel.rotate:
+        return
     positions, cost = columns_of(term), 0.0
     first, second = (search.make.scales.spread(j) for j in positions)
-    aspect = 1.0 if name == FIELD and sites and sites.place.aspect(sites.points) == 1 else first / second
+    aspect = 1.0 if main[0] == FIELD and sites and sites.place.aspect(sites.points) == 1 else first / second
     middle, columns = float(np.sqrt(np.prod(kernel.length) * aspect)), kernel.columns
     if isinstance(term, Sphere):
         if not sites or not sites.is_flat:
@@ -333,12 +338,14 @@ def broad_scale(search: Search) -> Iterator[Rival]:
     if main is None or search.sampled is None:
         return
     name, sampled = main[0], search.sampled.terms
+    now = search.best.terms.get(DETAIL, search.best.terms[name])
     finest = radial_of(sampled.get(DETAIL, sampled[name]))
     assert finest is not None
     fine = restarted(finest, 1.5, stretch=0.5) if DETAIL in sampled else restarted(finest, 1.5, 0.2, 0.05)
-    rival = search.learned(
-        search.best.terms | {name: sampled[name].fixed(), DETAIL: with_radial(sampled[name], fine)}
-    )
+    detail = with_radial(sampled[name], fine)
+    if isinstance(now, Radial) and now.rotate and not finest.rotate:  # only all the rows showed its direction
+        detail = restarted(now, 1.5) if DETAIL in sampled else restarted(now, 1.5, 0.5, 0.2)
+    rival = search.learned(search.best.terms | {name: sampled[name].fixed(), DETAIL: detail})
     if rival is not None:
         terms = rival.terms | {name: sampled[name]}
         search.judge_by(blocks_of_space(search.rows.x[:, columns_of(sampled[name])])[:2])

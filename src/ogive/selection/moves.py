@@ -212,6 +212,7 @@ MOVES = (
 )
 # Once a model that was chosen on a sample has been learned on all the rows.
 LAST_MOVES = (
+    Move("rotated axes, again", "a map was searched on a sample that showed none", input_moves.rotation, 3.0),
     Move(
         "the sample's broad scale, with finer detail on it",
         "a map was searched on a sample",
