@@ -133,7 +133,9 @@ def pykrige(args):
     rows = []
     for solver, asked in [("auto", some), ("vecchia", grid)]:
         post, fitting = clocked(og.fit, x, y, solver=solver)
-        predicting = clocked(lambda post=post, asked=asked: post.predict(asked).to_frame())[1] * len(grid) / len(asked)
+        predicting = (
+            clocked(lambda post=post, asked=asked: post.predict(asked).to_frame())[1] * len(grid) / len(asked)
+        )
         error = rmse(post.predict(some).mean, field(some))
         rows += race(f"PyKrige, a million cells, solver {solver}", theirs, fitting + predicting, error)
     return rows

@@ -32,7 +32,7 @@ MOST_COLUMNS_BESIDE_A_FIELD = (
 QUIET = 0.2  # held-out error, as a share of the target's spread, below which the finer points of a law show
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
-OFF_THE_SPHERE = 5.0  # the log odds against a direction, for which the degrees have to be taken for a plane
+OFF_THE_SPHERE = 2.0  # in log odds: a direction needs the degrees to be taken for a plane, so it gets no head start
 # Roughly how a fit's lengths change with the kernel's smoothness, relative to Matérn-5/2.
 _STRETCH = {0.5: 4.0, 1.5: 1.5, 2.5: 1.0, np.inf: 0.55}
 
