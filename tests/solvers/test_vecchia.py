@@ -12,6 +12,7 @@ from ogive.inference import blocks
 from ogive.inference.fitted import condition
 from ogive.kernels.columns import numbered_columns
 from ogive.solvers.choice import MOST_DENSE_ROWS, choose_solver
+from ogive.solvers.target import Target
 from ogive.solvers.vecchia import batched_cholesky, joint, low_rank, regression
 from ogive.solvers.vecchia.neighbours import NeighbourSearch
 from ogive.solvers.vecchia.solver import Vecchia
@@ -175,6 +176,17 @@ def test_low_rank_terms_and_their_bands_come_from_all_the_rows(text):
     assert_unseen(near.loo(), exact.loo(), of_mean=0.03)
     for name, part in exact.components(new).items():
         assert_unseen(near.component(name, new), part, of_mean=0.05)
+
+
+@pytest.mark.parametrize("terms", [None, (0,), (1,)])
+def test_a_product_with_few_weights_needs_no_root_and_equals_the_matrix(terms):
+    kernel = og.parse_kernel("rbf(2, 8) + matern(0.5, 0.3, 0.1) + linear(0.1, 1, 0)")
+    x, new = np.random.default_rng(0).uniform(0, 20, 900), np.linspace(0, 24, 60)[:, None]
+    post = og.GP(kernel, 0.3, solver="vecchia").fit(x, sample(kernel, x, 0.3))
+    assert "inducing points" in post.approximation
+    factor, weights = post.core.process.settled, np.isin(np.arange(60), [3, 40, 59]) * np.linspace(-1, 2, 60)
+    product = factor.covariance(new, Target(terms)).times(weights)
+    assert_allclose(product, factor.covariance(new, Target(terms)).dense() @ weights, atol=1e-8)
 
 
 def test_a_cycle_whose_period_is_off_stays_with_the_neighbours():

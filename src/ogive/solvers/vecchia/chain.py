@@ -36,7 +36,8 @@ class Chain:
         return 2 * float(np.log(self.sd).sum())
 
     def whiten(self, v: Array) -> Array:
-        return (v - self.weights @ v) / self.sd[:, None]
+        white = self.weights @ v
+        return np.divide(np.subtract(v, white, out=white), self.sd[:, None], out=white)
 
     def precision_times(self, v: Array) -> Array:
         scaled = self.whiten(v) / self.sd[:, None]

@@ -11,11 +11,14 @@ from typing import Self
 
 import numpy as np
 
+from ogive import progress
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, RootCovariance
 from ogive.gaussian.covariance import SumCovariance
+from ogive.gaussian.factor import row_variances
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
+from ogive.kernels.pairs import Aligned
 from ogive.kernels.radial import Radial
 from ogive.kernels.sphere import Sphere
 from ogive.memory import available_memory
@@ -144,7 +147,6 @@ class SplitFactor(Factor):
         self.rest = whole.with_kernel(add_up([self.kernel.terms[place] for place in self.others]))
         self.jitter, self.basis = self.rest.jitter, self.loadings(self.solver.x, FUNCTION)
         self.log_det, self.spread = posterior_spread(self.rest.evidence_terms(self.basis)[1])
-        self._taken = self.rest.solve(self.basis) @ self.spread  # S⁻¹ = S_rest⁻¹ − taken takenᵀ
 
     @property
     def local_terms(self) -> tuple[int, ...]:
@@ -168,7 +170,7 @@ class SplitFactor(Factor):
         return loadings
 
     def coefficients(self, y: Array) -> Array:
-        return self.spread @ (self._taken.T @ y)
+        return self.spread @ (self.spread.T @ (self.basis.T @ self.rest.solve(y)))
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
         """As a sum of squares, so that nothing large cancels."""
@@ -183,11 +185,16 @@ class SplitFactor(Factor):
         return self.rest.solve(y - self.basis @ self.coefficients(y))
 
     def inverse_diagonal(self) -> Array:
+        return self._inverse_diagonal.copy()
+
+    @cached_property
+    def _inverse_diagonal(self) -> Array:
         diagonal = self.rest.inverse_diagonal()
-        return np.maximum(diagonal - np.einsum("ij,ij->i", self._taken, self._taken), 1e-14 * diagonal)
+        taken = self.rest.solve(self.basis) @ self.spread  # S⁻¹ = S_rest⁻¹ − taken takenᵀ
+        return np.maximum(diagonal - np.einsum("ij,ij->i", taken, taken), 1e-14 * diagonal)
 
     def with_enough_neighbours(self, y: Array, most: int) -> Self:
-        self.rest = self.rest.with_enough_neighbours(y - self.basis @ self.coefficients(y), most)
+        self.rest = self.rest.with_enough_neighbours(y - self.basis @ self.coefficients(y[:, None])[:, 0], most)
         return self
 
     @property
@@ -195,16 +202,17 @@ class SplitFactor(Factor):
         return self.rest.count
 
     def predictor(self, y: Array) -> Predictor:
-        return SplitPredictor(self, y)
+        return SplitPredictor(self, y, self.coefficients(y))
 
     @cached_property
     def _of_basis(self) -> Predictor:
         return self.rest.predictor(self.basis)
 
-    def error_root(self, x: Array, target: Target, loadings: Array) -> Array:
+    def error_root(self, x: Array, target: Target) -> Array:
         """A root of the covariance that the coefficients' uncertainty adds (Rasmussen and Williams, eq. 2.41)."""
+        loadings = self.loadings(x, target)
         if of_rest := self.of_rest(target):
-            loadings = loadings - self._of_basis(x, of_rest, False)[0]
+            loadings -= self._of_basis(x, of_rest, False)[0]
         return loadings @ self.spread
 
     def covariance(self, x: Array, target: Target) -> Covariance:
@@ -213,7 +221,7 @@ class SplitFactor(Factor):
         parts = [inducing.covariance(x, replace(target, terms=None)) for inducing in self.wanted(target).values()]
         if of_rest := self.of_rest(target):
             parts.append(self.rest.covariance(x, of_rest))
-        return SumCovariance(RootCovariance(self.error_root(x, target, self.loadings(x, target))), *parts)
+        return SumCovariance(CoefficientCovariance(self, x, target), *parts)
 
     @property
     def approximation(self) -> str:
@@ -222,9 +230,44 @@ class SplitFactor(Factor):
         return f"{self.whole.chain_in_words()} and {len(self.spread)} inducing points for predictions"
 
 
+class CoefficientCovariance(Covariance):
+    """What the coefficients' uncertainty adds at x. Its root is large, and a product can do without it."""
+
+    def __init__(self, factor: SplitFactor, x: Array, target: Target) -> None:
+        self.factor, self.x, self.target = factor, x, target
+
+    @cached_property
+    def _whole(self) -> RootCovariance:
+        return RootCovariance(self.factor.error_root(self.x, self.target))
+
+    def diagonal(self) -> Array:
+        return self._whole.diagonal()
+
+    def dense(self) -> Array:
+        return self._whole.dense()
+
+    def mapped(self, matrix: Array) -> Covariance:
+        return self._whole.mapped(matrix)
+
+    def times(self, weights: Array) -> Array:
+        """The root times a vector is the prediction from those coefficients, where all the data are zero."""
+        factor, used = self.factor, np.flatnonzero(weights)
+        if not 0 < 2 * len(used) < len(weights):
+            return self._whole.times(weights)
+        coefficients = factor.spread @ (weights[used] @ factor.error_root(self.x[used], self.target))
+        predictor = SplitPredictor(factor, np.zeros((len(factor.basis), 1)), coefficients[:, None])
+        return predictor(self.x, self.target, False)[0][:, 0]
+
+    def subset(self, index: Array) -> Covariance:
+        return self._whole.subset(index)
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self._whole.draw(count, rng)
+
+
 class SplitPredictor(Predictor):
-    def __init__(self, factor: SplitFactor, y: Array) -> None:
-        self.factor, coefficients = factor, factor.coefficients(y)
+    def __init__(self, factor: SplitFactor, y: Array, coefficients: Array) -> None:
+        self.factor, self._coefficients = factor, coefficients
         self._residuals = y - factor.basis @ coefficients
         ends = np.cumsum([len(inducing.noise) for inducing in factor.inducing.values()])
         self._low_rank = {
@@ -245,28 +288,34 @@ class SplitPredictor(Predictor):
         return self.factor.rest.predictor(np.hstack([self._residuals, self.factor.basis]))
 
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
-        factor, whole = self.factor, replace(target, terms=None)
-        means, variances = np.zeros((len(x), self._columns)), np.zeros(len(x))
+        return self._moments(x, target) if variance else (self._means(x, target), None)
 
-        def add(rows: slice, predictor: Predictor, own: Target) -> None:
-            mean, left = predictor(x[rows], own, variance)
-            means[rows] += mean
-            variances[rows] += 0.0 if left is None else left
+    def _means(self, x: Array, target: Target) -> Array:
+        means, whole = np.zeros((len(x), self._columns)), replace(target, terms=None)
 
         def work(rows: slice) -> None:
-            for place in factor.wanted(target):
-                add(rows, self._low_rank[place], whole)
+            for place in self.factor.wanted(target):
+                means[rows] += self._low_rank[place](x[rows], whole, False)[0]
 
         for_each(work, len(x), POINTS_AT_ONCE, "predicting")
-        of_rest = factor.of_rest(target)
-        if of_rest and not variance:
-            add(slice(None), self._rest, of_rest)
-        for rows in spans(len(x) if variance else 0, POINTS_AT_ONCE):
-            loadings = factor.loadings(x[rows], target)
-            if of_rest:
+        if of_rest := self.factor.of_rest(target):
+            means += self._rest(x, of_rest, False)[0]
+        return means
+
+    def _moments(self, x: Array, target: Target) -> tuple[Array, Array]:
+        """The loadings give the low-rank terms' means, and how much of those terms the inducing points hold."""
+        factor, whole = self.factor, replace(target, terms=None)
+        means, variances = np.empty((len(x), self._columns)), np.empty(len(x))
+        for rows in spans(len(x), POINTS_AT_ONCE):
+            progress.report("predicting", rows.start, len(x))
+            loadings, own = factor.loadings(x[rows], target), Aligned(x[rows], x[rows])
+            prior = sum(whole.prior(one.kernel, own) for one in factor.wanted(target).values())
+            means[rows] = loadings @ self._coefficients
+            variances[rows] = np.maximum(prior - row_variances(loadings), 0)
+            if of_rest := factor.of_rest(target):
                 found, left = self._rest_and_basis(x[rows], of_rest, True)
                 means[rows] += found[:, : self._columns]
                 variances[rows] += 0.0 if left is None else left
                 loadings -= found[:, self._columns :]
-            variances[rows] += np.square(loadings @ factor.spread).sum(axis=1)
-        return means, variances if variance else None
+            variances[rows] += row_variances(loadings @ factor.spread)
+        return means, variances

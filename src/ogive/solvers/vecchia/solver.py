@@ -108,15 +108,19 @@ class VecchiaFactor(NeighbourFactor):
     def chain(self) -> Chain:
         return Chain.of(self.rows, self.search, self.solver.neighbours if self.local_terms else 1)
 
+    def _coefficients(self, y: Array) -> Coefficients:
+        white = self.chain.whiten(np.hstack([y, self.basis]) if self.trend.size else y)
+        return Coefficients(self.trend, white.T @ white)
+
     def _fit_trend(self, y: Array) -> tuple[Array, Coefficients]:
         """y less its trend, and the trend's posterior."""
-        columns = np.hstack([y, self.basis])
-        white = self.chain.whiten(columns)
-        coefficients = Coefficients(self.trend, white.T @ white)
-        return columns @ coefficients.detrend, coefficients
+        if not self.trend.size:  # y may have hundreds of columns, which need not be touched
+            return np.ascontiguousarray(y), self._coefficients(y[:, :0])
+        coefficients = self._coefficients(y)
+        return y - self.basis @ (self.trend.root @ coefficients.means), coefficients
 
     def evidence_terms(self, y: Array) -> tuple[float, Array]:
-        _, coefficients = self._fit_trend(y)
+        coefficients = self._coefficients(y)
         return self.chain.log_det + coefficients.log_det, coefficients.gram
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
@@ -135,7 +139,7 @@ class VecchiaFactor(NeighbourFactor):
         return self.chain.precision_times(self._fit_trend(y)[0])
 
     def inverse_diagonal(self) -> Array:
-        _, coefficients = self._fit_trend(self.basis[:, :0])
+        coefficients = self._coefficients(self.basis[:, :0])
         taken = self.chain.precision_times(self.basis @ coefficients.basis_spread)
         return self.chain.precision_diagonal() - np.einsum("ij,ij->i", taken, taken)
 
