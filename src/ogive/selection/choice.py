@@ -1,7 +1,8 @@
 """Runs the search: on which rows, from which model, and what is made of the winner."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import TypeAlias
 
 import numpy as np
@@ -17,10 +18,11 @@ from ogive.inference.spec import Spec
 from ogive.kernels.occasions import Occasions
 from ogive.kernels.related import related_in
 from ogive.model.posterior import Posterior
+from ogive.queries.terms import period_of
 from ogive.selection import candidates
 from ogive.selection.calendar_terms import CalendarTerms
 from ogive.selection.candidates import Candidate
-from ogive.selection.moves import LAST_MOVES, MOVES
+from ogive.selection.moves import FIRST_MOVES, LAST_MOVES, LATER_MOVES
 from ogive.selection.naming import component_names
 from ogive.selection.place_moves import tiles
 from ogive.selection.scales import may_transform
@@ -40,6 +42,19 @@ SEARCH_ROWS_OF_A_TABLE, LEARNING_ROWS_OF_A_TABLE = 1000, 1500
 LEARNED_SHARE = 0.4  # of a large table, where one smooth term has lengths to refine
 FEWEST_ROWS = 4
 RUNS = 6
+ROWS_TO_PAUSE = 100  # on fewer, the rest of a search costs next to nothing
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A search that can be finished on demand. `model` has the scale and the seasons that it would end with."""
+
+    model: Callable[[], FittedModel]
+    finished: Callable[[], Chosen]
+
+    @classmethod
+    def of(cls, chosen: Chosen) -> "Draft":
+        return cls(lambda: chosen[0], lambda: chosen)
 
 
 def choose(
@@ -53,10 +68,21 @@ def choose(
 
     Related outputs start from the template's kernel, and `alone` has the model of each by itself.
     """
+    return draft(template, data, open, alone, occasions).finished()
+
+
+def draft(
+    template: Spec,
+    data: Data,
+    open: set[str],
+    alone: Sequence[FittedModel] = (),
+    occasions: Occasions | None = None,
+) -> Draft:
+    """`choose`, which pauses after the first moves if they leave a plain model of many rows."""
     open = open if may_transform(template) else open - {"transform"}
     data = with_roles(data)
     if len(data) < FEWEST_ROWS or not np.ptp(data.y) or not open - {"mean"}:
-        return fit_model(template, data), []
+        return Draft.of((fit_model(template, data), []))
     template.bound_to(data).require_valid(data)
     distinct = _without_copies(data) if template.is_exact and not alone else data
     columns = Columns() if related_in(template.kernel) else Columns.of(distinct)
@@ -65,7 +91,17 @@ def choose(
     rows = sample_of(distinct, columns, SEARCH_ROWS_OF_A_SERIES if columns.is_series else most)
     search = Search(template, distinct, rows, frozenset(open), columns, alone, occasions or Occasions())
     search.start = search.best = _first(search)
-    search.run(MOVES)
+    search.run(FIRST_MOVES)
+    best, finished = search.best, cache(partial(_finished, search, data))
+    is_plain = best.spec.is_exact and best.spec.transform == template.transform
+    if is_plain and len(rows) >= ROWS_TO_PAUSE and np.ptp(rows.y) and not any(map(period_of, best.terms.values())):
+        return Draft(lambda: best.post, finished)
+    return Draft.of(finished())
+
+
+def _finished(search: Search, data: Data) -> Chosen:
+    rows, distinct, columns = search.rows, search.data, search.columns
+    search.run(LATER_MOVES)
     notes = (
         [f"Learned without the rows that copy another exactly ({len(data) - len(distinct):,})."]
         if distinct is not data

@@ -25,7 +25,8 @@ def _plain_start(search: Search) -> Iterator[Rival]:
         yield Rival("the plain model that the search began with", search.start)
 
 
-MOVES = (
+# These settle the scale and the seasons: the later ones bring in no other.
+FIRST_MOVES = (
     Move("a linear mean", "a plane explains 99.9% of the variance", input_moves.exact_plane, 2.0, MEAN),
     Move(
         "seasons that ignore daylight saving", "the clocks change within the data", calendar_moves.by_the_sun, 0.0
@@ -109,6 +110,8 @@ MOVES = (
     ),
     Move("terms of several roles multiplied", "the inputs have several roles", input_moves.interactions, 1.0),
     Move("the other scale", "a term has been added since", scales.scale_again, 3.0, SCALE, "held-out CRPS"),
+)
+LATER_MOVES = (
     Move(
         "errors that the outputs of a row share",
         "several outputs are measured on the same rows",
@@ -210,6 +213,7 @@ MOVES = (
         by="held-out CRPS",
     ),
 )
+MOVES = (*FIRST_MOVES, *LATER_MOVES)
 # Once a model that was chosen on a sample has been learned on all the rows.
 LAST_MOVES = (
     Move("rotated axes, again", "a map was searched on a sample that showed none", input_moves.rotation, 3.0),

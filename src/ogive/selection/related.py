@@ -31,7 +31,7 @@ from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
 from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
-from ogive.selection.choice import SEARCH_ROWS, Chosen, choose, presented, sample_of
+from ogive.selection.choice import SEARCH_ROWS, Chosen, Draft, choose, draft, presented, sample_of
 from ogive.selection.scales import for_target, may_transform
 from ogive.selection.terms import Columns, around_the_globe
 
@@ -53,7 +53,7 @@ def fit_long(template: Spec, data: Data, open: set[str]) -> Posterior:
 def fit_wide(
     template: Spec, x: Any, y: Any, y_sd: Any, open: set[str], sample: str | None, roles: Any, crs: Any
 ) -> Outputs:
-    """Each output is first fitted alone, which settles its scale and sets the mark that borrowing has to beat."""
+    """Each output's own search settles its scale. It is finished only where borrowing has a mark to beat."""
     if not template.is_exact:
         raise OgiveError(
             f"several columns of y take Gaussian noise, not {template.likelihood.name}; fit each by itself, or for "
@@ -65,7 +65,7 @@ def fit_wide(
     pinned = bool(related_in(template.kernel))
     rows = placed(rows, crs)
     searches = {name: _fit_alone(template, x, wide, name, open, pinned, roles, crs) for name in wide.names}
-    alone = {name: post for name, (post, _) in searches.items()}
+    alone = {name: search.model() for name, search in searches.items()}
     transforms = {name: _scale_of(post) for name, post in alone.items()}
     related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
     shared = template.replaced(transform=None, bounds=Bounds())
@@ -90,15 +90,16 @@ def fit_wide(
     if "kernel" in open or names_column(template.kernel, sample_label(long)):
         long = with_samples(long, named)
     joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
-    apart = [] if pinned else _better_alone(joint.core, alone, transforms)
-    better = {name: presented(with_uncertain_parameters(alone[name]), searches[name][1]) for name in apart}
+    apart = [] if pinned else _better_alone(joint.core, searches, transforms)
+    finished = {name: searches[name].finished() for name in apart}
+    better = {name: presented(with_uncertain_parameters(post), notes) for name, (post, notes) in finished.items()}
     bounds = {name: post.spec.bounds for name, post in alone.items()}
     return Outputs(joint, transforms, bounds, better, {}, rows.index, named)
 
 
 def _fit_alone(
     template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool, roles: Any, crs: Any
-) -> Chosen:
+) -> Draft:
     """Under a `pinned` joint kernel only the scale is wanted, which a plain kernel shows."""
     values, bars = wide.column(name)
     data = located(data_without_gaps(x, {name: values}, bars, roles=roles), crs)
@@ -108,7 +109,9 @@ def _fit_alone(
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
     template = for_target(template, data)
-    return search_with_blanks(lambda rows: choose(template, rows, open), template, data)
+    if data.blanks is None and not template.closed:
+        return draft(template, data, open)
+    return Draft.of(search_with_blanks(lambda rows: choose(template, rows, open), template, data))
 
 
 def _scale_of(alone: FittedModel) -> str | None:
@@ -131,7 +134,7 @@ def _with_more_logs(spec: Spec, wide: Wide, rows: Data, transforms: Scales, rela
     return rival if new + jacobian > old + WORTH_A_LOG else transforms
 
 
-def _better_alone(joint: FittedModel, alone: dict[str, FittedModel], transforms: Scales) -> list[str]:
+def _better_alone(joint: FittedModel, alone: dict[str, Draft], transforms: Scales) -> list[str]:
     """Leave-one-out sees only gaps of one row, which an output's own neighbours fill, so it judges doubtful ties.
 
     A sure and strong tie pays in long gaps, those that later updates will bring included.
@@ -141,7 +144,8 @@ def _better_alone(joint: FittedModel, alone: dict[str, FittedModel], transforms:
     evidence.adapt(spec)
     together = evidence.value(spec)
 
-    def borrows(name: str, own: FittedModel) -> bool:
+    def borrows(name: str, search: Draft) -> bool:
+        own = search.model()
         count = len(own.data)
         if count <= own.process.design.columns.shape[1] or not np.ptp(own.data.y):
             return False
@@ -150,10 +154,10 @@ def _better_alone(joint: FittedModel, alone: dict[str, FittedModel], transforms:
         if gain > min(SURELY_RELATED, enough) and ties[name].drop(name).max() > STRONG:
             return True
         return gain > min(RELATED, enough) and _gains(
-            FittedOutput(joint, name, scale_of_output(transforms[name]), own.spec.bounds), own
+            FittedOutput(joint, name, scale_of_output(transforms[name]), own.spec.bounds), search.finished()[0]
         )
 
-    return [name for name, own in alone.items() if not borrows(name, own)]
+    return [name for name, search in alone.items() if not borrows(name, search)]
 
 
 def _cut_off(spec: Spec, name: str) -> Spec:
