@@ -164,3 +164,13 @@ def test_a_new_formula_inherits_no_derivatives():
 
     with pytest.raises(og.OgiveError, match="give it a method slope"):
         og.GP(Unfinished()).fit(x, x[:, 0])
+
+
+@pytest.mark.parametrize("apart", [0.0, 1e6])
+def test_distances_in_many_columns_keep_their_digits_for_near_rows_and_far_clusters(apart):
+    rng = np.random.default_rng(0)
+    a, weights = 1e4 + rng.normal(size=(40, 60)), rng.uniform(0, 3, 60)
+    a[20:] += apart
+    b = np.vstack([a, a + 1e-7])
+    expected = np.square(a[:, None] - b) @ weights
+    assert_allclose(AllPairs(a, b).squared_distance(weights), expected, rtol=1e-12, atol=0)

@@ -49,6 +49,13 @@ def test_two_columns_of_fifty():
     assert error(post, new, smooth(new[:, [7, 21]])) < 0.17
 
 
+def test_screening_many_columns_finds_a_bend_and_an_interaction():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(120, 110))
+    y = 1.5 * x[:, 7] + x[:, 7] * x[:, 90] + np.cos(2 * x[:, 21]) + rng.normal(0, 0.1, 120)
+    assert sorted(og.fit(x, y).gp.kernel.columns) == [7, 21, 90]
+
+
 def test_a_mistyped_target_is_discounted():
     x, noise, new = sample(100, 3)
     y = smooth(x) + 0.1 * noise

@@ -12,6 +12,9 @@ import numpy as np
 
 from ogive.arrays import Array
 
+MANY_COLUMNS, MANY_ROWS = 40, 16  # from which distances are quicker by a matrix product
+LEAST_LEFT = 0.01  # of a sum that cancels, so that two digits are lost at most
+
 
 class Pairs(ABC):
     """Pairs (a, b) of rows with `width` columns. Whatever is computed on them is an array of `shape`."""
@@ -90,9 +93,28 @@ class AllPairs(Aligned):
     def squared_distance(self, weights: Array) -> Array:
         if self.width < 3:
             return super().squared_distance(weights)
+        if self.width >= MANY_COLUMNS and min(self.shape) >= MANY_ROWS:
+            return self._expanded_distance(weights)
+        return self._summed_distance(weights)
+
+    def _summed_distance(self, weights: Array) -> Array:
         from scipy.spatial.distance import cdist
 
         return cdist(np.ascontiguousarray(self.a), np.ascontiguousarray(self.b), "sqeuclidean", w=weights)
+
+    def _expanded_distance(self, weights: Array) -> Array:
+        """a² + b² − 2ab is one matrix product. Pairs in which too much of it cancels are summed after all."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            a, b, roots = self.a - self.a[0], self.b - self.a[0], np.sqrt(weights)
+            a *= roots
+            b *= roots
+            sizes = np.add.outer(np.vecdot(a, a), np.vecdot(b, b))
+            total = sizes - 2 * (a @ b.T)
+            rows, columns = np.nonzero(~(total > LEAST_LEFT * sizes))
+        if len(rows) > total.size // 8:
+            return self._summed_distance(weights)
+        total[rows, columns] = np.square(self.a[rows] - self.b[columns]) @ weights
+        return total
 
     def absolute_distance(self, weights: Array) -> Array:
         from scipy.spatial.distance import cdist

@@ -1,12 +1,13 @@
 """Moves on numbers, categories, places and groups: which of them act together, and how smoothly."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ogive.data.folds import blocks_of_space
 from ogive.inference.mean import Trend
+from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel, Product
 from ogive.kernels.data_scales import spread_of
 from ogive.kernels.durations import Duration
@@ -17,12 +18,13 @@ from ogive.kernels.radial import RBF, Matern, Radial
 from ogive.kernels.sphere import Sphere
 from ogive.queries.terms import LEVEL, columns_of, period_of
 from ogive.selection.candidates import Candidate, Terms
+from ogive.selection.screening import promising_columns
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import DETAIL, EFFECTS, FIELD, MOVING, SITES, TABLE_COLUMNS, around_the_globe, value_of
 
 FEWEST_ROWS = 10
 ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
-MOST_CHOSEN_COLUMNS = 6
+MOST_CHOSEN_COLUMNS, MOST_COLUMNS_TO_TRY = 6, 100
 ROWS_FOR_TWO_SCALES = 150
 MOST_COLUMNS_TO_REFIT = 20
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
@@ -145,7 +147,7 @@ def fewer_columns(search: Search) -> Iterator[Rival]:
         like = search.best.spec
         if like.is_exact and like.likelihood.learned():  # as if the new column took away a third of the noise
             like = like.replaced(likelihood=like.likelihood.with_unconstrained([math.log(noise / 1.5)]))
-        others = [column for column in every if column not in chosen]
+        others = _worth_a_try(search, every, chosen, found[-1].candidate if found else None, like)
         chosen.append(max(others, key=lambda column: search.glance(terms_on([*chosen, column]), like)))
         rival = search.learned(terms_on(chosen), likelihood=like.likelihood)
         cost = math.log(math.comb(len(every), len(chosen)))  # any other set might have been picked
@@ -155,6 +157,21 @@ def fewer_columns(search: Search) -> Iterator[Rival]:
         found.append(Rival(f"a model of {', '.join(labels[j] for j in chosen)} alone", rival, cost))
     if found:
         yield max(found, key=_worth)
+
+
+def _worth_a_try(
+    search: Search, every: Sequence[int], chosen: list[int], model: Candidate | None, like: Spec
+) -> list[int]:
+    """`model` is that of the chosen columns. The screening knows of neither categories nor several classes."""
+    rows, others = search.rows, [column for column in every if column not in chosen]
+    numbers = [j for j in others if rows.inputs.columns[j].kind != "category"]
+    if len(numbers) <= MOST_COLUMNS_TO_TRY or len(rows.classes) > 2:
+        return others
+    if model is None:
+        terms = search.best.without(EFFECTS) or {LEVEL: Constant(sd=0.0)}
+        model = Candidate(tuple(terms), search.spec_of(terms, like), rows)
+    promising = promising_columns(model, numbers, chosen, model.terms.get(EFFECTS))
+    return sorted(set(others).difference(numbers).union(promising))
 
 
 def _worth(rival: Rival) -> float:

@@ -7,17 +7,20 @@ from itertools import pairwise
 import numpy as np
 
 from ogive.arrays import Array
+from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
 from ogive.queries.terms import period_of
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.periods import MOST_HARMONICS_OF_MANY_ROWS, Periodogram
 from ogive.selection.timeline import Timeline
+from ogive.solvers.tiles import kernel_product
 
 JUMP_PLACES = 12  # that get an exact test
 FEWEST_ROWS_BESIDE_A_JUMP = 3  # fewer are as likely to be outliers
 LOOSE = "a loose cycle"
 SIZES = np.geomspace(0.01, 10, 13)  # that a new term may have, as shares of the target's
 MOST_NEW_FEATURES = 48
+PROMISING = 8  # columns, by each sign of an effect
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,29 @@ def suspected_jump(best: Candidate, column: int, least_gain: float) -> tuple[flo
     beside = order[max(place - edge, 0) : place + edge + 2]
     is_outlier = np.max(errors[beside] ** 2 / variances[beside]) / 2 > gains.max()
     return None if is_outlier else (ordered[place], ordered[place + 1])
+
+
+def promising_columns(model: Candidate, offered: list[int], taken: list[int], term: Kernel | None) -> list[int]:
+    """Those along which the model's errors change most: in mean, in size, or within the reach of its `term`.
+
+    Each sign is a score statistic, summed over a line in the column and three polynomials in its ranks.
+    """
+    from scipy.stats import rankdata
+
+    x, pulls = model.rows.x, model.pulls
+    known = np.linalg.qr(np.column_stack([np.ones(len(x)), x[:, taken]]))[0]
+    ranks = 2 * rankdata(x[:, offered], axis=0) / (len(x) + 1) - 1
+    signs = np.zeros((2 if term is None else 3, len(offered)))
+    for shape in (x[:, offered], ranks, ranks**2, ranks * (5 * ranks**2 - 3)):
+        new = shape - known @ (known.T @ shape)
+        sizes = np.linalg.norm(new, axis=0)
+        new /= np.where(sizes > 1e-12 * np.linalg.norm(shape, axis=0), sizes, np.inf)
+        signs[:2] += np.square(np.array([pulls, pulls**2]) @ new)
+        if term is not None:
+            new *= pulls[:, None]
+            from_others = kernel_product(term.values, x, x, new) - term.diagonal(x)[:, None] * new
+            signs[2] += np.einsum("ij,ij->j", new, from_others)
+    return [offered[place] for place in np.unique(np.argsort(-signs, axis=1, kind="stable")[:, :PROMISING])]
 
 
 def chosen_features(best: Candidate, offered: list[Array], costs: list[float], size: float) -> dict[int, float]:
