@@ -7,11 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ogive.arrays import Array
 from ogive.inference.objective import Evaluation
 
 MOST_STEPS = 200
+MANY_PARAMETERS = 100  # from which it pays to try a step without the eigenvectors
 LONGEST_STRIDES = (1.0, 2.0)  # of any one parameter: at first, and once steps have gone well
 MOST_CORRECTION = 3.3  # the factor by which the curvature may differ from the information
 
@@ -146,6 +148,10 @@ def _step(gradient: Array, curvature: Array, room: Array, radius: float) -> Arra
 
 def _within(radius: float, gradient: Array, curvature: Array) -> Array:
     """(curvature + shift)⁻¹ gradient, with the least shift that keeps it inside the radius."""
+    if len(gradient) >= MANY_PARAMETERS:
+        _, step, failed = lapack.dposv(curvature, gradient)
+        if not failed and np.linalg.norm(step) <= radius:
+            return step
     sizes, axes = np.linalg.eigh(curvature)
     sizes, pull = np.maximum(np.abs(sizes), 1e-9), axes.T @ gradient
     shift = 0.0

@@ -164,7 +164,8 @@ def _worth_a_try(
 ) -> list[int]:
     """`model` is that of the chosen columns. The screening knows of neither categories nor several classes."""
     rows, others = search.rows, [column for column in every if column not in chosen]
-    numbers = [j for j in others if rows.inputs.columns[j].kind != "category"]
+    kinds = [column.kind for column in rows.inputs.columns]
+    numbers = [j for j in others if kinds[j] != "category"]
     if len(numbers) <= MOST_COLUMNS_TO_TRY or len(rows.classes) > 2:
         return others
     if model is None:
