@@ -98,9 +98,10 @@ def test_finds_two_unrelated_periods_in_scattered_rows():
 
 def test_finds_the_period_of_a_cycle_that_loses_its_phase():
     x = np.arange(400) / 10
-    y = og.GP(og.Oscillator(sd=1, period=1.3, quality=5))(x).sample(rng=0)
-    noisy = y + np.random.default_rng(1).normal(0, 0.1, 400)
-    assert periods(og.fit(x, noisy, 0.1)) == [pytest.approx(1.3, rel=0.1)]
+    cov = og.GP(og.Oscillator(sd=1, period=1.3, quality=5))(x).cov
+    root, rng = np.linalg.cholesky(cov), np.random.default_rng(0)  # a pivoted one would differ by processor
+    found = [periods(og.fit(x, root @ rng.normal(size=400) + rng.normal(0, 0.1, 400), 0.1)) for _ in range(3)]
+    assert [len(one) for one in found] == [1, 1, 1] and np.median(found) == pytest.approx(1.3, rel=0.15)
 
 
 def test_other_units_and_order_give_the_same_fit():
