@@ -183,3 +183,13 @@ def test_a_target_that_most_rows_repeat_exactly_is_covered(seed):
     y = np.where(subject < 40, rng.lognormal(5, 0.5, 50)[subject], 20)
     lower, upper = og.fit(x[:160], y[:160], roles={"subject": "group"}).predict(x[160:]).interval(0.95)
     assert np.mean((lower <= y[160:]) & (y[160:] <= upper)) > 0.88
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4, 7])
+def test_prices_under_hyperinflation_are_predicted_in_every_era(seed):
+    rng = np.random.default_rng(seed)
+    year = 1970 + np.arange(80) / 4
+    price = np.exp(np.cumsum(rng.gamma(1.5, np.linspace(0.05, 0.35, 80))))
+    seen = rng.permutation(80) < 48
+    found = og.fit({"year": year[seen]}, price[seen]).predict({"year": year[~seen]})
+    assert np.median(np.abs(np.log(found.mean / price[~seen]))) < 0.3

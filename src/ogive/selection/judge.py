@@ -9,12 +9,14 @@ from ogive.arrays import Array
 from ogive.data.folds import Fold, matching_folds, shuffled
 from ogive.data.rows import Data
 from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.transforms import LOG
 from ogive.queries.held_out import held_out
 from ogive.selection.candidates import Candidate
 
 MOST_SCORED = 200  # rows of each fold
 MOST_LOSS = 1.1, 1.5  # the factor by which the mean's error may grow: row by row, and in the noisier folds
 MOST_SHARPENING = 2.0  # the most by which a better scale lifts the second of those
+OVERWHELMING = 2.0  # in log score per row: values span such a range that errors in their units see only the largest
 
 
 @dataclass(frozen=True)
@@ -79,9 +81,12 @@ class Judge:
             losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs]
         new, old = pairs[0]
         log_gain, (in_rows, in_folds) = new.log_score - old.log_score, MOST_LOSS
-        if rival.spec.transform != best.spec.transform and log_gain > 0:
+        if rival.spec.transform != best.spec.transform:
+            each = log_gain / len(new.crps) if not math.isnan(log_gain) else 0.0
+            if LOG in (rival.spec.transform, best.spec.transform) and abs(each) > OVERWHELMING:
+                return float(gain), log_gain
             # A fold's error rests on a few far rows, and must not overrule a scale that sharpens every row as much.
-            in_folds *= math.exp(min(log_gain / len(new.crps), math.log(MOST_SHARPENING)))
+            in_folds *= math.exp(np.clip(each, 0, math.log(MOST_SHARPENING)))
         if not (z > -1 and np.less(losses, [in_rows, in_folds][: len(losses)]).all()):
             return float(gain), -math.inf
         return float(gain), float(np.fmax(z * abs(z) / 2, log_gain))
