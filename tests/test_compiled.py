@@ -1,4 +1,5 @@
 import errno
+import gc
 import importlib
 import sys
 
@@ -6,7 +7,7 @@ import pytest
 from numba.core.caching import IndexDataCacheFile
 
 from ogive import progress
-from ogive.compiled import compiled
+from ogive.compiled import compiled, inlined
 
 
 def test_compiling_is_announced_once():
@@ -16,6 +17,13 @@ def test_compiling_is_announced_once():
     with progress.listening(lambda task, *_: heard.append(task)):
         assert double(2) == double(2) == 4
     assert heard == ["compiling, once on this machine"]
+
+
+def test_an_inlined_part_serves_each_constant_and_garbage_is_collected_again():
+    names = {"inlined": inlined}
+    exec("@inlined\ndef times(n, x): return n * x\ndef loop(x): return times(2, x) + times(3, x)", names)
+    assert compiled(names["loop"])(1.5) == 7.5
+    assert gc.isenabled()
 
 
 SOURCES = {

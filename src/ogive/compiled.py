@@ -1,5 +1,6 @@
 """How this library compiles a loop. Importing this module loads Numba, so small jobs must not."""
 
+import gc
 import hashlib
 import inspect
 import sys
@@ -13,10 +14,17 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.compiler import Compiler
+from numba.extending import register_jitable
 
 from ogive import progress
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+    "no_cfunc_wrapper": True,  # it takes time to compile
+}
 
 
 class _Announcer(event.Listener):
@@ -28,6 +36,28 @@ class _Announcer(event.Listener):
 
     def on_end(self, ended: Any) -> None:
         pass
+
+
+class _Uncollected(Compiler):
+    """Compiling makes millions of objects, and collecting garbage among them would take a fifth of the time."""
+
+    def compile_extra(self, function: Any) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class _Unoptimised(Compiler):
+    """Leaves LLVM's work to the caller. A loop vectorised for any length no longer unrolls well for a known one."""
+
+    def compile_extra(self, function: Any) -> Any:
+        library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+        library._optimize_final_module = lambda: None
+        return super().compile_extra(function)
 
 
 class _OptionalCache(FunctionCache):
@@ -50,17 +80,23 @@ event.register("numba:compile", _Announcer())
 def compiled(function: Function) -> Function:
     """Compiles on first call, without the GIL. Sums may be reordered, but infinities and NaNs keep their meaning.
 
-    The machine code is cached beside the source, or failing that in the user's cache folder.
+    The machine code is cached beside the source, or failing that in the user's cache folder. Prefer plain loops:
+    assigning one slice to another takes two seconds to compile, and a first `**` or `np.zeros` a fifth of one.
     """
     # Numba watches the function's own file alone. It names the cached files after the function, so with a digest
     # in that name no other version's code can be loaded, even after a write that failed half way.
     function.__qualname__ += "_" + _digest(sys.modules.get(function.__module__))
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
-    loop = numba.njit(**options)(function)
+    loop = numba.njit(nogil=True, pipeline_class=_Uncollected, **_OPTIONS)(function)
     with suppress(RuntimeError):  # neither folder can be written to
         loop._cache = _OptionalCache(function)
     _loops.add(loop)
     return loop
+
+
+def inlined(function: Function) -> Function:
+    """A part of compiled loops. It is typed once, and specialised to constant arguments at each call."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, "pipeline_class": _Unoptimised, "_nrt": False}
+    return register_jitable(**options, **_OPTIONS)(function)
 
 
 def _digest(module: ModuleType | None) -> str:
@@ -82,7 +118,7 @@ def _ingredients(module: ModuleType, seen: set[ModuleType]) -> Iterator[bytes]:
 
 
 def _has_compiled_code(module: ModuleType) -> bool:
-    return b"numba" in _source(module) or b"@compiled" in _source(module)
+    return any(sign in _source(module) for sign in (b"numba", b"@compiled", b"@inlined"))
 
 
 def _constants(value: Any) -> Iterator[bytes]:

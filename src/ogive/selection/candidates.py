@@ -17,6 +17,7 @@ from ogive.inference.latent import Latent
 from ogive.inference.method import objective
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
+from ogive.queries.terms import columns_of
 from ogive.solvers.state_space.terms import objection, state_size
 
 Terms: TypeAlias = dict[str, Kernel]
@@ -115,7 +116,9 @@ def learned(names: tuple[str, ...], spec: Spec, rows: Data) -> Candidate:
 
 def glance(spec: Spec, rows: Data, modes: Array | None = None) -> float:
     """The log evidence at the present values, to compare with a candidate's `fit`."""
+    # One look at a bare level does not repay loading and compiling the linear-time solver.
+    is_bare = spec.solver == "auto" and len(rows) <= MOST_DENSE_ROWS_OF_A_MAP and not columns_of(spec.kernel)
     try:
-        return objective(spec, rows, quick_solver(spec, rows), modes).value(spec)
+        return objective(spec, rows, "dense" if is_bare else quick_solver(spec, rows), modes).value(spec)
     except OgiveError:
         return -math.inf

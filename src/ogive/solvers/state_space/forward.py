@@ -11,17 +11,12 @@ Its datum a tilts the distribution by exp(a g·x), which is how products with a 
 import math
 from typing import Any
 
-from numba import njit
-
 from ogive.arrays import Array
-from ogive.compiled import compiled
+from ogive.compiled import compiled, inlined
 from ogive.solvers.state_space.numbers import after, chained, constant, gathered, numbers, on_stack, pointer, value
 
 ROUNDING = 1e-15  # a variance below this share of the terms that it was summed from means nothing
 TINY = 1e-130  # keeps whatever decays clear of the subnormal numbers, which are slow
-
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}  # they take time to compile
-inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, **_NO_WRAPPERS)
 
 
 @inlined
@@ -151,7 +146,7 @@ def _query(sizes: Array, work: Any, reader: Any, product: Any, tilts: Any, means
         mean, top, corner = after(pointer(means), column * width), 0, 0
         for i in range(len(sizes)):
             move(sizes[i], after(work, corner), sizes[i], 1, after(mean, top), spare)
-            top, corner = top + sizes[i], corner + sizes[i] ** 2
+            top, corner = top + sizes[i], corner + sizes[i] * sizes[i]
         for i in range(width):
             mean[i] = mean[i] + TINY + product[i] * tilts[column]
         out[column] = dot(reader, mean, width)
@@ -238,7 +233,7 @@ def run_filter(
                 owed, read, crossed = after(last, side), after(feature, larger), after(cross, side)
                 _step_singles(singles, cell, right, gain[top], owed, added[corner], read, crossed)
                 cell = after(cell, singles)
-            scale += value(feature[i]) ** 2 * value(cell[-rows * rows])
+            scale += value(feature[i]) * value(feature[i]) * value(cell[-rows * rows])
             top, corner = top + rows, corner + rows * rows
 
         if readers is not None and noise[t] == math.inf:

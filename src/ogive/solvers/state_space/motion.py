@@ -14,14 +14,19 @@ SHORT = 1.2  # a step is short if its length times the fastest rate in the drift
 BLOCK = 512  # steps that stay in the fastest cache
 
 
-@compiled
 def fill_motion(drift: Array, mixing: Array, ticks: Array, modes: Array, moves: Array, added: Array) -> None:
     """A from a chain's modes, and the lower triangle of Q = I − A Aᵀ.
 
     Over a short step that difference cancels to nothing, so there Q is summed as a Taylor series.
     """
+    _fill_motion(drift, mixing, ticks, modes, np.zeros((*drift.shape, TERMS)), moves, added)
+
+
+@compiled
+def _fill_motion(
+    drift: Array, mixing: Array, ticks: Array, modes: Array, series: Array, moves: Array, added: Array
+) -> None:
     size, fastest = len(drift), 1.0 - drift[-1, -1]
-    series = np.zeros((size, size, TERMS))
     series[-1, -1, 0] = -2 * drift[-1, -1] / fastest
     for n in range(1, TERMS):  # from Q′ = F Q + Q Fᵀ + Q′(0)
         for r in range(size):

@@ -102,7 +102,8 @@ def solve_shared(factor: Array, owners: Array, sides: Array) -> tuple[Array, Arr
     solved, squares, own = sides.copy(), np.zeros(len(sides)), np.empty(len(factor))
     for point, side in enumerate(solved):
         if not point or owners[point] != owners[point - 1]:
-            own[:] = factor[:, owners[point]]
+            for i in range(len(own)):
+                own[i] = factor[i, owners[point]]
         for i in range(len(side)):
             row, total = own[i * (i + 1) // 2 :], side[i]
             for j in range(i):

@@ -157,5 +157,6 @@ def _spread(
                 slot = slots[other]
                 for lane in range(LANES):
                     loads[slot, lane] += share * load[lane]
-        variances[first : first + width] = total[:width]
+        for lane in range(width):
+            variances[first + lane] = total[lane]
     return variances
