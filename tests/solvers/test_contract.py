@@ -128,3 +128,20 @@ def test_more_rows_equal_all_at_once(problem):
 def test_pickles(problem):
     copy = pickle.loads(pickle.dumps(problem.factor))
     close(copy.solve(problem.y), problem.factor.solve(problem.y), 0)
+
+
+@pytest.mark.parametrize("target", [FUNCTION, Target((0, 1, 2)), Target((0,))])
+def test_many_observed_rows_among_those_asked_for(target):
+    problem = Problem(solver_class("dense"), MIXED, 3, 1000)
+    problem.noise[7] = 1e13  # as Laplace's method gives a row that says nothing
+    problem.matrix = problem.covariance(problem.kernel, problem.noise)
+    problem.new = np.vstack([problem.new[:9], problem.x[399::-1]])
+    factor, (means, covariance) = problem.solver.factor(problem.kernel, problem.noise), problem.posterior(target)
+    assert np.count_nonzero(factor.observed_at(problem.new, target) >= 0) == (399 if target != Target((0,)) else 0)
+    found = factor.predictor(problem.y)(problem.new, target, True)
+    assert_allclose(found[0], means, atol=1e-9)
+    assert_allclose(found[1], covariance.diagonal(), atol=1e-9)
+    joint, weights = factor.covariance(problem.new, target), np.random.default_rng(0).normal(size=(2, 409))
+    for own in weights, weights * (factor.observed_at(problem.new, FUNCTION) >= 0):
+        assert_allclose(joint.times(own[0]), covariance @ own[0], atol=1e-8)
+        assert_allclose(joint.mapped(own).dense(), own @ covariance @ own.T, atol=1e-8)

@@ -15,6 +15,7 @@ from ogive.inference.objective import Evaluation
 from ogive.solvers.choice import MOST_DENSE_ROWS
 
 NUDGE = 0.05  # in standard deviations, for differencing the gradient
+ITERATED_NUDGE = 0.25  # where inference iterates, and so leaves an error in each gradient
 PROFILE_STEPS = 6
 FREEDOM = 4  # of the Student-t from which importance samples are drawn
 PRIOR_SHARE = 0.25  # of those samples, which come from the prior and so bound the weights (Hesterberg 1995)
@@ -23,15 +24,24 @@ PRIOR_SHARE = 0.25  # of those samples, which come from the prior and so bound t
 class Landscape:
     """The log of evidence times prior, as a function of the learned parameters. There must be at least one."""
 
-    def __init__(self, post: FittedModel) -> None:
-        self.post, self.parameters = post, post.spec.learned()
-        self.learner = Learner(post.spec, learning_objective(post.spec, post.data))
-        self.is_approximate = not post.conditioned.solver.is_exact and len(post.data) > MOST_DENSE_ROWS
+    def __init__(self, post: FittedModel, learner: Learner | None = None, peak: Array | None = None) -> None:
+        """Around the model's own values, unless its `learner` has found another `peak`."""
+        self._given, self._has_moved, self.parameters = post, peak is not None, post.spec.learned()
+        self.learner = learner or _learner(post)
+        self.is_approximate = not self.learner.objective.solver.is_exact and len(post.data) > MOST_DENSE_ROWS
         self.priors = self.learner.priors
-        self.peak = post.spec.unconstrained()
+        self.peak = post.spec.unconstrained() if peak is None else peak
         self.log_prior, _, curvature = self.priors.log_density(self.peak)
         self.prior_sds = curvature**-0.5
         self.prior_centers = np.where(np.isfinite(self.priors.widths), self.priors.centers, self.peak)
+
+    @cached_property
+    def post(self) -> FittedModel:
+        """The model at the peak."""
+        given = self._given
+        if not self._has_moved:
+            return given
+        return condition(given.spec.with_unconstrained(self.peak), given.data, given.solver)
 
     @cached_property
     def top(self) -> Evaluation:
@@ -47,7 +57,8 @@ class Landscape:
         if information is not None and self.is_approximate:
             return self._root_of(information)
         sds = 0.1 * self.priors.strides if information is None else np.abs(information.diagonal()) ** -0.5
-        steps = NUDGE * np.minimum(sds, self.priors.strides)
+        nudge = NUDGE if self._given.spec.is_exact else ITERATED_NUDGE
+        steps = nudge * np.minimum(sds, self.priors.strides)
         steps[self.peak + steps > self.priors.bounds[1]] *= -1
         moved = np.array([self.learner.evaluate(self.peak + step).gradient for step in np.diag(steps)])
         return self._root_of((self.top.gradient - moved) / steps[:, None])
@@ -74,9 +85,10 @@ class Landscape:
         optimum = maximise(evaluate, self.peak, self.priors.bounds, self.priors.strides, worthwhile)
         if optimum.value < self.top.value + worthwhile:
             return self
-        return Landscape(
-            condition(self.post.spec.with_unconstrained(optimum.point), self.post.data, self.post.solver)
-        )
+        moved = Landscape(self._given, self.learner, optimum.point)
+        if self.is_approximate and optimum.information is not None:
+            moved.root = moved._root_of(optimum.information)
+        return moved
 
     def _log_share_inside(self, centers: Array, sds: Array) -> float:
         """Of independent Gaussians, within the bounds."""
@@ -159,3 +171,12 @@ class Landscape:
         bounds[:, index] = np.clip(start[index], *bounds[:, index])
         optimum = maximise(self.learner.evaluate, start, bounds, self.priors.strides, 0.05)
         return optimum.point, optimum.value
+
+
+def _learner(post: FittedModel) -> Learner:
+    """Iterations set out from the model's modes, and use any stand-in for the dense solver, as learning did."""
+    modes = post.conditioned.modes if post.spec.likelihood.unimodal else None
+    objective = learning_objective(post.spec, post.data, modes)
+    if objective.solver.has_stand_in:
+        objective.adapt(post.spec)
+    return Learner(post.spec, objective)

@@ -40,17 +40,21 @@ def objective(spec: Spec, data: Data, solver: str | None = None, modes: Array | 
     return exact.ExactEvidence(spec.on_its_scale(data), spec.trend(data), bound, spec.outputs)
 
 
-def learning_objective(spec: Spec, data: Data) -> Objective:
+def learning_objective(spec: Spec, data: Data, modes: Array | None = None) -> Objective:
     """What learning climbs: the evidence, or for one radial kernel in many columns that of exact blocks.
 
     No block would show a second, broader term, and a posterior with several modes needs all the rows together.
     """
-    whole = objective(spec, data)
+    whole = objective(spec, data, modes=modes)
     kernel = spec.kernel.kernel if isinstance(spec.kernel, Unskewed) else spec.kernel
     is_plain = isinstance(kernel, Radial) and spec.likelihood.unimodal
     if not is_plain or whole.solver.is_exact or varying_columns(data.x) <= FEW_COLUMNS:
         return whole
-    return BlockEvidence(whole, lambda rows: objective(spec, data.take(rows), "dense"))
+
+    def block(rows: Array) -> Objective:
+        return objective(spec, data.take(rows), "dense", None if modes is None else modes[:, rows])
+
+    return BlockEvidence(whole, block)
 
 
 def infer(

@@ -48,7 +48,7 @@ class FittedPreferences:
         if person is not None and code == UNKNOWN:
             raise OgiveError(f"there is no person {person!r}; {alternatives(person, self.duels.people)}")
         both = self.process.at(self.duels.as_seen_by(np.vstack([rows, anchors]), code), self._target(person))
-        centred = Centred(both.lazy_covariance, count, len(anchors))
+        centred = Centred(both.lazy_covariance, count + len(anchors), count, len(anchors))
         return Gaussian.lazy(both.mean[:count] - both.mean[count:].mean(), centred)
 
     def difference(self, first: Array, second: Array, person: Any = None) -> Gaussian:

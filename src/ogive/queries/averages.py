@@ -290,6 +290,9 @@ def _answer(post: Fitted, of: Names | None, noise: bool) -> Ask:
         )
         raise OgiveError(f"got noise=True, but {what}; leave it out")
     post.whole.require_one_process()
+    if of is None and not noise and post.spec.is_exact and post.spec.scale is None:
+        # A sum of Gaussians needs no variance of each, which `predictive` would work out with the means.
+        return lambda rows, _: post.predictive_from([post.at(rows)], rows, False)
     if of is None:
         return post.predictive
     selection = Selection(post, of)

@@ -80,7 +80,10 @@ class Selection:
 
     def __call__(self, x: Array) -> Distribution:
         """In the user's units. Without the level it is a change from it, or on a log or logit scale a factor."""
-        latent, spec = self.latent(x), self.post.spec
+        return self.in_units(self.latent(x))
+
+    def in_units(self, latent: Gaussian) -> Distribution:
+        spec = self.post.spec
         if self.has_level:
             return in_own_units(latent, spec)
         if spec.scale is None or spec.scale.multiplies:
@@ -121,9 +124,11 @@ class Selection:
         post, is_exact = self.post, solver_class(self.post.solver).is_exact
         count = FEW_ANCHORS if set(self.terms) & set(post.process.settled.local_terms) else MANY_ANCHORS
         anchors = post.data.x if is_exact else self._sample[:count]
-        both = post.at(np.vstack([x, anchors]), Target(self.terms), self.with_mean)
-        centre = both.mean[len(x) :].mean() if is_exact else self._vecchia_centre()
-        return Gaussian.lazy(both.mean[: len(x)] - centre, Centred(both.lazy_covariance, len(x), len(anchors)))
+        rows = x if np.array_equal(x, anchors) else np.vstack([x, anchors])
+        both = post.at(rows, Target(self.terms), self.with_mean)
+        centre = both.mean[-len(anchors) :].mean() if is_exact else self._vecchia_centre()
+        covariance = Centred(both.lazy_covariance, len(rows), len(x), len(anchors))
+        return Gaussian.lazy(both.mean[: len(x)] - centre, covariance)
 
     @cached_property
     def _level(self) -> tuple[float, float]:
@@ -142,20 +147,24 @@ def in_own_units(latent: Gaussian, spec: Spec) -> Distribution:
 
 
 class Centred(Covariance):
-    """Of the first `size` coordinates of `both`, each less the average of the `anchors` coordinates after them."""
+    """Of the first `size` coordinates of `both`, each less the average of the last `anchors`.
 
-    def __init__(self, both: Covariance, size: int, anchors: int) -> None:
-        self._both, self._size, self._anchors = both, size, anchors
+    `both` has `total` coordinates. The two sets are either apart or, to halve the work, the same.
+    """
+
+    def __init__(self, both: Covariance, total: int, size: int, anchors: int) -> None:
+        self._both, self._total, self._size, self._anchors = both, total, size, anchors
 
     @cached_property
     def _own(self) -> Covariance:
-        return self._both.subset(np.arange(self._size))
+        return self._both if self._size == self._total else self._both.subset(np.arange(self._size))
 
     @cached_property
     def _shared(self) -> Array:
         """Each coordinate's covariance with the average, less half of the average's variance."""
-        with_average = self._both.times(np.repeat([0, 1 / self._anchors], [self._size, self._anchors]))
-        return with_average[: self._size] - with_average[self._size :].mean() / 2
+        count = self._anchors
+        with_average = self._both.times(np.repeat([0, 1 / count], [self._total - count, count]))
+        return with_average[: self._size] - with_average[-count:].mean() / 2
 
     def diagonal(self) -> Array:
         return np.maximum(self._own.diagonal() - 2 * self._shared, 0)
@@ -167,18 +176,19 @@ class Centred(Covariance):
         return self._own.dense() - np.add.outer(self._shared, self._shared)
 
     def mapped(self, matrix: Array) -> Covariance:
-        shares = np.repeat(matrix.sum(axis=1, keepdims=True) / self._anchors, self._anchors, axis=1)
-        return self._both.mapped(np.hstack([matrix, -shares]))
+        whole = np.pad(matrix, ((0, 0), (0, self._total - self._size)))
+        whole[:, -self._anchors :] -= matrix.sum(axis=1, keepdims=True) / self._anchors
+        return self._both.mapped(whole)
 
     def subset(self, index: Array) -> Covariance:
-        kept = np.concatenate([index, self._size + np.arange(self._anchors)])
-        return Centred(self._both.subset(kept), len(index), self._anchors)
+        kept = np.concatenate([index, np.arange(self._total - self._anchors, self._total)])
+        return Centred(self._both.subset(kept), len(kept), len(index), self._anchors)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         if self._size <= MOST_WRITTEN_OUT:
             return super().draw(count, rng)
         draws = self._both.draw(count, rng)
-        return draws[:, : self._size] - draws[:, self._size :].mean(axis=1, keepdims=True)
+        return draws[:, : self._size] - draws[:, -self._anchors :].mean(axis=1, keepdims=True)
 
 
 def title_of(name: str, post: FittedModel) -> str:

@@ -19,6 +19,7 @@ from ogive.kernels.related import TableSlope
 from ogive.kernels.stacks import stacked
 from ogive.memory import require_memory
 from ogive.parallel import spans
+from ogive.solvers import observed_rows
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.tabulated import TableContraction
@@ -151,7 +152,23 @@ class DenseFactor(Factor):
             return blas.dtrsm(1.0, self.lower, self.whiten(y), lower=1, trans_a=1, overwrite_b=1)
 
     def inverse_diagonal(self) -> Array:
+        return self._inverse_diagonal.copy()
+
+    @cached_property
+    def _inverse_diagonal(self) -> Array:
         return _squares_by_column(invert_lower(self.lower.copy(order="F")))
+
+    @cached_property
+    def _observed(self) -> observed_rows.ObservedRows:
+        x = self.solver.x
+        return observed_rows.ObservedRows(x, self.noise <= observed_rows.MOST_NOISE * self.kernel.diagonal(x))
+
+    def observed_at(self, x: Array, target: Target) -> Array:
+        """For each row of x the observed row whose identities give the target there, or else −1."""
+        is_large = len(self.noise) >= observed_rows.FEWEST_ROWS and len(x) >= observed_rows.FEWEST_ASKED
+        if is_large and not self.jitter and target.is_all_of(self.kernel):
+            return self._observed.find(x)
+        return np.full(len(x), -1)
 
     def score(self, y: Array, noise_slopes: Array, weigh: Weigh) -> Score:
         return self.solver.factor(self.kernel, self.noise, learning=True).score(y, noise_slopes, weigh)
@@ -292,8 +309,23 @@ class DensePredictor(Predictor):
 
     def __init__(self, factor: DenseFactor, y: Array) -> None:
         self.factor, self.weights = factor, factor.solve(y)
+        self._fitted = y - factor.noise[:, None] * self.weights
 
     def __call__(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
+        rows, noise = self.factor.observed_at(x, target), self.factor.noise
+        is_new = rows < 0
+        # The diagonal of S⁻¹ costs as much as the variances at a third of the rows.
+        if len(x) - np.count_nonzero(is_new) <= (len(noise) / 3 if variance else 0):
+            return self._anywhere(x, target, variance)
+        means = self._fitted[rows]
+        means[is_new], elsewhere = self._anywhere(x[is_new], target, variance)
+        if elsewhere is None:
+            return means, None
+        variances = np.maximum(noise * (1 - noise * self.factor.inverse_diagonal()), 0)[rows]
+        variances[is_new] = elsewhere
+        return means, variances
+
+    def _anywhere(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
         kernel, observed = self.factor.kernel, self.factor.solver.x
         means = np.empty((len(x), self.weights.shape[1]))
         variances = np.empty(len(x)) if variance else None
@@ -356,7 +388,19 @@ class DensePosteriorCovariance(Covariance):
         matrix -= white.T @ white
         return matrix
 
+    def _on_observed(self, matrix: Array) -> Array | None:
+        """The same sums as columns of weights on the observed rows, if they use no others."""
+        used = np.flatnonzero(matrix.any(axis=0))
+        rows = self.factor.observed_at(self.x[used], self.target)
+        if not len(rows) or rows.min() < 0:
+            return None
+        weights = np.zeros((len(self.factor.noise), len(matrix)))
+        np.add.at(weights, rows, matrix[:, used].T)
+        return weights
+
     def times(self, weights: Array) -> Array:
+        if (own := self._on_observed(weights[None])) is not None:
+            return self.factor.predictor(self.factor.noise[:, None] * own)(self.x, self.target, False)[0][:, 0]
         used, cross = np.flatnonzero(weights), partial(self.target.cross, self.factor.kernel)
         combined = transposed_product(cross, self.x[used], self.factor.solver.x, weights[used, None])
         return self.prior.times(weights) - self.factor.predictor(combined)(self.x, self.target, False)[0][:, 0]
@@ -371,6 +415,10 @@ class DensePosteriorCovariance(Covariance):
         return DensePosteriorCovariance(self.factor, self.x[index], self.target)
 
     def mapped(self, matrix: Array) -> Covariance:
+        if (own := self._on_observed(matrix)) is not None:
+            noisy = self.factor.noise[:, None] * own
+            white, whole = self.factor.whiten(noisy), own.T @ noisy
+            return DenseCovariance((whole + whole.T) / 2 - white.T @ white, whole.diagonal())
         cross = partial(self.target.cross, self.factor.kernel)
         used, observed = np.flatnonzero(matrix.any(axis=0)), self.factor.solver.x
         combined = np.zeros((len(matrix), len(observed)))

@@ -18,6 +18,10 @@ class Target:
     derivative: int | None = None  # the column to differentiate along
     step: float = 0.0  # for the derivative's prior: about a millionth of the shortest scale along that column
 
+    def is_all_of(self, kernel: Kernel) -> bool:
+        """Whether it is the process itself."""
+        return self.derivative is None and (self.terms is None or len(self.terms) == len(kernel.terms))
+
     def part(self, kernel: Kernel) -> Kernel:
         return kernel if self.terms is None else add_up([kernel.terms[term] for term in self.terms])
 

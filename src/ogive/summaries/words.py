@@ -4,6 +4,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.data.inputs import Field
+from ogive.gaussian import Gaussian
 from ogive.inference.fitted import FittedModel
 from ogive.kernels.base import Kernel
 from ogive.kernels.durations import DAYS_IN, Duration
@@ -88,7 +89,9 @@ def acts_on_odds(post: FittedModel) -> bool:
 
 def predictions(post: FittedModel) -> str:
     """What `predict` gives at the fitted rows, or at a sample of many."""
-    data, rows = post.data, post.data.marked[np.sort(shuffled_rows(post.data.x)[:MOST_ROWS])]
+    # The dense solver has the variances at all its rows from leave-one-out, which the report has done.
+    data, most = post.data, None if post.conditioned.processes[0].settled.solver.holds_matrices else MOST_ROWS
+    rows = data.marked[np.sort(shuffled_rows(data.x)[:most])]
     where = "At the fitted rows" if len(rows) == len(data) else f"At {len(rows):,} of the fitted rows"
     found = post.predictive(rows)
     if isinstance(found, Labels) and len(post.classes) > 2:
@@ -207,7 +210,7 @@ def _size(post: FittedModel, name: str) -> str:
         return f"With the level, it goes from {first} at {start} to {last} at {end}."
     rows, selection = x[shuffled_rows(x)[:MOST_ROWS]], Selection(post, name)
     means = selection.latent(rows).mean
-    least, most = selection(rows[[means.argmin(), means.argmax()]]).quantile(0.5)
+    least, most = selection.in_units(Gaussian([means.min(), means.max()], sd=0.0)).quantile(0.5)
     if post.spec.are_factors:
         return f"As a factor it ranges from {' to '.join(pair(least, most))}."
     return f"It ranges from {rounded(least, most - least)} to +{rounded(most, most - least)}."
