@@ -107,5 +107,7 @@ def test_standard_errors_of_counts_match_the_curvature_of_their_evidence():
     y = rng.poisson(np.exp(np.sin(x[:, 0]) * np.cos(x[:, 1] / 2)))
     post = og.GP(og.Matern(length=2.0), "poisson").fit(x, y)
     ((value, lower, upper),) = post.parameters("sd")[["value", "lower", "upper"]].to_numpy()
-    heights = [og.GP(og.Matern(2.5, value * np.exp(t), 2.0), "poisson").fit(x, y).log_evidence for t in (-0.2, 0, 0.2)]
+    heights = [
+        og.GP(og.Matern(2.5, value * np.exp(t), 2.0), "poisson").fit(x, y).log_evidence for t in (-0.2, 0, 0.2)
+    ]
     assert np.log(upper / lower) / 3.92 == pytest.approx((-np.diff(heights, 2)[0] / 0.04) ** -0.5, rel=0.1)
