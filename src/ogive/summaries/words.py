@@ -90,8 +90,8 @@ def acts_on_odds(post: FittedModel) -> bool:
 def predictions(post: FittedModel) -> str:
     """What `predict` gives at the fitted rows, or at a sample of many."""
     # The dense solver has the variances at all its rows from leave-one-out, which the report has done.
-    data, most = post.data, None if post.conditioned.processes[0].settled.solver.holds_matrices else MOST_ROWS
-    rows = data.marked[np.sort(shuffled_rows(data.x)[:most])]
+    data, is_dense = post.data, post.conditioned.processes[0].settled.solver.holds_matrices
+    rows = data.marked[np.sort(shuffled_rows(data.x)[: None if is_dense else MOST_ROWS])]
     where = "At the fitted rows" if len(rows) == len(data) else f"At {len(rows):,} of the fitted rows"
     found = post.predictive(rows)
     if isinstance(found, Labels) and len(post.classes) > 2:
