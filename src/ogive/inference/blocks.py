@@ -5,13 +5,14 @@ its exact evidence as if it were alone, cost about the same and find nearly the 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.inference.objective import Evaluation, Objective, total
 from ogive.inference.spec import Spec
+from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
 from ogive.parallel import Result, in_parallel
 from ogive.solvers.base import shuffled_rows
@@ -22,20 +23,23 @@ PAIRS = 25_000_000  # within all the blocks: as many as the dense solver has whe
 
 
 class BlockEvidence(Objective):
-    """`exact` gives the dense objective of some of the rows of `whole`."""
+    """`exact` gives the dense objective of some of the rows of `whole`. Unless `blocks` lists them, they are cut."""
 
-    def __init__(self, whole: Objective, exact: Callable[[Array], Objective], size: float | None = None) -> None:
+    def __init__(
+        self,
+        whole: Objective,
+        exact: Callable[[Array], Objective],
+        size: float | None = None,
+        blocks: Sequence[Array] = (),
+    ) -> None:
         self.whole, self.exact, self.solver = whole, exact, whole.solver
         self._size = size or np.clip(PAIRS / len(self.solver.x), *SIZES)
-        self._blocks: list[tuple[Array, Objective]] = []
+        self._blocks: list[tuple[Array, Objective]] = [(rows, exact(rows)) for rows in blocks]
 
     def _each(self, spec: Spec, ask: Callable[[Objective], Result]) -> list[Result]:
         """The first kernel to ask cuts the blocks, so the objective stays smooth."""
-        from ogive.solvers.vecchia.geometry import spaces
-
-        x = self.solver.x
         if not self._blocks:
-            blocks = _cut(spaces(spec.kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / self._size))
+            blocks = compact_blocks(spec.kernel, self.solver.x, self._size)
             self._blocks = [(rows, self.exact(rows)) for rows in blocks]
         if len(self._blocks) == 1:
             return [ask(self._blocks[0][1])]
@@ -70,6 +74,13 @@ class BlockEvidence(Objective):
         if not modes:
             return None
         return np.hstack(modes)[:, np.argsort(np.concatenate([rows for rows, _ in self._blocks]))]
+
+
+def compact_blocks(kernel: Kernel, x: Array, size: float) -> list[Array]:
+    """Equal sets of at most `size` rows, which that kernel takes to be near each other."""
+    from ogive.solvers.vecchia.geometry import spaces
+
+    return _cut(spaces(kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / size))
 
 
 def _cut(points: Array, rows: Array, count: int) -> list[Array]:

@@ -22,6 +22,7 @@ from ogive.queries.terms import period_of
 from ogive.selection import candidates
 from ogive.selection.calendar_terms import CalendarTerms
 from ogive.selection.candidates import Candidate
+from ogive.selection.joint import learned_in_blocks
 from ogive.selection.moves import FIRST_MOVES, LAST_MOVES, LATER_MOVES
 from ogive.selection.naming import component_names
 from ogive.selection.place_moves import tiles
@@ -157,7 +158,7 @@ def _learn_on_more(search: Search) -> None:
     else:
         search.rows = data
     is_near = search.columns.in_space_and_time or (search.columns.is_table and len(search.rows) <= MOST_DENSE_ROWS)
-    found = candidates.climbed(best.names, best.spec, search.rows) if is_near else None
+    found = candidates.climbed(best.names, best.spec, search.rows) if is_near else learned_in_blocks(search)
     search.sampled, search.best = best, found or candidates.learned(best.names, best.spec, search.rows)
     search.run(LAST_MOVES)
 

@@ -1,20 +1,27 @@
-"""Moves on the kernel that related outputs share."""
+"""Moves on the kernel that related outputs share, and how that kernel is learned on many rows."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from ogive.hyperparameters.learning import Learner
+from ogive.inference.blocks import SIZES, BlockEvidence, compact_blocks
+from ogive.inference.method import objective
 from ogive.kernels.base import Kernel, Product
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related, related_in
 from ogive.likelihoods.noise import Noise
 from ogive.multioutput import shared_errors as errors
 from ogive.queries.terms import period_of
+from ogive.selection.candidates import Candidate, quick_solver
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import DETAIL, EFFECTS
+from ogive.solvers.base import MOST_EXACT_ROWS
 
 FEWEST_ROWS = 10  # of each output, and with several of them
 MOST_FOR_TWO_SCALES = 8  # outputs
+FEWEST_FOR_BLOCKS = 2500  # rows
+LEAST_OF_ITS_SHARE = 0.25  # that each output must have in every block
 
 
 def _related(search: Search) -> Related | None:
@@ -57,6 +64,29 @@ def two_scales(search: Search) -> Iterator[Rival]:
     if related is not None and len(search.alone) <= MOST_FOR_TWO_SCALES:
         terms = {EFFECTS: Matern() * related, DETAIL: Matern(1.5) * related} | search.best.without(EFFECTS)
         yield Rival("two scales, each with its own correlations", search.learned(terms))
+
+
+def learned_in_blocks(search: Search) -> Candidate | None:
+    """The sample's model on all the rows, as compact blocks that each hold every output of their sites.
+
+    That predicts as well as the dense solver's parameters do, for a fifteenth of the work. Vecchia's neighbours
+    are as quick but lose on smooth fields. No block would span a long season.
+    """
+    best, data, outputs = search.best, search.rows, search.best.spec.outputs
+    if not search.alone or outputs is None or not FEWEST_FOR_BLOCKS < len(data) <= MOST_EXACT_ROWS:
+        return None
+    if quick_solver(best.spec, data) != "auto" or any(map(period_of, best.terms.values())):
+        return None
+    sites = data.x.copy()
+    sites[:, outputs.position] = outputs.values[0]
+    blocks, codes = compact_blocks(best.terms[EFFECTS], sites, SIZES[0]), outputs.of(data.x)
+    counts = np.array([np.bincount(codes[rows], minlength=len(outputs)) for rows in blocks])
+    if (counts < LEAST_OF_ITS_SHARE * counts.mean(axis=0)).any():  # the cuts would hide how they are related
+        return None
+    whole = objective(best.spec, data)
+    evidence = BlockEvidence(whole, lambda rows: objective(best.spec, data.take(rows), "dense"), blocks=blocks)
+    found = Learner(best.spec, evidence).climb(tolerance=1.0)
+    return Candidate(best.names, found.spec, data) if np.isfinite(found.log_evidence) else None
 
 
 def _unit_sized(term: Kernel) -> Kernel:

@@ -32,6 +32,7 @@ from ogive.multioutput.outputs import Outputs
 from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
 from ogive.selection.choice import SEARCH_ROWS, Chosen, Draft, choose, draft, presented, sample_of
+from ogive.selection.joint import FEWEST_FOR_BLOCKS
 from ogive.selection.scales import for_target, may_transform
 from ogive.selection.terms import Columns, around_the_globe
 
@@ -140,7 +141,8 @@ def _better_alone(joint: FittedModel, alone: dict[str, Draft], transforms: Scale
     A sure and strong tie pays in long gaps, those that later updates will bring included.
     """
     spec, ties = joint.spec, correlations(joint).abs()
-    evidence = objective(spec, joint.data)
+    is_large = joint.conditioned.solver.holds_matrices and len(joint.data) > FEWEST_FOR_BLOCKS
+    evidence = objective(spec, joint.data, "vecchia" if is_large and spec.solver == "auto" else None)
     evidence.adapt(spec)
     together = evidence.value(spec)
 
