@@ -129,3 +129,17 @@ def test_an_output_that_a_group_lacks_costs_only_its_own_rows(ogive):
     result = ogive("predict", "all.ogive", "new.csv")
     assert "holds 'c' in row 3" in result.stderr
     assert_frame_equal(table_of(result)[list(found)], found)
+
+
+def test_groups_with_different_classes_share_one_run_of_probabilities(ogive):
+    x = np.linspace(0, 1, 12)
+    grades = {"a": [9, 10], "b": [2, 10, 11]}
+    parts = [pd.DataFrame({"g": g, "x": x, "y": np.repeat(own, 12 // len(own))}) for g, own in grades.items()]
+    pd.concat(parts).to_csv("grades.csv", index=False)
+    fit = "fit", "grades.csv", "--y", "y", "--by", "g", "--workers", 1, "--kernel", "rbf(2, 0.5)"
+    ogive(*fit, "--likelihood", "ordinal", "--model", "all.ogive")
+    columns = list(table_of(ogive("predict", "all.ogive", "grades.csv", "--workers", 1)))
+    assert columns[2:7] == ["label", "prob_2", "prob_9", "prob_10", "prob_11"]
+    ordered = ogive(*fit, "--order", "2,9,10,11")
+    assert "Classifying" in ordered.stderr and "gaussian" not in ordered.stderr
+    assert "totals will be" not in ordered.stdout

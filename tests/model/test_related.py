@@ -363,3 +363,35 @@ def test_the_report_keeps_names_as_text(wide, tmp_path):
 def test_refusals_of_a_wide_table(wide, act, message):
     with pytest.raises(og.OgiveError, match=message):
         act(wide[0], wide[1], wide[3])
+
+
+def test_an_output_by_itself_keeps_its_closed_days():
+    rng, days = np.random.default_rng(0), pd.date_range("2024-01-01", periods=140)
+    sales = np.where(days.day_of_week == 6, 0, rng.normal(100.5, 8, 140))
+    model = og.fit(days, {"sales": sales, "noise": rng.normal(size=140)})
+    ahead = pd.date_range("2024-05-20", periods=7)
+    assert model.predict(ahead)["sales"].interval()[1][6] == 0
+    assert model.predict(ahead)["sales"].to_frame().equals(og.fit(days, sales).predict(ahead).to_frame())
+    assert model.update(ahead, {"sales": [99.0] * 6 + [0], "noise": [0.0] * 7}).loo().to_frame().shape[0] == 147
+
+
+def test_an_output_by_itself_keeps_the_shape_of_its_errors():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 1, (200, 3))
+    y = x @ [3, -2, 1] + rng.exponential(0.5, 200) - 2
+    alone = og.fit(x, y, likelihood="gaussian")
+    both = og.fit(x, {"y": y, "other": rng.normal(size=200)}, likelihood="gaussian")
+    assert alone.core.error_shape is not None
+    assert_allclose(both.predict(x[:5])["y"].interval(), alone.predict(x[:5]).interval())
+
+
+def test_outputs_on_many_sites_are_learned_as_well_in_blocks(monkeypatch):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 10, (200, 2))
+    field = np.sin(x[:, 0]) * np.cos(x[:, 1])
+    y = {"u": field + rng.normal(0, 0.2, 200), "v": 2 * field + rng.normal(0, 0.3, 200)}
+    monkeypatch.setattr("ogive.selection.choice.SEARCH_ROWS", 120)
+    whole = og.fit(x, y).joint.log_evidence
+    monkeypatch.setattr("ogive.selection.joint.FEWEST_FOR_BLOCKS", 200)
+    monkeypatch.setattr("ogive.selection.joint.SIZES", (200, 200))
+    assert 0 < abs(og.fit(x, y).joint.log_evidence - whole) < 5

@@ -112,7 +112,7 @@ def fit(
         post = og.fit(columns, data.y, **(data.keywords | pinned))
         summary = post.summary(data.x.index)
     if isinstance(post, og.Posterior) and post.classes and likelihood is None:
-        way_out = "" if isinstance(post.classes[0], str) else " To treat it as a number, add --likelihood gaussian."
+        way_out = "" if isinstance(post.classes[0], str) else AS_A_NUMBER
         kind = "ordered classes" if post.gp.likelihood.ordered else "classes"
         say(f"Classifying: {post.data.target!r} holds {len(post.classes)} {kind}.{way_out}")
     if model:
@@ -127,6 +127,9 @@ def fit(
         show(summary)
 
 
+AS_A_NUMBER = " To treat it as a number, add --likelihood gaussian."
+
+
 def _fit_groups(
     file: "GroupedFile", pinned: dict[str, Any], runner: "Runner", model: str | None, json: bool
 ) -> None:
@@ -137,7 +140,8 @@ def _fit_groups(
     groups = file.fitted(Groups, Plan(pinned, keep_model=bool(model), keep_summary=json), runner)
     classified = [label for label, one in groups.results.items() if one.facts["classes"]]
     if classified and pinned["likelihood"] is None:
-        say(f"Classifying in {named(classified)}. If the target holds numbers, add --likelihood gaussian.")
+        has_numbers = file.whole.schemas[file.names["y"]].kind == "number"
+        say(f"Classifying in {named(classified)}.{AS_A_NUMBER if has_numbers else ''}")
     save_groups(groups, model)
     summary = groups.summary(most=None)
     if json:

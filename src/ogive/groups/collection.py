@@ -384,9 +384,26 @@ def warn_of_failures(groups: AnyGroups) -> AnyGroups:
 def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One below the other. Where only some have a median, that of the others is their mean."""
     joined = pd.concat(frames)
+    if chances := _class_columns(frames):
+        others = [name for name in joined if name not in chances]
+        place = others.index("label") + 1
+        joined = joined[[*others[:place], *chances, *others[place:]]]
     if "median" in joined and "mean" in joined:
         joined["median"] = joined["median"].fillna(joined["mean"])
     return joined
+
+
+def _class_columns(frames: Sequence[pd.DataFrame]) -> list[str]:
+    """The probabilities of every group's classes: in the order of a group that has them all, or else sorted."""
+    each = [
+        [name for name in frame.loc[:, "label":] if name.startswith("prob_") and name != "prob_above"]
+        for frame in frames
+        if "label" in frame
+    ]
+    names = sorted({name for own in each for name in own})
+    numbers = pd.to_numeric(pd.Series([name.removeprefix("prob_") for name in names]), errors="coerce")
+    by_value = [names[j] for j in np.argsort(numbers.to_numpy(float), kind="stable")]
+    return next((own for own in each if len(own) == len(names)), by_value)
 
 
 def _labelled(labels: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:

@@ -23,7 +23,7 @@ PAIRS = 25_000_000  # within all the blocks: as many as the dense solver has whe
 
 
 class BlockEvidence(Objective):
-    """`exact` gives the dense objective of some of the rows of `whole`. Unless `blocks` lists them, they are cut."""
+    """`exact` gives the dense objective of some of the rows of `whole`. It cuts `blocks` unless given."""
 
     def __init__(
         self,

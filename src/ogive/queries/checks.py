@@ -311,6 +311,8 @@ def _about_the_mean(post: Fitted, scored: Scored, baseline: Scored) -> list[str]
             f"one guess for all rows is {baseline.error:.4g}.{remedy}"
         ]
     gaps, spreads = scored.residuals.mean(axis=0), scored.residuals.std(axis=0)
+    if post.classes:  # a class that no row has leaves residuals with next to no spread
+        spreads = np.maximum(spreads, np.sqrt(np.mean(scored.predicted * (1 - scored.predicted), axis=0)))
     excess = np.abs(gaps) - spreads * max(BIASED / np.sqrt(len(scored.y)), LEAST_BIAS)
     worst = int(np.argmax(excess))
     if excess[worst] <= 1e-9 * np.abs(scored.predicted).max():

@@ -7,26 +7,20 @@ from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
 from ogive.arrays import ColumnLike, TableLike
 from ogive.data.assignment import located
-from ogive.data.closures import closures_in, open_rows
 from ogive.data.events import occasions_for
 from ogive.data.frames import split
 from ogive.data.gaps import data_without_gaps
 from ogive.data.limits import split_limits
 from ogive.data.places import in_system
-from ogive.data.rows import Data
 from ogive.data.targets import implied_likelihood
 from ogive.errors import OgiveError
-from ogive.hyperparameters.blanks import search_with_blanks
-from ogive.hyperparameters.error_shape import with_error_shape
-from ogive.hyperparameters.uncertainty import table_columns, with_uncertain_parameters
 from ogive.inference.spec import LikelihoodLike, MeanLike, Spec
 from ogive.kernels.base import Kernel
-from ogive.kernels.occasions import Occasions
 from ogive.kernels.related import related_in
 from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.labels import Bernoulli
 from ogive.model.posterior import Posterior
-from ogive.selection.choice import choose, presented
+from ogive.selection.one_output import fit_rows
 from ogive.selection.scales import for_target
 from ogive.threads import entry_point
 
@@ -181,17 +175,3 @@ def fit(
     if related:
         return fit_long(for_target(spec, data), data, open - {"likelihood"})
     return fit_rows(spec, data, open, occasions_for(data, holidays, events))
-
-
-def fit_rows(template: Spec, data: Data, open: set[str], occasions: Occasions | None = None) -> Posterior:
-    """`fit`, on rows that have been read. `open` names the parts of the template to choose."""
-    spec = for_target(template, data)
-    occasions = occasions or Occasions()
-    if "kernel" in open and spec.bounds.low == 0 and (closed := closures_in(data, occasions)):
-        spec = template.replaced(closed=closed.bind(data.inputs.columns, data.x), bounds=spec.bounds)
-        data = open_rows(spec.closed, data)
-        spec = for_target(spec, data)
-    post, notes = search_with_blanks(lambda rows: choose(spec, rows, open, (), occasions), spec, data)
-    if table_columns(post.spec) and not any(column.is_time for column in data.inputs.columns):
-        post = with_error_shape(post)
-    return presented(with_uncertain_parameters(post), notes)

@@ -22,6 +22,7 @@ from ogive.inference.fitted import Fitted, FittedModel, condition
 from ogive.inference.method import objective
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
+from ogive.kernels.occasions import Occasions
 from ogive.kernels.radial import Matern
 from ogive.kernels.related import Related, on_column, related_in
 from ogive.likelihoods.bounds import Bounds
@@ -33,6 +34,7 @@ from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
 from ogive.selection.choice import SEARCH_ROWS, Chosen, Draft, choose, draft, presented, sample_of
 from ogive.selection.joint import FEWEST_FOR_BLOCKS
+from ogive.selection.one_output import closures, completed, fit_rows
 from ogive.selection.scales import for_target, may_transform
 from ogive.selection.terms import Columns, around_the_globe
 
@@ -65,7 +67,8 @@ def fit_wide(
     wide, rows = Wide.read(x, y, y_sd, len(read_cells(columns[0], "x").values) if columns else 0).placed(x, roles)
     pinned = bool(related_in(template.kernel))
     rows = placed(rows, crs)
-    searches = {name: _fit_alone(template, x, wide, name, open, pinned, roles, crs) for name in wide.names}
+    own = {name: _by_itself(template, x, wide, name, open, pinned, roles, crs) for name in wide.names}
+    searches = {name: _drafted(*one) for name, one in own.items()}
     alone = {name: search.model() for name, search in searches.items()}
     transforms = {name: _scale_of(post) for name, post in alone.items()}
     related = Related(levels=wide.names, columns=wide.long(rows, transforms).inputs.names[-1])
@@ -92,16 +95,15 @@ def fit_wide(
         long = with_samples(long, named)
     joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
     apart = [] if pinned else _better_alone(joint.core, searches, transforms)
-    finished = {name: searches[name].finished() for name in apart}
-    better = {name: presented(with_uncertain_parameters(post), notes) for name, (post, notes) in finished.items()}
+    better = {name: _fit_alone(*own[name], searches[name]) for name in apart}
     bounds = {name: post.spec.bounds for name, post in alone.items()}
     return Outputs(joint, transforms, bounds, better, {}, rows.index, named)
 
 
-def _fit_alone(
+def _by_itself(
     template: Spec, x: Any, wide: Wide, name: str, open: set[str], pinned: bool, roles: Any, crs: Any
-) -> Draft:
-    """Under a `pinned` joint kernel only the scale is wanted, which a plain kernel shows."""
+) -> tuple[Spec, Data, set[str]]:
+    """One output's template, rows and open parts. Under a `pinned` joint kernel only the scale is wanted."""
     values, bars = wide.column(name)
     data = located(data_without_gaps(x, {name: values}, bars, roles=roles), crs)
     if pinned:
@@ -109,10 +111,22 @@ def _fit_alone(
         template = template.replaced(kernel=Matern(), likelihood=Noise(), mean="constant")
     elif len(sds := template.noise.parameters()) == len(wide.names):
         template = template.replaced(likelihood=Noise(sds[wide.names.index(name)].setting))
+    return template, data, open
+
+
+def _drafted(template: Spec, data: Data, open: set[str]) -> Draft:
+    """On all its rows, closed or not, so that it can be compared with the joint model."""
     template = for_target(template, data)
     if data.blanks is None and not template.closed:
         return draft(template, data, open)
     return Draft.of(search_with_blanks(lambda rows: choose(template, rows, open), template, data))
+
+
+def _fit_alone(template: Spec, data: Data, open: set[str], search: Draft) -> Posterior:
+    """What `og.fit` makes of the column, from the search that has been begun if that serves."""
+    if closures(for_target(template, data), data, open, Occasions()):
+        return fit_rows(template, data, open)
+    return completed(*search.finished())
 
 
 def _scale_of(alone: FittedModel) -> str | None:

@@ -125,7 +125,7 @@ class Bench(View):
             self.work.require_posterior()
 
         def search() -> Posterior:
-            from ogive.selection.fit import fit_rows
+            from ogive.selection.one_output import fit_rows
 
             kept = {
                 "likelihood": None if spec.likelihood.takes_transform else type(spec.likelihood)(),
