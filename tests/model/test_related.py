@@ -395,3 +395,15 @@ def test_outputs_on_many_sites_are_learned_as_well_in_blocks(monkeypatch):
     monkeypatch.setattr("ogive.selection.joint.FEWEST_FOR_BLOCKS", 200)
     monkeypatch.setattr("ogive.selection.joint.SIZES", (200, 200))
     assert 0 < abs(og.fit(x, y).joint.log_evidence - whole) < 5
+
+
+def test_many_outputs_on_few_rows_reach_their_coverage():
+    inside = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x = rng.uniform(0, 10, 115)
+        factors = og.GP(og.Matern(2.5, 1, 2))(x).sample(2, rng=rng)
+        y = pd.DataFrame(factors.T @ rng.normal(size=(2, 6)) + rng.normal(0, 0.3, (115, 6))).add_prefix("y")
+        lower, upper = og.fit(x[:15], y[:15]).predict(x[15:]).interval()
+        inside.append((lower.to_numpy() < y[15:]) & (y[15:] < upper.to_numpy()))
+    assert 0.9 < np.mean(inside) < 0.99

@@ -64,7 +64,7 @@ def test_replicates_are_new_samples_unless_asked_for(unnamed, tmp_path):
         assert_allclose(model.predict(TABLE).sd.b, 2, rtol=0.35)
         own = model.predict_gaps(TABLE)
         assert error(own) < 0.4
-        assert_allclose(own.sd.b[GAPS], 0.28, rtol=0.4)
+        assert own.sd.b[GAPS].between(0.2, 0.5).all()  # 0.28 at the true parameters
         assert own.sd.b[1] == pytest.approx(2, rel=0.35)  # that row has no reading at all
 
 

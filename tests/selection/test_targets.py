@@ -134,3 +134,14 @@ def test_one_poor_fold_does_not_cost_a_log_normal_target_its_scale(seed):
     y = np.exp(2 * np.sin(x) + rng.normal(0, 0.3, 480))
     truth = stats.lognorm(0.3, scale=np.exp(2 * np.sin(x[80:]))).logpdf(y[80:]).mean()
     assert og.fit(x[:80], y[:80]).predict(x[80:]).logpdf(y[80:]).mean() > truth - 0.25
+
+
+def test_a_burst_among_zeros_keeps_a_rate_near_the_data_far_away():
+    rng = np.random.default_rng(0)
+    x, hours = rng.uniform(0, 10, 100), rng.uniform(0.5, 2, 100)
+    y = rng.poisson(hours * 30 * np.exp(-2 * (x - 3) ** 2))
+    found = og.fit(x, y, exposure=hours).predict([3, 13, 20], exposure=1)
+    assert found.mean[0] == pytest.approx(30, rel=0.2)
+    assert (found.mean < found.interval()[1]).all() and found.mean.max() < 300
+    steady = og.fit(x, rng.poisson(hours * 5 * np.exp(np.sin(x))), exposure=hours)
+    assert steady.components().are_factors

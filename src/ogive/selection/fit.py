@@ -20,6 +20,7 @@ from ogive.kernels.related import related_in
 from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.labels import Bernoulli
 from ogive.model.posterior import Posterior
+from ogive.selection.counts import gentler_link
 from ogive.selection.one_output import fit_rows
 from ogive.selection.scales import for_target
 from ogive.threads import entry_point
@@ -174,4 +175,8 @@ def fit(
         spec = spec.replaced(likelihood=Bernoulli())
     if related:
         return fit_long(for_target(spec, data), data, open - {"likelihood"})
-    return fit_rows(spec, data, open, occasions_for(data, holidays, events))
+    occasions = occasions_for(data, holidays, events)
+    post = fit_rows(spec, data, open, occasions)
+    if free and "exposure" in data.extras and "kernel" in open and (gentler := gentler_link(post.core)):
+        return fit_rows(spec.replaced(likelihood=gentler), data, open, occasions)
+    return post

@@ -43,6 +43,7 @@ STRONG = 0.5  # a weaker correlation takes under 14% off the error in the longes
 WORTH_BORROWING = 2.0  # in the sum of an output's leave-one-out log densities
 CLEARLY_CLOSER = 0.85  # as a share of its leave-one-out error
 WORTH_A_LOG = 3.0  # in log evidence
+LEAST_CROWDED, MOST_CROWDED = 0.01, 0.6  # learned parameters for each value
 
 Scales: TypeAlias = dict[str, str | None]
 
@@ -196,14 +197,14 @@ def _in_a_set_order(fitted: Callable[[Data], Chosen], data: Data, position: int)
     levels = fields[position].levels
     if not levels:
         post, notes = fitted(data)
-        return presented(with_uncertain_parameters(relearned_with_blanks(post, data)), notes)
+        return presented(_widened(relearned_with_blanks(post, data)), notes)
     order = sorted(range(len(levels)), key=lambda code: _shape(data.y[codes == code]))
     field, x = replace(fields[position], levels=tuple(levels[code] for code in order)), data.x.copy()
     x[:, position] = np.argsort(order)[codes]
     inputs = replace(data.inputs, fields=(*fields[:position], field, *fields[position + 1 :]))
     ordered = replace(data, inputs=inputs, x=x)
     post, notes = fitted(ordered)
-    post = with_uncertain_parameters(relearned_with_blanks(post, ordered))
+    post = _widened(relearned_with_blanks(post, ordered))
     data = replace(data, blanks=post.data.blanks)
     spec, spread = post.spec.bound_to(data), post.spread
     if spread is not None:
@@ -212,6 +213,16 @@ def _in_a_set_order(fitted: Callable[[Data], Chosen], data: Data, position: int)
             spread.scales,
         )
     return presented(condition(spec, data, post.solver).with_spread(spread), notes)
+
+
+def _widened(post: FittedModel) -> FittedModel:
+    """Each output brings an amplitude, loadings and a noise to learn, too many for a few other values to cover."""
+    post = with_uncertain_parameters(post)
+    crowding = min(len(post.spec.learned()) / len(post.data), MOST_CROWDED)
+    if not post.spec.is_exact or crowding < LEAST_CROWDED:
+        return post
+    spread = post.spread or Spread(post.spec.unconstrained()[None], np.ones(1))
+    return post.with_spread(replace(spread, scales=spread.scales * (1 + crowding) ** 2))
 
 
 def _shape(y: Array) -> tuple[int, float]:
