@@ -31,6 +31,12 @@ def runs(n, rng):
     return x.assign(y=y - 1.2 + rng.normal(0, 0.1, n))
 
 
+def visits(n, rng):
+    """Daily, with two known columns."""
+    table = daily(n, rng).assign(rain=rng.gamma(0.5, 3, n).round(1), offer=rng.random(n) < 0.1)
+    return table.assign(y=table.y - 2 * np.log1p(table.rain) + 4 * table.offer)
+
+
 def labelled(n, rng, classes=2):
     table = runs(n, rng)
     return table.assign(
@@ -111,6 +117,51 @@ def series_questions(n, rng):
     yield "compare"
 
 
+def known_columns(n, rng):
+    table = visits(n + 90, rng)
+    past, future = table[:n].drop(columns="y"), table[n:].drop(columns="y")
+    yield READY
+    ahead = og.forecast(past, table.y[:n], future=future, holidays="US")
+    ahead.to_frame()
+    yield "forecast, with holidays"
+    ahead.totals("1mo").to_frame()
+    yield "totals"
+    og.cross_validate(past, table.y[:n])
+    yield "cross_validate"
+
+
+def explaining(n, rng):
+    table, later = runs(n, rng), runs(n, rng)
+    post = og.fit(x := table.drop(columns="y"), table.y)
+    yield READY
+    post.predict(later.drop(columns="y")).to_frame()
+    yield "predict as many new rows"
+    post.importance().to_frame()
+    yield "importance"
+    post.effect("a").to_frame()
+    yield "effect"
+    post.effect("a", "b").to_frame()
+    yield "effect of two"
+    post.anomalies()
+    yield "anomalies"
+    og.cross_validate(x, table.y)
+    yield "cross_validate"
+
+
+def surveying(n, rng):
+    table = sites(n, rng)
+    post = og.fit(x := table[["east", "north"]], table.y)
+    yield READY
+    post.variogram().to_frame()
+    yield "variogram"
+    post.next_sites(5)
+    yield "next_sites"
+    post.anomalies()
+    yield "anomalies"
+    og.cross_validate(x, table.y, by="space")
+    yield "cross_validate"
+
+
 def many_series(n, rng):
     table = curves(n, rng)
     yield READY
@@ -159,6 +210,20 @@ def optimisation(n, rng):
     yield "OgiveSampler"
 
 
+def two_objectives(n, rng):
+    space = dict.fromkeys("abcd", og.Real(0, 1))
+    yield READY
+    og.design(space, n, rng=0)
+    yield "og.design"
+    search = og.Optimizer(space, objectives={"loss": "min", "size": "max"}, rng=0)
+    for _ in range(n):
+        params = search.ask()
+        search.tell(params, {"loss": valley(**params), "size": sum(params.values())})
+    yield "ask and tell"
+    search.result().front  # noqa: B018
+    yield "front"
+
+
 def estimators(n, rng):
     from ogive.sklearn import GPClassifier, GPRegressor
 
@@ -192,17 +257,22 @@ def exploring(make):
     return job
 
 
-def commands(n, rng):
-    def run(line):
-        subprocess.run([sys.executable, "-m", "ogive", *line.split()], check=True, capture_output=True)
-        return line
+def run(line):
+    subprocess.run([sys.executable, "-m", "ogive", *line.split()], check=True, capture_output=True)
+    return line
 
+
+def write_space(goals):
+    with open("space.toml", "w") as file:
+        file.write(f"{goals}\n[parameters]\n" + "".join(f"{name} = {{low=0, high=1}}\n" for name in "abcde"))
+
+
+def commands(n, rng):
     for make in daily, sites, runs, duels:
         make(n, rng).to_csv(f"{make.__name__}.csv", index=False)
     curves(n // 10, rng).to_csv("curves.csv", index=False)
     runs(n, rng)[[*"abcde", "y"]].to_csv("sheet.csv", index=False)
-    with open("space.toml", "w") as file:
-        file.write('maximize = "y"\n[parameters]\n' + "".join(f"{name} = {{low=0, high=1}}\n" for name in "abcde"))
+    write_space('maximize = "y"')
     yield READY
     yield run("forecast daily.csv --y y --horizon 30d")
     yield run("fit daily.csv --y y --model daily.ogive --report daily.html")
@@ -217,10 +287,50 @@ def commands(n, rng):
     yield run("suggest sheet.csv --space space.toml -n 4")
 
 
+def commands_that_explain(n, rng):
+    runs(n, rng).to_csv("runs.csv", index=False)
+    runs(n, rng).to_csv("later.csv", index=False)
+    run("fit runs.csv --y y --model runs.ogive")
+    yield READY
+    yield run("validate runs.csv --y y")
+    yield run("explain runs.ogive")
+    yield run("explain runs.ogive --effect a")
+    yield run("anomalies runs.ogive")
+    yield run("anomalies runs.ogive later.csv")
+
+
+def commands_on_maps(n, rng):
+    """A raster has twenty cells for each site."""
+    sites(n, rng).eval("east = east + 500000\nnorth = north + 5400000").to_csv("sites.csv", index=False)
+    run("fit sites.csv --y y --crs EPSG:32632 --model sites.ogive")
+    yield READY
+    run(f"predict sites.ogive --cell {5000 / np.sqrt(20 * n):.0f} --above 0 -o map.tif")
+    yield "predict sites.ogive --cell SIZE --above 0 -o map.tif"
+    yield run("sites sites.ogive -n 5")
+    yield run("validate sites.csv --y y --by space")
+
+
+def commands_that_plan(n, rng):
+    """The sheet and the design have a tenth as many rows as the series."""
+    table = visits(n + 90, rng)
+    table[:n].to_csv("visits.csv", index=False)
+    table[n:].drop(columns="y").to_csv("weather.csv", index=False)
+    runs(n // 10, rng).drop(columns="kind").eval("cost = a + c").to_csv("sheet.csv", index=False)
+    write_space('maximize = "y"\nminimize = "cost"')
+    yield READY
+    yield run("forecast visits.csv --y y --future weather.csv --holidays US --totals 1mo")
+    run(f"design first.csv --space space.toml -n {n // 10}")
+    yield "design first.csv --space space.toml -n COUNT"
+    yield run("suggest sheet.csv --space space.toml -n 4")
+
+
 # A small, a usual and a large size: rows, or else series, duels or trials.
 JOBS = {
     "series": (modelling(daily), (100, 2000, 20_000)),
     "series_questions": (series_questions, (100, 2000, 20_000)),
+    "known_columns": (known_columns, (100, 1000, 10_000)),
+    "explaining": (explaining, (50, 700, 7000)),
+    "surveying": (surveying, (100, 2000, 20_000)),
     "map": (modelling(sites), (100, 2000, 20_000)),
     "table": (modelling(runs), (50, 700, 7000)),
     "labels": (modelling(labelled), (50, 700, 7000)),
@@ -230,8 +340,12 @@ JOBS = {
     "special_kernels": (special_kernels, (50, 300, 3000)),
     "preferences": (preferences, (50, 1000, 10_000)),
     "optimisation": (optimisation, (15, 60, 600)),
+    "two_objectives": (two_objectives, (15, 40, 400)),
     "scikit_learn": (estimators, (50, 300, 3000)),
     "explorer_series": (exploring(daily), (100, 2000, 20_000)),
     "explorer_table": (exploring(runs), (50, 300, 3000)),
     "commands": (commands, (60, 500, 5000)),
+    "commands_that_explain": (commands_that_explain, (60, 500, 5000)),
+    "commands_on_maps": (commands_on_maps, (60, 500, 5000)),
+    "commands_that_plan": (commands_that_plan, (100, 500, 5000)),
 }
