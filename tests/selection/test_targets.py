@@ -145,3 +145,38 @@ def test_a_burst_among_zeros_keeps_a_rate_near_the_data_far_away():
     assert (found.mean < found.interval()[1]).all() and found.mean.max() < 300
     steady = og.fit(x, rng.poisson(hours * 5 * np.exp(np.sin(x))), exposure=hours)
     assert steady.components().are_factors
+
+
+def test_a_guessed_log_gives_way_to_a_zero_and_to_a_negative_value(tmp_path):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 6, (80, 3))
+    y = np.exp(1.5 * np.sin(x[:, 0]) + rng.normal(0, 0.2, 80))
+    og.fit(x, y).save(tmp_path / "model.ogive")
+    post, trough, peak = og.load(tmp_path / "model.ogive"), [[4.7, 3, 3]], [[1.6, 3, 3]]
+    assert post.gp.transform == "log"
+    for value in 0.0, -0.1:
+        for later in post.update(trough, [value]), post.gp.fit(np.vstack([x, trough]), np.append(y, value)):
+            assert len(later.data) == 81 and np.isfinite(later.predict(trough).logpdf(value)).all()
+            assert later.predict(peak).mean == pytest.approx(np.exp(1.5), rel=0.15)
+    with pytest.raises(og.OgiveError, match="a log needs positive values"):
+        og.fit(x, y, transform="log").update(trough, [0.0])
+
+
+def test_guessed_counts_give_way_to_a_fraction():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 6, 120)
+    post = og.fit(x, rng.poisson(np.exp(1.5 * np.sin(x))))
+    assert isinstance(post.gp.likelihood, og.NegativeBinomial)
+    found = post.update([3.0], [1.5]).predict([1.6, 4.7])
+    assert found.mean == pytest.approx(np.exp([1.5, -1.5]), abs=0.7) and found.interval()[0].min() >= 0
+
+
+def test_a_value_just_under_a_guessed_floor_has_the_density_of_the_free_process():
+    rng = np.random.default_rng(0)
+    x = np.linspace(0, 1, 40)
+    y = 0.4 + 3 * x + rng.uniform(-0.35, 0.35, 40)
+    guessed, free, given = (
+        og.fit(x, y, transform="none", bounds=bounds).predict([0.0]) for bounds in (None, (None, None), (0, None))
+    )
+    assert guessed.quantile(0.001) == 0 and guessed.logpdf(-0.01) == pytest.approx(free.logpdf(-0.01))
+    assert given.logpdf(-0.01) == -np.inf

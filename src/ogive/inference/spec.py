@@ -43,6 +43,7 @@ class Spec(Parametrised):
 
     components: tuple[str, ...] = ()  # the name that each term of the kernel was given, if `og.fit` built it
     closed: Kernel | None = None  # positive wherever the target is zero for certain
+    scale_is_guessed = False  # whether `og.fit` chose the transform or counts, which new rows may then refute
 
     def __init__(
         self,
@@ -182,7 +183,7 @@ class Spec(Parametrised):
         high: Array | float = self.limits.high
         if recorded is not None and recorded.censored.any():
             low, high = np.clip(recording_limits(recorded.y, recorded.censored), low, high)
-        return within(found, self.transform, low, high)
+        return within(found, self.transform, low, high, self.bounds.guessed)
 
     def values_of(self, latent: Array) -> Array:
         """The function in the target's own units, from draws of the latent process."""

@@ -81,11 +81,13 @@ def as_bounds(given: Any) -> Bounds:
     return bounds
 
 
-def within(base: Distribution, scale: Transform | None, low: Array | float, high: Array | float) -> Distribution:
+def within(
+    base: Distribution, scale: Transform | None, low: Array | float, high: Array | float, guessed: bool = False
+) -> Distribution:
     """The values of which `base` is the transform, held between these bounds, which may differ by row."""
     if np.isinf(low).all() and np.isinf(high).all():
         return base if scale is None else Transformed(base, scale)
-    clipped = Clipped(base, scale, low, high)
+    clipped = Clipped(base, scale, low, high, guessed)
     first, last = clipped.latent_ends
     if np.isinf(clipped.latent_ends).all():
         return clipped.free
@@ -102,12 +104,21 @@ class _ClearOfBounds(NormalMarginals):
 
 
 class Clipped(Distribution):
-    """Each bound has the probability of all that lies beyond it, and `log_density` gives that probability there."""
+    """Each bound has the probability of all that lies beyond it, and `log_density` gives that probability there.
+
+    A value beyond a `guessed` bound refutes the bound, and so has the density that it would have without one.
+    """
 
     def __init__(
-        self, base: Distribution, scale: Transform | None, low: Array | float, high: Array | float
+        self,
+        base: Distribution,
+        scale: Transform | None,
+        low: Array | float,
+        high: Array | float,
+        guessed: bool = False,
     ) -> None:
         super().__init__(base.latent)
+        self.guessed = guessed
         self.base, self.scale, self.free = base, scale, base if scale is None else Transformed(base, scale)
         ends = np.array([np.broadcast_to(end, len(base)) for end in (low, high)], dtype=float)
         self.low, self.high = ends if scale is None else np.clip(ends, scale.low, scale.high)
@@ -152,7 +163,8 @@ class Clipped(Distribution):
         )
 
     def _log_density(self, value: Array) -> Array:
-        density = np.where((value > self.low) & (value < self.high), self.free.log_density(value), -np.inf)
+        is_possible = self.guessed | ((value > self.low) & (value < self.high))
+        density = np.where(is_possible, self.free.log_density(value), -np.inf)
         for end, tail in ((self.low, self.free.cdf), (self.high, self.free.prob_above)):
             at_end = (value == end) & np.isfinite(value)
             if at_end.any():

@@ -14,7 +14,7 @@ from ogive.data.roles import Role
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
 from ogive.gaussian import Gaussian
-from ogive.hyperparameters.blanks import fit_with_blanks
+from ogive.hyperparameters.rescaling import refitted, updated
 from ogive.inference.fitted import FittedModel
 from ogive.inference.mean import Mean
 from ogive.inference.spec import LikelihoodLike, MeanLike, Spec
@@ -261,7 +261,7 @@ class GP:
         --------
         >>> rough = og.GP("matern(nu=0.5)").fit_data(post.data)
         """
-        return Posterior(fit_with_blanks(self._spec, data))
+        return Posterior(refitted(self._spec, data))
 
     def figure(self, x: TableLike | None = None, draws: int = 5, rng: Seed = 0) -> Figure:
         """What `plot` draws, as plain data.
@@ -457,6 +457,9 @@ class Posterior(Questions):
     ) -> Posterior:
         """The posterior after more rows, at the same hyperparameters. To learn them again, call `post.gp.fit`.
 
+        If `og.fit` chose a scale that cannot hold the new rows, as a log cannot hold a zero, the same terms are
+        learned again on one that can.
+
         Parameters
         ----------
         x : table
@@ -479,7 +482,7 @@ class Posterior(Questions):
         42
         """
         data = self.data.extended(x, y, {"y_sd": y_sd, **extras}, self._core.spec.likelihood)
-        return Posterior(self._core.extended_to(data), self._notes)
+        return Posterior(updated(self._core, data), self._notes)
 
     def components(self, x: TableLike | None = None) -> Components:
         """The function taken apart: the level and each centred component, such as a trend and a season.

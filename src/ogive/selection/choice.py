@@ -113,7 +113,10 @@ def _finished(search: Search, data: Data) -> Chosen:
         learned_on = "all" if search.rows is distinct else f"{len(search.rows):,}"
         notes.append(f"Chose on {len(rows):,} rows, then learned on {learned_on}.")
     notes += [f"Began with {name}." for name in search.start.names if name.endswith("season")]
-    return _on_all(open_to_change(search), data, columns), notes + [str(one) for one in search.decisions.values()]
+    post = _on_all(open_to_change(search), data, columns)
+    if post.spec.scale != search.template.scale:
+        post = replace(post, spec=post.spec.replaced(scale_is_guessed=True))
+    return post, notes + [str(one) for one in search.decisions.values()]
 
 
 def presented(post: FittedModel, notes: list[str]) -> Posterior:

@@ -15,6 +15,7 @@ import numpy as np
 from ogive.data.assignment import columns_with, names_the_sites, sites_of
 from ogive.data.places import Sites
 from ogive.data.rows import Data
+from ogive.hyperparameters.rescaling import resized
 from ogive.inference.method import objective
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
@@ -362,24 +363,12 @@ class Ingredients:
     def converted(self, terms: Terms, earlier: "Ingredients") -> Terms:
         """Terms that were made in the units of another scale."""
         ratios = {"slope": self.spread / earlier.spread, "curve": self.spread / earlier.spread}
-        return {name: _resized(term, ratios.get(name, self.size / earlier.size)) for name, term in terms.items()}
+        return {name: resized(term, ratios.get(name, self.size / earlier.size)) for name, term in terms.items()}
 
 
 def _at_prior(term: Kernel) -> Kernel:
     def setting(one: Parameter) -> Setting:
         prior = one.setting.prior if isinstance(one.setting, Learn) else None
         return one.at(prior.median) if isinstance(prior, LogNormal) and one.name != "period" else one.setting
-
-    return term.with_settings(map(setting, term.parameters()))
-
-
-def _resized(term: Kernel, ratio: float) -> Kernel:
-    def setting(one: Parameter) -> Setting:
-        if not isinstance(one.setting, Learn) or one.role.domain != "non-negative":
-            return one.setting
-        prior = one.setting.prior
-        if isinstance(prior, LogNormal):
-            prior = LogNormal(prior.median * ratio, prior.log_sd)
-        return Learn(one.value and one.value * ratio, prior=prior)
 
     return term.with_settings(map(setting, term.parameters()))
