@@ -185,7 +185,7 @@ def test_a_target_that_most_rows_repeat_exactly_is_covered(seed):
     assert np.mean((lower <= y[160:]) & (y[160:] <= upper)) > 0.88
 
 
-@pytest.mark.parametrize("seed", [0, 1, 4, 7])
+@pytest.mark.parametrize("seed", [0, 1, 3, 4, 7])
 def test_prices_under_hyperinflation_are_predicted_in_every_era(seed):
     rng = np.random.default_rng(seed)
     year = 1970 + np.arange(80) / 4

@@ -40,7 +40,7 @@ def updated(post: FittedModel, data: Data) -> FittedModel:
 
 
 def _is_refuted(spec: Spec, data: Data) -> bool:
-    if not spec.scale_is_guessed or not spec.learned():
+    if not spec.scale_is_guessed or spec.scale is None or not spec.learned():
         return False
     rows = open_rows(spec.bound_to(data).closed, data) if spec.closed else data
     try:
@@ -65,7 +65,6 @@ def _on_scale(spec: Spec, data: Data, scale: Transform | None) -> Spec:
             Learn() if one.learned else one.setting for one in likelihood.parameters()
         ),
         transform=scale,
-        scale_is_guessed=scale is not None,
     )
 
 

@@ -28,6 +28,7 @@ MOST_ROWS_OF_A_SERIES = 1500  # a series is extrapolated, which rests on the few
 FEW_SITES = 50
 FADING = 0.25  # the last share of those rows, over which the other values close in on the best
 OPTIMISM = 1.5  # the share by which each column's fitted length makes held-out errors look smaller, times the rows
+CHOOSING, FEWEST_TO_CHOOSE = 16.0, 25  # in rows; set on real tables of 25 to 120 rows
 LONGEST_STEP = 3.2  # in standard deviations; among dozens of parameters, most of them are idle
 RETREATS = 3
 MOST_LOST = 1.0  # of the log probability of all the rows
@@ -45,6 +46,7 @@ def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     columns = table_columns(post.spec)
     is_pooled = bool(columns and post.spec.is_exact and post.spec.amplitudes().all())
     optimism = 1 + OPTIMISM * columns / (len(post.data) + columns) * (1 if _has_held_lengths(post) else 1 - share)
+    optimism *= 1 + share * _chosen_on_few(post) if share else 1
     if is_pooled or not share:
         scale = np.array([optimism * _tails(_freedom(post))])
         is_wider = columns and post.spec.likelihood.inference != "laplace"
@@ -59,6 +61,20 @@ def with_uncertain_parameters(post: FittedModel) -> FittedModel:
     ensemble = Ensemble(post.spec, post.data, post.conditioned, spread, [one.process for one in others])
     widened = replace(post, ensemble=ensemble)
     return post if post.spec.likelihood.link and _misleads(widened, others) else widened
+
+
+def _chosen_on_few(post: FittedModel) -> float:
+    """The share by which the errors of a model of several inputs exceed its variance, when few rows picked it.
+
+    The noise is estimated well enough. What falls short is the doubt about the function, and so this grows with the
+    share that the doubt has in a left-out row's variance.
+    """
+    own = [field for field in post.inputs.fields if not field.added]
+    if len(own) < 2 or not post.spec.components or post.spec.outputs or not post.spec.likelihood.takes_transform:
+        return 0.0
+    variances = post.process.left_out()[1]
+    doubt = float(np.nanmean(np.clip(1 - post.process.factor.noise / variances, 0, 1)))
+    return CHOOSING * doubt / max(len(post.data), FEWEST_TO_CHOOSE)
 
 
 def _has_few_sites(data: Data) -> bool:

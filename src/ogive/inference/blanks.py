@@ -34,8 +34,8 @@ class Mixture(NamedTuple):
         typical, shifts, variances = x.copy(), np.zeros(len(x)), np.zeros(len(x))
         for rows, middle, points in inputs.plausible(x):
             there, means = process(middle), _means(process, points)
-            few = points[:, :VARIANCE_POINTS]
-            within = process(few.reshape(-1, x.shape[1])).var.reshape(len(rows), -1).mean(axis=1)
+            distinct, places = _distinct(points[:, :VARIANCE_POINTS])
+            within = process(distinct).var[places].mean(axis=1)
             whole = np.maximum(means.var(axis=1) + within, there.var)
             centres = means.mean(axis=1) if scale is None else _centres(means, within, whole, scale)
             typical[rows], shifts[rows], variances[rows] = middle, centres - there.mean, whole - there.var
@@ -61,7 +61,18 @@ def mean_square_gaps(process: Process, inputs: Inputs, x: Array) -> Array:
 
 
 def _means(process: Process, points: Array) -> Array:
-    return process(points.reshape(-1, points.shape[2])).mean.reshape(points.shape[:2])
+    distinct, places = _distinct(points)
+    return process(distinct).mean[places]
+
+
+def _distinct(points: Array) -> tuple[Array, Array]:
+    """The points without repeats within a row, as a blank category gives, and each point's place among them."""
+    count, each, width = points.shape
+    varies = (points != points[:, :1]).any(axis=(0, 1))
+    flat = points.reshape(-1, width)
+    keys = np.column_stack([np.repeat(np.arange(count), each), flat[:, varies]])
+    _, first, places = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return flat[first], places.reshape(count, each)
 
 
 def _centres(means: Array, within: Array, whole: Array, scale: Transform) -> Array:

@@ -28,6 +28,7 @@ from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
 from ogive.likelihoods.shaped import Bent, ErrorShape, Shaped
+from ogive.likelihoods.tempered import PartlyTempered, Tempered, knees_and_slopes
 from ogive.likelihoods.transforms import Transform
 from ogive.solvers.base import Factor
 from ogive.solvers.target import FUNCTION, Target
@@ -107,16 +108,40 @@ class Fitted(ABC):
             extras[ERROR_BARS.name] = self._usual_error_bars(x)
         rows = Observed(np.full(len(x), np.nan), extras, self.classes, x)
         found = self.likelihood.predictive(latents, rows, noise)
-        found = self._observed(found, latents[0], recorded) if noise else self.spec.in_own_units(found, recorded)
+        found = self._in_own_units(found, latents[0], x, recorded, noise)
         closed = is_closed(self.spec.closed, x)
         return Closed(found, closed) if closed.any() else found
 
-    def _observed(self, found: Distribution, function: Gaussian, recorded: Data | None) -> Distribution:
-        """Observations in the target's own units, with any shape that their errors were seen to have."""
-        if (shape := self.whole.error_shape) is None or not found.is_gaussian:
-            return self.spec.in_own_units(found, recorded)
-        bent = Bent(found.latent, shape.at(found.mean, found.sd, function.sd))
-        return Shaped(bent, self.spec.in_own_units(bent, recorded), self.spec.values_of)
+    def _in_own_units(
+        self, found: Distribution, function: Gaussian, x: Array, recorded: Data | None, noise: bool = True
+    ) -> Distribution:
+        """With any shape that the errors were seen to have, and without a runaway tail."""
+        spec, shape = self.spec, self.whole.error_shape
+        if not found.is_gaussian:
+            return spec.in_own_units(found, recorded)
+        bent = Bent(found.latent, shape.at(found.mean, found.sd, function.sd)) if shape and noise else None
+        tempered = self._tempered(found if bent is None else bent, function, x)
+        if bent is not None:
+            base = bent if tempered is None else tempered
+            return Shaped(base, spec.in_own_units(base, recorded), spec.values_of)
+        plain = spec.in_own_units(found, recorded)
+        if tempered is None:
+            return plain
+        return PartlyTempered(tempered, spec.in_own_units(tempered, recorded), spec.values_of, plain)
+
+    def _tempered(self, found: Distribution, function: Gaussian, x: Array) -> Tempered | None:
+        """Only on a scale that `og.fit` chose, and not after the last time, where growth does compound."""
+        scale, data = self.spec.transform, self.data
+        if scale is None or not self.spec.scale_is_guessed:
+            return None
+        top = float(scale.forward(data.y.max()))
+        if not (steepening := scale.steepening(top)):
+            return None
+        knees, slopes = knees_and_slopes(found.latent, function, top, 1 / steepening)
+        for j, field in enumerate(data.inputs.fields):
+            if field.role == "time":
+                slopes[x[:, j] > data.x[:, j].max()] = 1
+        return Tempered(found, knees, slopes) if (slopes < 1).any() else None
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""
@@ -254,9 +279,8 @@ class FittedModel(Fitted):
         if len(self.data) < self.conditioned.processes[0].design.columns.shape[1]:
             raise OgiveError("leave-one-out needs more rows than the mean has weights; add rows or fix the mean")
         rows = self.spec.on_its_scale(self.data).observed
-        return self._observed(
-            self.spec.likelihood.predictive(self.cavities, rows, True), self.cavities[0], self.data
-        )
+        found = self.spec.likelihood.predictive(self.cavities, rows, True)
+        return self._in_own_units(found, self.cavities[0], self.data.x, self.data)
 
     @cached_property
     def taken_apart(self) -> "FittedModel":

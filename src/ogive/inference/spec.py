@@ -43,7 +43,7 @@ class Spec(Parametrised):
 
     components: tuple[str, ...] = ()  # the name that each term of the kernel was given, if `og.fit` built it
     closed: Kernel | None = None  # positive wherever the target is zero for certain
-    scale_is_guessed = False  # whether `og.fit` chose the transform or counts, which new rows may then refute
+    scale_is_guessed = False  # whether `og.fit` chose the transform or the link, which new rows may then refute
 
     def __init__(
         self,

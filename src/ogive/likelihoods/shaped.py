@@ -8,12 +8,16 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
 from ogive.arrays import Array
 from ogive.gaussian import Gaussian
+from ogive.likelihoods.bounds import Clipped
 from ogive.likelihoods.distribution import Distribution
+from ogive.likelihoods.moments import ROWS_AT_ONCE
+from ogive.parallel import spans
 
 # Beyond the outermost knots, g goes on straight.
 KNOTS = np.concatenate([[-3.5], np.linspace(-2.5, 2.5, 21), [3.5]])
@@ -85,8 +89,8 @@ class Bent(Distribution):
     def var(self) -> Array:
         return self.latent.var * np.einsum("ij,jk,ik->i", self.table, _SECOND_MOMENTS, self.table)
 
-    def at_nodes(self) -> Array:
-        return self.mean + self._sd * (_HATS @ self.table.T)
+    def at_nodes(self, rows: slice | Array = slice(None)) -> Array:
+        return self.mean[rows] + self._sd[rows] * (_HATS @ self.table[rows].T)
 
     def _scores(self, value: Array) -> tuple[Array, Array]:
         """The z that gives each value, and the slope of g there."""
@@ -116,18 +120,37 @@ class Bent(Distribution):
         return self.mean + self._sd * bent(self.table, (self.latent.sample(count, rng) - self.mean) / self._sd)
 
 
+class OfNormalScores(Protocol):
+    """Rows that are each a rising function of their latent value."""
+
+    latent: Gaussian
+
+    def at_nodes(self, rows: slice | Array = ...) -> Array: ...
+
+
 class Shaped(Distribution):
     """`own` is `base` in the target's own units, which `values_of` takes a value to. This adds its moments."""
 
-    def __init__(self, base: Bent, own: Distribution, values_of: Callable[[Array], Array]) -> None:
+    def __init__(self, base: OfNormalScores, own: Distribution, values_of: Callable[[Array], Array]) -> None:
         super().__init__(base.latent)
         self._base, self._own, self._values_of = base, own, values_of
 
+    def _at_nodes(self, rows: slice | Array) -> Array:
+        """Rows that were recorded can have limits of their own."""
+        values, own = self._values_of(self._base.at_nodes(rows)), self._own
+        return np.clip(values, own.low[rows], own.high[rows]) if isinstance(own, Clipped) else values
+
     @cached_property
     def _moments(self) -> tuple[Array, Array]:
-        values = self._values_of(self._base.at_nodes())
-        mean = WEIGHTS @ values
-        return mean, WEIGHTS @ (values - mean) ** 2
+        return self._moments_of(np.arange(len(self)))
+
+    def _moments_of(self, rows: Array) -> tuple[Array, Array]:
+        mean, variance = np.empty((2, len(rows)))
+        for some in spans(len(rows), ROWS_AT_ONCE):
+            values = self._at_nodes(rows[some])
+            mean[some] = WEIGHTS @ values
+            variance[some] = WEIGHTS @ (values - mean[some]) ** 2
+        return mean, variance
 
     @property
     def mean(self) -> Array:
@@ -142,7 +165,7 @@ class Shaped(Distribution):
         """By Mehler's expansion in Hermite polynomials, whose last term takes all the variance that is left."""
         polynomials = np.polynomial.hermite_e.hermevander(NODES, HERMITE_ORDER).T[1:]
         norms = np.sqrt(np.cumprod(np.arange(1.0, HERMITE_ORDER + 1)))[:, None]
-        loadings = polynomials * WEIGHTS / norms @ (self._values_of(self._base.at_nodes()) - self.mean)
+        loadings = polynomials * WEIGHTS / norms @ (self._at_nodes(slice(None)) - self.mean)
         loadings[-1] = np.sqrt(np.maximum(self.var - np.square(loadings[:-1]).sum(axis=0), 0))
         sd = np.maximum(self.latent.sd, 1e-150)
         correlation, total = self.latent.cov / np.outer(sd, sd), np.zeros((len(self),) * 2)

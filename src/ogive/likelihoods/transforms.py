@@ -60,6 +60,10 @@ class Transform(ABC):
         """By about how many sds the values that make up the variance of the inverse lie above the centre."""
         return np.minimum(2 * sd, 25) if self.is_exponential else np.zeros(len(sd))
 
+    def steepening(self, z: float) -> float:
+        """The rate at which the slope of an unbounded inverse grows at z, as a share of itself."""
+        return float(self.is_exponential)
+
     @abstractmethod
     def forward(self, y: Array) -> Array: ...
 
@@ -223,6 +227,9 @@ class Power(Transform):
 
     def lift(self, center: Array, sd: Array) -> Array:
         return np.full(len(sd), np.sqrt(2 / self.power)) if self.power else super().lift(center, sd)
+
+    def steepening(self, z: float) -> float:
+        return (1 / self.power - 1) / max(z, TINY) if self.power else 1.0
 
     def moments(self, base: Distribution) -> tuple[Array, Array]:
         """Only asked of a Gaussian that stays clear of the floor; any other is `Clipped`."""

@@ -81,7 +81,7 @@ def draft(
 ) -> Draft:
     """`choose`, which pauses after the first moves if they leave a plain model of many rows."""
     open = open if may_transform(template) else open - {"transform"}
-    data = with_roles(data)
+    template, data = template.replaced(scale_is_guessed="transform" in open), with_roles(data)
     if len(data) < FEWEST_ROWS or not np.ptp(data.y) or not open - {"mean"}:
         return Draft.of((fit_model(template, data), []))
     template.bound_to(data).require_valid(data)
@@ -113,10 +113,7 @@ def _finished(search: Search, data: Data) -> Chosen:
         learned_on = "all" if search.rows is distinct else f"{len(search.rows):,}"
         notes.append(f"Chose on {len(rows):,} rows, then learned on {learned_on}.")
     notes += [f"Began with {name}." for name in search.start.names if name.endswith("season")]
-    post = _on_all(open_to_change(search), data, columns)
-    if post.spec.scale != search.template.scale:
-        post = replace(post, spec=post.spec.replaced(scale_is_guessed=True))
-    return post, notes + [str(one) for one in search.decisions.values()]
+    return _on_all(open_to_change(search), data, columns), notes + [str(one) for one in search.decisions.values()]
 
 
 def presented(post: FittedModel, notes: list[str]) -> Posterior:

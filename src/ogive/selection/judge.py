@@ -9,14 +9,12 @@ from ogive.arrays import Array
 from ogive.data.folds import Fold, matching_folds, shuffled
 from ogive.data.rows import Data
 from ogive.likelihoods.distribution import Distribution
-from ogive.likelihoods.transforms import LOG
 from ogive.queries.held_out import held_out
 from ogive.selection.candidates import Candidate
 
 MOST_SCORED = 200  # rows of each fold
 MOST_LOSS = 1.1, 1.5  # the factor by which the mean's error may grow: row by row, and in the noisier folds
-MOST_SHARPENING = 2.0  # the most by which a better scale lifts the second of those
-OVERWHELMING = 2.0  # in log score per row: values span such a range that errors in their units see only the largest
+SHARPENING = 0.75  # the power of a scale's gain in density per row by which those factors, and the CRPS, may grow
 
 
 @dataclass(frozen=True)
@@ -68,28 +66,31 @@ class Judge:
     def compare(self, rival: Candidate, best: Candidate) -> tuple[float, float]:
         """The share by which the rival's CRPS is lower, and the log odds that this is no chance.
 
-        A few large values can swamp the CRPS's standard error. Within that, the log score may decide.
+        A few large values can swamp the CRPS's standard error. Within that, the log score may decide. Errors in the
+        target's units also see little but the largest rows, so a scale that sharpens the usual row by some factor,
+        as its log score says, may have them grow by a power of that factor.
         """
         pairs = list(zip(self.losses(rival), self.losses(best), strict=True))
-        with np.errstate(all="ignore"):
-            gains = [(old.crps - new.crps) / old.crps.mean() for new, old in pairs]
-            gain = np.mean([one.mean() for one in gains])
-            z = gain / np.sqrt(
-                np.mean([_variance(one, old.folds) for one, (_, old) in zip(gains, pairs, strict=True)])
-                / len(gains)
-            )
-            losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) for new, old in pairs]
         new, old = pairs[0]
-        log_gain, (in_rows, in_folds) = new.log_score - old.log_score, MOST_LOSS
-        if rival.spec.transform != best.spec.transform:
-            each = log_gain / len(new.crps) if not math.isnan(log_gain) else 0.0
-            if LOG in (rival.spec.transform, best.spec.transform) and abs(each) > OVERWHELMING:
-                return float(gain), log_gain
-            # A fold's error rests on a few far rows, and must not overrule a scale that sharpens every row as much.
-            in_folds *= math.exp(np.clip(each, 0, math.log(MOST_SHARPENING)))
-        if not (z > -1 and np.less(losses, [in_rows, in_folds][: len(losses)]).all()):
-            return float(gain), -math.inf
-        return float(gain), float(np.fmax(z * abs(z) / 2, log_gain))
+        log_gain, allowance = new.log_score - old.log_score, 1.0
+        with np.errstate(all="ignore"):
+            if rival.spec.transform != best.spec.transform and math.isfinite(log_gain):
+                allowance = float(np.exp(min(SHARPENING * log_gain / len(new.crps), 300)))
+            if type(rival.spec.likelihood) is not type(best.spec.likelihood):  # heavy tails sharpen by giving up
+                allowance = min(allowance, 1.0)
+            gain, z = _gain(pairs)
+            losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) / allowance for new, old in pairs]
+            if not (_gain(pairs, allowance)[1] > -1 and np.less(losses, MOST_LOSS[: len(losses)]).all()):
+                return gain, -math.inf
+        return gain, float(np.fmax(z * abs(z) / 2, log_gain))
+
+
+def _gain(pairs: list[tuple[Losses, Losses]], allowance: float = 1.0) -> tuple[float, float]:
+    """The share by which the new CRPS is below the old times the allowance, and that in standard errors."""
+    gains = [(allowance * old.crps - new.crps) / old.crps.mean() for new, old in pairs]
+    gain = np.mean([one.mean() for one in gains])
+    variances = [_variance(one, old.folds) for one, (_, old) in zip(gains, pairs, strict=True)]
+    return float(gain), float(gain / np.sqrt(np.mean(variances) / len(gains)))
 
 
 def _variance(gains: Array, folds: Array) -> float:

@@ -9,7 +9,6 @@ from ogive.data.rows import Data
 from ogive.data.support import guessed_bounds
 from ogive.hyperparameters.fitting import fit_model
 from ogive.hyperparameters.powers import best_power
-from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.censored import Censored, CensoredT
@@ -95,8 +94,7 @@ def _has_gaussian_noise(spec: Spec) -> bool:
 def _on_scale(search: Search, scale: Transform | None) -> Candidate | None:
     is_censored_since = search.best.spec.likelihood.censors and not search.template.likelihood.censors
     likelihood = Censored() if is_censored_since else search.template.likelihood
-    rival = search.on_other_scale(transform=scale, likelihood=likelihood)
-    return None if rival and scale and scale.is_exponential and not _has_a_sane_mean(rival.post) else rival
+    return search.on_other_scale(transform=scale, likelihood=likelihood)
 
 
 def _log_or_logit(search: Search) -> Transform | None:
@@ -121,8 +119,3 @@ def _sign(scale: Transform, y: Array, fitted: Array, z: Array) -> float:
     on_scale = scale.forward(y)
     skewed = scale.log_slope(y).sum() - len(y) * np.log(np.std(on_scale) / np.std(y))
     return float(max(uneven, skewed))
-
-
-def _has_a_sane_mean(post: FittedModel) -> bool:
-    """Far from the data the mean on a log scale is the median times exp(variance / 2), which must stay finite."""
-    return bool(np.max(post.spec.kernel.diagonal(post.data.x)) < 100)

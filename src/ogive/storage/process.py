@@ -78,7 +78,7 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
     }
     if spec.closed:
         header["closed"] = spec.closed.text()
-    if spec.scale_is_guessed:
+    if spec.scale_is_guessed and spec.scale:
         header["scale_is_guessed"] = True
     entries, more = blanks.parts_of(data)
     header, arrays = header | entries, arrays | more
