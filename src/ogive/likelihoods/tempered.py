@@ -80,3 +80,11 @@ class PartlyTempered(Shaped):
             mean, variance = self._plain.mean.copy(), self._plain.var.copy()
         mean[self._tempered], variance[self._tempered] = self._moments_of(self._tempered)
         return mean, variance
+
+    @property
+    def cov(self) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            found = self._plain.cov.copy()
+        rows = super().cov[self._tempered]
+        found[self._tempered], found[:, self._tempered] = rows, rows.T
+        return found
