@@ -11,9 +11,9 @@ demo: .venv/.ogive
 test: .venv/.test
 	OMP_NUM_THREADS=1 $(BIN)/pytest $(PYTEST)
 
-# SOURCE is anything that pip installs; by default, a wheel is built.
+# SOURCE is a wheel or a URL; by default, a wheel is built. EXTRAS=1 also installs and tries every extra.
 test-installed: .venv/.ogive
-	$(BIN)/python .ci/installed.py $(SOURCE)
+	$(BIN)/python .ci/installed.py $(SOURCE) $(if $(EXTRAS),--extras)
 
 # The tests again, with each dependency at the lower bound in pyproject.toml.
 test-oldest: .venv/.ogive

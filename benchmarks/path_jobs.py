@@ -25,6 +25,12 @@ def sites(n, rng):
     return pd.DataFrame({"east": x[:, 0], "north": x[:, 1], "y": field + rng.normal(0, 0.15, n)})
 
 
+def survey(n, rng):
+    """Sites in a UTM zone, under the names that make them a place."""
+    table = sites(n, rng)
+    return pd.DataFrame({"easting": table.east + 500e3, "northing": table.north + 5400e3, "y": table.y})
+
+
 def runs(n, rng):
     x = pd.DataFrame(rng.uniform(0, 1, (n, 5)), columns=list("abcde")).assign(kind=rng.choice(list("pqr"), n))
     y = np.sin(3 * x.a * x.b) + 2 * (x.c - 0.5) ** 2 + 0.5 * x.d + 0.4 * (x.kind == "q")
@@ -149,8 +155,8 @@ def explaining(n, rng):
 
 
 def surveying(n, rng):
-    table = sites(n, rng)
-    post = og.fit(x := table[["east", "north"]], table.y)
+    table = survey(n, rng)
+    post = og.fit(x := table.drop(columns="y"), table.y)
     yield READY
     post.variogram().to_frame()
     yield "variogram"
@@ -301,7 +307,7 @@ def commands_that_explain(n, rng):
 
 def commands_on_maps(n, rng):
     """A raster has twenty cells for each site."""
-    sites(n, rng).eval("east = east + 500000\nnorth = north + 5400000").to_csv("sites.csv", index=False)
+    survey(n, rng).to_csv("sites.csv", index=False)
     run("fit sites.csv --y y --crs EPSG:32632 --model sites.ogive")
     yield READY
     run(f"predict sites.ogive --cell {5000 / np.sqrt(20 * n):.0f} --above 0 -o map.tif")

@@ -23,7 +23,7 @@ ELSEWHERE = [
     "ogive.optimize.result.Result",
     "ogive.optimize.thompson_sample",
     "ogive.optuna.OgiveSampler",
-    "ogive.queries.averages.Estimate",
+    "ogive.queries.estimate.Estimate",
     "ogive.queries.checks.Checks",
     "ogive.queries.draws.FunctionDraws",
     "ogive.selection.compare.Comparison",

@@ -11,7 +11,7 @@ from ogive.gaussian import Gaussian
 from ogive.likelihoods.distribution import NormalMarginals
 from ogive.likelihoods.scores import LEVELS, integrated_crps
 from ogive.likelihoods.transforms import LOG, on_scale
-from ogive.queries.averages import Estimate
+from ogive.queries.estimate import Estimate
 
 
 def by_definition(cdf, y, low=-np.inf):

@@ -217,18 +217,18 @@ class ScaledCovariance(Covariance):
         return self._base.rescaled(self._multipliers * multipliers)
 
 
-class KnownVariances(Covariance):
-    """Its variances are at hand, and `whole` makes the rest when that is first needed."""
+class Deferred(Covariance):
+    """Stands for a costly covariance, which is made when a question first needs it."""
 
-    def __init__(self, variances: Array, whole: Callable[[], Covariance]) -> None:
-        self._variances, self._make = variances, whole
+    @abstractmethod
+    def _made(self) -> Covariance: ...
 
     @cached_property
     def _whole(self) -> Covariance:
-        return self._make()
+        return self._made()
 
     def diagonal(self) -> Array:
-        return self._variances
+        return self._whole.diagonal()
 
     def dense(self) -> Array:
         return self._whole.dense()
@@ -247,6 +247,19 @@ class KnownVariances(Covariance):
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         return self._whole.draw(count, rng)
+
+
+class KnownVariances(Deferred):
+    """Its variances are at hand, and `whole` makes the rest when that is first needed."""
+
+    def __init__(self, variances: Array, whole: Callable[[], Covariance]) -> None:
+        self._variances, self._make = variances, whole
+
+    def _made(self) -> Covariance:
+        return self._make()
+
+    def diagonal(self) -> Array:
+        return self._variances
 
 
 class SumCovariance(Covariance):

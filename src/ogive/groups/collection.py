@@ -9,13 +9,13 @@ from functools import cached_property, partial
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from ogive.arrays import Array, ColumnLike, DurationLike, TableLike
 from ogive.errors import OgiveError, alternatives
 from ogive.forecasting.horizon import Horizon
 from ogive.groups.attempts import Outcome
+from ogive.groups.frames import joined, labelled, stacked
 from ogive.groups.given import Given
 from ogive.groups.jobs import FACTS, SCORES, GroupResult, Stored, continued, predicted
 from ogive.groups.labels import (
@@ -208,7 +208,7 @@ class Groups(Mapping[Label, Posterior]):
             Runner(executor, workers),
         )
         _warn(failed, "no prediction for")
-        frame = _labelled(given.labels, frame.reindex(given.labels.index))
+        frame = labelled(given.labels, frame.reindex(given.labels.index))
         return frame if given.index is None else frame.set_axis(given.index)
 
     def at_rows(
@@ -230,7 +230,7 @@ class Groups(Mapping[Label, Posterior]):
         if len(unlabelled):
             found[label_from([None] * len(self.by))] = Outcome(error="a row without a label has no model")
         frames, failed = divided(found)
-        return _joined([frame.set_axis(rows[label]) for label, frame in frames.items()]), failed
+        return joined([frame.set_axis(rows[label]) for label, frame in frames.items()]), failed
 
     def forecast(
         self,
@@ -269,7 +269,7 @@ class Groups(Mapping[Label, Posterior]):
             )
         )
         _warn({label: self._why_absent(label) for label in self._failed} | failed, "no forecast for")
-        return _stacked(frames, self.by)
+        return stacked(frames, self.by)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes every group's model, and the reasons of those that failed, to one file for `og.load`.
@@ -341,7 +341,7 @@ class Forecasts(Groups):
         >>> len(ahead.to_frame())
         6
         """
-        return _stacked({label: one.forecast for label, one in self._fitted.items()}, self.by)
+        return stacked({label: one.forecast for label, one in self._fitted.items()}, self.by)
 
 
 def _is_sound(header: dict[str, Any]) -> bool:
@@ -379,45 +379,6 @@ def warn_of_failures(groups: AnyGroups) -> AnyGroups:
         opening = f"{len(failed):,} of {len(groups) + len(failed):,} groups failed (see .failed)"
         warnings.warn(failures(failed, opening, 10), stacklevel=3)
     return groups
-
-
-def _joined(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """One below the other. Where only some have a median, that of the others is their mean."""
-    joined = pd.concat(frames)
-    if chances := _class_columns(frames):
-        others = [name for name in joined if name not in chances]
-        place = others.index("label") + 1
-        joined = joined[[*others[:place], *chances, *others[place:]]]
-    if "median" in joined and "mean" in joined:
-        joined["median"] = joined["median"].fillna(joined["mean"])
-    return joined
-
-
-def _class_columns(frames: Sequence[pd.DataFrame]) -> list[str]:
-    """The probabilities of every group's classes: in the order of a group that has them all, or else sorted."""
-    each = [
-        [name for name in frame.loc[:, "label":] if name.startswith("prob_") and name != "prob_above"]
-        for frame in frames
-        if "label" in frame
-    ]
-    names = sorted({name for own in each for name in own})
-    numbers = pd.to_numeric(pd.Series([name.removeprefix("prob_") for name in names]), errors="coerce")
-    by_value = [names[j] for j in np.argsort(numbers.to_numpy(float), kind="stable")]
-    return next((own for own in each if len(own) == len(names)), by_value)
-
-
-def _labelled(labels: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
-    """A column that is named like a later one gives way."""
-    labels = labels.rename(columns={name: f"{name} (input)" for name in results if name in labels})
-    return pd.concat([labels, results], axis=1)
-
-
-def _stacked(forecasts: Mapping[Label, pd.DataFrame], by: Sequence[str]) -> pd.DataFrame:
-    """Frames that are indexed by their times, one below the other."""
-    frames = list(forecasts.values())
-    times = pd.concat([frame.index.to_frame(index=False) for frame in frames], ignore_index=True)
-    labels = columns_for(forecasts, by).iloc[np.repeat(np.arange(len(frames)), list(map(len, frames)))]
-    return _labelled(labels.reset_index(drop=True), _labelled(times, _joined(frames).reset_index(drop=True)))
 
 
 def restore(header: dict[str, Any], arrays: Any, path: str | os.PathLike[str], custom: Custom) -> Groups:

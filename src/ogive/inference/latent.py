@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, DiagonalCovariance, Gaussian, RootCovariance
 from ogive.gaussian.conditioning import LOG_2PI
-from ogive.gaussian.covariance import SumCovariance
+from ogive.gaussian.covariance import Deferred, SumCovariance
 from ogive.gaussian.jitter import cholesky_with_jitter
 from ogive.inference.mean import Trend
 from ogive.solvers.base import Factor, Predictor
@@ -208,14 +208,13 @@ class LatentStack:
         return mean, variances + np.vecdot(root, root)
 
 
-class _OnDemand(Covariance):
+class _OnDemand(Deferred):
     """The solver's joint covariance, which is not made for variances alone."""
 
     def __init__(self, latent: Latent, x: Array, target: Target, variances: Array | None) -> None:
         self._latent, self._x, self._target, self._variances = latent, x, target, variances
 
-    @cached_property
-    def _joint(self) -> Covariance:
+    def _made(self) -> Covariance:
         if not len(self._x):
             return DiagonalCovariance(np.zeros(0))
         return self._latent.settled.covariance(self._x, self._target)
@@ -227,21 +226,6 @@ class _OnDemand(Covariance):
         assert self._variances is not None
         return self._variances
 
-    def rounding_scale(self) -> Array:
-        return self._joint.rounding_scale()
-
-    def dense(self) -> Array:
-        return self._joint.dense()
-
-    def mapped(self, matrix: Array) -> Covariance:
-        return self._joint.mapped(matrix)
-
-    def times(self, weights: Array) -> Array:
-        return self._joint.times(weights)
-
     def subset(self, index: Array) -> Covariance:
         variances = None if self._variances is None else self._variances[index]
         return _OnDemand(self._latent, self._x[index], self._target, variances)
-
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        return self._joint.draw(count, rng)

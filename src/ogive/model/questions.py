@@ -17,11 +17,11 @@ from ogive.model.prediction import Prediction
 from ogive.queries import averages
 from ogive.queries.anomalies import THRESHOLD, fitted_anomalies, new_anomalies, require_threshold
 from ogive.queries.answers import Answer, Subject, at_rows, predicted
-from ogive.queries.averages import Estimate
 from ogive.queries.checks import Checks, check
 from ogive.queries.components import Names
 from ogive.queries.derivatives import Derivative
 from ogive.queries.effects import partial_dependence
+from ogive.queries.estimate import Estimate
 from ogive.queries.grids import grid_of
 from ogive.queries.importance import sobol_indices
 from ogive.queries.population import Ranges

@@ -14,7 +14,7 @@ import numpy as np
 from ogive import progress
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, RootCovariance
-from ogive.gaussian.covariance import SumCovariance
+from ogive.gaussian.covariance import Deferred, SumCovariance
 from ogive.gaussian.factor import row_variances
 from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
@@ -230,24 +230,14 @@ class SplitFactor(Factor):
         return f"{self.whole.chain_in_words()} and {len(self.spread)} inducing points for predictions"
 
 
-class CoefficientCovariance(Covariance):
+class CoefficientCovariance(Deferred):
     """What the coefficients' uncertainty adds at x. Its root is large, and a product can do without it."""
 
     def __init__(self, factor: SplitFactor, x: Array, target: Target) -> None:
         self.factor, self.x, self.target = factor, x, target
 
-    @cached_property
-    def _whole(self) -> RootCovariance:
+    def _made(self) -> Covariance:
         return RootCovariance(self.factor.error_root(self.x, self.target))
-
-    def diagonal(self) -> Array:
-        return self._whole.diagonal()
-
-    def dense(self) -> Array:
-        return self._whole.dense()
-
-    def mapped(self, matrix: Array) -> Covariance:
-        return self._whole.mapped(matrix)
 
     def times(self, weights: Array) -> Array:
         """The root times a vector is the prediction from those coefficients, where all the data are zero."""
@@ -257,12 +247,6 @@ class CoefficientCovariance(Covariance):
         coefficients = factor.spread @ (weights[used] @ factor.error_root(self.x[used], self.target))
         predictor = SplitPredictor(factor, np.zeros((len(factor.basis), 1)), coefficients[:, None])
         return predictor(self.x, self.target, False)[0][:, 0]
-
-    def subset(self, index: Array) -> Covariance:
-        return self._whole.subset(index)
-
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        return self._whole.draw(count, rng)
 
 
 class SplitPredictor(Predictor):
