@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from ogive.kernels.columns import numbered_columns
 from ogive.kernels.pairs import AllPairs
 from ogive.kernels.text import parse_kernel
+from ogive.solvers import projection
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import FUNCTION, Target
 
@@ -145,3 +146,17 @@ def test_many_observed_rows_among_those_asked_for(target):
     for own in weights, weights * (factor.observed_at(problem.new, FUNCTION) >= 0):
         assert_allclose(joint.times(own[0]), covariance @ own[0], atol=1e-8)
         assert_allclose(joint.mapped(own).dense(), own @ covariance @ own.T, atol=1e-8)
+
+
+@pytest.mark.parametrize(("width", "serves"), [(2, True), (6, False)])
+def test_variances_at_many_points_are_projected_only_where_they_stay_exact(width, serves, monkeypatch):
+    monkeypatch.setattr(projection, "FEWEST_ROWS", 700)
+    problem = Problem(solver_class("dense"), "matern(1.5, 1.3, 2) + linear(0.2, 0.7, 1)", width, 700)
+    x = np.random.default_rng(1).uniform(5, 8.5, (4096, width))
+    found = projection.patches(problem.factor, problem.factor.lower, x, FUNCTION)
+    assert [whiten is not None for _, whiten in found] == [serves] * 2
+    means, variances = problem.factor.predictor(problem.y)(x, FUNCTION, True)
+    problem.new = x[::8]
+    expected, covariance = problem.posterior(FUNCTION)
+    assert_allclose(means[::8], expected, atol=1e-9)
+    assert_allclose(variances[::8], covariance.diagonal(), rtol=1e-5)

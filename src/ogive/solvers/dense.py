@@ -19,7 +19,7 @@ from ogive.kernels.related import TableSlope
 from ogive.kernels.stacks import stacked
 from ogive.memory import require_memory
 from ogive.parallel import spans
-from ogive.solvers import observed_rows
+from ogive.solvers import observed_rows, projection
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.tabulated import TableContraction
@@ -326,18 +326,22 @@ class DensePredictor(Predictor):
         return means, variances
 
     def _anywhere(self, x: Array, target: Target, variance: bool) -> tuple[Array, Array | None]:
-        kernel, observed = self.factor.kernel, self.factor.solver.x
-        means = np.empty((len(x), self.weights.shape[1]))
-        variances = np.empty(len(x)) if variance else None
-        for rows in spans(len(x), max(256, BATCH_SIZE // len(observed))):
-            progress.report("predicting", rows.start, len(x))
-            cross = kernel_matrix(partial(target.cross, kernel), x[rows], observed)
-            means[rows] = cross @ self.weights
-            if variances is not None:
-                white = self.factor.whiten(cross.T, overwrite=True)
-                prior = target.prior(kernel, Aligned(x[rows], x[rows]))
-                variances[rows] = np.maximum(prior - np.einsum("ij,ij->j", white, white), 0)
-        return means, variances
+        factor, kernel, observed = self.factor, self.factor.kernel, self.factor.solver.x
+        means, variances, done = np.empty((len(x), self.weights.shape[1])), np.empty(len(x)), 0
+        patches = projection.patches(factor, factor.lower, x, target) if variance else [(np.arange(len(x)), None)]
+        for patch, projected in patches:
+            for span in spans(len(patch), max(256, BATCH_SIZE // len(observed))):
+                progress.report("predicting", done + span.start, len(x))
+                rows, some = patch[span], x[patch[span]]
+                cross = kernel_matrix(partial(target.cross, kernel), some, observed)
+                means[rows] = cross @ self.weights
+                if variance:
+                    white = projected(cross.T) if projected else factor.whiten(cross.T, overwrite=True)
+                    variances[rows] = target.prior(kernel, Aligned(some, some)) - np.einsum(
+                        "ij,ij->j", white, white
+                    )
+            done += len(patch)
+        return means, np.maximum(variances, 0) if variance else None
 
     def stacked(self, predictors: Sequence[Self]) -> "DenseStack":
         return DenseStack(predictors)
