@@ -7,19 +7,29 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.data.codes import relative_ranks
 from ogive.data.folds import shuffled
+from ogive.hyperparameters.uncertainty import table_columns
 from ogive.inference.fitted import FittedModel
 from ogive.likelihoods.shaped import KNOTS, ErrorShape, bent, centred
 
-FEWEST_ROWS = 60
+FEWEST_ROWS, FEWEST_COLUMNS = 60, 3
 CENTERS = 15
 BANDWIDTH = 0.35  # in ranks of the predicted value, times the rows to the power −1/5
 PRIOR_ROWS, PRIOR_ROWS_IN_A_TAIL = 20, 2
 LEAST_SLOPE, TAIL_SLOPES = 0.05, (0.7, 1.5)
+LEAST_SPREAD = 5  # of left-out predictions, in sds over the rows; with less, each mirrors the row that it left out
 USUAL = 0.95  # the share of the rows whose sds count as usual
 FOLDS = 5
-LEAST_SIGN = 1.5  # of the gain in CRPS, in standard errors
+LEAST_SIGN = 0.5  # of the gain in CRPS, in standard errors
 MOST_MISSED = 0.1  # by its 95% intervals
 SCORES = np.linspace(-2.25, 2.25, 19)  # at whose quantiles the CRPS is summed
+
+
+def is_of_a_table(post: FittedModel) -> bool:
+    """Whether `og.fit` made it of several columns without dates, even if it then found a use for none of them."""
+    roles = [field.role for field in post.inputs.fields if not field.added]
+    is_wide = len(roles) >= FEWEST_COLUMNS and not {"time", "place"} & set(roles) and bool(post.spec.components)
+    is_dated = any(column.is_time for column in post.inputs.columns)
+    return bool(table_columns(post.spec) or is_wide) and not is_dated
 
 
 def with_error_shape(post: FittedModel) -> FittedModel:
@@ -32,7 +42,7 @@ def with_error_shape(post: FittedModel) -> FittedModel:
     rows, order = spec.on_its_scale(data).observed, shuffled(data)
     left = spec.likelihood.predictive(post.cavities, rows, True)
     mean, sd, least = left.mean[order], left.sd[order], post.cavities[0].sd[order]
-    if not sd.min() > 1e-9 * np.std(mean) > 0:
+    if not sd.min() > 1e-9 * np.std(rows.y) > 0:
         return post
     errors, folds = (rows.y[order] - mean) / sd, np.arange(len(data)) % FOLDS
     tables = np.empty((len(data), len(KNOTS)))
@@ -60,6 +70,8 @@ def shape_of(mean: Array, sd: Array, errors: Array) -> ErrorShape:
 
     count, ranks, grid = len(mean), relative_ranks(mean), np.linspace(0, 1, CENTERS)
     near = np.exp(-0.5 * ((grid[:, None] - ranks) / (BANDWIDTH * count**-0.2)) ** 2)
+    if np.std(mean) < LEAST_SPREAD * sd.mean() / count:
+        near[:] = 1
     totals, sizes = near.sum(axis=1), np.abs(errors) * np.sqrt(np.pi / 2)
     sizes = (near @ sizes + PRIOR_ROWS * sizes.mean()) / (totals + PRIOR_ROWS)
     scores = KNOTS[1:-1]

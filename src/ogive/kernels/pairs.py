@@ -6,6 +6,7 @@ A kernel's formula is written once, against `Pairs`; each solver lays the pairs 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -33,6 +34,10 @@ class Pairs(ABC):
     @abstractmethod
     def map(self, function: Callable[[Array], Array]) -> Self:
         """The same pairs after a function from (rows, width) to (rows, any width) is applied to both sides."""
+
+    def features(self, function: Callable[[Array], Array]) -> "Pairs":
+        """`map`, by a costly method of a kernel, whose results a layout may keep for other pairs of the rows."""
+        return self.map(function)
 
     def select(self, columns: Sequence[int]) -> Self:
         return self if list(columns) == list(range(self.width)) else self.map(lambda rows: rows[:, columns])
@@ -133,6 +138,35 @@ class AllPairs(Aligned):
         return ((self.a[:, columns] == levels) * weights[columns]) @ (self.b.T[columns] != levels[:, None]).astype(
             float
         )
+
+
+class Tiling:
+    """Every row of `a` with every row of `b`, a tile at a time. Features are worked out once for all the tiles."""
+
+    def __init__(self, a: Array, b: Array) -> None:
+        self.a, self.b = a, b
+        self._features: dict[Callable[[Array], Array], tuple[Array, Array]] = {}
+
+    def __call__(self, rows: slice, columns: slice) -> AllPairs:
+        return _Tile(self.a[rows], self.b[columns], partial(self._mapped, rows, columns))
+
+    def _mapped(self, rows: slice, columns: slice, function: Callable[[Array], Array]) -> AllPairs:
+        if function not in self._features:
+            a = function(self.a)
+            self._features[function] = a, a if self.b is self.a else function(self.b)
+        a, b = self._features[function]
+        return AllPairs(a[rows], b[columns])
+
+
+class _Tile(AllPairs):
+    """Any other map of it is a tile of nothing."""
+
+    def __init__(self, a: Array, b: Array, mapped: Callable[..., AllPairs] | None = None) -> None:
+        super().__init__(a, b)
+        self._mapped = mapped
+
+    def features(self, function: Callable[[Array], Array]) -> Pairs:
+        return self.map(function) if self._mapped is None else self._mapped(function)
 
 
 def paired(waves: Pairs, weights: Array, swap: int = 0) -> Array:

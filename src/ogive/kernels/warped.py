@@ -161,10 +161,10 @@ class Warped(Kernel):
         return self.kernel.guesses(scales.on(self.features(scales.x)))
 
     def values(self, pairs: Pairs) -> Array:
-        return self.kernel.values(pairs.map(self.features))
+        return self.kernel.values(pairs.features(self.features))
 
     def differentiate(self, pairs: Pairs) -> tuple[Array, list[Slope]]:
-        return self.kernel.differentiate(pairs.map(self.features))
+        return self.kernel.differentiate(pairs.features(self.features))
 
     def input_gradient(self, pairs: Pairs) -> Array:
         inner = self.kernel.input_gradient(pairs.map(self.features))

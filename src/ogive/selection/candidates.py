@@ -94,13 +94,18 @@ def _learner(spec: Spec, rows: Data, modes: Array | None = None) -> Learner:
 
 
 def climbed(
-    names: tuple[str, ...], spec: Spec, rows: Data, goal: float = -math.inf, modes: Array | None = None
+    names: tuple[str, ...],
+    spec: Spec,
+    rows: Data,
+    goal: float = -math.inf,
+    modes: Array | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Candidate | None:
     """From the present values, unless the solver or the data rule the model out. It gives up short of `goal`."""
     try:
         learner = _learner(spec, rows, modes)
         is_long = learner.objective.solver.has_linear_joint
-        found = learner.climb(min(TOLERANCE_EACH * len(rows), 1.0) if is_long else TOLERANCE, goal)
+        found = learner.climb(min(TOLERANCE_EACH * len(rows), 1.0) if is_long else tolerance, goal)
     except OgiveError:
         return None
     if not np.isfinite(found.integrated_evidence):

@@ -26,6 +26,7 @@ from ogive.selection.joint import learned_in_blocks
 from ogive.selection.moves import FIRST_MOVES, LAST_MOVES, LATER_MOVES
 from ogive.selection.naming import component_names
 from ogive.selection.place_moves import tiles
+from ogive.selection.pooling import refined
 from ogive.selection.scales import may_transform
 from ogive.selection.screening import calendar_seasons
 from ogive.selection.search import Search
@@ -40,7 +41,7 @@ SEARCH_ROWS, SEARCH_ROWS_OF_A_SERIES = 1500, 2400
 LEARNING_ROWS, LEARNING_ROWS_OF_A_SERIES = 3000, 15_000  # for sums of terms, whose steps are slow on more
 SEARCH_ROWS_IN_SPACE_AND_TIME, LEARNING_ROWS_IN_SPACE_AND_TIME = 1000, 2000  # where the terms are many
 SEARCH_ROWS_OF_A_TABLE, LEARNING_ROWS_OF_A_TABLE = 1000, 1500
-LEARNED_SHARE = 0.4  # of a large table, where one smooth term has lengths to refine
+LEARNED_SHARE, MOST_LEARNING_ROWS_OF_A_SUM = 0.4, 2500  # of a large table, to refine its lengths
 FEWEST_ROWS = 4
 RUNS = 6
 ROWS_TO_PAUSE = 100  # on fewer, the rest of a search costs next to nothing
@@ -147,8 +148,9 @@ def _learn_on_more(search: Search) -> None:
     elif search.columns.in_space_and_time and best.names:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_IN_SPACE_AND_TIME)
     elif search.columns.is_table and best.names:
-        share = LEARNED_SHARE if len(best.names) == 1 and STEPS not in best.names else 0.0
-        search.rows = sample_of(data, search.columns, max(LEARNING_ROWS_OF_A_TABLE, int(share * len(data))))
+        most = len(data) if len(best.names) == 1 and STEPS not in best.names else MOST_LEARNING_ROWS_OF_A_SUM
+        count = max(LEARNING_ROWS_OF_A_TABLE, min(int(LEARNED_SHARE * len(data)), most))
+        search.rows = sample_of(data, search.columns, count)
     elif (
         len(best.names) > 1
         and not search.alone
@@ -158,7 +160,10 @@ def _learn_on_more(search: Search) -> None:
     else:
         search.rows = data
     is_near = search.columns.in_space_and_time or (search.columns.is_table and len(search.rows) <= MOST_DENSE_ROWS)
-    found = candidates.climbed(best.names, best.spec, search.rows) if is_near else learned_in_blocks(search)
+    if search.columns.is_table and {EFFECTS, STEPS} <= set(best.names):
+        found = refined(best, search.rows)
+    else:
+        found = candidates.climbed(best.names, best.spec, search.rows) if is_near else learned_in_blocks(search)
     search.sampled, search.best = best, found or candidates.learned(best.names, best.spec, search.rows)
     search.run(LAST_MOVES)
 

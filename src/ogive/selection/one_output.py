@@ -3,8 +3,8 @@
 from ogive.data.closures import closures_in, open_rows
 from ogive.data.rows import Data
 from ogive.hyperparameters.blanks import search_with_blanks
-from ogive.hyperparameters.error_shape import with_error_shape
-from ogive.hyperparameters.uncertainty import table_columns, with_uncertain_parameters
+from ogive.hyperparameters.error_shape import is_of_a_table, with_error_shape
+from ogive.hyperparameters.uncertainty import with_uncertain_parameters
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel
@@ -32,6 +32,6 @@ def closures(spec: Spec, data: Data, open: set[str], occasions: Occasions) -> Ke
 
 def completed(post: FittedModel, notes: list[str]) -> Posterior:
     """The chosen model, with the shape of its errors and the doubt about its parameters."""
-    if table_columns(post.spec) and not any(column.is_time for column in post.inputs.columns):
+    if is_of_a_table(post):
         post = with_error_shape(post)
     return presented(with_uncertain_parameters(post), notes)

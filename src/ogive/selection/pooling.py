@@ -7,7 +7,13 @@ of the two models' predictions, and better than the sum learned at once, which h
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
+from ogive.data.folds import shuffled
+from ogive.data.rows import Data
+from ogive.errors import OgiveError
 from ogive.kernels.additive import Additive
+from ogive.kernels.algebra import add_up
 from ogive.kernels.base import Kernel
 from ogive.kernels.monotone import Ranked
 from ogive.kernels.parameters import Learn, LogNormal, Parameter, Setting
@@ -18,10 +24,11 @@ from ogive.selection.candidates import Candidate
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import EFFECTS, STEPS, TABLE_COLUMNS
 
-FEWEST_ROWS = 20
+FEWEST_ROWS, ROWS_TO_GIVE_UP = 20, 600
 FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around its share of its variance
 FIRM_NOISE, LEAST_SHARE = 0.3, 0.1
 HOPELESS = -4.0  # the additive model's lead in log evidence, over the root of the rows
+ROUGHLY = 0.5  # in log evidence; the last steps on many weights change no prediction
 POOLING = "pooling with an additive term on ranks"
 
 
@@ -32,7 +39,9 @@ def steps_alone(search: Search) -> Iterator[Rival]:
 
 def pooled(search: Search) -> Iterator[Rival]:
     best = search.best
-    if EFFECTS not in best.terms or not _positions(search) or (alone := _with_steps(search)) is None:
+    if EFFECTS not in best.terms or not _positions(search):
+        return
+    if (alone := _with_steps(search, best.fit + HOPELESS * math.sqrt(len(search.rows)))) is None:
         return
     # Evidence alone would give all to one of them, though their errors differ enough to cancel in part.
     lead = (alone.score - best.score) / math.sqrt(len(search.rows))
@@ -50,6 +59,31 @@ def pooled(search: Search) -> Iterator[Rival]:
     yield Rival(POOLING, rival)
 
 
+def refined(best: Candidate, rows: Data) -> Candidate | None:
+    """A pool on more rows than it was chosen on, which can afford to move the values that it held a little."""
+    pooled = {name: best.terms[name] for name in (EFFECTS, STEPS)}
+    loose = best.terms | {name: _loosened(term) for name, term in pooled.items()}
+    spec = best.spec.replaced(kernel=add_up(list(loose.values())))
+    if (found := candidates.climbed(best.names, spec, rows, tolerance=2 * ROUGHLY)) is None:
+        return None
+    held = found.terms | {name: _held_like(found.terms[name], term) for name, term in pooled.items()}
+    return Candidate(best.names, found.spec.replaced(kernel=add_up(list(held.values()))), rows, found.modes)
+
+
+def _loosened(term: Kernel) -> Kernel:
+    def setting(one: Parameter) -> Setting:
+        if one.learned or one.name == "sd" or one.in_days or not one.value:
+            return one.setting
+        return Learn(one.value, prior=LogNormal(one.value, FIRM))
+
+    return term.with_settings(map(setting, term.parameters()))
+
+
+def _held_like(term: Kernel, earlier: Kernel) -> Kernel:
+    both = zip(term.parameters(), earlier.parameters(), strict=True)
+    return term.with_settings(new.setting if old.learned or old.in_days else new.value or 0.0 for new, old in both)
+
+
 def _positions(search: Search) -> list[int]:
     """Of the additive term, if there is to be one."""
     columns, rows = search.columns, search.rows
@@ -63,11 +97,19 @@ def _positions(search: Search) -> list[int]:
     return sorted(positions)
 
 
-def _with_steps(search: Search) -> Candidate | None:
-    """The best model with the additive term in place of the smooth one."""
+def _with_steps(search: Search, goal: float = -math.inf) -> Candidate | None:
+    """The best model with the additive term in place of the smooth one. On many rows it gives up short of `goal`."""
     best, steps = search.best, Ranked(Additive(), columns=search.make.named(_positions(search)))
     likelihood = search.template.likelihood if best.spec.is_exact else best.spec.likelihood
-    return search.learned(best.without(EFFECTS) | {STEPS: steps}, likelihood=likelihood, mean=search.template.mean)
+    terms, rows = best.without(EFFECTS) | {STEPS: steps}, search.rows
+    if len(rows) < ROWS_TO_GIVE_UP:
+        return search.learned(terms, likelihood=likelihood, mean=search.template.mean)
+    try:
+        spec = search.spec_of(terms, likelihood=likelihood, mean=search.template.mean)
+        start = candidates.learned(tuple(terms), spec, rows.take(np.sort(shuffled(rows)[: len(rows) // 3])))
+    except OgiveError:
+        return None
+    return candidates.climbed(start.names, start.spec, rows, goal, tolerance=ROUGHLY)
 
 
 def _held(term: Kernel, share: float) -> Kernel:

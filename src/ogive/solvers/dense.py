@@ -14,7 +14,7 @@ from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
 from ogive.gaussian.triangular import gram_of_lower, invert_lower
 from ogive.kernels.base import Kernel
-from ogive.kernels.pairs import Aligned, AllPairs, ColumnSlope, FeatureSlope, Slope
+from ogive.kernels.pairs import Aligned, AllPairs, ColumnSlope, FeatureSlope, Slope, Tiling
 from ogive.kernels.related import TableSlope
 from ogive.kernels.stacks import stacked
 from ogive.memory import require_memory
@@ -83,9 +83,9 @@ class Dense(Solver):
     def upper_matrix(self, kernel: Kernel) -> Array:
         if (kept := self.kept(kernel)) is not None:
             return kept.copy()
-        matrix = np.zeros((len(self.x),) * 2)
+        matrix, tile = np.zeros((len(self.x),) * 2), Tiling(self.x, self.x)
         for rows, columns in self.tiles:
-            matrix[rows, columns] = kernel.values(AllPairs(self.x[rows], self.x[columns]))
+            matrix[rows, columns] = kernel.values(tile(rows, columns))
         if kernel is self._shared:
             self.slopes.clear()  # they are another kernel's
             self.keep(kernel, matrix)
@@ -211,9 +211,13 @@ class DenseLearningFactor(DenseFactor):
         self._inverse_lower = invert_lower(self.lower.copy(order="F"))
         return _squares_by_column(self._inverse_lower)
 
+    @cached_property
+    def _tile(self) -> Tiling:
+        return Tiling(self.solver.x, self.solver.x)
+
     def _differentiate(self, rows: slice, columns: slice) -> tuple[Array, list[Slope | float]]:
         """A slope that is a multiple of the whole kernel comes back as that number: it needs no array."""
-        values, slopes = self.kernel.differentiate(AllPairs(self.solver.x[rows], self.solver.x[columns]))
+        values, slopes = self.kernel.differentiate(self._tile(rows, columns))
         return values, [float(s.scale) if s.values is values and s.gaps is None else s for s in slopes]
 
     def _kernel_matrix(self) -> Array:
@@ -231,7 +235,7 @@ class DenseLearningFactor(DenseFactor):
                 room -= sum(slope.values.size for slope in slopes if not isinstance(slope, float | FeatureSlope))
                 self.solver.slopes[tile] = slopes
             else:
-                matrix[rows, columns] = self.kernel.values(AllPairs(self.solver.x[rows], self.solver.x[columns]))
+                matrix[rows, columns] = self.kernel.values(self._tile(rows, columns))
         self.solver.keep(self.kernel, matrix)
         return matrix
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.kernels.pairs import AllPairs, ColumnSlope, FeatureSlope, Slope
+from ogive.kernels.pairs import AllPairs, ColumnSlope, FeatureSlope, Slope, Tiling
 from ogive.parallel import spans
 
 TILE_ROWS = 72
@@ -29,9 +29,9 @@ def all_tiles(height: int, width: int) -> Iterator[tuple[slice, slice]]:
 
 
 def kernel_matrix(evaluate: Callable[[AllPairs], Array], a: Array, b: Array) -> Array:
-    matrix = np.empty((len(a), len(b)))
+    matrix, tile = np.empty((len(a), len(b))), Tiling(a, b)
     for rows, columns in all_tiles(len(a), len(b)):
-        matrix[rows, columns] = evaluate(AllPairs(a[rows], b[columns]))
+        matrix[rows, columns] = evaluate(tile(rows, columns))
     return matrix
 
 
