@@ -13,6 +13,7 @@ from scipy.ndimage import map_coordinates
 
 import ogive as og
 from benchmarks.harness import Split, cached, options, peak_memory, print_table, read_table, scores, timed, uci
+from ogive.solvers.base import MOST_EXACT_ROWS
 from ogive.solvers.choice import MOST_DENSE_ROWS
 
 
@@ -169,8 +170,25 @@ def switch(data: Path) -> None:
     print_table(header, rows, "switch")
 
 
+def beyond_exact(data: Path) -> None:
+    """One row more than is predicted exactly, at the parameters that 2,000 rows give."""
+    rows = []
+    for name in "kin40k", "protein", "pol":
+        split, rng = CASES[name].load(data), np.random.default_rng(0)
+        kept, new = rng.permutation(len(split.y)), rng.permutation(len(split.y_test))[:600]
+        x, y, x_new, y_new = split.x[kept], split.y[kept], split.x_test[new], split.y_test[new]
+        held = CASES[name].model("auto").fit(x[:2000], y[:2000]).gp.fixed()
+        exact, near = (held.fit(x[:n], y[:n]).predict(x_new) for n in (MOST_EXACT_ROWS, MOST_EXACT_ROWS + 1))
+        errors = (near.mean - exact.mean) / exact.sd, near.sd / exact.sd - 1
+        of_mean, of_sd = (float(np.sqrt(np.mean(error**2))) for error in errors)
+        rmse = [scores(y_new, p.mean, p.sd)["rmse"] for p in (exact, near)]
+        rows.append([name, of_mean, of_mean <= 0.1, of_sd, of_sd <= 0.05, *rmse])
+    header = ["case", "means, in sds", "≤ 0.1", "sds", "≤ 0.05", "RMSE on 10,000 rows", "on 10,001"]
+    print_table(header, rows, "exact")
+
+
 def main() -> None:
-    asked = options(__doc__, [*CASES, "growth", "switch"]).parse_args()
+    asked = options(__doc__, [*CASES, "growth", "switch", "exact"]).parse_args()
     load_compiled_code()
     if names := [name for name in asked.only if name in CASES]:
         beside_gpboost(names, asked.data, asked.rerun_peers)
@@ -178,6 +196,8 @@ def main() -> None:
         growth()
     if "switch" in asked.only:
         switch(asked.data)
+    if "exact" in asked.only:
+        beyond_exact(asked.data)
 
 
 if __name__ == "__main__":

@@ -4,7 +4,6 @@ Vecchia's evidence then favours short lengths and wide intervals. Compact blocks
 its exact evidence as if it were alone, cost about the same and find nearly the dense solver's parameters.
 """
 
-import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,10 +11,9 @@ import numpy as np
 from ogive.arrays import Array
 from ogive.inference.objective import Evaluation, Objective, total
 from ogive.inference.spec import Spec
-from ogive.kernels.base import Kernel
 from ogive.kernels.data_scales import DataScales
 from ogive.parallel import Result, in_parallel
-from ogive.solvers.base import shuffled_rows
+from ogive.solvers.vecchia.geometry import compact_blocks
 from ogive.threads import one_core
 
 SIZES = 1000, 2500  # the least and the most rows in a block
@@ -74,19 +72,3 @@ class BlockEvidence(Objective):
         if not modes:
             return None
         return np.hstack(modes)[:, np.argsort(np.concatenate([rows for rows, _ in self._blocks]))]
-
-
-def compact_blocks(kernel: Kernel, x: Array, size: float) -> list[Array]:
-    """Equal sets of at most `size` rows, which that kernel takes to be near each other."""
-    from ogive.solvers.vecchia.geometry import spaces
-
-    return _cut(spaces(kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / size))
-
-
-def _cut(points: Array, rows: Array, count: int) -> list[Array]:
-    """So many equal sets of the rows, by cuts across whichever column they spread along most."""
-    if count == 1:
-        return [rows]
-    rows = rows[np.argsort(points[rows, points[rows].var(axis=0).argmax()], kind="stable")]
-    middle = len(rows) * (count // 2) // count
-    return _cut(points, rows[:middle], count // 2) + _cut(points, rows[middle:], count - count // 2)

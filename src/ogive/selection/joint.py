@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ogive.hyperparameters.learning import Learner
-from ogive.inference.blocks import SIZES, BlockEvidence, compact_blocks
+from ogive.inference.blocks import SIZES, BlockEvidence
 from ogive.inference.method import objective
 from ogive.kernels.base import Kernel, Product
 from ogive.kernels.radial import Matern
@@ -17,6 +17,7 @@ from ogive.selection.candidates import Candidate, quick_solver
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import DETAIL, EFFECTS
 from ogive.solvers.base import MOST_EXACT_ROWS
+from ogive.solvers.vecchia.geometry import compact_blocks
 
 FEWEST_ROWS = 10  # of each output, and with several of them
 MOST_FOR_TWO_SCALES = 8  # outputs

@@ -98,7 +98,7 @@ def _positions(search: Search) -> list[int]:
 
 
 def _with_steps(search: Search, goal: float = -math.inf) -> Candidate | None:
-    """The best model with the additive term in place of the smooth one. On many rows it gives up short of `goal`."""
+    """The best model with the additive term in place of the smooth one. It may give up short of `goal`."""
     best, steps = search.best, Ranked(Additive(), columns=search.make.named(_positions(search)))
     likelihood = search.template.likelihood if best.spec.is_exact else best.spec.likelihood
     terms, rows = best.without(EFFECTS) | {STEPS: steps}, search.rows

@@ -21,6 +21,7 @@ from ogive.kernels.radial import Radial
 from ogive.kernels.related import Related
 from ogive.kernels.seasonal import Overtones, Seasonal
 from ogive.kernels.warped import Warped
+from ogive.solvers.base import shuffled_rows
 
 # From rows to points at which the correlation is roughly exp(−distance² / 2). Partials, so that they pickle.
 Space: TypeAlias = Callable[[Array], Array]
@@ -41,6 +42,20 @@ def spaces(kernel: Kernel, x: Array) -> list[Space]:
     if len(terms) == 1:
         return each
     return [*each, partial(_side_by_side, each, [math.sqrt(size / terms[0][0]) for size, _ in terms])]
+
+
+def compact_blocks(kernel: Kernel, x: Array, size: float) -> list[Array]:
+    """Equal sets of at most `size` rows, which that kernel takes to be near each other."""
+    return _cut(spaces(kernel, x)[-1](x), shuffled_rows(x), math.ceil(len(x) / size))
+
+
+def _cut(points: Array, rows: Array, count: int) -> list[Array]:
+    """So many equal sets of the rows, by cuts across whichever column they spread along most."""
+    if count == 1:
+        return [rows]
+    rows = rows[np.argsort(points[rows, points[rows].var(axis=0).argmax()], kind="stable")]
+    middle = len(rows) * (count // 2) // count
+    return _cut(points, rows[:middle], count // 2) + _cut(points, rows[middle:], count - count // 2)
 
 
 def correlation(kernel: Kernel, a: Array, b: Array) -> Array:

@@ -28,6 +28,7 @@ from ogive.solvers.dense import Dense, DenseFactor
 from ogive.solvers.target import FUNCTION, Target
 from ogive.solvers.vecchia.inducing import on_inducing_points
 from ogive.solvers.vecchia.joint import require_room_to_join
+from ogive.solvers.vecchia.sweeps import SweptFactor, can_sweep
 from ogive.solvers.vecchia.trend import is_trend, posterior_spread
 
 MANY_NEIGHBOURS, MOST_NEIGHBOURS = 256, 500  # many cost about as much for each point as all the rows do
@@ -91,7 +92,10 @@ class NeighbourFactor(Factor):
         split = self._split(y) if by_terms or not self.is_rough_map() else None
         most = MOST_IN_SPACE_AND_TIME if _moves_roughly(self.kernel) else MOST_NEIGHBOURS
         found = (split or self).with_enough_neighbours(y, MANY_NEIGHBOURS if can_be_exact else most)
-        return ExactFactor(self) if can_be_exact and found.count >= too_many else found
+        if can_be_exact and found.count >= too_many:
+            return ExactFactor(self)
+        needs_more = found.count >= MOST_NEIGHBOURS and x.shape[1] > FEW_COLUMNS
+        return SweptFactor(found) if needs_more and can_sweep(len(x)) else found
 
     def _split(self, y: Array) -> "SplitFactor | None":
         """Neighbours forgive a period that is slightly off and inducing points do not, so the evidence decides."""
