@@ -28,7 +28,7 @@ from ogive.likelihoods.distribution import Distribution
 from ogive.likelihoods.extras import ERROR_BARS
 from ogive.likelihoods.labels import Bernoulli, codes_of
 from ogive.likelihoods.shaped import Bent, ErrorShape, Shaped
-from ogive.likelihoods.tempered import PartlyTempered, Tempered, knees_and_slopes
+from ogive.likelihoods.tempered import PartlyTempered, Tempered, is_in_doubt, knees_and_slopes
 from ogive.likelihoods.transforms import Transform
 from ogive.solvers.base import Factor
 from ogive.solvers.target import FUNCTION, Target
@@ -131,17 +131,23 @@ class Fitted(ABC):
 
     def _tempered(self, found: Distribution, function: Gaussian, x: Array) -> Tempered | None:
         """Only on a scale that `og.fit` chose, and not after the last time, where growth does compound."""
-        scale, data = self.spec.transform, self.data
-        if scale is None or not self.spec.scale_is_guessed:
-            return None
-        top = float(scale.forward(data.y.max()))
-        if not (steepening := scale.steepening(top)):
+        (top, steepening), data = self._steep_top, self.data
+        if not steepening or not is_in_doubt(found.latent, 1 / steepening):
             return None
         knees, slopes = knees_and_slopes(found.latent, function, top, 1 / steepening)
         for j, field in enumerate(data.inputs.fields):
             if field.role == "time":
                 slopes[x[:, j] > data.x[:, j].max()] = 1
         return Tempered(found, knees, slopes) if (slopes < 1).any() else None
+
+    @cached_property
+    def _steep_top(self) -> tuple[float, float]:
+        """The greatest value on a scale that was guessed, and how fast that scale steepens there."""
+        scale = self.spec.transform
+        if scale is None or not self.spec.scale_is_guessed:
+            return 0.0, 0.0
+        top = float(scale.forward(self.data.y.max()))
+        return top, scale.steepening(top)
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""

@@ -20,6 +20,11 @@ MOST_DOUBT, MOST_SD = 0.3, 1.0  # above the knee: the function's sd, and that wi
 GREAT_DOUBT = 1.0  # the function's sd, beyond which the knee falls below the median
 
 
+def is_in_doubt(whole: Gaussian, unit: float) -> bool:
+    """Whether any row might be tempered, which is quicker to ask."""
+    return bool(whole.var.max(initial=0) > (MOST_DOUBT * unit) ** 2)
+
+
 def knees_and_slopes(whole: Gaussian, function: Gaussian, top: float, unit: float) -> tuple[Array, Array]:
     """The slope is the share of a row's sd that holds above its knee. `whole` is the function with any noise."""
     doubt, variance = function.sd / unit, np.maximum(whole.var / unit**2, MOST_DOUBT**2)

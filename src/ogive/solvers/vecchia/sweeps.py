@@ -41,7 +41,7 @@ class SweptFactor(Factor):
     def predictor(self, y: Array) -> Predictor:
         x, blocks = self.solver.x, self._blocks
         visits = min(MOST_SWEEPS * len(blocks), MOST_PAIRS // (len(x) * len(blocks[0])))
-        weights, residual, factors = np.zeros(y.shape), y.copy(), []
+        weights, residual, factors = np.zeros(y.shape), y.copy(), list[Factor]()
         for visit in range(visits):
             progress.report("sweeping", visit, visits)
             rows = blocks[visit % len(blocks)]
