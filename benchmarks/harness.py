@@ -4,6 +4,7 @@ import argparse
 import csv
 import json
 import multiprocessing
+import os
 import resource
 import sys
 import time
@@ -73,6 +74,11 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[Any, float]:
         result = work()
         seconds.append(time.perf_counter() - start)
     return result, min(seconds)
+
+
+def cpu_seconds() -> float:
+    """Of this process and of the commands that it ran."""
+    return sum(os.times()[:4])
 
 
 def scores(y: np.ndarray, mean: np.ndarray, sd: np.ndarray) -> dict[str, float]:

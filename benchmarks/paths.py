@@ -7,7 +7,6 @@ counts CPU seconds, for a machine that has other work.
 
 import argparse
 import contextlib
-import os
 import subprocess
 import sys
 import tempfile
@@ -18,16 +17,11 @@ from collections.abc import Callable
 import matplotlib
 import numpy as np
 
-from benchmarks.harness import peak_memory, print_table
+from benchmarks.harness import cpu_seconds, peak_memory, print_table
 from benchmarks.path_jobs import JOBS
 
 SIZES = ["small", "usual", "large"]
 MODELS = ["series", "counts", "map", "table", "labels", "three_classes"]  # jobs with the same steps
-
-
-def cpu_seconds() -> float:
-    """Of this process and of the commands that it ran."""
-    return sum(os.times()[:4])
 
 
 def steps(name: str, size: int, seed: int, clock: Callable[[], float]) -> dict[str, float]:

@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.harness import options, print_table, timed
+from benchmarks.harness import cpu_seconds, options, print_table, timed
 from benchmarks.path_jobs import daily, sites
 
 OGIVE = [sys.executable, "-m", "ogive"]
@@ -27,6 +27,12 @@ print(pd.DataFrame(AutoARIMA(season_length=12).forecast(values, 120, level=[95])
 def seconds(command: list[object], repeats: int = 1, **environment: str) -> float:
     run = partial(subprocess.run, list(map(str, command)), capture_output=True, check=True)
     return timed(partial(run, env=os.environ | environment), repeats)[1]
+
+
+def cpu_seconds_of(command: list[object], **environment: str) -> float:
+    before = cpu_seconds()
+    seconds(command, **environment)
+    return cpu_seconds() - before
 
 
 def main() -> None:
@@ -53,10 +59,10 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 make(count, np.random.default_rng(0)).to_csv(path := f"{folder}/rows.csv", index=False)
                 first, later = (
-                    seconds([*OGIVE, "fit", path, "--y", "y"], NUMBA_CACHE_DIR=folder) for _ in range(2)
+                    cpu_seconds_of([*OGIVE, "fit", path, "--y", "y"], NUMBA_CACHE_DIR=folder) for _ in range(2)
                 )
-            rows.append([f"{make.__name__}, {count:,} rows", first, later])
-        print_table(["ogive fit", "first run", "later"], rows, "compiling")
+            rows.append([f"{make.__name__}, {count:,} rows", f"{first:.1f}", f"{later:.1f}"])
+        print_table(["ogive fit", "first run on a machine, CPU seconds", "later"], rows, "compiling")
 
 
 if __name__ == "__main__":

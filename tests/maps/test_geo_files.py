@@ -205,3 +205,9 @@ def test_coordinates_that_cannot_be_in_their_system_get_a_message(samples):
 def test_without_the_extra_the_message_says_what_to_install(model, monkeypatch):
     monkeypatch.setitem(sys.modules, "rasterio", None)
     run("predict", model, "-o", "map.tif", fails="pip install 'ogive[geo]'")
+
+
+def test_a_layer_without_features_says_so(tmp_path):
+    path = tmp_path / "none.gpkg"
+    gpd.GeoDataFrame({"ph": [6.0]}, geometry=[shapely.Point(WEST, SOUTH)], crs=UTM)[:0].to_file(path)
+    run("fit", path, "--y", "ph", fails="no features")

@@ -331,6 +331,8 @@ class Table:
         return frame.set_axis(pd.Index(self.layout.rows + 1, name="row"))
 
     def require_rows(self) -> None:
+        if not len(self) and is_layer(self.path):
+            raise OgiveError(f"{self.title} has no features; choose another layer or file")
         if not len(self):
             raise OgiveError(f"{self.title} has a header but no rows below it; add some, or pass --header 0")
 
