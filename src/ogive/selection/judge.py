@@ -82,7 +82,18 @@ class Judge:
             losses = [np.linalg.norm(new.errors) / np.linalg.norm(old.errors) / allowance for new, old in pairs]
             if not (_gain(pairs, allowance)[1] > -1 and np.less(losses, MOST_LOSS[: len(losses)]).all()):
                 return gain, -math.inf
+        if self._gives_up_on_rows(rival):
+            return gain, z * abs(z) / 2
         return gain, float(np.fmax(z * abs(z) / 2, log_gain))
+
+    def _gives_up_on_rows(self, rival: Candidate) -> bool:
+        """Heavy tails can win the log score with intervals that miss too many rows. The CRPS then has to decide."""
+        likelihood, y = rival.spec.likelihood, self.rows.y
+        if likelihood.inference != "laplace" or likelihood.unimodal or not self.by_rows:
+            return False
+        lower, upper = rival.post.left_out().interval(0.95)
+        due = 0.05 * len(y)
+        return bool(np.sum((y < lower) | (y > upper)) > due + math.sqrt(due) + 1)  # a standard error, and a row
 
 
 def _gain(pairs: list[tuple[Losses, Losses]], allowance: float = 1.0) -> tuple[float, float]:
