@@ -17,21 +17,35 @@ from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import RBF, Matern, Radial
 from ogive.kernels.sphere import Sphere
 from ogive.queries.terms import LEVEL, columns_of, period_of
+from ogive.selection import candidates
 from ogive.selection.candidates import Candidate, Terms
+from ogive.selection.pooling import ROUGHLY
 from ogive.selection.screening import promising_columns
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import DETAIL, EFFECTS, FIELD, MOVING, SITES, TABLE_COLUMNS, around_the_globe, value_of
+from ogive.selection.terms import (
+    DETAIL,
+    EFFECTS,
+    FIELD,
+    FINE_EFFECTS,
+    MOVING,
+    SITES,
+    TABLE_COLUMNS,
+    around_the_globe,
+    value_of,
+)
 
 FEWEST_ROWS = 10
 ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
 MOST_CHOSEN_COLUMNS, MOST_COLUMNS_TO_TRY = 6, 100
 ROWS_FOR_TWO_SCALES = 150
+ROWS_FOR_TWO_LENGTHS, MOST_COLUMNS_WITH_TWO = 8, 30  # of each column of a table
 MOST_COLUMNS_TO_REFIT = 20
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
 MOST_COLUMNS_BESIDE_A_FIELD = (
     10  # with more it is a table that has coordinates, and every move on the field is slow
 )
 QUIET = 0.2  # held-out error, as a share of the target's spread, below which the finer points of a law show
+CLEAR = 0.6  # the same, below which a table can show a second scale
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
 OFF_THE_SPHERE = 2.0  # in log odds: a direction needs the degrees to be taken for a plane, so it gets no head start
@@ -253,10 +267,10 @@ def smoothness(search: Search) -> Iterator[Rival]:
             yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
 
 
-def _is_quiet(search: Search) -> bool:
+def _is_quiet(search: Search, share: float = QUIET) -> bool:
     best = search.best
     return best.spec.is_exact and bool(
-        np.std(best.latent.left_out()[0]) < QUIET * np.std(best.latent.design.values)
+        np.std(best.latent.left_out()[0]) < share * np.std(best.latent.design.values)
     )
 
 
@@ -345,6 +359,21 @@ def two_scales(search: Search) -> Iterator[Rival]:
         scales = {name: restarted(kernel, 2.5, 0.8, 2.0), DETAIL: restarted(kernel, 1.5, 0.2, 0.2)}
         both = {key: with_radial(search.best.terms[name], one) for key, one in scales.items()}
         yield Rival("two scales", search.climbed(search.best.terms | both))
+
+
+def fine_effects(search: Search) -> Iterator[Rival]:
+    """Some columns of a table, such as a place or a serial number, also act over far shorter distances."""
+    main, count = main_term(search), len(search.rows)
+    if main is None or not is_table(search) or len(main[1].positions) > MOST_COLUMNS_WITH_TWO:
+        return
+    term, kernel = search.best.terms[EFFECTS], main[1]
+    if count >= max(ROWS_FOR_TWO_SCALES, ROWS_FOR_TWO_LENGTHS * len(kernel.positions)) and _is_quiet(search, CLEAR):
+        broad, fine = restarted(kernel, kernel.smoothness + 0.5, 0.8, 2.0), restarted(kernel, 1.5, 0.2, 0.2)
+        both = {EFFECTS: with_radial(term, broad), FINE_EFFECTS: with_radial(term, fine)}
+        spec, goal = search.spec_of(terms := search.best.terms | both), search.best.fit
+        yield Rival(
+            "a second, finer scale", candidates.climbed(tuple(terms), spec, search.rows, goal, tolerance=ROUGHLY)
+        )
 
 
 def broad_scale(search: Search) -> Iterator[Rival]:

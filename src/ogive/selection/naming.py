@@ -5,7 +5,18 @@ from ogive.kernels.base import Kernel
 from ogive.kernels.changepoint import Changepoint
 from ogive.queries.terms import LEVEL, SEASON, columns_of, period_of
 from ogive.selection.candidates import Terms
-from ogive.selection.terms import DETAIL, EFFECTS, FIELD, MOVING, PART, RIPPLE, SITE_SWINGS, SITES, STEPS
+from ogive.selection.terms import (
+    DETAIL,
+    EFFECTS,
+    FIELD,
+    FINE_EFFECTS,
+    MOVING,
+    PART,
+    RIPPLE,
+    SITE_SWINGS,
+    SITES,
+    STEPS,
+)
 
 _COMPONENTS = {
     "unforeseen": "trend",
@@ -42,5 +53,5 @@ def component_names(terms: Terms, data: Data) -> list[str]:
         label = ":".join(own)
         return f"{label}_effect" if label in (LEVEL, SEASON, "trend", "swings", "change", FIELD) else label
 
-    named = {name: component(name, term) for name, term in terms.items() if name != STEPS}
+    named = {name: component(name, term) for name, term in terms.items() if name not in (STEPS, FINE_EFFECTS)}
     return [named.get(name) or named.get(EFFECTS) or component(EFFECTS, term) for name, term in terms.items()]

@@ -22,13 +22,14 @@ from ogive.queries.terms import columns_of
 from ogive.selection import candidates
 from ogive.selection.candidates import Candidate
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import EFFECTS, STEPS, TABLE_COLUMNS
+from ogive.selection.terms import EFFECTS, FINE_EFFECTS, STEPS, TABLE_COLUMNS
 
 FEWEST_ROWS, ROWS_TO_GIVE_UP = 20, 600
 FIRM = 0.5  # the prior sd of a pooled term's log amplitude, around its share of its variance
 FIRM_NOISE, LEAST_SHARE = 0.3, 0.1
 HOPELESS = -4.0  # the additive model's lead in log evidence, over the root of the rows
 ROUGHLY = 0.5  # in log evidence; the last steps on many weights change no prediction
+SMOOTH = EFFECTS, FINE_EFFECTS
 POOLING = "pooling with an additive term on ranks"
 
 
@@ -49,7 +50,8 @@ def pooled(search: Search) -> Iterator[Rival]:
         yield Rival(POOLING, None)
         return
     share = min(max((1 + math.tanh(lead / 2)) / 2, LEAST_SHARE), 1 - LEAST_SHARE)
-    terms = best.terms | {EFFECTS: _held(best.terms[EFFECTS], 1 - share), STEPS: _held(alone.terms[STEPS], share)}
+    smooth = {name: _held(term, 1 - share) for name, term in best.terms.items() if name in SMOOTH}
+    terms = best.terms | smooth | {STEPS: _held(alone.terms[STEPS], share)}
     likelihood = best.spec.likelihood
     if best.spec.is_exact and likelihood.learned():
         noise = math.sqrt((1 - share) * best.spec.noise.sd**2 + share * alone.spec.noise.sd**2)
@@ -61,7 +63,7 @@ def pooled(search: Search) -> Iterator[Rival]:
 
 def refined(best: Candidate, rows: Data) -> Candidate | None:
     """A pool on more rows than it was chosen on, which can afford to move the values that it held a little."""
-    pooled = {name: best.terms[name] for name in (EFFECTS, STEPS)}
+    pooled = {name: term for name, term in best.terms.items() if name in (*SMOOTH, STEPS)}
     loose = best.terms | {name: _loosened(term) for name, term in pooled.items()}
     spec = best.spec.replaced(kernel=add_up(list(loose.values())))
     if (found := candidates.climbed(best.names, spec, rows, tolerance=2 * ROUGHLY)) is None:
@@ -101,7 +103,7 @@ def _with_steps(search: Search, goal: float = -math.inf) -> Candidate | None:
     """The best model with the additive term in place of the smooth one. It may give up short of `goal`."""
     best, steps = search.best, Ranked(Additive(), columns=search.make.named(_positions(search)))
     likelihood = search.template.likelihood if best.spec.is_exact else best.spec.likelihood
-    terms, rows = best.without(EFFECTS) | {STEPS: steps}, search.rows
+    terms, rows = best.without(*SMOOTH) | {STEPS: steps}, search.rows
     if len(rows) < ROWS_TO_GIVE_UP:
         return search.learned(terms, likelihood=likelihood, mean=search.template.mean)
     try:

@@ -38,6 +38,7 @@ from ogive.selection.timeline import Timeline
 
 BACKGROUND = ("slope", "trend", "wander")  # of a time
 EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"
+FINE_EFFECTS = "fine effects"  # of a table, which with EFFECTS and STEPS make one component
 MOVING, SITES, SITE_SWINGS = "moving", "sites", "site_swings"  # of a place in time
 DAILY, YEARLY = "a daily season", "a yearly season"
 TABLE_COLUMNS = 3  # fewer may be a map, and have few lengths to overfit
