@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from ogive.kernels.columns import numbered_columns
 from ogive.kernels.pairs import AllPairs
 from ogive.kernels.text import parse_kernel
-from ogive.solvers import projection
+from ogive.solvers import dense, mixed_precision, projection
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import FUNCTION, Target
 
@@ -160,3 +160,31 @@ def test_variances_at_many_points_are_projected_only_where_they_stay_exact(width
     expected, covariance = problem.posterior(FUNCTION)
     assert_allclose(means[::8], expected, atol=1e-9)
     assert_allclose(variances[::8], covariance.diagonal(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("unit", [1.0, 1e-30, 1e30])
+def test_variances_in_mixed_precision_keep_five_digits_in_any_units(unit):
+    problem = Problem(solver_class("dense"), f"matern(1.5, {30 * unit}, 60)", 6, 700)
+    problem.matrix = problem.covariance(problem.kernel, problem.noise * unit**2)
+    cross = problem.kernel.values(AllPairs(problem.x, problem.new))
+    mixed = mixed_precision.MixedVariances(np.linalg.cholesky(problem.matrix))
+    found = mixed(cross, problem.kernel.diagonal(problem.new))
+    assert_allclose(found, problem.posterior(FUNCTION)[1].diagonal(), rtol=1e-5)
+
+
+def test_points_that_the_later_rows_pin_down_get_double_precision(monkeypatch):
+    monkeypatch.setattr(mixed_precision, "FEWEST_ROWS", 700)
+    problem = Problem(solver_class("dense"), "matern(1.5, 1.3, 2)", 6, 700)
+    noise, rng = np.full(700, 1e-6), np.random.default_rng(1)
+    problem.matrix = problem.covariance(problem.kernel, noise)
+    problem.new = np.vstack([problem.x[-200:] + 1e-4, rng.uniform(0, 8, (800, 6))])
+    variances = problem.solver.factor(problem.kernel, noise).predictor(problem.y)(problem.new, FUNCTION, True)[1]
+    assert_allclose(variances, problem.posterior(FUNCTION)[1].diagonal(), rtol=1e-5)
+
+
+@pytest.mark.parametrize("is_writeable", [True, False])
+def test_the_diagonal_of_a_large_inverse_is_found_in_parts(is_writeable, monkeypatch):
+    monkeypatch.setattr(dense, "MOST_COPIED", 600)
+    problem = Problem(*CASES["dense table"])
+    problem.factor.lower.flags.writeable = is_writeable
+    assert_allclose(problem.factor.inverse_diagonal(), np.linalg.inv(problem.matrix).diagonal(), rtol=1e-9)

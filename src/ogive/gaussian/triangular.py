@@ -5,7 +5,10 @@ until products do nearly all the work (Gustavson 1997). SciPy's Python wrappers 
 calls the same routines directly. Where it cannot, LAPACK takes the matrix whole.
 """
 
-from scipy.linalg import lapack
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg import blas, lapack
 
 from ogive.arrays import Array
 from ogive.gaussian import fortran
@@ -13,6 +16,7 @@ from ogive.threads import threads_for
 
 SMALLEST_SPLIT = 100
 SMALLEST_FACTOR_SPLIT = 300
+COLUMNS_AT_ONCE = 256
 
 
 def factorise(matrix: Array) -> bool:
@@ -41,6 +45,19 @@ def invert_lower(lower: Array) -> Array:
         with threads_for(below.size * len(first)):
             fortran.call("dtrmm", side, b"L", b"N", b"N", *below.shape, scale, triangle, below)
     return lower
+
+
+def inverse_columns(lower: Array) -> Iterator[Array]:
+    """The columns of a triangle's inverse as rows, some at a time and from the first one's diagonal on."""
+    for start in range(0, len(lower), COLUMNS_AT_ONCE):
+        rest = lower[start:, start:]
+        block = np.eye(min(COLUMNS_AT_ONCE, len(rest)), len(rest), order="F")
+        with threads_for(block.size * len(rest)):
+            if _can_split(lower):
+                _divide(block, rest)
+            else:
+                block = blas.dtrsm(1.0, rest, block, side=1, lower=1, trans_a=1)
+        yield block
 
 
 def gram_of_lower(lower: Array) -> Array:

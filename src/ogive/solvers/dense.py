@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -12,14 +12,14 @@ from ogive import progress
 from ogive.arrays import Array
 from ogive.gaussian import Covariance, DenseCovariance
 from ogive.gaussian.jitter import LEARNING_JITTER, cholesky_with_jitter, try_cholesky
-from ogive.gaussian.triangular import gram_of_lower, invert_lower
+from ogive.gaussian.triangular import gram_of_lower, inverse_columns, invert_lower
 from ogive.kernels.base import Kernel
 from ogive.kernels.pairs import Aligned, AllPairs, ColumnSlope, FeatureSlope, Slope, Tiling
 from ogive.kernels.related import TableSlope
 from ogive.kernels.stacks import stacked
 from ogive.memory import require_memory
 from ogive.parallel import spans
-from ogive.solvers import observed_rows, projection
+from ogive.solvers import mixed_precision, observed_rows, projection
 from ogive.solvers.base import Factor, Predictor, Score, Solver, Weigh, nested_subsets, shuffled_rows
 from ogive.solvers.prior import PriorCovariance
 from ogive.solvers.tabulated import TableContraction
@@ -37,6 +37,7 @@ from ogive.solvers.tiles import (
 from ogive.threads import threads_for
 
 BATCH_SIZE = 2_000_000  # entries of the cross-covariance that a prediction holds at once
+MOST_COPIED = 3000  # rows of a factor; beyond, touching the memory of a copy costs more than inverting in parts
 MOST_STACKED_ROWS = 16
 MOST_STACKED = 500  # observed rows; beyond, the solves outweigh the calls, and may not be wanted
 
@@ -156,7 +157,9 @@ class DenseFactor(Factor):
 
     @cached_property
     def _inverse_diagonal(self) -> Array:
-        return _squares_by_column(invert_lower(self.lower.copy(order="F")))
+        if len(self.lower) <= MOST_COPIED:
+            return _squares_by_column(invert_lower(self.lower.copy(order="F")))
+        return np.concatenate([np.einsum("ij,ij->i", some, some) for some in inverse_columns(self.lower)])
 
     @cached_property
     def _observed(self) -> observed_rows.ObservedRows:
@@ -333,17 +336,24 @@ class DensePredictor(Predictor):
         factor, kernel, observed = self.factor, self.factor.kernel, self.factor.solver.x
         means, variances, done = np.empty((len(x), self.weights.shape[1])), np.empty(len(x)), 0
         patches = projection.patches(factor, factor.lower, x, target) if variance else [(np.arange(len(x)), None)]
+        is_large = len(observed) >= mixed_precision.FEWEST_ROWS and len(x) >= mixed_precision.FEWEST_POINTS
+        mixed = cache(partial(mixed_precision.MixedVariances, factor.lower))
         for patch, projected in patches:
             for span in spans(len(patch), max(256, BATCH_SIZE // len(observed))):
                 progress.report("predicting", done + span.start, len(x))
                 rows, some = patch[span], x[patch[span]]
                 cross = kernel_matrix(partial(target.cross, kernel), some, observed)
                 means[rows] = cross @ self.weights
-                if variance:
-                    white = projected(cross.T) if projected else factor.whiten(cross.T, overwrite=True)
-                    variances[rows] = target.prior(kernel, Aligned(some, some)) - np.einsum(
-                        "ij,ij->j", white, white
-                    )
+                if not variance:
+                    continue
+                prior = target.prior(kernel, Aligned(some, some))
+                if is_large and not projected:
+                    variances[rows] = mixed()(cross.T, prior)
+                    again = np.isnan(variances[rows])
+                    rows, cross, prior = rows[again], cross[again], prior[again]
+                    is_large = again.mean() < 0.5  # or else trying costs more than it saves
+                white = projected(cross.T) if projected else factor.whiten(cross.T, overwrite=True)
+                variances[rows] = prior - np.einsum("ij,ij->j", white, white)
             done += len(patch)
         return means, np.maximum(variances, 0) if variance else None
 
