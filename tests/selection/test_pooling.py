@@ -100,6 +100,20 @@ def test_order_and_units_change_nothing(post):
     assert_allclose(found.sd, expected.sd, rtol=0.05)
 
 
+def test_a_column_that_acts_at_two_scales_gets_both_in_one_component():
+    def rows(count, seed):
+        rng = np.random.default_rng(seed)
+        x = rng.random((count, 4))
+        f = 4 * np.sin(x.sum(axis=1) + x[:, 2] * x[:, 3]) + 0.5 * np.sin(15 * (x[:, 0] - x[:, 1]))
+        return x, f, f + rng.normal(0, 0.05, count)
+
+    (x, _, y), (new, f, _) = rows(300, 0), rows(500, 1)
+    post = og.fit(x, y)
+    assert "Chose a second, finer scale" in str(post.summary())
+    assert list(post.components(new[:2])) == list(og.fit(x[:100], y[:100]).components(new[:2]))
+    assert np.std(post.predict(new).mean - f) < 0.4 * np.std(og.GP(og.Matern()).fit(x, y).predict(new).mean - f)
+
+
 def test_a_total_of_skewed_columns_stays_exact():
     x = np.random.default_rng(0).lognormal(0, 1, (160, 4))
     found = og.fit(x[:60], x[:60, :3].sum(axis=1)).predict(10 * x[60:])

@@ -64,6 +64,14 @@ def test_a_mistyped_target_is_discounted():
     assert isinstance(post.gp.likelihood, og.StudentT) and error(post, new, smooth(new)) < 0.11
 
 
+def test_heavy_tails_do_not_win_by_giving_up_on_many_rows():
+    rng = np.random.default_rng(5)
+    x = rng.random((1200, 2))
+    y = smooth(x) + rng.normal(0, 0.05, 1200) * np.where(rng.random(1200) < 0.5, 20, 1)
+    lower, upper = og.fit(x[:100], y[:100]).predict(x[100:]).interval()
+    assert np.mean((lower < y[100:]) & (y[100:] < upper)) > 0.93
+
+
 @pytest.mark.parametrize(("scale", "link"), [("log", np.exp), ("logit", lambda f: 1 / (1 + np.exp(-f)))])
 def test_a_skewed_or_bounded_target_gets_its_scale(scale, link):
     x, noise, new = sample(120, 2)

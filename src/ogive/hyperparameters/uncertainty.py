@@ -84,9 +84,13 @@ def _has_few_sites(data: Data) -> bool:
 
 
 def table_columns(spec: Spec) -> int:
-    """How many columns have lengths or weights that shrink together, in a model that `og.fit` made of a table."""
-    terms = [*spec.kernel.within(Additive), *(one for one in spec.kernel.within(Radial) if one.scatter)]  # type: ignore[type-abstract]
-    return max((len(one.positions) for one in terms), default=0) if spec.components else 0
+    """How many columns have lengths or weights that shrink together, in a model that `og.fit` made of a table.
+
+    Two scales were learned together, so their columns count twice. The additive term was learned apart.
+    """
+    smooth = spec.kernel.within(Radial)  # type: ignore[type-abstract]
+    lengths = sum(len(one.positions) for one in smooth if one.scatter)
+    return max([lengths, *(len(one.positions) for one in spec.kernel.within(Additive))]) if spec.components else 0
 
 
 def _has_held_lengths(post: FittedModel) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ogive.arrays import Array
 from ogive.data.folds import blocks_of_space
 from ogive.inference.mean import Trend
 from ogive.inference.spec import Spec
@@ -39,13 +40,15 @@ ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apa
 MOST_CHOSEN_COLUMNS, MOST_COLUMNS_TO_TRY = 6, 100
 ROWS_FOR_TWO_SCALES = 150
 ROWS_FOR_TWO_LENGTHS, MOST_COLUMNS_WITH_TWO = 8, 30  # of each column of a table
+WORTH_A_SECOND_SCALE = 0.06  # in log evidence for each row; smaller gains did not carry over to other rows
+FINE_LENGTH = 0.4  # in a column's spreads, times the root of the number of columns
 MOST_COLUMNS_TO_REFIT = 20
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
 MOST_COLUMNS_BESIDE_A_FIELD = (
     10  # with more it is a table that has coordinates, and every move on the field is slow
 )
 QUIET = 0.2  # held-out error, as a share of the target's spread, below which the finer points of a law show
-CLEAR = 0.6  # the same, below which a table can show a second scale
+EXACT, CLEAR = 0.003, 0.6  # the same, between which a table can show a second scale
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
 OFF_THE_SPHERE = 2.0  # in log odds: a direction needs the degrees to be taken for a plane, so it gets no head start
@@ -84,13 +87,14 @@ def is_table(search: Search) -> bool:
     return is_wide and search.best.spec.outputs is None
 
 
-def restarted(kernel: Radial, nu: float, size: float = 1.0, stretch: float = 1.0, **options: object) -> Radial:
+def restarted(
+    kernel: Radial, nu: float, size: float = 1.0, stretch: float | Array = 1.0, **options: object
+) -> Radial:
     """A radial kernel of this smoothness that starts from another's values, times `size` and `stretch`."""
-    stretch *= _STRETCH[nu] / _STRETCH[kernel.smoothness + 0.5]
+    earlier = [one for one in kernel.parameters() if one.name == "length" and one.value]
+    values = stretch * _STRETCH[nu] / _STRETCH[kernel.smoothness + 0.5] * np.array([one.value for one in earlier])
     lengths = [
-        Learn(Duration(stretch * one.value) if one.in_days else stretch * one.value)
-        for one in kernel.parameters()
-        if one.name == "length" and one.value
+        Learn(Duration(new) if one.in_days else new) for one, new in zip(earlier, values.tolist(), strict=True)
     ]
     sd = Learn(size * kernel.sd) if kernel.is_learned("sd")[0] else kernel.sd
     settings = {"sd": sd, "length": lengths, "columns": kernel.columns, "scatter": kernel.scatter} | options
@@ -306,12 +310,17 @@ def free_lengths(search: Search) -> Iterator[Rival]:
         return
     if len(search.rows) < ROWS_FOR_A_FREE_LENGTH * len(main[1].positions) and not _is_quiet(search):
         return
-    (name, kernel), term, x = main, search.best.terms[main[0]], search.rows.x
-    seen = term.features(x) if isinstance(term, Unskewed) else x[:, kernel.positions]
-    spreads = [1.0 if j in kernel.categories() else spread_of(column) for j, column in enumerate(seen.T)]
-    if np.std(np.log(kernel.length / spreads)) > kernel.scatter:
+    (name, kernel), term = main, search.best.terms[main[0]]
+    if np.std(np.log(_lengths_in_spreads(search, term, kernel))) > main[1].scatter:
         free = with_radial(term, restarted(kernel, kernel.smoothness + 0.5, scatter=FREE_SCATTER))
         yield Rival("lengths that differ widely", search.climbed(search.best.terms | {name: free}))
+
+
+def _lengths_in_spreads(search: Search, term: Kernel, kernel: Radial) -> Array:
+    x = search.rows.x
+    seen = term.features(x) if isinstance(term, Unskewed) else x[:, kernel.positions]
+    spreads = [1.0 if j in kernel.categories() else spread_of(column) for j, column in enumerate(seen.T)]
+    return np.divide(kernel.length, spreads)
 
 
 def _planar_term(search: Search) -> tuple[str, Radial] | None:
@@ -363,17 +372,25 @@ def two_scales(search: Search) -> Iterator[Rival]:
 
 def fine_effects(search: Search) -> Iterator[Rival]:
     """Some columns of a table, such as a place or a serial number, also act over far shorter distances."""
-    main, count = main_term(search), len(search.rows)
-    if main is None or not is_table(search) or len(main[1].positions) > MOST_COLUMNS_WITH_TWO:
+    main, best, count = main_term(search), search.best, len(search.rows)
+    if main is None or not is_table(search) or (width := len(main[1].positions)) > MOST_COLUMNS_WITH_TWO:
         return
-    term, kernel = search.best.terms[EFFECTS], main[1]
-    if count >= max(ROWS_FOR_TWO_SCALES, ROWS_FOR_TWO_LENGTHS * len(kernel.positions)) and _is_quiet(search, CLEAR):
-        broad, fine = restarted(kernel, kernel.smoothness + 0.5, 0.8, 2.0), restarted(kernel, 1.5, 0.2, 0.2)
-        both = {EFFECTS: with_radial(term, broad), FINE_EFFECTS: with_radial(term, fine)}
-        spec, goal = search.spec_of(terms := search.best.terms | both), search.best.fit
-        yield Rival(
-            "a second, finer scale", candidates.climbed(tuple(terms), spec, search.rows, goal, tolerance=ROUGHLY)
-        )
+    if count < max(ROWS_FOR_TWO_SCALES, ROWS_FOR_TWO_LENGTHS * width) or not _is_quiet(search, CLEAR):
+        return
+    if not main[1].scatter or _is_quiet(search, EXACT):  # it would only follow the rounding
+        return
+    # It starts short in every column, and with most of the noise's share. Or else it becomes the other's twin.
+    term, kernel, likelihood = best.terms[EFFECTS], main[1], best.spec.likelihood
+    error = float(np.std(best.latent.left_out()[0]))
+    stretch = np.minimum(0.2, FINE_LENGTH * math.sqrt(width) / _lengths_in_spreads(search, term, kernel))
+    broad = restarted(kernel, kernel.smoothness + 0.5, stretch=1.5)
+    fine = restarted(kernel, 1.5, error / kernel.sd, stretch)
+    if likelihood.learned() and best.spec.noise.sd:
+        likelihood = likelihood.with_unconstrained([math.log(best.spec.noise.sd / 2)])
+    terms = best.terms | {EFFECTS: with_radial(term, broad), FINE_EFFECTS: with_radial(term, fine)}
+    spec, cost = search.spec_of(terms, likelihood=likelihood), WORTH_A_SECOND_SCALE * count
+    rival = candidates.climbed(tuple(terms), spec, search.rows, best.fit + cost, tolerance=ROUGHLY)
+    yield Rival("a second, finer scale", rival, cost)
 
 
 def broad_scale(search: Search) -> Iterator[Rival]:

@@ -175,10 +175,10 @@ LATER_MOVES = (
     Move("rotated axes", "that term has two numeric columns", input_moves.rotation, -2.0),
     Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
     Move(
-        "a second, finer scale",
-        "that term has 3 to 30 columns, 8 rows for each and 150 in all, and errs by under 60% of the spread",
+        "a second, finer scale, if it gains 0.06 a row",
+        "that term has 3 to 30 columns, 8 rows for each and 150 in all, and errs by 0.3 to 60% of the spread",
         input_moves.fine_effects,
-        3.0,
+        0.0,
     ),
     Move(
         "an additive term on ranks, pooled with the smooth one",
