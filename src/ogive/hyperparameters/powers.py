@@ -31,6 +31,12 @@ def best_power(post: FittedModel, wanted: Power | None = None, least: float = 0.
     return best, found[best] - next(profile.of([post.spec.transform]))[0]
 
 
+def gain_of(post: FittedModel, scale: Transform) -> float:
+    """About how much log evidence that scale would gain."""
+    (theirs, _), (own, _) = _Profile(post).of([scale, post.spec.transform])
+    return theirs - own
+
+
 def moved_to(post: FittedModel, scale: Transform | None) -> Spec:
     """The fit's specification on another scale, with amplitudes to suit, from which learning has little to do."""
     spec = post.spec

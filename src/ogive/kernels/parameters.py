@@ -7,7 +7,7 @@ import json
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
@@ -288,4 +288,6 @@ class Parameter:
         assert isinstance(self.setting, Learn)
         low, high = self.setting.bounds or (None, None)
         value = min(max(value, -math.inf if low is None else low), math.inf if high is None else high)
-        return replace(self.setting, start=Duration(value) if self.in_days else value)
+        moved = object.__new__(Learn)  # learning does this at every step, and the rest has been checked
+        moved.__dict__.update(self.setting.__dict__, start=Duration(value) if self.in_days else float(value))
+        return moved

@@ -69,14 +69,14 @@ class Parametrised(ABC):
 
     def within(self, kind: type[Part]) -> list[Part]:
         """The parts of that kind at any depth, in the order of `rebuilt`."""
-        found: list[Parametrised] = []
 
-        def note(part: Parametrised) -> Parametrised:
-            found.append(part)
-            return part
+        def inside(value: Any) -> list[Part]:
+            if isinstance(value, tuple) and value and isinstance(value[0], Parametrised):
+                return [part for one in value for part in inside(one)]
+            return value.within(kind) if isinstance(value, Parametrised) else []
 
-        self.rebuilt(note)
-        return [part for part in found if isinstance(part, kind)]
+        found = [part for value in vars(self).values() for part in inside(value)]
+        return [*found, self] if isinstance(self, kind) else found
 
     def own_code(self) -> object:
         """A user's function in this part. The text form only names it, and two can have one name."""

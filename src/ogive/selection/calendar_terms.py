@@ -15,12 +15,13 @@ from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.selection.candidates import Terms
-from ogive.selection.terms import DAILY, PART, Ingredients
+from ogive.selection.terms import DAILY, PART, WEEKLY, Ingredients
 from ogive.summaries.days import DAY_NAMES
 
 ALL_KNOTS = 48  # that the known columns share
 RARE = 0.15  # a flag that is set on fewer of the rows marks occasions
 OCCASION_DAYS = 2.0  # for how long the luck of one occasion lasts
+WORKING_DAYS_MEMORY = 20.0  # in days
 MOST_OWN = 60  # names that get an effect of their own
 MOST_CROSSED = 8  # known columns
 
@@ -40,17 +41,20 @@ class CalendarTerms:
     def days(self) -> Array:
         return local_minutes(self.x[:, self.line.column], self.line.field.zone) // MINUTES_A_DAY
 
-    def given(self) -> Terms:
+    def given(self, seasons: Terms) -> Terms:
         """Whatever the user brought stays in the model."""
         terms = {f"known {j}": self.effect(j, self.make.learn("known size", self.make.spread)) for j in self.known}
         amounts = [
             j for j in self.known if len(np.unique(self.x[:, j])) > 2 and isinstance(terms[f"known {j}"], Spline)
         ]
+        drift = self.make.learn("drift size", self.make.size)
         if len(amounts) <= MOST_CROSSED:
             for j in amounts:
-                drift = Matern(0.5, 1.0, self.line.length(self.line.span / 10), columns=self.where["columns"])
-                terms[f"known {j} drifting"] = (
-                    self.effect(j, self.make.learn("drift size", self.make.size), True) * drift
+                slope = self.effect(j, drift, is_straight=True)
+                terms[f"known {j} drifting"] = slope * self._fading(self.line.span / 10)
+                # Rows at its extremes, such as downpours, scatter more, and so must count for less.
+                terms[f"known {j} briefly"] = slope * self._fading(
+                    self.line.step * (3 if self.line.step < 0.5 else 1)
                 )
         flags = list(self.flags(RARE))
         for j, value in flags:
@@ -61,7 +65,13 @@ class CalendarTerms:
         days_off: list[Flag | None] = [None] if self.occasions.holidays else [*flags] if len(flags) <= 2 else []
         for place, flag in enumerate(days_off if self.has_weeks else ()):
             terms[f"days_off{PART}{place}"] = self.week(self.make.learn("event size", self.make.size), None, flag)
+        if self.has_weeks and WEEKLY in seasons and self.line.step > 0.5:  # school holidays move working days alone
+            kinds = self.week(drift, [[0, 120], [120, 168]], days_off[0] if days_off else None)
+            terms[f"days_off{PART}drifting"] = kinds * self._fading(WORKING_DAYS_MEMORY)
         return terms
+
+    def _fading(self, length: float) -> Kernel:
+        return Matern(0.5, 1.0, self.line.length(length), columns=self.where["columns"])
 
     def effect(self, column: int, sd: Any, is_straight: bool = False) -> Kernel:
         if self.make.data.inputs.columns[column].kind == "category":
@@ -71,19 +81,15 @@ class CalendarTerms:
         return Spline(sd, knots=[knots[0], knots[-1]] if is_straight else knots, columns=self.make.named([column]))
 
     def flags(self, most: float = 0.5) -> Iterator[Flag]:
-        for j in self.known:
+        """The user's own, without those that mark a column's blanks."""
+        for j in (j for j in self.known if j < len(self.make.data.inputs.fields)):
             values, counts = np.unique(self.x[:, j], return_counts=True)
             if len(values) == 2 and counts.min() < most * len(self.x):
                 yield j, label_in(self.make.data.inputs.columns[j], values[np.argmin(counts)])
 
     def each_time(self, kind: Any, *arguments: Any, prior: str = "occasion size", **options: Any) -> Kernel:
         """What differs from one occasion to the next."""
-        luck = Matern(
-            0.5,
-            1.0,
-            self.line.length(OCCASION_DAYS if self.is_dated else self.line.step),
-            columns=self.where["columns"],
-        )
+        luck = self._fading(OCCASION_DAYS if self.is_dated else self.line.step)
         return kind(*arguments, sd=self.make.learn(prior, self.make.size), **options) * luck
 
     def _named_days(self, source: Occasions) -> Terms:

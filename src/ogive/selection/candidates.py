@@ -24,8 +24,8 @@ Terms: TypeAlias = dict[str, Kernel]
 
 TOLERANCE = 0.05
 TOLERANCE_EACH = 4e-4  # for a row of a long series, where a move must gain far more than that
-MOST_DENSE_TIMES = 600  # a search repays loading the linear-time solver sooner than one fit does
-MANY_TERMS = 6
+MOST_DENSE_TIMES = 600  # in a series that counts as short
+FEWEST_FILTERED, SQUARED_STATES_A_ROW = 200, 60  # rows, and state sizes, for which that solver is the quicker
 MOST_DENSE_ROWS_OF_A_MAP = 2000  # beyond, Vecchia learns nearly the dense solver's parameters, far sooner
 
 
@@ -45,6 +45,16 @@ class Candidate:
 
     def without(self, *names: str) -> Terms:
         return {name: term for name, term in self.terms.items() if name not in names}
+
+    def on(self, rows: Data) -> "Candidate":
+        """The same on other rows. It is kept, since several moves screen all the rows of a series."""
+        if rows is self.rows:
+            return self
+        return self._elsewhere.setdefault(id(rows), Candidate(self.names, self.spec, rows))
+
+    @cached_property
+    def _elsewhere(self) -> dict[int, "Candidate"]:
+        return {}
 
     @cached_property
     def _learned(self) -> Learned:
@@ -80,11 +90,10 @@ class Candidate:
 
 def quick_solver(spec: Spec, rows: Data) -> str:
     """For the many fits of a search."""
-    is_costly = len(spec.kernel.terms) > MANY_TERMS  # the dense solver pays for each at every pair of rows
-    if spec.solver != "auto" or len(rows) <= MOST_DENSE_TIMES / (2 if is_costly else 1):
+    if spec.solver != "auto" or len(rows) <= FEWEST_FILTERED:
         return spec.solver
     if not objection(spec.kernel, rows.x):
-        return "state_space" if state_size(spec.kernel) < len(rows) / (4 if is_costly else 8) else "auto"
+        return "state_space" if state_size(spec.kernel) ** 2 < SQUARED_STATES_A_ROW * len(rows) else "auto"
     is_map = [column.kind for column in rows.inputs.columns] == ["number", "number"]
     return "vecchia" if is_map and spec.is_exact and len(rows) > MOST_DENSE_ROWS_OF_A_MAP else "auto"
 

@@ -7,10 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ogive.arrays import Array
 from ogive.data.assignment import with_roles
-from ogive.data.codes import row_codes
-from ogive.data.folds import shuffled
 from ogive.data.rows import Data
 from ogive.hyperparameters.fitting import fit_model
 from ogive.inference.fitted import FittedModel, condition
@@ -25,8 +22,8 @@ from ogive.selection.candidates import Candidate
 from ogive.selection.joint import learned_in_blocks
 from ogive.selection.moves import FIRST_MOVES, LAST_MOVES, LATER_MOVES
 from ogive.selection.naming import component_names
-from ogive.selection.place_moves import tiles
 from ogive.selection.pooling import refined
+from ogive.selection.samples import sample_of
 from ogive.selection.scales import may_transform
 from ogive.selection.screening import calendar_seasons
 from ogive.selection.search import Search
@@ -43,7 +40,6 @@ SEARCH_ROWS_IN_SPACE_AND_TIME, LEARNING_ROWS_IN_SPACE_AND_TIME = 1000, 2000  # w
 SEARCH_ROWS_OF_A_TABLE, LEARNING_ROWS_OF_A_TABLE = 1000, 1500
 LEARNED_SHARE, MOST_LEARNING_ROWS_OF_A_SUM = 0.4, 2500  # of a large table, to refine its lengths
 FEWEST_ROWS = 4
-RUNS = 6
 ROWS_TO_PAUSE = 100  # on fewer, the rest of a search costs next to nothing
 
 
@@ -112,7 +108,11 @@ def _finished(search: Search, data: Data) -> Chosen:
     if rows is not distinct:
         _learn_on_more(search)
         learned_on = "all" if search.rows is distinct else f"{len(search.rows):,}"
-        notes.append(f"Chose on {len(rows):,} rows, then learned on {learned_on}.")
+        notes.append(
+            f"Chose and learned on {len(rows):,} of the rows. Predictions use all."
+            if search.rows is rows
+            else f"Chose on {len(rows):,} rows, then learned on {learned_on}."
+        )
     notes += [f"Began with {name}." for name in search.start.names if name.endswith("season")]
     return _on_all(open_to_change(search), data, columns), notes + [str(one) for one in search.decisions.values()]
 
@@ -131,10 +131,9 @@ def _first(search: Search) -> Candidate:
         line = make.line
         for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
             terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
-        is_long = line.count > candidates.MOST_DENSE_TIMES
-        if line.field.kind == "date" and line.step < 0.5 and is_long:  # which nearly all need
-            terms[RIPPLE] = make.ripple()
-        terms |= CalendarTerms(make, search.occasions).given()
+        if line.is_long and (line.step < 0.5 or search.columns.is_series):
+            terms[RIPPLE] = make.ripple()  # which nearly all need
+        terms |= CalendarTerms(make, search.occasions).given(terms)
         spec = search.spec_of(terms, template, likelihood=make.likelihood)
         if found := candidates.climbed(tuple(terms), spec, rows):
             return found
@@ -145,6 +144,9 @@ def _learn_on_more(search: Search) -> None:
     best, data = search.best, search.data
     if search.columns.is_series and best.names:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_OF_A_SERIES)
+        if len(search.rows) == len(best.rows):  # it was thinned, and there are no more to learn from
+            search.rows = best.rows
+            return
     elif search.columns.in_space_and_time and best.names:
         search.rows = sample_of(data, search.columns, LEARNING_ROWS_IN_SPACE_AND_TIME)
     elif search.columns.is_table and best.names:
@@ -180,37 +182,9 @@ def _on_all(best: Candidate, data: Data, columns: Columns) -> FittedModel:
         and MOST_DENSE_ROWS < len(data) <= MOST_EXACT_ROWS
     ):
         solver = "dense"  # neighbours would take longer to find that they are too few
-    if best.rows is data and solver == candidates.quick_solver(spec, data):
-        return replace(best.post, spec=spec)
+    if solver == candidates.quick_solver(spec, data) and (best.rows is data or columns.is_series):
+        return replace(best.on(data).post, spec=spec)
     return condition(spec, data, solver, modes=best.modes if best.rows is data else None)
-
-
-def sample_of(data: Data, columns: Columns, count: int) -> Data:
-    """Along a time, half of it is runs of neighbouring rows, which show the short scales. Groups stay whole."""
-    if len(data) <= count:
-        return data
-    order = shuffled(data)
-    if columns.in_space_and_time:
-        near = tiles(data, columns, order, 2 * count // 3)
-        order = np.concatenate([near, order[~np.isin(order, near)]])
-    elif columns.time is not None:
-        in_time, length = order[np.argsort(data.x[order, columns.time], kind="stable")], count // (2 * RUNS)
-        runs = in_time[np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)].ravel()
-        order = np.concatenate([runs, order[~np.isin(order, runs)]])
-    elif (together := _together(data, columns)) is not None:
-        ranks = np.random.default_rng(0).permutation(together.max() + 1)[together]
-        order = order[np.argsort(ranks[order], kind="stable")]
-    return data.take(np.sort(order[:count]))
-
-
-def _together(data: Data, columns: Columns) -> Array | None:
-    """A number for each set of rows that tell little unless they are seen together: a small group, or a sample."""
-    own = [j for j, field in enumerate(data.inputs.fields) if not field.added]
-    for chosen in [[j] for j in columns.groups] + ([own] if len(own) < len(data.inputs.fields) else []):
-        numbers = row_codes(data.x[:, chosen])
-        if numbers.max() > SEARCH_ROWS / 10:
-            return numbers
-    return None
 
 
 def _without_copies(data: Data) -> Data:

@@ -74,8 +74,9 @@ class Judge:
         new, old = pairs[0]
         log_gain, allowance = new.log_score - old.log_score, 1.0
         with np.errstate(all="ignore"):
-            if rival.spec.transform != best.spec.transform and math.isfinite(log_gain):
-                allowance = float(np.exp(min(SHARPENING * log_gain / len(new.crps), 300)))
+            sharpening = np.min([(new.log_score - old.log_score) / len(new.crps) for new, old in pairs])
+            if rival.spec.transform != best.spec.transform and math.isfinite(sharpening):
+                allowance = float(np.exp(min(SHARPENING * sharpening, 300)))
             if type(rival.spec.likelihood) is not type(best.spec.likelihood):  # heavy tails sharpen by giving up
                 allowance = min(allowance, 1.0)
             gain, z = _gain(pairs)

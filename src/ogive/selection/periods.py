@@ -16,6 +16,7 @@ FEWEST_CYCLES = 2.5
 MOST_HARMONICS = 26
 MOST_HARMONICS_OF_MANY_ROWS = 13  # the linear-time solver pays for their square
 CHEAP_HARMONICS = 6
+NEARLY, FAR_STRONGER = 0.1, 10.0
 SIDEBANDS = 1 / 40  # of the gap between harmonics: a season that drifts spreads its peaks this far
 
 
@@ -62,6 +63,13 @@ class Periodogram:
         useful = int(np.argmax(totals - 0.5 * np.arange(possible))) + 1
         least = CHEAP_HARMONICS if few_rows or possible <= CHEAP_HARMONICS else 3
         return min(possible, max(useful + 1, least)), float(totals.max())
+
+    def is_beside_a_peak(self, period: float) -> bool:
+        """Whether its power only leaks from a far stronger cycle of nearly its length."""
+        base = self.line.span / period
+        gaps = np.abs(self.cycles - base)
+        beside, at = (gaps > 1) & (gaps < NEARLY * base), gaps < 0.5
+        return bool(beside.any() and self.power[beside].max() > FAR_STRONGER * self.power[at].max())
 
     def line_peak(self, known: Sequence[float]) -> tuple[float, float]:
         """The period of the sharp peak that stands out most, and by how much it exceeds the highest by chance."""

@@ -32,9 +32,10 @@ from ogive.model.posterior import Posterior
 from ogive.multioutput.outputs import Outputs
 from ogive.multioutput.shared_errors import names_column
 from ogive.queries.outputs import FittedOutput, correlations
-from ogive.selection.choice import SEARCH_ROWS, Chosen, Draft, choose, draft, presented, sample_of
+from ogive.selection.choice import SEARCH_ROWS, Chosen, Draft, choose, draft, presented
 from ogive.selection.joint import FEWEST_FOR_BLOCKS
 from ogive.selection.one_output import closures, completed, fit_rows
+from ogive.selection.samples import sample_of
 from ogive.selection.scales import for_target, may_transform
 from ogive.selection.terms import Columns, around_the_globe
 

@@ -8,7 +8,7 @@ from ogive.arrays import Array
 from ogive.data.rows import Data
 from ogive.data.support import guessed_bounds
 from ogive.hyperparameters.fitting import fit_model
-from ogive.hyperparameters.powers import best_power
+from ogive.hyperparameters.powers import best_power, gain_of
 from ogive.inference.spec import Spec
 from ogive.likelihoods.bounds import TO_GUESS
 from ogive.likelihoods.censored import Censored, CensoredT
@@ -52,17 +52,30 @@ def other_scales(search: Search) -> Iterator[Rival]:
     best, y = search.best, search.rows.y
     if len(y) < FEWEST_ROWS or not np.ptp(y) or not _has_gaussian_noise(best.spec):
         return
-    likeliest = best
-    if usual := _log_or_logit(search):
+    likeliest, usual, least = best, _log_or_logit(search), WORTH_A_POWER
+    if usual and search.columns.is_series and "kernel" in search.open and best.spec.is_exact:
+        gain = gain_of(best.post, usual)
+        if search.is_long:  # where the profile is sure enough to pick one rival
+            least += max(gain, 0)
+            usual = None if _likelier_power(search, best, least) else usual
+        usual = usual if gain > 0 else None
+    if usual:
         rival = _on_scale(search, usual)
         yield Rival("the log scale" if usual == LOG else "the logit scale, for shares", rival)
+        if search.is_long:
+            return
         if rival and rival.post.log_evidence > best.post.log_evidence:
             likeliest = rival
-    if best.spec.outputs is None and best.spec.bounds.low == 0:
-        has_stray_zeros = 0 < np.mean(search.data.y == 0) <= STRAY_ZEROS
-        power, gain = best_power(likeliest.post, least=0.0 if has_stray_zeros else LEAST_POWER)
-        if gain > WORTH_A_POWER and isinstance(power, Power) and power.power < 1:
-            yield Rival("a power scale", _on_scale(search, power))
+    if power := _likelier_power(search, likeliest, least):
+        yield Rival("a power scale", _on_scale(search, power))
+
+
+def _likelier_power(search: Search, model: Candidate, least_gain: float) -> Power | None:
+    if model.spec.outputs is not None or model.spec.bounds.low != 0:
+        return None
+    has_stray_zeros = 0 < np.mean(search.data.y == 0) <= STRAY_ZEROS
+    power, gain = best_power(model.post, least=0.0 if has_stray_zeros else LEAST_POWER)
+    return power if gain > least_gain and isinstance(power, Power) and power.power < 1 else None
 
 
 def wild_rows_beside_limits(search: Search) -> Iterator[Rival]:

@@ -12,11 +12,12 @@ from ogive.kernels.changepoint import Changepoint
 from ogive.queries.terms import period_of
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.periods import MOST_HARMONICS_OF_MANY_ROWS, Periodogram
-from ogive.selection.timeline import Timeline
+from ogive.selection.timeline import LONG, Timeline
 from ogive.solvers.tiles import kernel_product
 
 JUMP_PLACES = 12  # that get an exact test
 FEWEST_ROWS_BESIDE_A_JUMP = 3  # fewer are as likely to be outliers
+STANDS_OUT = 2.0  # a jump, against the largest fiftieth of the other steps
 LOOSE = "a loose cycle"
 SIZES = np.geomspace(0.01, 10, 13)  # that a new term may have, as shares of the target's
 MOST_NEW_FEATURES = 48
@@ -44,7 +45,8 @@ def calendar_seasons(line: Timeline, times: Array, values: Array) -> list[Cycle]
         for name, period in calendar.items():
             harmonics, sign = spectrum.harmonics(period, [one.period for one in found])
             harmonics = harmonics if line.shows(period) else MOST_HARMONICS_OF_MANY_ROWS
-            if sign > 0 or line.span < 30 * period:  # few cycles are too few for a periodogram to judge
+            is_possible = sign > 0 or line.span < 30 * period  # few cycles are too few for a periodogram to judge
+            if is_possible and not (sign > 0 and spectrum.is_beside_a_peak(period)):
                 found.append(Cycle(f"a {name} season", period, harmonics, is_known=True))
     return found
 
@@ -89,6 +91,10 @@ def suspected_jump(best: Candidate, column: int, least_gain: float) -> tuple[flo
     gains = np.divide(beyond[places] ** 2, 2 * precisions, out=np.zeros(len(places)), where=precisions > 0)
     place = places[np.argmax(gains)]
     if gains.max() <= least_gain:
+        return None
+    # Where large steps come often, they are the way that the series moves.
+    elsewhere = np.abs(beyond[np.abs(np.arange(len(beyond)) - place) > len(beyond) / 30])
+    if len(beyond) >= LONG and abs(beyond[place]) < STANDS_OUT * np.quantile(elsewhere, 0.98):
         return None
     errors, variances = latent.left_out()
     beside = order[max(place - edge, 0) : place + edge + 2]

@@ -9,6 +9,7 @@ from ogive.arrays import Array
 from ogive.data.folds import Fold
 from ogive.data.rows import Data
 from ogive.errors import OgiveError
+from ogive.hyperparameters.powers import moved_to
 from ogive.inference.fitted import FittedModel
 from ogive.inference.spec import Spec
 from ogive.kernels.algebra import add_up
@@ -20,6 +21,7 @@ from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.judge import Judge
 from ogive.selection.terms import Columns, Ingredients
 
+TIMES = {}
 HOPELESS = 10.0  # in log evidence below the best, which no saving in parameters makes up
 
 
@@ -83,15 +85,29 @@ class Search:
         for move in moves:
             if not move.parts <= self.open:
                 continue
+            import os
+            import time
+
+            only = os.environ.get("ONLY")
+            name = move.propose.__name__
+            if (only is not None and name not in only.split()) or name in os.environ.get("SKIP", "").split():
+                continue
+            t0 = time.process_time()
             for _ in range(move.rounds):
                 if not self._decide(move):
                     break
+                TIMES[name + "+"] = TIMES.get(name + "+", 0) + 1
+            TIMES[name] = TIMES.get(name, 0) + time.process_time() - t0
 
     def _decide(self, move: Move) -> bool:
         weighed = [(rival, *self._weigh(move, rival)) for rival in move.propose(self)]
         leader = max(weighed, key=lambda one: one[2], default=None)
         for rival, gain, log_odds in weighed:
             taken = leader is not None and rival is leader[0] and log_odds > 0
+            if move.propose.__name__ == "cycles":
+                k = "try " + rival.name[:12] + str(taken) + "+"
+                TIMES[k] = TIMES.get(k, 0) + 1
+                TIMES[k[:-1]] = 0
             if taken or not self.was_taken(rival.name):
                 self.decisions[rival.name] = Decision(rival.name, taken, move.by, gain, log_odds)
             if taken and rival.candidate is not None:
@@ -116,6 +132,11 @@ class Search:
         except OgiveError:
             gain = strength = -math.inf
         return gain, strength - move.log_odds - rival.cost if not math.isnan(strength) else -math.inf
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it is one long series under Gaussian noise, whose many rows keep a small change small."""
+        return self.columns.is_series and self.make.line.is_long and self.best.spec.is_exact
 
     def was_taken(self, name: str) -> bool:
         return name in self.decisions and self.decisions[name].taken
@@ -173,6 +194,13 @@ class Search:
         goal, spec = self.best.fit - HOPELESS, self.spec_of(terms, like, **parts)
         return candidates.climbed(tuple(terms), spec, self.rows, goal, self._modes_for(spec))
 
+    def pruned(self, name: str) -> Candidate | None:
+        """The best model without an idle term. In a long series the others would hardly move."""
+        terms = self.best.without(name)
+        if not self.is_long:
+            return self.climbed(terms)
+        return Candidate(tuple(terms), self.spec_of(terms), self.rows)
+
     def learned(self, terms: Terms, **parts: Any) -> Candidate | None:
         """A rival that is learned with the care of a first fit."""
         try:
@@ -190,6 +218,11 @@ class Search:
             make = self.ingredients(spec)
         except OgiveError:
             return None
+        if self.is_long and spec.is_exact:
+            terms = make.converted(self.best.terms, self.make)
+            values = moved_to(self.best.post, spec.transform).unconstrained()
+            near = self.spec_of(terms, spec, likelihood=make.likelihood).with_unconstrained(values)
+            return candidates.climbed(tuple(terms), near, self.rows)
         terms = make.resumed(make.converted(self.best.terms, self.make))
         if self.columns.time is None or not spec.likelihood.unimodal or not terms:
             return self.learned(terms, transform=spec.transform, likelihood=spec.likelihood)

@@ -30,6 +30,8 @@ MOST_SCREENED = 5  # such columns
 ROWS_FOR_A_RIPPLE, ROWS_FOR_A_BEND = 200, 150  # in shorter series, carrying a bend on made worse forecasts
 MOST_ROWS_FOR_A_CHANGE = 200  # beyond, the allowance for an unforeseen one is too small to matter
 LEAST_GAIN_EACH = 0.005  # on many rows nearly any term is significant, and each slows all that follows
+LASTING_DAYS = 21  # of a jump in a long series; a third of that among several rows a day
+CYCLE_GAINS = {True: 2.0, False: 8.0}  # in a score test, by whether the period is known
 RESHAPING = 6.0  # the log odds against a jump's changing the season too
 LINE_ODDS = 2.0  # off a grid, the log prior odds of a line or a level against anything that bends
 CURVE_ODDS = 3.0  # against one smooth curve beneath cycles on a grid
@@ -39,10 +41,14 @@ def _has_background(search: Search) -> bool:
     return "wander" in search.best.terms and search.make.line.count >= FEWEST_TIMES
 
 
+def _is_rich(search: Search, step: float = math.inf) -> bool:
+    """Whether a long series, of shorter steps than this, began with terms for several scales."""
+    return RIPPLE in search.start.names and search.make.line.step < step
+
+
 def on_all_rows(search: Search) -> Candidate:
     """In a series, screening all the rows costs little."""
-    best, data = search.best, search.make.data
-    return best if data is best.rows else Candidate(best.names, best.spec, data)
+    return search.best.on(search.make.data)
 
 
 def _worthwhile(search: Search) -> float:
@@ -54,7 +60,7 @@ def without_a_season(search: Search) -> Iterator[Rival]:
     for name, term in best.terms.items():
         is_untested = name == YEARLY and not search.make.line.shows(CALENDAR["yearly"])  # by a second turn
         if is_season(term) and not is_untested and search.glance(best.without(name)) > best.fit - 3:
-            yield Rival(f"doing without {name}", search.climbed(best.without(name)))
+            yield Rival(f"doing without {name}", search.pruned(name))
 
 
 def cycles(search: Search) -> Iterator[Rival]:
@@ -64,13 +70,25 @@ def cycles(search: Search) -> Iterator[Rival]:
         times, known = best.rows.x[:, line.column], periods_of(best.terms)
         for cycle in suspected_cycles(line, times, _rest(search, best, line.column), best.pulls, known):
             name = cycle.name if line.column == search.columns.time else f"{cycle.name} in {line.field.name}"
-            if name not in best.terms and not search.has_lost(name):
+            if name not in best.terms and not search.has_lost(name) and _is_promising(search, cycle):
                 # A learned period pays through its prior for all the others; a usual one was picked from a few.
                 yield Rival(name, _with_cycle(search, name, line, cycle), max(cycle.is_known, worthwhile))
     name = "a shorter scale"
     is_open = _has_background(search) and RIPPLE not in best.terms and not search.has_lost(name)
     if is_open and make.line.count >= ROWS_FOR_A_RIPPLE:
         yield Rival(name, _with(search, RIPPLE, make.ripple()), worthwhile)
+
+
+def _is_promising(search: Search, cycle: Cycle) -> bool:
+    """A long series has many faint peaks, and a fit is slow. A hump there comes of its seasons' unevenness."""
+    if not search.is_long:
+        return True
+    if cycle.name == LOOSE:
+        return not periods_of(search.best.terms)
+    make, rows = search.make, search.rows
+    shape = _steady(make.season(make.line, cycle.period, cycle.harmonics, is_known=True))
+    features = lasting_features(shape.bind(rows.inputs.columns, rows.x), rows.x)
+    return bool(chosen_features(search.best, [features], [CYCLE_GAINS[cycle.is_known]], make.size))
 
 
 def _lines(search: Search) -> list[Timeline]:
@@ -160,8 +178,7 @@ def jumps(search: Search) -> Iterator[Rival]:
     line = search.make.line
     places = math.log(line.count) + _worthwhile(search)  # it could have been in any gap
     gap = suspected_jump(on_all_rows(search), line.column, places + 1)
-    # Until it has outlasted a day, it may be just an unusual day.
-    if gap and (DAILY not in search.best.terms or line.start + line.span - gap[1] > 1):
+    if gap and line.start + line.span - gap[1] >= _lasting(search):
         name = f"a changepoint (a jump in level) just before {line.place(gap[1])}"
         if name not in search.best.terms:
             terms = {name: search.make.jump(*gap)}
@@ -173,6 +190,14 @@ def jumps(search: Search) -> Iterator[Rival]:
                 )
             else:
                 yield Rival(name, _resumed(search, terms), places)
+
+
+def _lasting(search: Search) -> float:
+    """Until a jump has outlasted a storm or the holidays, it may be just that. The swings follow it meanwhile."""
+    line = search.make.line
+    if line.is_long:
+        return min(LASTING_DAYS if line.step > 0.5 else LASTING_DAYS / 3, line.span / 10)
+    return 1.0 if DAILY in search.best.terms else 0.0
 
 
 def _reshaped_season(search: Search, after: float, before: float) -> Kernel | None:
@@ -214,14 +239,14 @@ def open_to_change(search: Search) -> Candidate:
 
 def lasting_bend(search: Search) -> Iterator[Rival]:
     """The first trend returns to its average slope. In a long series, one steady bend may go on instead."""
-    if _has_background(search) and search.make.line.count >= ROWS_FOR_A_BEND:
+    if _has_background(search) and search.make.line.count >= ROWS_FOR_A_BEND and not _is_rich(search, 6):
         terms = search.best.terms | {"trend": search.make.lasting_bend()}
         if search.glance(terms) > search.best.fit - 2:
             yield Rival("a trend that goes on bending", search.climbed(terms))
 
 
 def smoother_swings(search: Search) -> Iterator[Rival]:
-    if not _has_background(search):
+    if not _has_background(search) or _is_rich(search):
         return
     best, make = search.best, search.make
     wander, step = best.terms["wander"], make.line.step

@@ -15,6 +15,7 @@ USUAL_CYCLES = (4, 5, 7, 12, 24, 48, DAYS_IN["y"] / 7, 168, 336, DAYS_IN["y"])
 FEWEST_CYCLES = 1.9
 FEWEST_YEARS = 1.1  # of days or weeks, for which this time last year is worth a look
 MOST_CYCLES_A_ROW = 30
+LONG = 200  # times
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,11 @@ class Timeline:
     @property
     def is_series(self) -> bool:
         return self.is_even or self.field.kernel_kind != "number"
+
+    @property
+    def is_long(self) -> bool:
+        """Whether it holds many days or parts of days, which nearly always vary on several scales."""
+        return self.field.kind == "date" and self.is_even and self.step < 8 and self.count >= LONG
 
     @property
     def zone(self) -> str | None:

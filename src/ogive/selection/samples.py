@@ -1,0 +1,63 @@
+"""The rows on which a model is chosen and learned, where all of them would be too slow or would mislead."""
+
+import numpy as np
+
+from ogive.arrays import Array
+from ogive.data.codes import row_codes
+from ogive.data.folds import shuffled
+from ogive.data.rows import Data
+from ogive.selection.place_moves import tiles
+from ogive.selection.terms import Columns
+from ogive.selection.timeline import Timeline
+
+RUNS = 6
+MANY_GROUPS = 150
+THINNING = 4  # one row in so many is kept
+FEWEST_THINNED = 480  # rows, of a series with many a day
+RECENT = 200  # days or weeks
+
+
+def sample_of(data: Data, columns: Columns, count: int) -> Data:
+    """Along a time, half of it is runs of neighbouring rows, which show the short scales. Groups stay whole."""
+    if columns.is_series and (kept := _thinned(data, columns)) is not None:
+        data = data.take(np.sort(kept))
+    if len(data) <= count:
+        return data
+    order = shuffled(data)
+    if columns.in_space_and_time:
+        near = tiles(data, columns, order, 2 * count // 3)
+        order = np.concatenate([near, order[~np.isin(order, near)]])
+    elif columns.time is not None:
+        in_time, length = order[np.argsort(data.x[order, columns.time], kind="stable")], count // (2 * RUNS)
+        runs = in_time[np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)].ravel()
+        order = np.concatenate([runs, order[~np.isin(order, runs)]])
+    elif (together := _together(data, columns)) is not None:
+        ranks = np.random.default_rng(0).permutation(together.max() + 1)[together]
+        order = order[np.argsort(ranks[order], kind="stable")]
+    return data.take(np.sort(order[:count]))
+
+
+def _thinned(data: Data, columns: Columns) -> Array | None:
+    """The rows of a long series that teach most about its future, if those are not all of them.
+
+    Learned on every hour, a model spends its terms on foreseeing the next few. Learned on every day or week, it
+    takes the swings of long ago for today's.
+    """
+    line = Timeline.of(data, columns.time or 0)
+    if line.is_long and line.step < 0.1 and len(data) > FEWEST_THINNED:
+        return shuffled(data)[: max(len(data) // THINNING, FEWEST_THINNED)]
+    if line.is_long and line.step > 0.5 and line.count > 1.5 * RECENT:
+        order = shuffled(data)
+        is_old = data.x[order, line.column] < line.start + line.span - RECENT * line.step
+        return np.concatenate([order[~is_old], order[is_old][: is_old.sum() // THINNING]])
+    return None
+
+
+def _together(data: Data, columns: Columns) -> Array | None:
+    """A number for each set of rows that tell little unless they are seen together: a small group, or a sample."""
+    own = [j for j, field in enumerate(data.inputs.fields) if not field.added]
+    for chosen in [[j] for j in columns.groups] + ([own] if len(own) < len(data.inputs.fields) else []):
+        numbers = row_codes(data.x[:, chosen])
+        if numbers.max() > MANY_GROUPS:
+            return numbers
+    return None
