@@ -17,9 +17,9 @@ from ogive.kernels.parameters import Learn
 from ogive.kernels.parametrised import Parametrised
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
-from ogive.queries.terms import SWINGS_OF_A_TREND
+from ogive.queries.terms import SWINGS_OF_A_TREND, columns_of
 from ogive.selection.calendar_terms import CalendarTerms, family_of
-from ogive.selection.candidates import climbed
+from ogive.selection.candidates import Terms, climbed
 from ogive.selection.screening import chosen_features
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import DAILY, PART, RIPPLE, value_of
@@ -135,16 +135,31 @@ def spells_apart(search: Search) -> Iterator[Rival]:
             continue
         swings = best.latent.at(x, Target(fast), with_mean=False).mean
         gap = abs(swings[is_apart].mean() - swings[~is_apart].mean())
-        if gap > swings.std() * max(2.5 / math.sqrt(spells), 0.5):
-            make, column = search.make, search.rows.inputs.columns[j]
-            side = partial(Indicators, of=[label_in(column, usual)], columns=make.named([j]))
-            terms = best.terms | {best.names[place]: best.terms[best.names[place]] * side(1.0) for place in fast}
-            brief = Matern(0.5, 1.0, make.line.length(make.line.step), columns=make.named([make.line.column]))
-            terms[f"known {j} at all"] = side(make.learn("event size", make.size), others=True)
-            terms[f"known {j} each row"] = side(make.learn("occasion size", make.size), negated=True) * brief
-            search.judge_by(later_times(times))
-            rival = climbed(tuple(terms), search.spec_of(terms), search.rows)
-            yield Rival(f"keeping the spells of {column.label} out of the swings", rival)
+        folds = later_times(times)
+        is_tested = any(is_apart[fold.test].any() for fold in folds)
+        if is_tested and gap > swings.std() * max(2.5 / math.sqrt(spells), 0.5):
+            search.judge_by(folds)
+            terms = _with_own_model(search, j, usual, [best.names[place] for place in fast])
+            name = f"a model of their own for the spells of {search.rows.inputs.columns[j].label}"
+            yield Rival(name, climbed(tuple(terms), search.spec_of(terms), search.rows))
+
+
+def _with_own_model(search: Search, j: int, usual: float, swings: list[str]) -> Terms:
+    """Rows whose column j is not at its usual value get a level of their own, and no swings.
+
+    A downpour also flattens the rush hours and any growth, so within a day they share no other term either.
+    """
+    make, terms = search.make, search.best.terms
+    side = partial(Indicators, of=[label_in(search.rows.inputs.columns[j], usual)], columns=make.named([j]))
+    brief = Matern(0.5, 1.0, make.line.length(make.line.step), columns=make.named([make.line.column]))
+    own = {
+        f"known {j} at all": side(make.learn("event size", make.size), others=True),
+        f"known {j} each row": side(make.learn("occasion size", make.size), negated=True) * brief,
+    }
+    if DAILY in terms and isinstance(shape := terms[DAILY].leaves()[0], Seasonal):
+        own[f"known {j} by hour"] = make.shaped_like(shape, most=3) * side(1.0, negated=True)
+        swings = [name for name, term in terms.items() if j not in columns_of(term)]
+    return terms | {name: terms[name] * side(1.0) for name in swings} | own
 
 
 def by_the_sun(search: Search) -> Iterator[Rival]:

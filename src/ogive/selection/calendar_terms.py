@@ -15,7 +15,7 @@ from ogive.kernels.periodic import Cosine
 from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.selection.candidates import Terms
-from ogive.selection.terms import DAILY, PART, WEEKLY, Ingredients
+from ogive.selection.terms import DAILY, PART, WEEKLY, WORKING_DAYS, Ingredients
 from ogive.summaries.days import DAY_NAMES
 
 ALL_KNOTS = 48  # that the known columns share
@@ -67,7 +67,7 @@ class CalendarTerms:
             terms[f"days_off{PART}{place}"] = self.week(self.make.learn("event size", self.make.size), None, flag)
         if self.has_weeks and WEEKLY in seasons and self.line.step > 0.5:  # school holidays move working days alone
             kinds = self.week(drift, [[0, 120], [120, 168]], days_off[0] if days_off else None)
-            terms[f"days_off{PART}drifting"] = kinds * self._fading(WORKING_DAYS_MEMORY)
+            terms[WORKING_DAYS] = kinds * self._fading(WORKING_DAYS_MEMORY)
         return terms
 
     def _fading(self, length: float) -> Kernel:

@@ -212,7 +212,7 @@ LATER_MOVES = (
         "held-out CRPS",
     ),
     Move(
-        "keeping spells such as rain out of the swings, judged on later times alone",
+        "a model of their own for spells such as rain, judged on later times alone",
         "the swings are high or low whenever a known column leaves its usual value",
         calendar_moves.spells_apart,
         -2.0,

@@ -21,7 +21,6 @@ from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.judge import Judge
 from ogive.selection.terms import Columns, Ingredients
 
-TIMES = {}
 HOPELESS = 10.0  # in log evidence below the best, which no saving in parameters makes up
 
 
@@ -85,29 +84,15 @@ class Search:
         for move in moves:
             if not move.parts <= self.open:
                 continue
-            import os
-            import time
-
-            only = os.environ.get("ONLY")
-            name = move.propose.__name__
-            if (only is not None and name not in only.split()) or name in os.environ.get("SKIP", "").split():
-                continue
-            t0 = time.process_time()
             for _ in range(move.rounds):
                 if not self._decide(move):
                     break
-                TIMES[name + "+"] = TIMES.get(name + "+", 0) + 1
-            TIMES[name] = TIMES.get(name, 0) + time.process_time() - t0
 
     def _decide(self, move: Move) -> bool:
         weighed = [(rival, *self._weigh(move, rival)) for rival in move.propose(self)]
         leader = max(weighed, key=lambda one: one[2], default=None)
         for rival, gain, log_odds in weighed:
             taken = leader is not None and rival is leader[0] and log_odds > 0
-            if move.propose.__name__ == "cycles":
-                k = "try " + rival.name[:12] + str(taken) + "+"
-                TIMES[k] = TIMES.get(k, 0) + 1
-                TIMES[k[:-1]] = 0
             if taken or not self.was_taken(rival.name):
                 self.decisions[rival.name] = Decision(rival.name, taken, move.by, gain, log_odds)
             if taken and rival.candidate is not None:

@@ -44,6 +44,7 @@ DAILY, WEEKLY, YEARLY = "a daily season", "a weekly season", "a yearly season"
 TABLE_COLUMNS = 3  # fewer may be a map, and have few lengths to overfit
 SCATTER = 0.8  # of the logs of their lengths
 PART = ": "  # in the name of a term, after that of its component
+WORKING_DAYS = f"days_off{PART}drifting"
 
 # The median and the sd of the logarithm. Sizes are shares of the target's spread around a straight line in time.
 PRIORS = {

@@ -19,7 +19,7 @@ from ogive.selection.candidates import MOST_DENSE_TIMES, Candidate, Terms
 from ogive.selection.residuals import GROSS, Residuals
 from ogive.selection.screening import LOOSE, Cycle, chosen_features, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.search import Rival, Search
-from ogive.selection.terms import BACKGROUND, DAILY, RIPPLE, YEARLY, is_finite, is_season, value_of
+from ogive.selection.terms import BACKGROUND, DAILY, RIPPLE, WORKING_DAYS, YEARLY, is_finite, is_season, value_of
 from ogive.selection.timeline import CALENDAR, Timeline
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import Target
@@ -208,7 +208,8 @@ def _reshaped_season(search: Search, after: float, before: float) -> Kernel | No
     if shape is None or shape.is_learned("period")[0]:
         return None
     features = lasting_features(shape, x) * (x[:, [make.line.column]] > after)
-    sizes = chosen_features(search.best, [features], [RESHAPING + _worthwhile(search)], make.size)
+    steady = search.pruned(WORKING_DAYS) if WORKING_DAYS in search.best.terms else None  # it would hide the change
+    sizes = chosen_features(steady or search.best, [features], [RESHAPING + _worthwhile(search)], make.size)
     return make.shaped_like(shape, sizes[0]) * make.jump(after, before, 1.0) if sizes else None
 
 
