@@ -37,13 +37,13 @@ def jobs(data, task, part):
     table, horizon, count = pd.read_parquet(data / "series" / f"{task}.parquet"), about["horizon"], about["windows"]
     series = [(name, rows) for name, rows in table.groupby("unique_id") if rows.y.min() > -2e9]
     if count == 1:
-        places = [(one, horizon) for one in series[part == "report" :: 2]]
-    elif part == "report":
+        places = [(one, horizon) for one in (series if part == "all" else series[part == "report" :: 2])]
+    elif part != "develop":
         places = [(one, horizon * k) for one in series for k in range(1, count + 1)]
     elif len(series[0][1]) > (2 * count + 6) * horizon:
         places = [(one, horizon * k) for one in series for k in range(count + 1, 2 * count + 1)]
-    else:  # too short for as many earlier windows, so these lie between the tested ones
-        places = [(one, horizon * k + horizon // 2) for one in series for k in range(1, count + 1)]
+    else:  # too short for as many earlier windows
+        places = []
     for place in np.random.default_rng(0).permutation(len(places)):
         (name, rows), back = places[place]
         past, future = rows.iloc[:-back].iloc[-MOST_ROWS:], rows.iloc[-back:].iloc[:horizon]
@@ -131,7 +131,7 @@ def run_peer(model, task, chosen):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of data sets")
-    parser.add_argument("--part", choices=["develop", "report"], default="report")
+    parser.add_argument("--part", choices=["develop", "report", "all"], default="report")
     parser.add_argument("--only", nargs="+", metavar="TASK[=COUNT]", help="the tasks, and how many jobs of each")
     parser.add_argument("--store", choices=["chronos", "prophet"], help="run this peer, and store its results")
     parser.add_argument("--peer", choices=["chronos", "prophet"], default="chronos", help="the one to compare with")
@@ -144,6 +144,7 @@ def main():
         chosen = list(islice(jobs(args.data, task, args.part), int(count) if count else None))
         if args.store:
             run_peer(model, task, chosen)
+        if args.store or not chosen:
             continue
         theirs = stored(args.peer, task)
         own = np.mean(scored(ogive, chosen), axis=0)
@@ -155,6 +156,7 @@ def main():
         from benchmarks.harness import print_table
 
         loss, speed = np.exp(np.log([[row[3], row[-1]] for row in rows]).mean(axis=0))
+        name = args.peer if args.part == "report" else args.part
         header = [
             "task",
             "forecasts",
@@ -167,7 +169,7 @@ def main():
             "CPU s",
             "speed",
         ]
-        print_table(header, [*rows, ["geometric mean", "", "", loss, *[""] * 5, speed]], args.peer)
+        print_table(header, [*rows, ["geometric mean", "", "", loss, *[""] * 5, speed]], name)
 
 
 if __name__ == "__main__":

@@ -126,13 +126,13 @@ LATER_MOVES = (
     ),
     Move(
         "a trend that goes on bending",
-        "a series has 150 times or more, and it fits about as well",
+        "a series has 150 times or more, is no long one of days or hours, and it fits about as well",
         time_moves.lasting_bend,
         1.0,
     ),
     Move(
         "smoother swings",
-        "they change more between rows than the noise does",
+        "they change more between rows than the noise does, and the series is not long",
         time_moves.smoother_swings,
         3.0,
         rounds=2,

@@ -75,12 +75,18 @@ def suspected_cycles(line: Timeline, times: Array, rest: Array, pulls: Array, kn
     return [*found, Cycle(LOOSE, period, 2)] if sign > 1.5 else found
 
 
-def suspected_jump(best: Candidate, column: int, least_gain: float) -> tuple[float, float] | None:
-    """The gap beyond which the rows pull away from the model most, by a score test."""
+def suspected_jump(
+    best: Candidate, column: int, least_gain: float, young: float = math.inf, is_settled: bool = False
+) -> tuple[float, float] | None:
+    """The gap beyond which the rows pull away from the model most, by a score test.
+
+    In a long series it must stand out from the other steps, and from every one if it is later than `young`.
+    `is_settled` leaves those out.
+    """
     latent, times, edge = best.latent, best.rows.x[:, column], FEWEST_ROWS_BESIDE_A_JUMP - 1
     order = np.argsort(times, kind="stable")
     ordered, beyond = times[order], best.pulls.sum() - np.cumsum(best.pulls[order])[:-1]
-    allowed = np.diff(ordered) > 0
+    allowed = (np.diff(ordered) > 0) & ((ordered[:-1] <= young) | (not is_settled))
     earlier = [one.at for one in best.spec.kernel.within(Changepoint)]
     for gap in (-1, *(np.searchsorted(ordered, earlier) - 1), len(allowed)):
         allowed[max(gap - edge, 0) : gap + edge + 1] = False
@@ -94,8 +100,9 @@ def suspected_jump(best: Candidate, column: int, least_gain: float) -> tuple[flo
         return None
     # Where large steps come often, they are the way that the series moves.
     elsewhere = np.abs(beyond[np.abs(np.arange(len(beyond)) - place) > len(beyond) / 30])
-    if len(beyond) >= LONG and abs(beyond[place]) < STANDS_OUT * np.quantile(elsewhere, 0.98):
-        return None
+    is_young = ordered[place] > young
+    if len(beyond) >= LONG and abs(beyond[place]) < STANDS_OUT * np.quantile(elsewhere, 1 if is_young else 0.98):
+        return suspected_jump(best, column, least_gain, young, True) if is_young else None
     errors, variances = latent.left_out()
     beside = order[max(place - edge, 0) : place + edge + 2]
     is_outlier = np.max(errors[beside] ** 2 / variances[beside]) / 2 > gains.max()

@@ -177,8 +177,9 @@ def jumps(search: Search) -> Iterator[Rival]:
         return
     line = search.make.line
     places = math.log(line.count) + _worthwhile(search)  # it could have been in any gap
-    gap = suspected_jump(on_all_rows(search), line.column, places + 1)
-    if gap and line.start + line.span - gap[1] >= _lasting(search):
+    gap = suspected_jump(on_all_rows(search), line.column, places + 1, _young(line))
+    # Until it has outlasted a day, it may be just an unusual day.
+    if gap and (DAILY not in search.best.terms or line.start + line.span - gap[1] > 1):
         name = f"a changepoint (a jump in level) just before {line.place(gap[1])}"
         if name not in search.best.terms:
             terms = {name: search.make.jump(*gap)}
@@ -192,12 +193,10 @@ def jumps(search: Search) -> Iterator[Rival]:
                 yield Rival(name, _resumed(search, terms), places)
 
 
-def _lasting(search: Search) -> float:
-    """Until a jump has outlasted a storm or the holidays, it may be just that. The swings follow it meanwhile."""
-    line = search.make.line
-    if line.is_long:
-        return min(LASTING_DAYS if line.step > 0.5 else LASTING_DAYS / 3, line.span / 10)
-    return 1.0 if DAILY in search.best.terms else 0.0
+def _young(line: Timeline) -> float:
+    """The time since which a jump may yet prove to be a storm or the holidays."""
+    lasting = min(LASTING_DAYS if line.step > 0.5 else LASTING_DAYS / 3, line.span / 10)
+    return line.start + line.span - lasting if line.is_long else math.inf
 
 
 def _reshaped_season(search: Search, after: float, before: float) -> Kernel | None:
