@@ -74,7 +74,9 @@ class Judge:
         new, old = pairs[0]
         log_gain, allowance = new.log_score - old.log_score, 1.0
         with np.errstate(all="ignore"):
-            sharpening = np.min([(new.log_score - old.log_score) / len(new.crps) for new, old in pairs])
+            each = [(new.log_score - old.log_score) / len(new.crps) for new, old in pairs]
+            # As far as the folds bear it out, to within about a standard error.
+            sharpening = min(each[0], each[-1] + 0.5 / math.sqrt(len(pairs[-1][0].crps)))
             if rival.spec.transform != best.spec.transform and math.isfinite(sharpening):
                 allowance = float(np.exp(min(SHARPENING * sharpening, 300)))
             if type(rival.spec.likelihood) is not type(best.spec.likelihood):  # heavy tails sharpen by giving up
