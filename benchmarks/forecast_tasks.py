@@ -7,8 +7,8 @@ environment of its own (`pip install chronos-forecasting prophet pyarrow`), so o
 
 import argparse
 import json
+import os
 import sys
-import time
 import warnings
 from functools import cache
 from itertools import islice
@@ -99,9 +99,9 @@ def prophet(job):
 
 def scored(model, batch):
     """For each job: the loss, the MASE of the median, the 80% interval's coverage, and CPU seconds."""
-    start = time.process_time()
+    start = sum(os.times()[:4])  # Prophet fits in a child process
     found = model(batch) if model is chronos else list(map(model, batch))
-    seconds = (time.process_time() - start) / len(batch)
+    seconds = (sum(os.times()[:4]) - start) / len(batch)
     return [[*scores(job, np.asarray(one, float)), seconds] for job, one in zip(batch, found, strict=True)]
 
 

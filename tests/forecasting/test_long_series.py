@@ -92,3 +92,31 @@ def test_rain_flattens_the_rush_hours(seed):
     table = pd.DataFrame({"hour": hours, "rain": wet * (0.1 + rng.exponential(2, 1200).round(1))})
     ahead = og.forecast(table[:900], y[:900], future=table[900:], backtest=False, transform="none")
     assert ahead.mean[wet[900:]] == pytest.approx(100, abs=50)
+
+
+@pytest.mark.parametrize("back", [2, 5, 9, 14])
+def test_a_mistyped_hour_does_no_harm(back):
+    hours, usual = pd.date_range("2020", periods=2024, freq="h"), 50 + 5 * np.sin(np.arange(2024) * np.pi / 12)
+    y = usual + np.random.default_rng(1).normal(0, 1, 2024)
+    y[2000 - back] = 999
+    assert forecast(hours, y, 24).median == pytest.approx(usual[-24:], abs=1)
+
+
+@pytest.mark.parametrize("row", [100, 101, 102])
+def test_a_mistyped_day_long_ago_does_no_harm(row):
+    days, usual = pd.date_range("2020", periods=730), 50 + 5 * np.sin(np.arange(730) / 20)
+    y = usual + np.random.default_rng(1).normal(0, 1, 730)
+    y[row] = 9999
+    assert og.fit(days, y).predict(days).median == pytest.approx(usual, abs=4)  # as near as the other rows
+
+
+def test_the_units_of_a_numeric_time_do_not_matter_beside_a_known_column():
+    rng = np.random.default_rng(0)
+    price = rng.normal(size=96)
+    y = 10 + swings(rng, 96, 0.8, 1) + price * (2 + swings(rng, 96, 0.3, 1))
+
+    def ahead(step):
+        table = pd.DataFrame({"t": step * np.arange(96), "price": price})
+        return og.fit(table[:90], y[:90], roles={"t": "time"}).predict(table[90:]).mean
+
+    assert ahead(1 / 12) == pytest.approx(ahead(1.0), abs=0.02)

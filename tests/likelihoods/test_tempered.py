@@ -68,3 +68,29 @@ def test_the_tail_is_a_narrower_gaussian_and_stops_at_a_bound():
     found = Clipped(Tempered(base, np.array([1.5]), np.array([0.1])), LOG, 0.0, 7.0)
     assert found.prob_above(np.exp(1.8)) == pytest.approx(stats.norm.sf(1.5))
     assert found.quantile(0.999) == 7
+
+
+@pytest.fixture(scope="module")
+def two_outputs():
+    rng = np.random.default_rng(0)
+    x = pd.DataFrame(rng.uniform(0, 1, (70, 2)), columns=["a", "b"])
+    u = np.exp(2 * np.sin(7 * x.a) + 2 * np.cos(6 * x.b) + rng.normal(0, 0.2, 70))
+    far = pd.DataFrame({"a": [1.5, 3], "b": [1.5, 3]})
+    return x, pd.DataFrame({"u": u, "v": u * rng.lognormal(0, 0.2, 70)}), far
+
+
+def test_related_outputs_stay_near_their_data_also_once_saved(two_outputs, tmp_path):
+    x, y, far = two_outputs
+    model = og.fit(x, y)
+    model.save(tmp_path / "both.ogive")
+    for one in (model, og.load(tmp_path / "both.ogive")):
+        assert one.transforms["u"] == "log"
+        assert (one.predict(far)["u"].mean < y.u.max()).all()
+
+
+def test_one_output_is_tempered_whatever_the_units_of_another(two_outputs):
+    x, y, far = two_outputs
+    long, kernel = pd.concat([x.assign(k="u"), x.assign(k="v")]), "matern(columns=[a, b]) * related(columns=k)"
+    fits = [og.fit(long, np.r_[y.u, factor * y.v], kernel=kernel) for factor in (1, 1e4)]
+    first, second = (one.predict(far.assign(k="u")).mean for one in fits)
+    assert second == pytest.approx(first, rel=0.05)

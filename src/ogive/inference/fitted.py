@@ -131,23 +131,27 @@ class Fitted(ABC):
 
     def _tempered(self, found: Distribution, function: Gaussian, x: Array) -> Tempered | None:
         """Only on a scale that `og.fit` chose, and not after the last time, where growth does compound."""
-        (top, steepening), data = self._steep_top, self.data
-        if not steepening or not is_in_doubt(found.latent, 1 / steepening):
+        (tops, steepenings), data, outputs = self._steep_tops, self.data, self.spec.outputs
+        if not steepenings.all() or not is_in_doubt(found.latent, 1 / steepenings.max()):
             return None
-        knees, slopes = knees_and_slopes(found.latent, function, top, 1 / steepening)
+        own = 0 if outputs is None else outputs.of(x)
+        knees, slopes = knees_and_slopes(found.latent, function, tops[own], 1 / steepenings[own])
         for j, field in enumerate(data.inputs.fields):
             if field.role == "time":
                 slopes[x[:, j] > data.x[:, j].max()] = 1
         return Tempered(found, knees, slopes) if (slopes < 1).any() else None
 
     @cached_property
-    def _steep_top(self) -> tuple[float, float]:
-        """The greatest value on a scale that was guessed, and how fast that scale steepens there."""
-        scale = self.spec.transform
+    def _steep_tops(self) -> tuple[Array, Array]:
+        """Each output's greatest value on a scale that was guessed, and how fast that scale steepens there."""
+        scale, outputs, y = self.spec.transform, self.spec.outputs, self.data.y
         if scale is None or not self.spec.scale_is_guessed:
-            return 0.0, 0.0
-        top = float(scale.forward(self.data.y.max()))
-        return top, scale.steepening(top)
+            return np.zeros(1), np.zeros(1)
+        codes = np.zeros(len(y), int) if outputs is None else outputs.of(self.data.x)
+        tops = scale.forward(
+            np.array([y[codes == code].max(initial=y.min()) for code in range(len(outputs or [0]))])
+        )
+        return tops, np.array([scale.steepening(float(top)) for top in tops])
 
     def _usual_error_bars(self, x: Array) -> Array:
         """The median of the data's, within each row's output."""

@@ -25,7 +25,7 @@ def is_in_doubt(whole: Gaussian, unit: float) -> bool:
     return bool(whole.var.max(initial=0) > (MOST_DOUBT * unit) ** 2)
 
 
-def knees_and_slopes(whole: Gaussian, function: Gaussian, top: float, unit: float) -> tuple[Array, Array]:
+def knees_and_slopes(whole: Gaussian, function: Gaussian, top: Array, unit: Array) -> tuple[Array, Array]:
     """The slope is the share of a row's sd that holds above its knee. `whole` is the function with any noise."""
     doubt, variance = function.sd / unit, np.maximum(whole.var / unit**2, MOST_DOUBT**2)
     kept = np.clip(variance - np.maximum(doubt**2 - MOST_DOUBT**2, 0), MOST_DOUBT**2, MOST_SD**2)

@@ -482,7 +482,13 @@ class Posterior(Questions):
         42
         """
         data = self.data.extended(x, y, {"y_sd": y_sd, **extras}, self._core.spec.likelihood)
-        return Posterior(updated(self._core, data), self._notes)
+        core, notes = updated(self._core, data), dict(self._notes)
+        if core.spec.scale != self._core.spec.scale:
+            notes["search"] = [
+                *notes.get("search", ()),
+                "Later rows refuted that scale, so it was learned again on another.",
+            ]
+        return Posterior(core, notes)
 
     def components(self, x: TableLike | None = None) -> Components:
         """The function taken apart: the level and each centred component, such as a trend and a season.

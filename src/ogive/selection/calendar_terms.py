@@ -54,7 +54,7 @@ class CalendarTerms:
                 terms[f"known {j} drifting"] = slope * self._fading(self.line.span / 10)
                 # Rows at its extremes, such as downpours, scatter more, and so must count for less.
                 terms[f"known {j} briefly"] = slope * self._fading(
-                    self.line.step * (3 if self.line.step < 0.5 else 1)
+                    self.line.step * (3 if self.line.is_within_days else 1)
                 )
         flags = list(self.flags(RARE))
         for j, value in flags:
@@ -65,7 +65,9 @@ class CalendarTerms:
         days_off: list[Flag | None] = [None] if self.occasions.holidays else [*flags] if len(flags) <= 2 else []
         for place, flag in enumerate(days_off if self.has_weeks else ()):
             terms[f"days_off{PART}{place}"] = self.week(self.make.learn("event size", self.make.size), None, flag)
-        if self.has_weeks and WEEKLY in seasons and self.line.step > 0.5:  # school holidays move working days alone
+        if (
+            self.has_weeks and WEEKLY in seasons and not self.line.is_within_days
+        ):  # school holidays move working days alone
             kinds = self.week(drift, [[0, 120], [120, 168]], days_off[0] if days_off else None)
             terms[WORKING_DAYS] = kinds * self._fading(WORKING_DAYS_MEMORY)
         return terms

@@ -24,7 +24,6 @@ Terms: TypeAlias = dict[str, Kernel]
 
 TOLERANCE = 0.05
 TOLERANCE_EACH = 4e-4  # for a row of a long series, where a move must gain far more than that
-MOST_DENSE_TIMES = 600  # in a series that counts as short
 FEWEST_FILTERED, SQUARED_STATES_A_ROW = 200, 60  # rows, and state sizes, for which that solver is the quicker
 MOST_DENSE_ROWS_OF_A_MAP = 2000  # beyond, Vecchia learns nearly the dense solver's parameters, far sooner
 

@@ -131,7 +131,7 @@ def _first(search: Search) -> Candidate:
         line = make.line
         for one in calendar_seasons(line, make.data.x[:, line.column], make.scales.y):
             terms[one.name] = make.season(line, one.period, one.harmonics, is_known=True)
-        if line.is_long and (line.step < 0.5 or search.columns.is_series):
+        if line.is_long and (line.is_within_days or search.columns.is_series):
             terms[RIPPLE] = make.ripple()  # which nearly all need
         terms |= CalendarTerms(make, search.occasions).given(terms)
         spec = search.spec_of(terms, template, likelihood=make.likelihood)

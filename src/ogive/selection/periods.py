@@ -7,8 +7,7 @@ import numpy as np
 
 from ogive.arrays import Array
 from ogive.kernels.data_scales import periodogram
-from ogive.selection.candidates import MOST_DENSE_TIMES
-from ogive.selection.timeline import Timeline
+from ogive.selection.timeline import MOST_DENSE_TIMES, Timeline
 
 OVERSAMPLING = 8
 MOST_CYCLES = 131_072

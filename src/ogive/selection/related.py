@@ -96,6 +96,8 @@ def fit_wide(
     if "kernel" in open or names_column(template.kernel, sample_label(long)):
         long = with_samples(long, named)
     joint = _in_a_set_order(fitted, long, len(rows.inputs.fields))
+    guessed = joint.core.spec.replaced(scale_is_guessed="transform" in open)  # each output's own, that is
+    joint = Posterior(replace(joint.core, spec=guessed), joint.notes)
     apart = [] if pinned else _better_alone(joint.core, searches, transforms)
     better = {name: _fit_alone(*own[name], searches[name]) for name in apart}
     bounds = {name: post.spec.bounds for name, post in alone.items()}

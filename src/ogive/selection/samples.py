@@ -15,12 +15,15 @@ MANY_GROUPS = 150
 THINNING = 4  # one row in so many is kept
 FEWEST_THINNED = 480  # rows, of a series with many a day
 RECENT = 200  # days or weeks
+NEIGHBOURS, WILD, MOST_WILD = 3, 5, 20  # on each side; times the usual gap from their median; rows
 
 
 def sample_of(data: Data, columns: Columns, count: int) -> Data:
     """Along a time, half of it is runs of neighbouring rows, which show the short scales. Groups stay whole."""
+    wild = _wild_rows(data, columns.time or 0) if columns.is_series else np.zeros(0, int)
     if columns.is_series and (kept := _thinned(data, columns)) is not None:
-        data = data.take(np.sort(kept))
+        kept = np.union1d(kept, wild)
+        data, wild = data.take(kept), np.searchsorted(kept, wild)
     if len(data) <= count:
         return data
     order = shuffled(data)
@@ -34,7 +37,21 @@ def sample_of(data: Data, columns: Columns, count: int) -> Data:
     elif (together := _together(data, columns)) is not None:
         ranks = np.random.default_rng(0).permutation(together.max() + 1)[together]
         order = order[np.argsort(ranks[order], kind="stable")]
-    return data.take(np.sort(order[:count]))
+    return data.take(np.union1d(order[:count], wild))
+
+
+def _wild_rows(data: Data, column: int) -> Array:
+    """Those far from their neighbours in time. Unseen by the search, a mistyped value would be believed."""
+    if len(data) <= RECENT:
+        return np.zeros(0, int)
+    order = shuffled(data)
+    order = order[np.argsort(data.x[order, column], kind="stable")]
+    around = np.lib.stride_tricks.sliding_window_view(
+        np.pad(data.y[order], NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1
+    )
+    gaps = np.abs(data.y[order] - np.median(around, axis=1))
+    worst = np.argsort(-gaps, kind="stable")[:MOST_WILD]
+    return order[worst[gaps[worst] > WILD * np.quantile(gaps, 0.9)]]
 
 
 def _thinned(data: Data, columns: Columns) -> Array | None:
@@ -46,7 +63,7 @@ def _thinned(data: Data, columns: Columns) -> Array | None:
     line = Timeline.of(data, columns.time or 0)
     if line.is_long and line.step < 0.1 and len(data) > FEWEST_THINNED:
         return shuffled(data)[: max(len(data) // THINNING, FEWEST_THINNED)]
-    if line.is_long and line.step > 0.5 and line.count > 1.5 * RECENT:
+    if line.is_long and not line.is_within_days and line.count > 1.5 * RECENT:
         order = shuffled(data)
         is_old = data.x[order, line.column] < line.start + line.span - RECENT * line.step
         return np.concatenate([order[~is_old], order[is_old][: is_old.sum() // THINNING]])

@@ -80,7 +80,7 @@ def suspected_jump(
 ) -> tuple[float, float] | None:
     """The gap beyond which the rows pull away from the model most, by a score test.
 
-    In a long series it must stand out from the other steps, and from every one if it is later than `young`.
+    Among many rows it must stand out from the other steps, and from every one if it is later than `young`.
     `is_settled` leaves those out.
     """
     latent, times, edge = best.latent, best.rows.x[:, column], FEWEST_ROWS_BESIDE_A_JUMP - 1

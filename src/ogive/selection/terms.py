@@ -33,8 +33,8 @@ from ogive.kernels.sphere import Sphere
 from ogive.likelihoods.base import Likelihood
 from ogive.likelihoods.noise import Noise
 from ogive.queries.terms import period_of
-from ogive.selection.candidates import MOST_DENSE_TIMES, Terms
-from ogive.selection.timeline import Timeline
+from ogive.selection.candidates import Terms
+from ogive.selection.timeline import MOST_DENSE_TIMES, Timeline
 
 BACKGROUND = ("slope", "trend", "wander")  # of a time
 EFFECTS, STEPS, FIELD, DETAIL, RIPPLE = "effects", "steps", "field", "detail", "ripple"

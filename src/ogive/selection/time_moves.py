@@ -15,12 +15,12 @@ from ogive.kernels.linear import Constant
 from ogive.kernels.periodic import Cosine
 from ogive.kernels.seasonal import Seasonal
 from ogive.queries.terms import LEVEL, columns_of, period_of
-from ogive.selection.candidates import MOST_DENSE_TIMES, Candidate, Terms
+from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.residuals import GROSS, Residuals
 from ogive.selection.screening import LOOSE, Cycle, chosen_features, periods_of, suspected_cycles, suspected_jump
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import BACKGROUND, DAILY, RIPPLE, WORKING_DAYS, YEARLY, is_finite, is_season, value_of
-from ogive.selection.timeline import CALENDAR, Timeline
+from ogive.selection.timeline import CALENDAR, MOST_DENSE_TIMES, Timeline
 from ogive.solvers.choice import solver_class
 from ogive.solvers.target import Target
 
@@ -195,7 +195,7 @@ def jumps(search: Search) -> Iterator[Rival]:
 
 def _young(line: Timeline) -> float:
     """The time since which a jump may yet prove to be a storm or the holidays."""
-    lasting = min(LASTING_DAYS if line.step > 0.5 else LASTING_DAYS / 3, line.span / 10)
+    lasting = min(LASTING_DAYS / 3 if line.is_within_days else LASTING_DAYS, line.span / 10)
     return line.start + line.span - lasting if line.is_long else math.inf
 
 

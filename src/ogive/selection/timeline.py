@@ -16,6 +16,7 @@ FEWEST_CYCLES = 1.9
 FEWEST_YEARS = 1.1  # of days or weeks, for which this time last year is worth a look
 MOST_CYCLES_A_ROW = 30
 LONG = 200  # times
+MOST_DENSE_TIMES = 600  # beyond, a series keeps to terms that the linear-time solver takes quickly
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Timeline:
     def is_long(self) -> bool:
         """Whether it holds many days or parts of days, which nearly always vary on several scales."""
         return self.field.kind == "date" and self.is_even and self.step < 8 and self.count >= LONG
+
+    @property
+    def is_within_days(self) -> bool:
+        return self.field.kind == "date" and self.step < 0.5
 
     @property
     def zone(self) -> str | None:

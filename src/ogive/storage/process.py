@@ -78,7 +78,7 @@ def parts_of(post: FittedModel, notes: dict[str, Any]) -> tuple[dict[str, Any], 
     }
     if spec.closed:
         header["closed"] = spec.closed.text()
-    if spec.scale_is_guessed and spec.scale:
+    if spec.scale_is_guessed and (spec.scale or spec.outputs):
         header["scale_is_guessed"] = True
     entries, more = blanks.parts_of(data)
     header, arrays = header | entries, arrays | more
@@ -127,7 +127,7 @@ def _spec(header: dict[str, Any], custom: Custom) -> Spec:
     spec = Spec(kernel, likelihood, mean, header["solver"]["asked"], header["transform"], bounds=bounds)
     if spec.transform and spec.transform.is_learned:
         raise ValueError("its scale is not written out")
-    spec = spec.replaced(scale_is_guessed=bool(spec.scale and header.get("scale_is_guessed")))
+    spec = spec.replaced(scale_is_guessed=bool(header.get("scale_is_guessed")))
     return spec.replaced(closed=parse_kernel(header["closed"])) if "closed" in header else spec
 
 
