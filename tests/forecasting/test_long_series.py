@@ -120,3 +120,57 @@ def test_the_units_of_a_numeric_time_do_not_matter_beside_a_known_column():
         return og.fit(table[:90], y[:90], roles={"t": "time"}).predict(table[90:]).mean
 
     assert ahead(1 / 12) == pytest.approx(ahead(1.0), abs=0.02)
+
+
+def daily(rng, count):
+    days = pd.date_range(end="2024-06-30", periods=count)
+    return days, 100 + 8 * (days.day_of_week > 4) + rng.normal(0, 3, count)
+
+
+@seeds
+def test_a_dip_long_ago_is_no_precedent_for_a_rise(seed):
+    (days, y), row = daily(np.random.default_rng(seed), 1000), np.arange(1000)
+    y = y + 40 * (row >= 962) - 35 * (row // 4 == 105)
+    assert np.mean(forecast(days, y, 28).mean - y[-28:]) == pytest.approx(0, abs=4)
+
+
+@seeds
+def test_a_spike_comes_back_every_four_weeks(seed):
+    (days, y), is_due = daily(np.random.default_rng(seed), 900), np.arange(900) % 28 == 3
+    ahead = forecast(days, y + 25 * is_due, 56)
+    assert ahead.mean == pytest.approx((100 + 8 * (days.day_of_week > 4) + 25 * is_due)[-56:], abs=5)
+    assert "season_28d" in ahead.posterior.components()
+
+
+@seeds
+def test_a_spike_comes_back_every_hour(seed):
+    times = pd.date_range("2024-01-08", periods=2880, freq="15min")
+    usual = 100 + 20 * np.sin(np.arange(2880) * np.pi / 48) + 12 * (times.minute == 0)
+    ahead = forecast(times, usual + np.random.default_rng(seed).normal(0, 3, 2880), 96)
+    assert ahead.mean == pytest.approx(usual[-96:], abs=2)
+
+
+@pytest.mark.parametrize("seed", [3, 6])
+def test_a_label_seen_three_times_long_ago_has_its_effect(seed):
+    rng = np.random.default_rng(seed)
+    (days, y), advert = daily(rng, 1200), rng.choice(["none", "mail"], 1200)
+    advert[[*rng.choice(900, 3), 1190]] = "tv"
+    table, y = pd.DataFrame({"day": days, "advert": advert}), y + 15 * (advert == "tv")
+    ahead = og.forecast(table[:-28], y[:-28], future=table[-28:], backtest=False)
+    assert ahead.mean[18] - 8 * (days[1190].day_of_week > 4) == pytest.approx(115, abs=5)
+
+
+@seeds
+def test_a_heat_wave_seen_five_times_has_its_effect(seed):
+    rng = np.random.default_rng(seed)
+    (days, y), heat = daily(rng, 1200), rng.normal(18, 5, 1200).clip(0, 29)
+    heat[[100, 101, 460, 461, 830, 1190]] = 38
+    table, y = pd.DataFrame({"day": days, "heat": heat}), y + 40 * (heat == 38)
+    ahead = og.forecast(table[:-28], y[:-28], future=table[-28:], backtest=False)
+    assert ahead.mean[18] == pytest.approx(y[1190], abs=12)
+
+
+def test_rare_counts_keep_their_rate():
+    y = np.random.default_rng(0).poisson(0.02, 1200)
+    ahead = og.forecast(pd.date_range("2021", periods=1200), y, 28, backtest=False)
+    assert ahead.mean.mean() == pytest.approx(y.mean(), rel=0.25)

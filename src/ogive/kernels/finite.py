@@ -165,7 +165,11 @@ def knots_of(values: Array, most: int = 8) -> tuple[float, ...]:
     shares = np.searchsorted(np.sort(values), distinct, "right") / len(values) + np.linspace(0, 1, len(distinct))
     places = np.searchsorted(shares, np.linspace(shares[0], shares[-1], most)).clip(max=len(distinct) - 1)
     after_an_atom = [1] if np.mean(values == distinct[0]) > 0.3 else []
-    return tuple(distinct[np.unique([*places, *after_an_atom])].tolist())
+    knots = distinct[np.unique([*places, *after_an_atom])]
+    # A heat wave lies far beyond the last but one, and would share a line with many ordinary days.
+    if most > 3 and knots[-1] - knots[-2] > (knots[-2] - knots[1]) and not after_an_atom:
+        knots = np.insert(knots, -1, (knots[-1] + knots[-2]) / 2)
+    return tuple(knots.tolist())
 
 
 class Indicators(Finite):

@@ -15,15 +15,16 @@ MANY_GROUPS = 150
 THINNING = 4  # one row in so many is kept
 FEWEST_THINNED = 480  # rows, of a series with many a day
 RECENT = 200  # days or weeks
+MOST_LABELS = 12
 NEIGHBOURS, WILD, MOST_WILD = 3, 5, 20  # on each side; times the usual gap from their median; rows
 
 
 def sample_of(data: Data, columns: Columns, count: int) -> Data:
     """Along a time, half of it is runs of neighbouring rows, which show the short scales. Groups stay whole."""
-    wild = _wild_rows(data, columns.time or 0) if columns.is_series else np.zeros(0, int)
+    rare = _rare_rows(data, columns) if columns.is_series else np.zeros(0, int)
     if columns.is_series and (kept := _thinned(data, columns)) is not None:
-        kept = np.union1d(kept, wild)
-        data, wild = data.take(kept), np.searchsorted(kept, wild)
+        kept = np.union1d(kept, rare)
+        data, rare = data.take(kept), np.searchsorted(kept, rare)
     if len(data) <= count:
         return data
     order = shuffled(data)
@@ -37,13 +38,28 @@ def sample_of(data: Data, columns: Columns, count: int) -> Data:
     elif (together := _together(data, columns)) is not None:
         ranks = np.random.default_rng(0).permutation(together.max() + 1)[together]
         order = order[np.argsort(ranks[order], kind="stable")]
-    return data.take(np.union1d(order[:count], wild))
+    return data.take(np.union1d(order[:count], rare))
+
+
+def _rare_rows(data: Data, columns: Columns) -> Array:
+    """Unseen by the search, a mistyped value would be believed, and a rare label's effect would not."""
+    if len(data) <= RECENT or _is_sparse(data):
+        return np.zeros(0, int)
+    found = [_wild_rows(data, columns.time or 0)]
+    for j in columns.known:
+        _, codes, counts = np.unique(data.x[:, j], return_inverse=True, return_counts=True)
+        if len(counts) <= MOST_LABELS:
+            found.append(np.flatnonzero(counts[codes] <= MOST_WILD))
+    return np.unique(np.concatenate(found))
+
+
+def _is_sparse(data: Data) -> bool:
+    """Whether most rows are alike, so that the few others say all that there is to learn."""
+    return bool(np.mean(data.y == np.median(data.y)) > 0.5)
 
 
 def _wild_rows(data: Data, column: int) -> Array:
-    """Those far from their neighbours in time. Unseen by the search, a mistyped value would be believed."""
-    if len(data) <= RECENT:
-        return np.zeros(0, int)
+    """Those far from their neighbours in time."""
     order = shuffled(data)
     order = order[np.argsort(data.x[order, column], kind="stable")]
     around = np.lib.stride_tricks.sliding_window_view(
@@ -61,9 +77,11 @@ def _thinned(data: Data, columns: Columns) -> Array | None:
     takes the swings of long ago for today's.
     """
     line = Timeline.of(data, columns.time or 0)
-    if line.is_long and line.step < 0.1 and len(data) > FEWEST_THINNED:
+    if not line.is_long or _is_sparse(data):
+        return None
+    if line.step < 0.1 and len(data) > FEWEST_THINNED:
         return shuffled(data)[: max(len(data) // THINNING, FEWEST_THINNED)]
-    if line.is_long and not line.is_within_days and line.count > 1.5 * RECENT:
+    if not line.is_within_days and line.count > 1.5 * RECENT:
         order = shuffled(data)
         is_old = data.x[order, line.column] < line.start + line.span - RECENT * line.step
         return np.concatenate([order[~is_old], order[is_old][: is_old.sum() // THINNING]])

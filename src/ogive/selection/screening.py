@@ -12,12 +12,13 @@ from ogive.kernels.changepoint import Changepoint
 from ogive.queries.terms import period_of
 from ogive.selection.candidates import Candidate, Terms
 from ogive.selection.periods import MOST_HARMONICS_OF_MANY_ROWS, Periodogram
-from ogive.selection.timeline import LONG, Timeline
+from ogive.selection.timeline import Timeline
 from ogive.solvers.tiles import kernel_product
 
 JUMP_PLACES = 12  # that get an exact test
 FEWEST_ROWS_BESIDE_A_JUMP = 3  # fewer are as likely to be outliers
 STANDS_OUT = 2.0  # a jump, against the largest fiftieth of the other steps
+PRECEDENT = 0.6  # as a share of its size
 LOOSE = "a loose cycle"
 SIZES = np.geomspace(0.01, 10, 13)  # that a new term may have, as shares of the target's
 MOST_NEW_FEATURES = 48
@@ -30,6 +31,13 @@ class Cycle:
     period: float
     harmonics: int
     is_known: bool = False  # whether the period is fixed
+
+
+@dataclass(frozen=True)
+class Gap:
+    after: float
+    before: float
+    stands_out: bool  # from the other steps; where large ones come often, they are the way that the series moves
 
 
 def periods_of(terms: Terms) -> list[float]:
@@ -75,18 +83,12 @@ def suspected_cycles(line: Timeline, times: Array, rest: Array, pulls: Array, kn
     return [*found, Cycle(LOOSE, period, 2)] if sign > 1.5 else found
 
 
-def suspected_jump(
-    best: Candidate, column: int, least_gain: float, young: float = math.inf, is_settled: bool = False
-) -> tuple[float, float] | None:
-    """The gap beyond which the rows pull away from the model most, by a score test.
-
-    Among many rows it must stand out from the other steps, and from every one if it is later than `young`.
-    `is_settled` leaves those out.
-    """
+def suspected_jump(best: Candidate, column: int, least_gain: float, latest: float = math.inf) -> Gap | None:
+    """The gap beyond which the rows pull away from the model most, by a score test."""
     latent, times, edge = best.latent, best.rows.x[:, column], FEWEST_ROWS_BESIDE_A_JUMP - 1
     order = np.argsort(times, kind="stable")
     ordered, beyond = times[order], best.pulls.sum() - np.cumsum(best.pulls[order])[:-1]
-    allowed = (np.diff(ordered) > 0) & ((ordered[:-1] <= young) | (not is_settled))
+    allowed = (np.diff(ordered) > 0) & (ordered[:-1] <= latest)
     earlier = [one.at for one in best.spec.kernel.within(Changepoint)]
     for gap in (-1, *(np.searchsorted(ordered, earlier) - 1), len(allowed)):
         allowed[max(gap - edge, 0) : gap + edge + 1] = False
@@ -98,15 +100,24 @@ def suspected_jump(
     place = places[np.argmax(gains)]
     if gains.max() <= least_gain:
         return None
-    # Where large steps come often, they are the way that the series moves.
-    elsewhere = np.abs(beyond[np.abs(np.arange(len(beyond)) - place) > len(beyond) / 30])
-    is_young = ordered[place] > young
-    if len(beyond) >= LONG and abs(beyond[place]) < STANDS_OUT * np.quantile(elsewhere, 1 if is_young else 0.98):
-        return suspected_jump(best, column, least_gain, young, True) if is_young else None
     errors, variances = latent.left_out()
     beside = order[max(place - edge, 0) : place + edge + 2]
-    is_outlier = np.max(errors[beside] ** 2 / variances[beside]) / 2 > gains.max()
-    return None if is_outlier else (ordered[place], ordered[place + 1])
+    if np.max(errors[beside] ** 2 / variances[beside]) / 2 > gains.max():  # an outlier
+        return None
+    elsewhere = np.abs(beyond[np.abs(np.arange(len(beyond)) - place) > len(beyond) / 30])
+    return Gap(ordered[place], ordered[place + 1], abs(beyond[place]) > STANDS_OUT * np.quantile(elsewhere, 0.98))
+
+
+def has_precedent(times: Array, values: Array, at: float, length: int) -> bool:
+    """Whether, at another time, so many rows lay nearly as far to the same side of those before them."""
+    order = np.argsort(times, kind="stable")
+    sums, place = np.append(0, np.cumsum(values[order] - values.mean())), int(np.searchsorted(times[order], at))
+    length = min(length, len(times) - place)
+    reach, starts = max(3 * length, 20), np.arange(1, len(times) - length + 1)
+    firsts = np.maximum(starts - reach, 0)
+    shifts = (sums[starts + length] - sums[starts]) / length - (sums[starts] - sums[firsts]) / (starts - firsts)
+    own, is_apart = shifts[place - 1], (starts + length <= place) | (firsts >= place)
+    return bool(np.any(shifts[is_apart] * np.sign(own) > PRECEDENT * abs(own)))
 
 
 def promising_columns(model: Candidate, offered: list[int], taken: list[int], term: Kernel | None) -> list[int]:

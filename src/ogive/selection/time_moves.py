@@ -16,8 +16,18 @@ from ogive.kernels.periodic import Cosine
 from ogive.kernels.seasonal import Seasonal
 from ogive.queries.terms import LEVEL, columns_of, period_of
 from ogive.selection.candidates import Candidate, Terms
+from ogive.selection.periods import MOST_HARMONICS_OF_MANY_ROWS
 from ogive.selection.residuals import GROSS, Residuals
-from ogive.selection.screening import LOOSE, Cycle, chosen_features, periods_of, suspected_cycles, suspected_jump
+from ogive.selection.screening import (
+    LOOSE,
+    Cycle,
+    Gap,
+    chosen_features,
+    has_precedent,
+    periods_of,
+    suspected_cycles,
+    suspected_jump,
+)
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import BACKGROUND, DAILY, RIPPLE, WORKING_DAYS, YEARLY, is_finite, is_season, value_of
 from ogive.selection.timeline import CALENDAR, MOST_DENSE_TIMES, Timeline
@@ -80,15 +90,16 @@ def cycles(search: Search) -> Iterator[Rival]:
 
 
 def _is_promising(search: Search, cycle: Cycle) -> bool:
-    """A long series has many faint peaks, and a fit is slow. A hump there comes of its seasons' unevenness."""
+    """A long series has many faint peaks, and a fit is slow. A hump among a season's harmonics is its own."""
     if not search.is_long:
         return True
     if cycle.name == LOOSE:
-        return not periods_of(search.best.terms)
-    make, rows = search.make, search.rows
+        return all(cycle.period < one / MOST_HARMONICS_OF_MANY_ROWS for one in periods_of(search.best.terms))
+    make, best = search.make, on_all_rows(search)
+    rows = best.rows
     shape = _steady(make.season(make.line, cycle.period, cycle.harmonics, is_known=True))
     features = lasting_features(shape.bind(rows.inputs.columns, rows.x), rows.x)
-    return bool(chosen_features(search.best, [features], [CYCLE_GAINS[cycle.is_known]], make.size))
+    return bool(chosen_features(best, [features], [CYCLE_GAINS[cycle.is_known]], make.size))
 
 
 def _lines(search: Search) -> list[Timeline]:
@@ -177,13 +188,13 @@ def jumps(search: Search) -> Iterator[Rival]:
         return
     line = search.make.line
     places = math.log(line.count) + _worthwhile(search)  # it could have been in any gap
-    gap = suspected_jump(on_all_rows(search), line.column, places + 1, _young(line))
+    gap = _lasting_jump(search, places + 1)
     # Until it has outlasted a day, it may be just an unusual day.
-    if gap and (DAILY not in search.best.terms or line.start + line.span - gap[1] > 1):
-        name = f"a changepoint (a jump in level) just before {line.place(gap[1])}"
+    if gap and (DAILY not in search.best.terms or line.start + line.span - gap.before > 1):
+        name = f"a changepoint (a jump in level) just before {line.place(gap.before)}"
         if name not in search.best.terms:
-            terms = {name: search.make.jump(*gap)}
-            if reshaped := _reshaped_season(search, *gap):
+            terms = {name: search.make.jump(gap.after, gap.before)}
+            if reshaped := _reshaped_season(search, gap.after, gap.before):
                 yield Rival(
                     f"{name}, which reshapes the season",
                     _resumed(search, terms | {f"season after {name}": reshaped}),
@@ -193,10 +204,20 @@ def jumps(search: Search) -> Iterator[Rival]:
                 yield Rival(name, _resumed(search, terms), places)
 
 
-def _young(line: Timeline) -> float:
-    """The time since which a jump may yet prove to be a storm or the holidays."""
+def _lasting_jump(search: Search, least_gain: float) -> Gap | None:
+    """In a long series, a recent jump like earlier storms or holidays may be one more. The swings follow it."""
+    best, line = on_all_rows(search), search.make.line
     lasting = min(LASTING_DAYS / 3 if line.is_within_days else LASTING_DAYS, line.span / 10)
-    return line.start + line.span - lasting if line.is_long else math.inf
+    settled, count = line.start + line.span - lasting, max(round(lasting / line.step), 3)
+    for latest in (math.inf, settled):
+        gap = suspected_jump(best, line.column, least_gain, latest)
+        if gap is None or not line.is_long or (gap.stands_out and gap.after <= settled):
+            return gap
+        if not has_precedent(best.rows.x[:, line.column], _rest(search, best, line.column), gap.before, count):
+            return gap
+        if gap.after <= settled:
+            break
+    return None
 
 
 def _reshaped_season(search: Search, after: float, before: float) -> Kernel | None:

@@ -12,6 +12,7 @@ from ogive.kernels.durations import DAYS_IN, Duration
 CALENDAR = {"daily": DAYS_IN["d"], "weekly": DAYS_IN["w"], "yearly": DAYS_IN["y"]}
 # Rows in a cycle, where quarters, months, weeks, days, hours or half hours are written as plain numbers.
 USUAL_CYCLES = (4, 5, 7, 12, 24, 48, DAYS_IN["y"] / 7, 168, 336, DAYS_IN["y"])
+SCHEDULES, SCHEDULES_IN_A_DAY = (14.0, 28.0), (1 / 24,)  # in days, as of pay and of timed jobs
 FEWEST_CYCLES = 1.9
 FEWEST_YEARS = 1.1  # of days or weeks, for which this time last year is worth a look
 MOST_CYCLES_A_ROW = 30
@@ -87,7 +88,8 @@ class Timeline:
     def usual_periods(self, known: list[float]) -> list[float]:
         """Those of a calendar that plain numbers may hide. Any known period could be a day, and so have a week."""
         if self.field.kernel_kind != "number":
-            return []
+            schedules = SCHEDULES_IN_A_DAY if self.is_within_days else SCHEDULES
+            return [one for one in schedules if self.is_long and self.shows(one) and one not in known]
         counts = [count for count in USUAL_CYCLES if self.is_even and (count <= 12 or 3 * count < self.count)]
         periods = [count * self.step for count in counts] + [7 * one for one in known if 21 * one < self.span]
         return [period for period in periods if self.shows(period) and not np.isclose(known, period, 1e-3, 0).any()]

@@ -57,6 +57,9 @@ def series_of(
     data = every if list(every.x) == [time, *known] else dataset_of(table, names, [time, *known], apart)
     if future is not None:
         ahead = future.frame(inputs_of(future, data.schema)) if len(future) else data.x[:0]
+        unread = _last_rows(table, data, time)  # readings that have yet to come in
+        if len(ahead) and (unread[time] < ahead[time].min()).any():
+            ahead = pd.concat([unread[unread[time] < ahead[time].min()], ahead])
     account = f"Using {time!r} alone, as the time."
     if known:
         account = (
