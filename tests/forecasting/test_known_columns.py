@@ -203,6 +203,14 @@ def test_the_command_reads_a_future_apart_or_at_the_end(ahead, tmp_path, by, apa
     assert_allclose(pd.read_csv(io.StringIO(done.stdout))["mean"][:3], ahead.totals("1w").mean, rtol=1e-4)
 
 
+def test_the_command_forecasts_a_reading_that_has_yet_to_come_in(tmp_path):
+    TABLE.assign(y=np.where(np.arange(100) < 85, Y, np.nan))[:86].to_csv(tmp_path / "past.csv", index=False)
+    TABLE[86:].to_csv(tmp_path / "future.csv", index=False)
+    command = ["forecast", tmp_path / "past.csv", "--y", "y", "--future", tmp_path / "future.csv", "--no-backtest"]
+    done = CliRunner().invoke(app, list(map(str, command)), catch_exceptions=False)
+    assert_allclose(pd.read_csv(io.StringIO(done.stdout))["mean"], TRUTH[85:], rtol=0.05)
+
+
 def test_a_blank_future_follows_its_own_columns_season():
     rng, months = np.random.default_rng(0), pd.date_range("2015", periods=104, freq="MS")
     usual = 10 - 10 * np.cos(np.pi * (months.month.to_numpy() - 1) / 6)
