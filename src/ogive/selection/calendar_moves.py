@@ -151,7 +151,7 @@ def _with_own_model(search: Search, j: int, usual: float, swings: list[str]) -> 
     """
     make, terms = search.make, search.best.terms
     side = partial(Indicators, of=[label_in(search.rows.inputs.columns[j], usual)], columns=make.named([j]))
-    brief = Matern(0.5, 1.0, make.line.length(make.line.step), columns=make.named([make.line.column]))
+    brief = make.fading(make.line.step)
     own = {
         f"known {j} at all": side(make.learn("event size", make.size), others=True),
         f"known {j} each row": side(make.learn("occasion size", make.size), negated=True) * brief,

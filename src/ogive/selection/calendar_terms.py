@@ -12,7 +12,6 @@ from ogive.kernels.calendar import MINUTES_A_DAY, Days, Week, Window, local_minu
 from ogive.kernels.finite import MOST_FEATURES, Indicators, Spline, knots_of, label_in
 from ogive.kernels.occasions import ANY, Occasions, years_of
 from ogive.kernels.periodic import Cosine
-from ogive.kernels.radial import Matern
 from ogive.kernels.seasonal import Seasonal
 from ogive.selection.candidates import Terms
 from ogive.selection.terms import DAILY, PART, WEEKLY, WORKING_DAYS, Ingredients
@@ -51,9 +50,9 @@ class CalendarTerms:
         if len(amounts) <= MOST_CROSSED:
             for j in amounts:
                 slope = self.effect(j, drift, is_straight=True)
-                terms[f"known {j} drifting"] = slope * self._fading(self.line.span / 10)
+                terms[f"known {j} drifting"] = slope * self.make.fading(self.line.span / 10)
                 # Rows at its extremes, such as downpours, scatter more, and so must count for less.
-                terms[f"known {j} briefly"] = slope * self._fading(
+                terms[f"known {j} briefly"] = slope * self.make.fading(
                     self.line.step * (3 if self.line.is_within_days else 1)
                 )
         flags = list(self.flags(RARE))
@@ -65,15 +64,11 @@ class CalendarTerms:
         days_off: list[Flag | None] = [None] if self.occasions.holidays else [*flags] if len(flags) <= 2 else []
         for place, flag in enumerate(days_off if self.has_weeks else ()):
             terms[f"days_off{PART}{place}"] = self.week(self.make.learn("event size", self.make.size), None, flag)
-        if (
-            self.has_weeks and WEEKLY in seasons and not self.line.is_within_days
-        ):  # school holidays move working days alone
+        # School holidays move working days alone.
+        if self.has_weeks and WEEKLY in seasons and not self.line.is_within_days:
             kinds = self.week(drift, [[0, 120], [120, 168]], days_off[0] if days_off else None)
-            terms[WORKING_DAYS] = kinds * self._fading(WORKING_DAYS_MEMORY)
+            terms[WORKING_DAYS] = kinds * self.make.fading(WORKING_DAYS_MEMORY)
         return terms
-
-    def _fading(self, length: float) -> Kernel:
-        return Matern(0.5, 1.0, self.line.length(length), columns=self.where["columns"])
 
     def effect(self, column: int, sd: Any, is_straight: bool = False) -> Kernel:
         if self.make.data.inputs.columns[column].kind == "category":
@@ -91,7 +86,7 @@ class CalendarTerms:
 
     def each_time(self, kind: Any, *arguments: Any, prior: str = "occasion size", **options: Any) -> Kernel:
         """What differs from one occasion to the next."""
-        luck = self._fading(OCCASION_DAYS if self.is_dated else self.line.step)
+        luck = self.make.fading(OCCASION_DAYS if self.is_dated else self.line.step)
         return kind(*arguments, sd=self.make.learn(prior, self.make.size), **options) * luck
 
     def _named_days(self, source: Occasions) -> Terms:

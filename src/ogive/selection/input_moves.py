@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ogive.arrays import Array
-from ogive.data.folds import blocks_of_space
 from ogive.inference.mean import Trend
 from ogive.inference.spec import Spec
 from ogive.kernels.base import Kernel, Product
@@ -18,16 +17,13 @@ from ogive.kernels.parameters import Learn
 from ogive.kernels.radial import RBF, Matern, Radial
 from ogive.kernels.sphere import Sphere
 from ogive.queries.terms import LEVEL, columns_of, period_of
-from ogive.selection import candidates
 from ogive.selection.candidates import Candidate, Terms
-from ogive.selection.pooling import ROUGHLY
 from ogive.selection.screening import promising_columns
 from ogive.selection.search import Rival, Search
 from ogive.selection.terms import (
     DETAIL,
     EFFECTS,
     FIELD,
-    FINE_EFFECTS,
     MOVING,
     SITES,
     TABLE_COLUMNS,
@@ -38,17 +34,12 @@ from ogive.selection.terms import (
 FEWEST_ROWS = 10
 ROWS_FOR_EACH_COLUMN = 4  # with fewer, the rows cannot tell so many lengths apart
 MOST_CHOSEN_COLUMNS, MOST_COLUMNS_TO_TRY = 6, 100
-ROWS_FOR_TWO_SCALES = 150
-ROWS_FOR_TWO_LENGTHS, MOST_COLUMNS_WITH_TWO = 8, 30  # of each column of a table
-WORTH_A_SECOND_SCALE = 0.06  # in log evidence for each row; smaller gains did not carry over to other rows
-FINE_LENGTH = 0.4  # in a column's spreads, times the root of the number of columns
 MOST_COLUMNS_TO_REFIT = 20
 MOST_COLUMNS_OF_A_CURVE, MOST_GROUPS_WITH_CURVES = 3, 2
 MOST_COLUMNS_BESIDE_A_FIELD = (
     10  # with more it is a table that has coordinates, and every move on the field is slow
 )
 QUIET = 0.2  # held-out error, as a share of the target's spread, below which the finer points of a law show
-EXACT, CLEAR = 0.003, 0.6  # the same, between which a table can show a second scale
 NOISELESS = 0.03  # the same for the noise's sd
 FREE_SCATTER, ROWS_FOR_A_FREE_LENGTH = 2.5, 15
 OFF_THE_SPHERE = 2.0  # in log odds: a direction needs the degrees to be taken for a plane, so it gets no head start
@@ -260,7 +251,7 @@ def smoothness(search: Search) -> Iterator[Rival]:
         return search.climbed(terms | {name: with_radial(terms[name], restarted(kernel, nu))})
 
     if is_table(search):
-        if kernel.smoothness == 2 and (_is_quiet(search) or _interpolates(search)):
+        if kernel.smoothness == 2 and (is_quiet(search) or _interpolates(search)):
             yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
     elif kernel.smoothness == 1:
         yield Rival("the roughest kernel, Matérn-1/2", rival(0.5))
@@ -271,7 +262,7 @@ def smoothness(search: Search) -> Iterator[Rival]:
             yield Rival("the smoothest kernel, RBF", rival(np.inf), 0.5)
 
 
-def _is_quiet(search: Search, share: float = QUIET) -> bool:
+def is_quiet(search: Search, share: float = QUIET) -> bool:
     best = search.best
     return best.spec.is_exact and bool(
         np.std(best.latent.left_out()[0]) < share * np.std(best.latent.design.values)
@@ -291,7 +282,7 @@ def plain_inputs(search: Search) -> Iterator[Rival]:
         not isinstance(term, Unskewed)
         or main is None
         or not isinstance(term.kernel, Radial)
-        or not _is_quiet(search)
+        or not is_quiet(search)
     ):
         return
     x, kernel = search.rows.x, term.kernel
@@ -308,22 +299,22 @@ def free_lengths(search: Search) -> Iterator[Rival]:
     main = main_term(search)
     if main is None or not main[1].scatter:
         return
-    if len(search.rows) < ROWS_FOR_A_FREE_LENGTH * len(main[1].positions) and not _is_quiet(search):
+    if len(search.rows) < ROWS_FOR_A_FREE_LENGTH * len(main[1].positions) and not is_quiet(search):
         return
     (name, kernel), term = main, search.best.terms[main[0]]
-    if np.std(np.log(_lengths_in_spreads(search, term, kernel))) > main[1].scatter:
+    if np.std(np.log(lengths_in_spreads(search, term, kernel))) > main[1].scatter:
         free = with_radial(term, restarted(kernel, kernel.smoothness + 0.5, scatter=FREE_SCATTER))
         yield Rival("lengths that differ widely", search.climbed(search.best.terms | {name: free}))
 
 
-def _lengths_in_spreads(search: Search, term: Kernel, kernel: Radial) -> Array:
+def lengths_in_spreads(search: Search, term: Kernel, kernel: Radial) -> Array:
     x = search.rows.x
     seen = term.features(x) if isinstance(term, Unskewed) else x[:, kernel.positions]
     spreads = [1.0 if j in kernel.categories() else spread_of(column) for j, column in enumerate(seen.T)]
     return np.divide(kernel.length, spreads)
 
 
-def _planar_term(search: Search) -> tuple[str, Radial] | None:
+def planar_term(search: Search) -> tuple[str, Radial] | None:
     main, columns = main_term(search), search.rows.inputs.columns
     is_planar = main and [columns[j].kind for j in columns_of(search.best.terms[main[0]])] == 2 * ["number"]
     is_plain = search.best.spec.outputs is None and not search.best.spec.kernel.within(Unskewed)
@@ -332,7 +323,7 @@ def _planar_term(search: Search) -> tuple[str, Radial] | None:
 
 def rotation(search: Search) -> Iterator[Rival]:
     """Of the finest scale, whose direction a thin sample may not show."""
-    if (main := _planar_term(search)) is None:
+    if (main := planar_term(search)) is None:
         return
     name = DETAIL if DETAIL in search.best.terms else main[0]
     term, sites = search.best.terms[name], search.columns.sites
@@ -356,65 +347,3 @@ def rotation(search: Search) -> Iterator[Rival]:
             kernel, kernel.smoothness + 0.5, length=lengths, angle=Learn(45.0), aspect=aspect, columns=columns
         )
         yield Rival("rotated axes", search.climbed(search.best.terms | {name: turned}), cost)
-
-
-def two_scales(search: Search) -> Iterator[Rival]:
-    """A rough kernel often stands in for a broad smooth shape with finer detail on it."""
-    main = main_term(search)
-    if main is None or search.best.spec.outputs is not None or len(search.rows) < ROWS_FOR_TWO_SCALES:
-        return
-    name, kernel = main
-    if kernel.smoothness < 2:
-        scales = {name: restarted(kernel, 2.5, 0.8, 2.0), DETAIL: restarted(kernel, 1.5, 0.2, 0.2)}
-        both = {key: with_radial(search.best.terms[name], one) for key, one in scales.items()}
-        yield Rival("two scales", search.climbed(search.best.terms | both))
-
-
-def fine_effects(search: Search) -> Iterator[Rival]:
-    """Some columns of a table, such as a place or a serial number, also act over far shorter distances."""
-    main, best, count = main_term(search), search.best, len(search.rows)
-    if main is None or not is_table(search) or (width := len(main[1].positions)) > MOST_COLUMNS_WITH_TWO:
-        return
-    if count < max(ROWS_FOR_TWO_SCALES, ROWS_FOR_TWO_LENGTHS * width) or not _is_quiet(search, CLEAR):
-        return
-    if not main[1].scatter or _is_quiet(search, EXACT):  # it would only follow the rounding
-        return
-    # It starts short in every column, and with most of the noise's share. Or else it becomes the other's twin.
-    term, kernel, likelihood = best.terms[EFFECTS], main[1], best.spec.likelihood
-    error = float(np.std(best.latent.left_out()[0]))
-    stretch = np.minimum(0.2, FINE_LENGTH * math.sqrt(width) / _lengths_in_spreads(search, term, kernel))
-    broad = restarted(kernel, kernel.smoothness + 0.5, stretch=1.5)
-    fine = restarted(kernel, 1.5, error / kernel.sd, stretch)
-    if likelihood.learned() and best.spec.noise.sd:
-        likelihood = likelihood.with_unconstrained([math.log(best.spec.noise.sd / 2)])
-    terms = best.terms | {EFFECTS: with_radial(term, broad), FINE_EFFECTS: with_radial(term, fine)}
-    spec, cost = search.spec_of(terms, likelihood=likelihood), WORTH_A_SECOND_SCALE * count
-    rival = candidates.climbed(tuple(terms), spec, search.rows, best.fit + cost, tolerance=ROUGHLY)
-    yield Rival("a second, finer scale", rival, cost)
-
-
-def broad_scale(search: Search) -> Iterator[Rival]:
-    """On all the rows the evidence favours the finest scale, and lets go of the broad one that holes need.
-
-    A thin sample sees little else, so this holds the broad scale as the sample found it.
-    """
-    main = _planar_term(search)
-    if main is None or search.sampled is None:
-        return
-    name, sampled = main[0], search.sampled.terms
-    now = search.best.terms.get(DETAIL, search.best.terms[name])
-    finest = radial_of(sampled.get(DETAIL, sampled[name]))
-    assert finest is not None
-    fine = restarted(finest, 1.5, stretch=0.5) if DETAIL in sampled else restarted(finest, 1.5, 0.2, 0.05)
-    detail = with_radial(sampled[name], fine)
-    if isinstance(now, Radial) and now.rotate and not finest.rotate:  # only all the rows showed its direction
-        detail = restarted(now, 1.5) if DETAIL in sampled else restarted(now, 1.5, 0.5, 0.2)
-    rival = search.learned(search.best.terms | {name: sampled[name].fixed(), DETAIL: detail})
-    if rival is not None:
-        terms = rival.terms | {name: sampled[name]}
-        search.judge_by(blocks_of_space(search.rows.x[:, columns_of(sampled[name])])[:2])
-        spec = search.spec_of(terms, rival.spec)
-        yield Rival(
-            "the broad scale that the sample showed, with finer detail on it",
-            Candidate(rival.names, spec, rival.rows, rival.modes),
-        )

@@ -11,6 +11,7 @@ from ogive.selection import (
     place_moves,
     pooling,
     scales,
+    second_scales,
     time_moves,
 )
 from ogive.selection.search import Move, Rival, Search
@@ -173,11 +174,11 @@ LATER_MOVES = (
     ),
     Move("smoother movement", "there is a place and a time", place_moves.smoother_movement, 0.5, rounds=2),
     Move("rotated axes", "that term has two numeric columns", input_moves.rotation, -2.0),
-    Move("two scales", "that term is rough, on 150 rows or more", input_moves.two_scales, 3.0),
+    Move("two scales", "that term is rough, on 150 rows or more", second_scales.two_scales, 3.0),
     Move(
         "a second, finer scale, if it gains 0.06 a row",
         "that term has 3 to 30 columns, 8 rows for each and 150 in all, and errs by 0.3 to 60% of the spread",
-        input_moves.fine_effects,
+        second_scales.fine_effects,
         0.0,
     ),
     Move(
@@ -226,7 +227,7 @@ LAST_MOVES = (
     Move(
         "the sample's broad scale, with finer detail on it",
         "a map was searched on a sample",
-        input_moves.broad_scale,
+        second_scales.broad_scale,
         0.0,
         by="held-out CRPS",
     ),

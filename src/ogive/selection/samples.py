@@ -15,14 +15,17 @@ MANY_GROUPS = 150
 THINNING = 4  # one row in so many is kept
 FEWEST_THINNED = 480  # rows, of a series with many a day
 RECENT = 200  # days or weeks
-MOST_LABELS = 12
+MOST_LABELS, RARE_LABEL = 12, 20  # values of a known column, and the rows of a rare one
 NEIGHBOURS, WILD, MOST_WILD = 3, 5, 20  # on each side; times the usual gap from their median; rows
 
 
 def sample_of(data: Data, columns: Columns, count: int) -> Data:
     """Along a time, half of it is runs of neighbouring rows, which show the short scales. Groups stay whole."""
+    kept = _thinned(data, columns) if columns.is_series else None
+    if kept is None and len(data) <= count:
+        return data
     rare = _rare_rows(data, columns) if columns.is_series else np.zeros(0, int)
-    if columns.is_series and (kept := _thinned(data, columns)) is not None:
+    if kept is not None:
         kept = np.union1d(kept, rare)
         data, rare = data.take(kept), np.searchsorted(kept, rare)
     if len(data) <= count:
@@ -32,13 +35,17 @@ def sample_of(data: Data, columns: Columns, count: int) -> Data:
         near = tiles(data, columns, order, 2 * count // 3)
         order = np.concatenate([near, order[~np.isin(order, near)]])
     elif columns.time is not None:
-        in_time, length = order[np.argsort(data.x[order, columns.time], kind="stable")], count // (2 * RUNS)
+        in_time, length = _in_time(data, order, columns.time), count // (2 * RUNS)
         runs = in_time[np.linspace(0, len(data) - length, RUNS).astype(int)[:, None] + np.arange(length)].ravel()
         order = np.concatenate([runs, order[~np.isin(order, runs)]])
     elif (together := _together(data, columns)) is not None:
         ranks = np.random.default_rng(0).permutation(together.max() + 1)[together]
         order = order[np.argsort(ranks[order], kind="stable")]
     return data.take(np.union1d(order[:count], rare))
+
+
+def _in_time(data: Data, order: Array, column: int) -> Array:
+    return order[np.argsort(data.x[order, column], kind="stable")]
 
 
 def _rare_rows(data: Data, columns: Columns) -> Array:
@@ -49,7 +56,7 @@ def _rare_rows(data: Data, columns: Columns) -> Array:
     for j in columns.known:
         _, codes, counts = np.unique(data.x[:, j], return_inverse=True, return_counts=True)
         if len(counts) <= MOST_LABELS:
-            found.append(np.flatnonzero(counts[codes] <= MOST_WILD))
+            found.append(np.flatnonzero(counts[codes] <= RARE_LABEL))
     return np.unique(np.concatenate(found))
 
 
@@ -60,8 +67,7 @@ def _is_sparse(data: Data) -> bool:
 
 def _wild_rows(data: Data, column: int) -> Array:
     """Those far from their neighbours in time."""
-    order = shuffled(data)
-    order = order[np.argsort(data.x[order, column], kind="stable")]
+    order = _in_time(data, shuffled(data), column)
     around = np.lib.stride_tricks.sliding_window_view(
         np.pad(data.y[order], NEIGHBOURS, "reflect"), 2 * NEIGHBOURS + 1
     )

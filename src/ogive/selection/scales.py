@@ -52,22 +52,26 @@ def other_scales(search: Search) -> Iterator[Rival]:
     best, y = search.best, search.rows.y
     if len(y) < FEWEST_ROWS or not np.ptp(y) or not _has_gaussian_noise(best.spec):
         return
-    likeliest, usual, least = best, _log_or_logit(search), WORTH_A_POWER
-    if usual and search.columns.is_series and "kernel" in search.open and best.spec.is_exact:
-        gain = gain_of(best.post, usual)
-        if search.is_long:  # where the profile is sure enough to pick one rival
-            least += max(gain, 0)
-            usual = None if _likelier_power(search, best, least) else usual
-        usual = usual if gain > 0 else None
-    if usual:
-        rival = _on_scale(search, usual)
-        yield Rival("the log scale" if usual == LOG else "the logit scale, for shares", rival)
-        if search.is_long:
-            return
-        if rival and rival.post.log_evidence > best.post.log_evidence:
-            likeliest = rival
-    if power := _likelier_power(search, likeliest, least):
-        yield Rival("a power scale", _on_scale(search, power))
+    likeliest, usual = best, _log_or_logit(search)
+    is_profiled = search.columns.is_series and "kernel" in search.open and best.spec.is_exact
+    gain = gain_of(best.post, usual) if usual and is_profiled else np.inf
+    if usual and search.is_long:  # where the profile is sure enough to pick one rival
+        if power := _likelier_power(search, best, WORTH_A_POWER + max(gain, 0)):
+            yield _rival(search, power)
+        elif gain > 0:
+            yield _rival(search, usual)
+        return
+    if usual and gain > 0:
+        yield (rival := _rival(search, usual))
+        if rival.candidate and rival.candidate.post.log_evidence > best.post.log_evidence:
+            likeliest = rival.candidate
+    if power := _likelier_power(search, likeliest, WORTH_A_POWER):
+        yield _rival(search, power)
+
+
+def _rival(search: Search, scale: Transform) -> Rival:
+    name = "the log scale" if scale == LOG else "the logit scale, for shares"
+    return Rival("a power scale" if isinstance(scale, Power) else name, _on_scale(search, scale))
 
 
 def _likelier_power(search: Search, model: Candidate, least_gain: float) -> Power | None:

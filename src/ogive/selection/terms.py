@@ -289,6 +289,10 @@ class Ingredients:
         settings = self.learn("wander size", self.size, size), self.length("wander length", self.line.span, length)
         return Matern(nu, *settings, columns=self._along())
 
+    def fading(self, length: float) -> Kernel:
+        """A factor by which a term forgets itself over time."""
+        return Matern(0.5, 1.0, self.line.length(length), columns=self._along())
+
     def ripple(self) -> Kernel:
         settings = self.learn("ripple size", self.size), self.length("ripple length", self.line.step)
         return Matern(1.5, *settings, columns=self._along())

@@ -58,8 +58,8 @@ def series_of(
     if future is not None:
         ahead = future.frame(inputs_of(future, data.schema)) if len(future) else data.x[:0]
         unread = _last_rows(table, data, time)  # readings that have yet to come in
-        if len(ahead) and (unread[time] < ahead[time].min()).any():
-            ahead = pd.concat([unread[unread[time] < ahead[time].min()], ahead])
+        if len(ahead) and (is_earlier := unread[time] < ahead[time].min()).any():
+            ahead = pd.concat([unread[is_earlier], ahead])
     account = f"Using {time!r} alone, as the time."
     if known:
         account = (
